@@ -1,0 +1,23 @@
+"""A module or package per dialect, named as the dialect is. Each is imported when its first op is met."""
+
+from pkgutil import iter_modules
+
+from mlirlab.ir.registry import provide
+
+# Where else a dialect's ops go by: older prefixes, and names with no prefix at all.
+_OTHER_PREFIXES = {
+    "builtin": ("module", "unrealized_conversion_cast"),
+    "func": ("return", "call", "call_indirect", "constant", "builtin"),
+    "stablehlo": ("mhlo",),
+    "tensor": ("linalg",),
+    "linalg": ("tensor",),
+    "iree_tensor_ext": ("flow",),
+    "flow": ("iree_tensor_ext",),
+    "bufferization": ("memref",),
+}
+
+_names = [module.name for module in iter_modules(__path__) if module.name != "families"]
+for _name in _names:
+    provide(f"{__name__}.{_name}", _name)
+for _name in _names:
+    provide(f"{__name__}.{_name}", *_OTHER_PREFIXES.get(_name, ()))

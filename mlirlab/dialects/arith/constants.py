@@ -1,0 +1,37 @@
+"""`arith.constant`."""
+
+from typing import Any
+
+from mlirlab.dialects.arith.dialect import arith
+from mlirlab.ir import CONSTANT, PURE, AnyAttr, IndexType, IntegerType, Kernel, Op, Result, Type, Value, i1, index
+from mlirlab.ir.attributes import attribute_data, attribute_type, constant_attribute
+from mlirlab.rewrite import Builder
+
+
+@arith.op("constant", PURE | CONSTANT)
+class Constant(Op):
+    """A number, or a tensor or vector of numbers."""
+
+    syntax = "attr-dict TypedConstant($value)"
+    example = "%weights = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>"
+    value: AnyAttr
+    result: Result
+
+    def infer(self) -> Type | None:
+        return attribute_type(self.value)
+
+    def semantics(self) -> Kernel:
+        data = attribute_data(self.value)
+        return lambda: data
+
+
+def constant(build: Builder, value: Any, type: Type = index) -> Value:
+    """Build a constant from a number or an array, and name it as MLIR would."""
+    result = build(Constant, value=constant_attribute(value, type))
+    if type == i1:
+        result.name = "true" if value else "false"
+    elif isinstance(type, IntegerType | IndexType):
+        result.name = f"c{int(value)}" + ("" if type == index else f"_{type}")
+    else:
+        result.name = "cst"
+    return result

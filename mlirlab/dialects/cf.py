@@ -1,0 +1,201 @@
+"""The cf dialect: branches between blocks."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import (
+    PASSES_POISON,
+    PURE,
+    TERMINATOR,
+    AnyAttr,
+    Block,
+    DenseElements,
+    Dialect,
+    IntegerType,
+    Ints32,
+    Kernel,
+    Op,
+    Operand,
+    Operands,
+    Str,
+    Successors,
+    Value,
+    VectorType,
+    i1,
+)
+from mlirlab.ir.bits import from_integers
+from mlirlab.syntax import Directive, OpState, Parser, Printer
+
+cf = Dialect("cf")
+BRANCH = PURE | TERMINATOR | PASSES_POISON
+
+
+def _parse_target(parser: Parser) -> tuple[Block, list[Value]]:
+    block, values = parser.successor(), []
+    if parser.accept("("):
+        values = parser.typed_operands()
+        parser.expect(")")
+    return block, values
+
+
+def _target_text(printer: Printer, block: Block, values: Sequence[Value]) -> str:
+    return printer.block(block) + (f"({printer.typed_values(values)})" if values else "")
+
+
+class Target(Directive):
+    """`^block(%a : f32)`"""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        state.fields.update(zip(self.names, _parse_target(parser)))
+
+    def print(self, printer: Printer, op: Any) -> None:
+        printer.write(_target_text(printer, *(getattr(op, name) for name in self.names)))
+
+
+@cf.op("br", BRANCH)
+class Branch(Op):
+    """Jumps to a block, passing values for its arguments."""
+
+    syntax = "Target($target, $values) attr-dict"
+    example = """
+          %one = arith.constant 1 : i32
+          cf.br ^next(%one : i32)
+        ^next(%n: i32):
+          %two = arith.addi %n, %n : i32
+    """
+    values: Operands
+    target: Block
+
+    def successor_operands(self, position: int) -> Sequence[Value]:
+        return self.values
+
+    def semantics(self) -> Kernel:
+        return lambda values: 0
+
+
+@cf.op("cond_br", BRANCH)
+class CondBranch(Op):
+    """Jumps to the first block if the condition holds, and otherwise to the second."""
+
+    syntax = "$condition {? weights($branch_weights) ?}, Target($if_true, $true_values), Target($if_false, $false_values) attr-dict"
+    example = """
+          %true = arith.constant true
+          %one = arith.constant 1 : i32
+          %two = arith.constant 2 : i32
+          cf.cond_br %true, ^next(%one : i32), ^next(%two : i32)
+        ^next(%n: i32):
+          %twice = arith.addi %n, %n : i32
+    """
+    condition: Operand[IntegerType]
+    true_values: Operands
+    false_values: Operands
+    if_true: Block
+    if_false: Block
+    branch_weights: Ints32 | None = None
+
+    def verify(self) -> None:
+        self.require_types([self.condition], [i1], "the condition")
+
+    def successor_operands(self, position: int) -> Sequence[Value]:
+        return self.false_values if position else self.true_values
+
+    def semantics(self) -> Kernel:
+        return lambda condition, true_values, false_values: 0 if condition else 1
+
+
+@cf.op("switch", BRANCH)
+class Switch(Op):
+    """Jumps to the block whose case equals the flag, or else to the default."""
+
+    example = """
+          %flag = arith.constant 7 : i32
+          %zero = arith.constant 0 : i32
+          cf.switch %flag : i32, [default: ^next(%zero : i32), 7: ^next(%flag : i32)]
+        ^next(%n: i32):
+          %twice = arith.addi %n, %n : i32
+    """
+    flag: Operand[IntegerType]
+    default_values: Operands
+    case_operands: Operands
+    default: Block
+    targets: Successors
+    case_values: AnyAttr = None
+    case_operand_segments: Ints32
+
+    @property
+    def cases(self) -> list[int]:
+        return self.case_values.data.tolist() if self.case_values else []
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        flag = parser.operand()
+        parser.expect(":")
+        parser.check_type(flag, parser.type())
+        parser.expect(",", "[", "default", ":")
+        default, default_values = _parse_target(parser)
+        cases, targets = [], []
+        while parser.accept(","):
+            cases.append(parser.integer())
+            parser.expect(":")
+            targets.append(_parse_target(parser))
+        parser.expect("]")
+        state.attributes.update(parser.dictionary())
+        state.fields.update(
+            flag=flag,
+            default=default,
+            default_values=default_values,
+            targets=[block for block, _ in targets],
+            case_operands=[value for _, values in targets for value in values],
+            case_operand_segments=[len(values) for _, values in targets],
+        )
+        if cases and isinstance(flag.type, IntegerType):
+            state.fields["case_values"] = DenseElements(
+                VectorType((len(cases),), flag.type), from_integers(cases, flag.type)
+            )
+
+    def print(self, printer: Printer) -> None:
+        labels = ["default", *map(int, self.cases)]
+        arms = (
+            f"{label}: {_target_text(printer, self.successors[k], self.successor_operands(k))}"
+            for k, label in enumerate(labels)
+        )
+        extras = printer.dictionary(self, {"case_values", "case_operand_segments"})
+        printer.words(printer.typed_values([self.flag]) + ",", f"[{', '.join(arms)}]", extras)
+
+    def verify(self) -> None:
+        self.require(
+            len(self.cases) == len(self.targets) == len(self.case_operand_segments), "each case needs one block"
+        )
+
+    def successor_operands(self, position: int) -> Sequence[Value]:
+        ends = [0, *accumulate(self.case_operand_segments)]
+        return self.case_operands[ends[position - 1] : ends[position]] if position else self.default_values
+
+    def semantics(self) -> Kernel:
+        positions = {case: position for position, case in reversed(list(enumerate(self.cases, 1)))}
+        return lambda flag, default_values, case_operands: positions.get(int(flag), 0)
+
+
+@cf.op("assert")
+class Assert(Op):
+    """Stops the program with a message unless the condition holds."""
+
+    syntax = "$condition, $msg attr-dict"
+    example = """
+        %true = arith.constant true
+        cf.assert %true, "this never fails"
+    """
+    condition: Operand[IntegerType]
+    msg: Str
+
+    def verify(self) -> None:
+        self.require_types([self.condition], [i1], "the condition")
+
+    def semantics(self) -> Kernel:
+        def check(condition: Any) -> None:
+            if not condition:
+                raise MLIRError(f"the assertion failed: {self.msg}")
+
+        return check

@@ -1,0 +1,1 @@
+"""Base classes that ops of several dialects share."""

@@ -1,0 +1,46 @@
+"""What `scf.if` and `affine.if` share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mlirlab.dialects.families.terminators import require_yields
+from mlirlab.ir import PASSES_POISON, PURE, USES_RUN, Kernel, Op, Region, Results, Value
+from mlirlab.runtime.poison import merge_lanes
+from mlirlab.runtime.run import Run
+
+BRANCHES = "Arrow($results) $then_region {? else $else_region ?} attr-dict"
+
+
+class Conditional(Op):
+    traits = PURE | PASSES_POISON | USES_RUN
+    implicit_terminator = True
+    outputs: Results
+    then_region: Region
+    else_region: Region
+
+    def verify(self) -> None:
+        self.require(self.then_region.blocks, "it needs a region to run")
+        self.require(
+            self.else_region.blocks or not self.results, "it has results, so it needs an else region to yield them too"
+        )
+        for region in self.regions:
+            self.require(not (region.blocks and region.args), "its regions take no arguments")
+            require_yields(region, (result.type for result in self.results))
+
+    def runs_on_lanes(self, varies: Callable[[Value], bool]) -> bool:
+        return True
+
+
+def choose(run: Run, condition: Any, then_region: Kernel, else_region: Kernel | None) -> Sequence[Any]:
+    """Run one region. Where the condition differs between lanes, run both, each for its own lanes."""
+    if not getattr(condition, "ndim", 0):
+        return then_region() if condition else else_region() if else_region else ()
+    outer, outcomes = run.active, []
+    for region, lanes in ((then_region, condition & outer), (else_region, ~condition & outer)):
+        if region and lanes.any():
+            run.active = lanes
+            outcomes.append(region())
+    run.active = outer
+    if len(outcomes) < 2:
+        return outcomes[0] if outcomes else ()
+    return [merge_lanes(condition, *pair) for pair in zip(*outcomes)]

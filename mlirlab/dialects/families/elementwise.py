@@ -1,0 +1,127 @@
+"""Ops that apply one scalar function to scalars, or to every element of tensors or vectors."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import (
+    ELEMENTWISE,
+    PURE,
+    FloatType,
+    IndexType,
+    IntegerType,
+    Kernel,
+    Op,
+    Operand,
+    Result,
+    ScalarType,
+    ShapedType,
+    TensorType,
+    Type,
+    Value,
+    VectorType,
+    element_of,
+    shape_of,
+)
+from mlirlab.ir.kinds import AngledKind
+from mlirlab.ir.operation import defined_here
+
+Like = ScalarType | TensorType | VectorType
+FastMath = Annotated[str, AngledKind("#arith.fastmath")]
+FLOATS = (FloatType,)
+INTEGERS = (IntegerType, IndexType)
+FASTMATH = "{? fastmath$fastmath ?}"
+
+
+class Elementwise(Op):
+    """A subclass sets `function`, or overrides `kernel` if the function depends on the types."""
+
+    traits = PURE | ELEMENTWISE
+    elements: ClassVar[tuple[type[Type], ...]] = (ScalarType,)  # what the operands may hold
+    function: ClassVar[Callable[..., Any]]
+    formula: ClassVar[str | None] = None  # how a graph shows it, such as "{} + {}"; by default, as a call
+
+    @property
+    def element(self) -> Any:
+        """The element type of the first operand."""
+        return element_of(self.operands[0].type)
+
+    def verify(self) -> None:
+        self.require_elements(self.operands[0], self.elements)
+        self.require_types(self.operands, [self.operands[0].type] * len(self.operands), "the operands")
+
+    def require_elements(self, value: Value, allowed: tuple[type[Type], ...]) -> None:
+        element = element_of(value.type)
+        if not isinstance(element, allowed) or getattr(element, "sign", ""):
+            wanted = " or ".join("a signless integer" if cls is IntegerType else cls.noun for cls in allowed)
+            if value.owner is self:
+                raise self.error(f"expected its result to be {wanted}, found {value.type}")
+            raise self.error(
+                f"expected {wanted}, but {value} is {value.type}", defined_here(value), hint=self.hint(element)
+            )
+
+    def hint(self, element: Type) -> str | None:
+        """What to use on elements of another type."""
+        return None
+
+    def require_same_shape(self, first: Value, second: Value) -> None:
+        same_kind = type(first.type) is type(second.type) or not any(
+            isinstance(v.type, ShapedType) for v in (first, second)
+        )
+        if not same_kind or shape_of(first.type) != shape_of(second.type):
+            raise self.error(f"{first.type} and {second.type} must have the same shape")
+
+    def kernel(self) -> Kernel:
+        return type(self).function
+
+    def semantics(self) -> Kernel:
+        kernel = self.kernel()
+        dynamic = [isinstance(value.type, TensorType) and not value.type.is_static for value in self.operands]
+        return with_equal_shapes(kernel) if sum(dynamic) > 1 else kernel
+
+
+def with_equal_shapes(kernel: Kernel) -> Kernel:
+    """NumPy would broadcast a size of 1 where MLIR requires equal sizes. Scalars are let through."""
+
+    def checked(*operands: Any) -> Any:
+        shapes = {operand.shape for operand in operands if isinstance(operand, np.ndarray) and operand.ndim}
+        if len(shapes) > 1:
+            raise MLIRError(
+                f"the operands must have one shape, but have {' and '.join(str(list(s)) for s in sorted(shapes))}"
+            )
+        return kernel(*operands)
+
+    return checked
+
+
+class Unary(Elementwise):
+    syntax = "$operand attr-dict : type($operand)"
+    operand: Operand[Like]
+    result: Result[Like]
+
+    def infer(self) -> Type:
+        return self.operand.type
+
+
+class Binary(Elementwise):
+    syntax = "$lhs, $rhs attr-dict : type($lhs, $rhs)"
+    lhs: Operand[Like]
+    rhs: Operand[Like]
+    result: Result[Like]
+
+    def infer(self) -> Type:
+        return self.lhs.type
+
+
+class FloatUnary(Unary):
+    syntax = f"$operand {FASTMATH} attr-dict : type($operand)"
+    elements = FLOATS
+    fastmath: FastMath = "none"
+
+
+class FloatBinary(Binary):
+    syntax = f"$lhs, $rhs {FASTMATH} attr-dict : type($lhs, $rhs)"
+    elements = FLOATS
+    fastmath: FastMath = "none"

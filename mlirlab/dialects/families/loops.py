@@ -1,0 +1,75 @@
+"""What `scf.for` and `affine.for` share: values carried from one iteration to the next."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.terminators import require_yields
+from mlirlab.ir import PASSES_POISON, PURE, Op, Operands, Region, Results, Type, Value
+from mlirlab.syntax import OpState, Parser, Printer
+
+
+def steps(lower: Any, upper: Any, step: Any, scalar: Callable[[int], Any]) -> Iterable[Any]:
+    """The values of an induction variable."""
+    lower, upper, step = int(lower), int(upper), int(step)
+    if step <= 0 and lower < upper:
+        raise MLIRError(f"the step must be positive, but it is {step}")
+    return map(scalar, range(lower, upper, max(step, 1)))
+
+
+class CarryingLoop(Op):
+    """The body takes the induction variable, then the carried values. Subclasses put their bounds in `operand_order`."""
+
+    traits = PURE | PASSES_POISON
+    implicit_terminator = True
+    inits: Operands
+    outputs: Results
+    body: Region
+
+    @property
+    def induction_variable(self) -> Value:
+        return self.body.args[0]
+
+    @property
+    def iter_args(self) -> list[Value]:
+        return self.body.args[1:]
+
+    def infer(self) -> list[Type]:
+        return [value.type for value in self.inits]
+
+    def verify_body(self, induction_type: Type) -> None:
+        self.require(self.body.blocks, "it needs a body")
+        self.require_types(self.body.args, [induction_type, *self.infer()], "the arguments of the body")
+        require_yields(self.body, self.infer())
+
+    @staticmethod
+    def parse_iter_args(parser: Parser, state: OpState) -> list[Value]:
+        """`iter_args(%a = %x) -> (f32)`, if it is there."""
+        arguments, state.types = [], []
+        if parser.accept("iter_args"):
+            arguments, state.fields["inits"] = parser.assignments()
+            parser.expect("->")
+            state.types = parser.result_types()
+            parser.check_types(state.fields["inits"], state.types)
+            for argument, type in zip(arguments, state.types):
+                argument.type = type
+        return arguments
+
+    def print_iter_args(self, printer: Printer) -> None:
+        if self.inits:
+            printer.words(
+                f"iter_args{printer.assignments(self.iter_args, self.inits)} -> ({printer.types(self.inits)})"
+            )
+
+    def updated_in_place(self, is_overwritten: Callable[[Value], bool]) -> list[int]:
+        return [position for position, argument in enumerate(self.iter_args) if is_overwritten(argument)]
+
+    def overwritten(self, is_overwritten: Callable[[Value], bool]) -> Sequence[int]:
+        first = len(self.operands) - len(self.inits)
+        return [first + position for position in self.updated_in_place(is_overwritten)]
+
+    def owns(self, value: Value, is_overwritten: Callable[[Value], bool]) -> bool:
+        return is_overwritten(self.iter_args[value.index] if value.owner is self else value)
+
+    def runs_on_lanes(self, varies: Callable[[Value], bool]) -> bool:
+        return not any(map(varies, self.operands[: len(self.operands) - len(self.inits)]))

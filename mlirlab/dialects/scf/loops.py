@@ -1,0 +1,168 @@
+"""Sequential loops."""
+
+from typing import Any
+
+from mlirlab.dialects.families.loops import CarryingLoop, steps
+from mlirlab.dialects.families.terminators import require_yields
+from mlirlab.dialects.scf.dialect import CONTROL, Yield, scf
+from mlirlab.ir import (
+    MAY_FAIL,
+    TERMINATOR,
+    Flag,
+    FunctionType,
+    IndexType,
+    IntegerType,
+    Kernel,
+    Op,
+    Operand,
+    Operands,
+    Region,
+    Results,
+    i1,
+    index,
+)
+from mlirlab.runtime import numerics
+from mlirlab.syntax import OpState, Parser, Printer
+
+
+@scf.op("for")
+class For(CarryingLoop):
+    """Counts from a lower bound up to, but not including, an upper bound. `iter_args` carry values around the loop."""
+
+    example = """
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c5 = arith.constant 5 : index
+        %sum = scf.for %i = %c0 to %c5 step %c1 iter_args(%partial = %c0) -> (index) {
+          %next = arith.addi %partial, %i : index
+          scf.yield %next : index
+        }
+    """
+    terminator = Yield
+    operand_order = ("lower", "upper", "step")
+    lower: Operand[IndexType | IntegerType]
+    upper: Operand[IndexType | IntegerType]
+    step: Operand[IndexType | IntegerType]
+    unsignedCmp: Flag = False
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        state.fields["unsignedCmp"] = parser.accept("unsigned")
+        variable = parser.argument()
+        for keyword, name in (("=", "lower"), ("to", "upper"), ("step", "step")):
+            parser.expect(keyword)
+            state.fields[name] = parser.operand()
+        carried = cls.parse_iter_args(parser, state)
+        variable.type = parser.type() if parser.accept(":") else index
+        parser.check_types([state.fields[name] for name in cls.operand_order], [variable.type] * 3)
+        state.fields["body"] = parser.region([variable, *carried])
+        state.attributes.update(parser.dictionary())
+
+    def print(self, printer: Printer) -> None:
+        variable, lower, upper, step = map(printer.value, (self.induction_variable, self.lower, self.upper, self.step))
+        printer.words("unsigned" if self.unsignedCmp else "", f"{variable} = {lower} to {upper} step {step}")
+        self.print_iter_args(printer)
+        printer.words("" if self.lower.type == index else f": {self.lower.type}")
+        printer.region(self.body)
+        printer.words(printer.dictionary(self, {"unsignedCmp"}))
+
+    def verify(self) -> None:
+        self.require_types([self.upper, self.step], [self.lower.type] * 2, "the upper bound and the step")
+        self.verify_body(self.lower.type)
+
+    def semantics(self) -> Kernel:
+        type = self.lower.type
+        read, scalar = numerics.signed(type), type.dtype.type
+        if self.unsignedCmp or type.width > 64:
+            read, scalar = numerics.unsigned(type) if self.unsignedCmp else read, numerics.wrap(type)
+
+        def loop(lower: Any, upper: Any, step: Any, carried: tuple[Any, ...], body: Kernel) -> tuple[Any, ...]:
+            for position in steps(read(lower), read(upper), read(step), scalar):
+                carried = body(position, *carried)
+            return carried
+
+        return loop
+
+
+_DOUBLING = """
+    %c1 = arith.constant 1 : i32
+    %c100 = arith.constant 100 : i32
+    %power = scf.while (%n = %c1) : (i32) -> i32 {
+      %small = arith.cmpi slt, %n, %c100 : i32
+      scf.condition(%small) %n : i32
+    } do {
+    ^bb0(%m: i32):
+      %doubled = arith.addi %m, %m : i32
+      scf.yield %doubled : i32
+    }
+"""
+
+
+@scf.op("condition", CONTROL | TERMINATOR)
+class Condition(Op):
+    """Ends the first region of `scf.while`: its values go on to the second region, or become the results."""
+
+    syntax = "($condition) attr-dict Typed($values)"
+    example = _DOUBLING
+    condition: Operand[IntegerType]
+    values: Operands
+
+    def verify(self) -> None:
+        self.require(isinstance(self.parent, While), "this can only end the first region of scf.while")
+        self.require_types([self.condition], [i1], "the condition")
+
+
+@scf.op("while", CONTROL | MAY_FAIL)
+class While(Op):
+    """Runs the first region, and while its condition holds, the second and the first again."""
+
+    example = _DOUBLING
+    inits: Operands
+    outputs: Results
+    before: Region
+    after: Region
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        arguments, inits = parser.assignments() if parser.token == "(" else ([], [])
+        parser.expect(":")
+        signature = parser.function_type()
+        parser.check_types(inits, signature.inputs)
+        for argument, type in zip(arguments, signature.inputs):
+            argument.type = type
+        before = parser.region(arguments)
+        parser.expect("do")
+        state.fields.update(inits=inits, before=before, after=parser.region())
+        state.types = list(signature.results)
+        if parser.accept("attributes"):
+            state.attributes.update(parser.dictionary())
+
+    def print(self, printer: Printer) -> None:
+        signature = FunctionType(tuple(v.type for v in self.inits), tuple(v.type for v in self.results))
+        printer.words(printer.assignments(self.before.args, self.inits) if self.inits else "", f": {signature}")
+        printer.region(self.before)
+        printer.words("do")
+        printer.region(self.after, label=True)
+        printer.words(f"attributes {printer.dictionary(self)}" if self.attributes else "")
+
+    def verify(self) -> None:
+        carried, forwarded = ([value.type for value in values] for values in (self.inits, self.results))
+        for region, wanted in ((self.before, Condition), (self.after, Yield)):
+            self.require(region.blocks, "it needs two regions")
+            region.entry.last.require(
+                isinstance(region.entry.last, wanted), f"this region of scf.while must end with {wanted.name}"
+            )
+        self.require_types(self.before.args, carried, "the arguments of the first region")
+        self.require_types(self.after.args, forwarded, "the arguments of the second region")
+        require_yields(self.before, [i1, *forwarded])
+        require_yields(self.after, carried)
+
+    def semantics(self) -> Kernel:
+        def loop(carried: tuple[Any, ...], before: Kernel, after: Kernel) -> list[Any]:
+            while True:
+                go_on, *values = before(*carried)
+                if not go_on:
+                    return values
+                carried = after(*values)
+
+        return loop

@@ -1,0 +1,3 @@
+from mlirlab.ir import Dialect
+
+tensor = Dialect("tensor")

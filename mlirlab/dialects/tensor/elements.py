@@ -1,0 +1,179 @@
+"""Making a tensor, and getting at its sizes and single elements."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.tensor.dialect import tensor
+from mlirlab.ir import (
+    DYNAMIC,
+    LANEWISE,
+    MAY_FAIL,
+    PURE,
+    USES_RUN,
+    IndexType,
+    Kernel,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    ShapedType,
+    TensorType,
+    Type,
+    Value,
+    index,
+)
+from mlirlab.runtime import access
+from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.undefined import undefined
+from mlirlab.syntax import OpState, Parser
+
+MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
+
+
+def require_dynamic_sizes(op: Op, type: ShapedType, sizes: Sequence[Value]) -> None:
+    wanted = type.shape.count(DYNAMIC)
+    op.require(type.ranked, f"{type} has no rank")
+    op.require(len(sizes) == wanted, f"{type} needs {plural(wanted, 'size')}, one for each ?, but found {len(sizes)}")
+
+
+def require_indices(op: Op, type: ShapedType, indices: Sequence[Value]) -> None:
+    if not type.ranked or len(indices) != type.rank:
+        raise op.error(f"{type} needs {plural(type.rank, 'index', 'indices')}, but found {len(indices)}")
+
+
+def filled_in(shape: Sequence[int], sizes: Sequence[Any]) -> list[Any]:
+    """`shape` with each ? replaced by the next of `sizes`."""
+    remaining = iter(sizes)
+    return [next(remaining) if size == DYNAMIC else size for size in shape]
+
+
+@tensor.op("empty", PURE | USES_RUN, spellings=["linalg.init_tensor"])
+class Empty(Op):
+    """A tensor that has a shape but no defined contents, to serve as the `outs` of another op."""
+
+    syntax = "($sizes) attr-dict : type($result)"
+    example = """
+        %c3 = arith.constant 3 : index
+        %empty = tensor.empty(%c3) : tensor<2x?xf32>
+        %one = arith.constant 1.0 : f32
+        %ones = linalg.fill ins(%one : f32) outs(%empty : tensor<2x?xf32>) -> tensor<2x?xf32>
+    """
+    sizes: Operands[IndexType]
+    result: Result[TensorType]
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        if state.spelling == cls.name:
+            return super().parse(parser, state)
+        sizes = parser.bracketed("[", parser.index_or_operand, "]")
+        state.attributes.update(parser.dictionary())
+        parser.expect(":")
+        state.fields["sizes"], state.types = [size for size in sizes if isinstance(size, Value)], [parser.type()]
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        state.attributes.pop("static_sizes", None)
+
+    def verify(self) -> None:
+        require_dynamic_sizes(self, self.result.type, self.sizes)
+
+    def semantics(self) -> Kernel:
+        type = self.result.type
+        contents = np.array(undefined(type.element), type.dtype)
+        may_be_read = not all(user.fully_overwrites(self.result) for user in self.result.users)
+
+        def empty(run: Any, sizes: tuple[Any, ...]) -> np.ndarray:
+            if may_be_read:
+                run.empties[self] = None
+            return np.broadcast_to(contents, check_shape(filled_in(type.shape, sizes), type.dtype))
+
+        return empty
+
+
+@tensor.op("dim", PURE | MAY_FAIL)
+class Dim(Op):
+    """The size of one dimension."""
+
+    syntax = "attr-dict $source, $index : type($source)"
+    example = f"""
+        {MATRIX}
+        %c1 = arith.constant 1 : index
+        %columns = tensor.dim %t, %c1 : tensor<2x3xi32>
+    """
+    source: Operand[TensorType]
+    index: Operand[IndexType]
+    result: Result[IndexType]
+
+    def infer(self) -> Type:
+        return index
+
+    def fully_overwrites(self, value: Value) -> bool:
+        return True
+
+    def semantics(self) -> Kernel:
+        return dimension
+
+
+def dimension(source: Any, axis: Any) -> Any:
+    if not 0 <= axis < len(source.shape):
+        raise MLIRError(f"there is no dimension {axis} in the shape {list(source.shape)}")
+    return np.int64(source.shape[axis])
+
+
+@tensor.op("extract", PURE | MAY_FAIL | LANEWISE | USES_RUN)
+class Extract(Op):
+    """Reads one element."""
+
+    syntax = "$source[$indices] attr-dict : type($source)"
+    example = f"""
+        {MATRIX}
+        %c1 = arith.constant 1 : index
+        %five = tensor.extract %t[%c1, %c1] : tensor<2x3xi32>
+    """
+    source: Operand[TensorType]
+    indices: Operands[IndexType]
+    result: Result
+
+    def infer(self) -> Type:
+        return self.source.type.element
+
+    def verify(self) -> None:
+        require_indices(self, self.source.type, self.indices)
+
+    def semantics(self) -> Kernel:
+        return lambda run, source, indices: access.read(run, self, source, indices)
+
+
+@tensor.op("insert", PURE | MAY_FAIL)
+class Insert(Op):
+    """A copy of the destination with one element replaced."""
+
+    syntax = "$scalar into $dest[$indices] attr-dict : type($dest)"
+    example = f"""
+        {MATRIX}
+        %c1 = arith.constant 1 : index
+        %zero = arith.constant 0 : i32
+        %changed = tensor.insert %zero into %t[%c1, %c1] : tensor<2x3xi32>
+    """
+    updates = "dest"
+    scalar: Operand
+    dest: Operand[TensorType]
+    indices: Operands[IndexType]
+    result: Result[TensorType]
+
+    def infer(self) -> Type:
+        return self.dest.type
+
+    def verify(self) -> None:
+        self.require_types([self.scalar], [self.dest.type.element], "the element")
+        require_indices(self, self.dest.type, self.indices)
+
+    def semantics(self) -> Kernel:
+        def insert(scalar: Any, dest: np.ndarray, indices: tuple[Any, ...]) -> np.ndarray:
+            access.write(dest, indices, scalar)
+            return dest
+
+        return insert

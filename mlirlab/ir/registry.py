@@ -1,0 +1,96 @@
+"""Which class each op name and each dialect type stands for. A dialect is imported when its name is first met."""
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any, TypeVar
+
+from mlirlab.ir.operation import Op
+from mlirlab.ir.types import Type
+
+OpClass = TypeVar("OpClass", bound=type[Op])
+TypeReader = Callable[[str | None, Any], Type]
+
+_ops: dict[str, type[Op]] = {}
+_types: dict[str, TypeReader] = {}
+_modules: dict[str, list[str]] = {}
+_not_modelled: set[str] = set()
+
+
+class Dialect:
+    """A namespace of ops. `also` lists prefixes under which every one of them is known too."""
+
+    def __init__(self, name: str, also: Iterable[str] = ()) -> None:
+        self.name = name
+        self.also = tuple(also)
+
+    def op(self, name: str, traits: int = 0, spellings: Iterable[str] = ()) -> Callable[[OpClass], OpClass]:
+        """Register a class as `dialect.name`. `traits` add to those of its base; `spellings` are full names."""
+
+        def register(cls: OpClass) -> OpClass:
+            cls.name = f"{self.name}.{name}"
+            cls.traits |= traits
+            cls.spellings = (*spellings, *(f"{prefix}.{name}" for prefix in self.also))
+            _ops.update(dict.fromkeys((cls.name, *cls.spellings), cls))
+            return cls
+
+        return register
+
+    def member(
+        self, family: OpClass, name: str, doc: str, traits: int = 0, spellings: Iterable[str] = (), **members: Any
+    ) -> OpClass:
+        """Register one op of a family: a subclass that only sets some class attributes."""
+        namespace = {key: staticmethod(value) if callable(value) else value for key, value in members.items()}
+        class_name = name.title().replace("_", "").replace(".", "")
+        cls: Any = type(class_name, (family,), {"__doc__": doc, "__module__": family.__module__, **namespace})
+        return self.op(name, traits, spellings)(cls)
+
+    def type(self, name: str, spellings: Iterable[str] = ()) -> Callable[[TypeReader], TypeReader]:
+        """Register `reader(body, attributes)` for `!dialect.name<body>`; `attributes.type(text)` reads a part."""
+
+        def register(reader: TypeReader) -> TypeReader:
+            _types.update(dict.fromkeys((f"{self.name}.{name}", *spellings), reader))
+            return reader
+
+        return register
+
+    def not_modelled(self, names: str) -> None:
+        """Name real ops that stay opaque, so that they are not taken for typos."""
+        _not_modelled.update(f"{prefix}.{name}" for prefix in (self.name, *self.also) for name in names.split())
+
+
+def provide(module: str, *prefixes: str) -> None:
+    """Say that importing `module` registers the names that start with these prefixes."""
+    for prefix in prefixes:
+        _modules.setdefault(prefix, []).append(module)
+
+
+def _find(table: dict[str, Any], name: str) -> Any:
+    for module in _modules.get(name.partition(".")[0], ()):
+        if name in table:
+            break
+        import_module(module)
+    return table.get(name)
+
+
+def find_op(name: str) -> type[Op] | None:
+    return _ops.get(name) or _find(_ops, name)
+
+
+def find_type(name: str) -> TypeReader | None:
+    return _find(_types, name)
+
+
+def is_not_modelled(name: str) -> bool:
+    return name in _not_modelled
+
+
+def dialect_names() -> set[str]:
+    return set(_modules)
+
+
+def all_ops() -> dict[str, type[Op]]:
+    """Every op class, under each of its spellings."""
+    for modules in list(_modules.values()):
+        for module in modules:
+            import_module(module)
+    return dict(_ops)

@@ -1,0 +1,29 @@
+"""Facts about an op that generic code relies on. Combine them with `|` and ask with `op.has(...)`."""
+
+# Effects. An op that declares none of these is taken to write. The ops in its regions count too.
+PURE = 1 << 0
+READS = 1 << 1  # reads memory or a mutable global
+ALLOCATES = 1 << 2  # returns new memory
+WRITES = 1 << 3
+MAY_FAIL = 1 << 4  # has no effect, but some inputs are an error, so it must not be run speculatively
+
+# Structure.
+TERMINATOR = 1 << 5
+NO_TERMINATOR = 1 << 6  # its blocks do not end with one
+MANY_BLOCKS = 1 << 7  # its regions may branch
+ISOLATED = 1 << 8  # its regions see no value from outside
+SYMBOL_TABLE = 1 << 9
+DECLARATION = 1 << 10  # is never run where it stands: a function, a global, a module
+INITIALIZER = 1 << 11  # a declaration whose body runs before the entry function
+EVEN_OPERANDS = 1 << 12  # its variadic operand groups have one length
+
+# Algebra.
+CONSTANT = 1 << 13
+COMMUTATIVE = 1 << 14
+ELEMENTWISE = 1 << 15  # each result element depends only on the operand elements at its position
+
+# How its kernel is called.
+LANEWISE = 1 << 16  # takes arrays in place of scalars, one lane per loop iteration; ELEMENTWISE implies it
+USES_RUN = 1 << 17  # takes the `Run` as its first argument
+PASSES_POISON = 1 << 18  # is handed poisoned values as they are
+MUTATES_ARGUMENTS = 1 << 19  # writes to the tensors that it gives to its region

@@ -1,0 +1,140 @@
+"""Checks that hold for all ops: types, terminators, dominance and symbols. Each op adds its own."""
+
+from collections.abc import Iterable
+
+from mlirlab.diagnostics import MLIRError, Note, as_mlir_error, plural
+from mlirlab.ir.dominance import dominator_tree
+from mlirlab.ir.fields import ONE
+from mlirlab.ir.opaque import OpaqueOp
+from mlirlab.ir.operation import Op, defined_here
+from mlirlab.ir.traits import ISOLATED, MANY_BLOCKS, NO_TERMINATOR, SYMBOL_TABLE, TERMINATOR
+from mlirlab.ir.types import UNKNOWN, Type, type_list, types_agree
+from mlirlab.ir.values import Block, Region, Value
+
+
+def verify(root: Op, symbols: bool = True) -> None:
+    """Raise MLIRError for the first fault in `root` or inside it."""
+    _verify_op(root, set(root.operands))
+    if symbols:
+        for op in root.walk():
+            try:
+                op.verify_symbols()
+            except Exception as error:
+                raise as_mlir_error(error, op.name, op.location) from error.__cause__
+
+
+def _verify_op(op: Op, visible: set[Value]) -> None:
+    if not visible.issuperset(op.operands):
+        raise _not_dominated(op, next(operand for operand in op.operands if operand not in visible))
+    for region in op.regions:
+        _verify_region(region, set() if op.has(ISOLATED) else visible)
+    if op.has(SYMBOL_TABLE):
+        _verify_unique_symbols(op)
+    if isinstance(op, OpaqueOp) or _touches_unknown_type(op):
+        return
+    try:
+        _verify_types(op)
+        op.verify()
+        for position, successor in enumerate(op.successors):
+            passed, expected = op.successor_operands(position), (arg.type for arg in successor.args)
+            op.require_types(passed, expected, f"the values passed to ^{successor.name or 'the next block'}")
+    except Exception as error:
+        raise as_mlir_error(error, op.name, op.location) from error.__cause__
+
+
+def _touches_unknown_type(op: Op) -> bool:
+    return any(operand.type is UNKNOWN for operand in op.operands)
+
+
+def _verify_types(op: Op) -> None:
+    declared = op.schema.results
+    fixed = sum(field.arity == ONE for field in declared)
+    if len(op.results) < fixed or (fixed == len(declared) and len(op.results) > fixed):
+        raise op.error(f"expected {plural(fixed, 'result')}, found {len(op.results)}")
+    op.check_types("operands")
+    op.check_types("results")
+    inferred = op.infer()
+    if inferred is not None:
+        expected = [inferred] if isinstance(inferred, Type) else list(inferred)
+        found = [result.type for result in op.results]
+        if len(found) != len(expected) or not all(map(types_agree, found, expected)):
+            raise op.error(f"expected the result type {type_list(expected) or '()'}, found {type_list(found) or '()'}")
+
+
+def _verify_region(region: Region, visible: set[Value]) -> None:
+    for block in region.blocks:
+        _verify_terminator(block, region.parent)
+    if len(region.blocks) == 1:
+        visible.difference_update(_verify_block(region.entry, visible))
+    elif region.blocks:
+        region.parent.require(region.parent.has(MANY_BLOCKS), "its region must be a single block")
+        _verify_graph(region, visible)
+
+
+def _verify_graph(region: Region, visible: set[Value]) -> None:
+    """A block sees what the blocks above it in the dominator tree define."""
+    tree = dominator_tree(region)
+    pending: list[Block | list[Value]] = [region.entry]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Block):
+            pending += [_verify_block(item, visible), *reversed(tree[item])]
+        else:
+            visible.difference_update(item)
+    unreachable = [block for block in region.blocks if block not in tree]
+    if unreachable:  # no path leads there, so every value dominates them
+        everything = visible.union(*(_definitions(block) for block in region.blocks))
+        for block in unreachable:
+            _verify_block(block, everything)
+
+
+def _definitions(block: Block) -> Iterable[Value]:
+    return [*block.args, *(result for op in block.ops for result in op.results)]
+
+
+def _verify_block(block: Block, visible: set[Value]) -> list[Value]:
+    defined = list(block.args)
+    visible.update(defined)
+    for op in block.ops:
+        if op.next is not None and op.has(TERMINATOR):
+            raise op.error("this ends its block, so nothing may follow it", Note("this follows", op.next.location))
+        _verify_op(op, visible)
+        visible.update(op.results)
+        defined += op.results
+    return defined
+
+
+def _verify_terminator(block: Block, parent: Op) -> None:
+    last, wanted = block.last, parent.terminator
+    if isinstance(parent, OpaqueOp) or isinstance(last, OpaqueOp):
+        return
+    if parent.has(NO_TERMINATOR):
+        if last and last.has(TERMINATOR):
+            raise last.error(f"this cannot end a block of {parent.name}")
+        return
+    name = wanted.name if wanted else "a terminator"
+    if last is None or not last.has(TERMINATOR):
+        message = f"a block of {parent.name} must end with {name}"
+        raise MLIRError(message + (f", but this one ends with {last.name}" if last else ""), (last or parent).location)
+    if block.region.entry in last.successors:
+        raise last.error("nothing may branch to the first block of a region")
+    if wanted and not last.successors and not isinstance(last, wanted):
+        opened = Note(f"the block belongs to this {parent.name}", parent.location)
+        raise last.error(f"this cannot end a block of {parent.name}", opened, hint=f"use {name}")
+
+
+def _verify_unique_symbols(table: Op) -> None:
+    seen: dict[str, Op] = {}
+    for op in (op for region in table.regions for block in region.blocks for op in block.ops):
+        name = getattr(op, "sym_name", None)
+        if name and seen.setdefault(name, op) is not op and not isinstance(op, OpaqueOp):
+            raise op.error(f"@{name} is defined twice", Note("the first definition", seen[name].location))
+
+
+def _not_dominated(op: Op, value: Value) -> MLIRError:
+    if value.owner is None or value.block is None:
+        return op.error(f"it uses {value}, which has no definition here")
+    if value.block.ancestor_of(op):
+        return op.error(f"{value} is used before it is defined, or inside an isolated region", defined_here(value))
+    message = f"{value} does not dominate this use: some path gets here without passing its definition"
+    return op.error(message, defined_here(value), hint="pass the value along as a block argument")

@@ -1,0 +1,1 @@
+"""The compiler: one pass per file. Importing a file registers its pass, and `registry` imports them all on first use."""

@@ -1,0 +1,117 @@
+"""Reads a pipeline in mlir-opt's syntax, and runs it."""
+
+import re
+from collections.abc import Iterator
+from inspect import Parameter
+from typing import Any, NamedTuple, get_args, get_origin
+
+from mlirlab.caps import limits
+from mlirlab.diagnostics import InternalError, Location, MLIRError, Source, did_you_mean
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.ir import verify
+from mlirlab.passes.registry import Pass, all_passes
+from mlirlab.rewrite import Journal
+
+_TOKEN = re.compile(r"(?:--?)?(?P<name>\w[\w.-]*)\s*(?:(?P<nest>\()|\{(?P<options>(?:[^{}]|\{[^{}]*\})*)\})?|[^\s,]")
+_OPTION = re.compile(r"(?P<key>[^\s=]+)(?:\s*=\s*(?P<value>(?:,\s*|\S)*))?")
+
+
+class Step(NamedTuple):
+    """One pass with its options. `text` is how the pipeline spelled them."""
+
+    definition: Pass
+    options: dict[str, Any]
+    text: str
+
+
+def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
+    """Named pipelines are expanded. Every pass runs on the whole module, so `func.func(...)` only groups."""
+    source = Source(text, "pipeline")
+    steps: list[Step] = []
+    open_nests: list[Location] = []
+    for token in _TOKEN.finditer(text):
+        location, name = Location(source, token.start()), token["name"]
+        if token["nest"]:
+            if "." not in name and name != "any":
+                hint = "options go in braces, as in tile{sizes=4,4}"
+                raise MLIRError(f"only an op such as func.func can hold passes, not {name}", location, hint=hint)
+            open_nests.append(location)
+        elif token[0] == ")" and open_nests:
+            open_nests.pop()
+        elif name is None:
+            raise MLIRError(
+                "this '{' is never closed" if token[0] == "{" else f"expected a pass, found '{token[0]}'", location
+            )
+        elif name not in all_passes():
+            raise MLIRError(f"there is no pass named {name}", location, hint=did_you_mean(name, all_passes()))
+        else:
+            definition = all_passes()[name]
+            options = _options(definition, source, token)
+            if not isinstance(definition.body, str):
+                steps.append(Step(definition, options, token[0].strip().lstrip("-")))
+            elif depth > limits.nesting:
+                raise limits.exceeded("nesting", f"the pipeline {name} contains itself", location)
+            else:
+                steps += parse_pipeline(definition.body, depth + 1)
+    if open_nests:
+        raise MLIRError("this '(' is never closed", open_nests[-1])
+    return steps
+
+
+def _options(definition: Pass, source: Source, token: re.Match[str]) -> dict[str, Any]:
+    known, given = definition.options, {}
+    for option in _OPTION.finditer(source.text, *token.span("options")) if token["options"] else ():
+        key, location = option["key"], Location(source, option.start())
+        if key not in known:
+            hint = did_you_mean(key, known) or f"its options: {', '.join(known) or 'none'}"
+            raise MLIRError(f"{definition.name} has no option {key}", location, hint=hint)
+        try:
+            given[known[key].name] = _value(option["value"], known[key].annotation)
+        except (KeyError, ValueError):
+            wanted = {bool: "true or false", int: "an integer"}.get(known[key].annotation, "a list such as 4,8")
+            raise MLIRError(f"expected {wanted} for {key}, found '{option['value'] or ''}'", location) from None
+    for key, parameter in known.items():
+        if parameter.default is Parameter.empty and parameter.name not in given:
+            raise MLIRError(
+                f"{definition.name} needs the option {key}",
+                Location(source, token.start()),
+                hint=f"write {definition.name}{{{key}=...}}",
+            )
+    return given
+
+
+def _value(text: str | None, annotation: Any) -> Any:
+    if annotation is bool:
+        return {None: True, "true": True, "1": True, "false": False, "0": False}[text]
+    text = (text or "").strip("\"'{}[], ")
+    if get_origin(annotation) is tuple:
+        return tuple(get_args(annotation)[0](item.strip()) for item in text.split(",") if text)
+    return annotation(text) if annotation in (int, float) else text
+
+
+def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -> Iterator[tuple[Step, Journal]]:
+    """Change `module` in place, pausing after each pass once the verifier has accepted its work."""
+    for step in steps:
+        journal, name, run = Journal(), step.definition.name, step.definition.body
+        assert not isinstance(run, str)
+        try:
+            run(module, journal, **step.options)
+        except MLIRError:
+            raise
+        except Exception as error:
+            raise InternalError(f"the pass {name} failed ({type(error).__name__}: {error})", module.location) from error
+        try:
+            verify(module, check_symbols)
+        except MLIRError as error:
+            error.message = f"the pass {name} left invalid IR: {error.message}"
+            raise
+        _forget_numbers(module)
+        yield step, journal
+
+
+def _forget_numbers(module: ModuleOp) -> None:
+    """%7 is a position, not a name: let the printer count again."""
+    for op in module.walk():
+        for result in op.results:
+            if result.name and result.name[0].isdigit():
+                result.name = None

@@ -1,0 +1,55 @@
+"""The passes and named pipelines that a pipeline can mention."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from inspect import Parameter, cleandoc, signature
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any, NamedTuple, TypeVar
+
+PassFunction = TypeVar("PassFunction", bound=Callable[..., Any])
+
+
+class Pass(NamedTuple):
+    """Either a function that changes a module in place, or the text of a pipeline."""
+
+    name: str
+    doc: str
+    body: Callable[..., Any] | str
+
+    @property
+    def options(self) -> dict[str, Parameter]:
+        """By their name in a pipeline: the function's parameters after the module and the journal."""
+        if isinstance(self.body, str):
+            return {}
+        parameters = list(signature(self.body, eval_str=True).parameters.values())[2:]
+        return {parameter.name.replace("_", "-"): parameter for parameter in parameters}
+
+
+_passes: dict[str, Pass] = {}
+
+
+def compiler_pass(name: str) -> Callable[[PassFunction], PassFunction]:
+    """Register `function(module, journal, **options)`. An option is a bool, int, str, or a tuple of ints or strs."""
+
+    def register(function: PassFunction) -> PassFunction:
+        _passes[name] = Pass(name, cleandoc(function.__doc__ or ""), function)
+        return function
+
+    return register
+
+
+def named_pipeline(name: str, doc: str, *steps: str) -> None:
+    _passes[name] = Pass(name, doc, ",".join(steps))
+
+
+@cache
+def _import_all() -> None:
+    for module in iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+
+
+def all_passes() -> dict[str, Pass]:
+    _import_all()
+    return _passes

@@ -1,0 +1,78 @@
+"""Reading and writing single elements, with the bounds checks that NumPy leaves out. Indices may be lanes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir.operation import Op
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.poison import Describe
+from mlirlab.runtime.run import Run
+
+
+def outside(indices: Sequence[Any], shape: Sequence[int]) -> Any:
+    mask: Any = False
+    for index, size in zip(indices, shape):
+        mask = mask | (index < 0) | (index >= size)
+    return mask
+
+
+def _is_plainly_inside(indices: Sequence[Any], shape: Sequence[int]) -> bool:
+    for index, size in zip(indices, shape):
+        if type(index) is np.ndarray or not 0 <= index < size:
+            return False
+    return True
+
+
+def _describe(indices: Sequence[Any], source: Any) -> Describe:
+    def describe(pick: Any) -> str:
+        index = [int(pick(part)) for part in indices]
+        if outside(index, source.shape):
+            return f"the index {index} is out of bounds for the shape {list(source.shape)}"
+        return f"the index {index} of {source} is outside its buffer of {source.buffer.size} elements"
+
+    return describe
+
+
+def _locate(source: np.ndarray | MemRef, indices: Sequence[Any]) -> tuple[np.ndarray, tuple[Any, ...], Any]:
+    """The array to index, the index, and where that is out of bounds."""
+    mask = outside(indices, source.shape)
+    if not isinstance(source, MemRef):
+        return source, tuple(indices), mask
+    if source.fits:
+        return source.array, tuple(indices), mask
+    address = source.address(indices)
+    return source.buffer, (address,), mask | outside([address], source.buffer.shape)
+
+
+def read(run: Run, op: Op, source: np.ndarray | MemRef, indices: tuple[Any, ...]) -> Any:
+    """`source[indices]`, which is poison where it is out of bounds."""
+    if _is_plainly_inside(indices, source.shape):
+        if not isinstance(source, MemRef):
+            return source[indices]
+        if source.fits:
+            return source.array[indices]
+    array, at, mask = _locate(source, indices)
+    if not np.any(mask):
+        return array[at]
+    data = (
+        array[tuple(np.where(mask, 0, index) for index in at)]
+        if array.size
+        else np.zeros(np.shape(mask), array.dtype)[()]
+    )
+    return run.poison(op, data, mask, _describe(indices, source))
+
+
+def write(target: np.ndarray | MemRef, indices: tuple[Any, ...], value: Any) -> None:
+    """`target[indices] = value`. Out of bounds is an error."""
+    if _is_plainly_inside(indices, target.shape) and (not isinstance(target, MemRef) or target.fits):
+        array, at = target.array if isinstance(target, MemRef) else target, indices
+    else:
+        array, at, mask = _locate(target, indices)
+        if np.any(mask):
+            raise MLIRError(
+                _describe(indices, target)(lambda part: np.broadcast_to(part, np.shape(mask))[mask].flat[0])
+            )
+    array[at] = value

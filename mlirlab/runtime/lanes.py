@@ -1,0 +1,39 @@
+"""Whether a scalar region can run many iterations at once, with an array (one lane each) in place of each scalar."""
+
+from collections.abc import Iterable
+
+from mlirlab.ir.operation import Op
+from mlirlab.ir.traits import ALLOCATES, ELEMENTWISE, LANEWISE, TERMINATOR, WRITES
+from mlirlab.ir.types import ScalarType, TensorType
+from mlirlab.ir.values import Region, Value
+
+
+def runs_on_lanes(region: Region) -> bool:
+    """True if its arguments may be arrays that broadcast against each other. 0-d tensors count as scalars."""
+    if len(region.blocks) != 1 or any(op.own_effects() & (WRITES | ALLOCATES) for op in region.walk()):
+        return False
+    return _all_lanewise(region, set(region.args))
+
+
+def _all_lanewise(region: Region, varying: set[Value]) -> bool:
+    for op in (op for block in region.blocks for op in block.ops):
+        if op.has(TERMINATOR) or not any(_varies(inner, varying) for inner in op.walk()):
+            continue
+        inner_args = [arg for inner in op.regions for block in inner.blocks for arg in block.args]
+        capable = op.runs_on_lanes(varying.__contains__) if op.regions else op.has(LANEWISE | ELEMENTWISE)
+        if not capable or not _are_scalars([*op.results, *inner_args, *filter(varying.__contains__, op.operands)]):
+            return False
+        varying.update(op.results, inner_args)
+        if not all(_all_lanewise(inner, varying) for inner in op.regions):
+            return False
+    return True
+
+
+def _varies(op: Op, varying: set[Value]) -> bool:
+    """A lanewise op with no operands is one that tells the lanes apart, such as a loop index."""
+    return not varying.isdisjoint(op.operands) if op.operands else op.has(LANEWISE)
+
+
+def _are_scalars(values: Iterable[Value]) -> bool:
+    types = (value.type for value in values)
+    return all(isinstance(type, ScalarType) or (isinstance(type, TensorType) and type.admits(())) for type in types)

@@ -1,0 +1,198 @@
+"""MLIR's arithmetic on NumPy's. Every function here takes scalars and arrays alike.
+
+Those that take a type do their thinking once and return the function to call; `same` means nothing need be done.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.caps import limits
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir.bits import is_unsigned
+from mlirlab.ir.types import FloatType, IntegerType, ScalarType, i1
+
+Convert = Callable[[Any], Any]
+
+
+def same(value: Any) -> Any:
+    return value
+
+
+def cast(value: Any, dtype: Any) -> Any:
+    if isinstance(value, np.generic) and dtype != np.dtype(object):
+        return value.astype(dtype)
+    return np.asarray(value).astype(dtype, copy=False)
+
+
+def select(condition: Any, if_true: Any, if_false: Any) -> Any:
+    if condition.ndim == 0:
+        return if_true if condition else if_false
+    return np.where(condition, if_true, if_false)
+
+
+def is_native(type: ScalarType) -> bool:
+    """Whether NumPy's own wraparound is right for this integer type."""
+    return type.width in (8, 16, 32, 64)
+
+
+def signed(type: ScalarType) -> Convert:
+    """Reads the bits as a signed number. The i1 `true` is -1."""
+    if type == i1:
+        return lambda value: -cast(value, np.int8)
+    if type.width > 64:
+        return lambda value: cast(value, object)
+    return wrap(IntegerType(type.width, "s")) if is_unsigned(type) else same
+
+
+def unsigned(type: ScalarType) -> Convert:
+    """Reads the bits as an unsigned number."""
+    return wrap(IntegerType(type.width, "u"))
+
+
+def wrap(type: ScalarType) -> Convert:
+    """Keeps the low bits of any integer, stored as `type` is."""
+    dtype, width = type.dtype, type.width
+    mask = (1 << width) - 1
+    if type == i1:
+        return lambda value: cast(cast(value, np.uint8) & 1 if _is_small(value) else value & 1, bool)
+    if width > 64:
+        half = 0 if is_unsigned(type) else 1 << (width - 1)
+        return lambda value: cast(((cast(value, object) + half) & mask) - half, object)
+    spare = dtype.type(8 * dtype.itemsize - width)
+
+    def low_bits(value: Any) -> Any:
+        if not _is_small(value):
+            value = np.asarray(value & mask, np.uint64)[()]
+        value = value.astype(dtype)
+        return (value << spare) >> spare if spare else value
+
+    return low_bits
+
+
+def _is_small(value: Any) -> bool:
+    return hasattr(value, "dtype") and value.dtype != object
+
+
+def integer_kernel(
+    function: Callable[..., Any], type: ScalarType, read: Callable[[ScalarType], Convert] = signed
+) -> Any:
+    """`function` on integers of `type`, which it sees as `read` says, with its result wrapped to that width."""
+    load, store = read(type), wrap(type)
+    if load is same and is_native(type):
+        return function
+    return lambda *operands: store(function(*map(load, operands)))
+
+
+def truncated_division(lhs: Any, rhs: Any) -> Any:
+    """Rounds toward zero, where Python's // rounds down."""
+    return (lhs - truncated_remainder(lhs, rhs)) // rhs
+
+
+def truncated_remainder(lhs: Any, rhs: Any) -> Any:
+    """Has the sign of `lhs`."""
+    if _is_small(lhs):
+        return np.fmod(lhs, rhs)
+    return np.where(lhs < 0, cast(-(-lhs % abs(rhs)), object), cast(lhs % abs(rhs), object))
+
+
+def maximum(lhs: Any, rhs: Any) -> Any:
+    """IEEE 754's maximum: a NaN wins, and 0.0 is above -0.0."""
+    return _order_zeros(np.maximum(lhs, rhs), lhs, rhs, np.bitwise_and)
+
+
+def minimum(lhs: Any, rhs: Any) -> Any:
+    return _order_zeros(np.minimum(lhs, rhs), lhs, rhs, np.bitwise_or)
+
+
+def _order_zeros(result: Any, lhs: Any, rhs: Any, merge_bits: np.ufunc) -> Any:
+    """NumPy returns either of two zeros. Equal floats differ at most in the sign bit, so merge their bits."""
+    ties = lhs == rhs
+    if not ties.any():
+        return result
+    bits = f"u{result.dtype.itemsize}"
+    return select(ties, merge_bits(lhs.view(bits), rhs.view(bits)).view(result.dtype), result)
+
+
+def to_float(value: Any, type: FloatType) -> Any:
+    """Any real number, rounded once to `type`."""
+    value = np.asarray(value)
+    if value.dtype == object:
+        value = value.astype(np.float64)
+    if type.dtype.isbuiltin != 1 and value.dtype.itemsize >= 4 and value.dtype != np.float32:
+        value = _round_to_odd(value.astype(np.float64))
+    elif value.dtype.isbuiltin != 1:  # ml_dtypes has no casts between its own types
+        value = value.astype(np.float32)
+    return value.astype(type.dtype, copy=False)[()]
+
+
+def _round_to_odd(wide: np.ndarray) -> np.ndarray:
+    """ml_dtypes rounds through f32. Keeping a sticky last bit there stops that from rounding twice."""
+    narrow = np.array(wide, np.float32)
+    bits = narrow.view(np.uint32)
+    inexact = np.isfinite(narrow) & (narrow != wide)
+    bits -= inexact & (np.abs(narrow) > np.abs(wide))
+    bits |= inexact
+    return narrow
+
+
+def float_to_integer(value: Any, type: ScalarType) -> Any:
+    """Rounds toward zero. Where the result does not fit, MLIR allows any value."""
+    whole = np.trunc(cast(value, np.float64))
+    if type.width > 64:
+        return wrap(type)(np.frompyfunc(int, 1, 1)(np.nan_to_num(whole, posinf=0, neginf=0)))
+    return wrap(type)(np.where(whole >= 2.0**63, whole - 2.0**64, whole).astype(np.int64)[()])
+
+
+def widened(function: Callable[..., Any], type: ScalarType) -> Callable[..., Any]:
+    """`function` on floats of `type`. Types narrower than f32 compute in f32 and round once, as hardware does."""
+    dtype = type.dtype
+    if type.width >= 32:
+        return lambda *operands: cast(function(*operands), dtype)[()]
+    return lambda *operands: cast(function(*(cast(operand, np.float32) for operand in operands)), dtype)[()]
+
+
+def bitcast(source: ScalarType, target: ScalarType) -> Convert:
+    """Between two types of one width."""
+    raw = f"u{source.dtype.itemsize}"
+    read = (lambda value: value.view(raw)) if isinstance(source, FloatType) else unsigned(source)
+    if isinstance(target, FloatType):
+        return lambda value: read(value).view(target.dtype)
+    store = wrap(target)
+    return lambda value: store(read(value))
+
+
+def check_shape(shape: Sequence[int], dtype: np.dtype) -> tuple[int, ...]:
+    """`shape` as Python ints, or an error if an array of it cannot or should not be allocated."""
+    sizes = tuple(map(int, shape))
+    if min(sizes, default=0) < 0:
+        raise MLIRError(f"a size cannot be negative, but the shape is {list(sizes)}")
+    size = math.prod(sizes) * dtype.itemsize
+    if size > limits.tensor_bytes:
+        raise limits.exceeded("tensor_bytes", f"an array of shape {list(sizes)} takes {size:,} bytes")
+    return sizes
+
+
+def slices(
+    offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int], shape: Sequence[int]
+) -> tuple[Any, ...]:
+    """The index that takes this window from an array. NumPy would clamp or wrap one that does not fit."""
+    window: list[Any] = []
+    for offset, size, stride, extent in zip(offsets, sizes, strides, shape):
+        last = offset + (size - 1) * stride
+        if size > 0 and 0 <= offset < extent and 0 <= last < extent and (stride or size == 1):
+            window.append(
+                slice(offset, last + 1, stride or 1)
+                if stride >= 0
+                else slice(offset, last - 1 if last else None, stride)
+            )
+        elif size == 0:
+            window.append(slice(0, 0))
+        else:
+            offsets, sizes, strides = ([int(number) for number in part] for part in (offsets, sizes, strides))
+            raise MLIRError(
+                f"the slice at {offsets} with sizes {sizes} and strides {strides} does not fit the shape {list(shape)}"
+            )
+    return (*window, ...)

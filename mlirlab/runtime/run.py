@@ -1,0 +1,141 @@
+"""A `Program` holds compiled code and outlives its runs. A `Run` holds the state of one call from Python."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from traceback import walk_tb
+from typing import Any
+
+import numpy as np
+
+from mlirlab.caps import limits
+from mlirlab.diagnostics import MLIRWarning, as_mlir_error
+from mlirlab.ir.fields import MANY, MIXED
+from mlirlab.ir.operation import Kernel, Op
+from mlirlab.ir.traits import USES_RUN
+from mlirlab.ir.values import Region, Value
+from mlirlab.runtime.compile import OPS_BY_LINE, CompiledRegion, Instrument, kernel_of
+from mlirlab.runtime.poison import Cause, Describe, Poisoned, require_clean, tracking
+
+_PYTHON_FRAMES_PER_CALL = 12
+
+
+class Program:
+    """Without `fast_paths`, every op runs by its plain definition. Tests compare the two."""
+
+    def __init__(self, instrument: Instrument | None = None, fast_paths: bool = True) -> None:
+        self.instrument = instrument
+        self.fast_paths = fast_paths
+        self._compiled: dict[Region, CompiledRegion] = {}
+        self._tracks_poison = False
+        self._facts: dict[tuple[Op, Callable[..., Any]], Any] = {}
+
+    def remembered(self, op: Op, analysis: Callable[[Any], Any]) -> Any:
+        """`analysis(op)`, worked out once for all runs."""
+        if (op, analysis) not in self._facts:
+            self._facts[op, analysis] = analysis(op)
+        return self._facts[op, analysis]
+
+    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Kernel:
+        """The region as a function of the run, then `captured`, then its own arguments."""
+        if region not in self._compiled:
+            self._compiled[region] = CompiledRegion(region, self.instrument, captured)
+            if self._tracks_poison:
+                _track_poison(self._compiled[region])
+        return self._compiled[region].call
+
+    def track_poison(self) -> None:
+        """Kernels are looked up at each call, so this also takes effect in functions that are running."""
+        if not self._tracks_poison:
+            self._tracks_poison = True
+            for code in self._compiled.values():
+                _track_poison(code)
+
+
+def _track_poison(code: CompiledRegion) -> None:
+    for name, op in code.kernels.items():
+        code.globals[name] = tracking(op, code.globals[name])
+
+
+class Run:
+    def __init__(self, program: Program | None = None) -> None:
+        self.program = program or Program()
+        self.grid: tuple[int, ...] = (1, 1, 1)
+        self.program_id: tuple[Any, ...] = (0, 0, 0)
+        self.constants: Sequence[int] = ()  # a kernel's push constants
+        self.bindings: dict[Any, Any] = {}  # a kernel's buffers, by `Op.binding`
+        self.globals: dict[Op, Any] = {}  # by the op that declares each
+        self.indices: Callable[[int], Any] | None = None  # the current value of each loop of a structured op
+        self.active: Any = np.True_  # the lanes that are really running; see lanes.py
+        self.warnings: dict[Op, MLIRWarning] = {}
+        self.empties: dict[Op, None] = {}  # ops that made undefined contents which were not plainly overwritten
+        self.on_exit: list[Callable[[], None]] = []
+        self._depth = 0
+
+    def call(self, function: Any, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        if not function.body.blocks:
+            raise function.error(f"@{function.sym_name} is only declared: it has no body to run")
+        if self._depth >= limits.call_depth:
+            raise limits.exceeded("call_depth", "calls are nested too deeply (is the recursion endless?)")
+        self._depth += 1
+        results = self.program.compiled(function.body)(self, *arguments)
+        self._depth -= 1
+        return results
+
+    def poison(self, op: Op, data: Any, mask: Any, describe: Describe) -> Any:
+        """`data`, poisoned where `mask` is set. It becomes a warning if the run ends well all the same."""
+        mask = mask & self.active
+        if not np.any(mask):
+            return data
+        cause = Cause(op, describe)
+        if op not in self.warnings:
+            self.warnings[op] = op.warning(
+                f"{cause.message(mask)}; the value is discarded", hint="compiled code may crash here all the same"
+            )
+        self.program.track_poison()
+        return Poisoned(data, {cause: mask})
+
+
+@contextmanager
+def guarded(entry: Op) -> Iterator[None]:
+    """Inside this, IEEE exceptions are silent, calls may nest deeply, and any failure names its op."""
+    recursion_limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(recursion_limit + _PYTHON_FRAMES_PER_CALL * limits.call_depth)
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Exception as error:
+        op = entry
+        for frame, line in walk_tb(error.__traceback__):
+            if frame.f_code.co_filename == "<mlirlab>":
+                op = frame.f_globals[OPS_BY_LINE][line - 1]
+        failure = as_mlir_error(error, op.spelling or op.name, op.location)
+        raise failure.with_traceback(None) from failure.__cause__
+    finally:
+        sys.setrecursionlimit(recursion_limit)
+
+
+def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:
+    """The results of one op on these operand values, as constant folding needs. Its regions must capture nothing."""
+    run = Run()
+    values = list(operands)
+    for position in op.overwritten(lambda value: False):
+        values[position] = np.array(values[position])
+    arguments: list[Any] = [run] if op.has(USES_RUN) else []
+    for field in op.schema.operands:
+        part = values[field.span(op)]
+        if field.arity == MIXED:
+            part = [part.pop(0) if isinstance(item, Value) else item for item in getattr(op, field.name)]
+        arguments.append(tuple(part) if field.arity in (MANY, MIXED) else part[0] if part else None)
+    with guarded(op):
+        for field in op.schema.regions:
+            bodies = [_bound(run, region) for region in op.regions[field.span(op)]]
+            arguments.append(tuple(bodies) if field.arity == MANY else bodies[0])
+        results = kernel_of(op)(*arguments)
+        results = [results] if op.schema.has_one_result else list(results or ())
+        require_clean(results, "is used")
+    return results
+
+
+def _bound(run: Run, region: Region) -> Kernel | None:
+    return (lambda *arguments: run.program.compiled(region)(run, *arguments)) if region.blocks else None

@@ -1,0 +1,130 @@
+"""What has been read of an op, before the op exists."""
+
+from typing import Any
+
+from mlirlab.diagnostics import Location, MLIRError, plural
+from mlirlab.ir.attributes import Attribute
+from mlirlab.ir.fields import MANY, MIXED, ONE, OPTIONAL, Field
+from mlirlab.ir.kinds import IntsKind
+from mlirlab.ir.operation import Op
+from mlirlab.ir.traits import EVEN_OPERANDS, TERMINATOR
+from mlirlab.ir.types import DYNAMIC, UNKNOWN, Type
+from mlirlab.ir.values import Block, Region, Value
+
+SEGMENT_NAMES = ("operandSegmentSizes", "operand_segment_sizes")
+_INTS = IntsKind(tuple)
+
+
+class OpState:
+    """`fields` holds Python values by field name; `attributes` holds attributes by their name in the text.
+
+    The generic form fills `operands`, `regions` and `successors`, which are dealt out to the fields after
+    `Op.upgrade` has seen them. It may set `segments` where the text gives no operandSegmentSizes.
+    """
+
+    def __init__(self, spelling: str, location: Location, result_count: int) -> None:
+        self.spelling = spelling
+        self.location = location
+        self.result_count = result_count  # how many names stand before the =
+        self.is_generic = False
+        self.reset()
+
+    def reset(self) -> None:
+        self.fields: dict[str, Any] = {}
+        self.attributes: dict[str, Attribute] = {}
+        self.types: list[Type] | None = None
+        self.operands: list[Value] = []
+        self.regions: list[Region] = []
+        self.successors: list[Block] = []
+        self.segments: Any = None
+
+    def rename(self, old: str, new: str) -> None:
+        if old in self.attributes:
+            self.attributes[new] = self.attributes.pop(old)
+
+    def create(self, cls: type[Op]) -> Op:
+        cls.upgrade(self)
+        if self.is_generic:
+            self._deal_out(cls)
+        elif cls.implicit_terminator:
+            self._add_terminators(cls)
+        if self.attributes:
+            for field in cls.schema.properties:
+                if field.ir_name in self.attributes:
+                    self.fields[field.name] = _read(field, self.attributes.pop(field.ir_name))
+        try:
+            return cls(self.fields, self.types, self.attributes, self.location)
+        except Exception:
+            operands = (value for field in cls.schema.operands for value in items_of(self.fields.get(field.name)))
+            if self.types is not None or not any(getattr(value, "type", None) is UNKNOWN for value in operands):
+                raise
+            return cls(self.fields, [UNKNOWN] * self.result_count, self.attributes, self.location)
+
+    def _add_terminators(self, cls: Any) -> None:
+        for field in cls.schema.regions:
+            for region in items_of(self.fields.get(field.name)):
+                if len(region.blocks) == 1 and not (region.entry.last and region.entry.last.has(TERMINATOR)):
+                    region.entry.insert(cls.terminator({}, location=self.location))
+
+    def _deal_out(self, cls: type[Op]) -> None:
+        schema = cls.schema
+        for name in SEGMENT_NAMES:
+            if name in self.attributes:
+                written = _INTS.read(self.attributes.pop(name))
+                self.segments = self.segments or written
+        self._split(schema.operands, self.operands, "operand", self.segments, cls.has(cls, EVEN_OPERANDS))  # type: ignore[arg-type]
+        self._split(schema.regions, self.regions, "region")
+        self._split(schema.successors, self.successors, "successor")
+        for field in schema.mixed:
+            self.fields[field.name] = self._merge(field)
+
+    def _merge(self, field: Field) -> tuple[Any, ...]:
+        dynamic = list(self.fields[field.name])
+        if field.ir_name not in self.attributes:
+            return tuple(dynamic)
+        static = _INTS.read(self.attributes.pop(field.ir_name))
+        marker = DYNAMIC if static.count(DYNAMIC) == len(dynamic) else -1  # as it was for sizes in 2022
+        if static.count(marker) != len(dynamic):
+            raise MLIRError(f"{field.ir_name} does not leave room for {plural(len(dynamic), 'operand')}")
+        return tuple(dynamic.pop(0) if item == marker else item for item in static)
+
+    def _split(self, fields: list[Field], items: list[Any], noun: str, sizes: Any = None, even: bool = False) -> None:
+        if sizes is None:
+            sizes = _default_sizes(fields, len(items), even)
+        fits = len(sizes) == len(fields) and sum(sizes) == len(items)
+        if not fits or not all(size in _SIZES.get(field.arity, range(size + 1)) for field, size in zip(fields, sizes)):
+            wanted = ", ".join(field.name for field in fields) or "none"
+            raise MLIRError(f"found {plural(len(items), noun)}, which does not match its {noun}s: {wanted}")
+        start = 0
+        for field, size in zip(fields, sizes):
+            part, start = items[start : start + size], start + size
+            self.fields[field.name] = part if field.arity in (MANY, MIXED) else part[0] if part else None
+
+
+_SIZES = {ONE: (1,), OPTIONAL: (0, 1)}
+
+
+def _default_sizes(fields: list[Field], count: int, even: bool) -> list[int]:
+    """With no operandSegmentSizes, the spare items are shared evenly, or else go to the first fields with room."""
+    varying = sum(field.arity != ONE for field in fields)
+    spare = count - (len(fields) - varying)
+    if even and varying:
+        return [1 if field.arity == ONE else spare // varying for field in fields]
+    sizes = []
+    for field in fields:
+        sizes.append(1 if field.arity == ONE else max(min(spare, 1) if field.arity == OPTIONAL else spare, 0))
+        spare -= 0 if field.arity == ONE else sizes[-1]
+    return sizes
+
+
+def _read(field: Field, attribute: Attribute) -> Any:
+    try:
+        return field.kind.read(attribute)
+    except MLIRError as error:
+        error.message = f"in {field.ir_name}, {error.message}"
+        raise
+
+
+def items_of(value: Any) -> Any:
+    """A field's value as a sequence, whatever its arity."""
+    return () if value is None else value if isinstance(value, tuple | list) else (value,)
