@@ -10,24 +10,8 @@ from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
 
 OPS = {cls.name: cls for cls in all_ops().values()}
-UPSTREAM = set(
-    [
-        "affine",
-        "arith",
-        "bufferization",
-        "builtin",
-        "cf",
-        "complex",
-        "func",
-        "index",
-        "linalg",
-        "math",
-        "memref",
-        "ml_program",
-        "scf",
-    ]
-)
-UPSTREAM |= {"shape", "tensor", "ub", "vector"}
+UPSTREAM = "affine arith bufferization builtin cf complex func index linalg math memref ml_program scf".split()
+UPSTREAM += ["shape", "tensor", "ub", "vector"]
 NOT_IN_LLVM_22 = {
     "arith.convertf",
     "arith.subui_extended",
@@ -46,7 +30,7 @@ def test_example_prints_stably_and_runs(name):
         module.run("main")
 
 
-@pytest.mark.parametrize("dialect", sorted(UPSTREAM & {name.partition(".")[0] for name in OPS}))
+@pytest.mark.parametrize("dialect", sorted({name.partition(".")[0] for name in OPS}.intersection(UPSTREAM)))
 @pytest.mark.parametrize("generic", [False, True])
 def test_mlir_opt_and_we_read_each_other(dialect, generic):
     names = [name for name in OPS if name.startswith(f"{dialect}.") and name not in NOT_IN_LLVM_22]

@@ -79,7 +79,10 @@ class Branch(Op):
 class CondBranch(Op):
     """Jumps to the first block if the condition holds, and otherwise to the second."""
 
-    syntax = "$condition {? weights($branch_weights) ?}, Target($if_true, $true_values), Target($if_false, $false_values) attr-dict"
+    syntax = (
+        "$condition {? weights($branch_weights) ?}, "
+        "Target($if_true, $true_values), Target($if_false, $false_values) attr-dict"
+    )
     example = """
           %true = arith.constant true
           %one = arith.constant 1 : i32

@@ -143,7 +143,7 @@ class AffineExpr:
         return part if kind == "mod" else whole + part
 
     def text(self, name: Namer = _default_name) -> str:
-        pieces = []
+        pieces: list[str] = []
         for atom, factor in self.terms:
             if not pieces:
                 pieces.append(_term_text(atom, factor, name))

@@ -154,7 +154,7 @@ class ResourceElements:
         if self.blob is None:
             raise MLIRError(
                 f"the data of this constant ({self.name}) is not in the text",
-                hint="print the IR without --mlir-elide-elementsattrs-if-larger and --mlir-elide-resource-strings-if-larger",
+                hint="print the IR without the --mlir-elide-... flags",
             )
         alignment_header = 4
         return np.broadcast_to(from_bytes(bytes.fromhex(self.blob)[alignment_header:], self.type), self.type.shape)

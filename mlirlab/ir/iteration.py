@@ -20,8 +20,8 @@ def loop_extents(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> 
             elif size not in (extents[loop], DYNAMIC):
                 first, first_axis = sources[loop]
                 raise MLIRError(
-                    f"loop d{loop} runs over dimension {first_axis} of operand {first}, which has size {extents[loop]}, "
-                    f"and over dimension {axis} of operand {operand}, which has size {size}"
+                    f"loop d{loop} runs over dimension {first_axis} of operand {first}, of size {extents[loop]}, "
+                    f"and over dimension {axis} of operand {operand}, of size {size}"
                 )
     if None in extents:
         raise MLIRError(f"nothing gives loop d{extents.index(None)} its length: no map has it alone as a result")

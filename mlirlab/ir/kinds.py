@@ -162,9 +162,11 @@ class IntsKind(Kind):
             part = (
                 part.values if isinstance(part, DenseArray) else part.value if isinstance(part, IntegerAttr) else part
             )
-            if not isinstance(part, tuple | list if depth else int):
+            if depth and isinstance(part, tuple | list):
+                return tuple(plain(item, depth - 1) for item in part)
+            if depth or not isinstance(part, int):
                 raise self.reject(attribute)
-            return tuple(plain(item, depth - 1) for item in part) if depth else self.item(part)
+            return self.item(part)
 
         return plain(attribute, self.depth)
 

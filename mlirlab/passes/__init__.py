@@ -1,1 +1,1 @@
-"""The compiler: one pass per file. Importing a file registers its pass, and `registry` imports them all on first use."""
+"""The compiler: one pass per file. Importing a file registers its pass; `registry` imports them on first use."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import plural
@@ -77,7 +77,7 @@ def apply_patterns(root: Op, patterns: Iterable[Pattern], journal: Journal | Non
 class _Driver:
     def __init__(self, root: Op, patterns: list[Pattern], journal: Journal) -> None:
         self.root, self.journal = root, journal
-        self.patterns_for = cache(lambda cls: [pattern for pattern in patterns if issubclass(cls, pattern.roots)])
+        self.patterns_for: Any = cache(lambda cls: [pattern for pattern in patterns if issubclass(cls, pattern.roots)])
         self.pending: dict[Op, None] = {}  # a stack without repeats
         self.declined: dict[Op, str] = {}
         self.budget = limits.rewrites_per_op * sum(1 for _ in root.walk())
@@ -125,7 +125,8 @@ class _Driver:
             self._spend(op, pattern)
             users = [user for result in op.results for user in result.users]
             if outcome is not op:
-                replace(op, [outcome] if isinstance(outcome, Value) else getattr(outcome, "results", outcome))
+                values = outcome.results if isinstance(outcome, Op) else outcome
+                replace(op, [values] if isinstance(values, Value) else values)
             self._schedule([*producers, *(inner for built in build.built for inner in built.walk()), op, *users])
             return True
         return False

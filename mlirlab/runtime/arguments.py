@@ -184,6 +184,7 @@ def random_value(type: Type, rng: np.random.Generator) -> Any:
         raise MLIRError(f"there is no random value of type {type}: pass the arguments yourself")
     sizes = [RANDOM_SIZE if size == DYNAMIC else size for size in getattr(type, "shape", ())]
     shape = check_shape(sizes, element.dtype)
+    values: Any
     if isinstance(element, ComplexType):
         values = rng.standard_normal(shape) + 1j * rng.standard_normal(shape)
     elif isinstance(element, FloatType):

@@ -117,7 +117,8 @@ def _run_grid(function: Function, values: list[Any], run: Run, takes_grid: bool)
     if function.run_as_batch(run, values):
         return ()
     results: tuple[Any, ...] = ()
-    for run.program_id in product(*map(range, run.grid)):
+    for program_id in product(*map(range, run.grid)):
+        run.program_id = program_id
         extra = map(np.int32, (*run.grid, *run.program_id)) if takes_grid else ()
         results = run.call(function, [*values, *extra])
     return results

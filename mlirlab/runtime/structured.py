@@ -46,8 +46,8 @@ def spread(array: Any, map: AffineMap, extents: Sequence[int], operand: int = 0)
         strides = [
             sum(r.coefficient(loop) * s for r, s in zip(map.results, array.strides)) for loop in range(len(shape))
         ]
-        corner = array[(*(slice(result.constant, None) for result in map.results), ...)]
-        return np.lib.stride_tricks.as_strided(corner, shape, strides)
+        corner: Any = (*(slice(result.constant, None) for result in map.results), ...)
+        return np.lib.stride_tricks.as_strided(array[corner], shape, strides)
     indices = map.evaluate(np.indices(check_shape(shape, array.dtype), sparse=True))
     if np.any(access.outside(indices, array.shape)):
         raise MLIRError(f"{map} reaches outside operand {operand}, whose shape is {list(array.shape)}")

@@ -153,7 +153,7 @@ class _Reading:
         return self.error(f"expected {wanted}, found {describe(found)}", offset, hint_for(found))
 
     def error(self, message: str, where: Any, hint: str | None = None) -> MLIRError:
-        offset = where.start_pos if isinstance(where, Token) else where
+        offset: Any = where.start_pos if isinstance(where, Token) else where
         location = self.location and Location(self.location.source, self.location.offset + offset)
         return MLIRError(message, location, hint=hint)
 
@@ -161,7 +161,8 @@ class _Reading:
         if not isinstance(node, Tree):
             return node
         if node.data == "body":
-            return self.text[node.children[0].end_pos : node.children[-1].start_pos]
+            tokens: list[Any] = node.children
+            return self.text[tokens[0].end_pos : tokens[-1].start_pos]
         return getattr(self, node.data)(*map(self.build, node.children))
 
     def alias(self, name: Token) -> Attribute:

@@ -61,8 +61,8 @@ class Names:
             name = f"{stem}_{self._suffixes[stem]}"
             self._suffixes[stem] += 1
         self._taken.add(name)
-        block = value.owner and value.block
-        self._taken_by.setdefault(block and block.region, []).append(name)
+        block = value.block if value.owner else None
+        self._taken_by.setdefault(block.region if block else None, []).append(name)
         return f"%{name}"
 
 

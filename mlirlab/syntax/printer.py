@@ -129,8 +129,8 @@ class Printer:
         self.newline()
         self.write("}")
 
-    def follow_format(self, op: Op) -> None:
-        formats_of(type(op))[0].print(self, op)
+    def follow_format(self, op: Any) -> None:
+        formats_of(op.__class__)[0].print(self, op)
 
     # Ops.
 

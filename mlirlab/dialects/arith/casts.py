@@ -37,7 +37,7 @@ class Cast(Elementwise):
     syntax = f"$operand {_TYPES}"
     targets: ClassVar[tuple[type[Type], ...]]
     grows: ClassVar[bool | None] = None  # whether the result must be wider, or narrower
-    converter: ClassVar[Callable[[Any, Any], Convert]]
+    converter: ClassVar[Callable[..., Convert]]
     operand: Operand[Like]
     result: Result[Like]
 

@@ -54,7 +54,7 @@ class Elementwise(Op):
 
     def require_elements(self, value: Value, allowed: tuple[type[Type], ...]) -> None:
         element = element_of(value.type)
-        if not isinstance(element, allowed) or getattr(element, "sign", ""):
+        if not isinstance(element, allowed) or (isinstance(element, IntegerType) and element.sign):
             wanted = " or ".join("a signless integer" if cls is IntegerType else cls.noun for cls in allowed)
             if value.owner is self:
                 raise self.error(f"expected its result to be {wanted}, found {value.type}")

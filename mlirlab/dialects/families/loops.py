@@ -18,7 +18,7 @@ def steps(lower: Any, upper: Any, step: Any, scalar: Callable[[int], Any]) -> It
 
 
 class CarryingLoop(Op):
-    """The body takes the induction variable, then the carried values. Subclasses put their bounds in `operand_order`."""
+    """The body takes the induction variable, then the carried values. Subclasses put bounds in `operand_order`."""
 
     traits = PURE | PASSES_POISON
     implicit_terminator = True
@@ -45,7 +45,8 @@ class CarryingLoop(Op):
     @staticmethod
     def parse_iter_args(parser: Parser, state: OpState) -> list[Value]:
         """`iter_args(%a = %x) -> (f32)`, if it is there."""
-        arguments, state.types = [], []
+        arguments: list[Value] = []
+        state.types = []
         if parser.accept("iter_args"):
             arguments, state.fields["inits"] = parser.assignments()
             parser.expect("->")

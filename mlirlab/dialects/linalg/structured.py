@@ -121,11 +121,11 @@ class Structured(Op):
         for position, (map, operand) in enumerate(zip(maps, operands)):
             if map.dim_count != loops or map.symbol_count:
                 raise self.error(
-                    f"it has {plural(loops, 'iterator')}, so each map takes that many dimensions and no symbol; found {map}"
+                    f"it has {plural(loops, 'iterator')}, so each map takes as many dimensions; found {map}"
                 )
             if len(map.results) != len(shape_of(operand.type)) or not getattr(operand.type, "ranked", True):
                 raise self.error(
-                    f"operand {position} is {operand.type}, but {map} gives {plural(len(map.results), 'index', 'indices')}"
+                    f"operand {position} is {operand.type}, but {map} has {plural(len(map.results), 'result')}"
                 )
         extents = self.extents
         for position, (map, operand) in enumerate(zip(maps, operands)):

@@ -103,7 +103,10 @@ class IndexSwitch(Op):
             require_yields(region, (result.type for result in self.results))
 
     def semantics(self) -> Kernel:
-        return lambda selector, default, regions: dict(zip(self.cases, regions)).get(int(selector), default)()
+        def switch(selector: Any, default: Kernel, regions: tuple[Kernel, ...]) -> Any:
+            return regions[self.cases.index(int(selector))]() if int(selector) in self.cases else default()
+
+        return switch
 
 
 @scf.op("execute_region", CONTROL | MANY_BLOCKS)

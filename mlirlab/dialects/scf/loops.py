@@ -72,9 +72,8 @@ class For(CarryingLoop):
 
     def semantics(self) -> Kernel:
         type = self.lower.type
-        read, scalar = numerics.signed(type), type.dtype.type
-        if self.unsignedCmp or type.width > 64:
-            read, scalar = numerics.unsigned(type) if self.unsignedCmp else read, numerics.wrap(type)
+        read = numerics.unsigned(type) if self.unsignedCmp else numerics.signed(type)
+        scalar = numerics.wrap(type) if self.unsignedCmp or type.width > 64 else type.dtype.type
 
         def loop(lower: Any, upper: Any, step: Any, carried: tuple[Any, ...], body: Kernel) -> tuple[Any, ...]:
             for position in steps(read(lower), read(upper), read(step), scalar):
