@@ -142,7 +142,9 @@ class ShapedType(Type):
 
     @property
     def dtype(self) -> np.dtype:
-        return self.element.dtype
+        """For elements that are vectors, a dtype that gives an array their shape as extra trailing axes."""
+        element = self.element
+        return np.dtype((element.dtype, element.shape)) if isinstance(element, VectorType) else element.dtype
 
     def with_shape(self, shape: Iterable[int]) -> Self:
         return replace(self, shape=tuple(map(int, shape)), ranked=True)

@@ -31,7 +31,7 @@ def _describe(indices: Sequence[Any], source: Any) -> Describe:
         index = [int(pick(part)) for part in indices]
         if outside(index, source.shape):
             return f"the index {index} is out of bounds for the shape {list(source.shape)}"
-        return f"the index {index} of {source} is outside its buffer of {source.buffer.size} elements"
+        return f"the index {index} of {source} is outside its buffer of {len(source.buffer)} elements"
 
     return describe
 
@@ -53,10 +53,11 @@ def read(run: Run, op: Op, source: np.ndarray | MemRef, indices: tuple[Any, ...]
         if not isinstance(source, MemRef):
             return source[indices]
         if source.fits:
-            return source.array[indices]
+            element = source.array[indices]
+            return element if source.buffer.ndim == 1 else element.copy()  # a vector would be a view
     array, at, mask = _locate(source, indices)
     if not np.any(mask):
-        return array[at]
+        return array[at].copy() if array.ndim > len(at) else array[at]
     data = (
         array[tuple(np.where(mask, 0, index) for index in at)]
         if array.size

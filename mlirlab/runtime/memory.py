@@ -1,5 +1,6 @@
 """A memref at run time: a strided window on a flat buffer that other memrefs may share."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,10 @@ from mlirlab.runtime.numerics import check_shape
 
 
 class MemRef:
-    """Offset and strides count elements. The window may reach past the buffer, as long as that part is not touched."""
+    """Offset and strides count elements. The window may reach past the buffer, as long as that part is not touched.
+
+    Elements that are vectors give `buffer` and `array` extra trailing axes.
+    """
 
     def __init__(self, buffer: np.ndarray, offset: int, shape: Sequence[int], strides: Sequence[int]) -> None:
         self.buffer = buffer
@@ -22,7 +26,8 @@ class MemRef:
 
     @staticmethod
     def allocate(shape: Sequence[int], dtype: np.dtype) -> "MemRef":
-        return MemRef.of(np.zeros(check_shape(shape, dtype), dtype))
+        sizes = check_shape(shape, dtype)
+        return MemRef(np.zeros(math.prod(sizes), dtype), 0, sizes, row_major_strides(sizes))
 
     @staticmethod
     def of(array: np.ndarray) -> "MemRef":
@@ -34,15 +39,16 @@ class MemRef:
         reach = [(size - 1) * stride for size, stride in zip(self.shape, self.strides)]
         lowest = self.offset + sum(step for step in reach if step < 0)
         highest = self.offset + sum(step for step in reach if step > 0)
-        return 0 in self.shape or (lowest >= 0 and highest < self.buffer.size)
+        return 0 in self.shape or (lowest >= 0 and highest < len(self.buffer))
 
     @cached_property
     def array(self) -> np.ndarray:
         """The whole window, as a NumPy view."""
         if not self.fits:
-            raise MLIRError(f"{self} reaches outside its buffer of {self.buffer.size} elements")
-        strides = [stride * self.buffer.itemsize for stride in self.strides]
-        return np.lib.stride_tricks.as_strided(self.buffer[self.offset :], self.shape, strides)
+            raise MLIRError(f"{self} reaches outside its buffer of {len(self.buffer)} elements")
+        step, *lane_steps = self.buffer.strides
+        strides = [stride * step for stride in self.strides] + lane_steps
+        return np.lib.stride_tricks.as_strided(self.buffer[self.offset :], self.shape + self.buffer.shape[1:], strides)
 
     def address(self, indices: Sequence[Any]) -> Any:
         return sum((index * stride for index, stride in zip(indices, self.strides)), self.offset)
