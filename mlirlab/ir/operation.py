@@ -48,6 +48,7 @@ class Op:
     terminator: ClassVar[type[Op] | None] = None  # what its blocks end with, unless they branch
     implicit_terminator: ClassVar[bool] = False  # one without operands may be left out
     updates: ClassVar[str | None] = None  # the operand that its kernel overwrites and returns
+    has_segment_sizes: ClassVar[bool] = True  # False where `upgrade` can tell its operand groups apart
     monoid: ClassVar[Monoid | None] = None
     schema: ClassVar[Any] = _LazySchema()
 

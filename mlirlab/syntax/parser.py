@@ -213,7 +213,7 @@ class Parser(Scanner):
                 if self.token[0] == "^":
                     region.append(self._label())
                 else:
-                    region.blocks[-1].insert(self.op())
+                    self.op(region.blocks[-1])
         return region
 
     def follow_formats(self, cls: Any, state: OpState) -> None:
@@ -260,10 +260,11 @@ class Parser(Scanner):
                 elif self.token == "{-#":
                     self.seek(self.code.index("#-}", self.start) + len("#-}"))
                 else:
-                    block.insert(self.op())
+                    self.op(block)
         return block
 
-    def op(self) -> Op:
+    def op(self, block: Block) -> None:
+        """Read one op onto the end of `block`."""
         names = self._result_names() if self.token[0] == "%" else []
         location, is_generic = self.at(self.start), self.token[:1] == '"' and len(self.token) > 1
         if not (is_generic or self.token[:1].isalpha() or self.token[:1] == "_"):
@@ -272,7 +273,7 @@ class Parser(Scanner):
         name = literals.unquote(self.token) if is_generic else self.token
         cls = find_op(name) or self._unknown(name)
         self.advance()
-        state = OpState(name, location, sum([count for _, count, _ in names]))
+        state = OpState(name, location, sum([count for _, count, _ in names]), block)
         self._open_ops.append((cls, state))
         try:
             if is_generic:
@@ -294,7 +295,7 @@ class Parser(Scanner):
             op.origin = self.origin()
         if names:
             self._name_results(op, names, state.result_count)
-        return op
+        block.insert(op)
 
     def _unknown(self, name: str) -> Any:
         if name not in self._harmless_names:

@@ -174,7 +174,7 @@ class Printer:
             self.write(f"[{', '.join(map(self.block, op.successors))}]")
         properties = self._properties(op, ())
         properties.update((field.ir_name, DenseArray(i64, op.static_parts[field.name])) for field in op.schema.mixed)
-        if len(op.schema.varying_operands) > 1 and not op.has(EVEN_OPERANDS):
+        if len(op.schema.varying_operands) > 1 and op.has_segment_sizes and not op.has(EVEN_OPERANDS):
             properties["operandSegmentSizes"] = DenseArray(i32, op.segments)
         if properties:
             self.words(f"<{self._dictionary_text(properties)}>")

@@ -22,10 +22,11 @@ class OpState:
     `Op.upgrade` has seen them. It may set `segments` where the text gives no operandSegmentSizes.
     """
 
-    def __init__(self, spelling: str, location: Location, result_count: int) -> None:
+    def __init__(self, spelling: str, location: Location, result_count: int, block: Block | None = None) -> None:
         self.spelling = spelling
         self.location = location
         self.result_count = result_count  # how many names stand before the =
+        self.block: Any = block  # where the op will stand; `Op.upgrade` may put ops there that it needs
         self.is_generic = False
         self.reset()
 
