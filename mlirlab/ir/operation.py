@@ -168,6 +168,10 @@ class Op:
     def upgrade(cls, state: Any) -> None:
         """Bring what was read from an older spelling into today's shape."""
 
+    def superseded(self) -> Op:
+        """Where several of today's ops do what this old one did: put them in its place, and return the last."""
+        return self
+
     def printed_name(self) -> str:
         return self.name
 

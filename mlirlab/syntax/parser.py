@@ -283,19 +283,19 @@ class Parser(Scanner):
             else:
                 cls.parse(self, state)
             template = state.fields.pop("template", None)
-            op = state.create(cls)
+            block.insert(op := state.create(cls))
+            op = op.superseded()
         except Exception as error:
             raise as_mlir_error(error, name, location) from error.__cause__
         self._open_ops.pop()
         if cls is OpaqueOp:
             op.__dict__.update(name=name, template=template, sym_name=state.fields.get("sym_name"))
-        elif name != cls.name:
+        elif name != op.name:
             op.spelling = name
         if self.token == "loc":
             op.origin = self.origin()
         if names:
             self._name_results(op, names, state.result_count)
-        block.insert(op)
 
     def _unknown(self, name: str) -> Any:
         if name not in self._harmless_names:

@@ -134,9 +134,9 @@ class Printer:
 
     # Ops.
 
-    def op(self, op: Op) -> None:
+    def op(self, op: Op, name_results: bool = True) -> None:
         first_line, outer_names = self._line, self._names
-        if op.results:
+        if op.results and name_results:
             self.write(f"{self._names.results(op)} = ")
         if op.has(ISOLATED) and not op.operands and op.parent and op.parent.has(SYMBOL_TABLE):
             self._enter_names(op)
