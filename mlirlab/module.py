@@ -11,7 +11,7 @@ from typing import Any
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import DECLARATION, Block, Function, OpaqueOp, Region, verify
+from mlirlab.ir import DECLARATION, Block, Function, OpaqueOp, Region, SymbolRef, verify
 from mlirlab.ir.types import result_list
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.runtime.launch import launch, parameters
@@ -99,6 +99,11 @@ class Module:
     def __repr__(self) -> str:
         return f"<mlirlab.Module with {', '.join(f'@{name}' for name in self._functions) or 'no function'}>"
 
+    def _repr_html_(self) -> str:
+        from mlirlab.views.modules import module_html
+
+        return module_html(self)
+
     def apply(self, pipeline: str) -> "Module":
         """A new Module: this one after a pipeline such as "canonicalize,tile{sizes=4,4}"."""
         steps, root = parse_pipeline(pipeline), self._root.clone()
@@ -136,6 +141,19 @@ class Module:
             hint = did_you_mean(name, self._functions, "@") or f"its functions: {listed}"
             raise MLIRError(f"this module has no function @{name}", hint=hint)
         return self._functions[name]
+
+    def _entry(self) -> Function:
+        """The function to use when none is named: @main, or else the one that stands out."""
+        found = [function for function in self._functions.values() if not function.is_external]
+        called = {op.callee.path[-1] for op in self._root.walk() if isinstance(getattr(op, "callee", None), SymbolRef)}
+        found = [function for function in found if function.sym_name == "main"] or found
+        found = [function for function in found if function.parent is self._root] or found
+        found = [function for function in found if function.is_public] or found
+        found = [function for function in found if function.sym_name not in called] or found
+        if len(found) != 1:
+            listed = ", ".join(f"@{function.sym_name}" for function in found[:10])
+            raise MLIRError(f"name the function to use: one of {listed}" if found else "this module has no function")
+        return found[0]
 
 
 class ModuleFunction:

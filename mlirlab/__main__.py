@@ -1,0 +1,5 @@
+import sys
+
+from mlirlab.cli import main
+
+sys.exit(main())

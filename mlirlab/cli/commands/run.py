@@ -1,0 +1,18 @@
+"""Run a function of an MLIR file, and print its results and the buffers that it wrote."""
+
+from argparse import ArgumentParser, Namespace
+
+from mlirlab.cli.inputs import add_call_arguments, call_arguments, read_module
+from mlirlab.views.calls import call_view
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="MLIR text, or - for standard input")
+    add_call_arguments(parser)
+
+
+def main(options: Namespace) -> None:
+    module = read_module(options.file)
+    function = module[options.entry or module._entry().sym_name]
+    arguments = call_arguments(function._function, options)
+    print(call_view(function, arguments, grid=options.grid, constants=options.constants).text)

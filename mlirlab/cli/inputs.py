@@ -1,0 +1,94 @@
+"""What subcommands share: reading a program, and the flags that say how to call one of its functions."""
+
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.ir.function import Function
+from mlirlab.ir.types import ComplexType, FloatType, ScalarType, TensorType
+from mlirlab.module import Module, load, parse
+from mlirlab.runtime.arguments import as_array, random_value
+from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.numerics import check_shape
+from mlirlab.syntax.attributes import AttributeReader
+
+_FORMS = "an input is x.npy, a number, 2x3xf32=1,2,3,4,5,6, 2x3xf32=1 for all ones, or 2x3xf32 for random values"
+
+
+def read_module(path: str) -> Module:
+    """The path "-" is standard input."""
+    if path != "-":
+        return load(path)
+    try:
+        return parse(sys.stdin.buffer.read().decode("utf-8-sig"), "<stdin>")
+    except UnicodeDecodeError:
+        raise MLIRError("cannot read standard input: it is not UTF-8 text") from None
+
+
+def add_call_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--entry", metavar="F", help="the function to run (default: main, or the one that none calls)")
+    parser.add_argument("--input", action="append", metavar="VALUE", help=f"once for each argument; {_FORMS}")
+    parser.add_argument("--seed", type=_seed, default=0, help="of the random inputs, used without --input (default: 0)")
+    parser.add_argument("--grid", type=_integers, metavar="X,Y,Z", help="run a kernel for each point of this grid")
+    parser.add_argument("--constants", type=_integers, metavar="A,B,...", help="a HAL kernel's push constants")
+
+
+def call_arguments(function: Function, options: Namespace) -> list[Any]:
+    if options.input is None:
+        return random_arguments(function, options.seed)
+    rng = np.random.default_rng(options.seed)
+    arguments = []
+    for text in options.input:
+        try:
+            arguments.append(_read_input(text, rng))
+        except MLIRError as error:
+            raise MLIRError(f"--input {text[:60]}: {error.message or 'wrong kind of number'}", hint=_FORMS) from None
+    return arguments
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"expected a whole number from 0 up, found '{text}'")
+    return int(text)
+
+
+def _integers(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(part) for part in re.split("[,x]", text))
+    except ValueError:
+        raise ArgumentTypeError(f"expected integers such as 4,1,1, found '{text}'") from None
+
+
+def _read_input(text: str, rng: np.random.Generator) -> Any:
+    if text.endswith(".npy"):
+        try:
+            return np.load(text.removeprefix("@"), allow_pickle=False)
+        except (OSError, ValueError, EOFError) as error:
+            raise MLIRError(getattr(error, "strerror", None) or "it is not a NumPy file of numbers") from None
+    type_text, has_values, values = text.partition("=")
+    if not re.fullmatch(r"(\d+x)*([a-z]+\d\w*|index|complex<\w+>)", type_text):
+        return _number(text)
+    type = AttributeReader().type(f"tensor<{type_text}>")
+    if not (isinstance(type, TensorType) and isinstance(type.element, ScalarType)):
+        raise MLIRError(f"{type_text} is not a shape and an element type")
+    if not has_values:
+        return random_value(type, rng)
+    numbers = [_number(word) for word in re.findall(r"[^\s,\[\]]+", values)]
+    if len(numbers) not in (1, type.size):
+        raise MLIRError(f"expected {plural(type.size, 'value')}, found {len(numbers)}")
+    if isinstance(type.element, FloatType | ComplexType):
+        numbers = [number * 1.0 for number in numbers]
+    return np.resize(as_array(numbers, type.element), check_shape(type.shape, type.dtype))
+
+
+def _number(word: str) -> Any:
+    for read in ({"true": True, "false": False}.__getitem__, int, float, complex):
+        try:
+            return read(word)
+        except (KeyError, ValueError):
+            continue
+    raise MLIRError(f"'{word[:40]}' is not a number")

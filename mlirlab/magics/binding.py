@@ -1,0 +1,65 @@
+"""Makes a cell's functions callable from Python, without taking a name that means something else."""
+
+import builtins
+from keyword import iskeyword
+from typing import Any
+
+from mlirlab.module import Module, ModuleFunction
+from mlirlab.views import style
+from mlirlab.views.highlight import inline
+
+_MOST_SHOWN = 12
+
+
+def is_variable_name(name: str) -> bool:
+    return name.isidentifier() and not iskeyword(name)
+
+
+def bind(module: Module, module_name: str | None, variables: dict[str, Any]) -> dict[str, str]:
+    """Bind the module and its public functions. Returns why each function that was left out was."""
+    if module_name:
+        variables[module_name] = module
+    refused = {}
+    for name in (
+        name for name, function in module._functions.items() if function.is_public and not function.is_external
+    ):
+        if not is_variable_name(name):
+            refused[name] = "is not a Python name"
+        elif name in variables and not _was_bound_here(name, variables[name]):
+            refused[name] = "is already one of your variables"
+        elif hasattr(builtins, name):
+            refused[name] = "is a Python builtin"
+        else:
+            variables[name] = _Bound(module, module._functions[name])
+    return refused
+
+
+class _Bound(ModuleFunction):
+    """Tells our bindings from the user's own `f = module.f`."""
+
+
+def _was_bound_here(name: str, value: Any) -> bool:
+    return isinstance(value, _Bound) and value.__name__ == name
+
+
+def signatures(module: Module, module_name: str | None, refused: dict[str, str]) -> style.View:
+    """What a cell defined, and how to call whatever has no name of its own."""
+    functions = sorted(module._functions.items(), key=lambda item: not item[1].is_public)
+    body, lines = "", []
+    for name, function in functions[:_MOST_SHOWN]:
+        lines.append(repr(module[name]))
+        label = "declared" if function.is_external else "" if function.is_public else "private"
+        body += style.paragraph(f"{inline(lines[-1])} {style.badge(label) if label else ''}")
+        if name in refused:
+            how = f"call {module_name}[{name!r}](...)" if module_name else f"write %%mlir m, and call m[{name!r}](...)"
+            lines.append(f"{name} {refused[name]}, so it was not bound: {how}")
+            body += style.callout(style.escape(lines[-1]), style.WARN)
+    if len(functions) > _MOST_SHOWN or not functions:
+        lines.append(f"… and {len(functions) - _MOST_SHOWN:,} more" if functions else "no functions")
+        body += style.paragraph(style.muted(lines[-1]))
+    if unsupported := sorted(module.unsupported_ops()):
+        lines.append(
+            f"read, but cannot run: {', '.join(unsupported[:_MOST_SHOWN])}" + " …" * (len(unsupported) > _MOST_SHOWN)
+        )
+        body += style.callout(style.escape(lines[-1]), style.WARN)
+    return style.View(style.panel(body), "\n".join(lines))

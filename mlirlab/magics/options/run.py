@@ -1,0 +1,19 @@
+from mlirlab.magics.cell import Cell, option, setting
+from mlirlab.views.calls import call_view
+from mlirlab.views.style import View
+
+
+@option("--run", metavar="CALL", nargs="?", const="")
+def run(cell: Cell, text: str) -> View:
+    """Show the results of "f(a, b)" on notebook variables, or of a bare f on seeded random inputs."""
+    call = cell.call(text)
+    return call_view(call.function, call.arguments, call.seed, **call.launch)
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError(text)
+    return int(text)
+
+
+setting("--seed", type=seed, default=0, metavar="N", help="The seed of random inputs (default 0).")

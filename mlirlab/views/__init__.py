@@ -1,0 +1,1 @@
+"""Pure functions to static HTML, SVG and DOT."""

@@ -1,0 +1,175 @@
+"""The look that all views share.
+
+An untrusted notebook loses <style>, inline <svg> and CSS variables, so every style is inline and every colour
+literal. A panel sets its own ink and paper, and so reads the same in a light and a dark theme.
+A parameter called `text`, `title` or `alt` is escaped here. Any other string is HTML, and the caller escapes it.
+"""
+
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from html import escape as _escape
+from typing import NamedTuple
+
+
+class Tone(NamedTuple):
+    """A colour strong enough for text, and a pale one to lay behind it."""
+
+    ink: str
+    wash: str
+
+
+INK, MUTED, RULE, SHADE, PAPER = "#1f2430", "#636c7a", "#d5dae1", "#f1f3f6", "#fcfcfd"
+PLAIN = Tone(INK, SHADE)
+INFO = Tone("#1d5bb8", "#e3eefc")
+GOOD = Tone("#17693a", "#dff4e5")
+WARN = Tone("#855600", "#fdf1cf")
+BAD = Tone("#b3261e", "#fde6e4")
+SERIES = (
+    INFO,
+    Tone("#a84b00", "#fde8d4"),
+    GOOD,
+    Tone("#7a3bb5", "#efe4fb"),
+    Tone("#0b6e75", "#d9f3f4"),
+    Tone("#ad2a6e", "#fce3ef"),
+    WARN,
+    Tone("#4a5568", "#e4e8ee"),
+)
+"""For things that only need telling apart, such as fusion groups or workgroups."""
+
+SANS = "system-ui,Helvetica,Arial,sans-serif"
+MONO = "Menlo,Consolas,DejaVu Sans Mono,monospace"
+_MONO_STYLE = f"font-family:{MONO};font-size:12px"
+
+
+class View(NamedTuple):
+    """Finished HTML that a notebook can display, with plain text for a terminal."""
+
+    html: str
+    text: str
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def escape(text: object) -> str:
+    """Safe in HTML and SVG, between tags and in a quoted attribute."""
+    return _escape(str(text))
+
+
+def tag(name: str, body: str = "", style: str = "") -> str:
+    return f'<{name} style="{style}">{body}</{name}>' if style else f"<{name}>{body}</{name}>"
+
+
+def colored(text: object, color: str, bold: bool = False) -> str:
+    return tag("span", escape(text), f"color:{color}" + ";font-weight:600" * bold)
+
+
+def muted(text: object) -> str:
+    return colored(text, MUTED)
+
+
+def badge(text: object, tone: Tone = PLAIN) -> str:
+    """A short label. Its words must say what its colour says."""
+    shape = "padding:1px 7px;border-radius:9px;font-size:11px;font-weight:600;white-space:nowrap"
+    return tag("span", escape(text), f"color:{tone.ink};background-color:{tone.wash};{shape}")
+
+
+def mono(body: str) -> str:
+    """Fixed-width HTML within a line."""
+    return tag("span", body, f"{_MONO_STYLE};white-space:pre-wrap")
+
+
+def code(text: object) -> str:
+    return mono(escape(text))
+
+
+def pre(body: str, max_height: int | None = None) -> str:
+    """Fixed-width lines, which scroll rather than wrap."""
+    box = "margin:0;padding:0;border:0;white-space:pre;overflow:auto" + f";max-height:{max_height}px" * bool(max_height)
+    return tag("pre", body, f"{_MONO_STYLE};line-height:18px;color:{INK};background-color:{PAPER};{box}")
+
+
+def paragraph(body: str) -> str:
+    return tag("div", body, "margin:4px 0")
+
+
+def heading(text: str) -> str:
+    return tag("div", escape(text), f"margin:8px 0 2px;font-size:12px;font-weight:600;color:{MUTED}")
+
+
+def callout(body: str, tone: Tone = INFO) -> str:
+    """A remark that stands out inside a panel."""
+    edge = f"border-left:3px solid {tone.ink};margin:6px 0;padding:4px 10px"
+    return tag("div", body, f"color:{INK};background-color:{tone.wash};{edge}")
+
+
+def panel(body: str, title: str = "", aside: str = "", tone: Tone = PLAIN) -> str:
+    """The frame of every view. `aside` follows the title, in lighter type."""
+    bar = ""
+    if title or aside:
+        labels = colored(title, tone.ink, bold=True) + tag(
+            "span", aside, f"color:{MUTED};margin-left:{10 * bool(title)}px"
+        )
+        bar = tag("div", labels, f"padding:5px 12px;background-color:{tone.wash}")
+    inside = tag("div", body, "padding:8px 12px;overflow:auto") if body else ""
+    font = f"font-family:{SANS};font-size:13px;line-height:19px;text-align:left"
+    frame = f"border:1px solid {RULE};border-radius:6px;margin:4px 0;overflow:hidden"
+    # The classes keep MathJax from typesetting whatever stands between two dollar signs.
+    return (
+        f'<div class="mlirlab mathjax_ignore tex2jax_ignore" '
+        f'style="color:{INK};background-color:{PAPER};{font};{frame}">{bar}{inside}</div>'
+    )
+
+
+def beside(*parts: str) -> str:
+    """Side by side, wrapping where the page is narrow."""
+    style = "display:inline-block;vertical-align:top;margin:2px 18px 2px 0;max-width:100%"
+    return tag("div", "".join(tag("div", part, style) for part in parts if part))
+
+
+def columns(*parts: str) -> str:
+    """Side by side, in equal widths that fill the page."""
+    style = f"display:inline-block;vertical-align:top;width:{100 // len(parts) - 1}%;margin-right:1%;overflow:auto"
+    return tag("div", "".join(tag("div", part, style) for part in parts))
+
+
+def details(summary: str, body: str, is_open: bool = False) -> str:
+    label = tag("summary", summary, f"cursor:pointer;color:{MUTED}")
+    return f'<details{" open" * is_open} style="margin:4px 0">{label}{body}</details>'
+
+
+def table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), align: str = "") -> str:
+    """`align` has an "l" or "r" for each column; the rest are left-aligned."""
+
+    def row(cells: Sequence[str], name: str, style: str) -> str:
+        sides = ("right" if align[column : column + 1] == "r" else "left" for column in range(len(cells)))
+        box = f"padding:3px 14px 3px 0;vertical-align:top;border:0;max-width:none;{style}"
+        parts = (tag(name, cell, f"text-align:{side};{box}") for cell, side in zip(cells, sides))
+        return tag("tr", "".join(parts), f"background-color:{PAPER}")  # or Jupyter stripes it in the theme's colours
+
+    top = row(header, "th", f"color:{MUTED};font-weight:600;border-bottom:1px solid {RULE}") if header else ""
+    body = "".join(row(cells, "td", f"border-bottom:1px solid {SHADE}") for cells in rows)
+    return tag(
+        "table", top + body, f"color:{INK};font-size:13px;border-collapse:collapse;table-layout:auto;margin:2px 0"
+    )
+
+
+def image(data: bytes, media_type: str, alt: str, style: str = "max-width:100%") -> str:
+    source = f"data:{media_type};base64,{b64encode(data).decode()}"
+    return f'<img src="{source}" alt="{escape(alt)}" style="margin:0;{style}">'
+
+
+def svg(body: str, width: float, height: float) -> str:
+    """A whole SVG document, on paper."""
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}" '
+        f'viewBox="0 0 {width:g} {height:g}" font-family="{SANS}" font-size="11" fill="{INK}">'
+        f'<rect width="100%" height="100%" fill="{PAPER}"/>{body}</svg>'
+    )
+
+
+def svg_image(document: str, alt: str, style: str = "max-width:100%") -> str:
+    return image(document.encode(), "image/svg+xml", alt, style)

@@ -1,0 +1,143 @@
+"""Values as numbers and heat maps, each with its shape and type."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlirlab.ir.types import ShapedType, Type
+from mlirlab.views import style
+from mlirlab.views.heatmap import heat_map
+from mlirlab.views.highlight import inline
+
+ROWS, COLUMNS, SLICES = 8, 8, 3
+_GAP = -1  # in a list of positions: those that are left out
+
+
+class Named(NamedTuple):
+    label: str
+    value: Any
+    type: Type | None = None
+
+
+def number_text(number: Any) -> str:
+    if isinstance(number, bool | np.bool_):
+        return "true" if number else "false"
+    if isinstance(number, complex | np.complexfloating):
+        return f"{complex(number):.4g}"
+    if isinstance(number, int | np.integer):
+        return str(number)
+    real = float(number)
+    if math.isnan(real):
+        return "NaN"
+    return f"{real:.1f}" if real.is_integer() and abs(real) < 1e7 else f"{real:.5g}"
+
+
+def type_text(value: Any, type: Type | None = None) -> str:
+    """The MLIR type with the sizes that the value really has, or else NumPy's shape and dtype."""
+    if isinstance(type, ShapedType) and isinstance(value, np.ndarray):
+        return str(type.with_shape(value.shape))
+    if type is not None or not isinstance(value, np.ndarray | np.generic):
+        return str(type or "")
+    return " x ".join([*map(str, value.shape), value.dtype.name])
+
+
+def value_html(value: Any, rows: int = ROWS, columns: int = COLUMNS) -> str:
+    """Any value, without its type. A big array shows its corners, and one of high rank its first matrices."""
+    if isinstance(value, tuple | list):
+        return "".join(style.paragraph(value_html(item, rows, columns)) for item in value)
+    if not isinstance(value, np.ndarray | np.generic | int | float | complex):
+        return style.code(str(value)[:300])
+    array = np.asarray(value)
+    if array.size == 0:
+        return style.muted("no elements")
+    if array.ndim == 0:
+        return style.mono(_number(array[()], exact=True))
+    with np.errstate(all="ignore"):
+        return _matrices(array, rows, columns) + _summary(array, is_cut=array.size > min(rows, columns))
+
+
+def named_html(named: Named, rows: int = ROWS, columns: int = COLUMNS) -> str:
+    label, value, type = named
+    title = style.tag("b", inline(label) if label.startswith("%") else style.escape(label))
+    caption = f"{title} &nbsp;{inline(type_text(value, type))}"
+    if not isinstance(value, tuple | list) and not getattr(value, "ndim", 0):
+        return style.paragraph(f"{caption} {style.muted('=')} {value_html(value)}")
+    return style.paragraph(style.paragraph(caption) + value_html(value, rows, columns))
+
+
+def values_html(values: Iterable[Named]) -> str:
+    return "".join(map(named_html, values))
+
+
+def values_text(values: Iterable[Named]) -> str:
+    def text(label: str, value: Any, type: Type | None) -> str:
+        return f"{label}: {type_text(value, type)} ={chr(10) if getattr(value, 'ndim', 0) else ' '}{value!s}"
+
+    return "\n".join(text(*named) for named in values)
+
+
+def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
+    if array.ndim <= 2:
+        return _matrix(np.atleast_2d(array), rows, columns)
+    count = math.prod(array.shape[:-2])
+    positions = list(range(min(count, SLICES)))
+    if count > SLICES:  # the slice that a reader most needs to see
+        odd = np.flatnonzero(~np.isfinite(_real(array)).all(axis=(-2, -1)))
+        positions[-1] = max(positions[-1], int(odd[0])) if odd.size else positions[-1]
+    parts = []
+    for position in positions:
+        index = np.unravel_index(position, array.shape[:-2])
+        label = style.mono(style.muted(f"[{', '.join(map(str, index))}, :, :]"))
+        parts.append(label + _matrix(array[index], min(rows, 6), columns))
+    rest = style.paragraph(style.muted(f"… {SLICES} of {count:,} slices are shown")) if count > SLICES else ""
+    return "".join(parts) + rest
+
+
+def _matrix(matrix: np.ndarray, rows: int, columns: int) -> str:
+    down, across = _corners(matrix.shape[0], rows), _corners(matrix.shape[1], columns)
+    cells = [["…" if _GAP in (i, j) else matrix[i, j] for j in across] for i in down]
+    lengths = [[1 if isinstance(cell, str) else len(number_text(cell)) for cell in row] for row in cells]
+    widths = np.max(lengths, axis=0)
+    lines = (
+        "  ".join(
+            " " * (width - length) + (style.muted(cell) if isinstance(cell, str) else _number(cell))
+            for cell, length, width in zip(row, row_lengths, widths)
+        )
+        for row, row_lengths in zip(cells, lengths)
+    )
+    return style.beside(heat_map(_real(matrix)) if matrix.size > 1 else "", style.pre("\n".join(lines)))
+
+
+def _corners(size: int, most: int) -> list[int]:
+    return list(range(size)) if size <= most else [*range(most - 3), _GAP, size - 2, size - 1]
+
+
+def _number(number: Any, exact: bool = False) -> str:
+    text = number_text(number)
+    if text in ("NaN", "inf", "-inf"):
+        return style.tag("span", text, f"color:{style.BAD.ink};background-color:{style.BAD.wash};font-weight:600")
+    return str(number) if exact and isinstance(number, np.floating) else text
+
+
+def _real(array: np.ndarray) -> np.ndarray:
+    """Numbers that NumPy can order: the magnitudes of complex ones, and floats for the exotic types."""
+    return np.abs(array) if array.dtype.kind == "c" else array if array.dtype.kind in "biuf" else array.astype(float)
+
+
+def _summary(array: np.ndarray, is_cut: bool) -> str:
+    real, parts = _real(array), []
+    finite = np.isfinite(real)
+    if is_cut and finite.any():
+        kept = real if finite.all() else real[finite]
+        facts = {"min": kept.min(), "max": kept.max(), "mean": kept.mean(dtype=np.float64)}
+        text = " · ".join(f"{name} {number_text(fact)}" for name, fact in facts.items())
+        if array.dtype == bool:
+            text = f"{np.count_nonzero(array):,} of {array.size:,} are true"
+        parts.append(style.muted("magnitudes: " * (array.dtype.kind == "c") + text))
+    for name, test in () if finite.all() else (("NaN", np.isnan), ("infinite", np.isinf)):
+        if (found := test(real)).any():
+            first = list(map(int, np.unravel_index(found.argmax(), found.shape)))
+            parts.append(style.badge(f"{np.count_nonzero(found):,} {name}, first at {first}", style.BAD))
+    return style.tag("div", " ".join(parts), "font-size:12px") if parts else ""
