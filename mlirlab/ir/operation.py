@@ -47,6 +47,7 @@ class Op:
     operand_order: ClassVar[tuple[str, ...]] = ()  # where inheritance would give the wrong order
     terminator: ClassVar[type[Op] | None] = None  # what its blocks end with, unless they branch
     implicit_terminator: ClassVar[bool] = False  # one without operands may be left out
+    never_returns: ClassVar[bool] = False  # a terminator that may end any block, as it only fails
     updates: ClassVar[str | None] = None  # the operand that its kernel overwrites and returns
     has_segment_sizes: ClassVar[bool] = True  # False where `upgrade` can tell its operand groups apart
     monoid: ClassVar[Monoid | None] = None

@@ -1,8 +1,8 @@
 """One call from Python, from converting the arguments to issuing the warnings.
 
 Ops take part through two optional attributes. `binding` is a sortable key on an op that fetches a kernel's buffer:
-Python passes one more argument for each, in order. `imported_type` is on an op that gives an untyped argument,
-such as a buffer view, its tensor type.
+Python passes one more argument for each, in order. `imported_type` is on such an op, or on one that gives an
+untyped argument such as a buffer view its tensor type, and says what Python must pass.
 """
 
 import warnings
@@ -16,6 +16,7 @@ from mlirlab.diagnostics import Location, MLIRError, Note, plural
 from mlirlab.ir.function import Function
 from mlirlab.ir.traits import INITIALIZER
 from mlirlab.ir.types import Type, i32
+from mlirlab.ir.values import Value
 from mlirlab.runtime.arguments import Mismatch, describe_value, random_value, to_python, to_runtime
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Program, Run, guarded
@@ -37,12 +38,16 @@ def parameters(function: Function) -> list[Parameter]:
         return [Parameter(f"%arg{k}", type, function.location) for k, type in enumerate(function.function_type.inputs)]
     found = []
     for arg in function.body.args:
-        imported = (user.imported_type for user in arg.users if hasattr(user, "imported_type"))
+        imported = (user.imported_type for user in arg.users if _imports(user, arg))
         found.append(Parameter(f"%{arg.name or f'arg{arg.index}'}", next(imported, arg.type), arg.location))
     fetches = {op.binding: op for op in reversed(list(function.walk())) if hasattr(op, "binding")}
     for number, (key, op) in enumerate(sorted(fetches.items())):
-        found.append(Parameter(f"binding{number}", op.result.type, op.location, key))
+        found.append(Parameter(f"binding{number}", op.imported_type, op.location, key))
     return found
+
+
+def _imports(op: Any, value: Value) -> bool:
+    return hasattr(op, "imported_type") and getattr(op, "source", None) is value
 
 
 def random_arguments(function: Function, seed: int = 0) -> list[Any]:

@@ -71,7 +71,7 @@ class Visibility(Directive):
 class Signature(Directive):
     """`Signature($function_type, $arg_attrs, $res_attrs, $body)`: all of a function after its name.
 
-    A dialect whose results may be more than a type overrides `parse_result`.
+    A dialect whose results may be more than a type overrides `parse_result` and `texts`.
     """
 
     def parse(self, parser: Any, state: OpState) -> None:
@@ -90,10 +90,10 @@ class Signature(Directive):
         if parser.accept("->"):
             if parser.token == "(":
                 results = parser.bracketed(
-                    "(", lambda: (self.parse_result(parser, arguments), parser.dictionary()), ")"
+                    "(", lambda: (self.parse_result(parser, state, arguments), parser.dictionary()), ")"
                 )
             else:
-                results = [(self.parse_result(parser, arguments), Dictionary())]
+                results = [(self.parse_result(parser, state, arguments), Dictionary())]
         if parser.accept("attributes"):
             state.attributes.update(parser.dictionary())
         state.fields["function_type"] = FunctionType(tuple(a.type for a in arguments), tuple(t for t, _ in results))
@@ -107,21 +107,26 @@ class Signature(Directive):
         elif not parser.at_op_boundary() or parser.token[:1] == "%":
             raise parser.expected("'{'" if results else "'->' or '{'")
 
-    def parse_result(self, parser: Any, arguments: list[Value]) -> Type:
+    def parse_result(self, parser: Any, state: OpState, arguments: list[Value]) -> Type:
         return parser.type()
+
+    def texts(self, printer: Any, op: Any) -> tuple[list[str], list[str]]:
+        """How the parameters and the results are written."""
+        signature = op.function_type
+        inputs = map(printer.argument, op.body.args) if op.body.blocks else map(str, signature.inputs)
+        return list(inputs), list(map(str, signature.results))
 
     def print(self, printer: Any, op: Any) -> None:
         def decorated(texts: list[str], dictionaries: Any) -> str:
             pairs = zip(texts, dictionaries or [None] * len(texts))
             return ", ".join(f"{text} {printer.attribute_text(extra)}" if extra else text for text, extra in pairs)
 
-        signature = op.function_type
-        inputs = map(printer.argument, op.body.args) if op.body.blocks else map(str, signature.inputs)
-        printer.write(f"({decorated(list(inputs), op.arg_attrs)})")
-        if op.res_attrs and any(op.res_attrs):
-            printer.words(f"-> ({decorated(list(map(str, signature.results)), op.res_attrs)})")
-        elif signature.results:
-            printer.words(f"-> {result_list(signature.results)}")
+        inputs, results = self.texts(printer, op)
+        printer.write(f"({decorated(inputs, op.arg_attrs)})")
+        if len(results) == 1 and not results[0].startswith("(") and not any(op.res_attrs or ()):
+            printer.words(f"-> {results[0]}")
+        elif results:
+            printer.words(f"-> ({decorated(results, op.res_attrs)})")
         attributes = printer.dictionary(op, {"sym_name", "sym_visibility", *self.names})
         printer.words(attributes and f"attributes {attributes}")
         if op.body.blocks:
