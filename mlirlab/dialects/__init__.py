@@ -12,7 +12,10 @@ _OTHER_PREFIXES = {
     "tensor": ("linalg",),
     "linalg": ("tensor",),
     "iree_tensor_ext": ("flow",),
-    "flow": ("iree_tensor_ext",),
+    "flow": ("iree_input",),
+    "hal": ("iree_input",),
+    "util": ("iree_input",),
+    "iree_encoding": ("iree_linalg_ext",),
     "bufferization": ("memref",),
 }
 

@@ -1,0 +1,31 @@
+"""Reading a tensor's bits as another element type and shape. Narrow elements are packed, lowest bits first."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import IntegerType, ScalarType, i1
+from mlirlab.runtime.numerics import wrap
+
+
+def reinterpreted(array: Any, source: ScalarType, target: ScalarType, shape: Sequence[int]) -> np.ndarray:
+    count, wanted = np.size(array), math.prod(shape)
+    source_width, target_width = source.width, target.width
+    if count * source_width != wanted * target_width:  # unless it is packed, an i1 takes a byte
+        source_width, target_width = (8 if type == i1 else type.width for type in (source, target))
+    if count * source_width != wanted * target_width:
+        raise MLIRError(f"{count} elements of {source} do not hold as many bits as {wanted} of {target}")
+    if max(source_width, target_width) > 64 and object in (source.dtype, target.dtype):
+        raise MLIRError("integers of more than 64 bits cannot be reinterpreted")
+    raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    if (source_width, target_width) != (8 * source.dtype.itemsize, 8 * target.dtype.itemsize):
+        bits = np.unpackbits(raw.reshape(count, source.dtype.itemsize), axis=1, count=source_width, bitorder="little")
+        padded = np.zeros((wanted, 8 * target.dtype.itemsize), np.uint8)
+        padded[:, :target_width] = bits.reshape(wanted, target_width)
+        raw = np.packbits(padded, bitorder="little")
+    if isinstance(target, IntegerType):
+        return wrap(target)(raw.view(f"u{target.dtype.itemsize}")).reshape(shape)
+    return raw.view(target.dtype).reshape(shape)

@@ -1,0 +1,7 @@
+from mlirlab.ir import Dialect
+
+flow = Dialect("flow")
+flow.not_modelled(
+    """call func channel.count channel.default channel.rank channel.split parameter.load parameter.write
+    collective.all_gather collective.all_reduce collective.all_to_all collective.reduce_scatter collective.send_recv"""
+)

@@ -1,0 +1,196 @@
+"""Outlined dispatches: each kernel is a function in an executable of its own, and `flow.dispatch` calls it."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from mlirlab.dialects.families.functions import Calling
+from mlirlab.dialects.families.terminators import require_yields
+from mlirlab.dialects.flow.dialect import flow
+from mlirlab.dialects.flow.dispatches import Launching, Return, verify_count
+from mlirlab.ir import (
+    DECLARATION,
+    ISOLATED,
+    PURE,
+    SYMBOL_TABLE,
+    TERMINATOR,
+    Function,
+    Kernel,
+    Op,
+    OpaqueOp,
+    Region,
+    Str,
+    Symbol,
+    SymbolName,
+    SymbolRef,
+    index,
+)
+from mlirlab.ir.attributes import quote
+from mlirlab.ir.kinds import InstanceKind, ListKind
+from mlirlab.runtime.run import Run
+from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax.formats import Directive
+
+_OUTLINED = """
+    flow.executable private @ones {
+      flow.executable.export public @fill
+      builtin.module {
+        func.func @fill(%out: !iree_tensor_ext.dispatch.tensor<writeonly:tensor<3xf32>>) {
+          %ones = arith.constant dense<1.0> : tensor<3xf32>
+          iree_tensor_ext.dispatch.tensor.store %ones, %out, offsets = [0], sizes = [3], strides = [1]
+              : tensor<3xf32> -> !iree_tensor_ext.dispatch.tensor<writeonly:tensor<3xf32>>
+          return
+        }
+      }
+    }
+    func.func @main() -> tensor<3xf32> {
+      %ones = flow.dispatch @ones::@fill() : () -> tensor<3xf32>
+      return %ones : tensor<3xf32>
+    }
+"""
+
+
+@flow.op("executable_end", PURE | TERMINATOR)
+class ExecutableEnd(Op):
+    """Ends an executable. Only the generic form shows it."""
+
+    syntax = "attr-dict"
+    example = _OUTLINED
+
+
+@flow.op("executable", DECLARATION | ISOLATED | SYMBOL_TABLE)
+class Executable(Op):
+    """Code for a device: a module of kernels, and the exports that name them."""
+
+    syntax = "Visibility($sym_visibility) $sym_name attr-dict-with-keyword $body"
+    example = _OUTLINED
+    terminator = ExecutableEnd
+    implicit_terminator = True
+    sym_name: SymbolName
+    sym_visibility: Str | None = None
+    body: Region
+
+
+class Alias(Directive):
+    """`Alias($function_ref, $sym_name)`: `@function`, or `@function as("name")`."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        name = parser.symbol_name()
+        state.fields["function_ref"] = SymbolRef.to(name)
+        if parser.accept("as"):
+            parser.expect("(")
+            name = parser.string()
+            parser.expect(")")
+        state.fields["sym_name"] = name
+
+    def print(self, printer: Printer, op: Any) -> None:
+        printer.write(str(op.function_ref))
+        printer.words("" if op.function_ref.path == (op.sym_name,) else f"as({quote(op.sym_name)})")
+
+
+@flow.op("executable.export", DECLARATION | ISOLATED, spellings=["flow.dispatch.entry"])
+class ExecutableExport(Op):
+    """Makes a kernel callable, and says how many workgroups a workload needs."""
+
+    syntax = (
+        "Visibility($sym_visibility) Alias($function_ref, $sym_name)"
+        " {? workgroups~Count($workgroup_count) ?} attr-dict-with-keyword"
+    )
+    example = _OUTLINED
+    terminator = Return
+    sym_name: SymbolName
+    function_ref: Symbol
+    sym_visibility: Str | None = None
+    workgroup_count: Region
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        state.regions = state.regions or [Region()]
+
+    @property
+    def function(self) -> Function | None:
+        modules = (op for op in self.block if op.has(SYMBOL_TABLE))
+        found = (module.symbol(self.function_ref.path[0]) for module in modules)
+        return next((op for op in found if isinstance(op, Function) and not op.is_external), None)
+
+    def verify(self) -> None:
+        if self.workgroup_count.blocks:
+            require_yields(self.workgroup_count, [index] * 3)
+
+
+class _EntryPoints(ListKind):
+    """`@a::@b`, or one for each target in braces."""
+
+    def parse(self, parser: Parser) -> tuple[Any, ...]:
+        item = partial(self.item.parse, parser)
+        return tuple(parser.bracketed("{", item, "}")) if parser.token == "{" else (item(),)
+
+    def show(self, value: tuple[Any, ...], printer: Printer) -> str:
+        return str(value[0]) if len(value) == 1 else f"{{{', '.join(map(str, value))}}}"
+
+
+@flow.op("dispatch")
+class Dispatch(Launching):
+    """Launches a kernel of an executable."""
+
+    syntax = (
+        "$entry_points{? [$workload] ?}($arguments) attr-dict"
+        " : TiedFunctionType($arguments, $tied_operands, $argument_dims, $result_dims)"
+    )
+    example = _OUTLINED
+    entry_points: Annotated[tuple[SymbolRef, ...], _EntryPoints(InstanceKind(SymbolRef, "a kernel such as @a::@b"))]
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if "entry_point" in state.attributes:
+            state.attributes["entry_points"] = (state.attributes.pop("entry_point"),)
+
+    @property
+    def export(self) -> ExecutableExport | None:
+        """None if the executable is missing, as in a dump of one function, or is no longer a `flow.executable`."""
+        outer, *inner = self.entry_points[0].path
+        executables = (table.symbol(outer) for table in self.ancestors() if table.has(SYMBOL_TABLE))
+        executable = next(filter(None, executables), None)
+        found = executable.symbol(inner[0]) if isinstance(executable, Executable) and inner else None
+        return found if isinstance(found, ExecutableExport) else None
+
+    @property
+    def kernel(self) -> Region | None:
+        function = self.export and self.export.function
+        return function.body if function else None
+
+    def verify(self) -> None:
+        super().verify()
+        self.require(self.entry_points, "it needs a kernel to launch")
+
+    def verify_symbols(self) -> None:
+        if isinstance(self.lookup(SymbolRef(self.entry_points[0].path[:1])), OpaqueOp):
+            return
+        export = self.lookup(self.entry_points[0])
+        self.require(isinstance(export, ExecutableExport), f"{self.entry_points[0]} is not an export of an executable")
+        verify_count(self, export.workgroup_count)
+        if self.kernel:
+            self.verify_parameters([argument.type for argument in self.kernel.args])
+
+    def refusal(self) -> str | None:
+        return None if self.kernel else f"{self.entry_points[0]} is not a function of a flow.executable in this module"
+
+    def semantics(self) -> Kernel:
+        export: Any = self.export
+        function, region = export.function, export.workgroup_count
+        launch = self.launcher(function.function_type.inputs, [*export.walk(), *_with_callees(function)])
+
+        def dispatch(run: Run, *operands: Any) -> Any:
+            count = partial(run.program.compiled(region), run) if region.blocks else None
+            return launch(run, *operands, lambda *arguments: run.call(function, arguments), count)
+
+        return dispatch
+
+
+def _with_callees(function: Function) -> list[Op]:
+    """The ops of a kernel, and of every function that it may call."""
+    ops, seen = list(function.walk()), {function}
+    for op in ops:
+        if isinstance(op, Calling) and op.target not in seen:
+            seen.add(op.target)
+            ops += op.target.walk()
+    return ops

@@ -1,0 +1,8 @@
+from mlirlab.ir import Dialect
+
+hal = Dialect("hal")
+hal.not_modelled(
+    """return executable dispatch.extern buffer.assert buffer.length buffer.load buffer.store buffer.subspan
+    buffer_view.assert buffer_view.buffer buffer_view.create buffer_view.trace buffer_view.dims devices.count
+    fence.fail fence.join fence.query interface.binding interface.load.constant"""
+)

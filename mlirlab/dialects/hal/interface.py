@@ -1,0 +1,257 @@
+"""How a kernel gets at its buffers, its push constants and its place in the grid."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, shape_with
+from mlirlab.dialects.families.workgroups import CountQuery, IdQuery, SizeQuery
+from mlirlab.dialects.hal.dialect import hal
+from mlirlab.dialects.hal.tensors import shaped_span, span_of
+from mlirlab.dialects.iree_tensor_ext import DispatchTensorType
+from mlirlab.ir import (
+    DYNAMIC,
+    ISOLATED,
+    READS,
+    USES_RUN,
+    AnyAttr,
+    DialectAttr,
+    IndexInt,
+    IndexType,
+    Int32,
+    Kernel,
+    MemRefType,
+    Op,
+    Operands,
+    OptionalOperand,
+    Result,
+    ScalarType,
+    Type,
+    i1,
+)
+from mlirlab.ir.attributes import quote
+from mlirlab.ir.types import row_major_strides
+from mlirlab.runtime.arguments import Mismatch, as_buffer, random_value, to_runtime
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.run import Run
+from mlirlab.syntax import OpState, Parser, Printer
+
+_FLAG_BITS = {"ReadOnly": 1, "Indirect": 2}
+_KERNEL = """
+    func.func @kernel() {
+      %scale = hal.interface.constant.load layout(<constants = 1, bindings = [<storage_buffer>]>) ordinal(0) : i32
+      %out = hal.interface.binding.subspan layout(<constants = 1, bindings = [<storage_buffer>]>) binding(0)
+          : memref<4xi32>
+      %id = hal.interface.workgroup.id[0] : index
+      memref.store %scale, %out[%id] : memref<4xi32>
+      return
+    }
+    func.func @main() { return }  // From Python: module.kernel(array, grid=4, constants=[7])
+""".replace("[<storage_buffer>]", "[#hal.pipeline.binding<storage_buffer>]")
+
+
+@dataclass(frozen=True, repr=False)
+class BindingType(Type):
+    """What Python passes for a binding: an array of any shape, since the kernel may see only a part of it."""
+
+    seen_as: Any
+
+    def __str__(self) -> str:
+        return str(self.seen_as)
+
+
+@to_runtime.register
+def _binding(type: BindingType, value: Any, run: Run) -> Any:
+    return as_buffer(value, type.seen_as.element, run)
+
+
+@random_value.register
+def _random(type: BindingType, rng: np.random.Generator) -> Any:
+    return random_value(type.seen_as, rng)
+
+
+def _parse_clauses(parser: Parser, readers: dict[str, tuple[str, Callable[[], Any]]], state: OpState) -> None:
+    """`word(value)` in any order, which has changed between releases."""
+    while parser.token in readers:
+        field, read = readers[parser.advance()]
+        parser.expect("(")
+        state.fields[field] = read()
+        parser.expect(")")
+
+
+def _print_clauses(printer: Printer, **clauses: Any) -> None:
+    printer.words(*(f"{word}({text})" for word, text in clauses.items() if text is not None))
+
+
+def _parse_short(parser: Parser, name: str) -> Any:
+    """An attribute that may be written without its name."""
+    if parser.token[:1] == "#":
+        return parser.attribute()
+    body = parser.enclosed("<")[1:-1] if parser.token == "<" else parser.word()
+    return DialectAttr(name, " ".join(parser.attributes.expand(body).split()))
+
+
+def _parse_flags(parser: Parser) -> int:
+    words = parser.string() if parser.token[:1] == '"' else parser.word()
+    return sum(_FLAG_BITS.get(word.strip(), 0) for word in words.split("|"))
+
+
+@hal.op("interface.binding.subspan", USES_RUN)
+class InterfaceBindingSubspan(Op):
+    """One of the kernel's buffers, from a byte offset on. Python passes the buffers in the order of their bindings."""
+
+    example = _KERNEL
+    ir_names = {"ordinal": "binding"}
+    byte_offset: OptionalOperand[IndexType]
+    dynamic_dims: Operands[IndexType]
+    ordinal: IndexInt
+    layout: AnyAttr = None
+    set: IndexInt | None = None
+    descriptor_type: AnyAttr = None
+    alignment: IndexInt | None = None
+    descriptor_flags: Int32 | None = None
+    result: Result
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        readers = {
+            "layout": ("layout", lambda: _parse_short(parser, "#hal.pipeline.layout")),
+            "set": ("set", parser.integer),
+            "binding": ("ordinal", parser.integer),
+            "type": ("descriptor_type", lambda: _parse_short(parser, "#hal.descriptor_type")),
+            "alignment": ("alignment", parser.integer),
+            "offset": ("byte_offset", parser.operand),
+            "flags": ("descriptor_flags", lambda: _parse_flags(parser)),
+        }
+        _parse_clauses(parser, readers, state)
+        state.attributes.update(parser.dictionary())
+        parser.expect(":")
+        state.types = [parser.type()]
+        state.fields["dynamic_dims"] = parse_dims(parser, state.types[0])
+
+    def print(self, printer: Printer) -> None:
+        flags = "|".join(word for word, bit in _FLAG_BITS.items() if (self.descriptor_flags or 0) & bit)
+        _print_clauses(
+            printer,
+            layout=self.layout,
+            set=self.set,
+            binding=self.ordinal,
+            type=getattr(self.descriptor_type, "body", "storage_buffer" if self.descriptor_type else None),
+            alignment=self.alignment,
+            offset=self.byte_offset and printer.value(self.byte_offset),
+            flags=None if self.descriptor_flags is None else quote(flags or "None"),
+        )
+        printer.words(printer.dictionary(self, self.schema.fields), ":")
+        printer.words(dimmed_types_text(printer, self.results, self.dynamic_dims))
+
+    @property
+    def binding(self) -> tuple[int, int]:
+        return self.set or 0, self.ordinal
+
+    @property
+    def imported_type(self) -> Type:
+        return BindingType(self.result.type) if not self.refusal() else self.result.type
+
+    def verify(self) -> None:
+        require_dims(self, self.results, self.dynamic_dims)
+
+    def refusal(self) -> str | None:
+        type = self.result.type
+        element = type.element if isinstance(type, DispatchTensorType | MemRefType) else None
+        if isinstance(element, ScalarType) and (element == i1 or element.width == 8 * element.dtype.itemsize):
+            return None
+        return f"a buffer cannot be seen as {type}: its elements must be scalars of whole bytes"
+
+    def semantics(self) -> Kernel:
+        type, key = self.result.type, self.binding
+        kernel = next(op for op in self.ancestors() if op.has(ISOLATED))
+        is_only_view = sum(getattr(op, "binding", None) == key for op in kernel.walk()) == 1
+
+        def subspan(run: Run, offset: Any, dims: tuple[Any, ...]) -> Any:
+            self.require(key in run.bindings, "only the function that Python calls can fetch a binding")
+            buffer, shape, offset = run.bindings[key], shape_with(type, dims), offset or 0
+            if is_only_view and not offset and buffer.ndim == len(shape) > 1 and buffer.shape[1:] != shape[1:]:
+                raise MLIRError(f"it sees the shape {list(shape)}, but binding {key[1]} has {list(buffer.shape)}")
+            if isinstance(type, DispatchTensorType):
+                return shaped_span(buffer, offset, type.dtype, shape)
+            return _memref(buffer, offset, type, shape)
+
+        return subspan
+
+
+def _memref(buffer: np.ndarray, byte_offset: Any, type: MemRefType, shape: tuple[int, ...]) -> MemRef:
+    """Since 2023 the type's own offset stands for the byte offset; before, it was left at zero."""
+    layout = type.strided
+    strides = [packed if given == DYNAMIC else given for given, packed in zip(layout.strides, row_major_strides(shape))]
+    span = span_of(buffer, byte_offset, type.dtype)
+    if layout.offset == 0:
+        return MemRef(span, 0, shape, strides)
+    return MemRef(span_of(buffer, 0, type.dtype), byte_offset // type.dtype.itemsize, shape, strides)
+
+
+@hal.op("interface.constant.load", READS | USES_RUN)
+class InterfaceConstantLoad(Op):
+    """One of the kernel's push constants, which Python passes as `constants`."""
+
+    example = _KERNEL
+    ordinal: IndexInt
+    layout: AnyAttr = None
+    alignment: IndexInt | None = None
+    values: AnyAttr = None
+    result: Result[ScalarType]
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        if parser.accept("["):
+            state.fields["ordinal"] = parser.integer()
+            parser.expect("]")
+        readers = {
+            "layout": ("layout", lambda: _parse_short(parser, "#hal.pipeline.layout")),
+            "ordinal": ("ordinal", parser.integer),
+            "alignment": ("alignment", parser.integer),
+            "values": ("values", parser.attribute),
+        }
+        _parse_clauses(parser, readers, state)
+        state.attributes.update(parser.dictionary())
+        parser.expect(":")
+        state.types = [parser.type()]
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        state.rename("index", "ordinal")
+
+    def print(self, printer: Printer) -> None:
+        if self.layout is None:
+            printer.write(f"[{self.ordinal}]")
+        else:
+            _print_clauses(printer, layout=self.layout, ordinal=self.ordinal)
+        values = None if self.values is None else printer.attribute_text(self.values)
+        _print_clauses(printer, alignment=self.alignment, values=values)
+        printer.words(printer.dictionary(self, self.schema.fields), f": {self.result.type}")
+
+    def semantics(self) -> Kernel:
+        type = self.result.type
+
+        def load(run: Run) -> Any:
+            if not 0 <= self.ordinal < len(run.constants):
+                given = plural(len(run.constants), "constant")
+                raise MLIRError(f"it reads constant {self.ordinal}, but got {given}", hint="pass constants=[...]")
+            try:
+                return to_runtime(type, run.constants[self.ordinal], run)
+            except Mismatch:
+                raise MLIRError(f"constant {self.ordinal} is {type}, but got {run.constants[self.ordinal]!r}") from None
+
+        return load
+
+
+def _query(family: type[Op], what: str, doc: str) -> Any:
+    name = f"interface.workgroup.{what}"
+    return hal.member(family, name, doc, example=f"%x = hal.{name}[0] : index")
+
+
+InterfaceWorkgroupID = _query(IdQuery, "id", "Which workgroup this is, along one dimension of `grid`.")
+InterfaceWorkgroupCount = _query(CountQuery, "count", "The size of one dimension of `grid`.")
+InterfaceWorkgroupSize = _query(SizeQuery, "size", "How much of the workload one workgroup takes along a dimension.")

@@ -1,0 +1,347 @@
+"""Where tensors enter and leave a program. A buffer view is an array whose type the program does not state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, require_shape, shape_with
+from mlirlab.dialects.families.reinterpret import reinterpreted
+from mlirlab.dialects.hal.dialect import hal
+from mlirlab.dialects.tensor.elements import MATRIX, dimension
+from mlirlab.ir import (
+    MAY_FAIL,
+    PURE,
+    READS,
+    WRITES,
+    AnyAttr,
+    DenseArray,
+    Flag,
+    IndexInt,
+    IndexType,
+    IntegerType,
+    Kernel,
+    Op,
+    Operand,
+    Operands,
+    OptionalOperand,
+    Result,
+    Results,
+    Str,
+    TensorType,
+    Type,
+    TypeAttr,
+    index,
+)
+from mlirlab.runtime.arguments import Mismatch, as_array, describe_value, to_runtime
+from mlirlab.runtime.numerics import wrap
+from mlirlab.runtime.run import Run
+from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax.formats import Directive
+from mlirlab.syntax.state import SEGMENT_NAMES
+
+_VIEW = f"""{MATRIX}
+%view = hal.tensor.export %t "output0" : tensor<2x3xi32> -> !hal.buffer_view
+"""
+
+
+@dataclass(frozen=True, repr=False)
+class BufferViewType(Type):
+    noun = "a buffer view"
+
+    def __str__(self) -> str:
+        return "!hal.buffer_view"
+
+
+@dataclass(frozen=True, repr=False)
+class BufferType(Type):
+    """Bytes with no shape. Python passes any array, which may be written in place."""
+
+    noun = "a buffer"
+
+    def __str__(self) -> str:
+        return "!hal.buffer"
+
+
+hal.type("buffer_view", spellings=["iree_input.buffer_view"])(lambda body, attributes: BufferViewType())
+hal.type("buffer", spellings=["iree_input.buffer"])(lambda body, attributes: BufferType())
+
+
+@to_runtime.register
+def _view(type: BufferViewType, value: Any, run: Run) -> Any:
+    try:
+        array = np.asarray(value).view()
+    except ValueError:
+        raise Mismatch("it is not a regular array") from None
+    array.flags.writeable = False
+    return array
+
+
+@to_runtime.register
+def _buffer(type: BufferType, value: Any, run: Run) -> Any:
+    if not isinstance(value, np.ndarray) or not value.flags.c_contiguous:
+        raise Mismatch("a buffer must be a contiguous NumPy array")
+    return value
+
+
+def span_of(buffer: np.ndarray, offset: Any, dtype: np.dtype) -> np.ndarray:
+    """The elements of a contiguous array from a byte offset on, as a flat view."""
+    raw = buffer.reshape(-1).view(np.uint8)
+    if not 0 <= offset <= raw.size or offset % dtype.itemsize:
+        raise MLIRError(f"no {dtype} element starts at byte {offset} of a buffer of {raw.size} bytes")
+    return raw[offset : raw.size - raw.size % dtype.itemsize].view(dtype)
+
+
+def shaped_span(buffer: np.ndarray, offset: Any, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+    span, size = span_of(buffer, offset, dtype), int(np.prod(shape))
+    if span.size < size:
+        raise MLIRError(f"the shape {list(shape)} has {size} elements, but its buffer has room for {span.size}")
+    return span[:size].reshape(shape)
+
+
+def as_tensor(view: Any, type: TensorType) -> np.ndarray:
+    try:
+        array = as_array(view, type.element)
+    except Mismatch:
+        array = None
+    if array is None or not type.admits(array.shape):
+        raise MLIRError(f"expected {type}, but the buffer view holds {describe_value(view)}")
+    return array
+
+
+def _recoded(array: Any, source: TensorType, target: TensorType, shape: tuple[int, ...]) -> Any:
+    """Between what the caller sees, such as ui8 or i1, and what the program computes on."""
+    if source.element == target.element and np.shape(array) == shape:
+        return array
+    if np.shape(array) == shape and isinstance(source.element, IntegerType) and isinstance(target.element, IntegerType):
+        return wrap(target.element)(array)
+    return reinterpreted(array, source.element, target.element, shape)
+
+
+class Encoded(Directive):
+    """`Encoded($encoding, $tensor, $dims)`: the tensor's type, after `T as` if the caller sees it as another."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        encoding, tensor, dims = self.names
+        type = state.fields[encoding] = parser.type()
+        if parser.accept("as"):
+            type = parser.type()
+        if tensor in state.fields:
+            parser.check_type(state.fields[tensor], type)
+        else:
+            state.types = [type]
+        state.fields[dims] = parse_dims(parser, type)
+
+    def print(self, printer: Printer, op: Any) -> None:
+        encoding, tensor, dims = (getattr(op, name) for name in self.names)
+        printer.write("" if encoding == tensor.type else f"{encoding} as ")
+        printer.write(dimmed_types_text(printer, [tensor], dims))
+
+
+_ON = "{? on($affinity) ?}"
+_WAIT = "{? wait($wait_fence) => ?}"
+
+
+@hal.op("tensor.import", PURE | MAY_FAIL, spellings=["iree_input.tensor.import"])
+class TensorImport(Op):
+    """The contents of a caller's buffer view, as a tensor."""
+
+    syntax = (
+        f"{_ON} {_WAIT} {{? consume $consume ?}} $source {{? offset($byte_offset) ?}} {{? $label ?}} : type($source)"
+        " -> Encoded($target_encoding, $result, $target_dims) attr-dict-with-keyword"
+    )
+    example = _VIEW + '%again = hal.tensor.import %view "input0" : !hal.buffer_view -> tensor<2x3xi32>'
+    ir_names = {"label": "name"}
+    source: Operand[BufferViewType | BufferType]
+    target_dims: Operands[IndexType]
+    wait_fence: OptionalOperand
+    byte_offset: OptionalOperand[IndexType]
+    target_encoding: TypeAttr
+    consume: Flag = False
+    label: Str | None = None
+    affinity: AnyAttr = None
+    result: Result[TensorType]
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        _pad_segments(state, 4)
+
+    @property
+    def imported_type(self) -> Type:
+        return self.source.type if self._reads_bytes else self.target_encoding
+
+    @property
+    def _reads_bytes(self) -> bool:
+        return isinstance(self.source.type, BufferType) or self.byte_offset is not None
+
+    def own_effects(self) -> int:
+        return READS if isinstance(self.source.type, BufferType) else 0
+
+    def verify(self) -> None:
+        self.require(isinstance(self.target_encoding, TensorType), "its encoding must be a tensor type")
+        require_dims(self, self.results, self.target_dims)
+
+    def semantics(self) -> Kernel:
+        encoding, type, reads_bytes = self.target_encoding, self.result.type, self._reads_bytes
+
+        def import_tensor(source: Any, dims: Any, fence: Any, offset: Any) -> Any:
+            self.require(source is not None, "its buffer is null")
+            shape = shape_with(type, dims)
+            if reads_bytes:
+                return shaped_span(np.ascontiguousarray(source), offset or 0, type.dtype, shape).copy()
+            array = as_tensor(source, encoding)
+            return require_shape(array, type, dims) if encoding == type else _recoded(array, encoding, type, shape)
+
+        return import_tensor
+
+
+def _pad_segments(state: OpState, count: int) -> None:
+    """The optional operands were added one by one over the years."""
+    for name in SEGMENT_NAMES:
+        if isinstance(sizes := state.attributes.get(name), DenseArray):
+            state.segments = (*sizes.values, *[0] * count)[:count]
+
+
+def _write_into(storage: Any, tensor: Any) -> None:
+    if not isinstance(storage, np.ndarray) or not storage.flags.writeable:
+        raise MLIRError("the buffer that it writes to is null or read-only")
+    shaped_span(storage, 0, tensor.dtype, tensor.shape)[...] = tensor
+
+
+@hal.op("tensor.export", PURE | MAY_FAIL, spellings=["iree_input.tensor.export"])
+class TensorExport(Op):
+    """A tensor as a buffer view for the caller."""
+
+    syntax = (
+        f"{_ON} $source {{? $label ?}} {{? into($storage : type($storage)) ?}}"
+        " : Encoded($source_encoding, $source, $source_dims) -> type($result) attr-dict-with-keyword"
+    )
+    example = _VIEW
+    ir_names = {"label": "name"}
+    source: Operand[TensorType]
+    source_dims: Operands[IndexType]
+    storage: OptionalOperand[BufferViewType | BufferType]  # until 2024, when hal.tensor.alias took its place
+    source_encoding: TypeAttr
+    label: Str | None = None
+    affinity: AnyAttr = None
+    result: Result[BufferViewType | BufferType]
+
+    def own_effects(self) -> int:
+        return WRITES if self.storage else 0
+
+    def verify(self) -> None:
+        self.require(isinstance(self.source_encoding, TensorType), "its encoding must be a tensor type")
+        require_dims(self, [self.source], self.source_dims)
+
+    def semantics(self) -> Kernel:
+        type, encoding = self.source.type, self.source_encoding
+        writes = self.storage is not None and isinstance(self.storage.type, BufferType)
+
+        def export(source: Any, dims: Any, storage: Any) -> Any:
+            source = require_shape(np.asarray(source), type, dims)
+            if writes:
+                _write_into(storage, source)
+            return _recoded(source, type, encoding, shape_with(encoding, dims))
+
+        return export
+
+
+class _Stored(Op):
+    traits = PURE
+    source: Operand[TensorType]
+    source_dims: Operands[IndexType]
+    storage: Operand[BufferViewType | BufferType]
+    affinity: AnyAttr = None
+    result: Result[TensorType]
+
+    def infer(self) -> Type:
+        return self.source.type
+
+
+@hal.op("tensor.alias")
+class TensorAlias(_Stored):
+    """Its operand, which is to be kept in the caller's storage. A buffer is written; a buffer view never is."""
+
+    syntax = f"{_ON} {_WAIT} $source : Dimmed($source, $source_dims) to $storage : type($storage) attr-dict"
+    example = _VIEW + "%kept = hal.tensor.alias %t : tensor<2x3xi32> to %view : !hal.buffer_view"
+    wait_fence: OptionalOperand
+
+    def own_effects(self) -> int:
+        return WRITES if isinstance(self.storage.type, BufferType) else 0
+
+    def semantics(self) -> Kernel:
+        writes = self.own_effects()
+
+        def alias(source: Any, dims: Any, storage: Any, fence: Any) -> Any:
+            if writes:
+                _write_into(storage, source)
+            return source
+
+        return alias
+
+
+@hal.op("tensor.transients")
+class TensorTransients(_Stored):
+    """Its operand, whose temporaries are to be kept in the caller's storage."""
+
+    syntax = f"{_ON} $source : Dimmed($source, $source_dims) from $storage : type($storage) attr-dict"
+    example = _VIEW + "%same = hal.tensor.transients %t : tensor<2x3xi32> from %view : !hal.buffer_view"
+
+    def semantics(self) -> Kernel:
+        return lambda source, dims, storage: source
+
+
+@hal.op("tensor.barrier", WRITES)
+class TensorBarrier(Op):
+    """Its operands. It signals a fence once they are ready."""
+
+    syntax = "join(Typed($sources)) => $signal_fence : type($signal_fence) attr-dict-with-keyword"
+    example = f"""{MATRIX}
+%fence = util.null : !hal.fence
+%ready = hal.tensor.barrier join(%t : tensor<2x3xi32>) => %fence : !hal.fence"""
+    sources: Operands[TensorType]
+    signal_fence: Operand
+    outputs: Results
+
+    def infer(self) -> list[Type]:
+        return [source.type for source in self.sources]
+
+    def semantics(self) -> Kernel:
+        return lambda sources, fence: sources
+
+
+@hal.op("buffer_view.dim", PURE | MAY_FAIL, spellings=["iree_input.buffer_view.dim"])
+class BufferViewDim(Op):
+    """The size of one dimension of a buffer view."""
+
+    syntax = "<$view : type($view)>[$axis] : type($result) attr-dict-with-keyword"
+    other_syntax = ("$view, $axis attr-dict : type($result)",)
+    example = _VIEW + "%three = hal.buffer_view.dim<%view : !hal.buffer_view>[1] : index"
+    ir_names = {"axis": "index"}
+    view: Operand[BufferViewType]
+    axis: IndexInt
+    result: Result[IndexType]
+
+    def infer(self) -> Type:
+        return index
+
+    def semantics(self) -> Kernel:
+        return lambda view: dimension(view, self.axis)
+
+
+@hal.op("buffer_view.rank", PURE, spellings=["iree_input.buffer_view.rank"])
+class BufferViewRank(Op):
+    """How many dimensions a buffer view has."""
+
+    syntax = "<$view : type($view)> : type($result) attr-dict-with-keyword"
+    other_syntax = ("$view attr-dict : type($result)",)
+    example = _VIEW + "%two = hal.buffer_view.rank<%view : !hal.buffer_view> : index"
+    view: Operand[BufferViewType]
+    result: Result[IndexType]
+
+    def infer(self) -> Type:
+        return index
+
+    def semantics(self) -> Kernel:
+        return lambda view: np.int64(np.ndim(view))

@@ -1,0 +1,45 @@
+"""IREE's encodings, which leave a tensor's layout in memory for a backend to choose. The elements do not change."""
+
+from mlirlab.dialects.families import dims  # noqa: F401 (its directives)
+from mlirlab.ir import MAY_FAIL, PURE, Dialect, IndexType, Kernel, Op, Operand, Operands, Result, TensorType
+from mlirlab.ir.types import types_agree
+
+iree_encoding = Dialect("iree_encoding")
+
+
+class _Recoding(Op):
+    traits = PURE | MAY_FAIL
+    example = """
+        %x = arith.constant dense<1.0> : tensor<2xf32>
+        %set = iree_encoding.set_encoding %x : tensor<2xf32> -> tensor<2xf32, #iree_encoding.identity>
+        %unset = iree_encoding.unset_encoding %set : tensor<2xf32, #iree_encoding.identity> -> tensor<2xf32>
+    """
+    source: Operand[TensorType]
+    result: Result[TensorType]
+
+    def verify(self) -> None:
+        source, result = self.source.type, self.result.type
+        self.require(types_agree(source, result), f"{source} and {result} differ in more than their encoding")
+
+    def semantics(self) -> Kernel:
+        return lambda source, *sizes: source
+
+
+_ENCODING_DIMS = "attr-dict $source {? encoding_dims{$encoding_dims} ?} : type($source)"
+
+
+@iree_encoding.op("set_encoding", spellings=["iree_linalg_ext.set_encoding"])
+class SetEncoding(_Recoding):
+    """Its operand, in a layout that is still to be chosen."""
+
+    syntax = f"{_ENCODING_DIMS} -> type($result)"
+    encoding_dims: Operands[IndexType]
+
+
+@iree_encoding.op("unset_encoding", spellings=["iree_linalg_ext.unset_encoding"])
+class UnsetEncoding(_Recoding):
+    """Its operand, back in row-major layout."""
+
+    syntax = f"{_ENCODING_DIMS} -> Dimmed($result, $result_dims)"
+    result_dims: Operands[IndexType]
+    encoding_dims: Operands[IndexType]

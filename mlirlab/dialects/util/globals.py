@@ -1,0 +1,204 @@
+"""Globals. Each call from Python starts with their initial values, and runs the initializers."""
+
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.util.dialect import util
+from mlirlab.dialects.util.functions import INITIALIZED
+from mlirlab.ir import (
+    DECLARATION,
+    PURE,
+    READS,
+    USES_RUN,
+    WRITES,
+    AnyAttr,
+    DialectAttr,
+    Flag,
+    Kernel,
+    Op,
+    OpaqueType,
+    Operand,
+    Result,
+    ScalarType,
+    ShapedType,
+    Str,
+    Symbol,
+    SymbolName,
+    Type,
+    TypeAttr,
+)
+from mlirlab.ir.attributes import attribute_data, attribute_type, name_text
+from mlirlab.ir.types import types_agree
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.undefined import undefined
+from mlirlab.syntax import OpState, Parser, Printer
+
+_INDIRECT = """
+    util.global private mutable @count = 1 : i32
+    util.func public @main() -> i32 {
+      %address = util.global.address @count : !util.ptr<i32>
+      %count = util.global.load.indirect %address : !util.ptr<i32> -> i32
+      util.global.store.indirect %count, %address : i32 -> !util.ptr<i32>
+      util.return %count : i32
+    }
+"""
+
+
+def _global_op(name: str, traits: int) -> Any:
+    return util.op(name, traits, spellings=[f"iree_input.{name}"])
+
+
+@_global_op("global", DECLARATION)
+class Global(Op):
+    """A variable of the module, such as a model's weights."""
+
+    example = INITIALIZED
+    sym_name: SymbolName
+    type: TypeAttr
+    sym_visibility: Str | None = None
+    is_mutable: Flag = False
+    initial_value: AnyAttr = None
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        if parser.token in ("public", "private", "nested"):
+            state.fields["sym_visibility"] = parser.advance()
+        state.fields.update(is_mutable=parser.accept("mutable"), sym_name=parser.symbol_name())
+        state.attributes.update(parser.dictionary())
+        type = parser.type() if parser.accept(":") else None
+        if parser.accept("="):
+            state.fields["initial_value"] = parser.attribute()
+            type = type or attribute_type(state.fields["initial_value"])
+        if type is None:
+            raise parser.expected("its type, as in ': f32', or its value, as in '= 1.0 : f32'")
+        state.fields["type"] = type
+
+    def print(self, printer: Printer) -> None:
+        printer.words(self.sym_visibility or "", "mutable" * self.is_mutable, f"@{name_text(self.sym_name)}")
+        printer.words(printer.dictionary(self, self.schema.fields))
+        printer.words("" if attribute_type(self.initial_value) == self.type else f": {self.type}")
+        printer.words("" if self.initial_value is None else f"= {printer.attribute_text(self.initial_value)}")
+
+    def verify(self) -> None:
+        given = attribute_type(self.initial_value)
+        self.require(given is None or types_agree(given, self.type), f"it is {self.type}, but its value is {given}")
+
+    def read(self, run: Run) -> Any:
+        if self not in run.globals:
+            run.globals[self] = self._initial()
+        return run.globals[self]
+
+    def _initial(self) -> Any:
+        value, type = self.initial_value, self.type
+        if not isinstance(type, ScalarType | ShapedType):
+            return None
+        if isinstance(value, DialectAttr) and value.name == "#util.uninitialized":
+            return (
+                np.broadcast_to(undefined(type.element), type.shape)
+                if isinstance(type, ShapedType)
+                else undefined(type)
+            )
+        if value is None:
+            self.require(isinstance(type, ScalarType), f"@{self.sym_name} is read before it is given a value")
+            return np.zeros((), type.dtype)[()]
+        return attribute_data(value)
+
+
+class _Naming(Op):
+    ir_names = {"variable": "global"}
+    variable: Symbol
+
+    @property
+    def target(self) -> Global:
+        found = self.lookup(self.variable)
+        self.require(isinstance(found, Global), f"{self.variable} is not a util.global")
+        return found
+
+    def require_type(self, type: Type) -> None:
+        declared = self.target.type
+        self.require(types_agree(type, declared), f"{self.variable} is {declared}, not {type}")
+
+
+@_global_op("global.load", READS | USES_RUN)
+class GlobalLoad(_Naming):
+    """The current value of a global."""
+
+    syntax = "{? immutable $is_immutable ?} $variable attr-dict : type($result)"
+    example = INITIALIZED
+    is_immutable: Flag = False
+    result: Result
+
+    def verify_symbols(self) -> None:
+        self.require_type(self.result.type)
+
+    def semantics(self) -> Kernel:
+        return self.target.read
+
+
+@_global_op("global.store", WRITES | USES_RUN)
+class GlobalStore(_Naming):
+    """Sets a global."""
+
+    syntax = "$value, $variable attr-dict : type($value)"
+    example = INITIALIZED
+    value: Operand
+
+    def verify_symbols(self) -> None:
+        self.require_type(self.value.type)
+        function = next(op for op in self.ancestors() if op.has(DECLARATION))
+        may_initialize = not getattr(function, "is_public", False)
+        self.require(self.target.is_mutable or may_initialize, f"{self.variable} is not mutable")
+
+    def semantics(self) -> Kernel:
+        target = self.target
+        return lambda run, value: run.globals.update({target: value})
+
+
+@_global_op("global.address", PURE)
+class GlobalAddress(_Naming):
+    """A pointer to a global."""
+
+    syntax = "{? immutable $is_immutable ?} $variable attr-dict : type($result)"
+    example = _INDIRECT
+    is_immutable: Flag = False
+    result: Result[OpaqueType]
+
+    def verify_symbols(self) -> None:
+        self.lookup(self.variable)
+
+    def semantics(self) -> Kernel:
+        target = self.target
+        return lambda: target
+
+
+@_global_op("global.load.indirect", READS | USES_RUN)
+class GlobalLoadIndirect(Op):
+    """The current value of the global that a pointer points to."""
+
+    syntax = "{? immutable $is_immutable ?} $pointer attr-dict : type($pointer) -> type($result)"
+    example = _INDIRECT
+    pointer: Operand[OpaqueType]
+    is_immutable: Flag = False
+    result: Result
+
+    def semantics(self) -> Kernel:
+        return lambda run, pointer: _pointee(self, pointer, self.result.type).read(run)
+
+
+@_global_op("global.store.indirect", WRITES | USES_RUN)
+class GlobalStoreIndirect(Op):
+    """Sets the global that a pointer points to."""
+
+    syntax = "$value, $pointer attr-dict : type($value) -> type($pointer)"
+    example = _INDIRECT
+    value: Operand
+    pointer: Operand[OpaqueType]
+
+    def semantics(self) -> Kernel:
+        return lambda run, value, pointer: run.globals.update({_pointee(self, pointer, self.value.type): value})
+
+
+def _pointee(op: Op, pointer: Any, type: Type) -> Global:
+    op.require(isinstance(pointer, Global) and types_agree(pointer.type, type), f"it does not point to a {type}")
+    return pointer

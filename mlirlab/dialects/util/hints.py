@@ -1,0 +1,155 @@
+"""Ops that hand a value on unchanged, and only tell the compiler something about it.
+
+Those that exist to stop folding claim to read memory, which keeps our passes from folding them too.
+"""
+
+import re
+from typing import Any
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.util.dialect import util
+from mlirlab.ir import (
+    MAY_FAIL,
+    PASSES_POISON,
+    PURE,
+    READS,
+    AnyAttr,
+    DialectAttr,
+    IndexType,
+    IntegerType,
+    Kernel,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    Results,
+    Type,
+    TypeAttr,
+)
+from mlirlab.ir.attributes import attribute_data, attribute_type
+from mlirlab.ir.types import types_agree
+from mlirlab.runtime.numerics import unsigned
+from mlirlab.syntax import OpState, Parser, Printer
+
+
+@util.op(
+    "optimization_barrier", READS | PASSES_POISON, spellings=["util.do_not_optimize", "iree_input.optimization_barrier"]
+)
+class OptimizationBarrier(Op):
+    """Its operands, about which the compiler may assume nothing."""
+
+    syntax = "attr-dict Typed($inputs)"
+    other_syntax = ("($inputs) attr-dict : type($inputs)",)
+    example = "%one = arith.constant 1 : i32\n%hidden = util.optimization_barrier %one : i32"
+    inputs: Operands
+    outputs: Results
+
+    def infer(self) -> list[Type]:
+        return [value.type for value in self.inputs]
+
+    def semantics(self) -> Kernel:
+        return lambda inputs: inputs
+
+
+@util.op("unfoldable_constant", READS)
+class UnfoldableConstant(Op):
+    """A constant that the compiler may not look into. Tests use it so that their ops really run."""
+
+    example = "%x = util.unfoldable_constant dense<[1, 2]> : tensor<2xi32>"
+    value: AnyAttr
+    result: Result
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        state.attributes.update(parser.dictionary())
+        value = state.fields["value"] = parser.attribute()
+        type = parser.type() if parser.accept(":") else attribute_type(value)
+        if type is None:
+            raise parser.expected("a constant with a type, such as 1.0 : f32")
+        state.types = [type]
+
+    def print(self, printer: Printer) -> None:
+        printer.words(printer.dictionary(self, ["value"]), printer.attribute_text(self.value))
+        printer.words("" if attribute_type(self.value) == self.result.type else f": {self.result.type}")
+
+    def verify(self) -> None:
+        given = attribute_type(self.value)
+        self.require(given and types_agree(given, self.result.type), f"its value is not a {self.result.type}")
+
+    def semantics(self) -> Kernel:
+        data = attribute_data(self.value)
+        return lambda: data
+
+
+@util.op("assume.int", PURE | MAY_FAIL)
+class AssumeInt(Op):
+    """Its operands, with a promise about each one's range and divisor. A broken promise is an error here."""
+
+    example = "%c8 = arith.constant 8 : index\n%n = util.assume.int %c8<umin = 4, umax = 64, udiv = 4> : index"
+    inputs: Operands[IndexType | IntegerType]
+    assumptions: AnyAttr  # for each operand, a list of which at least one holds
+    outputs: Results
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        def assumption() -> DialectAttr:
+            return DialectAttr("#util.int.assumption", " ".join(parser.enclosed("<")[1:-1].split()))
+
+        def assumed() -> tuple[Any, tuple[DialectAttr, ...]]:
+            value = parser.operand()
+            return value, tuple(parser.bracketed("[", assumption, "]")) if parser.token == "[" else (assumption(),)
+
+        inputs, assumptions = zip(*parser.separated(assumed))
+        parser.expect(":")
+        parser.check_types(inputs, parser.types())
+        state.attributes.update(parser.dictionary())
+        state.fields.update(inputs=inputs, assumptions=assumptions)
+
+    def print(self, printer: Printer) -> None:
+        def listed(options: Any) -> str:
+            text = ", ".join(f"<{option.body}>" for option in options)
+            return text if len(options) == 1 else f"[{text}]"
+
+        items = (printer.value(value) + listed(options) for value, options in zip(self.inputs, self.assumptions))
+        printer.words(", ".join(items), f": {printer.types(self.inputs)}", printer.dictionary(self, ["assumptions"]))
+
+    def infer(self) -> list[Type]:
+        return [value.type for value in self.inputs]
+
+    def verify(self) -> None:
+        lists = self.assumptions if isinstance(self.assumptions, tuple) else ()
+        fits = all(isinstance(row, tuple) and all(isinstance(item, DialectAttr) for item in row) for row in lists)
+        self.require(fits and len(lists) == len(self.inputs), "it needs a list of assumptions for each operand")
+
+    def semantics(self) -> Kernel:
+        def assume(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+            for value, operand, options in zip(inputs, self.inputs, self.assumptions):
+                number = int(unsigned(operand.type)(value))
+                if options and not any(_holds(option.body or "", number) for option in options):
+                    promised = " or ".join(f"<{option.body}>" for option in options)
+                    raise MLIRError(f"{operand} is {number}, but the program was compiled for {promised}")
+            return inputs
+
+        return assume
+
+
+def _holds(assumption: str, number: int) -> bool:
+    bounds = {name: int(digits) for name, digits in re.findall(r"(\w+) ?= ?(\d+)", assumption)}
+    return bounds.get("umin", 0) <= number <= bounds.get("umax", number) and number % (bounds.get("udiv") or 1) == 0
+
+
+@util.op("numeric.optional_narrow", PURE)
+class NumericOptionalNarrow(Op):
+    """Its operand, whose values are known to fit a narrower type."""
+
+    syntax = "$operand : type($operand) as $semantic_type attr-dict"
+    example = "%x = arith.constant 3.0 : f32\n%y = util.numeric.optional_narrow %x : f32 as ui2"
+    operand: Operand
+    semantic_type: TypeAttr
+    result: Result
+
+    def infer(self) -> Type:
+        return self.operand.type
+
+    def semantics(self) -> Kernel:
+        return lambda operand: operand

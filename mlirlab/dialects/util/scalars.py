@@ -1,0 +1,211 @@
+"""Small computations on the host: sizes, references and statuses."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.util.dialect import util
+from mlirlab.ir import (
+    PURE,
+    TERMINATOR,
+    IndexType,
+    IntegerType,
+    Kernel,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    ScalarType,
+    Str,
+    Type,
+    TypeAttr,
+    i1,
+    index,
+)
+from mlirlab.runtime.numerics import integer_kernel, unsigned
+
+_SIZES = "%c5 = arith.constant 5 : index\n%c4 = arith.constant 4 : index\n"
+_NULL = "%none = util.null : !hal.buffer\n"
+
+
+@util.op("null", PURE, spellings=["iree_input.null"])
+class Null(Op):
+    """A reference to nothing."""
+
+    syntax = "attr-dict : type($result)"
+    example = _NULL
+    result: Result
+
+    def verify(self) -> None:
+        self.require(
+            not hasattr(self.result.type, "element") and not isinstance(self.result.type, ScalarType),
+            "only a reference can be null",
+        )
+
+    def semantics(self) -> Kernel:
+        return lambda: None
+
+
+@util.op("cast", PURE)
+class Cast(Op):
+    """The same reference with another type."""
+
+    syntax = "$operand attr-dict : type($operand) to type($result)"
+    example = _NULL + "%object = util.cast %none : !hal.buffer to !util.object"
+    operand: Operand
+    result: Result
+
+    def verify(self) -> None:
+        types = (self.operand.type, self.result.type)
+        self.require(
+            not any(isinstance(t, ScalarType) or hasattr(t, "element") for t in types), "it casts only references"
+        )
+
+    def semantics(self) -> Kernel:
+        return lambda operand: operand
+
+
+class _Comparison(Op):
+    traits = PURE
+    syntax = "$lhs, $rhs attr-dict : type($lhs, $rhs)"
+    example = _NULL + "%yes = util.cmp.eq %none, %none : !hal.buffer\n%no = util.cmp.ne %none, %none : !hal.buffer"
+    lhs: Operand
+    rhs: Operand
+    result: Result
+    answer_if_same = True
+
+    def infer(self) -> Type:
+        return i1
+
+    def semantics(self) -> Kernel:
+        same = operator.eq if isinstance(self.lhs.type, ScalarType) else operator.is_
+        return lambda lhs, rhs: np.bool_(same(lhs, rhs) == self.answer_if_same)
+
+
+CmpEQ = util.member(_Comparison, "cmp.eq", "Whether two references are the same.")
+CmpNE = util.member(_Comparison, "cmp.ne", "Whether two references differ.", answer_if_same=False)
+
+
+@util.op("align", PURE, spellings=["iree_input.align"])
+class Align(Op):
+    """Rounds up to a multiple of the alignment, which is a power of two."""
+
+    syntax = "$value, $alignment attr-dict : type($value, $alignment)"
+    example = _SIZES + "%eight = util.align %c5, %c4 : index"
+    value: Operand[IndexType | IntegerType]
+    alignment: Operand[IndexType | IntegerType]
+    result: Result
+
+    def infer(self) -> Type:
+        return self.value.type
+
+    def semantics(self) -> Kernel:
+        return lambda value, alignment: (value + alignment - 1) & -alignment
+
+
+@util.op("sizeof", PURE)
+class SizeOf(Op):
+    """How many bytes an element of this type takes."""
+
+    syntax = "$sizedType attr-dict"
+    example = "%four = util.sizeof f32"
+    sizedType: TypeAttr
+    result: Result[IndexType]
+
+    def infer(self) -> Type:
+        return index
+
+    def semantics(self) -> Kernel:
+        size = np.int64(self.sizedType.dtype.itemsize)
+        return lambda: size
+
+
+class _Extreme(Op):
+    traits = PURE
+    syntax = "$values attr-dict : type($result)"
+    example = _SIZES + "%four = util.range.min %c5, %c4 : index\n%five = util.range.max %c5, %c4 : index"
+    values: Operands[IndexType | IntegerType]
+    result: Result
+    pick: Callable[..., Any]
+
+    def verify(self) -> None:
+        self.require_types(self.values, [self.result.type] * max(len(self.values), 1), "the operands")
+
+    def semantics(self) -> Kernel:
+        kernel = integer_kernel(lambda *values: self.pick(values), self.result.type, unsigned)
+        return lambda values: kernel(*values)
+
+
+RangeMin = util.member(_Extreme, "range.min", "The least of its operands, read as unsigned.", pick=min)
+RangeMax = util.member(_Extreme, "range.max", "The greatest of its operands, read as unsigned.", pick=max)
+
+
+@util.op("switch", PURE)
+class Switch(Op):
+    """The listed value at an index, or the default if there is none."""
+
+    syntax = "type($default) from [$values] at $position else $default attr-dict : type($result)"
+    example = _SIZES + "%five = util.switch index from [%c4] at %c4 else %c5 : index"
+    position: Operand[IndexType]
+    default: Operand
+    values: Operands
+    result: Result
+
+    def verify(self) -> None:
+        self.require_types([self.default, *self.values], [self.result.type] * (1 + len(self.values)), "the choices")
+
+    def semantics(self) -> Kernel:
+        return lambda position, default, values: values[position] if 0 <= position < len(values) else default
+
+
+@util.op("status.check_ok")
+class StatusCheckOk(Op):
+    """Stops the program unless a status is zero."""
+
+    syntax = "$status{? , $message ?} attr-dict"
+    example = '%ok = arith.constant 0 : i32\nutil.status.check_ok %ok, "it failed"'
+    status: Operand[IntegerType]
+    message: Str | None = None
+
+    def semantics(self) -> Kernel:
+        return lambda status: self.require(status == 0, f"{self.message or 'it failed'} (status {status})")
+
+
+class _Unreachable(Op):
+    syntax = "{? $message ?} attr-dict"
+    message: Str | None = None
+
+    def semantics(self) -> Kernel:
+        def fail() -> None:
+            raise MLIRError(self.message or "this should never be reached")
+
+        return fail
+
+
+@util.op("unreachable", TERMINATOR)
+class Unreachable(_Unreachable):
+    """Ends a block that must never run."""
+
+    never_returns = True
+    example = """
+        util.func @main() {
+          util.return
+        ^never:
+          util.unreachable "nothing branches here"
+        }
+    """
+
+
+@util.op("scf.unreachable")
+class SCFUnreachable(_Unreachable):
+    """Marks a region that must never run."""
+
+    example = """
+        %false = arith.constant false
+        scf.if %false {
+          util.scf.unreachable "the condition is false"
+        }
+    """
