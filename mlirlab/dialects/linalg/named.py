@@ -1,45 +1,105 @@
 """Named ops: structured ops whose maps and body follow from their name."""
 
-from typing import Any
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, ClassVar
 
-from mlirlab.dialects import arith
-from mlirlab.dialects.linalg.dialect import linalg
+from mlirlab.diagnostics import plural
 from mlirlab.dialects.linalg.structured import INS_OUTS, Structured, Yield
-from mlirlab.ir import AffineMap, Block, Value, element_of, shape_of
+from mlirlab.ir import AffineMap, Block, Maps, Value, element_of, shape_of
 from mlirlab.rewrite import Builder
+from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax.formats import Directive
 
 
 class Named(Structured):
     """A subclass supplies `maps` and `compute`. The body is built when the op is, and is not printed."""
 
     syntax = f"attr-dict {INS_OUTS} Arrow($results)"
+    other_syntax = (f"{INS_OUTS} attr-dict Arrow($results)",)
+    input_count: ClassVar[int] = 1
 
     def compute(self, build: Builder, *elements: Any) -> Value:
         """Build the new output element from one element of each operand."""
         raise NotImplementedError
 
     def complete(self) -> None:
+        self.attributes.pop("linalg.memoized_indexing_maps", None)  # a cache that MLIR keeps on the op
+        if self.segments != (self.input_count, 1):
+            found = f"{len(self.inputs)} and {len(self.inits)}"
+            raise self.error(f"expected {plural(self.input_count, 'value')} in ins and 1 in outs, found {found}")
         if not self.body.blocks:
             block = self.body.append(Block(element_of(operand.type) for operand in self.operands))
+            for arg in block.args:
+                arg.name = "in" if arg.index < self.input_count else "out"
             build = Builder(block, location=self.location)
             build.op(Yield, [self.compute(build, *block.args)])
 
+    def verify(self) -> None:
+        for map, operand in zip(self.maps, self.operands):
+            if len(map.results) != len(shape_of(operand.type)):
+                raise self.error(f"expected {operand} to have rank {len(map.results)}, but it is {operand.type}")
+        if self.body.yielded[0].type != element_of(self.inits[0].type):
+            raise self.error(f"it computes {self.body.yielded[0].type}, but its output is {self.inits[0].type}")
+        super().verify()
 
-@linalg.op("fill")
-class Fill(Named):
-    """Sets every element to one value."""
 
-    example = """
-        %empty = tensor.empty() : tensor<2x3xf32>
-        %zero = arith.constant 0.0 : f32
-        %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
-    """
+class Remappable(Named):
+    """A named op whose maps can be overridden, to transpose or broadcast an operand."""
+
+    indexing_maps: Maps = ()
+
+    def default_maps(self) -> tuple[AffineMap, ...]:
+        raise NotImplementedError
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:
-        rank = len(shape_of(self.inits[0].type))
-        return AffineMap.of(rank, ()), AffineMap.identity(rank)
+        return self.indexing_maps
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
-        self.require(len(elements) == 2, "it takes one value and one output")
-        return arith.convert(build, elements[0], elements[1].type)
+    def complete(self) -> None:
+        super().complete()
+        self.indexing_maps = self.indexing_maps or self.default_maps()
+        self.require(self.indexing_maps, "it needs indexing_maps")
+
+    def verify(self) -> None:
+        for map in self.maps:
+            self.require(map.is_projected_permutation, f"each result of {map} must be a different loop")
+        super().verify()
+
+
+class OwnMaps(Directive):
+    """`indexing_maps = [...]`, where they are not the op's usual ones."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        if parser.accept("indexing_maps"):
+            parser.expect("=")
+            state.attributes["indexing_maps"] = parser.attribute()
+
+    def print(self, printer: Printer, op: Any) -> None:
+        if op.indexing_maps != op.default_maps():
+            printer.write(f"indexing_maps = {printer.attribute_text(op.indexing_maps)}")
+
+
+@cache
+def _pointwise(rank: int, is_scalar: tuple[bool, ...]) -> tuple[AffineMap, ...]:
+    return tuple(AffineMap.projection(rank, () if scalar else range(rank)) for scalar in is_scalar)
+
+
+def pointwise_maps(operands: Sequence[Value]) -> tuple[AffineMap, ...]:
+    """Each operand is read at the position of the last one, but a scalar or a 0-d tensor is read everywhere."""
+    shapes = [shape_of(operand.type) for operand in operands]
+    return _pointwise(len(shapes[-1]), tuple([not shape for shape in shapes]))
+
+
+def example_of(name: str, shapes: Sequence[Sequence[int] | None], element: str = "f32", header: str = "") -> str:
+    """A use of a named op on tensors of ones. None stands for a scalar."""
+    one = "1.0" if element[0] == "f" else "1"
+    types = [element if shape is None else f"tensor<{''.join(f'{n}x' for n in shape)}{element}>" for shape in shapes]
+    names = [*(f"%{letter}" for letter in "abcd"[: len(shapes) - 1]), "%init"]
+    lines = [
+        f"{value} = arith.constant {one if shape is None else f'dense<{one}>'} : {type}"
+        for value, shape, type in zip(names, shapes, types)
+    ]
+    lines.append(f"%result = linalg.{name} {header}".rstrip())
+    lines.append(f"    ins({', '.join(names[:-1])} : {', '.join(types[:-1])})")
+    return "\n".join([*lines, f"    outs(%init : {types[-1]}) -> {types[-1]}"])

@@ -2,17 +2,21 @@
 
 from typing import Annotated
 
+from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.linalg.dialect import linalg
-from mlirlab.dialects.linalg.structured import Structured
-from mlirlab.ir import AffineMap, Enum, Maps, Str
+from mlirlab.dialects.linalg.functions import ARITY, BINARY, CAST, UNARY, apply, converted
+from mlirlab.dialects.linalg.named import pointwise_maps
+from mlirlab.dialects.linalg.structured import Structured, Yield
+from mlirlab.ir import AffineMap, Enum, Maps, Str, Value, element_of
 from mlirlab.ir.kinds import ListKind
 from mlirlab.ir.types import result_list
+from mlirlab.rewrite import Builder
 from mlirlab.syntax import OpState, Parser, Printer
 
 IteratorTypes = Annotated[tuple[str, ...], ListKind(Enum("parallel reduction window", "#linalg.iterator_type<{}>"))]
 
 
-@linalg.op("generic")
+@linalg.op("generic", spellings=["linalg.elemwise_unary", "linalg.elemwise_binary"])
 class Generic(Structured):
     """A loop nest. Each map says which element of its operand an iteration sees; the body computes the new outputs."""
 
@@ -43,9 +47,11 @@ class Generic(Structured):
 
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
-        if parser.token[:1] not in ("{", "#"):
+        is_spelled_out = state.spelling == cls.name
+        if parser.token[:1] in ("{", "#"):
+            state.attributes.update(parser.attribute())
+        elif is_spelled_out:
             raise parser.expected("{indexing_maps = [...], iterator_types = [...]}")
-        state.attributes.update(parser.attribute())
         for keyword, name in (("ins", "inputs"), ("outs", "inits")):
             if parser.accept(keyword):
                 parser.expect("(")
@@ -54,8 +60,14 @@ class Generic(Structured):
         if parser.accept("attrs"):
             parser.expect("=")
             state.attributes.update(parser.dictionary())
-        state.fields["body"] = parser.region()
+        if is_spelled_out:
+            state.fields["body"] = parser.region()
         state.types = parser.result_types() if parser.accept("->") else []
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if state.spelling != cls.name:
+            _spell_out_elemwise(state)
 
     def complete(self) -> None:
         if "window" in self.iterator_types:  # a kind of reduction, until late 2022
@@ -72,3 +84,23 @@ class Generic(Structured):
 
 
 _HEADER = ("indexing_maps", "iterator_types", "doc", "library_call")
+
+
+def _spell_out_elemwise(state: OpState) -> None:
+    """`elemwise_unary` and `elemwise_binary` converted their inputs, which no named op of LLVM 22 does."""
+    is_unary = state.spelling.endswith("unary")
+    function = Enum(" ".join(UNARY if is_unary else BINARY)).read(
+        state.attributes.pop("fun", "exp" if is_unary else "add")
+    )
+    cast = CAST.read(state.attributes.pop("cast", "cast_signed"))
+    state.attributes.pop("linalg.memoized_indexing_maps", None)
+    operands = state.operands or [*state.fields.get("inputs", ()), *state.fields.get("inits", ())]
+    if len(operands) != ARITY[function] + 1:
+        raise MLIRError(f"expected {plural(ARITY[function], 'value')} in ins and 1 in outs")
+
+    def compute(build: Builder, *elements: Value) -> Value:
+        return apply(build, function, *(converted(build, value, elements[-1].type, cast) for value in elements[:-1]))
+
+    maps = pointwise_maps(operands)
+    body = Builder(state.block, location=state.location).region([element_of(v.type) for v in operands], compute, Yield)
+    state.fields.update(indexing_maps=maps, iterator_types=["parallel"] * maps[0].dim_count, body=body)

@@ -1,0 +1,130 @@
+"""Ops that are no single loop nest, but come apart into several simpler ops."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects import arith, tensor
+from mlirlab.dialects.linalg.building import filled, generic
+from mlirlab.dialects.linalg.dialect import linalg
+from mlirlab.dialects.linalg.primitives import Transpose
+from mlirlab.ir import (
+    READS,
+    WRITES,
+    AffineMap,
+    FloatType,
+    Int,
+    Kernel,
+    MemRefType,
+    Op,
+    Operand,
+    Results,
+    TensorType,
+    Type,
+    Value,
+)
+from mlirlab.ir.types import shapes_agree
+from mlirlab.rewrite import Builder
+from mlirlab.runtime import numerics
+from mlirlab.runtime.memory import MemRef
+
+
+class Composite(Op):
+    """It replaces all the contents of `dest`: in place if that is a memref, or else in its result."""
+
+    source: Operand[TensorType | MemRefType]
+    dest: Operand[TensorType | MemRefType]
+    outputs: Results[TensorType]
+
+    @property
+    def is_on_tensors(self) -> bool:
+        return not any(isinstance(operand.type, MemRefType) for operand in self.operands)
+
+    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
+        """The new contents of a destination of this shape. `more` holds the other operand fields."""
+        raise NotImplementedError
+
+    def decompose(self, build: Builder) -> Value:
+        """On tensors: build the same result from simpler ops."""
+        raise NotImplementedError
+
+    def infer(self) -> list[Type]:
+        return [self.dest.type] if isinstance(self.dest.type, TensorType) else []
+
+    def verify(self) -> None:
+        source, dest = self.source.type, self.dest.type
+        self.require(source.ranked and dest.ranked, "its operands must have a rank")
+        self.require(source.element == dest.element, f"{source} and {dest} must have the same element type")
+
+    def own_effects(self) -> int:
+        return 0 if self.is_on_tensors else READS if self.results else READS | WRITES
+
+    def fully_overwrites(self, value: Value) -> bool:
+        return value is self.dest and value is not self.source
+
+    def semantics(self) -> Kernel:
+        def kernel(source: Any, dest: Any, *more: Any) -> Sequence[np.ndarray]:
+            contents = self.compute(source.array if isinstance(source, MemRef) else source, dest.shape, *more)
+            if contents.shape != dest.shape:
+                raise MLIRError(f"the result has the shape {list(contents.shape)}, but outs has {list(dest.shape)}")
+            if isinstance(dest, MemRef):
+                dest.array[...] = contents
+                return ()
+            return [np.array(contents) if isinstance(source, MemRef) else contents]
+
+        return kernel
+
+
+def transposed(build: Builder, source: Value, permutation: Sequence[int], dest: Value | None = None) -> Value:
+    """Build a `linalg.transpose`, into a new tensor unless `dest` is given."""
+    dest = dest or tensor.empty(
+        build, [tensor.size_of(build, source, axis) for axis in permutation], source.type.element
+    )
+    return build(Transpose, [source], [dest], permutation=permutation)
+
+
+@linalg.op("softmax")
+class Softmax(Composite):
+    """Along one dimension, `exp(x - max(x))` divided by its sum."""
+
+    syntax = "attr-dict dimension($dimension) ins($source : type($source)) outs($dest : type($dest)) Arrow($results)"
+    example = """
+        %x = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
+        %empty = tensor.empty() : tensor<2x3xf32>
+        %shares = linalg.softmax dimension(1) ins(%x : tensor<2x3xf32>) outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
+    """
+    dimension: Int
+
+    def verify(self) -> None:
+        super().verify()
+        source, dest = self.source.type, self.dest.type
+        self.require(shapes_agree(source.shape, dest.shape), f"{source} and {dest} must have the same shape")
+        self.require(0 <= self.dimension < source.rank, f"{source} has no dimension {self.dimension}")
+        self.require(isinstance(source.element, FloatType), f"expected floats, found {source}")
+
+    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
+        if not source.size:
+            return source
+        axis, exp = self.dimension, numerics.widened(np.exp, self.source.type.element)
+        powers = exp(source - np.fmax.reduce(source, axis, keepdims=True))
+        return powers / np.add.accumulate(powers, axis, powers.dtype).take([-1], axis)  # added in order
+
+    def decompose(self, build: Builder) -> Value:
+        source, element = self.source, self.source.type.element
+        rank = source.type.rank
+        others = [axis for axis in range(rank) if axis != self.dimension]
+        whole, row = AffineMap.identity(rank), AffineMap.projection(rank, others)
+        row_sizes = [tensor.size_of(build, source, axis) for axis in others]
+
+        def reduced(values: Value, combiner: type[Op], start: float) -> Value:
+            init = filled(build, row_sizes, arith.constant(build, start, element))
+            return generic(build, [values], [init], [whole, row], lambda b, x, total: b(combiner, x, total)).result
+
+        def combined(values: Value, per_row: Value, body: Any) -> Value:
+            return generic(build, [values, per_row], [self.dest], [whole, row, whole], body).result
+
+        greatest = reduced(source, arith.MaxNumF, -np.inf)
+        powers = combined(source, greatest, lambda b, x, most, _: b("math.exp", b(arith.SubF, x, most)))
+        return combined(powers, reduced(powers, arith.AddF, 0), lambda b, x, total, _: b(arith.DivF, x, total))

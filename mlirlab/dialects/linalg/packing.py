@@ -1,0 +1,166 @@
+"""`pack` and `unpack`: between a plain tensor and one that stores each tile contiguously."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects import arith, tensor
+from mlirlab.dialects.families.slices import static
+from mlirlab.dialects.linalg.composite import Composite, transposed
+from mlirlab.dialects.linalg.dialect import linalg
+from mlirlab.dialects.tensor.shapes import reshaped
+from mlirlab.ir import DYNAMIC, Ints, Mixed, OptionalOperand, ShapedType, Value
+from mlirlab.ir.affine import ceil_div
+from mlirlab.ir.types import is_permutation, shapes_agree, times
+from mlirlab.rewrite import Builder
+from mlirlab.runtime.numerics import check_shape
+
+_LAYOUT = (
+    "{? outer_dims_perm = $outer_dims_perm ?} inner_dims_pos = $inner_dims_pos inner_tiles = [$inner_tiles] "
+    "into $dest attr-dict : type($source) -> type($dest)"
+)
+_EXAMPLE = """
+    %m = arith.constant dense<[[1, 2, 3, 4], [5, 6, 7, 8]]> : tensor<2x4xi32>
+    %empty = tensor.empty() : tensor<1x2x2x2xi32>
+    %tiles = linalg.pack %m inner_dims_pos = [0, 1] inner_tiles = [2, 2]
+        into %empty : tensor<2x4xi32> -> tensor<1x2x2x2xi32>
+    %again = linalg.unpack %tiles inner_dims_pos = [0, 1] inner_tiles = [2, 2]
+        into %m : tensor<1x2x2x2xi32> -> tensor<2x4xi32>
+"""
+
+
+class Relayout(Composite):
+    """Packing splits each tiled dimension in two, which gives the *split* shape, and then transposes."""
+
+    outer_dims_perm: Ints = ()
+    inner_dims_pos: Ints
+    inner_tiles: Mixed
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """For each plain dimension, the packed ones that it is split into."""
+        rank = min(self.source.type.rank, self.dest.type.rank)
+        outer = self.outer_dims_perm or range(rank)
+        inner = {axis: [rank + position] for position, axis in enumerate(self.inner_dims_pos)}
+        return [[outer.index(axis), *inner.get(axis, ())] for axis in range(rank)]
+
+    @property
+    def split_order(self) -> list[int]:
+        """The packed dimensions, in the order of the split shape."""
+        return [axis for group in self.groups for axis in group]
+
+    @property
+    def reassociation(self) -> list[list[int]]:
+        return [list(map(self.split_order.index, group)) for group in self.groups]
+
+    def padded_shape(self, packed: Sequence[int]) -> list[int]:
+        return [times(packed[outer], packed[inner[0]] if inner else 1) for outer, *inner in self.groups]
+
+    def verify_layout(self, plain: ShapedType, packed: ShapedType) -> None:
+        tiled, tiles = self.inner_dims_pos, static(self.inner_tiles)
+        if len(set(tiled).intersection(range(plain.rank))) != len(tiled) or len(tiles) != len(tiled):
+            raise self.error(f"inner_dims_pos must name a different dimension of {plain} for each of inner_tiles")
+        self.require(
+            not self.outer_dims_perm or is_permutation(self.outer_dims_perm, plain.rank),
+            f"outer_dims_perm must name each dimension of {plain} once",
+        )
+        self.require(packed.rank == plain.rank + len(tiles), f"{packed} must have rank {plain.rank + len(tiles)}")
+        self.check_shapes(plain.shape, packed.shape, tiles)
+
+    def check_shapes(self, plain: Sequence[int], packed: Sequence[int], tiles: Sequence[int]) -> None:
+        """For the types, and again for the arrays."""
+        self.require(all(tile > 0 or tile == DYNAMIC for tile in tiles), "a tile size must be positive")
+        expected = [*plain, *map(int, tiles)]
+        for size, (outer, *inner) in zip(plain, self.groups):
+            tile = expected[inner[0]] if inner else 1
+            needed = DYNAMIC if DYNAMIC in (size, tile) else ceil_div(size, tile)
+            # Until LLVM 21 there could be more tiles than are needed.
+            expected[outer] = max(needed, packed[outer]) if inner else needed
+        if not shapes_agree(expected, packed):
+            expected_text, plain_text, packed_text = (
+                f"[{', '.join('?' if size == DYNAMIC else str(size) for size in shape)}]"
+                for shape in (expected, plain, packed)
+            )
+            raise self.error(f"these tiles pack the shape {plain_text} into {expected_text}, not {packed_text}")
+
+
+@linalg.op("pack", spellings=["tensor.pack"])
+class Pack(Relayout):
+    """Cuts the dimensions in `inner_dims_pos` into tiles, which become the innermost dimensions."""
+
+    syntax = f"$source {{? padding_value($padding_value : type($padding_value)) ?}} {_LAYOUT}"
+    example = _EXAMPLE
+    operand_order = ("source", "dest", "padding_value")
+    padding_value: OptionalOperand
+
+    def verify(self) -> None:
+        super().verify()
+        self.verify_layout(self.source.type, self.dest.type)
+        if self.padding_value:
+            self.require_types([self.padding_value], [self.source.type.element], "the padding value")
+
+    def check_shapes(self, plain: Sequence[int], packed: Sequence[int], tiles: Sequence[int]) -> None:
+        super().check_shapes(plain, packed, tiles)
+        if not (self.padding_value or shapes_agree(plain, self.padded_shape(packed))):
+            raise self.error("the source does not fill its tiles, so it needs a padding_value")
+
+    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
+        padding_value, tiles = more
+        self.check_shapes(source.shape, shape, tiles)
+        padded_shape = check_shape(self.padded_shape(shape), source.dtype)
+        if padded_shape != source.shape:
+            padded = np.full(padded_shape, padding_value, source.dtype)
+            padded[tuple(map(slice, source.shape))] = source
+            source = padded
+        order = self.split_order
+        return reshaped(source, tuple(shape[axis] for axis in order)).transpose(np.argsort(order).tolist())
+
+    def decompose(self, build: Builder) -> Value:
+        source, order, packed = self.source, self.split_order, tensor.sizes_of(build, self.dest)
+        padded_type = source.type.with_shape(self.padded_shape(self.dest.type.shape))
+        if self.padding_value and not (source.type.is_static and source.type == padded_type):
+            high: list[Any] = [0] * source.type.rank
+            for axis in self.inner_dims_pos:
+                outer, inner = self.groups[axis]
+                high[axis] = _spare(build, packed[outer], packed[inner], tensor.size_of(build, source, axis))
+            source = tensor.pad(build, source, [0] * len(high), high, self.padding_value)
+        if self.inner_dims_pos:
+            source = tensor.cast(build, source, padded_type)
+            source = build(
+                tensor.ExpandShape, source, [packed[axis] for axis in order], reassociation=self.reassociation
+            )
+        return transposed(build, source, np.argsort(order).tolist(), self.dest)
+
+
+def _spare(build: Builder, count: tensor.Size, tile: tensor.Size, size: tensor.Size) -> tensor.Size:
+    """`count * tile - size`."""
+    if DYNAMIC not in static([count, tile, size]):
+        return count * tile - size
+    count, tile, size = (tensor.size_value(build, number) for number in (count, tile, size))
+    return build(arith.SubI, build(arith.MulI, count, tile), size)
+
+
+@linalg.op("unpack", spellings=["tensor.unpack"])
+class UnPack(Relayout):
+    """Undoes `linalg.pack`, and drops the padding."""
+
+    syntax = f"$source {_LAYOUT}"
+    example = _EXAMPLE
+
+    def verify(self) -> None:
+        super().verify()
+        self.verify_layout(self.dest.type, self.source.type)
+
+    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
+        self.check_shapes(shape, source.shape, *more)
+        padded = np.transpose(source, self.split_order).reshape(self.padded_shape(source.shape))
+        return padded[(*map(slice, shape), ...)]
+
+    def decompose(self, build: Builder) -> Value:
+        padded, rank = transposed(build, self.source, self.split_order), self.dest.type.rank
+        if self.inner_dims_pos:
+            padded = build(tensor.CollapseShape, padded, reassociation=self.reassociation)
+        if padded.type.is_static and padded.type == self.dest.type:
+            return padded
+        return build(tensor.ExtractSlice, padded, [0] * rank, tensor.sizes_of(build, self.dest), [1] * rank)

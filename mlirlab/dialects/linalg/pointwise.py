@@ -1,0 +1,183 @@
+"""Named ops that compute each output element from the input elements at its position."""
+
+from typing import Annotated, Any, ClassVar
+
+from mlirlab.dialects import arith
+from mlirlab.dialects.linalg.dialect import linalg
+from mlirlab.dialects.linalg.functions import ARITY, CastKind, apply, converted
+from mlirlab.dialects.linalg.named import Named, Remappable, example_of, pointwise_maps
+from mlirlab.dialects.linalg.structured import INS_OUTS, Index
+from mlirlab.ir import AffineMap, Enum, ShapedType, Value, f64, i32, i64, shape_of
+from mlirlab.rewrite import Builder
+from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax.formats import Directive
+
+_KIND = Enum(" ".join(ARITY), "#linalg.elementwise_kind<{}>")
+ElementwiseKind = Annotated[str, _KIND]
+
+
+class Pointwise(Named):
+    @property
+    def maps(self) -> tuple[AffineMap, ...]:
+        return pointwise_maps(self.operands)
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        if parser.token != "(":
+            return super().parse(parser, state)
+        # Until LLVM 15: `linalg.fill(%value, %out) : f32, tensor<4xf32> -> tensor<4xf32>`, and `linalg.copy` alike.
+        operands = parser.bracketed("(", parser.operand, ")")
+        state.attributes.update(parser.dictionary())
+        parser.expect(":")
+        parser.check_types(operands, parser.types())
+        state.fields.update(inputs=operands[:-1], inits=operands[-1:])
+        state.types = parser.result_types() if parser.accept("->") else []
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if state.is_generic:
+            state.segments = (len(state.operands) - 1, 1)
+
+
+@linalg.op("fill")
+class Fill(Pointwise):
+    """Sets every element to one value."""
+
+    example = """
+        %empty = tensor.empty() : tensor<2x3xf32>
+        %zero = arith.constant 0.0 : f32
+        %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
+    """
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        """Until LLVM 22 the value was converted to the element type. Now it must have that type."""
+        super().upgrade(state)
+        inputs, inits = state.fields.get("inputs", ()), state.fields.get("inits", ())
+        if len(inputs) == len(inits) == 1 and not isinstance(inputs[0].type, ShapedType):
+            build = Builder(state.block, location=state.location)
+            element = getattr(inits[0].type, "element", inputs[0].type)
+            state.fields["inputs"] = [converted(build, inputs[0], element)]
+
+    def verify(self) -> None:
+        self.require(not shape_of(self.inputs[0].type), f"expected a scalar to fill with, found {self.inputs[0].type}")
+        super().verify()
+
+    def compute(self, build: Builder, *elements: Any) -> Value:
+        return converted(build, elements[0], elements[1].type)
+
+
+@linalg.op("copy")
+class Copy(Pointwise):
+    """Copies the input to the output, converting each element to the output's type."""
+
+    example = example_of("copy", [(2, 3)] * 2)
+    cast: CastKind = "cast_signed"
+
+    def compute(self, build: Builder, *elements: Any) -> Value:
+        return converted(build, elements[0], elements[1].type, self.cast)
+
+
+@linalg.op("fill_rng_2d")
+class FillRng2D(Named):
+    """Fills a matrix with pseudo-random numbers between a least and a greatest value, from a seed and the indices."""
+
+    example = """
+        %least = arith.constant -1.0 : f64
+        %greatest = arith.constant 1.0 : f64
+        %seed = arith.constant 42 : i32
+        %empty = tensor.empty() : tensor<2x3xf32>
+        %noise = linalg.fill_rng_2d ins(%least, %greatest, %seed : f64, f64, i32)
+            outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
+    """
+    input_count = 3
+
+    @property
+    def maps(self) -> tuple[AffineMap, ...]:
+        return *[AffineMap.of(2, ())] * 3, AffineMap.identity(2)
+
+    def compute(self, build: Builder, *elements: Any) -> Value:
+        def number(value: int, type: Any) -> Value:
+            return converted(build, arith.constant(build, value, i64), type)
+
+        least, greatest, state, out = elements
+        for loop in range(2):  # a step of a linear congruential generator for each index
+            state = apply(build, "add", converted(build, build(Index, dim=loop), i32), state)
+            state = apply(build, "add", apply(build, "mul", state, number(1103515245, i32)), number(12345, i32))
+        positive = apply(build, "add", number(2**31 - 1, f64), converted(build, state, f64))
+        step = apply(build, "mul", apply(build, "sub", greatest, least), arith.constant(build, 2.3283064e-10, f64))
+        return converted(build, apply(build, "add", apply(build, "mul", positive, step), least), out.type)
+
+
+class FunctionKind(Directive):
+    """`kind=#linalg.elementwise_kind<add>`, which later releases write `<add>`."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        is_short = parser.accept("<")
+        if not is_short:
+            parser.expect("kind")
+            parser.expect("=")
+        state.fields["kind"] = _KIND.parse(parser)
+        if is_short:
+            parser.expect(">")
+
+    def print(self, printer: Printer, op: Any) -> None:
+        printer.write(f"kind={printer.attribute_text(_KIND.write(op.kind))}")
+
+
+@linalg.op("elementwise")
+class Elementwise(Remappable):
+    """Applies the function that `kind` names to each element. Its maps may transpose or broadcast the inputs."""
+
+    syntax = f"FunctionKind($kind) OwnMaps($indexing_maps) attr-dict {INS_OUTS} Arrow($results)"
+    other_syntax = ()
+    example = example_of("elementwise", [(2, 3)] * 3, header="kind=#linalg.elementwise_kind<add>")
+    kind: ElementwiseKind
+
+    @property
+    def input_count(self) -> int:  # type: ignore[override]
+        return ARITY[self.kind]
+
+    def default_maps(self) -> tuple[AffineMap, ...]:
+        return pointwise_maps(self.inits * len(self.operands))
+
+    def compute(self, build: Builder, *elements: Any) -> Value:
+        return apply(build, self.kind, *elements[:-1])
+
+
+class Applying(Pointwise):
+    kind: ClassVar[str]
+
+    def compute(self, build: Builder, *elements: Any) -> Value:
+        return apply(build, self.kind, *elements[:-1])
+
+
+def _applying(name: str, meaning: str, kind: str = "") -> None:
+    kind = kind or name
+    element = {"div_unsigned": "i32", "select": "i1"}.get(name, "f32")
+    example = example_of(name, [(2, 3)] * (ARITY[kind] + 1), element)
+    linalg.member(Applying, name, f"At each position, {meaning}.", kind=kind, input_count=ARITY[kind], example=example)
+
+
+_applying("abs", "the absolute value")
+_applying("ceil", "the input rounded up")
+_applying("erf", "the error function")
+_applying("exp", "e to the power of the input")
+_applying("floor", "the input rounded down")
+_applying("log", "the natural logarithm")
+_applying("negf", "the input with its sign flipped")
+_applying("reciprocal", "1 divided by the input")
+_applying("round", "the nearest whole number, with ties away from zero")
+_applying("rsqrt", "1 divided by the square root")
+_applying("sqrt", "the square root")
+_applying("square", "the input times itself")
+_applying("tanh", "the hyperbolic tangent")
+_applying("add", "the sum")
+_applying("sub", "the difference")
+_applying("mul", "the product")
+_applying("div", "the quotient; integers are signed")
+_applying("div_unsigned", "the quotient of unsigned integers")
+_applying("max", "the greater input; integers are signed", "max_signed")
+_applying("min", "the lesser input; integers are signed", "min_signed")
+_applying("powf", "the first input to the power of the second")
+_applying("select", "the second input if the first is true, or else the third")

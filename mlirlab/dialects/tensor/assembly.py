@@ -1,0 +1,271 @@
+"""Ops that put a tensor together from scalars, from other tensors, or from a body."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.slices import static
+from mlirlab.dialects.families.terminators import Yielding, require_yields
+from mlirlab.dialects.tensor.dialect import tensor
+from mlirlab.dialects.tensor.elements import MATRIX, filled_in, require_dynamic_sizes
+from mlirlab.dialects.tensor.shapes import require_shape
+from mlirlab.dialects.tensor.sizes import Size
+from mlirlab.ir import (
+    DYNAMIC,
+    MAY_FAIL,
+    PURE,
+    USES_RUN,
+    Flag,
+    IndexType,
+    Int,
+    Kernel,
+    Mixed,
+    Op,
+    Operand,
+    Operands,
+    Region,
+    Result,
+    TensorType,
+    Type,
+    Value,
+    index,
+)
+from mlirlab.ir.types import plus
+from mlirlab.rewrite import Builder
+from mlirlab.runtime.lanes import runs_on_lanes
+from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.run import Run
+
+_SQUARES = """
+    %squares = tensor.generate {
+    ^bb0(%i: index):
+      %square = arith.muli %i, %i : index
+      tensor.yield %square : index
+    } : tensor<4xindex>
+"""
+
+
+@tensor.op("from_elements", PURE)
+class FromElements(Op):
+    """A tensor of these scalars, in row-major order."""
+
+    syntax = "$elements attr-dict : type($result)"
+    example = """
+        %one = arith.constant 1.0 : f32
+        %two = arith.constant 2.0 : f32
+        %pair = tensor.from_elements %one, %two : tensor<2xf32>
+    """
+    elements: Operands
+    result: Result[TensorType]
+
+    def infer(self) -> Type | None:
+        return None if self.results or not self.elements else TensorType((len(self.elements),), self.elements[0].type)
+
+    def verify(self) -> None:
+        type, count = self.result.type, len(self.elements)
+        self.require(type.is_static, f"the shape of {type} must be static")
+        self.require(count == type.size, f"{type} needs {plural(type.size, 'element')}, but found {count}")
+        self.require_types(self.elements, [type.element] * count, "the elements")
+
+    def semantics(self) -> Kernel:
+        type = self.result.type
+        return lambda elements: np.array(elements, type.dtype).reshape(type.shape)
+
+
+@tensor.op("splat", PURE)
+class Splat(Op):
+    """A tensor with one value in every element."""
+
+    syntax = "$scalar{? [$sizes] ?} attr-dict : type($result)"
+    example = """
+        %one = arith.constant 1.0 : f32
+        %ones = tensor.splat %one : tensor<2x3xf32>
+    """
+    scalar: Operand
+    sizes: Operands[IndexType]
+    result: Result[TensorType]
+
+    def verify(self) -> None:
+        self.require_types([self.scalar], [self.result.type.element], "the element")
+        require_dynamic_sizes(self, self.result.type, self.sizes)
+
+    def semantics(self) -> Kernel:
+        type = self.result.type
+        return lambda scalar, sizes: np.broadcast_to(scalar, check_shape(filled_in(type.shape, sizes), type.dtype))
+
+
+@tensor.op("concat", PURE | MAY_FAIL)
+class Concat(Op):
+    """Joins tensors end to end along one dimension."""
+
+    syntax = "dim($dim) $inputs attr-dict : functional-type"
+    example = f"""
+        {MATRIX}
+        %twice = tensor.concat dim(0) %t, %t : (tensor<2x3xi32>, tensor<2x3xi32>) -> tensor<4x3xi32>
+    """
+    inputs: Operands[TensorType]
+    dim: Int
+    result: Result[TensorType]
+
+    def infer(self) -> Type:
+        self.require(self.inputs, "it needs an input")
+        first = self.inputs[0].type
+        self.require(0 <= self.dim < first.rank, f"{first} has no dimension {self.dim}")
+        shape, total = list(first.shape), 0
+        for type in (value.type for value in self.inputs):
+            shape[self.dim] = DYNAMIC
+            if type.element != first.element or not type.ranked or not type.admits(shape):
+                raise self.error(f"{first} and {type} may differ only in the size of dimension {self.dim}")
+            shape, total = list(map(max, shape, type.shape)), plus(total, type.shape[self.dim])
+        shape[self.dim] = total
+        return first.with_shape(shape)
+
+    def semantics(self) -> Kernel:
+        axis, type = self.dim, self.result.type
+
+        def concat(inputs: tuple[np.ndarray, ...]) -> np.ndarray:
+            if len({(*part.shape[:axis], *part.shape[axis + 1 :]) for part in inputs}) > 1:
+                shapes = " and ".join(str(list(part.shape)) for part in inputs)
+                raise MLIRError(f"the shapes {shapes} may differ only in dimension {axis}")
+            check_shape([sum(part.size for part in inputs)], type.dtype)
+            return require_shape(np.concatenate(inputs, axis), type)
+
+        return concat
+
+
+@tensor.op("yield")
+class Yield(Yielding):
+    """Gives the element at the indices that the body was handed."""
+
+    example = _SQUARES
+
+
+class Tabulating(Op):
+    """Its body takes an index per dimension of the result, and yields the element there."""
+
+    traits = PURE | USES_RUN
+    terminator = Yield
+    body: Region
+    result: Result[TensorType]
+
+    def verify_body(self) -> None:
+        self.require(self.body.blocks, "it needs a body")
+        self.require_types(self.body.args, [index] * self.result.type.rank, "the body's arguments")
+        require_yields(self.body, [self.result.type.element])
+
+    def tabulator(self) -> Callable[[Run, Kernel, Sequence[np.ndarray]], Any]:
+        """The function that gives the elements at some arrays of indices, which broadcast against each other."""
+        on_lanes, dtype, terminator = runs_on_lanes(self.body), self.result.type.dtype, self.body.entry.last
+
+        def element(body: Kernel, indices: Sequence[Any]) -> Any:
+            values = body(*indices)
+            require_clean(values, "reaches a result", terminator)
+            return values[0]
+
+        def tabulate(run: Run, body: Kernel, indices: Sequence[np.ndarray]) -> Any:
+            outer, run.active = run.active, np.True_
+            if on_lanes or not indices:
+                elements = element(body, indices)
+            else:
+                points = np.broadcast(*indices)
+                elements = np.array([element(body, point) for point in points], dtype).reshape(points.shape)
+            run.active = outer
+            return elements
+
+        return tabulate
+
+
+@tensor.op("generate")
+class Generate(Tabulating):
+    """A tensor whose elements the body computes from their indices."""
+
+    syntax = "$sizes $body attr-dict : type($result)"
+    example = _SQUARES
+    sizes: Operands[IndexType]
+
+    def verify(self) -> None:
+        require_dynamic_sizes(self, self.result.type, self.sizes)
+        self.verify_body()
+
+    def semantics(self) -> Kernel:
+        type, tabulate = self.result.type, self.tabulator()
+
+        def generate(run: Run, sizes: tuple[Any, ...], body: Kernel) -> np.ndarray:
+            shape = check_shape(filled_in(type.shape, sizes), type.dtype)
+            if 0 in shape:
+                return np.empty(shape, type.dtype)
+            return np.broadcast_to(tabulate(run, body, np.indices(shape, np.int64, sparse=True)), shape)
+
+        return generate
+
+
+@tensor.op("pad", MAY_FAIL, spellings=["linalg.pad_tensor"])
+class Pad(Tabulating):
+    """Adds `low` elements before and `high` after each dimension. The body gives their values."""
+
+    syntax = "$source {? nofold $nofold ?} low[$low] high[$high] $body attr-dict : type($source) to type($result)"
+    example = f"""
+        {MATRIX}
+        %zero = arith.constant 0 : i32
+        %framed = tensor.pad %t low[1, 1] high[1, 1] {{
+        ^bb0(%i: index, %j: index):
+          tensor.yield %zero : i32
+        }} : tensor<2x3xi32> to tensor<4x5xi32>
+    """
+    source: Operand[TensorType]
+    low: Mixed
+    high: Mixed
+    nofold: Flag = False
+
+    @property
+    def padding_value(self) -> Value | None:
+        """The value that it pads with, if that is defined outside the body."""
+        value = self.body.yielded[0]
+        return None if self.body.defines(value) else value
+
+    def complete(self) -> None:
+        last = self.body.entry.last if self.body.blocks else None
+        if last is not None and last.name == "linalg.yield":  # as linalg.pad_tensor had it
+            Builder.before(last).op(Yield, last.operands)
+            last.erase()
+
+    def infer(self) -> Type:
+        source = self.source.type
+        if not (source.ranked and len(self.low) == len(self.high) == source.rank):
+            raise self.error(f"low and high need an entry for each dimension of {source}")
+        return source.with_shape(map(plus, map(plus, static(self.low), source.shape), static(self.high)))
+
+    def verify(self) -> None:
+        self.verify_body()
+
+    def semantics(self) -> Kernel:
+        type, tabulate = self.result.type, self.tabulator()
+        is_uniform = not any(arg.users for arg in self.body.args) and runs_on_lanes(self.body)
+
+        def pad(run: Run, source: Any, low: tuple[Any, ...], high: tuple[Any, ...], body: Kernel) -> np.ndarray:
+            if min(low + high, default=0) < 0:
+                raise MLIRError(f"padding cannot be negative, but is {list(map(int, low))} and {list(map(int, high))}")
+            shape = check_shape([sum(map(int, sizes)) for sizes in zip(low, source.shape, high)], type.dtype)
+            inside = tuple([slice(start, start + size) for start, size in zip(low, source.shape)])
+            padded = require_shape(np.empty(shape, type.dtype), type)
+            if padded.size > source.size and is_uniform:
+                padded[...] = tabulate(run, body, [np.zeros((), np.int64)] * len(shape))
+            elif padded.size > source.size:
+                border = np.ones(shape, bool)
+                border[inside] = False
+                padded[border] = tabulate(run, body, np.nonzero(border))
+            padded[inside] = source
+            return padded
+
+        return pad
+
+
+def pad(
+    build: Builder, source: Value, low: Sequence[Size], high: Sequence[Size], value: Value, type: Type | None = None
+) -> Value:
+    """Build a `tensor.pad` with one value."""
+    body = build.region([index] * len(low), lambda *_: value, Yield)
+    return build(Pad, source, low, high, body=body, type=type)
