@@ -2,9 +2,10 @@
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, MLIRWarning
+from mlirlab.logs import PassLog, load_log, parse_log
 from mlirlab.module import Module, load, parse
 
-__all__ = ["MLIRError", "MLIRWarning", "Module", "limits", "load", "parse"]
+__all__ = ["MLIRError", "MLIRWarning", "Module", "PassLog", "limits", "load", "load_log", "parse", "parse_log"]
 
 
 def load_ipython_extension(shell: object) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, did_you_mean
@@ -17,6 +17,9 @@ from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.runtime.launch import launch, parameters
 from mlirlab.runtime.run import Program
 from mlirlab.syntax import read_ops, to_text
+
+if TYPE_CHECKING:
+    from mlirlab.logs import PassLog
 
 
 def parse(text: str, filename: str | None = None) -> "Module":
@@ -113,6 +116,12 @@ class Module:
             for remark in journal.remarks
         ]
         return Module(root, remarks)
+
+    def trace(self, pipeline: str) -> "PassLog":
+        """A PassLog: this module, then a snapshot after each pass of the pipeline."""
+        from mlirlab.logs.log import trace
+
+        return trace(self, pipeline)
 
     def op_counts(self) -> Counter[str]:
         """How often each op occurs, nested ones included."""

@@ -1,0 +1,50 @@
+"""Cuts a log at the lines that announce a dump, and reads what they say."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# The search starts at a literal, which is many times quicker than trying every line.
+_HEADER = re.compile(r"IR Dump (After|Before) (.*)")
+_OPENING = re.compile(r"(?:// ?-+ ?//|(?:// )?\*\*\*) $")
+_CLOSING = re.compile(r"//-+ ?//|\*\*\*")
+_ANCHOR = re.compile(r"\('[\w.]+' operation(?:: (@.*))?\)$")
+_ARGUMENT = re.compile(r": (?P<today>[\w.-]+)(?P<options>\{.*)?$| \((?P<earlier>[\w.-]*)\)$")
+_NAMESPACE = re.compile(r"(?:\w+|\(anonymous namespace\)|\{anonymous\}|`anonymous[ -]namespace')::")
+
+
+class Header(NamedTuple):
+    name: str  # the C++ class, without its namespaces
+    argument: str = ""  # the name that a pipeline uses
+    options: str = ""
+    anchor: str = ""  # the function that the pass ran on, if the dump shows more than that
+    before: bool = False
+    failed: bool = False
+
+
+def read_header(when: str, title: str) -> Header:
+    title = _CLOSING.split(title, maxsplit=1)[0].strip()
+    anchor = _ANCHOR.search(title)
+    title = title[: anchor.start()].rstrip() if anchor else title
+    found = _ARGUMENT.search(title)
+    name = title[: found.start()] if found else title
+    return Header(
+        name=_NAMESPACE.sub("", name.removesuffix(" Failed")),
+        argument=found["today"] or found["earlier"] if found else "",
+        options=" ".join((found["options"] or "").strip("{}").split()) if found else "",
+        anchor=anchor[1] or "" if anchor else "",
+        before=when == "Before",
+        failed=name.endswith(" Failed"),
+    )
+
+
+def split(text: str) -> Iterator[tuple[Header | None, str, int]]:
+    """Each header with the text under it and that text's first line. What precedes them all has no header."""
+    header, start, line = None, 0, 1
+    for match in _HEADER.finditer(text):
+        opening = _OPENING.search(text, max(start, match.start() - 20), match.start())
+        if opening:
+            yield header, text[start : opening.start()], line
+            line += text.count("\n", start, match.end()) + 1
+            header, start = read_header(match[1], match[2]), match.end() + 1
+    yield header, text[start:], line

@@ -1,0 +1,170 @@
+"""Finds the modules and functions of a dump without parsing it.
+
+MLIR's printer ends a line with `{` to open a region and starts one with `}` to close it. That holds
+when indentation is lost, for any dialect, and for IR that is invalid.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mlirlab.diagnostics import Source
+from mlirlab.syntax.paste import might_be_ir
+
+_CONTAINERS = {"module", "executable", "variant"}
+_BRACE = re.compile(r"(\{)[^\S\n]*(?://.*)?$|\n[^\S\n]*\}", re.MULTILINE)
+_OP = re.compile(r'[^\S\n]*(?:%[^=\n]*= )?"?(module|func|[a-z_]\w*(?:\.\w+)+)(?:"\(|[^\S\n]|\()')
+_NAME = re.compile(r'(?:\w+ )*@("[^"\n]*"|[\w$.-]+)')
+_GENERIC_NAME = re.compile(r'\bsym_name = "([^"\n]*)"')
+_ALIAS = re.compile(r"\s*([#!][\w$.-]+) = (?:type )?(.*)")
+_DIAGNOSTIC = re.compile(
+    r"^(?:\S+: (?:error|warning|remark|note): |PLEASE submit|Please report|Stack dump|LLVM ERROR|Traceback|"
+    r"Segmentation fault|Aborted|.*: Assertion .* failed)",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A module, a function or another op that a module holds, as a range of whole lines of a dump."""
+
+    dump: Dump
+    role: str  # the last word of the op's name, so that func.func and util.func are alike
+    name: str | None
+    start: int
+    end: int
+    children: tuple[Unit, ...] = ()
+    inside: tuple[int, int] | None = None  # for a container, the range between its first and last lines
+    original: Unit | None = None  # this container as it was dumped, if later dumps were spliced in
+
+    @property
+    def text(self) -> str:
+        return self.dump.raw[self.start : self.end]
+
+    @property
+    def label(self) -> str:
+        return f"@{self.name}" if self.name else self.role
+
+    @property
+    def is_stand_in(self) -> bool:
+        """Whether it only gathers functions that were dumped before any module was."""
+        return self.start == self.end
+
+    def walk(self) -> Iterator[Unit]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass
+class Contents:
+    aliases: dict[str, str]
+    op: Unit | None = None
+    resources: Unit | None = None
+    start: int = 0  # the IR is the range from here to `end`; the rest is messages
+    end: int = 0
+    truncated: bool = True
+
+
+class Dump:
+    """The text between two headers. Identical dumps of a log share one of these."""
+
+    def __init__(self, raw: str, first_line: int = 1, filename: str | None = None) -> None:
+        self.raw = raw
+        self.source = Source(raw, filename, first_line)
+
+    @property
+    def text(self) -> str:
+        return self.raw[self.contents.start : self.contents.end]
+
+    @property
+    def messages(self) -> str:
+        return (self.raw[: self.contents.start] + self.raw[self.contents.end :]).strip("\n").rstrip()
+
+    def line_at(self, offset: int) -> int:
+        return self.source.first_line + self.raw.count("\n", 0, offset)
+
+    @cached_property
+    def contents(self) -> Contents:
+        """Aliases, one op, more aliases and resources, in that order."""
+        found, raw, start = Contents({}), self.raw, 0
+        while start < len(raw):
+            end = self._line_end(start)
+            line = raw[start:end].strip()
+            if alias := _ALIAS.match(line):
+                found.aliases[alias[1]] = alias[2]
+            elif line.startswith("{-#") and found.op:
+                close = raw.find("#-}", start)
+                found.truncated, end = close < 0, len(raw) if close < 0 else self._line_end(close)
+                found.resources = Unit(self, "resources", None, start, end)
+                found.op = replace(found.op, children=(*found.op.children, found.resources))
+            elif found.op is None and _OP.match(raw, start):
+                found.op, closed = self._unit(start, len(raw), depth=0)
+                found.truncated = not closed or _is_cut_line(found.op.text)
+                if not closed:
+                    found.op, _ = self._unit(start, self._end_of_cut_ir(start), depth=0)
+                end = found.op.end
+            elif found.op and line:
+                break
+            else:
+                start = end
+                continue
+            found.start, found.end, start = found.start if found.end else start, end, end
+        return found
+
+    def _line_end(self, offset: int) -> int:
+        return self.raw.find("\n", offset) + 1 or len(self.raw)
+
+    def _unit(self, start: int, limit: int, depth: int) -> tuple[Unit, bool]:
+        """The op that starts at `start`, and whether it closes before `limit`."""
+        raw, head_end = self.raw, min(self._line_end(start), limit)
+        op = _OP.match(raw, start)
+        role = op[1].rpartition(".")[2] if op else "text"
+        children, inside = [], None
+        end, closed = self._close(start, limit)
+        if role in _CONTAINERS and end > head_end and depth < 16:
+            inside = head_end, raw.rfind("\n", start, end - 1) + 1 if closed else end
+            position = head_end
+            while position < inside[1]:
+                children.append(self._unit(position, inside[1], depth + 1)[0])
+                position = children[-1].end
+        return Unit(self, role, self._name(op, end) if op else None, start, end, tuple(children), inside), closed
+
+    def _close(self, start: int, limit: int) -> tuple[int, bool]:
+        """The end of the first line, from `start` on, after which no region is open."""
+        end, depth = min(self._line_end(start), limit), 0
+        if "{" not in self.raw[start:end]:
+            return end, True
+        for brace in _BRACE.finditer(self.raw, start, limit):
+            if depth == 0 and brace.end() >= end + (end == limit):
+                break
+            depth += 1 if brace[1] else -1
+            end = min(self._line_end(brace.end()), limit)
+        return (end, True) if depth <= 0 else (limit, False)
+
+    def _name(self, op: re.Match[str], end: int) -> str | None:
+        if not op[0].endswith('"('):
+            name = _NAME.match(self.raw, op.end())
+            return name[1].strip('"') if name else None
+        last_line = self.raw.rfind("\n", op.start(), end - 1) + 1 or op.start()
+        name = _GENERIC_NAME.search(self.raw, op.end(), self._line_end(op.end()))
+        name = name or _GENERIC_NAME.search(self.raw, last_line, end)
+        return name[1] if name else None
+
+    def _end_of_cut_ir(self, start: int) -> int:
+        """A dump that was cut off runs straight into a crash trace or the rest of a web page."""
+        diagnostic = _DIAGNOSTIC.search(self.raw, self._line_end(start))
+        lines = self.raw[start : diagnostic.start() if diagnostic else None].split("\n")
+        while len(lines) > 1 and not might_be_ir(lines[-1]):
+            lines.pop()
+        return self._line_end(start + len("\n".join(lines)))
+
+
+def _is_cut_line(text: str) -> bool:
+    """Only a private declaration fits on one line with no braces."""
+    if "\n" in text.rstrip():
+        return False
+    return text.count("(") != text.count(")") or text.count("{") != text.count("}") or not re.search("private|}", text)
