@@ -62,7 +62,7 @@ class Notebook:
     def theme(self, shade):
         name = f"JupyterLab {shade.title()}"
         self.command("apputils:change-theme", theme=name)
-        self.page.wait_for_selector(f'body[data-jp-theme-name="{name}"]')
+        self.page.wait_for_selector(f'body[data-jp-theme-name="{name}"]', state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def screenshot(self, path, cell=None):
