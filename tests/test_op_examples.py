@@ -8,6 +8,7 @@ from oracles import mlir_opt
 import mlirlab
 from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
+from mlirlab.runtime.launch import random_arguments
 
 OPS = {cls.name: cls for cls in all_ops().values()}
 UPSTREAM = "affine arith bufferization builtin cf complex func index linalg math memref ml_program scf".split()
@@ -27,7 +28,7 @@ def test_example_prints_stably_and_runs(name):
         assert name in module.op_counts() or name in {op.spelling for op in module._root.walk()}
         for generic in (False, True):
             assert str(mlirlab.parse(module.to_text(generic=generic))) == str(module)
-        module.run("main")
+        module.run("main", *random_arguments(module._function("main")))
 
 
 @pytest.mark.parametrize("dialect", sorted({name.partition(".")[0] for name in OPS}.intersection(UPSTREAM)))

@@ -64,6 +64,7 @@ def launch(
     constants: Sequence[int] | None = None,
 ) -> tuple[Any, ...]:
     run = Run(program)
+    run.entry = function
     run.grid, run.constants = _checked_grid(grid), () if constants is None else constants
     wanted = program.remembered(function, parameters)
     takes_grid = grid is not None and [p.type for p in wanted[len(arguments) :]] == [i32] * GRID_ARGUMENTS

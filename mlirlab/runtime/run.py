@@ -64,6 +64,8 @@ class Run:
         self.program_id: tuple[Any, ...] = (0, 0, 0)
         self.constants: Sequence[int] = ()  # a kernel's push constants
         self.bindings: dict[Any, Any] = {}  # a kernel's buffers, by `Op.binding`
+        self.entry: Any = None  # the function that Python called
+        self.buffers: list[np.ndarray] = []  # the flat arrays that its pointer arguments point to
         self.globals: dict[Op, Any] = {}  # by the op that declares each
         self.indices: Callable[[int], Any] | None = None  # the current value of each loop of a structured op
         self.active: Any = np.True_  # the lanes that are really running; see lanes.py
