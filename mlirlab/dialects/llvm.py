@@ -1,0 +1,21 @@
+"""The one op of the llvm dialect that Triton's kernels use. The rest stay opaque."""
+
+from mlirlab.ir import Dialect, IntegerType, Kernel, Op, Operand, Operands
+
+llvm = Dialect("llvm")
+
+
+@llvm.op("intr.assume")
+class Assume(Op):
+    """Promises the compiler that a condition holds. Running it does nothing."""
+
+    syntax = "$condition attr-dict : type($condition)"
+    example = """
+        %true = arith.constant true
+        llvm.intr.assume %true : i1
+    """
+    condition: Operand[IntegerType]
+    bundles: Operands
+
+    def semantics(self) -> Kernel:
+        return lambda condition, bundles: None

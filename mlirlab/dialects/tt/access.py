@@ -1,0 +1,116 @@
+"""What every op that touches memory shares."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mlirlab.dialects.tt.addresses import Reach, Window, argument_name, moved, number_of, start_of
+from mlirlab.dialects.tt.dialect import lifted
+from mlirlab.dialects.tt.types import pointee_of
+from mlirlab.ir import PASSES_POISON, USES_RUN, FloatType, Kernel, Op, Value, element_of, i1, like
+from mlirlab.ir.operation import defined_here
+from mlirlab.runtime.poison import Poisoned, data_of, poisoned, require_clean
+from mlirlab.runtime.run import Run
+
+
+class Footprint(NamedTuple):
+    """What one access does to one argument. `offsets` and `mask` have the shape of the block."""
+
+    argument: str
+    buffer: np.ndarray  # flat
+    offsets: np.ndarray  # in elements of the buffer; those that are masked off may lie outside it
+    mask: np.ndarray
+
+
+class Access(Op):
+    """Its first operand says where. Poison does no harm in the lanes that it leaves alone."""
+
+    traits = USES_RUN | PASSES_POISON
+    is_atomic: ClassVar[bool] = False
+
+    @property
+    def accessed(self) -> Any:
+        """The type of the scalar or tensor that moves."""
+        return pointee_of(self.operands[0].type)
+
+    def verify(self) -> None:
+        self.require_pointer()
+        if mask := getattr(self, "mask", None):
+            self.require_types([mask], [like(self.accessed, i1)], "the mask")
+
+    def require_pointer(self) -> None:
+        pointer = self.operands[0]
+        if pointee_of(pointer.type) is None:
+            raise self.error(f"expected a pointer, but {pointer} is {pointer.type}", defined_here(pointer))
+
+    def require_accessed(self, value: Value | None, what: str) -> None:
+        if value:
+            self.require_types([value], [self.accessed], f"{what}, like what the pointer points to,")
+
+    def addresses(self, *operands: Any) -> tuple[Any, Any]:
+        """A pointer for each lane, and the mask or None."""
+        raise NotImplementedError
+
+    def perform(self, reach: Reach, *operands: Any) -> Any:
+        raise NotImplementedError
+
+    def footprints(self, run: Run, *operands: Any) -> list[Footprint]:
+        """Given the arguments of its kernel, where it reads or writes: one entry for each argument it points into."""
+        pointers, mask = self.addresses(*data_of(operands))
+        pointers, mask = np.broadcast_arrays(pointers, True if mask is None else mask)
+        numbers, found = number_of(pointers), []
+        for number, buffer in enumerate(run.buffers):
+            if np.any(numbers == number):
+                offsets = (pointers - start_of(number)) // buffer.itemsize
+                found.append(Footprint(argument_name(run, number), buffer, offsets, mask & (numbers == number)))
+        return found
+
+    def semantics(self) -> Kernel:
+        dtype = self.accessed.dtype
+
+        def access(run: Run, *operands: Any) -> Any:
+            if Poisoned in map(type, operands):
+                operands = self._without_poison(operands)
+            return self.perform(Reach(run, *self.addresses(*operands), dtype), *operands)
+
+        return access
+
+    def _without_poison(self, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        named = dict(zip((field.name for field in self.schema.operands), operands))
+        require_clean([named.get("mask")], "is used as a mask", self)
+        _, mask = self.addresses(*data_of(operands))
+        live = np.True_ if mask is None else mask
+        for name, operand in named.items():
+            if isinstance(operand, Poisoned):
+                used = ~live if name == "other" else live
+                masks = {cause: lanes & used for cause, lanes in operand.masks.items()}
+                require_clean([poisoned(operand.data, masks)], "is stored" if name == "value" else "is used", self)
+        return data_of(operands)
+
+    def loaded(self, reach: Reach, other: Any) -> Any:
+        """The elements, which are poison where they are out of bounds."""
+        values = reach.read(other)
+        if reach.stray is None:
+            return values
+        return reach.run.poison(self, values, reach.stray, lambda pick: reach.describe(pick(reach.pointers)))
+
+    def padding_value(self, padding: str | None) -> Any:
+        element = element_of(self.accessed)
+        self.require(padding != "nan" or isinstance(element, FloatType), f"{element} cannot be padded with NaN")
+        return np.array(np.nan if padding == "nan" else 0, element.dtype)
+
+
+def block_coordinates(starts: Any, shape: tuple[int, ...]) -> list[np.ndarray]:
+    """For each dimension, the index in the whole array of each element of a block."""
+    rank = len(shape)
+    return [lifted(start, rank) + steps for start, steps in zip(starts, np.indices(shape, sparse=True))]
+
+
+def window_addresses(window: Window, coordinates: list[np.ndarray], checked: Any, itemsize: int) -> tuple[Any, Any]:
+    """Pointers to these elements, and a mask of those that are inside the array along the `checked` dimensions."""
+    rank = len(coordinates)
+    offsets = sum(index * lifted(stride, rank) for index, stride in zip(coordinates, window.strides))
+    mask = np.True_
+    for dim in checked:
+        mask = mask & (coordinates[dim] >= 0) & (coordinates[dim] < lifted(window.shape[dim], rank))
+    return moved(lifted(window.base, rank), offsets, itemsize), mask

@@ -1,0 +1,193 @@
+"""Pointers at run time.
+
+A pointer is an i64 byte address, so `arith.select`, loops and reshapes need to know nothing of it. Each argument's
+buffer starts in the middle of a vast slot of its own. An address therefore tells which argument it was derived
+from, even when it has strayed far outside the buffer.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
+from mlirlab.dialects.tt.types import DescriptorType, PointerType
+from mlirlab.ir import ScalarType, TensorType
+from mlirlab.ir.types import row_major_strides
+from mlirlab.runtime.arguments import Mismatch, as_buffer, random_value, to_runtime
+from mlirlab.runtime.run import Run
+
+_SLOT_BITS = 52
+_FARTHEST = 1 << 47  # elements, in one step
+RANDOM_ELEMENTS = 1 << 18
+"""How much a random pointer points to. Nothing tells how far a kernel will reach, so this is generous."""
+
+
+def start_of(number: Any) -> Any:
+    return (number + 1) << _SLOT_BITS
+
+
+def number_of(address: Any) -> Any:
+    """The position in `run.buffers` of the buffer whose slot holds this address."""
+    return ((address + (1 << _SLOT_BITS - 1)) >> _SLOT_BITS) - 1
+
+
+def moved(pointers: Any, offsets: Any, itemsize: int) -> Any:
+    """Pointers that would leave their slot become null, rather than point into another argument."""
+    result = pointers + np.multiply(offsets, itemsize, dtype=np.int64)
+    if offsets.itemsize < 8 or (offsets.min() > -(1 << 32) and offsets.max() < 1 << 32):
+        return result
+    stays = (offsets > -_FARTHEST) & (offsets < _FARTHEST) & (number_of(result) == number_of(pointers))
+    return np.where(stays, result, 0)[()]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A block pointer or a descriptor: a strided array and, for a block pointer, where its block starts."""
+
+    base: Any
+    shape: tuple[Any, ...]
+    strides: tuple[Any, ...]
+    offsets: tuple[Any, ...] = ()
+    padding: str = "zero"
+
+
+class Part(NamedTuple):
+    """The lanes of one access that fall in one buffer."""
+
+    number: int
+    buffer: np.ndarray  # flat, and of the type that is accessed
+    index: Any  # a slice or an array, with an element for each of those lanes
+    lanes: np.ndarray | None  # None for all
+
+
+class Reach:
+    """Where the live lanes of an access point. `stray` marks those that are in no buffer, if there are any."""
+
+    def __init__(self, run: Run, pointers: Any, mask: Any, dtype: np.dtype) -> None:
+        if mask is not None and mask.shape != pointers.shape:
+            pointers, mask = np.broadcast_arrays(pointers, mask)
+        self.run, self.pointers, self.dtype = run, np.asarray(pointers), dtype
+        self.shape = self.pointers.shape
+        self.parts: list[Part] = []
+        self.stray: Any = None
+        mask = None if mask is None or mask.all() else np.asarray(mask)
+        live = self.picked(self.pointers, mask)
+        if live.size and not self._add_whole(live, mask):
+            self._add_by_buffer(np.ones(self.shape, bool) if mask is None else mask)
+
+    def picked(self, values: Any, lanes: np.ndarray | None) -> np.ndarray:
+        """The values of these lanes, in a row."""
+        values = np.asarray(values) if values.shape == self.shape else np.broadcast_to(values, self.shape)
+        return values.reshape(-1) if lanes is None else values[lanes]
+
+    def _add_whole(self, live: np.ndarray, mask: np.ndarray | None) -> bool:
+        """The usual case, in which all lanes are inside one buffer."""
+        size, first, last = self.dtype.itemsize, int(live[0]), int(live[-1])
+        number = number_of(first)
+        if not 0 <= number < len(self.run.buffers):
+            return False
+        buffer, start = self._buffer(number), start_of(number)
+        index: Any
+        if last - first == (live.size - 1) * size and (live[1:] - live[:-1] == size).all():
+            index = slice((first - start) // size, (last - start) // size + 1)
+            fits = first >= start and index.stop <= buffer.size and first % size == 0
+        else:
+            index = live - start
+            fits = index.view(np.uint64).max() < buffer.nbytes and not np.bitwise_or.reduce(index) % size
+            index >>= size.bit_length() - 1
+        if fits:
+            self.parts.append(Part(number, buffer, index, mask))
+        return fits
+
+    def _add_by_buffer(self, mask: np.ndarray) -> None:
+        stray = mask
+        for number in range(len(self.run.buffers)):
+            buffer = self._buffer(number)
+            index, misalignment = np.divmod(self.pointers - start_of(number), self.dtype.itemsize)
+            lanes = np.asarray(mask & (index >= 0) & (index < buffer.size) & (misalignment == 0))
+            if lanes.any():
+                self.parts.append(Part(number, buffer, np.asarray(index)[lanes], lanes))
+                stray = stray & ~lanes
+        self.stray = stray if stray.any() else None
+
+    def _buffer(self, number: int) -> np.ndarray:
+        buffer = self.run.buffers[number]
+        if buffer.dtype == self.dtype:
+            return buffer
+        return buffer.view(np.uint8)[: buffer.nbytes - buffer.nbytes % self.dtype.itemsize].view(self.dtype)
+
+    def describe(self, address: Any) -> str:
+        """What is wrong with a stray address."""
+        number = number_of(int(address))
+        if not 0 <= number < len(self.run.buffers):
+            return "the pointer is null, or too far from any argument's buffer"
+        offset, misalignment = divmod(int(address) - start_of(number), self.dtype.itemsize)
+        name, size = argument_name(self.run, number), plural(self._buffer(number).size, "element")
+        if misalignment:
+            return f"the pointer into {name} is not aligned to its elements of {self.dtype.itemsize} bytes"
+        program = ", ".join(map(str, self.run.program_id))
+        return f"in program ({program}), offset {offset} is out of bounds for {name}, which has {size}"
+
+    def read(self, other: Any) -> Any:
+        """The elements, with `other` in the lanes that are masked off or stray."""
+        if self.parts and self.parts[0].lanes is None:
+            _, buffer, index, _ = self.parts[0]
+            return (buffer[index].copy() if isinstance(index, slice) else buffer.take(index)).reshape(self.shape)[()]
+        values = np.empty(self.shape, self.dtype)
+        values[...] = other
+        for _, buffer, index, lanes in self.parts:
+            values[lanes] = buffer[index]
+        return values[()]
+
+    def writable_parts(self) -> list[Part]:
+        if self.stray is not None:
+            hint = "a mask can switch off the lanes that lie past the end"
+            raise MLIRError(self.describe(self.pointers[self.stray][0]), hint=hint)
+        for part in self.parts:
+            if not part.buffer.flags.writeable:
+                raise MLIRError(f"it writes to {argument_name(self.run, part.number)}, but that array is read-only")
+        return self.parts
+
+    def write(self, values: Any) -> None:
+        for _, buffer, index, lanes in self.writable_parts():
+            buffer[index] = self.picked(values, lanes)
+
+
+def argument_name(run: Run, number: int) -> str:
+    argument = [arg for arg in run.entry.body.args if isinstance(arg.type, PointerType | DescriptorType)][number]
+    return f"%{argument.name or f'arg{argument.index}'}"
+
+
+def _placed(value: Any, element: ScalarType, run: Run) -> np.int64:
+    run.buffers.append(as_buffer(value, element, run).reshape(-1))
+    return np.int64(start_of(len(run.buffers) - 1))
+
+
+@to_runtime.register
+def _pointer(type: PointerType, value: Any, run: Run) -> np.int64:
+    address = _placed(value, type.pointee, run)
+    if not value.flags.c_contiguous:
+        message = f"the array for {argument_name(run, len(run.buffers) - 1)} is not contiguous"
+        hint = "the kernel sees its elements in row-major order, so pass the strides of np.ascontiguousarray(array)"
+        warnings.warn(MLIRWarning(message, run.entry.location, hint=hint), stacklevel=2)
+    return address
+
+
+@to_runtime.register
+def _descriptor(type: DescriptorType, value: Any, run: Run) -> Window:
+    base = _placed(value, type.block.element, run)
+    if value.ndim != type.block.rank:
+        raise Mismatch(f"pass the whole array that it describes, with {plural(type.block.rank, 'dimension')}")
+    return Window(base, value.shape, row_major_strides(value.shape))
+
+
+@random_value.register
+def _random_pointer(type: PointerType, rng: np.random.Generator) -> np.ndarray:
+    return random_value(TensorType((RANDOM_ELEMENTS,), type.pointee), rng)
+
+
+@random_value.register
+def _random_descriptor(type: DescriptorType, rng: np.random.Generator) -> np.ndarray:
+    return random_value(type.block.with_shape(2 * size for size in type.block.shape), rng)
