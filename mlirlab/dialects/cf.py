@@ -71,6 +71,9 @@ class Branch(Op):
     def successor_operands(self, position: int) -> Sequence[Value]:
         return self.values
 
+    def set_successor_operands(self, passed: Sequence[Sequence[Value]]) -> None:
+        self.update(values=passed[0])
+ 
     def semantics(self) -> Kernel:
         return lambda values: 0
 
@@ -103,6 +106,9 @@ class CondBranch(Op):
 
     def successor_operands(self, position: int) -> Sequence[Value]:
         return self.false_values if position else self.true_values
+
+    def set_successor_operands(self, passed: Sequence[Sequence[Value]]) -> None:
+        self.update(true_values=passed[0], false_values=passed[1])
 
     def semantics(self) -> Kernel:
         return lambda condition, true_values, false_values: 0 if condition else 1
@@ -175,6 +181,10 @@ class Switch(Op):
     def successor_operands(self, position: int) -> Sequence[Value]:
         ends = [0, *accumulate(self.case_operand_segments)]
         return self.case_operands[ends[position - 1] : ends[position]] if position else self.default_values
+
+    def set_successor_operands(self, passed: Sequence[Sequence[Value]]) -> None:
+        flat = [value for values in passed[1:] for value in values]
+        self.update(default_values=passed[0], case_operands=flat, case_operand_segments=list(map(len, passed[1:])))
 
     def semantics(self) -> Kernel:
         positions = {case: position for position, case in reversed(list(enumerate(self.cases, 1)))}

@@ -1,0 +1,1 @@
+"""Questions about IR that passes and views share. Nothing here changes a program."""

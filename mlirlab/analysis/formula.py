@@ -1,0 +1,83 @@
+"""What a structured op computes, as one line such as `tanh(a * 0.5)`."""
+
+from string import ascii_lowercase
+from typing import Any
+
+from mlirlab.dialects import arith, linalg, tensor
+from mlirlab.ir import Op, ScalarType, Value
+from mlirlab.rewrite import constant_of
+
+LONGEST = 72
+_RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_PRECEDENCE = {"?": 1, "|": 2, "^": 2, "&": 3, **dict.fromkeys(_RELATIONS.values(), 4), "<<": 5, ">>": 5, "+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
+_ATOM = 9
+_INVISIBLE_CASTS = (arith.IndexCast, arith.IndexCastUI)
+
+
+def input_name(position: int) -> str:
+    return ascii_lowercase[position] if position < len(ascii_lowercase) else f"in{position}"
+
+
+def number_text(number: Any) -> str:
+    return f"{float(number):.4g}" if "float" in getattr(getattr(number, "dtype", None), "name", "") else str(number).lower()
+
+
+def formula(op: linalg.Structured) -> str:
+    """Inputs are a, b, c; `out` is the output's old element. Where it would be long, inner parts become `…`."""
+    for depth in (12, 6, 4, 3, 2, 1):
+        writer = _Writer(op)
+        text = "; ".join(writer.result(value, position, depth) for position, value in enumerate(op.body.yielded))
+        if len(text) <= LONGEST:
+            return text
+    return text[: LONGEST - 1] + "…"
+
+
+class _Writer:
+    def __init__(self, op: linalg.Structured) -> None:
+        outs = ["out"] if len(op.inits) == 1 else [f"out{k}" for k in range(len(op.inits))]
+        self.outs = dict(zip(op.body.args[len(op.inputs) :], outs))
+        self.inputs = {arg: (input_name(arg.index), operand) for arg, operand in zip(op.body.args, op.inputs)}
+        self.body = op.body
+        self.budget = 4 * LONGEST  # shared values are written out at each use, which can be exponential
+
+    def result(self, value: Value, position: int, depth: int) -> str:
+        accumulator, op = list(self.outs)[position], value.owner
+        if isinstance(op, Op) and op.monoid and op.monoid.kind in ("add", "mul") and accumulator in op.operands:
+            term = op.operands[op.operands[0] is accumulator]
+            return f"{self.outs[accumulator]} {'+' if op.monoid.kind == 'add' else '*'}= {self.write(term, depth)[0]}"
+        return self.write(value, depth)[0]
+
+    def write(self, value: Value, depth: int) -> tuple[str, int]:
+        """The text, and how tightly it binds."""
+        name, value_outside = self.inputs.get(value, (None, value))
+        number = constant_of(value_outside) if isinstance(value_outside.type, ScalarType) else None
+        if number is not None or name or value in self.outs:
+            return number_text(number) if number is not None else name or self.outs[value], _ATOM
+        op = value.owner
+        if not self.body.defines(value):
+            return f"%{value.name or 'x'}", _ATOM
+        if isinstance(op, linalg.Index):
+            return f"d{op.dim}", _ATOM
+        self.budget -= 1
+        if depth == 0 or self.budget < 0:
+            return "…", _ATOM
+        if isinstance(op, _INVISIBLE_CASTS):
+            return self.write(op.operand, depth)
+        return self._operation(op, [self.write(operand, depth - 1) for operand in op.operands])
+
+    def _operation(self, op: Op, parts: list[tuple[str, int]]) -> tuple[str, int]:
+        texts = [text for text, _ in parts]
+        template = getattr(op, "formula", None)
+        if isinstance(op, arith.CmpI | arith.CmpF) and op.predicate[-2:] in _RELATIONS:
+            template = f"{{}} {_RELATIONS[op.predicate[-2:]]} {{}}"
+        if isinstance(op, tensor.Extract):
+            return f"{texts[0]}[{', '.join(texts[1:])}]", _ATOM
+        if template is None:
+            name = str(op.target) if isinstance(op, arith.Cast) else op.name.partition(".")[2]
+            return f"{name}({', '.join(texts)})", _ATOM
+        if "(" in template:
+            return template.format(*texts), _ATOM
+        level = _PRECEDENCE.get(template.split()[1], 0) if " " in template else _ATOM - 1
+        # Floats do not associate, so a + (b + c) keeps its parentheses.
+        bare = [binds > level or (k == 0 and binds == level >= _PRECEDENCE["+"] and len(parts) > 1) for k, (_, binds) in enumerate(parts)]
+        return template.format(*(text if is_bare else f"({text})" for text, is_bare in zip(texts, bare))), level

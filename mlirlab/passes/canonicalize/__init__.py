@@ -1,0 +1,21 @@
+"""Canonicalization: many small rewrites toward one simple form. Each file here holds the patterns of one topic."""
+
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.passes.canonicalize import affine_maps, algebra, blocks, control_flow, folding, sizes, tensors
+from mlirlab.passes.registry import compiler_pass
+from mlirlab.rewrite import Journal, Pattern, apply_patterns
+
+PATTERNS = [
+    found
+    for topic in (folding, algebra, affine_maps, sizes, tensors, control_flow, blocks)
+    for found in vars(topic).values()
+    if isinstance(found, Pattern)
+]
+
+
+@compiler_pass("canonicalize")
+def canonicalize(module: ModuleOp, journal: Journal) -> None:
+    """Folds constants, applies identities that hold exactly, resolves sizes, and erases dead code and arguments."""
+    folding.gather_constants(module)
+    while apply_patterns(module, PATTERNS, journal) and folding.gather_constants(module):
+        pass

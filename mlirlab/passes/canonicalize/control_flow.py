@@ -1,0 +1,148 @@
+"""Loops and conditionals whose outcome is known, and values that they carry for nothing."""
+
+from collections.abc import Sequence
+
+from mlirlab.dialects import arith, cf, scf
+from mlirlab.ir import Op, Region, Value, i1
+from mlirlab.rewrite import Builder, constant_of, pattern
+
+
+def _unwrap(build: Builder, region: Region, arguments: Sequence[Value] = ()) -> list[Value]:
+    return build.inline(region, arguments) if region.blocks else []
+
+
+def _keep_results(op: Op, kept: list[int]) -> None:
+    op.results = [op.results[position] for position in kept]
+    for position, result in enumerate(op.results):
+        result.index = position
+
+
+@pattern
+def take_known_branch(op: scf.If | scf.IndexSwitch, build: Builder) -> list[Value] | None:
+    """A conditional on a constant becomes the region that it would run."""
+    selector = constant_of(op.operands[0])
+    if selector is None:
+        return None
+    if isinstance(op, scf.If):
+        return _unwrap(build, op.then_region if selector else op.else_region)
+    return _unwrap(build, dict(zip(op.cases, op.case_regions)).get(int(selector), op.default_region))
+
+
+@pattern
+def unwrap_execute_region(op: scf.ExecuteRegion, build: Builder) -> list[Value] | None:
+    """A region of one block needs no op around it."""
+    return _unwrap(build, op.body) if len(op.body.blocks) == 1 and not op.no_inline else None
+
+
+@pattern
+def if_to_select(op: scf.If, build: Builder) -> list[Value] | None:
+    """A conditional that only picks between values from outside is a select."""
+    if not op.results or any(region.entry.first is not region.entry.last for region in op.regions):
+        return None
+    if any(hasattr(result.type, "shape") for result in op.results):
+        return None
+    return [build(arith.Select, op.condition, *pair) for pair in zip(op.then_region.yielded, op.else_region.yielded)]
+
+
+@pattern
+def drop_unused_results(op: scf.If | scf.IndexSwitch, build: Builder) -> Op | None:
+    """A conditional need not yield what nobody uses."""
+    kept = [result.index for result in op.results if result.users]
+    if len(kept) == len(op.results):
+        return None
+    for region in op.regions:
+        region.entry.last.update(values=[region.yielded[position] for position in kept])
+    _keep_results(op, kept)
+    return op
+
+
+@pattern
+def unwrap_short_loop(op: scf.For, build: Builder) -> Sequence[Value] | None:
+    """A loop that runs once is its body, and one that never runs is its initial values."""
+    if op.lower is op.upper:
+        return op.inits
+    lower, upper, step = map(constant_of, (op.lower, op.upper, op.step))
+    if lower is None or upper is None or op.unsignedCmp or op.lower.type == i1:
+        return None
+    if lower >= upper:
+        return op.inits
+    runs_once = step is not None and int(upper) - int(lower) <= int(step)
+    return _unwrap(build, op.body, [op.lower, *op.inits]) if runs_once else None
+
+
+@pattern
+def drop_idle_iter_args(op: scf.For, build: Builder) -> Op | None:
+    """A carried value that never changes, or that only feeds itself, need not be carried."""
+    terminator = op.body.entry.last
+    for init, argument, yielded, result in zip(op.inits, op.iter_args, op.body.yielded, op.results):
+        if yielded is argument or yielded is init:
+            argument.replace_with(init)
+            result.replace_with(init)
+    if all(result.users for result in op.results):
+        return None
+    needed = _needed_in(op)
+    kept = [result.index for result, argument in zip(op.results, op.iter_args) if result.users or argument in needed]
+    if len(kept) == len(op.results):
+        return None
+    terminator.update(values=[terminator.operands[position] for position in kept])
+    for position in reversed(range(len(op.results))):
+        if position not in kept:
+            op.iter_args[position].replace_with(op.inits[position])  # its remaining users are dead
+            op.body.entry.erase_arg(position + 1)
+    op.update(inits=[op.inits[position] for position in kept])
+    _keep_results(op, kept)
+    return op
+
+
+def _needed_in(loop: scf.For) -> set[Value]:
+    """The values that an effect or a used result depends on, over any number of iterations."""
+    block, yielded = loop.body.entry, loop.body.yielded
+
+    def inputs(op: Op) -> list[Value]:
+        return [operand for inner in op.walk() for operand in inner.operands]
+
+    pending = [yielded[result.index] for result in loop.results if result.users]
+    pending += [value for op in block.ops[:-1] if op.effects() for value in inputs(op)]
+    needed: set[Value] = set()
+    while pending:
+        value = pending.pop()
+        if value not in needed and value.block is block:
+            needed.add(value)
+            if value.owner is not block:
+                pending += inputs(value.owner)
+            elif value.index:
+                pending.append(yielded[value.index - 1])
+    return needed
+
+
+@pattern
+def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
+    """A value that goes around a while loop unchanged can be used directly."""
+    condition, terminator = op.before.entry.last, op.after.entry.last
+    forwarded = condition.operands[1:]
+
+    def origin(value: Value) -> Value:
+        return forwarded[value.index] if value.owner is op.after.entry else value
+
+    kept = [k for k, argument in enumerate(op.before.args) if origin(terminator.operands[k]) not in (argument, op.inits[k])]
+    passed = [k for k, value in enumerate(forwarded) if op.before.defines(value)]
+    if len(kept) == len(op.inits) and len(passed) == len(forwarded):
+        return None
+    for position in sorted(set(range(len(forwarded))) - set(passed), reverse=True):
+        op.after.args[position].replace_with(forwarded[position])
+        op.results[position].replace_with(forwarded[position])
+        op.after.entry.erase_arg(position)
+    condition.update(values=[forwarded[position] for position in passed])
+    _keep_results(op, passed)
+    for position in sorted(set(range(len(op.inits))) - set(kept), reverse=True):
+        op.before.args[position].replace_with(op.inits[position])
+        op.before.entry.erase_arg(position)
+    terminator.update(values=[terminator.operands[position] for position in kept])
+    op.update(inits=[op.inits[position] for position in kept])
+    return op
+
+
+@pattern
+def drop_true_assert(op: cf.Assert, build: Builder) -> list[Value] | None:
+    """An assertion that always holds."""
+    return [] if constant_of(op.condition) else None

@@ -1,0 +1,88 @@
+"""Resolving `tensor.dim`: a size is asked of the op that first knew it, so that no tensor is kept only for its shape."""
+
+import math
+from typing import Any
+
+from mlirlab.dialects import arith, linalg, scf, tensor
+from mlirlab.dialects.families.loops import CarryingLoop
+from mlirlab.dialects.tensor.elements import filled_in
+from mlirlab.ir import DYNAMIC, ELEMENTWISE, AffineMap, Block, Op, TensorType, Value
+from mlirlab.ir.affine import symbol
+from mlirlab.rewrite import Builder, constant_of, pattern
+
+Size = Value | int
+
+
+@pattern
+def resolve_dim(op: Op, build: Builder) -> Value | None:
+    """The size of a dimension comes from its type, or from the operands of the op that made the tensor."""
+    if op.name not in ("tensor.dim", "memref.dim"):
+        return None
+    source, axis = op.operands[0], constant_of(op.operands[1])
+    if axis is None or not 0 <= axis < source.type.rank:
+        return None
+    size = source.type.shape[axis]
+    if size == DYNAMIC:
+        size = _size_from_maker(build, source, int(axis)) if isinstance(source.type, TensorType) else None
+    return size if size is None or isinstance(size, Value) else arith.constant(build, size)
+
+
+def _size_from_maker(build: Builder, value: Value, axis: int) -> Size | None:
+    def size(source: Value, axis: int) -> Size:
+        return tensor.size_of(build, source, axis)
+
+    if (like := _shaped_like(value)) is not None:
+        return size(like, axis) if like.type.ranked else None
+    op = value.owner
+    match op:
+        case tensor.Empty():
+            return filled_in(value.type.shape, op.sizes)[axis]
+        case tensor.ExtractSlice():
+            return op.sizes[op.kept_dims(value.type)[axis]]
+        case tensor.Pad():
+            return _affine(build, sum, [size(op.source, axis), op.low[axis], op.high[axis]])
+        case tensor.CollapseShape():
+            return _affine(build, math.prod, [size(op.operands[0], part) for part in op.reassociation[axis]])
+        case tensor.ExpandShape():
+            return op.output_shape[axis] if op.output_shape else None
+        case tensor.Generate() | tensor.Splat():
+            return filled_in(value.type.shape, op.operands[-value.type.shape.count(DYNAMIC) :])[axis]
+    return None
+
+
+def _affine(build: Builder, combine: Any, sizes: list[Size]) -> Value:
+    values = [size for size in sizes if isinstance(size, Value)]
+    terms = [symbol(values.index(size)) if isinstance(size, Value) else size for size in sizes]
+    return build("affine.apply", values, map=AffineMap.of(0, [combine(terms)], len(values)))
+
+
+def _shaped_like(value: Value) -> Value | None:
+    """An earlier value that surely has the same shape."""
+    op = value.owner
+    if isinstance(op, Block):
+        loop = op.parent
+        if isinstance(loop, scf.Forall):
+            return loop.inits[loop.shared_outs.index(value)]
+        return _kept_shape(loop, value.index - 1) if isinstance(loop, CarryingLoop) else None
+    if isinstance(op, CarryingLoop):
+        return _kept_shape(op, value.index)
+    if op.has(ELEMENTWISE) and op.name.startswith(("arith.", "math.")):
+        return next((operand for operand in op.operands if isinstance(operand.type, TensorType)), None)
+    return _destination(value)
+
+
+def _destination(value: Value) -> Value | None:
+    op = value.owner
+    if isinstance(op, linalg.Structured | scf.Forall):
+        return op.inits[value.index]
+    if isinstance(op, tensor.Cast):
+        return op.operands[0]
+    return getattr(op, op.updates) if isinstance(op, Op) and op.updates and op.schema.has_one_result else None
+
+
+def _kept_shape(loop: CarryingLoop, position: int) -> Value | None:
+    """A carried tensor keeps its shape if each iteration only updates it."""
+    value: Value | None = loop.body.yielded[position]
+    while value is not None and value is not loop.iter_args[position]:
+        value = _kept_shape(value.owner, value.index) if isinstance(value.owner, CarryingLoop) else _destination(value)
+    return None if value is None else loop.inits[position]

@@ -1,0 +1,197 @@
+"""Tensor ops: static sizes spread through casts, and slices and elements come from where they were put."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects import linalg, tensor
+from mlirlab.dialects.families.slices import Windowed, static
+from mlirlab.dialects.tensor.elements import filled_in
+from mlirlab.ir import DYNAMIC, Op, TensorType, Value
+from mlirlab.ir.iteration import loop_extents
+from mlirlab.ir.types import types_agree
+from mlirlab.rewrite import Builder, constant_of, pattern
+
+
+def _cast(build: Builder, value: Value, type: TensorType) -> Value:
+    return value if value.type == type else build(tensor.Cast, value, type=type)
+
+
+def _before_cast(value: Value) -> Value:
+    """What `value` was before a cast made it forget some sizes."""
+    if isinstance(value.owner, tensor.Cast):
+        source = value.owner.operands[0]
+        pairs = zip(source.type.shape, value.type.shape)
+        if source.type.ranked and value.type.ranked and all(after in (before, DYNAMIC) for before, after in pairs):
+            return source
+    return value
+
+
+def _known(items: Sequence[Any]) -> tuple[Any, ...]:
+    """A mixed list with its constants as numbers. A negative one is left to fail when it is reached."""
+    numbers = map(constant_of, items)
+    return tuple(item if number is None or number < 0 else int(number) for item, number in zip(items, numbers))
+
+
+def _is_valid(op: Op) -> bool:
+    """Sizes that were dynamic may turn out not to fit. That is an error only if the op is reached."""
+    try:
+        op.verify()
+    except MLIRError:
+        return False
+    return True
+
+
+@pattern
+def fold_casts(op: tensor.Cast, build: Builder) -> Value | None:
+    """A cast to the same type is nothing, and two casts are one."""
+    source = op.operands[0]
+    if source.type == op.result.type:
+        return source
+    earlier = _before_cast(source)
+    return _cast(build, earlier, op.result.type) if earlier is not source and types_agree(earlier.type, op.result.type) else None
+
+
+@pattern
+def make_empty_static(op: tensor.Empty, build: Builder) -> Value | None:
+    """A constant size belongs in the type."""
+    type = op.result.type
+    sizes = _known(filled_in(type.shape, op.sizes))
+    if static(sizes) == type.shape:
+        return None
+    dynamic = [size for size in sizes if isinstance(size, Value)]
+    return _cast(build, build(tensor.Empty, dynamic, type=type.with_shape(static(sizes))), type)
+
+
+@pattern
+def make_slice_static(op: tensor.ExtractSlice | tensor.InsertSlice, build: Builder) -> Value | None:
+    """Constant offsets, sizes and strides become numbers, and casts around the slice are seen through."""
+    window = tuple(map(_known, (op.offsets, op.sizes, op.strides)))
+    whole, part = (op.source, op.result) if isinstance(op, tensor.ExtractSlice) else (op.dest, op.source)
+    if window == (op.offsets, op.sizes, op.strides) and _before_cast(whole) is whole:
+        return None
+    part_type = part.type.with_shape(static(window[1])[axis] for axis in op.kept_dims(part.type))
+    if isinstance(op, tensor.ExtractSlice):
+        new: Op = build.op(tensor.ExtractSlice, _before_cast(whole), *window, type=part_type)
+    else:
+        new = build.op(tensor.InsertSlice, _cast(build, part, part_type), _before_cast(whole), *window)
+    return _cast(build, new.result, op.result.type) if _is_valid(new) else None
+
+
+@pattern
+def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value] | None:
+    """A loop's length, if one operand's type tells it, goes into the types of all."""
+    if not op.is_on_tensors or all(getattr(operand.type, "is_static", True) for operand in op.operands):
+        return None
+    sources = list(map(_before_cast, op.operands))
+    try:
+        extents = loop_extents(op.maps, [getattr(source.type, "shape", ()) for source in sources])
+    except MLIRError:
+        return None
+    operands = []
+    for source, map_ in zip(sources, op.maps):
+        if isinstance(source.type, TensorType):
+            shape = (size if loop is None else extents[loop] for loop, size in zip(map_.plain_dims, source.type.shape))
+            source = _cast(build, source, source.type.with_shape(shape))
+        operands.append(source)
+    if operands == op.operands:
+        return None
+    new = build.clone(op)
+    for position, operand in enumerate(operands):
+        new.set_operand(position, operand)
+    for result, init in zip(new.results, new.inits):
+        result.type = init.type
+    return [_cast(build, fresh, old.type) for fresh, old in zip(new.results, op.results)] if _is_valid(new) else None
+
+
+def _window(op: Windowed) -> tuple[Any, ...]:
+    return op.offsets, op.sizes, op.strides
+
+
+def _covers(op: Windowed, whole: Value) -> bool:
+    return set(op.offsets) <= {0} and set(op.strides) <= {1} and whole.type.is_static and op.sizes == whole.type.shape
+
+
+@pattern
+def forward_slice(op: tensor.ExtractSlice, build: Builder) -> Value | None:
+    """A slice that is the whole tensor, or that was just inserted, or that is of an empty tensor."""
+    maker = op.source.owner
+    if op.source.type == op.result.type and _covers(op, op.source):
+        return op.source
+    if isinstance(maker, tensor.InsertSlice) and _window(maker) == _window(op) and maker.source.type == op.result.type:
+        return maker.source
+    if isinstance(maker, tensor.Empty) and op.source.use_count == 1:
+        return build(tensor.Empty, [size for size in op.sizes if isinstance(size, Value)], type=op.result.type)
+    return None
+
+
+@pattern
+def drop_idle_insert(op: tensor.InsertSlice, build: Builder) -> Value | None:
+    """An insertion that replaces everything, or that puts back what was there."""
+    if op.source.type == op.dest.type and _covers(op, op.dest):
+        return op.source
+    maker = op.source.owner
+    return op.dest if isinstance(maker, tensor.ExtractSlice) and maker.source is op.dest and _window(maker) == _window(op) else None
+
+
+@pattern
+def forward_element(op: tensor.Extract, build: Builder) -> Value | None:
+    """An element of a tensor whose contents are known."""
+    maker, shape, indices = op.source.owner, op.source.type.shape, list(map(constant_of, op.indices))
+    if isinstance(maker, tensor.Insert) and maker.indices == op.indices:
+        return maker.scalar
+    if not all(index is not None and 0 <= index < size for index, size in zip(indices, shape)):
+        return None  # it might be out of bounds, which must still be reported
+    if isinstance(maker, tensor.FromElements):
+        position = 0
+        for index, size in zip(indices, shape):
+            position = position * size + index
+        return maker.operands[position]
+    if isinstance(maker, tensor.Splat | linalg.Fill) and maker.operands[0].type == op.result.type:
+        return maker.operands[0]
+    return None
+
+
+@pattern
+def cancel_reshapes(op: tensor.ExpandShape | tensor.CollapseShape, build: Builder) -> Value | None:
+    """A reshape that undoes another, or two collapses in a row, or a reshape of an empty tensor."""
+    source, type = op.operands[0], op.result.type
+    maker = source.owner
+    if isinstance(maker, tensor.Empty) and type.is_static:
+        return build(tensor.Empty, (), type=type)
+    if not isinstance(maker, tensor.ExpandShape | tensor.CollapseShape):
+        return source if source.type == type else None
+    original = maker.operands[0]
+    if original.type == type and (type.is_static or (type.shape.count(DYNAMIC) == 1 and 0 not in type.shape)):
+        return original
+    if isinstance(op, tensor.CollapseShape) and isinstance(maker, tensor.CollapseShape):
+        groups = [[axis for part in group for axis in maker.reassociation[part]] for group in op.reassociation]
+        return build(tensor.CollapseShape, original, reassociation=groups, type=type)
+    return None
+
+
+@pattern
+def drop_copy(op: linalg.Generic, build: Builder) -> list[Value] | None:
+    """A generic that only hands its inputs on, each element in its place."""
+    if not op.results or not all(map_.is_permutation and map_ == op.maps[0] for map_ in op.maps):
+        return None
+    if not all(value.owner is op.body.entry for value in op.body.yielded) or any(inner.effects() for inner in op.body.entry):
+        return None
+    return [_cast(build, op.operands[value.index], result.type) for value, result in zip(op.body.yielded, op.results)]
+
+
+@pattern
+def drop_unread_inputs(op: linalg.Generic, build: Builder) -> Op | None:
+    """An input that is given twice, or that the body ignores and no loop needs for its length."""
+    pairs = list(zip(op.operands, op.maps))
+    for position in range(len(op.inputs)):
+        first = pairs.index(pairs[position])
+        others = op.maps[:position] + op.maps[position + 1 :]
+        sized = {loop for map_ in others for loop in map_.plain_dims} >= set(range(op.loop_count))
+        if first < position or (sized and others and not op.reads(position)):
+            if first < position:
+                op.body.args[position].replace_with(op.body.args[first])
+            op.body.entry.erase_arg(position)
+            op.update(inputs=op.inputs[:position] + op.inputs[position + 1 :], indexing_maps=others)
+            return op
+    return None
