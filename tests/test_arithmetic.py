@@ -60,7 +60,9 @@ def binary(name, type, result=None):
 def test_integer_op(name, width):
     rng = random.Random(width)
     edges = [0, 1, (1 << width) - 1, 1 << width - 1, (1 << width - 1) - 1]
-    pairs = [(a, b) for a in edges for b in edges] + [(rng.getrandbits(width), rng.getrandbits(width)) for _ in range(15)]
+    pairs = [(a, b) for a in edges for b in edges] + [
+        (rng.getrandbits(width), rng.getrandbits(width)) for _ in range(15)
+    ]
     if name.startswith("sh"):
         pairs = [(a, b % width) for a, b in pairs]
     if "div" in name or "rem" in name:
@@ -71,7 +73,10 @@ def test_integer_op(name, width):
         exact = [ON_UNSIGNED[name](a, b) for a, b in pairs]
     out = 1 if name.startswith("cmp") else width
     expected = [value % (1 << out) for value in exact]
-    on_scalars, on_tensors = binary(name, f"i{width}", f"i{out}"), binary(name, f"tensor<?xi{width}>", f"tensor<?xi{out}>")
+    on_scalars, on_tensors = (
+        binary(name, f"i{width}", f"i{out}"),
+        binary(name, f"tensor<?xi{width}>", f"tensor<?xi{out}>"),
+    )
     assert [int(on_scalars(a, b)) % (1 << out) for a, b in pairs] == expected
     assert [int(value) % (1 << out) for value in on_tensors(*map(list, zip(*pairs)))] == expected
 

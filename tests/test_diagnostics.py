@@ -125,7 +125,9 @@ def test_unknown_op_is_kept_and_fails_only_when_run():
     assert caught.value.line == 2
 
 
-@pytest.mark.parametrize("typo, meant", [("memrf.load", "memref.load"), ("arith.sqrt", "math.sqrt"), ("addf", "arith.addf")])
+@pytest.mark.parametrize(
+    "typo, meant", [("memrf.load", "memref.load"), ("arith.sqrt", "math.sqrt"), ("addf", "arith.addf")]
+)
 def test_typo_is_caught_at_parse_time(typo, meant):
     with pytest.raises(mlirlab.MLIRError, match=f"did you mean {meant}"):
         mlirlab.parse(f"func.func @f(%x: f32) {{\n  %y = {typo} %x : f32\n  return\n}}")

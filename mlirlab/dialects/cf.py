@@ -73,7 +73,7 @@ class Branch(Op):
 
     def set_successor_operands(self, passed: Sequence[Sequence[Value]]) -> None:
         self.update(values=passed[0])
- 
+
     def semantics(self) -> Kernel:
         return lambda values: 0
 

@@ -68,7 +68,9 @@ def _key(op: Op, local: dict[Value | Block, int]) -> Any:
                 local[defined] = len(local)
     operands = [local.get(operand, operand) for operand in op.operands]
     regions = tuple(
-        tuple((tuple(arg.type for arg in block.args), *(_key(inner, local) for inner in block)) for block in region.blocks)
+        tuple(
+            (tuple(arg.type for arg in block.args), *(_key(inner, local) for inner in block)) for block in region.blocks
+        )
         for region in op.regions
     )
     inputs = frozenset(operands) if op.has(COMMUTATIVE) and len(operands) == 2 else tuple(operands)

@@ -9,8 +9,20 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import arith
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import (
-    DenseElements, FloatAttr, FloatType, IntegerAttr, IntegerType, Op, OpaqueOp, ResourceElements, ScalarType, Type, element_of, f32,
-    f64, verify,
+    DenseElements,
+    FloatAttr,
+    FloatType,
+    IntegerAttr,
+    IntegerType,
+    Op,
+    OpaqueOp,
+    ResourceElements,
+    ScalarType,
+    Type,
+    element_of,
+    f32,
+    f64,
+    verify,
 )
 from mlirlab.ir.attributes import constant_attribute
 from mlirlab.passes.registry import compiler_pass
@@ -63,7 +75,9 @@ class _Demotion:
                 self._repair_cast(op)
             elif op.name in ("arith.shli", "arith.shrui", "arith.shrsi"):
                 amount = getattr(op.operands[1].owner, "value", None)
-                op.require(not np.any(getattr(amount, "data", 0) >= element_of(op.result.type).width), "it shifts too far")
+                op.require(
+                    not np.any(getattr(amount, "data", 0) >= element_of(op.result.type).width), "it shifts too far"
+                )
 
     def type(self, type: Any) -> Any:
         if type in self.narrower:

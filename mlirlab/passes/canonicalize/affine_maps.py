@@ -59,4 +59,6 @@ def simplify_affine_map(op: Op, build: Builder) -> Value | None:
     if map.results in ((dim(0),), (symbol(0),)):
         return operands[0]
     name = "affine.apply" if len(map.results) == 1 else op.name
-    return None if (name, map, operands) == (op.name, op.fields()["map"], op.operands) else build(name, operands, map=map)
+    return (
+        None if (name, map, operands) == (op.name, op.fields()["map"], op.operands) else build(name, operands, map=map)
+    )

@@ -126,7 +126,9 @@ def cancel_casts(op: arith.Cast, build: Builder) -> Value | None:
     inner = op.operand.owner
     if not isinstance(inner, arith.Cast) or inner.operand.type != op.result.type:
         return None
-    narrows_back = isinstance(inner, (arith.ExtSI, arith.ExtUI, arith.ExtF)) and isinstance(op, (arith.TruncI, arith.TruncF))
+    narrows_back = isinstance(inner, (arith.ExtSI, arith.ExtUI, arith.ExtF)) and isinstance(
+        op, (arith.TruncI, arith.TruncF)
+    )
     keeps_bits = isinstance(op, (arith.Bitcast, arith.IndexCast, arith.IndexCastUI)) and type(inner) is type(op)
     return inner.operand if narrows_back or (keeps_bits and inner.target.width >= op.target.width) else None
 
@@ -142,7 +144,9 @@ def drop_no_op(op: Op, build: Builder) -> Value | None:
 
 # Each with the attribute that must be ascending.
 _MAY_BE_NO_OPS = {
-    **dict.fromkeys(("stablehlo.reshape", "stablehlo.convert", "stablehlo.slice", "vector.shape_cast", "vector.broadcast"), ""),
+    **dict.fromkeys(
+        ("stablehlo.reshape", "stablehlo.convert", "stablehlo.slice", "vector.shape_cast", "vector.broadcast"), ""
+    ),
     "stablehlo.transpose": "permutation",
     "vector.transpose": "permutation",
     "stablehlo.broadcast_in_dim": "broadcast_dimensions",

@@ -51,7 +51,11 @@ def merge_blocks(op: Op, build: Builder) -> Op | None:
     for region in _branching_regions(op):
         sources, merged = predecessors(region), set()
         for block in region.blocks:
-            while isinstance(jump := block.last, cf.Branch) and len(sources[jump.target]) == 1 and jump.target is not block:
+            while (
+                isinstance(jump := block.last, cf.Branch)
+                and len(sources[jump.target]) == 1
+                and jump.target is not block
+            ):
                 for argument, value in zip(jump.target.args, jump.values):
                     argument.replace_with(value)
                 jump.erase()

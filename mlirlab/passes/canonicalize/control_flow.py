@@ -124,7 +124,9 @@ def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
     def origin(value: Value) -> Value:
         return forwarded[value.index] if value.owner is op.after.entry else value
 
-    kept = [k for k, argument in enumerate(op.before.args) if origin(terminator.operands[k]) not in (argument, op.inits[k])]
+    kept = [
+        k for k, argument in enumerate(op.before.args) if origin(terminator.operands[k]) not in (argument, op.inits[k])
+    ]
     passed = [k for k, value in enumerate(forwarded) if op.before.defines(value)]
     if len(kept) == len(op.inits) and len(passed) == len(forwarded):
         return None

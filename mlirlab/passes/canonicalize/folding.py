@@ -7,7 +7,19 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import arith
 from mlirlab.ir import (
-    CONSTANT, ELEMENTWISE, ComplexType, DenseElements, Op, Region, ScalarType, TensorType, Type, Value, VectorType, element_of, shape_of,
+    CONSTANT,
+    ELEMENTWISE,
+    ComplexType,
+    DenseElements,
+    Op,
+    Region,
+    ScalarType,
+    TensorType,
+    Type,
+    Value,
+    VectorType,
+    element_of,
+    shape_of,
 )
 from mlirlab.passes.scopes import is_transparent
 from mlirlab.rewrite import Builder, constant_of, pattern, replace
@@ -17,9 +29,24 @@ LARGEST_FOLDED = 256
 """In elements. Folding larger tensors would swell the text, unless all their elements are equal."""
 
 _FOLDING_DIALECTS = ("arith.", "math.", "index.", "affine.", "tensor.", "vector.", "stablehlo.")
-_NEVER_FOLDED = ("tensor.empty", "tensor.parallel_insert_slice", "stablehlo.optimization_barrier", "stablehlo.custom_call", "stablehlo.composite")
+_NEVER_FOLDED = (
+    "tensor.empty",
+    "tensor.parallel_insert_slice",
+    "stablehlo.optimization_barrier",
+    "stablehlo.custom_call",
+    "stablehlo.composite",
+)
 _BROADCASTS = ("stablehlo.broadcast_in_dim", "stablehlo.broadcast", "tensor.splat", "vector.broadcast")
-_REARRANGEMENTS = (*_BROADCASTS, "stablehlo.reshape", "stablehlo.transpose", "tensor.expand_shape", "tensor.collapse_shape", "tensor.extract_slice", "vector.shape_cast", "vector.transpose")
+_REARRANGEMENTS = (
+    *_BROADCASTS,
+    "stablehlo.reshape",
+    "stablehlo.transpose",
+    "tensor.expand_shape",
+    "tensor.collapse_shape",
+    "tensor.extract_slice",
+    "vector.shape_cast",
+    "vector.transpose",
+)
 
 
 def splat_of(value: Value) -> Any:

@@ -49,7 +49,11 @@ def fold_casts(op: tensor.Cast, build: Builder) -> Value | None:
     if source.type == op.result.type:
         return source
     earlier = _before_cast(source)
-    return _cast(build, earlier, op.result.type) if earlier is not source and types_agree(earlier.type, op.result.type) else None
+    return (
+        _cast(build, earlier, op.result.type)
+        if earlier is not source and types_agree(earlier.type, op.result.type)
+        else None
+    )
 
 
 @pattern
@@ -131,7 +135,11 @@ def drop_idle_insert(op: tensor.InsertSlice, build: Builder) -> Value | None:
     if op.source.type == op.dest.type and _covers(op, op.dest):
         return op.source
     maker = op.source.owner
-    return op.dest if isinstance(maker, tensor.ExtractSlice) and maker.source is op.dest and _window(maker) == _window(op) else None
+    return (
+        op.dest
+        if isinstance(maker, tensor.ExtractSlice) and maker.source is op.dest and _window(maker) == _window(op)
+        else None
+    )
 
 
 @pattern
@@ -175,7 +183,9 @@ def drop_copy(op: linalg.Generic, build: Builder) -> list[Value] | None:
     """A generic that only hands its inputs on, each element in its place."""
     if not op.results or not all(map_.is_permutation and map_ == op.maps[0] for map_ in op.maps):
         return None
-    if not all(value.owner is op.body.entry for value in op.body.yielded) or any(inner.effects() for inner in op.body.entry):
+    if not all(value.owner is op.body.entry for value in op.body.yielded) or any(
+        inner.effects() for inner in op.body.entry
+    ):
         return None
     return [_cast(build, op.operands[value.index], result.type) for value, result in zip(op.body.yielded, op.results)]
 
