@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import plural
+from mlirlab.ir.opaque import OpaqueOp
 from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import ALLOCATES, DECLARATION, NO_TERMINATOR, READS, TERMINATOR
 from mlirlab.ir.types import UNKNOWN
@@ -110,7 +111,7 @@ class _Driver:
             op.erase()
             self._schedule(producers)
             return True
-        if any(operand.type is UNKNOWN for operand in op.operands):
+        if isinstance(op, OpaqueOp) or any(operand.type is UNKNOWN for operand in op.operands):
             return False
         for pattern in self.patterns_for(type(op)):
             build = Builder.before(op)

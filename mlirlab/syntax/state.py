@@ -6,6 +6,7 @@ from mlirlab.diagnostics import Location, MLIRError, plural
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.fields import MANY, MIXED, ONE, OPTIONAL, Field
 from mlirlab.ir.kinds import IntsKind
+from mlirlab.ir.opaque import OpaqueOp
 from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import EVEN_OPERANDS, TERMINATOR
 from mlirlab.ir.types import DYNAMIC, UNKNOWN, Type
@@ -69,7 +70,7 @@ class OpState:
 
     def _deal_out(self, cls: type[Op]) -> None:
         schema = cls.schema
-        for name in SEGMENT_NAMES:
+        for name in () if cls is OpaqueOp else SEGMENT_NAMES:
             if name in self.attributes:
                 written = _INTS.read(self.attributes.pop(name))
                 self.segments = self.segments or written
