@@ -9,6 +9,7 @@ _OTHER_PREFIXES = {
     "builtin": ("module", "unrealized_conversion_cast"),
     "func": ("return", "call", "call_indirect", "constant", "builtin"),
     "stablehlo": ("mhlo",),
+    "chlo": ("mhlo",),
     "tensor": ("linalg",),
     "linalg": ("tensor",),
     "iree_tensor_ext": ("flow",),

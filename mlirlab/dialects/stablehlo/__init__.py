@@ -1,0 +1,99 @@
+"""StableHLO, the tensor ops that JAX, TensorFlow and PyTorch/XLA export. `mhlo` is its older name."""
+
+from mlirlab.dialects.stablehlo.contractions import Dot, DotGeneral, Einsum, UnaryEinsum
+from mlirlab.dialects.stablehlo.control import (
+    AddDependency,
+    AfterAll,
+    Case,
+    Composite,
+    Copy,
+    GetTupleElement,
+    If,
+    OptimizationBarrier,
+    PartitionId,
+    ReplicaId,
+    Tuple,
+    While,
+)
+from mlirlab.dialects.stablehlo.conversions import BitcastConvert, Convert, ReducePrecision
+from mlirlab.dialects.stablehlo.convolution import Convolution, DynamicConv
+from mlirlab.dialects.stablehlo.custom_calls import CustomCall
+from mlirlab.dialects.stablehlo.elementwise import (
+    Abs,
+    Add,
+    And,
+    Atan2,
+    Cbrt,
+    Ceil,
+    Clamp,
+    Clz,
+    Compare,
+    Complex,
+    Cosine,
+    Div,
+    Elementwise,
+    Exp,
+    Expm1,
+    Floor,
+    Fma,
+    Imag,
+    IsFinite,
+    Log,
+    Log1p,
+    Logistic,
+    Max,
+    Min,
+    Mul,
+    Neg,
+    Not,
+    Or,
+    PopulationCount,
+    Pow,
+    Real,
+    Rem,
+    Round,
+    RoundNearestEven,
+    Rsqrt,
+    Select,
+    ShiftLeft,
+    ShiftRightArithmetic,
+    ShiftRightLogical,
+    Sign,
+    Sine,
+    Sqrt,
+    Square,
+    Subtract,
+    Tan,
+    Tanh,
+    Xor,
+)
+from mlirlab.dialects.stablehlo.indexing import DynamicGather, Gather, Scatter, TorchIndexSelect
+from mlirlab.dialects.stablehlo.linear_algebra import Cholesky, Fft, TriangularSolve
+from mlirlab.dialects.stablehlo.normalization import BatchNorm, BatchNormGrad, BatchNormInference, BatchNormTraining
+from mlirlab.dialects.stablehlo.random import Rng, RngBitGenerator
+from mlirlab.dialects.stablehlo.reductions import Map, Reduce, ReduceWindow, SelectAndScatter
+from mlirlab.dialects.stablehlo.regions import Return
+from mlirlab.dialects.stablehlo.shapes import (
+    Broadcast,
+    BroadcastInDim,
+    Concatenate,
+    Constant,
+    DynamicBroadcastInDim,
+    DynamicIota,
+    DynamicReshape,
+    GetDimensionSize,
+    Iota,
+    Reshape,
+    Reverse,
+    SetDimensionSize,
+    Transpose,
+)
+from mlirlab.dialects.stablehlo.slicing import (
+    DynamicPad,
+    DynamicSlice,
+    DynamicUpdateSlice,
+    Pad,
+    RealDynamicSlice,
+    Slice,
+)
+from mlirlab.dialects.stablehlo.sorting import Sort

@@ -1,0 +1,160 @@
+"""What all StableHLO ops share: one shape rule that infers types, verifies, and checks dynamic sizes at run time."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import (
+    DYNAMIC,
+    PURE,
+    Dialect,
+    IndexType,
+    IntegerType,
+    Kernel,
+    Op,
+    ScalarType,
+    Shape,
+    TensorType,
+    Type,
+    Value,
+    element_of,
+    i1,
+)
+from mlirlab.ir.fields import MANY
+from mlirlab.ir.types import shapes_agree, size_text
+from mlirlab.runtime.numerics import check_shape
+
+stablehlo = Dialect("stablehlo", also=["mhlo"])
+stablehlo.not_modelled("""
+    all_gather all_reduce all_to_all collective_broadcast collective_permute collective_reduce reduce_scatter
+    cross-replica-sum infeed outfeed send recv async_start async_update async_done uniform_quantize uniform_dequantize
+    bitcast domain fusion trace stochastic_convert sparse_dot minimum_broadcast_shapes
+""")
+
+TYPES = "attr-dict : functional-type"
+
+
+class TensorOp(Op):
+    """A subclass defines `shape_rule` and `kernel`. Both take one argument per operand field."""
+
+    traits = PURE
+    takes_sizes: ClassVar[bool] = False  # the values of an operand decide the shape of the result
+
+    def shape_rule(self, *shapes: Any) -> Any:
+        """The shape of the result (a list for several), after checking those of the operands. Sizes may be dynamic."""
+        raise NotImplementedError
+
+    def kernel(self) -> Kernel:
+        raise NotImplementedError
+
+    def result_elements(self) -> Sequence[Type]:
+        return [self.element]
+
+    def declared_elements(self) -> Sequence[Type]:
+        """For an op whose result may have any element type."""
+        return [result.type.element for result in self.results] or [self.element]
+
+    @property
+    def element(self) -> Any:
+        """The element type of the first operand."""
+        return element_of(self.operands[0].type)
+
+    @property
+    def is_quantized(self) -> bool:
+        return not all(isinstance(element_of(value.type), ScalarType) for value in (*self.operands, *self.results))
+
+    def infer(self) -> Sequence[Type] | None:
+        if self.results and self.is_quantized or not all(operand.type.ranked for operand in self.operands):
+            return None
+        shapes = self._result_shapes([operand.type.shape for operand in self.operands])
+        return [TensorType(shape, element) for shape, element in zip(shapes, self.result_elements())]
+
+    def _result_shapes(self, flat: list[Shape]) -> list[Shape]:
+        parts = ((field, flat[field.span(self)]) for field in self.schema.operands)
+        shapes = self.shape_rule(*(part if field.arity == MANY else part[0] for field, part in parts))
+        return shapes if isinstance(shapes, list) else [shapes]
+
+    def refusal(self) -> str | None:
+        return "quantized types are not supported" if self.is_quantized else None
+
+    def semantics(self) -> Kernel:
+        kernel = self.kernel()
+        if not self.takes_sizes and all(value.type.is_static for value in (*self.operands, *self.results)):
+            return kernel
+        groups, is_lone = len(self.schema.operands), self.schema.has_one_result
+
+        def checked(*arguments: Any) -> Any:
+            flat = [item for part in arguments[:groups] for item in (part if isinstance(part, tuple) else (part,))]
+            for shape, result in zip(self._result_shapes(list(map(np.shape, flat))), self.results):
+                if DYNAMIC not in shape:
+                    check_shape(shape, result.type.dtype)
+            outcome = kernel(*arguments)
+            for array, result in zip([outcome] if is_lone else outcome, self.results):
+                if not result.type.admits(np.shape(array)):
+                    raise MLIRError(f"the result has the shape {list(np.shape(array))}, but its type is {result.type}")
+            return outcome
+
+        return checked
+
+    # Checks for shape rules.
+
+    def common_shape(self, shapes: Iterable[Sequence[int]], what: str = "the operands") -> Shape:
+        """The one shape that all these stand for, with every size that any of them knows."""
+        shapes = list(shapes)
+        self.require(shapes, "it needs at least one operand")
+        common = tuple(shapes[0])
+        for shape in shapes[1:]:
+            if not shapes_agree(common, shape):
+                raise self.error(f"{what} must match, but have the sizes {shape_text(common)} and {shape_text(shape)}")
+            common = tuple(map(max, common, shape))
+        return common
+
+    def require_dims(self, dims: Sequence[int], rank: int, what: str) -> None:
+        if len(set(dims)) != len(dims) or not all(0 <= dim < rank for dim in dims):
+            raise self.error(f"expected {what} to be distinct dimensions below the rank {rank}, found {list(dims)}")
+
+    def require_length(self, length: int, **lists: Sequence[Any]) -> None:
+        for name, items in lists.items():
+            self.require(len(items) == length, f"expected {name} to have {length} entries, found {len(items)}")
+
+    def require_scalars(self, shapes: Iterable[Shape], what: str) -> None:
+        for shape in shapes:
+            self.require(shape == (), f"expected {what} to have rank 0, found the shape {shape_text(shape)}")
+
+    def require_one_element_type(self, *values: Value) -> None:
+        for value in () if self.is_quantized else values[1:]:
+            if value.type.element != values[0].type.element:
+                raise self.error(
+                    f"{values[0]} and {value} must hold one element type, but are {values[0].type} and {value.type}",
+                    hint="use stablehlo.convert",
+                )
+
+    def require_integers(self, *values: Value) -> None:
+        for value in values:
+            element = value.type.element
+            is_integer = isinstance(element, IntegerType | IndexType) and element != i1
+            self.require(is_integer, f"expected {value} to hold integers, but it is {value.type}")
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return f"[{', '.join(map(size_text, shape))}]"
+
+
+def pick(items: Sequence[Any], positions: Iterable[int]) -> tuple[Any, ...]:
+    return tuple(items[position] for position in positions)
+
+
+def others(rank: int, *dims: Sequence[int]) -> tuple[int, ...]:
+    """The dimensions that none of these lists names."""
+    return tuple(dim for dim in range(rank) if not any(dim in listed for listed in dims))
+
+
+def replaced(items: Sequence[Any], position: int, item: Any) -> tuple[Any, ...]:
+    return (*items[:position], item, *items[position + 1 :])
+
+
+def along(values: Any, dim: int, rank: int) -> np.ndarray:
+    """A vector as an array that varies only along `dim`."""
+    return np.reshape(values, replaced((1,) * rank, dim, len(values)))

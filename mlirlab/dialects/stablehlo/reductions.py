@@ -1,0 +1,267 @@
+"""Ops that fold elements together with a region."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.stablehlo.dialect import others, pick, stablehlo
+from mlirlab.dialects.stablehlo.examples import GREATER, SUM, with_samples
+from mlirlab.dialects.stablehlo.regions import Combiner, Return, ScalarFunction, WithScalarRegions, lone_combiner
+from mlirlab.dialects.stablehlo.windows import Window
+from mlirlab.ir import (
+    EVEN_OPERANDS,
+    Block,
+    DenseIntRows,
+    FunctionType,
+    Ints,
+    Kernel,
+    Operand,
+    Operands,
+    Region,
+    Result,
+    Results,
+    Shape,
+    TensorType,
+    Type,
+    element_of,
+    i1,
+)
+from mlirlab.ir.registry import find_op
+from mlirlab.rewrite import Builder
+from mlirlab.syntax import OpState, Parser, Printer
+
+
+class Reducing(WithScalarRegions):
+    traits = WithScalarRegions.traits | EVEN_OPERANDS
+    inputs: Operands[TensorType]
+    init_values: Operands[TensorType]
+    outputs: Results[TensorType]
+    body: Region
+
+    def input_shape(self, shapes: Sequence[Shape], inits: Sequence[Shape]) -> Shape:
+        self.require_scalars(inits, "each initial value")
+        return self.common_shape(shapes, "the inputs")
+
+    def result_elements(self) -> Sequence[Type]:
+        return self.accumulated(self.body, len(self.inputs))
+
+    def verify(self) -> None:
+        self.require_combiner(self.body, self.inputs)
+        self.require_combiner(self.body, self.init_values)
+
+
+@stablehlo.op("reduce")
+class Reduce(Reducing):
+    """Folds away some dimensions, starting from an initial value. Several inputs fold together, as in argmax."""
+
+    example = with_samples("""
+        %sums = stablehlo.reduce(%matrix init: %zero) applies stablehlo.add across dimensions = [1]
+          : (tensor<2x3xf32>, tensor<f32>) -> tensor<2xf32>
+    """)
+    dimensions: Ints
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        def pair() -> tuple[Any, Any]:
+            parser.expect("(")
+            operand = parser.operand()
+            parser.expect("init", ":")
+            init = parser.operand()
+            parser.expect(")")
+            return operand, init
+
+        inputs, inits = zip(*parser.separated(pair))
+        applied = parser.word("an op such as stablehlo.add") if parser.accept("applies") else None
+        parser.expect("across", "dimensions", "=")
+        state.fields.update(inputs=inputs, init_values=inits, dimensions=parser.bracketed("[", parser.integer, "]"))
+        state.attributes.update(parser.dictionary())
+        parser.expect(":")
+        signature = parser.function_type()
+        parser.check_types([*inputs, *inits], signature.inputs)
+        state.types = list(signature.results)
+        if applied:
+            state.fields["body"] = _applying(applied, TensorType((), element_of(signature.inputs[0])), state)
+            return
+        parser.expect("reducer")
+        pairs = [parser.bracketed("(", parser.typed_argument, ")") for _ in inputs]
+        state.fields["body"] = parser.region([arg for side in zip(*pairs) for arg in side])
+
+    def print(self, printer: Printer) -> None:
+        pairs = zip(map(printer.value, self.inputs), map(printer.value, self.init_values))
+        printer.write(", ".join(f"({operand} init: {init})" for operand, init in pairs))
+        op, arguments = lone_combiner(self.body), self.body.args
+        is_short = op and op.operands == arguments and op.element == self.element and not op.attributes
+        signature = FunctionType(tuple(v.type for v in self.operands), tuple(v.type for v in self.results))
+        printer.words(f"applies {op.name}" if is_short else "", f"across dimensions = {list(self.dimensions)}")
+        printer.words(printer.dictionary(self, {"dimensions"}), f": {signature}")
+        if not is_short:
+            printer.newline()
+            names = list(map(printer.argument, arguments))
+            printer.write(" reducer" + " ".join(f"({a}, {b})" for a, b in zip(names, names[len(self.inputs) :])))
+            printer.region(self.body)
+
+    def shape_rule(self, shapes: Sequence[Shape], inits: Sequence[Shape]) -> list[Shape]:  # type: ignore[override]
+        shape = self.input_shape(shapes, inits)
+        self.require_dims(self.dimensions, len(shape), "dimensions")
+        return [pick(shape, others(len(shape), self.dimensions))] * len(shapes)
+
+    def kernel(self) -> Kernel:
+        combiner, reduced = Combiner(self.body), sorted(self.dimensions)
+
+        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Kernel) -> Sequence[Any]:
+            shape = arrays[0].shape
+            kept = others(len(shape), reduced)
+            rows = (math.prod(pick(shape, reduced)), *pick(shape, kept))
+            terms = [a.transpose((*reduced, *kept)).reshape(rows) for a in combiner.widened(arrays, self.inputs)]
+            return combiner.fold(body, combiner.widened(inits, self.init_values), terms)
+
+        return reduce
+
+
+def _applying(name: str, scalar: Type, state: OpState) -> Region:
+    cls = find_op(name)
+    if cls is None or len(cls.schema.operands) != 2:
+        raise MLIRError(f"expected an op of two operands, such as stablehlo.add, after 'applies', found {name}")
+    return Builder(Block(), location=state.location).region(
+        [scalar] * 2, lambda build, *args: build(cls, *args), Return
+    )
+
+
+@stablehlo.op("reduce_window")
+class ReduceWindow(Reducing):
+    """Folds the elements under a sliding window, as pooling and running sums do. It pads with the initial value."""
+
+    example = with_samples(f"""
+        %pair_sums = "stablehlo.reduce_window"(%x, %zero) <{{window_dimensions = array<i64: 2>}}> ({SUM})
+          : (tensor<3xf32>, tensor<f32>) -> tensor<2xf32>
+    """)
+    window_dimensions: Ints
+    window_strides: Ints | None = None
+    base_dilations: Ints | None = None
+    window_dilations: Ints | None = None
+    padding: DenseIntRows | None = None
+
+    @property
+    def window(self) -> Window:
+        dilations = self.base_dilations, self.window_dilations
+        return Window.of(self, self.window_dimensions, self.window_strides, self.padding, *dilations)
+
+    def shape_rule(self, shapes: Sequence[Shape], inits: Sequence[Shape]) -> list[Shape]:  # type: ignore[override]
+        shape = self.input_shape(shapes, inits)
+        self.require_length(len(shape), window_dimensions=self.window_dimensions)
+        return [self.window.counts(shape)] * len(shapes)
+
+    def kernel(self) -> Kernel:
+        combiner, window = Combiner(self.body), self.window
+
+        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Kernel) -> Sequence[Any]:
+            arrays, inits = combiner.widened(arrays, self.inputs), combiner.widened(inits, self.init_values)
+            return reduce_window(combiner, body, window, arrays, inits)
+
+        return reduce
+
+
+def reduce_window(combiner: Combiner, body: Kernel, window: Window, arrays: Any, inits: Any) -> Sequence[Any]:
+    shape = arrays[0].shape
+    dim = _running_dimension(window, shape)
+    if dim is not None and combiner.ufunc and body(*inits * 2)[0] == inits[0]:  # so the padding changes nothing
+        return [np.moveaxis(combiner.scan(inits[0], np.moveaxis(arrays[0], dim, 0))[1:], 0, dim)]
+    views = list(map(window.view, arrays, inits))
+    accumulators = [np.broadcast_to(init, window.counts(shape)) for init in inits]
+    for offset in np.ndindex(window.sizes):
+        accumulators = combiner(body, *accumulators, *[view[offset] for view in views])
+    return accumulators
+
+
+def _running_dimension(window: Window, shape: Shape) -> int | None:
+    """The dimension along which each window holds all that came before, as in a cumulative sum."""
+    ones, zeros = (1,) * len(shape), (0,) * len(shape)
+    for dim in range(len(shape)):
+        sizes = tuple(size if other == dim else 1 for other, size in enumerate(shape))
+        if window == (sizes, ones, tuple(size - 1 for size in sizes), zeros, zeros, ones):
+            return dim
+    return None
+
+
+@stablehlo.op("select_and_scatter")
+class SelectAndScatter(WithScalarRegions):
+    """The gradient of pooling: in each window one region chooses an element, where the other adds a value."""
+
+    example = with_samples(f"""
+        %source = stablehlo.constant dense<[10.0, 20.0]> : tensor<2xf32>
+        %r = "stablehlo.select_and_scatter"(%y, %source, %zero) <{{window_dimensions = array<i64: 2>}}>
+        ({GREATER}, {SUM})
+          : (tensor<3xf32>, tensor<2xf32>, tensor<f32>) -> tensor<3xf32>
+    """)
+    operand: Operand[TensorType]
+    source: Operand[TensorType]
+    init_value: Operand[TensorType]
+    window_dimensions: Ints | None = None
+    window_strides: Ints | None = None
+    padding: DenseIntRows | None = None
+    result: Result[TensorType]
+    select: Region
+    scatter: Region
+
+    @property
+    def window(self) -> Window:
+        return Window.of(self, self.window_dimensions or (), self.window_strides, self.padding)
+
+    def shape_rule(self, shape: Shape, source: Shape, init: Shape) -> Shape:  # type: ignore[override]
+        self.require_scalars([init], "the initial value")
+        self.require_length(len(shape), window_dimensions=self.window.sizes)
+        self.common_shape([source, self.window.counts(shape)], "the source and the number of windows")
+        return shape
+
+    def result_elements(self) -> Sequence[Type]:
+        return self.accumulated(self.scatter, 1)
+
+    def verify(self) -> None:
+        self.require_region(self.select, [self.element] * 2, [i1])
+        self.require_combiner(self.scatter, [self.source])
+        self.require_one_element_type(self.source, self.init_value)
+
+    def kernel(self) -> Kernel:
+        keeps, combiner, window = ScalarFunction(self.select), Combiner(self.scatter), self.window
+
+        def select_and_scatter(array: Any, source: Any, init: Any, select: Kernel, scatter: Kernel) -> np.ndarray:
+            values = window.view(array, 0)
+            places = window.view(np.arange(array.size).reshape(array.shape), -1)  # padding is never chosen
+            best, chosen = np.zeros(source.shape, array.dtype), np.full(source.shape, -1)
+            for offset in np.ndindex(window.sizes):
+                takes = (places[offset] >= 0) & ((chosen < 0) | ~keeps(select, best, values[offset])[0])
+                best, chosen = np.where(takes, values[offset], best), np.where(takes, places[offset], chosen)
+            result = np.full(array.size, combiner.widened([init], [self.init_value])[0])
+            terms = combiner.widened([np.asarray(source)[chosen >= 0]], [self.source])
+            combiner.scatter(scatter, [result], chosen[chosen >= 0], terms)
+            return result.reshape(array.shape)
+
+        return select_and_scatter
+
+
+@stablehlo.op("map")
+class Map(WithScalarRegions):
+    """Applies a region to the elements at each position."""
+
+    example = with_samples(f"""
+        %r = "stablehlo.map"(%x, %y) <{{dimensions = array<i64: 0>}}> ({SUM})
+          : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+    """)
+    result_elements = WithScalarRegions.declared_elements
+    inputs: Operands[TensorType]
+    dimensions: Ints
+    result: Result[TensorType]
+    computation: Region
+
+    def shape_rule(self, shapes: Sequence[Shape]) -> Shape:  # type: ignore[override]
+        return self.common_shape(shapes)
+
+    def verify(self) -> None:
+        self.require_region(self.computation, [value.type.element for value in self.inputs], self.declared_elements())
+
+    def kernel(self) -> Kernel:
+        function = ScalarFunction(self.computation)
+        return lambda arrays, body: function(body, *arrays)[0]

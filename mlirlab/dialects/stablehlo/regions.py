@@ -1,0 +1,141 @@
+"""Regions that work on scalars, and how they are run on whole arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.families.terminators import Yielding, require_yields
+from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, kind_of
+from mlirlab.dialects.stablehlo.dialect import TensorOp, stablehlo
+from mlirlab.dialects.stablehlo.elementwise import And, Compare, Max, Min, Or, Select
+from mlirlab.dialects.stablehlo.examples import with_samples
+from mlirlab.ir import CONSTANT, Kernel, Op, Region, TensorType, Type, Value, element_of
+from mlirlab.runtime.lanes import runs_on_lanes
+from mlirlab.runtime.numerics import same, wrap
+from mlirlab.runtime.poison import require_clean
+
+LONG_REDUCTION = 256  # below this many steps, the plain loop is quick enough
+
+
+@stablehlo.op("return")
+class Return(Yielding):
+    """Ends a region and gives its results."""
+
+    example = with_samples("""
+        %r = "stablehlo.if"(%true) ({
+          stablehlo.return %one : tensor<f32>
+        }, {
+          stablehlo.return %zero : tensor<f32>
+        }) : (tensor<i1>) -> tensor<f32>
+    """)
+
+
+class WithScalarRegions(TensorOp):
+    terminator = Return
+
+    def require_region(self, region: Region, inputs: Sequence[Type], outputs: Sequence[Type]) -> None:
+        """`inputs` and `outputs` are element types."""
+        self.require(region.blocks, "it needs a region to run")
+        if not self.is_quantized:
+            self.require_types(region.args, (TensorType((), type) for type in inputs), "the arguments of the region")
+            require_yields(region, (TensorType((), type) for type in outputs))
+
+    def accumulated(self, region: Region, count: int) -> list[Any]:
+        """The element types in which a region combines `count` values with as many more."""
+        found = len(region.args) if region.blocks else 0
+        self.require(found == 2 * count, f"expected its region to take {2 * count} arguments, found {found}")
+        return [element_of(arg.type) for arg in region.args[:count]]
+
+    def require_combiner(self, region: Region, values: Sequence[Value]) -> None:
+        """It may work in a wider type than that of the values."""
+        elements = self.accumulated(region, len(values))
+        self.require_region(region, elements * 2, elements)
+        for value, wide in () if self.is_quantized else zip(values, elements):
+            narrow = value.type.element
+            widens = kind_of(narrow) == kind_of(wide) and narrow.width <= wide.width
+            self.require(widens, f"its region works on {wide}, but {value} is {value.type}")
+
+
+class ScalarFunction:
+    """A region, called with arrays that broadcast against each other in place of its scalars."""
+
+    def __init__(self, region: Region) -> None:
+        self.on_lanes = runs_on_lanes(region)
+        self.dtypes = [value.type.dtype for value in region.yielded]
+
+    def __call__(self, body: Kernel, *arrays: Any) -> list[np.ndarray]:
+        shape = np.broadcast_shapes(*[array.shape for array in arrays])
+        if self.on_lanes:
+            values = body(*arrays)
+            require_clean(values, "reaches a result")
+            return [value if value.shape == shape else np.broadcast_to(value, shape) for value in values]
+        results = [np.empty(shape, dtype) for dtype in self.dtypes]
+        stretched = np.broadcast_arrays(*arrays)
+        for at in np.ndindex(shape):
+            for result, value in zip(results, body(*[array[at] for array in stretched])):
+                result[at] = value
+        return results
+
+
+def lone_combiner(region: Region) -> Any:
+    """The op, if the region is just one associative and commutative op on its two arguments."""
+    op = region.entry.first
+    is_lone = op.next is region.entry.last and region.yielded == op.results and set(op.operands) == set(region.args)
+    return op if is_lone and getattr(op, "ufunc", None) else None
+
+
+def _only_chooses(op: Op) -> bool:
+    return op.has(CONSTANT) or isinstance(op, Compare | Select | And | Or | Max | Min | Return)
+
+
+class Combiner(ScalarFunction):
+    """A region that folds terms into accumulators."""
+
+    def __init__(self, region: Region) -> None:
+        super().__init__(region)
+        self.elements = [value.type.element for value in region.yielded]
+        op, kind = lone_combiner(region), kind_of(self.elements[0])
+        # Such a region never rounds, so the grouping of its terms does not show. It is how argmax is written.
+        self.regroups = all(map(_only_chooses, region.entry.ops))
+        self.ufunc = op.ufunc if op and kind != COMPLEX and not (kind == FLOAT and self.regroups) else None
+        self.wrap = same if kind in (FLOAT, COMPLEX) else wrap(self.elements[0])
+
+    def widened(self, arrays: Sequence[Any], values: Sequence[Value]) -> list[Any]:
+        """The arrays of these values, in the region's own types."""
+        return [converter(v.type.element, wide)(array) for array, v, wide in zip(arrays, values, self.elements)]
+
+    def scan(self, start: Any, terms: np.ndarray) -> np.ndarray:
+        """With a `ufunc`: the start, then the accumulator after each term along the first axis."""
+        rows = np.concatenate([np.broadcast_to(start, (1, *terms.shape[1:])), terms])
+        return self.wrap(self.ufunc.accumulate(rows, dtype=rows.dtype))  # type: ignore[union-attr]
+
+    def fold(self, body: Kernel, starts: Sequence[Any], terms: Sequence[np.ndarray]) -> Sequence[Any]:
+        """Combines along the first axis, in ascending order."""
+        steps, *shape = terms[0].shape
+        if self.ufunc and steps * LONG_REDUCTION > terms[0][:1].size * 4:
+            return [self.scan(starts[0], terms[0])[-1].copy()]
+        while self.regroups and len(terms[0]) > (1 if steps > LONG_REDUCTION else steps):
+            even = len(terms[0]) // 2 * 2
+            pairs = self(body, *[term[0:even:2] for term in terms], *[term[1:even:2] for term in terms])
+            terms = [np.concatenate([paired, term[even:]]) for paired, term in zip(pairs, terms)]
+        accumulators = [np.broadcast_to(start, shape) for start in starts]
+        for step in zip(*terms):
+            accumulators = self(body, *accumulators, *step)
+        return accumulators
+
+    def scatter(self, body: Kernel, targets: Sequence[np.ndarray], places: np.ndarray, terms: Sequence[Any]) -> None:
+        """Folds each term into its place in flat arrays. Terms for one place keep their order."""
+        if self.ufunc:
+            self.ufunc.at(targets[0], places, terms[0])
+            targets[0][places] = self.wrap(targets[0][places])
+            return
+        order = np.argsort(places, kind="stable")
+        in_order = places[order]
+        earlier = np.arange(len(places)) - np.searchsorted(in_order, in_order)  # terms for the same place
+        rounds = np.split(order[np.argsort(earlier, kind="stable")], np.cumsum(np.bincount(earlier))[:-1])
+        for chosen in rounds:  # no place occurs twice in a round
+            at = places[chosen]
+            values = self(body, *[target[at] for target in targets], *[term[chosen] for term in terms])
+            for target, value in zip(targets, values):
+                target[at] = value
