@@ -43,6 +43,7 @@ def _locate(source: np.ndarray | MemRef, indices: Sequence[Any]) -> tuple[np.nda
         return source, tuple(indices), mask
     if source.fits:
         return source.array, tuple(indices), mask
+    source.require_alive()
     address = source.address(indices)
     return source.buffer, (address,), mask | outside([address], source.buffer.shape)
 

@@ -7,9 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError
+from mlirlab.diagnostics import MLIRError, Note
+from mlirlab.ir.operation import Op
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime.numerics import check_shape
+
+
+class Allocation:
+    """What all views of one buffer share, so that each can tell when it has been freed."""
+
+    freed_by: Op | None = None
 
 
 class MemRef:
@@ -18,8 +25,16 @@ class MemRef:
     Elements that are vectors give `buffer` and `array` extra trailing axes.
     """
 
-    def __init__(self, buffer: np.ndarray, offset: int, shape: Sequence[int], strides: Sequence[int]) -> None:
+    def __init__(
+        self,
+        buffer: np.ndarray,
+        offset: int,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        allocation: Allocation | None = None,
+    ) -> None:
         self.buffer = buffer
+        self.allocation = allocation or Allocation()
         self.offset = int(offset)
         self.shape = tuple(map(int, shape))
         self.strides = tuple(map(int, strides))
@@ -34,6 +49,23 @@ class MemRef:
         """A memref that shares the memory of a contiguous array."""
         return MemRef(array.reshape(-1), 0, array.shape, row_major_strides(array.shape))
 
+    def window(self, offset: int, shape: Sequence[int], strides: Sequence[int]) -> "MemRef":
+        """Another view of the same buffer."""
+        return MemRef(self.buffer, offset, shape, strides, self.allocation)
+
+    def read_only(self) -> "MemRef":
+        buffer = self.buffer.view()
+        buffer.flags.writeable = False
+        return MemRef(buffer, self.offset, self.shape, self.strides, self.allocation)
+
+    def free(self, op: Op) -> None:
+        self.require_alive()
+        self.allocation.freed_by = op
+
+    def require_alive(self) -> None:
+        if op := self.allocation.freed_by:
+            raise MLIRError("the buffer has already been freed", notes=[Note(f"by this {op.name}", op.location)])
+
     @cached_property
     def fits(self) -> bool:
         reach = [(size - 1) * stride for size, stride in zip(self.shape, self.strides)]
@@ -41,9 +73,15 @@ class MemRef:
         highest = self.offset + sum(step for step in reach if step > 0)
         return 0 in self.shape or (lowest >= 0 and highest < len(self.buffer))
 
-    @cached_property
+    @property
     def array(self) -> np.ndarray:
         """The whole window, as a NumPy view."""
+        if self.allocation.freed_by:
+            self.require_alive()
+        return self._array
+
+    @cached_property
+    def _array(self) -> np.ndarray:
         if not self.fits:
             raise MLIRError(f"{self} reaches outside its buffer of {len(self.buffer)} elements")
         step, *lane_steps = self.buffer.strides

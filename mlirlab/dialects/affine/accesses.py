@@ -1,0 +1,79 @@
+"""Loads and stores whose subscripts are affine, so that a compiler can tell which of them touch the same element."""
+
+from mlirlab.diagnostics import plural
+from mlirlab.dialects.affine.dialect import affine, evaluator, require_inputs
+from mlirlab.dialects.memref.accesses import Prefetching
+from mlirlab.dialects.memref.dialect import MATRIX
+from mlirlab.ir import (
+    LANEWISE,
+    MAY_FAIL,
+    READS,
+    USES_RUN,
+    WRITES,
+    IndexType,
+    Kernel,
+    Map,
+    MemRefType,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    Type,
+)
+from mlirlab.runtime import access
+
+_ELEMENT = "$memref~Subscripts($map, $inputs)"
+
+
+class AffineAccess(Op):
+    memref: Operand[MemRefType]
+    inputs: Operands[IndexType]
+    map: Map
+
+    def verify(self) -> None:
+        type, count = self.memref.type, len(self.map.results)
+        require_inputs(self, self.map, self.inputs)
+        if not type.ranked or count != type.rank:
+            raise self.error(f"{type} needs {plural(type.rank, 'subscript')}, but found {count}")
+
+
+@affine.op("load", READS | MAY_FAIL | LANEWISE | USES_RUN)
+class Load(AffineAccess):
+    """Reads one element."""
+
+    syntax = f"{_ELEMENT} attr-dict : type($memref)"
+    example = f"{MATRIX}\n%x = affine.load %m[%c1 + 1, 2 * %c1] : memref<4x6xf32>"
+    result: Result
+
+    def infer(self) -> Type:
+        return self.memref.type.element
+
+    def semantics(self) -> Kernel:
+        subscripts = evaluator(self.map)
+        return lambda run, source, inputs: access.read(run, self, source, subscripts(inputs))
+
+
+@affine.op("store", WRITES)
+class Store(AffineAccess):
+    """Writes one element."""
+
+    syntax = f"$value, {_ELEMENT} attr-dict : type($memref)"
+    example = f"{MATRIX}\n%one = arith.constant 1.0 : f32\naffine.store %one, %m[%c1 + 1, 0] : memref<4x6xf32>"
+    operand_order = ("value",)
+    value: Operand
+
+    def verify(self) -> None:
+        super().verify()
+        self.require_types([self.value], [self.memref.type.element], "the value")
+
+    def semantics(self) -> Kernel:
+        subscripts = evaluator(self.map)
+        return lambda value, target, inputs: access.write(target, subscripts(inputs), value)
+
+
+@affine.op("prefetch")
+class Prefetch(Prefetching, AffineAccess):
+    """Asks the cache for an element that will be needed soon. It changes no value."""
+
+    syntax = f"{_ELEMENT}, {Prefetching.HINTS}"
+    example = f"{MATRIX}\naffine.prefetch %m[%c1 + 1, 0], read, locality<3>, data : memref<4x6xf32>"

@@ -1,0 +1,60 @@
+"""The affine dialect's name, and what most of its ops share: a map, applied to dimensions and symbols."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.ir import AffineMap, AffineSet, Dialect, Op, Value, index
+from mlirlab.syntax import Directive, OpState, Parser, Printer
+
+affine = Dialect("affine")
+affine.not_modelled("dma_start dma_wait")
+
+
+def _as_map(applied: AffineMap | AffineSet) -> AffineMap:
+    return applied.constraints if isinstance(applied, AffineSet) else applied
+
+
+def parse_application(parser: Parser, expected: type = AffineMap) -> tuple[Any, list[Value]]:
+    """`#map(%i, %j)[%n]`"""
+    start, applied = parser.at(parser.start), parser.attribute()
+    if not isinstance(applied, expected):
+        raise MLIRError(f"expected an affine_{'map' if expected is AffineMap else 'set'}, found {applied}", start)
+    dims = parser.bracketed("(", parser.operand, ")")
+    symbols = parser.bracketed("[", parser.operand, "]") if parser.token == "[" else []
+    map = _as_map(applied)
+    if (len(dims), len(symbols)) != (map.dim_count, map.symbol_count):
+        wanted = f"{plural(map.dim_count, 'dimension')} in (...) and {plural(map.symbol_count, 'symbol')} in [...]"
+        raise MLIRError(f"{applied} takes {wanted}, but found {len(dims)} and {len(symbols)}", start)
+    parser.check_types(dims + symbols, [index] * map.input_count)
+    return applied, dims + symbols
+
+
+def application_text(printer: Printer, applied: AffineMap | AffineSet, inputs: Sequence[Value]) -> str:
+    count = _as_map(applied).dim_count
+    symbols = f"[{printer.values(inputs[count:])}]" if inputs[count:] else ""
+    return f"{printer.attribute_text(applied)}({printer.values(inputs[:count])}){symbols}"
+
+
+class AppliedMap(Directive):
+    applies: type = AffineMap
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        state.fields.update(zip(self.names, parse_application(parser, self.applies)))
+
+    def print(self, printer: Printer, op: Any) -> None:
+        printer.write(application_text(printer, *(getattr(op, name) for name in self.names)))
+
+
+class AppliedSet(AppliedMap):
+    applies = AffineSet
+
+
+def require_inputs(op: Op, map: AffineMap, inputs: Sequence[Value]) -> None:
+    op.require(len(inputs) == map.input_count, f"{map} takes {plural(map.input_count, 'value')}, found {len(inputs)}")
+
+
+def evaluator(map: AffineMap) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
+    """`map.evaluate`, made quick for the common map that only picks its inputs."""
+    picked: Any = map.plain_dims
+    return map.evaluate if None in picked else lambda inputs: tuple([inputs[position] for position in picked])

@@ -1,0 +1,244 @@
+"""Where buffers come from: the heap, the stack and globals."""
+
+from typing import Any
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.terminators import Yielding, require_yields
+from mlirlab.dialects.memref.dialect import memref
+from mlirlab.dialects.memref.layouts import allocate, filled_with
+from mlirlab.dialects.tensor.elements import filled_in, require_dynamic_sizes
+from mlirlab.ir import (
+    ALLOCATES,
+    DECLARATION,
+    PASSES_POISON,
+    PURE,
+    UNIT,
+    USES_RUN,
+    WRITES,
+    AnyAttr,
+    Flag,
+    IndexType,
+    Int,
+    Kernel,
+    MemRefType,
+    Op,
+    Operand,
+    Operands,
+    OptionalOperand,
+    Region,
+    Result,
+    Results,
+    Str,
+    Symbol,
+    SymbolName,
+    TensorType,
+    TypeAttr,
+    element_of,
+    shape_of,
+)
+from mlirlab.ir.attributes import attribute_data, attribute_type
+from mlirlab.runtime.memory import MemRef
+from mlirlab.syntax import Directive, OpState, Parser, Printer
+
+ALIGNED = "alignment = $alignment attr-dict"
+"""Releases after LLVM 22 write the alignment outside the braces."""
+
+
+class Allocating(Op):
+    traits = ALLOCATES
+    syntax = "($sizes){? [$layout_symbols] ?} attr-dict : type($result)"
+    other_syntax = (syntax.replace("attr-dict", ALIGNED),)
+    sizes: Operands[IndexType]
+    layout_symbols: Operands[IndexType]
+    result: Result[MemRefType]
+    alignment: Int | None = None
+
+    def verify(self) -> None:
+        require_dynamic_sizes(self, self.result.type, self.sizes)
+
+    def semantics(self) -> Kernel:
+        type = self.result.type
+        return lambda sizes, symbols: allocate(type, filled_in(type.shape, sizes), symbols)
+
+
+@memref.op("alloc")
+class Alloc(Allocating):
+    """A new buffer, with one operand for each `?`. It holds zeros here; in compiled code it may hold anything."""
+
+    example = """
+        %c3 = arith.constant 3 : index
+        %m = memref.alloc(%c3) : memref<?x4xf32>
+        memref.dealloc %m : memref<?x4xf32>
+    """
+
+
+@memref.op("alloca")
+class Alloca(Allocating):
+    """A new buffer on the stack, which needs no `dealloc`."""
+
+    example = "%m = memref.alloca() : memref<4xf32>"
+
+
+@memref.op("dealloc", WRITES)
+class Dealloc(Op):
+    """Frees a buffer. Neither it nor any view of it may be used afterwards."""
+
+    syntax = "$memref attr-dict : type($memref)"
+    example = Alloc.example
+    memref: Operand[MemRefType]
+
+    def semantics(self) -> Kernel:
+        return lambda buffer: buffer.free(self)
+
+
+@memref.op("realloc", WRITES)
+class Realloc(Op):
+    """Moves a one-dimensional buffer to a new one of another size, and frees the old one."""
+
+    syntax = "$source{? ($size) ?} attr-dict : type($source) to type($result)"
+    other_syntax = (syntax.replace("attr-dict", ALIGNED),)
+    example = """
+        %small = memref.alloc() : memref<4xf32>
+        %large = memref.realloc %small : memref<4xf32> to memref<8xf32>
+    """
+    source: Operand[MemRefType]
+    size: OptionalOperand[IndexType]
+    result: Result[MemRefType]
+    alignment: Int | None = None
+
+    def verify(self) -> None:
+        source, result = self.source.type, self.result.type
+        self.require(source.rank == result.rank == 1, "both memrefs must have one dimension")
+        self.require(source.element == result.element, f"{source} and {result} must hold the same element type")
+        require_dynamic_sizes(self, result, self.operands[1:])
+
+    def semantics(self) -> Kernel:
+        def realloc(source: MemRef, size: Any) -> MemRef:
+            moved = allocate(self.result.type, filled_in(self.result.type.shape, [size]))
+            kept = min(source.shape[0], moved.shape[0])
+            moved.array[:kept] = source.array[:kept]
+            source.free(self)
+            return moved
+
+        return realloc
+
+
+@memref.op("alloca_scope.return")
+class AllocaScopeReturn(Yielding):
+    """Gives the results of `memref.alloca_scope`."""
+
+    example = """
+        %zero = memref.alloca_scope -> (f32) {
+          %m = memref.alloca() : memref<f32>
+          %x = arith.constant 0.0 : f32
+          memref.alloca_scope.return %x : f32
+        }
+    """
+
+
+@memref.op("alloca_scope", PURE | PASSES_POISON)
+class AllocaScope(Op):
+    """Runs its region once. What `memref.alloca` makes inside lasts only until the region ends."""
+
+    syntax = "{? -> (type($outputs)) ?} $body attr-dict"
+    other_syntax = ("Arrow($outputs) $body attr-dict",)
+    example = AllocaScopeReturn.example
+    terminator, implicit_terminator = AllocaScopeReturn, True
+    outputs: Results
+    body: Region
+
+    def verify(self) -> None:
+        self.require(self.body.blocks and not self.body.args, "it needs a body with no arguments")
+        require_yields(self.body, (result.type for result in self.results))
+
+    def semantics(self) -> Kernel:
+        return lambda body: body()
+
+
+def _as_tensor(type: MemRefType) -> TensorType:
+    return TensorType(type.shape + shape_of(type.element), element_of(type.element))
+
+
+class InitialContents(Directive):
+    """`= uninitialized`, or `= dense<...>` with no type of its own."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        type = state.fields["type"]
+        if not parser.accept("="):
+            return
+        if parser.accept("uninitialized"):
+            state.fields["initial_value"] = UNIT
+            return
+        if not isinstance(type, MemRefType) or parser.token not in ("dense", "dense_resource", "sparse", "opaque"):
+            raise parser.expected("dense<...> or uninitialized, for a memref")
+        location = parser.at(parser.start)
+        text = f"{parser.advance()}{parser.enclosed('<')} : {_as_tensor(type)}"
+        state.fields["initial_value"] = parser.attributes.attribute(text, location)
+
+    def print(self, printer: Printer, op: Any) -> None:
+        if op.initial_value is UNIT:
+            printer.write("= uninitialized")
+        elif op.initial_value is not None:
+            printer.write(f"= {printer.attribute_text(op.initial_value).removesuffix(f' : {op.initial_value.type}')}")
+
+
+@memref.op("global", DECLARATION)
+class Global(Op):
+    """A buffer that lasts for the whole run. Each run starts from its initial value."""
+
+    syntax = "{? $sym_visibility ?} {? constant$constant ?} $sym_name : $type InitialContents($initial_value) attr-dict"
+    other_syntax = (syntax.replace("attr-dict", ALIGNED),)
+    example = """
+        memref.global "private" constant @primes : memref<3xi32> = dense<[2, 3, 5]>
+        func.func @main() -> memref<3xi32> {
+          %primes = memref.get_global @primes : memref<3xi32>
+          return %primes : memref<3xi32>
+        }
+    """
+    sym_name: SymbolName
+    sym_visibility: Str | None = None
+    type: TypeAttr
+    initial_value: AnyAttr = None
+    constant: Flag = False
+    alignment: Int | None = None
+
+    def verify(self) -> None:
+        is_static = isinstance(self.type, MemRefType) and self.type.is_static
+        self.require(is_static, f"expected a memref with a static shape, found {self.type}")
+        if self.initial_value not in (None, UNIT):
+            wanted, found = _as_tensor(self.type), attribute_type(self.initial_value)
+            self.require(found == wanted, f"expected its initial value to be {wanted}, found {found}")
+
+    def initial_buffer(self) -> MemRef:
+        if self.initial_value in (None, UNIT):
+            if self.initial_value is None and self.sym_visibility != "private":
+                raise MLIRError(f"@{self.sym_name} is only declared: its contents are not in the text")
+            return allocate(self.type, self.type.shape)
+        buffer = filled_with(attribute_data(self.initial_value), self.type)
+        return buffer.read_only() if self.constant else buffer
+
+
+@memref.op("get_global", PURE | USES_RUN)
+class GetGlobal(Op):
+    """The buffer of a global."""
+
+    syntax = "$variable : type($result) attr-dict"
+    example = Global.example
+    ir_names = {"variable": "name"}
+    variable: Symbol
+    result: Result[MemRefType]
+
+    def verify_symbols(self) -> None:
+        found = self.lookup(self.variable)
+        self.require(isinstance(found, Global), f"{self.variable} is not a memref.global")
+        self.require(found.type == self.result.type, f"{self.variable} is {found.type}, not {self.result.type}")
+
+    def semantics(self) -> Kernel:
+        variable = self.lookup(self.variable)
+
+        def get(run: Any) -> MemRef:
+            if variable not in run.globals:
+                run.globals[variable] = variable.initial_buffer()
+            return run.globals[variable]
+
+        return get

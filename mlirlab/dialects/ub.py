@@ -1,0 +1,72 @@
+"""The ub dialect: undefined behaviour, said out loud."""
+
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import (
+    PURE,
+    TERMINATOR,
+    USES_RUN,
+    AnyAttr,
+    Dialect,
+    DialectAttr,
+    Kernel,
+    Op,
+    Result,
+    ScalarType,
+    TensorType,
+    VectorType,
+    element_of,
+    shape_of,
+)
+from mlirlab.runtime.undefined import undefined
+
+ub = Dialect("ub")
+
+
+@ub.op("poison", PURE | USES_RUN)
+class Poison(Op):
+    """A value that nothing may depend on, such as the padding of a read that is always in bounds."""
+
+    syntax = "attr-dict {? <$value> ?} : type($result)"
+    example = "%padding = ub.poison : f32"
+    value: AnyAttr = DialectAttr("#ub.poison")
+    result: Result
+
+    def refusal(self) -> str | None:
+        type = self.result.type
+        is_numeric = isinstance(type, ScalarType | TensorType | VectorType) and getattr(type, "is_static", True)
+        return None if is_numeric else f"there is no value to stand for a poison {type}"
+
+    def semantics(self) -> Kernel:
+        type = self.result.type
+        contents = np.broadcast_to(np.array(undefined(element_of(type)), type.dtype), shape_of(type))[()]
+
+        def poison(run: Any) -> Any:
+            run.empties[self] = None
+            return contents
+
+        return poison
+
+
+@ub.op("unreachable", TERMINATOR)
+class Unreachable(Op):
+    """Ends a block that the program promises never to reach."""
+
+    syntax = "attr-dict"
+    example = """
+          %true = arith.constant true
+          cf.cond_br %true, ^done, ^never
+        ^never:
+          ub.unreachable
+        ^done:
+          %one = arith.constant 1 : i32
+    """
+
+    def semantics(self) -> Kernel:
+        def fail() -> None:
+            raise MLIRError("the program got here, though it promised not to")
+
+        return fail
