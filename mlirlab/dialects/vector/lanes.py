@@ -1,0 +1,39 @@
+"""Reading and writing many elements at once, where only the active lanes touch memory."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.ir import Op
+from mlirlab.ir.types import row_major_strides
+from mlirlab.runtime import access
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.poison import data_of, merge_lanes, require_clean
+from mlirlab.runtime.run import Run
+
+
+def as_scalars(source: Any) -> Any:
+    """A memref of vectors as one of scalars, with their dimensions after its own. Anything else stays as it is."""
+    if not isinstance(source, MemRef) or source.buffer.ndim == 1:
+        return source
+    lanes = source.buffer.shape[1:]
+    count = math.prod(lanes)
+    strides = [stride * count for stride in source.strides] + list(row_major_strides(lanes))
+    return MemRef(source.buffer.reshape(-1), source.offset * count, source.shape + lanes, strides)
+
+
+def read_lanes(run: Run, op: Op, source: Any, at: Sequence[Any], active: Any, otherwise: Any) -> Any:
+    """`source[at]` where `active`, which has the shape of the result. An active lane out of bounds is poison."""
+    outer, run.active = run.active, active
+    data = access.read(run, op, source, tuple(at))
+    run.active = outer
+    return merge_lanes(active, data, otherwise)
+
+
+def write_lanes(op: Op, target: Any, at: Sequence[Any], active: Any, value: Any) -> None:
+    """`target[at] = value` where `active`. The other lanes may be out of bounds, or poison."""
+    require_clean([merge_lanes(active, value, data_of(value))], "is stored", op)
+    places = tuple(np.broadcast_to(index, active.shape)[active] for index in at)
+    access.write(target, places, np.asarray(data_of(value))[active])

@@ -1,0 +1,316 @@
+"""The loads and stores that a processor has. They work on addresses, so one may run on into the next row."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects.tensor.elements import require_indices
+from mlirlab.dialects.vector.dialect import ROW, require_mask, vector
+from mlirlab.dialects.vector.lanes import as_scalars, read_lanes, write_lanes
+from mlirlab.dialects.vector.masks import Maskable
+from mlirlab.ir import (
+    DYNAMIC,
+    MAY_FAIL,
+    PASSES_POISON,
+    PURE,
+    READS,
+    USES_RUN,
+    WRITES,
+    Bool,
+    FloatType,
+    IndexType,
+    Int,
+    Kernel,
+    MemRefType,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    Results,
+    Shape,
+    TensorType,
+    Type,
+    VectorType,
+    element_of,
+    shape_of,
+)
+from mlirlab.ir.types import row_major_strides
+from mlirlab.runtime import access, numerics
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.run import Run
+
+_BUFFER = f"""
+        {ROW}
+        %c2 = arith.constant 2 : index
+        %buffer = memref.alloc() : memref<8xf32>
+        vector.store %row, %buffer[%c2] : memref<8xf32>, vector<4xf32>"""
+_MASKED = f"""{_BUFFER}
+        %mask = arith.constant dense<[true, false, true, true]> : vector<4xi1>"""
+_INDEXED = f"""{_MASKED}
+        %steps = arith.constant dense<[3, 100, 0, 1]> : vector<4xi32>"""
+
+
+class Access(Op):
+    """`indices` say where in `base` the first lane lies."""
+
+    base: Operand[MemRefType]
+    indices: Operands[IndexType]
+    alignment: Int | None = None
+
+    def verify_access(self, type: VectorType) -> None:
+        base = self.base.type
+        require_indices(self, base, self.indices)
+        if isinstance(base.element, VectorType):
+            self.require(type == base.element, f"expected the vector to be an element of {base}, found {type}")
+        else:
+            self.require(type.element == base.element, f"{type} does not hold elements of {base}")
+
+    def verify_contiguous(self, type: VectorType) -> None:
+        self.verify_access(type)
+        base = self.base.type
+        if type.size > 1 and type != base.element:
+            self.require(type.rank <= max(base.rank, 1), f"{type} has more dimensions than {base}")
+            packed = base.strided.strides[-1:] in ((), (1,), (DYNAMIC,))
+            self.require(packed, f"the last stride of {base} must be 1", hint="vector.transfer_read takes any stride")
+
+
+def _addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.ndarray, Any]]:
+    """The function that gives the flat buffer of a memref, and where in it each lane of such a vector lies."""
+    steps = np.indices(shape, sparse=True)[::-1]
+
+    def locate(base: MemRef, indices: Sequence[Any]) -> tuple[np.ndarray, Any]:
+        base = as_scalars(base)
+        strides = (1, *base.strides[-2::-1], *[0] * len(shape))
+        return base.buffer, sum((step * stride for step, stride in zip(steps, strides)), base.address(indices))
+
+    return locate
+
+
+@vector.op("load", READS | USES_RUN)
+class Load(Access):
+    """Reads consecutive elements of a memref."""
+
+    syntax = "$base[$indices] attr-dict : type($base), type($result)"
+    example = f"""{_BUFFER}
+        %v = vector.load %buffer[%c2] : memref<8xf32>, vector<2xf32>
+    """
+    nontemporal: Bool = False
+    result: Result[VectorType]
+
+    def verify(self) -> None:
+        self.verify_contiguous(self.result.type)
+
+    def semantics(self) -> Kernel:
+        locate = _addresses(self.result.type.shape)
+
+        def load(run: Run, base: MemRef, indices: tuple[Any, ...]) -> Any:
+            buffer, addresses = locate(base, indices)
+            return access.read(run, self, buffer, (addresses,))
+
+        return load
+
+
+@vector.op("store", WRITES)
+class Store(Access):
+    """Writes consecutive elements of a memref."""
+
+    syntax = "$value, $base[$indices] attr-dict : type($base), type($value)"
+    example = _BUFFER
+    operand_order = ("value",)
+    value: Operand[VectorType]
+    nontemporal: Bool = False
+
+    def verify(self) -> None:
+        self.verify_contiguous(self.value.type)
+
+    def semantics(self) -> Kernel:
+        locate = _addresses(self.value.type.shape)
+
+        def store(value: Any, base: MemRef, indices: tuple[Any, ...]) -> None:
+            buffer, addresses = locate(base, indices)
+            access.write(buffer, (addresses,), value)
+
+        return store
+
+
+class MaskedAccess(Access):
+    """`value` is what a store writes, or what a load gives in the lanes that are masked off."""
+
+    packs = False  # whether the active lanes lie side by side in memory
+    mask: Operand[VectorType]
+    value: Operand[VectorType]
+
+    def verify(self) -> None:
+        self.verify_contiguous(self.value.type)
+        require_mask(self, self.mask, self.value.type.shape)
+
+    def locator(self) -> Callable[[MemRef, Sequence[Any], Any], tuple[np.ndarray, tuple[Any]]]:
+        locate = _addresses(self.value.type.shape)
+
+        def masked(base: MemRef, indices: Sequence[Any], mask: Any) -> tuple[np.ndarray, tuple[Any]]:
+            buffer, addresses = locate(base, indices)
+            return buffer, (addresses - np.cumsum(~mask, axis=-1) if self.packs else addresses,)
+
+        return masked
+
+
+class MaskedRead(MaskedAccess):
+    traits = READS | USES_RUN
+    syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value) into type($result)"
+    result: Result[VectorType]
+
+    def infer(self) -> Type:
+        return self.value.type
+
+    def semantics(self) -> Kernel:
+        locate = self.locator()
+        return lambda run, base, indices, mask, value: read_lanes(run, self, *locate(base, indices, mask), mask, value)
+
+
+class MaskedWrite(MaskedAccess):
+    traits = WRITES | PASSES_POISON
+    syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value)"
+
+    def semantics(self) -> Kernel:
+        locate = self.locator()
+
+        def store(base: MemRef, indices: tuple[Any, ...], mask: Any, value: Any) -> None:
+            require_clean([*indices, mask], "is used", self)
+            write_lanes(self, *locate(base, indices, mask), mask, value)
+
+        return store
+
+
+def _masked(family: Any, name: str, doc: str, packs: bool = False) -> Any:
+    use = f"vector.{name} %buffer[%c2], %mask, %row : memref<8xf32>, vector<4xi1>, vector<4xf32>"
+    line = f"%v = {use} into vector<4xf32>" if family is MaskedRead else use
+    return vector.member(family, name, doc, packs=packs, example=f"{_MASKED}\n        {line}")
+
+
+MaskedLoad = _masked(MaskedRead, "maskedload", "Reads the lanes where the mask is true; the others are passed through.")
+MaskedStore = _masked(MaskedWrite, "maskedstore", "Writes the lanes where the mask is true.")
+ExpandLoad = _masked(
+    MaskedRead, "expandload", "Reads consecutive elements into the lanes where the mask is true.", True
+)
+CompressStore = _masked(MaskedWrite, "compressstore", "Writes the lanes where the mask is true, side by side.", True)
+
+
+class IndexedAccess(Access):
+    """Each lane lies its own number of elements after the place that `indices` name."""
+
+    base: Operand[MemRefType | TensorType]  # type: ignore[assignment]
+    steps: Operand[VectorType]
+    mask: Operand[VectorType]
+    value: Operand[VectorType]
+
+    def verify(self) -> None:
+        type, steps = self.value.type, self.steps.type
+        self.verify_access(type)
+        fits = steps.shape == type.shape and not isinstance(steps.element, FloatType)
+        self.require(fits, f"expected an integer index for each lane of {type}, found {steps}")
+        require_mask(self, self.mask, type.shape)
+
+    def locator(self) -> Callable[[Any, Sequence[Any], Any], tuple[np.ndarray, tuple[Any]]]:
+        signed = numerics.signed(self.steps.type.element)
+
+        def locate(base: Any, indices: Sequence[Any], steps: Any) -> tuple[np.ndarray, tuple[Any]]:
+            base = base if isinstance(base, MemRef) else MemRef.of(np.asarray(base))
+            stride = base.strides[-1] if base.strides else 1
+            return base.buffer, (base.address(indices) + signed(steps).astype(np.int64) * stride,)
+
+        return locate
+
+
+@vector.op("gather", Maskable.traits | MAY_FAIL)
+class Gather(IndexedAccess, Maskable):
+    """Reads each lane from an index of its own. Lanes that are masked off are passed through."""
+
+    syntax = (
+        "$base[$indices] [$steps], $mask, $value attr-dict"
+        " : type($base), type($steps), type($mask), type($value) into type($result)"
+    )
+    example = f"""{_INDEXED}
+        %v = vector.gather %buffer[%c2] [%steps], %mask, %row
+            : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+    """
+    result: Result[VectorType]
+
+    @property
+    def mask_shape(self) -> Shape:
+        return self.value.type.shape
+
+    def infer(self) -> Type:
+        return self.value.type
+
+    def own_effects(self) -> int:
+        return READS if isinstance(self.base.type, MemRefType) else super().own_effects()
+
+    def kernel(self) -> Kernel:
+        locate = self.locator()
+
+        def gather(run: Run, outer_mask: Any, base: Any, indices: Any, steps: Any, mask: Any, value: Any) -> Any:
+            active = mask if outer_mask is None else mask & outer_mask
+            return read_lanes(run, self, *locate(base, indices, steps), active, value)
+
+        return gather
+
+
+@vector.op("scatter", MAY_FAIL)
+class Scatter(IndexedAccess):
+    """Writes each lane where the mask is true to an index of its own. Of two at one index, the later stays."""
+
+    syntax = (
+        "$base[$indices] [$steps], $mask, $value attr-dict"
+        " : type($base), type($steps), type($mask), type($value) Arrow($results)"
+    )
+    example = f"""{_INDEXED}
+        vector.scatter %buffer[%c2] [%steps], %mask, %row : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32>
+    """
+    outputs: Results[TensorType]
+
+    def infer(self) -> list[Type]:
+        return [self.base.type] if isinstance(self.base.type, TensorType) else []
+
+    def own_effects(self) -> int:
+        return 0 if self.results else WRITES
+
+    def semantics(self) -> Kernel:
+        locate = self.locator()
+
+        def scatter(base: Any, indices: tuple[Any, ...], steps: Any, mask: Any, value: Any) -> tuple[Any, ...]:
+            target = np.array(base, order="C") if self.results else base
+            write_lanes(self, *locate(target, indices, steps), mask, value)
+            return (target,) * len(self.results)
+
+        return scatter
+
+
+@vector.op("type_cast", PURE)
+class TypeCast(Op):
+    """A view of a memref in which its last dimensions belong to the elements, which are vectors."""
+
+    syntax = "$source attr-dict : type($source) to type($result)"
+    example = f"""{_BUFFER}
+        %whole = vector.type_cast %buffer : memref<8xf32> to memref<vector<8xf32>>
+    """
+    source: Operand[MemRefType]
+    result: Result[MemRefType]
+
+    def verify(self) -> None:
+        source, result = self.source.type, self.result.type
+        for type in (source, result):
+            packed = type.is_static and type.strided == MemRefType(type.shape, type.element).strided
+            self.require(packed, f"expected a static shape and no layout, found {type}")
+        seen = {(type.shape + shape_of(type.element), element_of(type.element)) for type in (source, result)}
+        self.require(len(seen) == 1, f"{source} and {result} must have the same dimensions and scalars")
+
+    def semantics(self) -> Kernel:
+        type = self.result.type
+
+        def cast(source: MemRef) -> MemRef:
+            elements = source.array.reshape(type.size, *shape_of(type.element))
+            return MemRef(elements, 0, type.shape, row_major_strides(type.shape))
+
+        return cast

@@ -1,0 +1,68 @@
+"""`vector.print`, which prints what mlir-runner does."""
+
+import sys
+from typing import Annotated, Any
+
+import numpy as np
+
+from mlirlab.dialects.vector.dialect import MATRIX, vector
+from mlirlab.ir import (
+    WRITES,
+    ComplexType,
+    Enum,
+    FloatType,
+    IndexType,
+    Kernel,
+    Op,
+    OptionalOperand,
+    ScalarType,
+    Str,
+    VectorType,
+    element_of,
+    i1,
+)
+from mlirlab.runtime import numerics
+
+_PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
+_SOURCE = "{? $source : type($source) ?}"
+_STRING, _MARK = "{? str $stringLiteral ?}", "{? punctuation <$punctuation> ?}"
+
+
+@vector.op("print", WRITES)
+class Print(Op):
+    """Prints a scalar or a vector on a line, or prints a string as it is."""
+
+    syntax = f"{_SOURCE} {_STRING} {_MARK} attr-dict"
+    other_syntax = (f"{_SOURCE} {_MARK} {_STRING} attr-dict",)
+    example = f"""
+        {MATRIX}
+        vector.print %m : vector<2x3xf32>
+    """
+    source: OptionalOperand[ScalarType | VectorType]
+    punctuation: Annotated[str, Enum(" ".join(_PUNCTUATION), "#vector.punctuation<{}>")] = "newline"
+    stringLiteral: Str | None = None
+
+    def verify(self) -> None:
+        if self.source:
+            self.require(not isinstance(element_of(self.source.type), ComplexType), "it cannot print a complex number")
+
+    def semantics(self) -> Kernel:
+        end = _PUNCTUATION[self.punctuation] if self.stringLiteral is None else self.stringLiteral
+        if self.source is None:
+            return lambda _: sys.stdout.write(end)
+        type = self.source.type
+        element = element_of(type)
+        is_unsigned = element == i1 or isinstance(element, IndexType) or getattr(element, "sign", "") == "u"
+        read = numerics.unsigned(element) if is_unsigned else numerics.same
+        number = _float_text if isinstance(element, FloatType) else str
+
+        def text(value: Any) -> str:
+            return f"( {', '.join(map(text, value))} )" if np.ndim(value) else number(value)
+
+        shaped = np.atleast_1d if isinstance(type, VectorType) else numerics.same
+        return lambda source: sys.stdout.write(text(shaped(read(source))) + end)
+
+
+def _float_text(value: Any) -> str:
+    """As C's %g."""
+    return "-nan" if value != value and np.signbit(value) else f"{float(value):g}"
