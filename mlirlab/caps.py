@@ -12,6 +12,8 @@ class Limits:
     call_depth: int = 3000
     tensor_bytes: int = 512 * 2**20
     rewrites_per_op: int = 200
+    record_steps: int = 100_000
+    record_bytes: int = 256 * 2**20
 
     def exceeded(self, name: str, what: str, location: Location | None = None) -> MLIRError:
         return MLIRError(

@@ -20,6 +20,7 @@ from mlirlab.syntax import read_ops, to_text
 
 if TYPE_CHECKING:
     from mlirlab.logs import PassLog
+    from mlirlab.recording import Recording
 
 
 def parse(text: str, filename: str | None = None) -> "Module":
@@ -122,6 +123,14 @@ class Module:
         from mlirlab.logs.log import trace
 
         return trace(self, pipeline)
+
+    def record(
+        self, entry: str, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
+    ) -> "Recording":
+        """Run a function and keep every value, to step through. Buffers among `args` are left as they were."""
+        from mlirlab.recording import Recording
+
+        return Recording(self._root, self._function(entry), args, grid, constants)
 
     def op_counts(self) -> Counter[str]:
         """How often each op occurs, nested ones included."""

@@ -24,13 +24,17 @@ def undefined(type: ScalarType) -> Any:
     return type.dtype.type(np.nan)
 
 
-def holds_undefined(array: np.ndarray, type: ScalarType) -> bool:
-    """False for the types so narrow that a computed value could look undefined by chance."""
+def is_undefined(array: np.ndarray, type: ScalarType) -> Any:
+    """For each element. False for the types so narrow that a computed value could look undefined by chance."""
     if isinstance(type, ComplexType):
-        return holds_undefined(array.real, type.part)
+        return is_undefined(array.real, type.part)
     if isinstance(type, FloatType):
         if type.name not in _NAN_BITS:
-            return False
+            return np.False_
         but_sign = (1 << type.width - 1) - 1
-        return bool((array.view(f"u{array.itemsize}") & but_sign == _NAN_BITS[type.name]).any())
-    return type.width >= 32 and bool(np.any(array == undefined(type)))
+        return array.view(f"u{array.itemsize}") & but_sign == _NAN_BITS[type.name]
+    return type.width >= 32 and array == undefined(type)
+
+
+def holds_undefined(array: np.ndarray, type: ScalarType) -> bool:
+    return bool(np.any(is_undefined(array, type)))

@@ -18,7 +18,7 @@ _GAP = -1  # in a list of positions: those that are left out
 class Named(NamedTuple):
     label: str
     value: Any
-    type: Type | None = None
+    type: Type | str | None = None
 
 
 def number_text(number: Any) -> str:
@@ -34,7 +34,7 @@ def number_text(number: Any) -> str:
     return f"{real:.1f}" if real.is_integer() and abs(real) < 1e7 else f"{real:.5g}"
 
 
-def type_text(value: Any, type: Type | None = None) -> str:
+def type_text(value: Any, type: Type | str | None = None) -> str:
     """The MLIR type with the sizes that the value really has, or else NumPy's shape and dtype."""
     if isinstance(type, ShapedType) and isinstance(value, np.ndarray):
         return str(type.with_shape(value.shape))
@@ -72,7 +72,7 @@ def values_html(values: Iterable[Named]) -> str:
 
 
 def values_text(values: Iterable[Named]) -> str:
-    def text(label: str, value: Any, type: Type | None) -> str:
+    def text(label: str, value: Any, type: Type | str | None) -> str:
         return f"{label}: {type_text(value, type)} ={chr(10) if getattr(value, 'ndim', 0) else ' '}{value!s}"
 
     return "\n".join(text(*named) for named in values)

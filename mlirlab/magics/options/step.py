@@ -1,0 +1,10 @@
+from typing import Any
+
+from mlirlab.magics.cell import Cell, option
+
+
+@option("--step", metavar="CALL", nargs="?", const="")
+def step(cell: Cell, text: str) -> Any:
+    """Step through a call, given as for --run, and see the values of each op."""
+    call = cell.call(text)
+    return cell.module.record(call.function.__name__, *call.arguments, **call.launch)
