@@ -87,7 +87,9 @@ class Recording:
         if self._recorder.is_cut_short:
             notes.append(f"capped: the run was stopped at mlirlab.limits.record_steps = {limits.record_steps:,}")
         if self._recorder.keeper.is_full:
-            notes.append(f"capped: large values over mlirlab.limits.record_bytes = {limits.record_bytes:,} are not kept")
+            notes.append(
+                f"capped: large values over mlirlab.limits.record_bytes = {limits.record_bytes:,} are not kept"
+            )
         return notes
 
     @cached_property

@@ -94,7 +94,9 @@ class Keeper:
         if not isinstance(value, np.ndarray):
             return value
         unrepeated = value[(*(slice(None) if stride else slice(1) for stride in value.strides), ...)]
-        return np.broadcast_to(unrepeated.copy(), value.shape) if self._takes(unrepeated.nbytes) else NotKept(value.shape)
+        return (
+            np.broadcast_to(unrepeated.copy(), value.shape) if self._takes(unrepeated.nbytes) else NotKept(value.shape)
+        )
 
     def store(self, reference: Any) -> Stored:
         buffer = reference.buffer if isinstance(reference, MemRef) else reference

@@ -116,7 +116,9 @@ class Recorder(Program):
                 return kernel(*arguments)
             if region_fields:
                 count = len(region_fields)
-                bodies = (self._visiting_all(op.regions[f.span(op)], b) for f, b in zip(region_fields, arguments[-count:]))
+                bodies = (
+                    self._visiting_all(op.regions[f.span(op)], b) for f, b in zip(region_fields, arguments[-count:])
+                )
                 arguments = (*arguments[:-count], *bodies)
             event, outer = self._begin(op), (self._visits_allowed, self.fast_paths)
             self._visits_allowed = math.inf

@@ -71,7 +71,9 @@ def _step(recording: Recording, event: Event, lines: int = LINES_SHOWN) -> str:
     if not event.finished:
         remarks.append(style.badge("did not finish", style.WARN))
     if not event.is_whole:
-        kept = f"only the first {event.visits} runs of its body are" if event.visits else "it is large, so its body is not"
+        kept = (
+            f"only the first {event.visits} runs of its body are" if event.visits else "it is large, so its body is not"
+        )
         remarks.append(style.muted(f"{kept} recorded"))
     operands = _group(recording, "Operands", dict(zip(op.operands, event.operands)))
     results = _group(recording, "Results", dict(zip(op.results, event.results)))
@@ -105,7 +107,9 @@ def _is_number(value: Value, kept: Any) -> bool:
 def _lanes_note(event: Event) -> str:
     held = zip([*event.op.operands, *event.op.results], [*event.operands, *event.results])
     if any(isinstance(value.type, ScalarType) and np.ndim(kept) for value, kept in held):
-        return style.paragraph(style.muted("Independent iterations run together, so a scalar shows one value for each."))
+        return style.paragraph(
+            style.muted("Independent iterations run together, so a scalar shows one value for each.")
+        )
     return ""
 
 
@@ -124,5 +128,7 @@ def _named(recording: Recording, value: Value, kept: Any) -> Named:
         buffers = [argument for argument in arguments if str(argument.type).startswith("!tt.")]
         if 0 <= number < len(buffers) and np.all(number_of(held) == number):  # an address alone tells nothing
             offsets = (held - start_of(number)) // element.pointee.dtype.itemsize
-            return Named(name, offsets, f"{type_text(held, value.type)} from {recording._name(buffers[number])}, offset")
+            return Named(
+                name, offsets, f"{type_text(held, value.type)} from {recording._name(buffers[number])}, offset"
+            )
     return Named(name, held, value.type)
