@@ -190,7 +190,7 @@ def _as_array(element: ScalarType) -> Callable[[Any], Attribute]:
     return lambda values: DenseArray(element, tuple(values))
 
 
-def _as_dense(values: Any) -> Attribute:
+def as_dense(values: Any) -> Attribute:
     array = np.array(values, np.int64)
     return DenseElements(TensorType(array.shape, i64), array)
 
@@ -303,7 +303,7 @@ Ints = Annotated[tuple[int, ...], IntsKind(_as_array(i64))]
 Ints32 = Annotated[tuple[int, ...], IntsKind(_as_array(i32))]
 IntList = Annotated[tuple[int, ...], IntsKind(_as_list)]
 IntLists = Annotated[tuple[tuple[int, ...], ...], IntsKind(_as_list, depth=2)]
-DenseInts = Annotated[tuple[int, ...], IntsKind(_as_dense)]
-DenseIntRows = Annotated[tuple[tuple[int, ...], ...], IntsKind(_as_dense, depth=2)]
+DenseInts = Annotated[tuple[int, ...], IntsKind(as_dense)]
+DenseIntRows = Annotated[tuple[tuple[int, ...], ...], IntsKind(as_dense, depth=2)]
 Bools = Annotated[tuple[bool, ...], IntsKind(_as_array(i1), item=bool)]
 BoolList = Annotated[tuple[bool, ...], IntsKind(_as_list, item=bool)]

@@ -93,7 +93,11 @@ class Parser(Scanner):
         return self.attributes.attribute(self.code[start : self.previous_end], self.at(start))
 
     def dictionary(self) -> Dictionary:
-        """`{a = 1}` or `<{a = 1}>`, if one is there."""
+        """`{a = 1}`, if one is there, and before it any properties: `<{a = 1}>` or, since LLVM 23, `<a = 1>`."""
+        if _PROPERTIES.match(self.code, self.start):
+            location = self.at(self.start)
+            properties = self.attributes.attribute(f"{{{self.enclosed('<')[1:-1]}}}", location)
+            return Dictionary(properties | self.dictionary())
         if self.token == "<" and self.peek() == "{":
             self.advance()
             properties = self.attribute()
@@ -432,6 +436,7 @@ class Parser(Scanner):
             raise self.expected("an attribute")
 
 
+_PROPERTIES = re.compile(r"<\s*\w+\s*[=,>]")
 _DEFINITIONS = re.compile(r"%[\w$.-]+(?:\s*:\s*\d+)?(?:\s*,\s*%[\w$.-]+(?:\s*:\s*\d+)?)*\s*=")
 _TAKES_BRACKETS = {
     "tensor",

@@ -111,6 +111,11 @@ class Printer:
         """The op's attributes in braces, less the fields in `shown` and those at their default."""
         return self._dictionary_text(self._properties(op, shown) | op.attributes)
 
+    def properties(self, op: Op, shown: Container[str] = ()) -> str:
+        """The op's fields as `<a = 1>`, less those in `shown` and those at their default."""
+        text = self._dictionary_text(self._properties(op, shown))
+        return text and f"<{text[1:-1]}>"
+
     def region(self, region: Region, label: bool = False) -> None:
         """With `label`, the arguments of the first block are declared inside the braces."""
         self.words("{")
