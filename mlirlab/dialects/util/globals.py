@@ -59,6 +59,7 @@ class Global(Op):
     sym_visibility: Str | None = None
     is_mutable: Flag = False
     initial_value: AnyAttr = None
+    inlining_policy: AnyAttr = None
 
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
@@ -76,7 +77,8 @@ class Global(Op):
 
     def print(self, printer: Printer) -> None:
         printer.words(self.sym_visibility or "", "mutable" * self.is_mutable, f"@{name_text(self.sym_name)}")
-        printer.words(printer.dictionary(self, self.schema.fields))
+        shown = [name for name in self.schema.fields if name != "inlining_policy"]
+        printer.words(printer.properties(self, shown), printer.dictionary(self, self.schema.fields))
         printer.words("" if attribute_type(self.initial_value) == self.type else f": {self.type}")
         printer.words("" if self.initial_value is None else f"= {printer.attribute_text(self.initial_value)}")
 

@@ -1,0 +1,232 @@
+"""What the ops of this dialect share: they compute new contents for their `outs`, which are tensors or memrefs."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.terminators import Yielding, require_yields
+from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
+from mlirlab.ir import (
+    PURE,
+    READS,
+    WRITES,
+    AnyAttr,
+    IndexType,
+    Int,
+    Kernel,
+    Maps,
+    MemRefType,
+    Op,
+    Operands,
+    Region,
+    Result,
+    Results,
+    ShapedType,
+    TensorType,
+    Type,
+    element_of,
+    index,
+    shape_of,
+)
+from mlirlab.ir.kinds import IntsKind
+from mlirlab.ir.types import shapes_agree, size_text, types_agree
+from mlirlab.runtime.lanes import runs_on_lanes
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.poison import require_clean
+from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax.formats import Directive
+from mlirlab.syntax.state import SEGMENT_NAMES
+
+INS_OUTS = "{? ins(Typed($inputs)) ?} outs(Typed($inits))"
+RESULTS = "{? -> type($outputs) ?}"
+Arrays = Sequence[Any]
+
+
+class Properties(Directive):
+    """`Properties($a, $b)`: `<a = 1, b = 2>`, then the other attributes. Until 2026 all stood in braces."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        state.attributes.update(parser.dictionary())
+
+    def print(self, printer: Printer, op: Any) -> None:
+        others = [name for name in op.schema.fields if name not in self.names]
+        printer.write(printer.properties(op, others))
+        printer.words(printer.dictionary(op, op.schema.fields))
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return f"[{', '.join(map(size_text, shape))}]"
+
+
+def require_agree(found: Sequence[int], expected: Sequence[int], what: str) -> None:
+    if not shapes_agree(found, expected):
+        raise MLIRError(f"expected {what} to have the shape {shape_text(expected)}, found {shape_text(found)}")
+
+
+def whole_array(region: Region, body: Kernel) -> Kernel:
+    """A scalar region as a function of arrays that broadcast, which gives an array for each value that it yields."""
+    dtypes, on_lanes = [value.type.dtype for value in region.yielded], runs_on_lanes(region)
+
+    def call(*arguments: Any) -> Sequence[Any]:
+        values = body(*arguments)
+        require_clean(values, "reaches a result", region.entry.last)
+        return values
+
+    def apply(*arrays: Any) -> list[np.ndarray]:
+        arrays = np.broadcast_arrays(*arrays)
+        shape = arrays[0].shape if arrays else ()
+        if on_lanes:
+            return [np.broadcast_to(value, shape) for value in call(*arrays)]
+        results = [np.empty(shape, dtype) for dtype in dtypes]
+        for at in np.ndindex(shape):
+            for result, value in zip(results, call(*(array[at] for array in arrays))):
+                result[at] = value
+        return results
+
+    return apply
+
+
+class Updating(Op):
+    """On memrefs it writes its outs in place. On tensors it returns their new contents."""
+
+    input_counts: ClassVar[Sequence[int] | None] = None  # how many ins it may have; None for any number
+    init_counts: ClassVar[Sequence[int] | None] = (1,)
+    input_groups: ClassVar[int] = 1  # of operandSegmentSizes, where IREE counts each operand on its own
+    inputs: Operands
+    inits: Operands[TensorType | MemRefType]
+    outputs: Results[TensorType]
+
+    def check_shapes(self, inputs: Sequence[tuple[int, ...]], inits: Sequence[tuple[int, ...]]) -> None:
+        """For the types, and again for the arrays."""
+
+    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+        """The new contents of the outs. `more` holds the other operand fields, then the body."""
+        raise NotImplementedError
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if not state.is_generic or len(cls.schema.operands) > 2:
+            return
+        written = next((state.attributes[name] for name in SEGMENT_NAMES if name in state.attributes), None)
+        sizes = IntsKind(tuple).read(written) if written else ()
+        if len(sizes) != 2:
+            inits = sum(sizes[cls.input_groups :]) if sizes else max(cls.init_counts or [len(state.types or ())])
+            state.segments = (len(state.operands) - inits, inits)
+
+    @property
+    def is_on_tensors(self) -> bool:
+        return not any(isinstance(operand.type, MemRefType) for operand in self.operands)
+
+    @property
+    def elements(self) -> list[Any]:
+        """The element type of each of its ins, then of its outs."""
+        return [element_of(operand.type) for operand in (*self.inputs, *self.inits)]
+
+    def own_effects(self) -> int:
+        return 0 if self.is_on_tensors else READS if self.results else READS | WRITES
+
+    def infer(self) -> list[Type]:
+        return [init.type for init in self.inits if isinstance(init.type, TensorType)]
+
+    def verify(self) -> None:
+        for word, values, counts in (("ins", self.inputs, self.input_counts), ("outs", self.inits, self.init_counts)):
+            if counts is not None and len(values) not in counts:
+                raise self.error(f"expected {' or '.join(map(str, counts))} {word}, found {len(values)}")
+        self.require(self.inits and len(self.results) in (0, len(self.inits)), "its outs must be all tensors or all memrefs")
+        self.require(all(getattr(value.type, "ranked", True) for value in self.operands), "its operands must have a rank")
+        self.check_shapes(*([shape_of(value.type) for value in values] for values in (self.inputs, self.inits)))
+
+    def require_body(self, arguments: Sequence[Type], yields: Sequence[Type]) -> None:
+        body = self.regions[0]
+        self.require(body.blocks, "it needs a body")
+        self.require_types(body.args, arguments, "the body's arguments")
+        require_yields(body, yields)
+
+    def require_dimension(self, dimension: int, rank: int) -> None:
+        self.require(0 <= dimension < rank, f"there is no dimension {dimension} in {plural(rank, 'dimension')}")
+
+    def callable_body(self, body: Kernel) -> Kernel:
+        return whole_array(self.regions[0], body)
+
+    def semantics(self) -> Kernel:
+        def kernel(inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+            inputs, inits = ([v.array if isinstance(v, MemRef) else np.asarray(v) for v in part] for part in (inputs, inits))
+            self.check_shapes([array.shape for array in inputs], [array.shape for array in inits])
+            if self.regions and more[-1]:
+                more = (*more[:-1], self.callable_body(more[-1]))
+            contents = [np.asarray(new, old.dtype) for new, old in zip(self.compute(inputs, inits, *more), inits)]
+            if self.is_on_tensors:
+                return contents
+            contents = [new.copy() for new in contents]  # they may be views of memory that will change
+            for init, new in zip(() if self.results else inits, contents):
+                init[...] = new
+            return contents if self.results else ()
+
+        return kernel
+
+
+_CUSTOM = """
+    %x = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+    %doubled = iree_linalg_ext.custom_op {indexing_maps = [affine_map<(i) -> (i)>],
+        iterator_types = [#iree_linalg_ext.iterator_type<parallel>]} outs(%x : tensor<2xf32>) {
+    ^bb0(%tile: tensor<?xf32>):
+      %start = iree_linalg_ext.index 0 : index
+      %sum = arith.addf %tile, %tile : tensor<?xf32>
+      iree_linalg_ext.yield %sum : tensor<?xf32>
+    } -> tensor<2xf32>
+"""
+
+
+@iree_linalg_ext.op("yield")
+class Yield(Yielding):
+    """Gives the result of an op's body."""
+
+    example = _CUSTOM
+
+
+@iree_linalg_ext.op("custom_op")
+class CustomOp(Updating):
+    """Ops that are to be tiled as one. The body works on tiles; here a tile is the whole of each operand."""
+
+    syntax = (
+        "{indexing_maps = $indexing_maps, iterator_types = $iterator_types} attr-dict-with-keyword"
+        f" {INS_OUTS} $body {RESULTS}"
+    )
+    example = _CUSTOM
+    terminator = Yield
+    init_counts = None
+    indexing_maps: Maps
+    iterator_types: AnyAttr
+    body: Region
+
+    def verify(self) -> None:
+        super().verify()
+        self.require(self.body.blocks, "it needs a body")
+        for tiles, wholes in ((self.body.args, self.operands), (self.body.yielded, self.inits)):
+            fits = len(tiles) == len(wholes) and all(types_agree(a.type, b.type) for a, b in zip(tiles, wholes))
+            self.require(fits, "its body must take a tile of each operand, and yield one of each of its outs")
+
+    def callable_body(self, body: Kernel) -> Kernel:
+        return body
+
+    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+        (body,) = more
+        return body(*(a if isinstance(v.type, ShapedType) else a[()] for a, v in zip([*inputs, *inits], self.operands)))
+
+
+@iree_linalg_ext.op("index", READS)
+class Index(Op):
+    """Where the current tile of a `custom_op` starts along one loop."""
+
+    syntax = "$dim attr-dict : type($result)"
+    example = _CUSTOM
+    dim: Int
+    result: Result[IndexType]
+
+    def infer(self) -> Type:
+        return index
+
+    def semantics(self) -> Kernel:
+        return lambda: np.int64(0)

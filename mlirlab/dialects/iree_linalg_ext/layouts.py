@@ -1,0 +1,43 @@
+"""The forerunners of `linalg.pack` and `linalg.unpack`."""
+
+from typing import Any
+
+import numpy as np
+
+from mlirlab.dialects import linalg
+from mlirlab.dialects.iree_linalg_ext.base import RESULTS
+from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
+from mlirlab.syntax import OpState
+
+_LAYOUT = (
+    "{? outer_dims_perm = $outer_dims_perm ?} inner_dims_pos = $inner_dims_pos inner_tiles = [$inner_tiles]"
+    f" into $dest : (type($source) type($dest)) {RESULTS}"
+)
+_EXAMPLE = """
+    %x = arith.constant dense<[1, 2, 3, 4]> : tensor<4xi32>
+    %empty = tensor.empty() : tensor<2x2xi32>
+    %tiles = iree_linalg_ext.pack %x inner_dims_pos = [0] inner_tiles = [2]
+        into %empty : (tensor<4xi32> tensor<2x2xi32>) -> tensor<2x2xi32>
+    %again = iree_linalg_ext.unpack %tiles inner_dims_pos = [0] inner_tiles = [2]
+        into %x : (tensor<2x2xi32> tensor<4xi32>) -> tensor<4xi32>
+"""
+
+
+@iree_linalg_ext.op("pack")
+class Pack(linalg.Pack):
+    """Cuts the dimensions in `inner_dims_pos` into tiles, as `linalg.pack` does."""
+
+    syntax = f"attr-dict $source {{? padding_value($padding_value : type($padding_value)) ?}} {_LAYOUT}"
+    example = _EXAMPLE
+    operand_order = ("source", "dest", "inner_tiles")
+
+    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
+        return super().compute(source, shape, *reversed(more))
+
+
+@iree_linalg_ext.op("unpack")
+class UnPack(linalg.UnPack):
+    """Undoes `iree_linalg_ext.pack`, and drops the padding."""
+
+    syntax = f"attr-dict $source {_LAYOUT}"
+    example = _EXAMPLE
