@@ -130,6 +130,8 @@ def as_mlir_error(error: Exception, op_name: str, location: Location | None) -> 
         return error.blame(op_name, location)
     if isinstance(error, MemoryError):
         return MLIRError(f"{op_name}: out of memory", location)
+    if isinstance(error, ValueError) and str(error).endswith("is read-only"):  # NumPy's words
+        return MLIRError(f"{op_name}: it writes to memory that is constant or read-only", location)
     if isinstance(error, RecursionError):
         return MLIRError(f"{op_name}: nested too deeply for Python's recursion limit", location)
     internal = InternalError(f"{op_name}: cannot handle this use ({type(error).__name__}: {error})", location)

@@ -56,6 +56,7 @@ class Unreachable(Op):
     """Ends a block that the program promises never to reach."""
 
     syntax = "attr-dict"
+    never_returns = True
     example = """
           %true = arith.constant true
           cf.cond_br %true, ^done, ^never

@@ -15,7 +15,7 @@ import numpy as np
 from mlirlab.diagnostics import Location, MLIRError, Note, plural
 from mlirlab.ir.function import Function
 from mlirlab.ir.traits import INITIALIZER
-from mlirlab.ir.types import Type, i32
+from mlirlab.ir.types import Type, element_of, i32
 from mlirlab.ir.values import Value
 from mlirlab.runtime.arguments import Mismatch, describe_value, random_value, to_python, to_runtime
 from mlirlab.runtime.poison import require_clean
@@ -135,7 +135,7 @@ def _warn(function: Function, results: tuple[Any, ...], run: Run) -> None:
     for position, result in enumerate(results if run.empties else ()):
         empties = (op for op in run.empties if op.result.type.dtype == getattr(result, "dtype", None))
         empty = next(empties, None)
-        if empty and holds_undefined(np.asarray(result), empty.result.type.element):
+        if empty and holds_undefined(np.asarray(result), element_of(empty.result.type)):
             message = f"result {position} of @{function.sym_name} still holds the undefined contents of {empty.name}"
             hint = "an empty tensor has only a shape: set its elements with linalg.fill before reading them"
             found.append(function.warning(message, Note("it may come from here", empty.location), hint=hint))

@@ -1,6 +1,6 @@
 """The affine dialect: loops, conditions and subscripts that are linear, so that a compiler can reason about them."""
 
-from mlirlab.dialects.affine.accesses import Load, Prefetch, Store
+from mlirlab.dialects.affine.accesses import Load, Prefetch, Store, VectorLoad, VectorStore
 from mlirlab.dialects.affine.building import apply, as_value, maximum, minimum, simplified
 from mlirlab.dialects.affine.control import For, If, Parallel, Yield
 from mlirlab.dialects.affine.indices import Apply, DelinearizeIndex, LinearizeIndex, Max, Min

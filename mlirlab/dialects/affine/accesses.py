@@ -1,5 +1,7 @@
 """Loads and stores whose subscripts are affine, so that a compiler can tell which of them touch the same element."""
 
+import numpy as np
+
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.affine.dialect import affine, evaluator, require_inputs
 from mlirlab.dialects.memref.accesses import Prefetching
@@ -19,6 +21,7 @@ from mlirlab.ir import (
     Operands,
     Result,
     Type,
+    VectorType,
 )
 from mlirlab.runtime import access
 
@@ -77,3 +80,52 @@ class Prefetch(Prefetching, AffineAccess):
 
     syntax = f"{_ELEMENT}, {Prefetching.HINTS}"
     example = f"{MATRIX}\naffine.prefetch %m[%c1 + 1, 0], read, locality<3>, data : memref<4x6xf32>"
+
+
+class VectorAccess(AffineAccess):
+    """The vector's dimensions run along the last ones of the memref."""
+
+    def verify_vector(self, vector: VectorType) -> None:
+        whole = self.memref.type
+        fits = vector.element == whole.element and 0 < vector.rank <= whole.rank
+        self.require(fits, f"{vector} cannot be a part of {whole}")
+
+    def locator(self, vector: VectorType) -> Kernel:
+        """The function from the map's inputs to the indices of all lanes."""
+        steps = [*[0] * (self.memref.type.rank - vector.rank), *np.indices(vector.shape, np.int64, sparse=True)]
+        return lambda inputs: tuple([start + step for start, step in zip(self.map.evaluate(inputs), steps)])
+
+
+@affine.op("vector_load", READS | MAY_FAIL | USES_RUN)
+class VectorLoad(VectorAccess):
+    """Reads neighbouring elements as a vector."""
+
+    syntax = f"{_ELEMENT} attr-dict : type($memref), type($result)"
+    example = f"{MATRIX}\n%v = affine.vector_load %m[%c1, 2] : memref<4x6xf32>, vector<4xf32>"
+    result: Result[VectorType]
+
+    def verify(self) -> None:
+        super().verify()
+        self.verify_vector(self.result.type)
+
+    def semantics(self) -> Kernel:
+        lanes = self.locator(self.result.type)
+        return lambda run, source, inputs: access.read(run, self, source, lanes(inputs))
+
+
+@affine.op("vector_store", WRITES)
+class VectorStore(VectorAccess):
+    """Writes a vector to neighbouring elements."""
+
+    syntax = f"$value, {_ELEMENT} attr-dict : type($memref), type($value)"
+    example = f"{VectorLoad.example}\naffine.vector_store %v, %m[%c1 + 1, 0] : memref<4x6xf32>, vector<4xf32>"
+    operand_order = ("value",)
+    value: Operand[VectorType]
+
+    def verify(self) -> None:
+        super().verify()
+        self.verify_vector(self.value.type)
+
+    def semantics(self) -> Kernel:
+        lanes = self.locator(self.value.type)
+        return lambda value, target, inputs: access.write(target, lanes(inputs), value)

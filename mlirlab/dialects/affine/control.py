@@ -200,8 +200,9 @@ class Parallel(Op):
     """A nest of loops with independent iterations. Each result combines what all the iterations yield."""
 
     example = """
-        %sum = affine.parallel (%i, %j) = (0, 0) to (4, 6) step (1, 2) reduce ("addi") -> (index) {
-          affine.yield %j : index
+        %sum = affine.parallel (%i, %j) = (0, 0) to (4, 6) step (1, 2) reduce ("addi") -> (i32) {
+          %column = arith.index_cast %j : index to i32
+          affine.yield %column : i32
         }
     """
     terminator, implicit_terminator = Yield, True

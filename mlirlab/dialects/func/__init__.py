@@ -4,6 +4,7 @@ from typing import Any
 
 from mlirlab.dialects.families.functions import Calling, FunctionDefinition
 from mlirlab.dialects.families.terminators import Yielding
+from mlirlab.dialects.func.runner_utils import library_function
 from mlirlab.ir import (
     PASSES_POISON,
     PURE,
@@ -18,6 +19,7 @@ from mlirlab.ir import (
     Results,
     Symbol,
 )
+from mlirlab.runtime.poison import require_clean
 
 func = Dialect("func")
 
@@ -60,12 +62,24 @@ _SQUARE = """
 
 @func.op("call", spellings=["call"])
 class Call(Calling):
-    """Calls a function by name."""
+    """Calls a function by name. Those of mlir-runner's library, such as `@printMemrefF32`, need only be declared."""
 
     example = _SQUARE.replace("CALL", "%nine = func.call @square(%three) : (f32) -> f32")
 
     def printed_name(self) -> str:
         return "call" if isinstance(self.parent, Func) else self.name
+
+    def semantics(self) -> Kernel:
+        target = self.target
+        provided = library_function(target.sym_name, target.function_type) if target.is_external else None
+        if provided is None:
+            return super().semantics()
+
+        def call(run: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+            require_clean(arguments, "is printed", self)
+            return provided(*arguments)
+
+        return call
 
 
 @func.op("call_indirect", USES_RUN | PASSES_POISON, spellings=["call_indirect"])

@@ -1,0 +1,125 @@
+"""The globals of the ml_program dialect, in which torch-mlir keeps state such as a random seed."""
+
+from typing import Any
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import (
+    DECLARATION,
+    PURE,
+    READS,
+    USES_RUN,
+    WRITES,
+    AnyAttr,
+    Dialect,
+    DialectAttr,
+    Flag,
+    Kernel,
+    Op,
+    Operand,
+    Result,
+    Str,
+    Symbol,
+    SymbolName,
+    TypeAttr,
+)
+from mlirlab.ir.attributes import attribute_data, attribute_type
+from mlirlab.ir.types import types_agree
+from mlirlab.runtime.run import Run
+
+ml_program = Dialect("ml_program")
+ml_program.not_modelled("func return subgraph output token global_load_graph global_store_graph")
+
+_COUNTER = """
+    ml_program.global private @step(dense<1> : tensor<i64>) : tensor<i64>
+    ml_program.global private mutable @count(dense<0> : tensor<i64>) : tensor<i64>
+    func.func @main() -> tensor<i64> {
+      %step = ml_program.global_load_const @step : tensor<i64>
+      %count = ml_program.global_load @count : tensor<i64>
+      %next = arith.addi %count, %step : tensor<i64>
+      ml_program.global_store @count = %next : tensor<i64>
+      return %next : tensor<i64>
+    }
+"""
+
+
+@ml_program.op("global", DECLARATION)
+class Global(Op):
+    """A variable of the module. Each call from Python starts from its initial value."""
+
+    syntax = "Visibility($sym_visibility) {? mutable$is_mutable ?} $sym_name{? ($value) ?} : $type attr-dict"
+    example = _COUNTER
+    sym_name: SymbolName
+    type: TypeAttr
+    sym_visibility: Str | None = None
+    is_mutable: Flag = False
+    value: AnyAttr = None
+
+    def complete(self) -> None:
+        self.sym_visibility = self.sym_visibility or "public"
+
+    def verify(self) -> None:
+        self.require(self.is_mutable or self.value is not None, "one that is not mutable needs an initial value")
+        given = attribute_type(self.value)
+        self.require(given is None or types_agree(given, self.type), f"it is {self.type}, but its value is {given}")
+
+    def read(self, run: Run) -> Any:
+        if self not in run.globals:
+            if self.value is None or isinstance(self.value, DialectAttr):
+                raise MLIRError(f"@{self.sym_name} is read, but the text gives it no value")
+            run.globals[self] = attribute_data(self.value)
+        return run.globals[self]
+
+
+class GlobalAccess(Op):
+    ir_names = {"variable": "global"}
+    variable: Symbol
+
+    @property
+    def target(self) -> Global:
+        found = self.lookup(self.variable)
+        self.require(isinstance(found, Global), f"{self.variable} is not a ml_program.global")
+        return found
+
+    def verify_symbols(self) -> None:
+        (value,) = self.operands or self.results
+        self.require(value.type == self.target.type, f"{self.variable} is {self.target.type}, not {value.type}")
+
+
+class Loading(GlobalAccess):
+    syntax = "$variable : type($result) attr-dict"
+    example = _COUNTER
+    result: Result
+
+    def semantics(self) -> Kernel:
+        return self.target.read
+
+
+@ml_program.op("global_load", READS | USES_RUN)
+class GlobalLoad(Loading):
+    """The current value of a global."""
+
+
+@ml_program.op("global_load_const", PURE | USES_RUN)
+class GlobalLoadConst(Loading):
+    """The value of a global that never changes."""
+
+    def verify_symbols(self) -> None:
+        super().verify_symbols()
+        self.require(not self.target.is_mutable, f"{self.variable} is mutable", hint="use ml_program.global_load")
+
+
+@ml_program.op("global_store", WRITES | USES_RUN)
+class GlobalStore(GlobalAccess):
+    """Sets a global."""
+
+    syntax = "$variable = $value : type($value) attr-dict"
+    example = _COUNTER
+    value: Operand
+
+    def verify_symbols(self) -> None:
+        super().verify_symbols()
+        self.require(self.target.is_mutable, f"{self.variable} is not mutable")
+
+    def semantics(self) -> Kernel:
+        target = self.target
+        return lambda run, value: run.globals.update({target: value})
