@@ -150,6 +150,10 @@ class Op:
         """For an op with regions: whether it can run many loop iterations at once; see runtime/lanes.py."""
         return None
 
+    def batched(self) -> tuple[Kernel, Sequence[Value]] | None:
+        """For a loop: a kernel that runs many iterations at once, and the values that it must see to know when."""
+        return None
+
     def poisoned_lanes(self, values: Sequence[Any], masks: Sequence[Any]) -> Any:
         """Where the result is poison, given where each operand is."""
         combined = False

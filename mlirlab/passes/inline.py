@@ -63,14 +63,14 @@ def _callees_first(callees: dict[Function, list[Op]]) -> tuple[list[Function], s
 
 def _inline_call(call: Calling, callee: Function) -> None:
     build = Builder.before(call)
-    if len(callee.body.blocks) == 1:
+    if len(callee.body.blocks) == 1 and not callee.body.entry.last.never_returns:
         replace(call, build.inline(callee.body, call.arguments))
         return
     body = callee.body.clone()
     for argument, value in zip(body.args, call.arguments):
         argument.replace_with(value)
     body.entry.args.clear()
-    returns = [block.last for block in body.blocks if not block.successors]
+    returns = [block.last for block in body.blocks if not (block.successors or block.last.never_returns)]
     if call.parent.has(MANY_BLOCKS):
         results = _splice(body, call, returns)
     else:  # the region around the call must stay one block

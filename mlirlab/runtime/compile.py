@@ -63,7 +63,14 @@ class CompiledRegion:
     With an `instrument`, every op (terminators too) runs through it, and no tensor is updated in place.
     """
 
-    def __init__(self, region: Region, instrument: Instrument | None = None, captured: Sequence[Value] = ()) -> None:
+    def __init__(
+        self,
+        region: Region,
+        instrument: Instrument | None = None,
+        captured: Sequence[Value] = (),
+        batches: bool = False,
+    ) -> None:
+        self._batches = batches and not instrument
         self.kernels: dict[str, Op] = {}
         self._instrument = instrument
         self._ownership = Ownership()
@@ -156,6 +163,8 @@ class CompiledRegion:
             kernel, arguments = (lambda *values: values), self._operands(op)
         else:
             kernel, arguments = kernel_of(op), [*self._operand_arguments(op), *self._region_arguments(op, indent)]
+        if self._batches and op.regions and (batched := op.batched()):
+            kernel, arguments = batched[0], ["run", _tuple(map(self._name, batched[1])), *arguments]
         self.globals[name] = self._instrument(op, kernel) if self._instrument else kernel
         return f"{name}({', '.join(['run', *arguments] if op.has(USES_RUN) else arguments)})"
 

@@ -12,10 +12,11 @@ def runs_on_lanes(region: Region) -> bool:
     """True if its arguments may be arrays that broadcast against each other. 0-d tensors count as scalars."""
     if len(region.blocks) != 1 or any(op.own_effects() & (WRITES | ALLOCATES) for op in region.walk()):
         return False
-    return _all_lanewise(region, set(region.args))
+    return all_lanewise(region, set(region.args))
 
 
-def _all_lanewise(region: Region, varying: set[Value]) -> bool:
+def all_lanewise(region: Region, varying: set[Value]) -> bool:
+    """Whether each op can take what it is given. Effects are the caller's concern. `varying` grows as it goes."""
     for op in (op for block in region.blocks for op in block.ops):
         if op.has(TERMINATOR) or not any(_varies(inner, varying) for inner in op.walk()):
             continue
@@ -24,7 +25,7 @@ def _all_lanewise(region: Region, varying: set[Value]) -> bool:
         if not capable or not _are_scalars([*op.results, *inner_args, *filter(varying.__contains__, op.operands)]):
             return False
         varying.update(op.results, inner_args)
-        if not all(_all_lanewise(inner, varying) for inner in op.regions):
+        if not all(all_lanewise(inner, varying) for inner in op.regions):
             return False
     return True
 

@@ -73,6 +73,16 @@ class MemRef:
         highest = self.offset + sum(step for step in reach if step > 0)
         return 0 in self.shape or (lowest >= 0 and highest < len(self.buffer))
 
+    @cached_property
+    def repeats_elements(self) -> bool:
+        """Whether two indices might name one element, as with a stride of 0."""
+        span = 1
+        for stride, size in sorted((abs(stride), size) for stride, size in zip(self.strides, self.shape) if size > 1):
+            if stride < span:
+                return True
+            span += stride * (size - 1)
+        return False
+
     @property
     def array(self) -> np.ndarray:
         """The whole window, as a NumPy view."""

@@ -39,7 +39,7 @@ class Program:
     def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Kernel:
         """The region as a function of the run, then `captured`, then its own arguments."""
         if region not in self._compiled:
-            self._compiled[region] = CompiledRegion(region, self.instrument, captured)
+            self._compiled[region] = CompiledRegion(region, self.instrument, captured, self.fast_paths)
             if self._tracks_poison:
                 _track_poison(self._compiled[region])
         return self._compiled[region].call
@@ -69,6 +69,7 @@ class Run:
         self.globals: dict[Op, Any] = {}  # by the op that declares each
         self.indices: Callable[[int], Any] | None = None  # the current value of each loop of a structured op
         self.active: Any = np.True_  # the lanes that are really running; see lanes.py
+        self.lanes: dict[int, int] = {}  # for each batched loop around, its axis (from the last) and its length
         self.warnings: dict[Op, MLIRWarning] = {}
         self.empties: dict[Op, None] = {}  # ops that made undefined contents which were not plainly overwritten
         self.on_exit: list[Callable[[], None]] = []

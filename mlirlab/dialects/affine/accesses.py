@@ -56,7 +56,7 @@ class Load(AffineAccess):
         return lambda run, source, inputs: access.read(run, self, source, subscripts(inputs))
 
 
-@affine.op("store", WRITES)
+@affine.op("store", WRITES | LANEWISE)
 class Store(AffineAccess):
     """Writes one element."""
 

@@ -132,16 +132,14 @@ class For(CarryingLoop):
         self.require(self.step > 0, f"the step must be positive, but it is {self.step}")
         self.verify_body(index)
 
-    def semantics(self) -> Kernel:
+    def trips(self) -> Callable[..., range]:
         lower, upper, step = self.lower_map.evaluate, self.upper_map.evaluate, self.step
 
-        def loop(lower_inputs: Any, upper_inputs: Any, carried: tuple[Any, ...], body: Kernel) -> tuple[Any, ...]:
+        def positions(lower_inputs: Any, upper_inputs: Any) -> range:
             require_clean(lower_inputs + upper_inputs, "is used", self)
-            for position in steps(max(lower(lower_inputs)), min(upper(upper_inputs)), step, np.int64):
-                carried = body(position, *carried)
-            return carried
+            return range(max(lower(lower_inputs)), min(upper(upper_inputs)), step)
 
-        return loop
+        return positions
 
 
 @affine.op("if")

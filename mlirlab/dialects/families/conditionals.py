@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirlab.dialects.families.terminators import require_yields
-from mlirlab.ir import PASSES_POISON, PURE, USES_RUN, Kernel, Op, Region, Results, Value
+from mlirlab.ir import PASSES_POISON, PURE, USES_RUN, WRITES, Kernel, Op, Region, Results, Value
 from mlirlab.runtime.poison import merge_lanes
 from mlirlab.runtime.run import Run
 
@@ -28,7 +28,7 @@ class Conditional(Op):
             require_yields(region, (result.type for result in self.results))
 
     def runs_on_lanes(self, varies: Callable[[Value], bool]) -> bool:
-        return True
+        return not (self.effects() & WRITES and any(map(varies, self.operands)))
 
 
 def choose(run: Run, condition: Any, then_region: Kernel, else_region: Kernel | None) -> Sequence[Any]:

@@ -3,18 +3,25 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.batching import batched_loop
 from mlirlab.dialects.families.terminators import require_yields
-from mlirlab.ir import PASSES_POISON, PURE, Op, Operands, Region, Results, Type, Value
+from mlirlab.ir import PASSES_POISON, PURE, Kernel, Op, Operands, Region, Results, Type, Value
 from mlirlab.syntax import OpState, Parser, Printer
+
+
+def checked_range(lower: Any, upper: Any, step: Any) -> range:
+    lower, upper, step = int(lower), int(upper), int(step)
+    if step <= 0 and lower < upper:
+        raise MLIRError(f"the step must be positive, but it is {step}")
+    return range(lower, upper, max(step, 1))
 
 
 def steps(lower: Any, upper: Any, step: Any, scalar: Callable[[int], Any]) -> Iterable[Any]:
     """The values of an induction variable."""
-    lower, upper, step = int(lower), int(upper), int(step)
-    if step <= 0 and lower < upper:
-        raise MLIRError(f"the step must be positive, but it is {step}")
-    return map(scalar, range(lower, upper, max(step, 1)))
+    return map(scalar, checked_range(lower, upper, step))
 
 
 class CarryingLoop(Op):
@@ -61,6 +68,28 @@ class CarryingLoop(Op):
             printer.words(
                 f"iter_args{printer.assignments(self.iter_args, self.inits)} -> ({printer.types(self.inits)})"
             )
+
+    def trips(self) -> Callable[..., range]:
+        """The function from the values of its bounds to those of its induction variable."""
+        raise NotImplementedError
+
+    def counter(self) -> Callable[[int], Any]:
+        """Makes a value of the induction variable's type."""
+        return np.int64
+
+    def semantics(self) -> Kernel:
+        trips, counter = self.trips(), self.counter()
+
+        def loop(*arguments: Any) -> tuple[Any, ...]:
+            *bounds, carried, body = arguments
+            for position in map(counter, trips(*bounds)):
+                carried = body(position, *carried)
+            return carried
+
+        return loop
+
+    def batched(self) -> tuple[Kernel, Sequence[Value]] | None:
+        return batched_loop(self)
 
     def updated_in_place(self, is_overwritten: Callable[[Value], bool]) -> list[int]:
         return [position for position, argument in enumerate(self.iter_args) if is_overwritten(argument)]

@@ -116,7 +116,7 @@ class Load(ElementAccess):
         return lambda run, source, indices: access.read(run, self, source, indices)
 
 
-@memref.op("store", WRITES)
+@memref.op("store", WRITES | LANEWISE)
 class Store(ElementAccess):
     """Writes one element. Every view of the buffer sees the change."""
 

@@ -1,8 +1,9 @@
 """Sequential loops."""
 
+from collections.abc import Callable
 from typing import Any
 
-from mlirlab.dialects.families.loops import CarryingLoop, steps
+from mlirlab.dialects.families.loops import CarryingLoop, checked_range
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.scf.dialect import CONTROL, Yield, scf
 from mlirlab.ir import (
@@ -70,17 +71,13 @@ class For(CarryingLoop):
         self.require_types([self.upper, self.step], [self.lower.type] * 2, "the upper bound and the step")
         self.verify_body(self.lower.type)
 
-    def semantics(self) -> Kernel:
+    def trips(self) -> Callable[..., range]:
+        read = (numerics.unsigned if self.unsignedCmp else numerics.signed)(self.lower.type)
+        return lambda *bounds: checked_range(*map(read, bounds))
+
+    def counter(self) -> Callable[[int], Any]:
         type = self.lower.type
-        read = numerics.unsigned(type) if self.unsignedCmp else numerics.signed(type)
-        scalar = numerics.wrap(type) if self.unsignedCmp or type.width > 64 else type.dtype.type
-
-        def loop(lower: Any, upper: Any, step: Any, carried: tuple[Any, ...], body: Kernel) -> tuple[Any, ...]:
-            for position in steps(read(lower), read(upper), read(step), scalar):
-                carried = body(position, *carried)
-            return carried
-
-        return loop
+        return numerics.wrap(type) if self.unsignedCmp or type.width > 64 else type.dtype.type
 
 
 _DOUBLING = """
