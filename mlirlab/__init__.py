@@ -4,8 +4,20 @@ from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 from mlirlab.logs import PassLog, load_log, parse_log
 from mlirlab.module import Module, load, parse
+from mlirlab.reference import explain
 
-__all__ = ["MLIRError", "MLIRWarning", "Module", "PassLog", "limits", "load", "load_log", "parse", "parse_log"]
+__all__ = [
+    "MLIRError",
+    "MLIRWarning",
+    "Module",
+    "PassLog",
+    "explain",
+    "limits",
+    "load",
+    "load_log",
+    "parse",
+    "parse_log",
+]
 
 
 def load_ipython_extension(shell: object) -> None:

@@ -80,6 +80,8 @@ class Recording:
 
             return Stepper(self)
 
+        if not self._events:
+            return {}
         return mimebundle(lambda: recording_html(self), live)
 
     def _describe_caps(self) -> list[str]:

@@ -44,9 +44,12 @@ class Notebook:
     def command(self, name, **arguments):
         self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
 
-    def run(self, cell):
+    def run(self, cell, wait=True):
         self.page.evaluate("n => { jupyterapp.shell.currentWidget.content.activeCellIndex = n }", cell)
-        self.command("notebook:run-cell")
+        if wait:
+            self.command("notebook:run-cell")
+        else:
+            self.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell') }")
 
     def run_all(self):
         """One by one, so that a cell that fails does not stop the rest."""

@@ -46,7 +46,8 @@ def call_arguments(function: Function, options: Namespace) -> list[Any]:
         try:
             arguments.append(_read_input(text, rng))
         except MLIRError as error:
-            raise MLIRError(f"--input {text[:60]}: {error.message or 'wrong kind of number'}", hint=_FORMS) from None
+            message = f"--input {text[:60]}: {error.message or 'wrong kind of number'}"
+            raise MLIRError(message, hint=error.hint or _FORMS) from None
     return arguments
 
 

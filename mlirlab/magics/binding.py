@@ -42,6 +42,11 @@ def _was_bound_here(name: str, value: Any) -> bool:
     return isinstance(value, _Bound) and value.__name__ == name
 
 
+def unbound_note(name: str, reason: str, module_name: str | None) -> str:
+    how = f"call {module_name}[{name!r}](...)" if module_name else f"write %%mlir m, and call m[{name!r}](...)"
+    return f"{name} {reason}, so it was not bound: {how}"
+
+
 def signatures(module: Module, module_name: str | None, refused: dict[str, str]) -> style.View:
     """What a cell defined, and how to call whatever has no name of its own."""
     functions = sorted(module._functions.items(), key=lambda item: not item[1].is_public)
@@ -51,8 +56,7 @@ def signatures(module: Module, module_name: str | None, refused: dict[str, str])
         label = "declared" if function.is_external else "" if function.is_public else "private"
         body += style.paragraph(f"{inline(lines[-1])} {style.badge(label) if label else ''}")
         if name in refused:
-            how = f"call {module_name}[{name!r}](...)" if module_name else f"write %%mlir m, and call m[{name!r}](...)"
-            lines.append(f"{name} {refused[name]}, so it was not bound: {how}")
+            lines.append(unbound_note(name, refused[name], module_name))
             body += style.callout(style.escape(lines[-1]), style.WARN)
     if len(functions) > _MOST_SHOWN or not functions:
         lines.append(f"… and {len(functions) - _MOST_SHOWN:,} more" if functions else "no functions")

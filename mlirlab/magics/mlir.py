@@ -9,12 +9,13 @@ from IPython.display import display
 
 import mlirlab.magics.options  # noqa: F401  (fills OPTIONS)
 from mlirlab.diagnostics import MLIRError
-from mlirlab.magics.binding import bind, is_variable_name, signatures
+from mlirlab.magics.binding import bind, is_variable_name, signatures, unbound_note
 from mlirlab.magics.cell import OPTIONS, Cell
 from mlirlab.magics.line import LineParser
 from mlirlab.module import read_text
 from mlirlab.runtime.launch import parameters
 from mlirlab.views.calls import call_view
+from mlirlab.views.style import View, escape, panel
 
 _HELP = """Read MLIR, and make its public functions callable from Python.
 
@@ -66,6 +67,7 @@ class MLIRMagics(Magics):
         chosen = [
             (option, values[flag]) for flag, option in OPTIONS.items() if option.show and values[flag] is not None
         ]
+        refused = {}
         try:
             refused = bind(cell.module, options.name, cell.variables)
         except MLIRError:
@@ -74,6 +76,10 @@ class MLIRMagics(Magics):
         if not chosen:
             display(signatures(cell.module, options.name, refused))
             _run_main(cell)
+        elif notes := [
+            unbound_note(name, reason, options.name) for name, reason in refused.items() if name.isidentifier()
+        ]:
+            display(View(panel("", aside="<br>".join(map(escape, notes))), "\n".join(notes)))
         for option, value in chosen:
             if option.show and (view := option.show(cell, value)) is not None:
                 display(view)

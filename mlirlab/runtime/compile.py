@@ -21,7 +21,7 @@ from mlirlab.runtime.ownership import Ownership
 from mlirlab.runtime.poison import Poisoned
 
 Instrument = Callable[[Op, Kernel], Kernel]
-OPS_BY_LINE = "ops_by_line"
+OPS_BY_LINE, NAMES = "ops_by_line", "names"  # in its globals, to tell where a frame is
 _WORTH_FREEING = 1 << 14  # elements
 
 
@@ -79,6 +79,7 @@ class CompiledRegion:
         self._lines: list[str] = []
         self._ops_by_line: list[Op] = []
         self.globals: dict[str, Any] = {"copy": _copy, "detach": _detach, OPS_BY_LINE: self._ops_by_line}
+        self.globals[NAMES] = self._names
         self._root = region
         self._define("function", region, "", ["run", *map(self._name, captured)])
         self.source = "\n".join(self._lines)

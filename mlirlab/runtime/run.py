@@ -107,15 +107,29 @@ def guarded(entry: Op) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
+    except KeyboardInterrupt as error:
+        op = _running_op(error, entry)
+        raise _interrupt(f"interrupted in {op.name}" + (f" at {op.location}" if op.location else "")) from None
     except Exception as error:
-        op = entry
-        for frame, line in walk_tb(error.__traceback__):
-            if frame.f_code.co_filename == "<mlirlab>":
-                op = frame.f_globals[OPS_BY_LINE][line - 1]
+        op = _running_op(error, entry)
         failure = as_mlir_error(error, op.spelling or op.name, op.location)
         raise failure.with_traceback(None) from failure.__cause__
     finally:
         sys.setrecursionlimit(recursion_limit)
+
+
+def _running_op(error: BaseException, op: Op) -> Op:
+    for frame, line in walk_tb(error.__traceback__):
+        if frame.f_code.co_filename == "<mlirlab>":
+            op = frame.f_globals[OPS_BY_LINE][(line or 1) - 1]
+    return op
+
+
+def _interrupt(message: str) -> KeyboardInterrupt:
+    """One that IPython shows as this message alone."""
+    interrupt = KeyboardInterrupt(message)
+    vars(interrupt)["_render_traceback_"] = lambda: [message]
+    return interrupt
 
 
 def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:

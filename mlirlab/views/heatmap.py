@@ -8,7 +8,7 @@ import numpy as np
 from mlirlab.views import style
 
 SIDE = 160  # pixels
-_LARGEST_CELL, _SMALLEST_CELL = 20, 2
+_LARGEST_CELL, _SMALLEST_CELL = 18, 2
 _STOPS = np.array([(29, 91, 184), (140, 182, 232), (240, 241, 243), (246, 178, 107), (190, 74, 0)])
 
 

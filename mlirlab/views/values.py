@@ -1,17 +1,17 @@
 """Values as numbers and heat maps, each with its shape and type."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlirlab.ir.types import ShapedType, Type
 from mlirlab.views import style
-from mlirlab.views.heatmap import heat_map
+from mlirlab.views.heatmap import SIDE, heat_map
 from mlirlab.views.highlight import inline
 
-ROWS, COLUMNS, SLICES = 8, 8, 3
+ROWS, COLUMNS, SLICES = 8, 8, 2
 _GAP = -1  # in a list of positions: those that are left out
 
 
@@ -53,7 +53,8 @@ def value_html(value: Any, rows: int = ROWS, columns: int = COLUMNS) -> str:
     if array.size == 0:
         return style.muted("no elements")
     if array.ndim == 0:
-        return style.mono(_number(array[()], exact=True))
+        in_full = array.dtype.kind == "f" and np.isfinite(array)
+        return style.mono(str(array[()]) if in_full else _marked(number_text(array[()])))
     with np.errstate(all="ignore"):
         return _matrices(array, rows, columns) + _summary(array, is_cut=array.size > min(rows, columns))
 
@@ -90,35 +91,48 @@ def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
     for position in positions:
         index = np.unravel_index(position, array.shape[:-2])
         label = style.mono(style.muted(f"[{', '.join(map(str, index))}, :, :]"))
-        parts.append(label + _matrix(array[index], min(rows, 6), columns))
+        parts.append(label + _matrix(array[index], min(rows, 6), columns, 2 * SIDE // 3))
     rest = style.paragraph(style.muted(f"… {SLICES} of {count:,} slices are shown")) if count > SLICES else ""
     return "".join(parts) + rest
 
 
-def _matrix(matrix: np.ndarray, rows: int, columns: int) -> str:
+def _matrix(matrix: np.ndarray, rows: int, columns: int, side: int = SIDE) -> str:
     down, across = _corners(matrix.shape[0], rows), _corners(matrix.shape[1], columns)
-    cells = [["…" if _GAP in (i, j) else matrix[i, j] for j in across] for i in down]
-    lengths = [[1 if isinstance(cell, str) else len(number_text(cell)) for cell in row] for row in cells]
-    widths = np.max(lengths, axis=0)
-    lines = (
-        "  ".join(
-            " " * (width - length) + (style.muted(cell) if isinstance(cell, str) else _number(cell))
-            for cell, length, width in zip(row, row_lengths, widths)
-        )
-        for row, row_lengths in zip(cells, lengths)
-    )
-    return style.beside(heat_map(_real(matrix)) if matrix.size > 1 else "", style.pre("\n".join(lines)))
+    spell = _speller(matrix[np.ix_(down, across)])
+    texts = [["…" if _GAP in (i, j) else spell(matrix[i, j]) for j in across] for i in down]
+    widths = [max(map(len, column)) for column in zip(*texts)]
+    lines = ("  ".join(" " * (width - len(text)) + _marked(text) for text, width in zip(row, widths)) for row in texts)
+    return style.beside(heat_map(_real(matrix), side) if matrix.size > 1 else "", style.pre("\n".join(lines)))
+
+
+def _speller(shown: np.ndarray) -> Callable[[Any], str]:
+    """Floats get one number of decimals, so that they line up, unless that would round one away."""
+    if "float" not in shown.dtype.name:
+        return number_text
+    sizes = np.abs(shown.astype(np.float64))
+    sizes = sizes[np.isfinite(sizes)]
+    largest = sizes.max(initial=0.0)
+    if not 1e-3 <= largest < 1e7:
+        return number_text
+    most = max(1, 4 - math.floor(math.log10(largest)))
+    decimals = next(n for n in range(1, most + 1) if np.array_equal(sizes.round(n), sizes.round(most)))
+
+    def spell(number: Any) -> str:
+        real = float(number)
+        fits = math.isfinite(real) and (real == 0 or round(real, decimals) != 0)
+        return f"{real:.{decimals}f}" if fits else "NaN" if math.isnan(real) else f"{real:.1e}"
+
+    return spell
 
 
 def _corners(size: int, most: int) -> list[int]:
     return list(range(size)) if size <= most else [*range(most - 3), _GAP, size - 2, size - 1]
 
 
-def _number(number: Any, exact: bool = False) -> str:
-    text = number_text(number)
+def _marked(text: str) -> str:
     if text in ("NaN", "inf", "-inf"):
         return style.tag("span", text, f"color:{style.BAD.ink};background-color:{style.BAD.wash};font-weight:600")
-    return str(number) if exact and isinstance(number, np.floating) else text
+    return style.muted(text) if text == "…" else text
 
 
 def _real(array: np.ndarray) -> np.ndarray:

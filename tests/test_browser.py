@@ -1,0 +1,49 @@
+"""The magics in real JupyterLab."""
+
+import nbformat
+from playwright.sync_api import expect
+from samples import MISTAKE, SCALE, TOTAL
+
+import mlirlab
+
+expect.set_options(timeout=60_000)
+
+
+def test_define_call_step_and_make_a_mistake(lab):
+    cells = ["%load_ext mlirlab", "%%mlir\n" + SCALE, "import numpy as np\nprint(scale(np.eye(2), 3).tolist())"]
+    notebook = lab.open([*cells, "%%mlir\n" + MISTAKE, '%%mlir --step "total(3)"\n' + TOTAL])
+    notebook.run_all()
+    expect(notebook.output(1)).to_contain_text("@scale(%a: tensor<?x?xf32>, %s: f32)")
+    expect(notebook.output(2)).to_contain_text("[[3.0, 0.0], [0.0, 3.0]]")
+    expect(notebook.output(3)).to_contain_text("line 3, column 23: error:")
+    expect(notebook.output(3)).not_to_contain_text("Traceback")
+    stepper = notebook.output(4)
+    expect(stepper).to_contain_text("step 1 of 10")
+    stepper.get_by_role("button", name="Step").click()
+    expect(stepper).to_contain_text("step 2 of 10")
+    notebook.close()
+
+
+def test_a_long_run_shows_progress_and_stops_at_an_interrupt(lab):
+    notebook = lab.open(["%load_ext mlirlab", "%%mlir\n" + TOTAL, "total(10**15)", "print(total(5))"])
+    notebook.run(0)
+    notebook.run(1)
+    notebook.run(2, wait=False)
+    expect(notebook.output(2)).to_contain_text("scf.for at line 5")
+    notebook.command("notebook:interrupt-kernel")
+    expect(notebook.output(2)).to_contain_text("interrupted in")
+    expect(notebook.output(2)).not_to_contain_text("Traceback")
+    expect(notebook.output(2)).not_to_contain_text("running for")
+    notebook.run(3)
+    expect(notebook.output(3)).to_contain_text("10")
+    notebook.close()
+
+
+def test_a_saved_view_keeps_its_colours_in_an_untrusted_notebook_with_a_dark_theme(lab):
+    output = nbformat.v4.new_output("display_data", {"text/html": mlirlab.parse(TOTAL)._repr_html_()})
+    notebook = lab.open(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("m", outputs=[output])]))
+    notebook.theme("dark")
+    expect(notebook.output(0).locator("pre")).to_have_css("background-color", "rgb(252, 252, 253)")
+    expect(notebook.output(0).locator("pre")).to_have_css("color", "rgb(31, 36, 48)")
+    notebook.theme("light")  # the theme is the server's, and other tests share it
+    notebook.close()
