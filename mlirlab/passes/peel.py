@@ -1,0 +1,98 @@
+"""Loop peeling."""
+
+from typing import Any
+
+from mlirlab.dialects import affine, arith, memref, scf, tensor
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.ir import AffineExpr, AffineMap, Value, index
+from mlirlab.ir.affine import as_expr, symbol
+from mlirlab.passes.registry import compiler_pass
+from mlirlab.rewrite import Builder, Journal, constant_of, erase_dead_ops, replace
+
+_DEEPEST_FORMULA = 4  # how many affine.apply ops to look through
+
+
+@compiler_pass("scf-for-loop-peeling")
+def peel_loops(module: ModuleOp, journal: Journal, skip_partial: bool = True) -> None:
+    """Splits a loop whose step may not divide its range: one loop for the full steps, and one for what is left.
+
+    The tiles of the first then have a constant size. Loops inside the second are left, unless `skip-partial=false`.
+    """
+    pending = [op for op in module.walk() if isinstance(op, scf.For)][::-1]
+    while pending:
+        loop = pending.pop()
+        step = constant_of(loop.step)
+        if step is None or step <= 1:
+            continue
+        if loop.step.type != index or loop.unsignedCmp:
+            journal.remark(loop, "only a signed loop over index can be peeled")
+        elif (remainder := _peel(loop, int(step))) is not None:
+            journal.match(loop, "peel", "The last, partial step moves to a loop of its own.")
+            pending += [] if skip_partial else [op for op in remainder.body.walk() if isinstance(op, scf.For)][::-1]
+    erase_dead_ops(module)
+
+
+def split_loop(loop: scf.For, middle: Value) -> scf.For:
+    """Make the loop stop at `middle`, and return a copy after it that does the rest."""
+    rest = Builder.after(loop).clone(loop)
+    for first, second in zip(loop.results, rest.results):
+        first.replace_with(second)
+        first.name = None
+    rest.update(lower=middle, inits=loop.results)
+    loop.update(upper=middle)
+    return rest
+
+
+def _peel(loop: scf.For, step: int) -> scf.For | None:
+    build, upper, formulas = Builder.before(loop), loop.upper, _Formulas()
+    if (formulas.of(upper) - formulas.of(loop.lower)) % step == as_expr(0):
+        _resolve_sizes(loop, upper, step, is_full=True)
+        return None
+    last_full = symbol(0) + (symbol(1) - symbol(0)) // step * step
+    # A range that runs backward must not leave a remainder that runs.
+    is_forward = constant_of(loop.lower) == 0 and isinstance(upper.owner, tensor.Dim | memref.Dim)
+    middle = affine.maximum(build, [last_full] if is_forward else [last_full, symbol(0)], [loop.lower, upper])
+    remainder = split_loop(loop, affine.as_value(build, middle))
+    _resolve_sizes(loop, upper, step, is_full=True)
+    _resolve_sizes(remainder, upper, step, is_full=False)
+    return remainder
+
+
+def _resolve_sizes(loop: scf.For, upper: Value, step: int, is_full: bool) -> None:
+    """`min(upper - i, step)` is `step` in a loop of full steps, and `upper - i` in the remainder."""
+    formulas = _Formulas()
+    left = formulas.of(upper) - formulas.of(loop.induction_variable)
+    for op in loop.body.walk():
+        if isinstance(op, affine.Min) and len(op.map.results) == 2:
+            (size, limit), (size_formula, _) = zip(
+                *sorted(zip(formulas.results(op), op.map.results), key=lambda pair: pair[0].is_constant)
+            )
+            excess, build = size - left, Builder.before(op)
+            if not (limit.is_constant and excess.is_constant):
+                continue
+            if is_full and step + excess.constant >= limit.constant:
+                replace(op, [arith.constant(build, limit.constant)])
+            elif not is_full and step - 1 + excess.constant <= limit.constant:
+                map = AffineMap(op.map.dim_count, op.map.symbol_count, (size_formula,))
+                replace(op, [affine.as_value(build, affine.apply(build, map, op.inputs))])
+
+
+class _Formulas:
+    """Index values as affine expressions over the values that nothing more is known of, so that they compare."""
+
+    def __init__(self) -> None:
+        self._unknowns: dict[Any, int] = {}
+
+    def of(self, value: Value, depth: int = _DEEPEST_FORMULA) -> AffineExpr:
+        if (number := constant_of(value)) is not None:
+            return as_expr(number)
+        maker, key = value.owner, (value,)
+        if isinstance(maker, affine.Apply) and depth:
+            return self.results(maker, depth - 1)[0]
+        if isinstance(maker, tensor.Dim | memref.Dim):
+            key = (maker.operands[0], self.of(maker.operands[1], 0))  # type: ignore[assignment]
+        return symbol(self._unknowns.setdefault(key, len(self._unknowns)))
+
+    def results(self, op: Any, depth: int = _DEEPEST_FORMULA) -> list[AffineExpr]:
+        inputs, count = [self.of(value, depth) for value in op.inputs], op.map.dim_count
+        return [result.substitute(inputs[:count], inputs[count:]) for result in op.map.results]

@@ -1,0 +1,217 @@
+"""Vectorization: a structured op of static shape becomes a few ops on vectors that hold its whole iteration space."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mlirlab.dialects import affine, arith, linalg, vector
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.ir import (
+    DYNAMIC,
+    ELEMENTWISE,
+    AffineMap,
+    FloatType,
+    IndexType,
+    IntegerType,
+    Op,
+    ShapedType,
+    Value,
+    VectorType,
+    element_of,
+    index,
+    shape_of,
+)
+from mlirlab.ir.affine import dim
+from mlirlab.passes.registry import compiler_pass
+from mlirlab.passes.tiling.legality import has_overlap
+from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern
+from mlirlab.runtime.fast_paths import combiner_of
+
+MOST_LANES = 1 << 20
+
+
+@compiler_pass("vectorize")
+def vectorize(module: ModuleOp, journal: Journal) -> None:
+    """Turns each linalg op of static shape into vector ops: `transfer_read`, elementwise ops, `contract` or
+    `multi_reduction`, and `transfer_write`. Tile and peel first, so that the shapes are small and static."""
+    apply_patterns(module, [vectorize_structured], journal)
+
+
+@pattern
+def vectorize_structured(op: linalg.Structured, build: Builder) -> list[Value] | None:
+    """Each scalar of the body becomes a vector, with a lane for each iteration."""
+    extents = op.extents
+    if not extents or 0 in extents:
+        return None
+    if DYNAMIC in extents:
+        raise Decline(f"the length of loop d{extents.index(DYNAMIC)} is not static: tile, peel and canonicalize first")
+    if math.prod(extents) > MOST_LANES:
+        raise Decline(f"its {math.prod(extents):,} iterations are too many for one vector: tile it first")
+    if has_overlap(op):
+        raise Decline("an iteration may read what another writes")
+    lanes = _Lanes(op, build)
+    outputs = [lanes.output(position) for position in range(len(op.inits))]
+    writes = [lanes.write(len(op.inputs) + position, *output) for position, output in enumerate(outputs)]
+    return [result for write in writes for result in write.results]
+
+
+class _Placement(NamedTuple):
+    """Where a loop nest's tile lies in an operand."""
+
+    starts: list[int]
+    loops: list[int | None]  # the loop that runs along each dimension
+
+    def map_for(self, loops: Sequence[int]) -> AffineMap:
+        """The permutation map of a transfer whose vector runs along these loops."""
+        return AffineMap.of(len(self.loops), (dim(self.loops.index(k)) if k in self.loops else 0 for k in loops))
+
+
+def _placement(map: AffineMap, extents: Sequence[int]) -> _Placement:
+    """A loop of length 1 is always 0, so with a window of 1 a convolution's `d0 + d2` is just `d0`."""
+    alive = [0 if extent == 1 else dim(loop) for loop, extent in enumerate(extents)]
+    indices = [index if index.dim is not None else index.substitute(alive) for index in map.results]
+    loops = [(index - index.constant).dim for index in indices]
+    for written, simple, loop in zip(map.results, indices, loops):
+        if simple.terms and (loop is None or loops.count(loop) > 1):
+            raise Decline(f"the index {written} does not step through consecutive elements with one loop of its own")
+    return _Placement([index.constant for index in indices], loops)
+
+
+def _require_lane_type(type: Any) -> None:
+    if not isinstance(type, FloatType | IndexType | IntegerType) or getattr(type, "sign", ""):
+        raise Decline(f"arith has no vectors of {type}")
+
+
+class _Lanes:
+    """Builds the vector for each value of the body, when it is first asked for."""
+
+    def __init__(self, op: linalg.Structured, build: Builder) -> None:
+        self.op, self.build, self.extents = op, build, op.extents
+        self.all_loops = tuple(range(op.loop_count))
+        self.placements = [_placement(map, self.extents) for map in op.maps]
+        self.values: dict[tuple[Value, tuple[int, ...]], Value] = {}
+        self.uniform: dict[Value, Value] = {}  # the scalars that are the same in every iteration
+        self.varying: set[Value] = set()
+        for argument, operand in zip(op.body.args, op.operands):
+            _require_lane_type(argument.type)
+            if isinstance(operand.type, VectorType):
+                raise Decline(f"{operand} is a vector already")
+            if isinstance(operand.type, ShapedType):
+                self.varying.add(argument)
+            else:
+                self.uniform[argument] = operand
+        for inner in op.body.entry.ops[:-1]:
+            self._classify(inner)
+
+    def _classify(self, inner: Op) -> None:
+        if inner.regions or inner.effects():
+            raise Decline(f"its {inner.name} has no form on vectors")
+        if not isinstance(inner, linalg.Index) and self.varying.isdisjoint(inner.operands):
+            self.build.clone(inner, self.uniform)
+            return
+        if not (isinstance(inner, linalg.Index) or (inner.has(ELEMENTWISE) and inner.name[:5] in ("arith", "math."))):
+            raise Decline(f"its {inner.name} has no form on vectors")
+        for value in (*inner.operands, *inner.results):
+            _require_lane_type(value.type)
+        self.varying.update(inner.results)
+
+    def type(self, element: Any, loops: Sequence[int]) -> VectorType:
+        return VectorType(tuple(self.extents[loop] for loop in loops), element)
+
+    def of(self, value: Value, loops: tuple[int, ...]) -> Value:
+        """The value as a vector that runs along these loops, which must include all that it depends on."""
+        pending = [value]
+        while pending:  # not by recursion: a body may be long
+            last = pending[-1]
+            inputs = last.owner.operands if last in self.varying and isinstance(last.owner, Op) else ()
+            if missing := [operand for operand in inputs if (operand, loops) not in self.values]:
+                pending += reversed(missing)
+            elif (pending.pop(), loops) not in self.values:
+                self._build(last, loops)
+        return self.values[value, loops]
+
+    def _build(self, value: Value, loops: tuple[int, ...]) -> None:
+        build, maker, type = self.build, value.owner, self.type(value.type, loops)
+        if value not in self.varying:
+            self.values[value, loops] = build(vector.Broadcast, self.uniform.get(value, value), type=type)
+        elif not isinstance(maker, Op):
+            padding = arith.constant(build, 0, value.type)
+            self.values[value, loops] = self._transfer(
+                vector.TransferRead, value.index, loops, type, padding=padding
+            ).result
+        elif isinstance(maker, linalg.Index):
+            steps = build(vector.Step, type=self.type(index, [maker.dim]))
+            upright = [size if loop == maker.dim else 1 for loop, size in zip(loops, type.shape)]
+            self.values[value, loops] = build(vector.Broadcast, self._shaped(steps, upright), type=type)
+        else:
+            wide = build.clone(maker, {operand: self.values[operand, loops] for operand in maker.operands})
+            for scalar, result in zip(maker.results, wide.results):
+                result.type = type.with_element(scalar.type)
+                self.values[scalar, loops] = result
+
+    def _transfer(self, cls: Any, position: int, loops: Sequence[int], type: Any = None, **fields: Any) -> Any:
+        placement = self.placements[position]
+        return self.build.op(
+            cls,
+            base=self.op.operands[position],
+            indices=[affine.as_value(self.build, start) for start in placement.starts],
+            permutation_map=placement.map_for(loops),
+            in_bounds=[True] * len(loops),
+            type=type,
+            **fields,
+        )
+
+    def _shaped(self, value: Value, shape: Sequence[int]) -> Value:
+        type = VectorType(tuple(shape), element_of(value.type))
+        cls = vector.ShapeCast if isinstance(value.type, VectorType) and shape else vector.Broadcast
+        if isinstance(value.type, VectorType) and value.type.rank and not shape:
+            value = self.build(vector.Extract, value, [0] * value.type.rank)
+        return value if value.type == type else self.build(cls, value, type=type)
+
+    def output(self, position: int) -> tuple[Value, tuple[int, ...]]:
+        """The new contents of an output, and the loops that they run along."""
+        accumulator, yielded = self.op.body.args[len(self.op.inputs) + position], self.op.body.yielded[position]
+        kept = tuple(loop for loop in self.all_loops if loop in self.placements[accumulator.index].loops)
+        reduced = [loop for loop in self.all_loops if loop not in kept]
+        combiner: Any = combiner_of(accumulator, yielded)
+        if not reduced or not (combiner and combiner.name.startswith("arith.")):
+            if any(self.extents[loop] > 1 for loop in reduced):
+                raise Decline("its reduction is not one op that combines the output with a term")
+            return self.of(yielded, self.all_loops), kept
+        term = next(operand for operand in combiner.operands if operand is not accumulator)
+        start = self.of(accumulator, kept)
+        start = start if kept else self.build(vector.Extract, start, [])
+        if combiner.monoid.kind == "add" and (product := self._contraction(term, start, kept)):
+            return product, kept
+        terms = self.of(term, self.all_loops)
+        if all(self.extents[loop] == 1 for loop in reduced) and kept:
+            return self.build(type(combiner), start, self._shaped(terms, shape_of(start.type))), kept
+        return self.build(
+            vector.MultiDimReduction, terms, start, kind=combiner.monoid.kind, reduction_dims=reduced
+        ), kept
+
+    def _contraction(self, term: Value, start: Value, kept: tuple[int, ...]) -> Value | None:
+        """A sum of products, if each factor comes from one operand and both run along every reduction."""
+        if not isinstance(term.owner, arith.MulF | arith.MulI) or term not in self.varying:
+            return None
+        factors = []
+        for source in term.owner.operands:
+            while isinstance(source.owner, arith.Cast):
+                source = source.owner.operand
+            if source.owner is not self.op.body.entry:
+                return None
+            factors.append(tuple(loop for loop in self.placements[source.index].loops if loop is not None))
+        lhs, rhs = factors
+        if not all((k in lhs or k in rhs) if k in kept else (k in lhs and k in rhs) for k in self.all_loops):
+            return None
+        return self.build(
+            vector.Contraction,
+            *map(self.of, term.owner.operands, factors),
+            start,
+            indexing_maps=[AffineMap.projection(len(self.all_loops), loops) for loops in (lhs, rhs, kept)],
+            iterator_types=["parallel" if loop in kept else "reduction" for loop in self.all_loops],
+        )
+
+    def write(self, position: int, value: Value, loops: tuple[int, ...]) -> Op:
+        value = self._shaped(value, [self.extents[loop] for loop in loops])
+        return self._transfer(vector.TransferWrite, position, loops, value=value)
