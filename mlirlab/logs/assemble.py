@@ -4,7 +4,6 @@ import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from copy import copy
-from itertools import zip_longest
 from typing import Any
 
 from mlirlab.diagnostics import Location, MLIRError
@@ -76,10 +75,10 @@ class Assembler:
             return
         block = container.regions[0].entry
         by_line = {op.location.line: op for op in reversed(block.ops) if op.location}
-        for old, new in zip_longest(unit.original.children, unit.children):
-            if old is None:
-                block.insert(self._op(new, resources))
-            elif new.original is old:
+        for new in unit.children[len(unit.original.children) :]:
+            block.insert(self._op(new, resources))
+        for old, new in zip(unit.original.children, unit.children):
+            if new.original is old:
                 self._splice(_op_of(old, by_line), new, resources)
             elif new is not old:
                 stale = _op_of(old, by_line)

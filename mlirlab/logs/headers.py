@@ -22,6 +22,10 @@ class Header(NamedTuple):
     failed: bool = False
 
 
+INPUT = Header("input")
+"""Stands over the program that a pipeline started from."""
+
+
 def read_header(when: str, title: str) -> Header:
     title = _CLOSING.split(title, maxsplit=1)[0].strip()
     anchor = _ANCHOR.search(title)

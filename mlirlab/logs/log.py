@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import gzip
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import Location, MLIRError, Source, plural
+from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
-from mlirlab.logs.headers import Header, split
+from mlirlab.logs.check import Check, Runner, progress_bar, run_check
+from mlirlab.logs.diff import Diff
+from mlirlab.logs.headers import INPUT, Header, split
 from mlirlab.logs.outline import Dump
+from mlirlab.logs.reproducer import save_reproducer
 from mlirlab.logs.splice import Placement, Splicer
 from mlirlab.module import Module
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.rewrite import Journal
 from mlirlab.syntax.paste import normalize_newlines
-
-INPUT = Header("input")
 
 
 def parse_log(text: str, filename: str | None = None) -> PassLog:
@@ -32,9 +34,12 @@ def parse_log(text: str, filename: str | None = None) -> PassLog:
         hint = "run the compiler with --mlir-print-ir-after-all and save its standard error, as in 2> passes.log"
         message = "found no line such as '// -----// IR Dump After ... //----- //'"
         raise MLIRError(message, Location(Source(preamble, filename), 0), hint=hint)
+    return PassLog(entries_of(pieces, filename), filename, preamble.strip())
+
+
+def entries_of(pieces: Iterable[tuple[Any, str, int]], filename: str | None = None) -> list[tuple[Header, Dump]]:
     dumps: dict[str, Dump] = {}
-    entries = [(header, dumps.setdefault(raw, Dump(raw, line, filename))) for header, raw, line in pieces if header]
-    return PassLog(entries, filename, preamble.strip())
+    return [(header, dumps.setdefault(raw, Dump(raw, line, filename))) for header, raw, line in pieces]
 
 
 def load_log(path: str | PathLike[str]) -> PassLog:
@@ -72,10 +77,18 @@ def trace(module: Module, pipeline: str) -> PassLog:
         headers.append(Header(name, name, step.text.removeprefix(name).strip("{} ")))
         modules.append(Module(root.clone(), remarks))
         journals.append(journal)
-    log = PassLog([(header, Dump(f"{module}".rstrip() + "\n")) for header, module in zip(headers, modules)])
+    log = PassLog(entries_of((header, f"{result}".rstrip() + "\n", 1) for header, result in zip(headers, modules)))
     for snapshot, result, journal in zip(log, modules, journals):
         snapshot._module, snapshot._journal = result, journal
     return log
+
+
+class Summary(NamedTuple):
+    added: int
+    removed: int
+    labels: tuple[str, ...]  # of the functions that changed
+    is_first_sight: bool
+    culprits: tuple[int, ...]  # the snapshots whose headers name the passes that made the changes
 
 
 class Snapshot:
@@ -100,6 +113,11 @@ class Snapshot:
     def messages(self) -> str:
         """Whatever else stands between this header and the next: diagnostics, a crash trace."""
         return self._dump.messages
+
+    @property
+    def changed(self) -> bool:
+        """Whether any function that it shows differs from its last version, or is seen for the first time."""
+        return bool(self._summary.labels)
 
     @property
     def truncated(self) -> bool:
@@ -129,6 +147,46 @@ class Snapshot:
     def _placement(self) -> Placement:
         return self._log._placement(self._index)
 
+    def _diff(self, title: str = "") -> Diff:
+        _, old, new, parents = self._placement
+        return Diff(old, new, title, parents, self.truncated)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        """What is worth keeping of its diff, which takes several times the memory of the text."""
+        diff = self._diff()
+        labels = tuple(section.label for section in diff._sections)
+        names = {(section.unit.role, section.unit.name) for section in diff._sections}
+        is_first_sight = bool(labels) and all(section.status == "first seen" for section in diff._sections)
+        return Summary(diff.added, diff.removed, labels, is_first_sight, self._culprits(names))
+
+    def _culprits(self, changed: set[tuple[str, str | None]]) -> tuple[int, ...]:
+        """A Before dump shows the work of the passes that last started on the functions that changed."""
+        if not self._header.before:
+            return (self._index,)
+        found = []
+        for index in reversed(range(self._index)):
+            if not changed:
+                break
+            earlier = self._log[index]
+            _, _, unit, _ = earlier._placement
+            covered = {(inner.role, inner.name) for inner in unit.walk()} if unit else set()
+            if earlier._header.anchor:
+                covered = {key for key in covered if f"@{key[1]}" == earlier._header.anchor}
+            elif unit and unit is earlier._placement.root:
+                covered = changed
+            found += [index] * bool(earlier._header.before and changed & covered)
+            changed = changed - covered
+        return tuple(reversed(found))
+
+    @property
+    def _cause(self) -> str:
+        """The pass that made the changes which this snapshot shows."""
+        if not self._header.before:
+            return self.pass_name
+        names = dict.fromkeys(self._log[index].pass_name for index in self._summary.culprits)
+        return " or ".join(names) or f"a pass before {self.pass_name}"
+
     def _require_module(self) -> Module:
         if self._module is not None:
             return self._module
@@ -146,6 +204,7 @@ class PassLog(Sequence[Snapshot]):
         self._filename, self._preamble = filename, preamble
         self._splicer = Splicer()
         self._placements: list[Placement] = []
+        self._check: Check | None = None  # the latest, whose marks the viewer shows
 
     def __len__(self) -> int:
         return len(self._snapshots)
@@ -162,6 +221,54 @@ class PassLog(Sequence[Snapshot]):
 
     def __repr__(self) -> str:
         return f"<mlirlab.PassLog of {plural(len(self), 'snapshot')}>"
+
+    def diff(self, index: int, against: int | None = None) -> Diff:
+        """What changed in a snapshot: each function against its last version, or all against another snapshot."""
+        snapshot = self[index]
+        if against is None:
+            return snapshot._diff(f"{snapshot._index} {snapshot._cause}")
+        other = self[against]
+        title = f"{other._index} {other.pass_name} to {snapshot._index} {snapshot.pass_name}"
+        return Diff(other._placement.root, snapshot._placement.root, title, truncated=snapshot.truncated)
+
+    def check(
+        self,
+        entry: str | None = None,
+        *args: Any,
+        grid: Sequence[int] | None = None,
+        constants: Sequence[int] | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        seed: int = 0,
+        reproducer: str | PathLike[str] | None = None,
+    ) -> Check:
+        """Run every snapshot, and find the first whose answer differs by more than rounding.
+
+        With no `args` the inputs are random. The tolerances follow the element type unless they are given.
+        A divergence is saved in the folder `reproducer`, or else in a new temporary one.
+        """
+        runner = Runner(entry or self._entry().sym_name, args, {"grid": grid, "constants": constants}, seed, rtol, atol)
+        return self._run_check(runner, reproducer)
+
+    def _run_check(self, runner: Runner, reproducer: Any = None, progress: Callable[..., Any] = progress_bar) -> Check:
+        self._check = check = run_check(self, runner, progress)
+        if check.first_divergence is not None:
+            check.reproducer = save_reproducer(check, reproducer)
+        return check
+
+    def _entry(self, name: str | None = None) -> Function:
+        """The function of that name, or the one to run by default, as it is first seen in a whole module."""
+        failure = None
+        for whole_only in (True, False):
+            for snapshot in self if whole_only else reversed(self):
+                root = snapshot._placement.root
+                if root and root.is_stand_in != whole_only:
+                    try:
+                        module = snapshot._require_module()
+                        return module._function(name) if name else module._entry()
+                    except MLIRError as error:
+                        failure = failure or error
+        raise failure or MLIRError("this log holds no IR")
 
     def _placement(self, index: int) -> Placement:
         for snapshot in self._snapshots[len(self._placements) : index + 1]:

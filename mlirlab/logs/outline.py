@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mlirlab.diagnostics import Source
+from mlirlab.diagnostics import Location, Source
+from mlirlab.logs.aliases import resolve_aliases
 from mlirlab.syntax.paste import might_be_ir
 
 _CONTAINERS = {"module", "executable", "variant"}
@@ -47,6 +48,10 @@ class Unit:
     @property
     def label(self) -> str:
         return f"@{self.name}" if self.name else self.role
+
+    @property
+    def is_one_line(self) -> bool:
+        return self.dump.raw.find("\n", self.start, self.end - 1) < 0
 
     @property
     def is_stand_in(self) -> bool:
@@ -85,7 +90,11 @@ class Dump:
         return (self.raw[: self.contents.start] + self.raw[self.contents.end :]).strip("\n").rstrip()
 
     def line_at(self, offset: int) -> int:
-        return self.source.first_line + self.raw.count("\n", 0, offset)
+        return Location(self.source, offset).line
+
+    @cached_property
+    def resolved_aliases(self) -> dict[str, str]:
+        return resolve_aliases(self.contents.aliases)
 
     @cached_property
     def contents(self) -> Contents:

@@ -38,6 +38,8 @@ class Splicer:
             return Placement(current, None, None)
         new = contents.op
         path = self._find(new)
+        old: Unit | None
+        former: Unit | None
         if path:
             new = replace(new) if new in path[0].walk() and new is not path[-1] else new  # twins stay distinct
             old, root, former = path[-1], _with_replaced(path, new), path[0]

@@ -1,0 +1,272 @@
+"""Runs every snapshot on the same inputs, to find the first pass that changed the answer."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout, suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
+from mlirlab.ir.types import ScalarType, TensorType, Type, VectorType
+from mlirlab.logs import tolerance
+from mlirlab.logs.diff import Diff
+from mlirlab.logs.tolerance import Mismatch
+from mlirlab.module import Module
+from mlirlab.runtime.arguments import as_array
+from mlirlab.runtime.launch import parameters, random_arguments
+
+if TYPE_CHECKING:
+    from mlirlab.logs.log import PassLog, Snapshot
+
+SAME, DIFFERENT, NOT_RUNNABLE = "same", "different", "not runnable"
+Outputs = dict[str, np.ndarray]
+_PRINTED_NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)(?![\w.])")
+
+
+class Mark(NamedTuple):
+    """The verdict on one snapshot: "same", "different" or "not runnable", and why."""
+
+    status: str
+    reason: str = ""
+    worst: Mismatch | None = None
+
+
+class Check:
+    """What `PassLog.check` found. Every answer is compared with that of the first snapshot that runs."""
+
+    def __init__(self, log: PassLog, runner: Runner, marks: list[Mark]) -> None:
+        self._log, self._runner = log, runner
+        self.marks = tuple(marks)
+        """One for each snapshot."""
+        self.first_divergence = next((i for i, mark in enumerate(marks) if mark.status == DIFFERENT), None)
+        """The index of the first snapshot whose answer differs, or None."""
+        self.reproducer: Path | None = None
+        """The folder that holds the IR before and after that pass, and the inputs."""
+
+    @property
+    def pass_name(self) -> str | None:
+        """The pass to blame. In a log of Before dumps, that is not the one that the snapshot's header names."""
+        return None if self.first_divergence is None else self._log[self.first_divergence]._cause
+
+    @property
+    def worst(self) -> Mismatch | None:
+        """The worst element at the first divergence: its `output`, `index`, and the values `expected` and `found`."""
+        return None if self.first_divergence is None else self.marks[self.first_divergence].worst
+
+    @property
+    def diff(self) -> Diff | None:
+        return None if self.first_divergence is None else self._log.diff(self.first_divergence)
+
+    @property
+    def _last_same(self) -> int:
+        return max(i for i, mark in enumerate(self.marks[: self.first_divergence]) if mark.status == SAME)
+
+    @property
+    def _headline(self) -> str:
+        if self.first_divergence is None:
+            return "No pass changed the answer" if self._all_ran else "No snapshot that runs has another answer"
+        return f"{self.pass_name} changed the answer (snapshot {self.first_divergence})"
+
+    @property
+    def _all_ran(self) -> bool:
+        return all(mark.status != NOT_RUNNABLE for mark in self.marks)
+
+    @property
+    def _tally(self) -> str:
+        counts = Counter(mark.status for mark in self.marks)
+        tally = ", ".join(f"{counts[status]} {status}" for status in (SAME, DIFFERENT, NOT_RUNNABLE) if counts[status])
+        inputs = "" if self._runner.seed is None else f" on random inputs (seed {self._runner.seed})"
+        return f"@{self._runner.entry}{inputs}: {tally}"
+
+    @property
+    def _caveats(self) -> list[str]:
+        found, reference = [], self._runner.reference or {}
+        if self.first_divergence is not None:
+            between = self._log[self._last_same + 1 : self.first_divergence]
+            if unseen := [f"{snapshot._cause} ({snapshot._index})" for snapshot in between if snapshot.changed]:
+                found.append(f"The snapshots just before it cannot run, so the fault may also lie in {_some(unseen)}.")
+        elif not reference:
+            found.append("The function returns, writes and prints nothing, so there was no answer to compare.")
+        elif all(tolerance.is_inexact(a.dtype) and np.isnan(a).all() for a in reference.values()):
+            found.append("The answer is all NaN, which would hide a fault. Pass inputs that suit the function.")
+        return found
+
+    @property
+    def _obstacles(self) -> list[tuple[str, str]]:
+        """Why snapshots could not run: the indices, and the reason."""
+        indices: dict[str, list[str]] = {}
+        for index, mark in enumerate(self.marks):
+            if mark.status == NOT_RUNNABLE:
+                indices.setdefault(re.sub(r"^line \d+: ", "", mark.reason), []).append(str(index))
+        return [(_some(found), self.marks[int(found[0])].reason) for found in indices.values()]
+
+    def __str__(self) -> str:
+        lines = [self._headline, *[str(self.worst)] * bool(self.worst), self._tally, *self._caveats]
+        lines += [f"not runnable ({indices}): {reason}" for indices, reason in self._obstacles[:10]]
+        return "\n".join(lines + [f"reproducer: {self.reproducer}"] * bool(self.reproducer))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from mlirlab.views.checks import check_panel
+
+        return check_panel(self)
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
+
+
+def progress_bar(snapshots: Sequence[Snapshot]) -> Iterable[Snapshot]:
+    from tqdm.auto import tqdm
+
+    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=0.3)
+
+
+def run_check(
+    log: PassLog, runner: Runner, progress: Callable[[Sequence[Snapshot]], Iterable[Snapshot]] = progress_bar
+) -> Check:
+    marks: list[Mark] = []
+    obstacle: MLIRError | None = None
+    for snapshot in progress(log):
+        if marks and marks[-1].status != NOT_RUNNABLE and not snapshot.truncated and not snapshot.changed:
+            marks.append(marks[-1])
+            continue
+        try:
+            mismatch = runner.compare(snapshot._require_module())
+            marks.append(Mark(DIFFERENT, str(mismatch), mismatch) if mismatch else Mark(SAME))
+        except MLIRError as error:
+            marks.append(Mark(NOT_RUNNABLE, f"line {error.line}: " * bool(error.line) + error.message))
+            if obstacle is None or (error.location and not obstacle.location):
+                obstacle = error
+    if obstacle and runner.reference is None:
+        message = f"none of the {plural(len(log), 'snapshot')} can run: {obstacle.message}"
+        raise MLIRError(message, obstacle.location, hint=obstacle.hint)
+    _excuse_mixtures(log, marks)
+    return Check(log, runner, marks)
+
+
+def _excuse_mixtures(log: PassLog, marks: list[Mark]) -> None:
+    """Before dumps reveal what a module pass did one function at a time, so for a while old parts meet new ones."""
+    whole = [snapshot._index for snapshot in log if snapshot._placement.new is snapshot._placement.root]
+    for start, end in pairwise(whole):
+        if log[start]._header.before and marks[start].status == marks[end].status == SAME:
+            differing = [index for index in range(start, end) if marks[index].status == DIFFERENT]
+            if differing and start in log[differing[0]]._summary.culprits:
+                for index in differing:
+                    marks[index] = Mark(NOT_RUNNABLE, f"it mixes parts from before and after {log[start].pass_name}")
+
+
+class Runner:
+    """Calls one function of module after module. The first call that succeeds gives the reference answer."""
+
+    def __init__(
+        self,
+        entry: str | None,
+        arguments: Sequence[Any],
+        launch: dict[str, Any],
+        seed: int = 0,
+        rtol: float | None = None,
+        atol: float | None = None,
+    ) -> None:
+        self.entry, self.arguments, self.launch = entry and str(entry).removeprefix("@"), list(arguments), launch
+        self.seed = None if arguments else seed
+        self.reference: Outputs | None = None
+        self._rtol, self._atol = rtol, atol
+        self._deviations: dict[float, Outputs] = {}
+
+    def compare(self, module: Module) -> Mismatch | None:
+        if self.reference is None:
+            self._start(module)
+            return None
+        outputs, eps = self._call(module, self.arguments), max(self._eps, tolerance.arithmetic_epsilon(module))
+        counts = [sum(name.startswith("result") for name in side) for side in (self.reference, outputs)]
+        if counts[0] != counts[1]:
+            raise MLIRError(f"@{self.entry} now has {plural(counts[1], 'result')}, not {counts[0]}")
+        for name, expected in self.reference.items():
+            found = outputs.get(name, expected if name != "printed" else np.zeros(0))
+            if mismatch := tolerance.compare(name, expected, found, eps, self._rtol, self._atol, self._sensitivity):
+                return mismatch
+        return None
+
+    def _start(self, module: Module) -> None:
+        function = module._function(self.entry or "")
+        if self.seed is not None:
+            self.arguments = random_arguments(function, self.seed)
+        self.reference = self._call(module, self.arguments)
+        self.arguments = _fitted(self.arguments, [parameter.type for parameter in parameters(function)])
+        self._first, self._eps = module, tolerance.arithmetic_epsilon(module)
+
+    def _call(self, module: Module, arguments: Sequence[Any]) -> Outputs:
+        """The results, the buffers as the call left them, and the numbers that it printed."""
+        function = module._function(self.entry or "")
+        types = [parameter.type for parameter in parameters(function)]
+        given = _fitted(arguments, types)
+        with warnings.catch_warnings(), redirect_stdout(io.StringIO()) as printed:
+            warnings.simplefilter("ignore", MLIRWarning)
+            outputs = dict(_flattened("result", module.run(function.sym_name, *given, **self.launch)))
+        for position, (value, type) in enumerate(zip(given, types)):
+            if isinstance(value, np.ndarray) and not isinstance(type, TensorType | VectorType | ScalarType):
+                outputs[f"argument {position}"] = value
+        if numbers := _PRINTED_NUMBER.findall(printed.getvalue()):
+            outputs["printed"] = np.array(numbers, np.float32)
+        return outputs
+
+    def _sensitivity(self, output: str, eps: float) -> Any:
+        """Where terms cancel, rounding is large beside the result. Jiggling the inputs' last bits shows where."""
+        assert self.reference is not None
+        if eps not in self._deviations:
+            rng, worst = np.random.default_rng(0), self._deviations.setdefault(eps, {})
+            for _ in range(3):
+                with suppress(MLIRError):
+                    outputs = self._call(self._first, [_jiggled(value, eps, rng) for value in self.arguments])
+                    for name, expected in self.reference.items():
+                        if name in outputs and outputs[name].shape == expected.shape:
+                            moved = np.abs(tolerance.widened(outputs[name]) - tolerance.widened(expected))
+                            worst[name] = np.fmax(worst.get(name, 0), moved)
+        sizes = [tolerance.typical_size(value) for value in self.arguments if _is_float_array(value)]
+        # A jump, as in floor or a comparison, is not rounding.
+        cap = (
+            10
+            * tolerance.default_rtol(eps)
+            * np.fmax(np.abs(tolerance.widened(self.reference[output])), max([0, *sizes]))
+        )
+        return np.fmin((8 if eps < 1e-4 else 1) * self._deviations[eps].get(output, 0), cap)
+
+
+def _is_float_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and tolerance.is_inexact(value.dtype)
+
+
+def _jiggled(value: Any, eps: float, rng: np.random.Generator) -> Any:
+    if not _is_float_array(value):
+        return value
+    return np.asarray(tolerance.widened(value) * (1 + eps * rng.choice([-1, 1], value.shape))).astype(value.dtype)
+
+
+def _fitted(arguments: Sequence[Any], types: Sequence[Type]) -> list[Any]:
+    """Copies in the element types of this snapshot, which may have demoted them or made buffers of them."""
+    fitted = list(arguments)
+    for position, (value, type) in enumerate(zip(arguments, types)):
+        element = getattr(type, "element", type)
+        if isinstance(element, ScalarType):
+            with suppress(MLIRError):  # the call will say what is wrong with it
+                value = as_array(value, element)
+        fitted[position] = value.copy() if isinstance(value, np.ndarray) else value
+    return fitted
+
+
+def _flattened(name: str, value: Any) -> Iterable[tuple[str, np.ndarray]]:
+    if isinstance(value, tuple):
+        for position, item in enumerate(value):
+            yield from _flattened(f"{name} {position}", item)
+    elif isinstance(value, np.ndarray | np.generic):
+        yield name, np.asarray(value)

@@ -1,0 +1,109 @@
+"""Decides whether two answers differ by more than rounding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlirlab.ir.types import ComplexType, FloatType, element_of
+from mlirlab.module import Module
+
+_EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+_EIGHT_BIT_EPSILON = 2.0**-3
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The worst element of an output that differs. `index` is None if the shapes do."""
+
+    output: str
+    index: tuple[int, ...] | None
+    expected: Any
+    found: Any
+    wrong: int = 0
+    size: int = 0
+
+    def __str__(self) -> str:
+        if self.index is None:
+            return f"{self.output} has shape {self.found}, but had shape {self.expected}"
+        place = f"{self.output}{list(self.index)}" if self.index else self.output
+        share = f" ({self.wrong:,} of {self.size:,} elements differ)" if self.size > 1 else ""
+        return f"{place} is {self.found!s}, but was {self.expected!s}{share}"
+
+
+def is_inexact(dtype: np.dtype) -> bool:
+    return "float" in dtype.name or dtype.kind == "c"
+
+
+def epsilon(dtype: np.dtype) -> float:
+    name = f"float{dtype.itemsize * 4}" if dtype.kind == "c" else dtype.name
+    return _EPSILON.get(name, _EIGHT_BIT_EPSILON) if is_inexact(dtype) else 0.0
+
+
+def arithmetic_epsilon(module: Module) -> float:
+    """That of the coarsest float type in which the program combines two numbers: an f64 result may be f32 inside."""
+    types = set()
+    for op in module._root.walk():
+        if len(op.operands) == 2 and len(op.results) == 1:
+            elements = {element_of(value.type) for value in (*op.operands, *op.results)}
+            types |= elements if len(elements) == 1 else set()
+    return max((epsilon(type.dtype) for type in types if isinstance(type, FloatType | ComplexType)), default=0.0)
+
+
+def default_rtol(eps: float) -> float:
+    """A long sum in a wide type gathers many roundings. A narrow type has no digits to spare."""
+    return 1e-10 if eps < 1e-10 else 1e-4 if eps < 1e-4 else 1e-2 if eps < 5e-3 else max(3e-2, 2 * eps)
+
+
+def widened(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
+def typical_size(array: np.ndarray) -> float:
+    """A median, so that one huge element does not excuse errors in the rest."""
+    sizes = np.abs(widened(array))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return float(np.median(sizes)) if sizes.size else 0.0
+
+
+def compare(
+    output: str,
+    expected: np.ndarray,
+    found: np.ndarray,
+    eps: float,
+    rtol: float | None,
+    atol: float | None,
+    sensitivity: Callable[[str, float], Any],
+) -> Mismatch | None:
+    """`sensitivity` says how far rounding its inputs moves each element of an output; it is asked only in doubt."""
+    if expected.shape != found.shape:
+        return Mismatch(output, None, expected.shape, found.shape)
+    with np.errstate(all="ignore"):
+        if is_inexact(expected.dtype) or is_inexact(found.dtype):
+            eps = max(eps, epsilon(expected.dtype), epsilon(found.dtype))
+            want = expected.astype(found.dtype) if epsilon(found.dtype) > epsilon(expected.dtype) > 0 else expected
+            want, got = widened(want), widened(found)
+            relative = default_rtol(eps) if rtol is None else rtol
+            allowed = relative * np.abs(want) + (relative * typical_size(want) / 4 if atol is None else atol)
+            error = np.where((want == got) | (np.isnan(want) & np.isnan(got)), 0, np.abs(want - got))
+            error = np.where(np.isnan(error), np.inf, error)
+            wrong = np.isinf(error) | (error > allowed)
+            if wrong.any() and rtol is None and atol is None:
+                wrong = np.isinf(error) | (error > allowed + sensitivity(output, eps))
+        else:
+            wrong = _narrowed(expected, found.dtype) != _narrowed(found, expected.dtype)
+            error = np.abs(widened(expected) - widened(found))
+            if rtol is not None or atol is not None:
+                wrong &= (error == 0) | (error > (atol or 0) + (rtol or 0) * np.abs(widened(expected)))
+    if not np.any(wrong):
+        return None
+    index = tuple(map(int, np.unravel_index(np.argmax(np.where(wrong, error, -1)), expected.shape)))
+    return Mismatch(output, index, expected[index], found[index], int(np.sum(wrong)), expected.size)
+
+
+def _narrowed(array: np.ndarray, other: np.dtype) -> np.ndarray:
+    """Demotion keeps an integer's low bits, and lowering forgets its signedness."""
+    if array.dtype.kind in "iu" and other.kind in "iu":
+        return array.astype(f"u{min(array.itemsize, other.itemsize)}")
+    return array

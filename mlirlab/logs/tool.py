@@ -1,0 +1,105 @@
+"""Runs a real compiler on a program, and reads its pass log."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from mlirlab.caps import limits
+from mlirlab.diagnostics import Location, MLIRError, Source
+from mlirlab.logs.headers import INPUT, split
+from mlirlab.logs.log import PassLog, entries_of
+
+_IREE = "pip install iree-base-compiler"
+_HOW_TO_INSTALL = {
+    "mlir-opt": "apt install mlir-22-tools, brew install llvm, or conda install -c conda-forge mlir",
+    "iree-opt": _IREE,
+    "iree-compile": _IREE,
+    "torch-mlir-opt": "pip install torch-mlir, from the wheels that its README names",
+}
+_DEFAULT_TARGET = ["--iree-hal-target-backends=llvm-cpu"]
+_ERROR = re.compile(r"^<stdin>:(\d+):(\d+): error: (.*)", re.MULTILINE)
+_BARE_PASS = re.compile(r"(?:[^\s,{}]|\{(?:[^{}]|\{[^{}]*\})*\})+")
+
+
+def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -> PassLog:
+    """The program goes to the tool's standard input, and no shell is involved."""
+    path = find_tool(tool)
+    is_driver = Path(path).stem == "iree-compile"
+    # With no passes the tool prints the input in its own spelling, which the first pass is compared with.
+    source = "" if is_driver else _run([path, "-"], text, keep="stdout")[1]
+    flags = _driver_flags(pipeline) if is_driver else _opt_flags(pipeline)
+    command = [path, "-", *flags, "--mlir-print-ir-after-all", "--mlir-disable-threading", "-o", os.devnull]
+    status, output = _run(command, text, keep="stderr")
+    (_, preamble, _), *pieces = split(output)
+    if status and not pieces:
+        raise _refusal(Path(path).name, status, output, Source(text, filename))
+    if status:
+        header, last, line = pieces[-1]
+        pieces[-1] = header, f"{last}\n{Path(path).name}: error: exited with status {status}\n", line
+    if not (source or pieces):
+        raise MLIRError(f"{tool} printed no IR", hint="it must take MLIR's --mlir-print-ir-after-all, as mlir-opt does")
+    return PassLog(entries_of([(INPUT, source or text, 1), *pieces] if source else pieces), preamble=preamble.strip())
+
+
+def find_tool(tool: str) -> str:
+    """Also beside this Python, where pip puts tools, and under the versioned names of Debian's LLVM packages."""
+    folders = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
+    for name in (os.path.expanduser(tool), *(f"{tool}-{version}" for version in range(30, 14, -1))):
+        if found := shutil.which(name, path=folders):
+            return found
+    how = _HOW_TO_INSTALL.get(Path(tool).name)
+    hint = f"install it ({how}), or give its full path" if how else "install it, or give its full path"
+    raise MLIRError(f"cannot find the program {tool}", hint=f"{hint}; without --tool, mlirlab's own passes run")
+
+
+def _opt_flags(pipeline: str) -> list[str]:
+    """Passes given as flags find their own nesting, which --pass-pipeline would want spelled out."""
+    pipeline = pipeline.strip()
+    if pipeline.startswith("-"):
+        return _words(pipeline)
+    if "(" in re.sub(r"\{.*?\}", "", pipeline):
+        is_anchored = pipeline.startswith(("builtin.module(", "any("))
+        return [f"--pass-pipeline={pipeline if is_anchored else f'builtin.module({pipeline})'}"]
+    passes = (found.partition("{") for found in _BARE_PASS.findall(pipeline))
+    return [f"--{name}={options[:-1]}" if options else f"--{name}" for name, _, options in passes]
+
+
+def _driver_flags(pipeline: str) -> list[str]:
+    """iree-compile has one fixed pipeline. A word such as `flow` is the phase to stop after."""
+    words = [word if word.startswith("-") else f"--compile-to={word}" for word in _words(pipeline)]
+    return words + ([] if any("hal-target" in word for word in words) else _DEFAULT_TARGET)
+
+
+def _words(pipeline: str) -> list[str]:
+    try:
+        return shlex.split(pipeline)
+    except ValueError:
+        raise MLIRError(f"a quote is never closed in: {pipeline}") from None
+
+
+def _run(command: list[str], text: str, keep: str) -> tuple[int, str]:
+    with tempfile.TemporaryFile() as file:
+        stdout, stderr = (file, subprocess.DEVNULL) if keep == "stdout" else (subprocess.DEVNULL, file)
+        try:
+            status = subprocess.run(
+                command, input=text.encode(errors="replace"), stdout=stdout, stderr=stderr
+            ).returncode
+        except (OSError, ValueError) as error:
+            raise MLIRError(f"cannot run {command[0]}: {getattr(error, 'strerror', None) or error}") from None
+        if os.fstat(file.fileno()).st_size > limits.text_bytes:
+            raise limits.exceeded("text_bytes", f"the output of {command[0]} is too large")
+        file.seek(0)
+        return status, file.read().decode(errors="replace").replace("\r\n", "\n")
+
+
+def _refusal(name: str, status: int, output: str, source: Source) -> MLIRError:
+    found = _ERROR.search(output)
+    if found and 0 < int(found[1]) <= len(source.line_starts):
+        offset = source.line_starts[int(found[1]) - 1] + max(int(found[2]) - 1, 0)
+        return MLIRError(f"{name}: {found[3]}", Location(source, min(offset, len(source.text))))
+    return MLIRError(f"{name} exited with status {status}:\n{output.strip()[:2000]}")
