@@ -1,0 +1,183 @@
+"""Step 4: loads and stores become copies of strided windows, or else go element by element."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mlirlab.dialects import arith, linalg, memref, scf, tensor, tt
+from mlirlab.dialects.tensor import Size, size_value
+from mlirlab.ir import AffineMap, FloatType, Function, MemRefType, Op, Type, Value, element_of, index, like, shape_of
+from mlirlab.ir.types import IntegerType
+from mlirlab.passes.triton_to_linalg.pointers import parts_of
+from mlirlab.passes.triton_to_linalg.strides import Box, Sizes, Strided, find_strides
+from mlirlab.passes.triton_to_linalg.uniform import scalar_of
+from mlirlab.rewrite import Builder, Journal, replace
+
+_UNBOUNDED = (1 << 62) - 1  # a pointer does not say how much lies behind it
+_ON_FLOATS = {"add": "addf", "fadd": "addf", "max": "maxnumf", "min": "minnumf"}
+_ON_INTEGERS = {"and": "andi", "or": "ori", "xor": "xori", "add": "addi", "max": "maxsi", "min": "minsi"}
+_ON_INTEGERS |= {"umax": "maxui", "umin": "minui"}
+
+
+def lower_accesses(function: Function, journal: Journal) -> None:
+    known = find_strides(function)
+    for op in [op for op in function.walk() if isinstance(op, tt.Access)]:
+        access = _Lowering(op)
+        strided, box = known.get(access.offsets), known.get(access.mask)
+        if op.is_atomic:
+            journal.remark(op, "it becomes a plain load and store, which is atomic while programs run one at a time")
+            replace(op, access.lane_by_lane())
+        elif not access.shape:
+            journal.match(op, "access_scalar", "An access to one element goes through a memref of size 1.")
+            replace(op, access.lane_by_lane())
+        elif strided and (box or not access.mask):
+            journal.match(op, "copy_window", "A strided access is a copy, and its mask gives the sizes.")
+            replace(op, access.load_window(strided, box) if op.results else access.store_window(strided, box))
+        else:
+            reason = "its mask is not a box" if strided else "its addresses are not strided"
+            journal.remark(op, f"{reason}, so it becomes a {'gather' if op.results else 'scatter'}")
+            replace(op, access.gather() if op.results else access.lane_by_lane())
+
+
+def _reinterpreted(build: Builder, value: Value, element: Any) -> Value:
+    """The same bits as another element type, for a pointer that was bitcast. An i1 is stored as a byte."""
+    if element_of(value.type).width != element.width:
+        return arith.convert(build, value, element, is_unsigned=True)
+    return value if element_of(value.type) == element else build(arith.Bitcast, value, type=like(value.type, element))
+
+
+def _where(build: Builder, condition: Value | None, then: Callable[[Builder], Any], otherwise: list[Value]) -> Any:
+    """What `then` builds, under an `scf.if` if there is a condition."""
+    if condition is None:
+        return then(build)
+    regions = {"then_region": build.region([], then, scf.Yield)}
+    if otherwise:
+        regions["else_region"] = build.region([], lambda _: otherwise, scf.Yield)
+    return build.op(scf.If, condition, types=[value.type for value in otherwise], **regions).results
+
+
+def _for_each_lane(
+    build: Builder, shape: Sequence[int], carried: Sequence[Value], body: Callable[..., Any], *outer: Value
+) -> list[Value]:
+    """A nest of loops around `body(build, indices, *carried)`."""
+    if not shape:
+        return body(build, outer, *carried)
+
+    def inner(build: Builder, position: Value, *carried: Value) -> list[Value]:
+        return _for_each_lane(build, shape[1:], carried, body, *outer, position)
+
+    bounds = [arith.constant(build, bound) for bound in (0, shape[0], 1)]
+    region = build.region([index, *(value.type for value in carried)], inner, scf.Yield)
+    return build.op(scf.For, *bounds, carried, body=region).results
+
+
+class _Lowering:
+    """The ways to build one access. Each returns the values that replace its results."""
+
+    def __init__(self, op: Any) -> None:
+        self.op, self.build = op, Builder.before(op)
+        self.base, self.offsets = parts_of(op.pointer)
+        self.mask: Any = getattr(op, "mask", None)
+        self.shape, self.element, self.stored = shape_of(op.accessed), element_of(op.accessed), self.base.type.element
+
+    def _view(self, build: Builder, offset: Size, sizes: Sequence[Size], strides: Sequence[Size]) -> Value:
+        def spelled(number: Size, least: int) -> Size:  # MLIR's types have no room for smaller ones
+            return size_value(build, number) if isinstance(number, int) and number < least else number
+
+        strides = [1 if size == 1 else spelled(stride, 1) for size, stride in zip(sizes, strides)]
+        return build(memref.ReinterpretCast, self.base, [spelled(offset, 0)], sizes, strides)
+
+    def _window(self, box: Box) -> tuple[Sequence[Size], ...]:
+        sizes = Sizes(self.build)
+        counts = [high if low == 0 else sizes.greatest(sizes.subtract(high, low), 0) for low, high in zip(*box)]
+        lows = [0 if count == 0 else low for low, count in zip(box.lows, counts)]
+        return lows, counts, [1] * len(counts)
+
+    def _other(self) -> Value:
+        """What lanes that are masked off give: a scalar if they all give the same."""
+        other = getattr(self.op, "other", None)
+        return scalar_of(other) or other if other else arith.constant(self.build, 0, self.element)
+
+    def _materialize(self, value: Value, destination: Value) -> None:
+        self.build.op("bufferization.materialize_in_destination", value, destination, types=[], writable=True)
+
+    def load_window(self, strided: Strided, box: Box | None) -> list[Value]:
+        build = self.build
+        source = self._view(build, strided.offset, self.shape, strided.strides)
+        target = block = build(memref.Alloc, type=MemRefType(self.shape, self.stored))
+        if box:
+            other = _reinterpreted(build, self._other(), self.stored)
+            if shape_of(other.type):
+                self._materialize(other, block)
+            else:
+                build.op(linalg.Fill, [other], [block])
+            window = self._window(box)
+            source, target = (build(memref.SubView, whole, *window) for whole in (source, block))
+        build.op(memref.Copy, source, target)
+        type = like(self.op.accessed, self.stored)
+        loaded = build("bufferization.to_tensor", block, type=type, restrict=True, writable=True)
+        return [_reinterpreted(build, loaded, self.element)]
+
+    def store_window(self, strided: Strided, box: Box | None) -> list[Value]:
+        build = self.build
+        value = _reinterpreted(build, self.op.value, self.stored)
+        target = self._view(build, strided.offset, self.shape, strided.strides)
+        if box:
+            window = self._window(box)
+            value, target = build(tensor.ExtractSlice, value, *window), build(memref.SubView, target, *window)
+        self._materialize(value, target)
+        return []
+
+    def gather(self) -> list[Value]:
+        build = self.build
+        unbounded = arith.constant(build, _UNBOUNDED)
+        unbounded.name = "unbounded"
+        flat, other = self._view(build, 0, [unbounded], [1]), self._other()
+        inputs = [value for value in (self.offsets, self.mask, other) if value and shape_of(value.type)]
+
+        def body(build: Builder, *elements: Value) -> list[Value]:
+            def load(build: Builder) -> list[Value]:
+                return [_reinterpreted(build, build(memref.Load, flat, elements[:1]), self.element)]
+
+            lane = dict(zip(inputs, elements))
+            return _where(build, lane.get(self.mask), load, [lane.get(other, other)])
+
+        maps = [AffineMap.identity(len(self.shape))] * (len(inputs) + 1)
+        return linalg.generic(build, inputs, [tensor.empty(build, self.shape, self.element)], maps, body).results
+
+    def lane_by_lane(self) -> list[Value]:
+        """For scalars, scatters and atomics."""
+        results = [self._other()] if self.op.results else []
+        if results and self.shape:
+            results = [linalg.filled(self.build, self.shape, results[0])]
+        return _for_each_lane(self.build, self.shape, results, self._one_lane)
+
+    def _one_lane(self, build: Builder, indices: Sequence[Value], *results: Value) -> list[Value]:
+        def lane(build: Builder, value: Value) -> Value:
+            return scalar_of(value) or build(tensor.Extract, value, indices)
+
+        def access(build: Builder) -> list[Value]:
+            cell, at = self._view(build, lane(build, self.offsets), [1], [1]), [arith.constant(build, 0)]
+            old = results and _reinterpreted(build, build(memref.Load, cell, at), self.element)
+            if hasattr(self.op, "value"):
+                operands = (
+                    lane(build, getattr(self.op, name)) for name in ("expected", "value") if hasattr(self.op, name)
+                )
+                new = _new_value(build, self.op, old, *operands)
+                build.op(memref.Store, value=_reinterpreted(build, new, self.stored), memref=cell, indices=at)
+            return [build(tensor.Insert, old, result, indices) if indices else old for result in results]
+
+        return _where(build, self.mask and lane(build, self.mask), access, list(results))
+
+
+def _new_value(build: Builder, op: Op, old: Any, *operands: Value) -> Value:
+    """What a store or an atomic op leaves in one element."""
+    value = operands[-1]
+    if isinstance(op, tt.AtomicCAS):
+        bits: Type = IntegerType(value.type.width)
+        same = build(arith.CmpI, *(_reinterpreted(build, x, bits) for x in (old, operands[0])), predicate="eq")
+        return build(arith.Select, same, value, old)
+    if not isinstance(op, tt.AtomicRMW) or op.kind == "exch":
+        return value
+    name = (_ON_FLOATS if isinstance(value.type, FloatType) else _ON_INTEGERS).get(op.kind)
+    op.require(name, f"triton-to-linalg cannot lower an atomic {op.kind}")
+    return build(f"arith.{name}", old, value)

@@ -1,0 +1,257 @@
+"""Step 5: what the kernel computes on its blocks becomes linalg and tensor ops."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mlirlab.dialects import arith, cf, linalg, llvm, scf, tensor, tt
+from mlirlab.dialects.tensor import Size
+from mlirlab.ir import ELEMENTWISE, AffineMap, Op, TensorType, Value, element_of, i1, index, shape_of
+from mlirlab.ir.affine import dim
+from mlirlab.passes.triton_to_linalg.uniform import on_scalars
+from mlirlab.rewrite import Builder, pattern
+
+
+def _mapped(build: Builder, inputs: Sequence[Value], types: Sequence[Any], body: Callable[..., Any]) -> list[Value]:
+    """Tensors of these types, whose elements `body(build, *elements)` makes from those of the inputs."""
+    like_input = next((value for value in inputs if not value.type.is_static), None)
+    sizes = tensor.sizes_of(build, like_input) if like_input else types[0].shape
+    inits = [tensor.empty(build, sizes, type.element) for type in types]
+    maps = [AffineMap.identity(types[0].rank)] * (len(inputs) + len(inits))
+    return linalg.generic(build, inputs, inits, maps, lambda build, *args: body(build, *args[: len(inputs)])).results
+
+
+def _types(values: Sequence[Value]) -> list[Any]:
+    return [value.type for value in values]
+
+
+def _window(type: Any, axis: int, start: Size, size: int = 1) -> tuple[list[Size], ...]:
+    """The offsets, sizes and strides of part of a tensor along one axis."""
+    offsets, sizes = [0] * type.rank, list(type.shape)
+    offsets[axis], sizes[axis] = start, size  # type: ignore[call-overload]
+    return offsets, sizes, [1] * type.rank  # type: ignore[return-value]
+
+
+def _row(build: Builder, value: Value, axis: int, position: int) -> Value:
+    """The part at one position along an axis, without that axis."""
+    shape = value.type.shape[:axis] + value.type.shape[axis + 1 :]
+    return build(tensor.ExtractSlice, value, *_window(value.type, axis, position), type=value.type.with_shape(shape))
+
+
+def _reshaped(build: Builder, value: Value, type: Any) -> Value:
+    if value.type.shape == type.shape:
+        return value
+    if value.type.rank != 1 and value.type.rank:
+        value = build(tensor.CollapseShape, value, reassociation=[range(value.type.rank)])
+    if value.type.shape == type.shape:
+        return value
+    if not type.rank:
+        return build(tensor.CollapseShape, value, reassociation=[], type=type)
+    groups = [range(type.rank)] * value.type.rank
+    return build(tensor.ExpandShape, value, type.shape, reassociation=groups, type=type)
+
+
+@pattern
+def elementwise_to_generic(op: Op, build: Builder) -> list[Value] | None:
+    """An elementwise op on tensors is a `linalg.generic` around the same op on scalars."""
+    if not (op.has(ELEMENTWISE) and op.results and isinstance(op.results[0].type, TensorType)):
+        return None
+    inputs = [operand for operand in dict.fromkeys(op.operands) if isinstance(operand.type, TensorType)]
+    return _mapped(build, inputs, _types(op.results), lambda build, *x: on_scalars(build, op, dict(zip(inputs, x))))
+
+
+@pattern
+def expand_scalar_op(op: tt.Expanding, build: Builder) -> Value:
+    """Triton's own arithmetic becomes the arith and math ops that define it."""
+    return op.expand(build, *op.operands)
+
+
+@pattern
+def splat_to_fill(op: tt.Splat, build: Builder) -> Value:
+    """tt.splat -> linalg.fill"""
+    return linalg.filled(build, op.result.type.shape, op.source)
+
+
+@pattern
+def unsplat_to_extract(op: tt.Unsplat, build: Builder) -> Value:
+    """tt.unsplat -> tensor.extract"""
+    return build(tensor.Extract, op.source, [arith.constant(build, 0)] * op.source.type.rank)
+
+
+@pattern
+def range_to_index(op: tt.MakeRange, build: Builder) -> list[Value]:
+    """tt.make_range -> a generic of linalg.index"""
+
+    def body(build: Builder) -> Value:
+        step = arith.convert(build, build(linalg.Index, dim=0), op.result.type.element)
+        return build(arith.AddI, step, arith.constant(build, op.start, step.type)) if op.start else step
+
+    return _mapped(build, [], [op.result.type], body)
+
+
+@pattern
+def reshape_to_regrouping(op: tt.Reshape | tt.ExpandDims, build: Builder) -> Value:
+    """tt.reshape -> tensor.collapse_shape and tensor.expand_shape"""
+    return _reshaped(build, op.source, op.result.type)
+
+
+@pattern
+def broadcast_to_generic(op: tt.Broadcast, build: Builder) -> list[Value]:
+    """tt.broadcast -> a generic that reads index 0 along the dimensions that grow"""
+    source, result = op.source.type, op.result.type
+    reads = [dim(axis) if old == new else 0 for axis, (old, new) in enumerate(zip(source.shape, result.shape))]
+    maps = [AffineMap.of(result.rank, reads), AffineMap.identity(result.rank)]
+    init = tensor.empty(build, result.shape, result.element)
+    return linalg.generic(build, [op.source], [init], maps, lambda build, element, _: element).results
+
+
+@pattern
+def trans_to_transpose(op: tt.Trans, build: Builder) -> Value:
+    """tt.trans -> linalg.transpose"""
+    return linalg.transposed(build, op.source, op.order)
+
+
+@pattern
+def join_to_inserts(op: tt.Join, build: Builder) -> Value:
+    """tt.join -> two tensor.insert_slice"""
+    type = op.result.type
+    joined = tensor.empty(build, type.shape, type.element)
+    for position, half in enumerate(op.operands):
+        joined = build(tensor.InsertSlice, half, joined, *_window(type, type.rank - 1, position))
+    return joined
+
+
+@pattern
+def split_to_slices(op: tt.Split, build: Builder) -> list[Value]:
+    """tt.split -> two tensor.extract_slice"""
+    return [_row(build, op.source, op.source.type.rank - 1, position) for position in range(2)]
+
+
+@pattern
+def cat_to_concat(op: tt.Cat, build: Builder) -> Value:
+    """tt.cat -> tensor.concat"""
+    return build(tensor.Concat, op.operands, dim=0)
+
+
+@pattern
+def gather_to_generic(op: tt.Gather, build: Builder) -> list[Value]:
+    """tt.gather -> a generic of tensor.extract"""
+
+    def body(build: Builder, position: Value) -> Value:
+        indices = [build(linalg.Index, dim=axis) for axis in range(op.result.type.rank)]
+        indices[op.axis] = arith.convert(build, position, index)
+        return build(tensor.Extract, op.source, indices)
+
+    return _mapped(build, [op.indices], [op.result.type], body)
+
+
+@pattern
+def histogram_to_generic(op: tt.Histogram, build: Builder) -> list[Value]:
+    """tt.histogram -> a generic that counts, for each bin, the lanes that equal it"""
+
+    def body(build: Builder, value: Value, *rest: Value) -> Value:
+        hit = build(arith.CmpI, arith.convert(build, value, index), build(linalg.Index, dim=0), predicate="eq")
+        hit = build(arith.AndI, hit, rest[0]) if op.mask else hit
+        return build(arith.AddI, rest[-1], arith.convert(build, hit, rest[-1].type, is_unsigned=True))
+
+    zeros = linalg.filled(build, op.result.type.shape, arith.constant(build, 0, op.result.type.element))
+    maps = [AffineMap.projection(2, [1])] * len(op.operands) + [AffineMap.projection(2, [0])]
+    return linalg.generic(build, op.operands, [zeros], maps, body).results
+
+
+@pattern
+def dot_to_matmul(op: tt.Dot, build: Builder) -> Value | None:
+    """tt.dot -> linalg.matmul, or linalg.batch_matmul"""
+    product = {2: linalg.Matmul, 3: linalg.BatchMatmul}.get(op.result.type.rank)
+    if product is None:
+        return None
+    pairs = ((op.lhs, op.transA), (op.rhs, op.transB))
+    factors = [linalg.transposed(build, factor, (1, 0)) if flips else factor for factor, flips in pairs]
+    total = build(product, factors, [arith.convert(build, op.accumulator, op.working_type)])
+    return arith.convert(build, total, op.result.type.element)
+
+
+@pattern
+def reduce_to_linalg(op: tt.Reduce, build: Builder) -> list[Value] | None:
+    """tt.reduce -> linalg.reduce, which starts from a neutral value if there is one, or else from the first elements"""
+    if op.redOp:
+        return None
+    count, length = len(op.sources), op.sources[0].type.shape[op.axis]
+    inputs, combiner = list(op.sources), op.combiner
+    if combiner and combiner.monoid and op.elements[0].width != 8:  # 8-bit floats lack the neutral values
+        neutral = arith.constant(build, combiner.monoid.neutral(op.elements[0]), op.elements[0])
+        totals = [linalg.filled(build, shape_of(op.results[0].type), neutral)]
+    else:
+        totals = [_row(build, source, op.axis, 0) for source in inputs]
+        rest = _window(inputs[0].type, op.axis, 1, length - 1)
+        inputs = [build(tensor.ExtractSlice, source, *rest) for source in inputs if length > 1]
+    if inputs:
+        body = build.region(op.elements * 2, lambda b, *x: b.inline(op.body, x[count:] + x[:count]), linalg.Yield)
+        totals = build.op(linalg.Reduce, inputs, totals, dimensions=[op.axis], body=body).results
+    return [total if total.type.rank else build(tensor.Extract, total, []) for total in totals]
+
+
+@pattern
+def scan_to_loop(op: tt.Scan, build: Builder) -> list[Value]:
+    """tt.scan -> an scf.for along the axis, which combines each row with the one before"""
+    type = op.sources[0].type
+    one, length = (arith.constant(build, number) for number in (1, type.shape[op.axis]))
+
+    def body(build: Builder, step: Value, *results: Value) -> list[Value]:
+        here = build(arith.SubI, build(arith.SubI, length, one), step) if op.reverse else step
+        before = build(arith.AddI if op.reverse else arith.SubI, here, one)
+        windows = [_window(type, op.axis, position) for position in (before, here)]
+        rows = [build(tensor.ExtractSlice, result, *window) for window in windows for result in results]
+        combined = _mapped(build, rows, _types(rows[: len(results)]), lambda build, *x: build.inline(op.body, x))
+        return [build(tensor.InsertSlice, row, result, *windows[1]) for row, result in zip(combined, results)]
+
+    region = build.region([index, *_types(op.sources)], body, scf.Yield)
+    return build.op(scf.For, one, length, one, op.sources, body=region).results
+
+
+@pattern
+def map_to_generic(op: tt.MapElementwise, build: Builder) -> list[Value] | None:
+    """tt.map_elementwise -> a generic with the same body"""
+    if op.pack != 1 or len(op.body.blocks) != 1:
+        return None
+    return _mapped(build, op.sources, _types(op.results), lambda build, *x: build.inline(op.body, x))
+
+
+@pattern
+def assert_to_cf(op: tt.Assert, build: Builder) -> Op:
+    """tt.assert -> cf.assert of the and of all lanes"""
+    holds = op.condition
+    if isinstance(holds.type, TensorType):
+        true = linalg.filled(build, (), arith.constant(build, True, i1))
+        body = build.region([element_of(holds.type)] * 2, lambda build, a, b: build(arith.AndI, a, b), linalg.Yield)
+        everywhere = build(linalg.Reduce, [holds], [true], dimensions=range(holds.type.rank), body=body)
+        holds = build(tensor.Extract, everywhere, [])
+    return build.op(cf.Assert, holds, msg=op.message)
+
+
+@pattern
+def erase_gpu_hint(op: tt.Synchronization | llvm.Assume, build: Builder) -> list[Value]:
+    """A program is now one thread, so it needs no barrier; nor does it need promises to LLVM."""
+    return []
+
+
+TENSOR_PATTERNS = [
+    elementwise_to_generic,
+    expand_scalar_op,
+    splat_to_fill,
+    unsplat_to_extract,
+    range_to_index,
+    reshape_to_regrouping,
+    broadcast_to_generic,
+    trans_to_transpose,
+    join_to_inserts,
+    split_to_slices,
+    cat_to_concat,
+    gather_to_generic,
+    histogram_to_generic,
+    dot_to_matmul,
+    reduce_to_linalg,
+    scan_to_loop,
+    map_to_generic,
+    assert_to_cf,
+    erase_gpu_hint,
+]
