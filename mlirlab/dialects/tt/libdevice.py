@@ -76,8 +76,8 @@ def _each(names: str, arity: int, expansion: Expansion) -> dict[str, tuple[int, 
     return dict.fromkeys(names.split(), (arity, expansion))
 
 
-_IN_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log log10 log1p log2 round
-    rsqrt sin sinh sqrt tan tanh trunc isnan isinf isfinite"""
+_IN_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log log10 log1p log2
+    round rsqrt sin sinh sqrt tan tanh trunc isnan isinf isfinite"""
 _ROUNDINGS = {"": "roundeven", "_rz": "trunc", "_rd": "floor", "_ru": "ceil"}
 
 # By name, less the suffix for the type: the number of operands, and the ops that the function stands for.

@@ -119,9 +119,8 @@ class PointerOrPointee(Directive):
         pointer, written = state.fields["pointer"], parser.type()
         if written != pointee_of(pointer.type):
             parser.check_type(pointer, written)
-        if parser.accept("->") or parser.accept(","):
-            if (second := parser.type()) != pointee_of(pointer.type):
-                raise parser.error(f"{pointer.type} does not point to {second}")
+        if (parser.accept("->") or parser.accept(",")) and (second := parser.type()) != pointee_of(pointer.type):
+            raise parser.error(f"{pointer.type} does not point to {second}")
 
     def print(self, printer: Printer, op: Any) -> None:
         printer.write(str(op.pointer.type))
@@ -135,7 +134,7 @@ class PointerAccess(Access):
         super().verify()
         if isinstance(self.pointer.type, BlockPointerType):
             rank = self.accessed.rank
-            self.require(not getattr(self, "mask"), "a block pointer takes boundaryCheck in place of a mask")
+            self.require(not getattr(self, "mask", None), "a block pointer takes boundaryCheck in place of a mask")
             self.require(
                 set(self.boundaryCheck) <= set(range(rank)), f"boundaryCheck must name dimensions below {rank}"
             )

@@ -138,7 +138,7 @@ _OLD_KIND = Enum(" ".join(_OLD_KINDS), i32, first=1)
 
 @tt.op("reduce")
 class Reduce(Combining):
-    """Combines the elements along one axis. With several operands, such as values and their indices, all go together."""
+    """Combines the elements along one axis. Several operands, such as values and their indices, go together."""
 
     other_syntax = ("$sources attr-dict : type($sources) -> type($outputs)",)
     example = ReduceReturn.example

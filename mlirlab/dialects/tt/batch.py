@@ -1,0 +1,181 @@
+"""Runs many programs of a grid at once, which spreads Python's cost for each op over all of them.
+
+A value that differs between programs gets one more axis, in front. One that does not stays as it is, and NumPy's
+broadcasting does the rest. A batch is a guess that its programs take the same path and leave each other's data
+alone. If the guess is wrong, or anything fails, its writes are undone and the programs run again: in smaller
+batches, or one at a time. So the results and the errors are always those of running them in order.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from mlirlab.dialects import arith, cf, llvm, scf, tt
+from mlirlab.dialects.families.functions import Calling
+from mlirlab.dialects.families.terminators import Yielding
+from mlirlab.dialects.tt.addresses import Reach
+from mlirlab.dialects.tt.claims import Claims, NotIndependent, WatchedTooLate
+from mlirlab.dialects.tt.dialect import lifted
+from mlirlab.dialects.tt.reductions import WithScalarBody
+from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Function, Kernel, Op, TensorType, shape_of
+from mlirlab.runtime.run import Program, Run
+
+_LANES = 1 << 16  # in a batch's widest tensor: enough to hide Python's costs, and few enough to stay in the cache
+_SMALLEST = 3  # programs that are worth a batch
+_CREDIT = 8  # how far failed batches may outnumber good ones before the rest run one at a time
+_CONTROL = (scf.For, scf.If, scf.While, scf.Condition, cf.Branch, cf.CondBranch, Yielding, Calling)
+
+
+class _Diverged(Exception):
+    """The programs part ways. Those with equal keys would go on together."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self.keys = keys
+
+    def groups(self, programs: range) -> list[range]:
+        """Only neighbours stay together, so that the programs still run in order."""
+        changes = np.flatnonzero(self.keys[1:] != self.keys[:-1]) + 1
+        return [programs[start:stop] for start, stop in pairwise([0, *changes, len(programs)])]
+
+
+class _BatchRun(Run):
+    def __init__(self, program: Program, whole: Run, programs: range, claims: Claims) -> None:
+        super().__init__(program)
+        self.entry, self.buffers, self.grid, self.claims = whole.entry, whole.buffers, whole.grid, claims
+        ids = np.unravel_index(np.arange(programs.start, programs.stop), self.grid)
+        self.program_id = tuple(axis if axis.min() < axis.max() else axis[0] for axis in ids)
+
+    def poison(self, *arguments: Any) -> NoReturn:
+        """Its warnings and errors name one program."""
+        raise NotIndependent
+
+
+class _Plan(NamedTuple):
+    program: Program
+    size: int  # of a batch
+
+
+def run_in_batches(function: Function, run: Run, arguments: Sequence[Any]) -> bool:
+    """Run the whole grid and return True, or return False having run nothing."""
+    count = math.prod(run.grid)
+    if count < _SMALLEST or run.program.instrument or not run.program.fast_paths:
+        return False
+    plan, claims = run.program.remembered(function, _plan), Claims(run.buffers)
+    if plan is None or not claims.can_tell_buffers_apart:
+        return False
+    credit = _CREDIT
+    for first in range(0, count, plan.size):
+        pending = [range(first, min(first + plan.size, count))]
+        while pending:
+            programs = pending.pop()
+            if credit <= 0 or len(programs) < _SMALLEST:
+                _run_one_at_a_time(function, run, arguments, programs)
+                continue
+            claims.begin(len(programs))
+            try:
+                _BatchRun(plan.program, run, programs, claims).call(function, arguments)
+                credit = min(credit + 1, _CREDIT)
+            except Exception as failure:
+                claims.roll_back()
+                pending += reversed(failure.groups(programs)) if isinstance(failure, _Diverged) else [programs]
+                credit = credit - 1 if isinstance(failure, _Diverged | WatchedTooLate) else 0
+    return True
+
+
+def _run_one_at_a_time(function: Function, run: Run, arguments: Sequence[Any], programs: range) -> None:
+    for number in programs:
+        run.program_id = tuple(map(int, np.unravel_index(number, run.grid)))
+        run.call(function, arguments)
+
+
+def _plan(function: Function) -> _Plan | None:
+    ops = list(_reachable_ops(function))
+    if not all(map(_takes_batches, ops)):
+        return None
+    types = (result.type for op in ops for result in op.results)
+    size = _LANES // max((type.size for type in types if isinstance(type, TensorType) and type.size > 0), default=1)
+    return _Plan(Program(instrument=_for_batches), size) if size >= _SMALLEST else None
+
+
+def _reachable_ops(function: Function) -> Iterator[Op]:
+    pending, seen = [function], {function}
+    while pending:
+        for op in pending.pop().body.walk():
+            yield op
+            if isinstance(op, Calling) and op.target not in seen:
+                seen.add(op.target)
+                pending.append(op.target)
+
+
+def _takes_batches(op: Op) -> bool:
+    if isinstance(op, tt.Access):
+        return not op.is_atomic
+    if isinstance(op, WithScalarBody):  # there an array's lanes are elements, which must not be taken for programs
+        inside = [inner for own in op.body.walk() for inner in _with_callees(own)]
+        has_own_lanes = not any(isinstance(inner, tt.Access | tt.GridQuery) for inner in inside)
+        return has_own_lanes and all(getattr(value.owner, "traits", 0) & CONSTANT for value in op.body.captured())
+    if op.has(ELEMENTWISE) and not isinstance(op, arith.Select):
+        return len({len(shape_of(operand.type)) for operand in op.operands}) <= 1
+    is_ours = op.name.startswith("tt.") and not isinstance(op, tt.Print)
+    is_same_for_all = op.has(CONSTANT) or op.name == "ub.poison"
+    return is_ours or is_same_for_all or isinstance(op, (*_CONTROL, arith.Select, tt.Synchronization, llvm.Assume))
+
+
+def _with_callees(op: Op) -> list[Op]:
+    return [op, *_reachable_ops(op.target)] if isinstance(op, Calling) else [op]
+
+
+def _agreed(values: Any) -> Any:
+    """The one value that all the programs have."""
+    if not values.ndim:
+        return values
+    if (values != values[0]).any():
+        raise _Diverged(values)
+    return values[0]
+
+
+def _for_batches(op: Op, kernel: Kernel) -> Kernel:
+    """Most kernels take a batch as they are. These are the others."""
+    if any(isinstance(outer, WithScalarBody) for outer in op.ancestors()):
+        return kernel
+    match op:
+        case tt.Access():
+            return _claiming(op)
+        case scf.For():
+            return _in_step(op, kernel)
+        case scf.If():
+            return lambda run, condition, *regions: kernel(run, _agreed(condition), *regions)
+        case arith.Select() if not shape_of(op.condition.type) and not isinstance(op.result.type, tt.WindowType):
+            rank = len(shape_of(op.result.type))
+            return lambda condition, *values: kernel(lifted(condition, rank) if condition.ndim else condition, *values)
+        case scf.Condition() | cf.CondBranch() | arith.Select() if not shape_of(op.condition.type):
+            return lambda condition, *rest: kernel(_agreed(condition), *rest)
+    return kernel
+
+
+def _claiming(op: tt.Access) -> Kernel:
+    dtype, rank, writes = op.accessed.dtype, len(shape_of(op.accessed)), op.has(WRITES)
+
+    def access(run: _BatchRun, *operands: Any) -> Any:
+        reach = Reach(run, *op.addresses(*operands), dtype)
+        run.claims.note(reach, rank, writes)
+        return op.perform(reach, *operands) if reach.parts or not writes else None
+
+    return access
+
+
+def _in_step(op: scf.For, kernel: Kernel) -> Kernel:
+    """The programs may count differently, as long as they go round equally often."""
+
+    def loop(lower: Any, upper: Any, step: Any, carried: tuple[Any, ...], body: Kernel) -> tuple[Any, ...]:
+        if op.unsignedCmp or not (lower.ndim or upper.ndim or step.ndim) or (step <= 0).any():
+            return kernel(_agreed(lower), _agreed(upper), _agreed(step), carried, body)
+        trips = np.maximum(-((lower.astype(np.int64) - upper) // step), 0)
+        for _ in range(_agreed(trips)):
+            carried, lower = body(lower, *carried), lower + step
+        return carried
+
+    return loop
