@@ -3,7 +3,15 @@
 The convolutions, the poolings and the ops such as `linalg.add` are built by name, and matched by their family.
 """
 
-from mlirlab.dialects.linalg.building import filled, generalize, generic, loop_sizes, loop_source
+from mlirlab.dialects.linalg.building import (
+    filled,
+    generalize,
+    generic,
+    index_at,
+    loop_sizes,
+    loop_source,
+    substitute_loops,
+)
 from mlirlab.dialects.linalg.composite import Composite, Softmax, transposed
 from mlirlab.dialects.linalg.contractions import (
     BatchMatmul,

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mlirlab.dialects import tensor
+from mlirlab.dialects import arith, tensor
 from mlirlab.dialects.linalg.loop_nest import Generic
 from mlirlab.dialects.linalg.pointwise import Fill
-from mlirlab.dialects.linalg.structured import Structured, Yield
-from mlirlab.ir import DYNAMIC, AffineMap, Value, element_of
+from mlirlab.dialects.linalg.structured import Index, Structured, Yield
+from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, Value, element_of
+from mlirlab.ir.affine import dim
 from mlirlab.ir.iteration import carried_loops
-from mlirlab.rewrite import Builder
+from mlirlab.rewrite import Builder, replace
 
 
 def generic(
@@ -34,7 +35,29 @@ def generic(
 def generalize(build: Builder, op: Structured) -> Generic:
     """Build the `linalg.generic` that a structured op stands for."""
     fields: dict[str, Any] = {"indexing_maps": op.maps, "iterator_types": op.iterators, "body": op.body.clone()}
-    return build.op(Generic, op.inputs, op.inits, types=[result.type for result in op.results], **fields)
+    spelled_out = build.op(Generic, op.inputs, op.inits, types=[result.type for result in op.results], **fields)
+    spelled_out.attributes.update(op.attributes)
+    return spelled_out
+
+
+def index_at(build: Builder, place: AffineExpr) -> Value:
+    """Inside a body: the value of an expression of the loops."""
+    if place.is_constant:
+        return arith.constant(build, place.constant)
+    loops = sorted(place.dims)
+    indices = [build(Index, dim=loop) for loop in loops]
+    if place.dim is not None:
+        return indices[0]
+    renumbered = place.substitute([dim(loops.index(loop)) if loop in loops else 0 for loop in range(loops[-1] + 1)])
+    return build("affine.apply", indices, map=AffineMap.of(len(loops), [renumbered]))
+
+
+def substitute_loops(op: Generic, places: Sequence[AffineExpr], origins: Sequence[int]) -> None:
+    """Give the op new loops. The old loop `k` becomes `places[k]`; the new loop `k` is of the kind of `origins[k]`."""
+    for index_op in op.index_ops():
+        replace(index_op, [index_at(Builder.before(index_op), places[index_op.dim])])
+    maps = [AffineMap.of(len(origins), (result.substitute(places) for result in map.results)) for map in op.maps]
+    op.update(indexing_maps=maps, iterator_types=[op.iterators[loop] for loop in origins])
 
 
 def filled(build: Builder, sizes: Sequence[tensor.Size], value: Value) -> Value:

@@ -93,7 +93,8 @@ class Softmax(Composite):
     example = """
         %x = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
         %empty = tensor.empty() : tensor<2x3xf32>
-        %shares = linalg.softmax dimension(1) ins(%x : tensor<2x3xf32>) outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
+        %shares = linalg.softmax dimension(1) ins(%x : tensor<2x3xf32>)
+            outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
     """
     dimension: Int
 

@@ -69,7 +69,8 @@ class Contract(RemappableContraction):
     example = example_of(
         "contract",
         [(2, 3), (3,), (2,)],
-        header="indexing_maps = [\n    affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>]",
+        header="indexing_maps = [\n"
+        "    affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>]",
     )
     input_count = 2
 

@@ -16,7 +16,7 @@ class Named(Structured):
     """A subclass supplies `maps` and `compute`. The body is built when the op is, and is not printed."""
 
     syntax = f"attr-dict {INS_OUTS} Arrow($results)"
-    other_syntax = (f"{INS_OUTS} attr-dict Arrow($results)",)
+    other_syntax: ClassVar[tuple[str, ...]] = (f"{INS_OUTS} attr-dict Arrow($results)",)
     input_count: ClassVar[int] = 1
 
     def compute(self, build: Builder, *elements: Any) -> Value:

@@ -155,7 +155,7 @@ class UnPack(Relayout):
     def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
         self.check_shapes(shape, source.shape, *more)
         padded = np.transpose(source, self.split_order).reshape(self.padded_shape(source.shape))
-        return padded[(*map(slice, shape), ...)]
+        return padded[tuple(map(slice, shape))]
 
     def decompose(self, build: Builder) -> Value:
         padded, rank = transposed(build, self.source, self.split_order), self.dest.type.rank

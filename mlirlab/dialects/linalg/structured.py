@@ -100,6 +100,10 @@ class Structured(Op):
         """Whether the body uses the elements of this operand."""
         return bool(self.body.args[position].users)
 
+    def index_ops(self) -> list["Index"]:
+        """The `linalg.index` ops that ask for its loops, rather than for those of an op inside its body."""
+        return [op for op in self.body.walk() if isinstance(op, Index) and op.loop_nest is self]
+
     def own_effects(self) -> int:
         return 0 if self.is_on_tensors else READS if self.results else READS | WRITES
 
@@ -178,8 +182,12 @@ class Index(Op):
     def infer(self) -> Type:
         return index
 
+    @property
+    def loop_nest(self) -> Structured | None:
+        return next((op for op in self.ancestors() if isinstance(op, Structured)), None)
+
     def verify(self) -> None:
-        loops = next((op.loop_count for op in self.ancestors() if isinstance(op, Structured)), 0)
+        loops = self.loop_nest.loop_count if self.loop_nest else 0
         self.require(0 <= self.dim < loops, f"no linalg op around it has a loop d{self.dim}")
 
     def semantics(self) -> Kernel:

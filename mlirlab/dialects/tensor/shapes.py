@@ -29,6 +29,7 @@ from mlirlab.ir import (
     Type,
     Value,
     index,
+    shape_of,
 )
 from mlirlab.ir.types import shapes_agree
 from mlirlab.rewrite import Builder
@@ -225,9 +226,9 @@ class ExpandShape(Regrouping):
 
 
 def _implied_sizes(state: OpState, source: Value, groups: Any) -> list[Any]:
-    shape = getattr((state.types or [None])[0], "shape", ())
+    shape = shape_of(state.types[0]) if state.types else ()
     sizes, build = list(shape), Builder(state.block, location=state.location)
-    for axis, group in enumerate(groups[: len(getattr(source.type, "shape", ()))]):
+    for axis, group in enumerate(groups[: len(shape_of(source.type))]):
         dynamic = [inner for inner, size in enumerate(shape) if inner in group and size == DYNAMIC]
         if len(dynamic) > 1:
             raise MLIRError("a group with several dynamic sizes needs an output_shape")

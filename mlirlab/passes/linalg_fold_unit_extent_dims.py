@@ -1,0 +1,85 @@
+"""Removes loops that run once, and the dimensions of size 1 that they index."""
+
+from mlirlab.dialects import linalg, tensor
+from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, MemRefType, Op, TensorType, Value, shape_of
+from mlirlab.ir.affine import as_expr, dim
+from mlirlab.passes.registry import compiler_pass
+from mlirlab.rewrite import Builder, Journal, apply_patterns, pattern
+
+
+@pattern
+def drop_unit_loops(op: linalg.Generic, build: Builder) -> Op | None:
+    """A loop that runs once is removed, and its index becomes 0."""
+    extents = op.extents
+    dropped = {loop for loop, extent in enumerate(extents) if extent == 1}
+    # Without d1, the index `d0 + d1` would say that d0 runs over the whole dimension, which must then be true.
+    zeroed = [0 if loop in dropped else dim(loop) for loop in range(len(extents))]
+    for map, operand in zip(op.maps, op.operands):
+        for result, size in zip(map.results, shape_of(operand.type)):
+            loop = result.substitute(zeroed).dim if result.dim is None else None
+            if loop is not None and (size == DYNAMIC or size != extents[loop]):
+                dropped -= result.dims
+    if not dropped:
+        return None
+    kept = [loop for loop in range(len(extents)) if loop not in dropped]
+    places = [dim(kept.index(loop)) if loop in kept else as_expr(0) for loop in range(len(extents))]
+    linalg.substitute_loops(op, places, kept)
+    return op
+
+
+@pattern
+def drop_unit_dims(op: linalg.Generic, build: Builder) -> list[Value] | None:
+    """A dimension of size 1 that is always read at 0 is reshaped away."""
+    kept = [_kept_axes(operand, map.results) for operand, map in zip(op.operands, op.maps)]
+    if all(len(axes) == len(map.results) for axes, map in zip(kept, op.maps)):
+        return None
+    operands = [_squeezed(build, operand, axes) for operand, axes in zip(op.operands, kept)]
+    maps = [AffineMap.of(op.loop_count, (map.results[axis] for axis in axes)) for axes, map in zip(kept, op.maps)]
+    count = len(op.inputs)
+    fields = op.fields() | {"inputs": operands[:count], "inits": operands[count:], "indexing_maps": maps}
+    squeezed = build.op(linalg.Generic, **fields | {"body": op.body.clone()})
+    squeezed.attributes.update(op.attributes)
+    restored = [_restored(build, *each) for each in zip(squeezed.results, op.inits, kept[count:])]
+    return [tensor.cast(build, value, result.type) for value, result in zip(restored, op.results)]
+
+
+def _kept_axes(operand: Value, indices: tuple[AffineExpr, ...]) -> list[int]:
+    type = operand.type
+    can_reshape = type.encoding is None if isinstance(type, TensorType) else getattr(type, "layout", 0) is None
+    sizes = shape_of(type)
+    return [axis for axis, index in enumerate(indices) if not (can_reshape and sizes[axis] == 1 and index.is_constant)]
+
+
+def _groups(kept: list[int], rank: int) -> tuple[tuple[int, ...], ...]:
+    """Each dropped dimension joins the next one that is kept, or else the last."""
+    ends = [*(axis + 1 for axis in kept[:-1]), rank] if kept else []
+    return tuple(tuple(range(start, end)) for start, end in zip([0, *ends], ends))
+
+
+def _squeezed(build: Builder, value: Value, kept: list[int]) -> Value:
+    if len(kept) == len(shape_of(value.type)):
+        return value
+    type, owner = value.type.with_shape(value.type.shape[axis] for axis in kept), value.owner
+    groups = _groups(kept, value.type.rank)
+    if isinstance(owner, tensor.Empty):
+        return build(tensor.Empty, owner.sizes, type=type)
+    if isinstance(owner, tensor.ExpandShape) and (owner.source.type, owner.reassociation) == (type, groups):
+        return owner.source
+    collapse = "memref.collapse_shape" if isinstance(type, MemRefType) else tensor.CollapseShape
+    return build(collapse, value, reassociation=groups, type=type)
+
+
+def _restored(build: Builder, value: Value, init: Value, kept: list[int]) -> Value:
+    rank = init.type.rank
+    if len(kept) == rank:
+        return value
+    return build(tensor.ExpandShape, value, tensor.sizes_of(build, init), reassociation=_groups(kept, rank))
+
+
+@compiler_pass("linalg-fold-unit-extent-dims")
+def fold_unit_extent_dims(module: Op, journal: Journal) -> None:
+    """Removes from each `linalg.generic` the loops that run once and the dimensions of size 1.
+
+    Frameworks broadcast by way of such dimensions. Without them, the maps say plainly what is broadcast.
+    """
+    apply_patterns(module, [drop_unit_loops, drop_unit_dims], journal)

@@ -1,0 +1,83 @@
+"""Reorders the loops of structured ops."""
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects import linalg
+from mlirlab.ir import WRITES, MemRefType, Op, Value
+from mlirlab.ir.affine import dim
+from mlirlab.ir.types import is_permutation
+from mlirlab.passes.registry import compiler_pass
+from mlirlab.rewrite import Builder, Journal, replace
+from mlirlab.runtime.fast_paths import combiner_of
+
+
+@compiler_pass("linalg-interchange")
+def interchange(module: Op, journal: Journal, order: tuple[int, ...] = ()) -> None:
+    """Reorders the loops of each linalg op that has as many loops as `order` has numbers.
+
+    The new loop `i` is the old loop `order[i]`: `order=0,2,1` turns a matmul's `i, j, k` into `i, k, j`.
+    A named op becomes a `linalg.generic`. An op whose answer would change stays as it is.
+    """
+    if not order or not is_permutation(order, len(order)):
+        raise MLIRError(
+            f"linalg-interchange: order must name each loop once, counting from 0, but is {list(order)}",
+            hint="for example, linalg-interchange{order=0,2,1}",
+        )
+    if list(order) == sorted(order):
+        return
+    for op in reversed([op for op in module.walk() if isinstance(op, linalg.Structured)]):
+        if reason := _obstacle(op, order):
+            journal.remark(op, reason)
+            continue
+        journal.match(op, "interchange", "The maps are rewritten in terms of the reordered loops.")
+        generic = linalg.generalize(Builder.before(op), op)
+        linalg.substitute_loops(generic, [dim(order.index(loop)) for loop in range(len(order))], order)
+        replace(op, generic.results)
+
+
+def _obstacle(op: linalg.Structured, order: tuple[int, ...]) -> str | None:
+    if op.loop_count != len(order):
+        return f"it has {plural(op.loop_count, 'loop')}, but the order names {len(order)}"
+    if any(inner.own_effects() & (WRITES if op.results else ~0) for inner in op.body.walk()):
+        return "its body touches memory or has another effect, so the order of its iterations may matter"
+    if _may_read_what_it_writes(op):
+        return "it writes a buffer that another of its operands may share, so the order of its iterations may matter"
+    extents = op.extents
+    carried = [loop for loop in order if loop in op.carried_loops and extents[loop] != 1]
+    if carried != sorted(carried) and not _combines_in_any_order(op):
+        return (
+            "it would reorder the reduction loops, which can change the answer "
+            "(fastmath<reassoc> on a float sum or product allows that)"
+        )
+    return None
+
+
+def _may_read_what_it_writes(op: linalg.Structured) -> bool:
+    """Arguments and allocations are taken to be separate buffers."""
+    accesses = list(zip(op.operands, op.maps))
+    buffers = [_buffer_of(operand) for operand in op.operands]
+    return any(
+        buffers[position] is buffers[other] and (accesses[position] != accesses[other] or op.carried_loops)
+        for position in range(len(op.inputs), len(op.operands))
+        for other in range(position)
+        if not op.results
+    )
+
+
+def _buffer_of(value: Value) -> Value:
+    """Follows views back to the memref that they are taken from."""
+    while isinstance(value.owner, Op) and value.owner.operands and isinstance(value.owner.operands[0].type, MemRefType):
+        value = value.owner.operands[0]
+    return value
+
+
+def _combines_in_any_order(op: linalg.Structured) -> bool:
+    combiners = list(map(combiner_of, op.body.args[len(op.inputs) :], op.body.yielded))
+    return all(
+        combiner and combiner.monoid and (not combiner.monoid.rounds or _may_reassociate(combiner))
+        for combiner in combiners
+    )
+
+
+def _may_reassociate(op: Op) -> bool:
+    flags = getattr(op, "fastmath", "")
+    return "reassoc" in flags or "fast" in flags
