@@ -336,6 +336,6 @@ def _operands_read(op: linalg.Structured) -> list[Value]:
 
 
 def comes_after(op: Op, anchor: Op, order: dict[Op, int]) -> bool:
-    """For an op that uses a value of the anchor's block. Ops that `order` lacks were built later, and count as later."""
+    """For an op that uses a value of the anchor's block. An op that was built after planning counts as later."""
     beside = anchor.block.ancestor_of(op)
     return beside not in order or order[beside] > order[anchor]

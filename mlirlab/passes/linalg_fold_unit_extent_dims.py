@@ -36,8 +36,14 @@ def drop_unit_dims(op: linalg.Generic, build: Builder) -> list[Value] | None:
     operands = [_squeezed(build, operand, axes) for operand, axes in zip(op.operands, kept)]
     maps = [AffineMap.of(op.loop_count, (map.results[axis] for axis in axes)) for axes, map in zip(kept, op.maps)]
     count = len(op.inputs)
-    fields = op.fields() | {"inputs": operands[:count], "inits": operands[count:], "indexing_maps": maps}
-    squeezed = build.op(linalg.Generic, **fields | {"body": op.body.clone()})
+    squeezed = build.op(
+        linalg.Generic,
+        operands[:count],
+        operands[count:],
+        indexing_maps=maps,
+        iterator_types=op.iterators,
+        body=op.body.clone(),
+    )
     squeezed.attributes.update(op.attributes)
     restored = [_restored(build, *each) for each in zip(squeezed.results, op.inits, kept[count:])]
     return [tensor.cast(build, value, result.type) for value, result in zip(restored, op.results)]

@@ -8,10 +8,10 @@ from typing import Any
 from mlirlab.analysis.coordinates import Coordinate, Digit, Point
 from mlirlab.analysis.fusion import Kernel, Member, comes_after, plan_fusion
 from mlirlab.dialects import arith, linalg, tensor
-from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, Block, Op, Region, ShapedType, Value, element_of
+from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, Block, DenseElements, Op, Region, ShapedType, Value, element_of
 from mlirlab.ir.affine import as_expr, dim
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Journal, constant_of, erase_dead_ops
+from mlirlab.rewrite import Builder, Journal, erase_dead_ops
 
 
 @compiler_pass("linalg-fuse-elementwise-ops")
@@ -39,8 +39,9 @@ def fuse_elementwise_ops(module: Op, journal: Journal) -> None:
 
 def _is_splat(value: Value) -> bool:
     owner = value.owner
-    is_constant = isinstance(owner, arith.Constant) and getattr(owner.value, "is_splat", False)
-    return isinstance(owner, tensor.Splat) or (is_constant and value.type.size > 0)
+    if isinstance(owner, arith.Constant):
+        return isinstance(owner.value, DenseElements) and owner.value.splat is not None
+    return isinstance(owner, tensor.Splat)
 
 
 def _reads_splat(op: Op) -> bool:
@@ -152,7 +153,7 @@ class _Fusion:
         self.journal.match(member.op, "fold_splat", "A tensor that holds one value everywhere becomes a scalar.")
         if isinstance(operand.owner, tensor.Splat):
             return operand.owner.scalar
-        return arith.constant(self.build, constant_of(operand).flat[0], operand.type.element)
+        return arith.constant(self.build, operand.owner.value.splat, operand.type.element)
 
     def _bound_all_loops(self, outputs: list[Access]) -> None:
         """A loop gets its length from an operand. If the last such one has fused away, an empty tensor stands in."""
