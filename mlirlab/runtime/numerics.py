@@ -116,14 +116,19 @@ def _order_zeros(result: Any, lhs: Any, rhs: Any, merge_bits: np.ufunc) -> Any:
     return select(ties, merge_bits(lhs.view(bits), rhs.view(bits)).view(result.dtype), result)
 
 
+def is_ml_dtype(dtype: np.dtype) -> bool:
+    """`dtype.isbuiltin` would also be false of an f64 array that was unpickled."""
+    return dtype.type.__module__ != "numpy"
+
+
 def to_float(value: Any, type: FloatType) -> Any:
     """Any real number, rounded once to `type`."""
     value = np.asarray(value)
     if value.dtype == object:
         value = value.astype(np.float64)
-    if type.dtype.isbuiltin != 1 and value.dtype.itemsize >= 4 and value.dtype != np.float32:
+    if is_ml_dtype(type.dtype) and value.dtype.itemsize >= 4 and value.dtype != np.float32:
         value = _round_to_odd(value.astype(np.float64))
-    elif value.dtype.isbuiltin != 1:  # ml_dtypes has no casts between its own types
+    elif is_ml_dtype(value.dtype):  # ml_dtypes has no casts between its own types
         value = value.astype(np.float32)
     return value.astype(type.dtype, copy=False)[()]
 

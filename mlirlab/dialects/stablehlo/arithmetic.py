@@ -29,7 +29,7 @@ def integer_range(element: Any) -> tuple[int, int]:
 
 
 def float_info(element: Any) -> Any:
-    if element.dtype.isbuiltin == 1:
+    if not numerics.is_ml_dtype(element.dtype):
         return np.finfo(element.dtype)
     import ml_dtypes
 
