@@ -136,15 +136,24 @@ def _halves(x: Any) -> tuple[Any, Any]:
     return high, x - high
 
 
+def _exact_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """The rounded sum, and what the rounding lost."""
+    total = a + b
+    added = total - a
+    return total, (a - (total - added)) + (b - added)
+
+
 def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
     """`a * b + c` without rounding the product."""
     if a.dtype != np.float64:  # the product of narrower floats is exact in f64
-        return cast(cast(a, np.float64) * cast(b, np.float64) + cast(c, np.float64), a.dtype)[()]
+        total, error = _exact_sum(cast(a, np.float64) * cast(b, np.float64), cast(c, np.float64))
+        # An inexact sum gets an odd last bit, so that narrowing it cannot mistake it for a tie.
+        is_even = np.isfinite(error) & (error != 0) & (total.view(np.int64) & 1 == 0)
+        return cast(select(is_even, np.nextafter(total, error * np.inf), total), a.dtype)[()]
     (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
     product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
-    total = product + c
-    added = total - product
-    error = (product - (total - added)) + (c - added) + product_error
+    total, error = _exact_sum(product, c)
+    error = error + product_error
     return select(np.isfinite(error) & (error != 0), total + error, total)
 
 
