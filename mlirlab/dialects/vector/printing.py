@@ -22,6 +22,7 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.runtime import numerics
+from mlirlab.syntax import Printer
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 _SOURCE = "{? $source : type($source) ?}"
@@ -41,6 +42,11 @@ class Print(Op):
     source: OptionalOperand[ScalarType | VectorType]
     punctuation: Annotated[str, Enum(" ".join(_PUNCTUATION), "#vector.punctuation<{}>")] = "newline"
     stringLiteral: Str | None = None
+
+    def print(self, printer: Printer) -> None:
+        if self.source is None and self.stringLiteral is None and self.punctuation == "newline":
+            printer.words("punctuation <newline>")  # left bare, MLIR would take the next op's result for its operand
+        super().print(printer)
 
     def verify(self) -> None:
         if self.source:

@@ -171,7 +171,7 @@ class Contraction(Maskable):
         widen_lhs, widen_rhs = (_widening(factor.type.element, element) for factor in (self.lhs, self.rhs))
         multiply = kernel_of(combiner(self, "mul", element))
         # With the loops in this order, the parallel ones are laid out as `acc` is.
-        parallel = [result.dim for result in maps[2].results]
+        parallel = [loop for loop in maps[2].plain_dims if loop is not None]
         order = parallel + carried_loops(maps[2:])
         fold = folder(self, self.kind, tuple(extents[loop] for loop in order), range(len(parallel), len(order)))
 

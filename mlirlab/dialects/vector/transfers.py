@@ -143,12 +143,13 @@ class _Footprint:
         """A view of all lanes, if they are all inside."""
         if isinstance(base, MemRef) and not base.fits:
             return None
-        box = []
+        box: list[Any] = []
         for start, size, extent in zip((*indices, *self.corner), self.sizes, base.shape):
             if not 0 <= start <= extent - size:
                 return None
             box.append(slice(start, start + size))
-        return self.in_vector_order((base.array if isinstance(base, MemRef) else np.asarray(base))[(*box, ...)])
+        array: Any = base.array if isinstance(base, MemRef) else np.asarray(base)
+        return self.in_vector_order(array[(*box, ...)])
 
     def lanes(self, base: Any, indices: Sequence[Any], mask: Any) -> tuple[list[Any], np.ndarray]:
         """The index of each lane, and whether it is active."""
