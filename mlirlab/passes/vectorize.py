@@ -78,7 +78,7 @@ def _placement(map: AffineMap, extents: Sequence[int]) -> _Placement:
 
 
 def _require_lane_type(type: Any) -> None:
-    if not isinstance(type, FloatType | IndexType | IntegerType) or getattr(type, "sign", ""):
+    if not (isinstance(type, FloatType | IndexType) or (isinstance(type, IntegerType) and not type.sign)):
         raise Decline(f"arith has no vectors of {type}")
 
 

@@ -1,13 +1,13 @@
 """Canonicalization: many small rewrites toward one simple form. Each file here holds the patterns of one topic."""
 
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.passes.canonicalize import affine_maps, algebra, blocks, control_flow, folding, sizes, tensors
+from mlirlab.passes.canonicalize import affine_maps, algebra, blocks, control_flow, folding, sizes, tensors, vectors
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, Pattern, apply_patterns
 
 PATTERNS = [
     found
-    for topic in (folding, algebra, affine_maps, sizes, tensors, control_flow, blocks)
+    for topic in (folding, algebra, affine_maps, sizes, tensors, vectors, control_flow, blocks)
     for found in vars(topic).values()
     if isinstance(found, Pattern)
 ]

@@ -5,6 +5,7 @@ from typing import Any
 
 from mlirlab.dialects import arith, linalg, scf, tensor
 from mlirlab.dialects.families.loops import CarryingLoop
+from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad
 from mlirlab.dialects.tensor.elements import filled_in
 from mlirlab.ir import DYNAMIC, ELEMENTWISE, AffineMap, Block, Op, TensorType, Value
 from mlirlab.ir.affine import symbol
@@ -39,6 +40,8 @@ def _size_from_maker(build: Builder, value: Value, axis: int) -> Size | None:
             return filled_in(value.type.shape, op.sizes)[axis]
         case tensor.ExtractSlice():
             return op.sizes[op.kept_dims(value.type)[axis]]
+        case DispatchTensorLoad():
+            return op.sizes[op.kept(value.type)[axis]]
         case tensor.Pad():
             return _affine(build, sum, [size(op.source, axis), op.low[axis], op.high[axis]])
         case tensor.CollapseShape():
@@ -63,9 +66,9 @@ def _shaped_like(value: Value) -> Value | None:
         loop = op.parent
         if isinstance(loop, scf.Forall):
             return loop.inits[loop.shared_outs.index(value)]
-        return _kept_shape(loop, value.index - 1) if isinstance(loop, CarryingLoop) else None
+        return kept_shape(loop, value.index - 1) if isinstance(loop, CarryingLoop) else None
     if isinstance(op, CarryingLoop):
-        return _kept_shape(op, value.index)
+        return kept_shape(op, value.index)
     if op.has(ELEMENTWISE) and op.name.startswith(("arith.", "math.")):
         return next((operand for operand in op.operands if isinstance(operand.type, TensorType)), None)
     return _destination(value)
@@ -77,12 +80,12 @@ def _destination(value: Value) -> Value | None:
         return op.inits[value.index]
     if isinstance(op, tensor.Cast):
         return op.operands[0]
-    return getattr(op, op.updates) if isinstance(op, Op) and op.updates and op.schema.has_one_result else None
+    return getattr(op, op.updates) if isinstance(op, Op) and op.updates and len(op.results) == 1 else None
 
 
-def _kept_shape(loop: CarryingLoop, position: int) -> Value | None:
+def kept_shape(loop: CarryingLoop, position: int) -> Value | None:
     """A carried tensor keeps its shape if each iteration only updates it."""
     value: Value | None = loop.body.yielded[position]
     while value is not None and value is not loop.iter_args[position]:
-        value = _kept_shape(value.owner, value.index) if isinstance(value.owner, CarryingLoop) else _destination(value)
+        value = kept_shape(value.owner, value.index) if isinstance(value.owner, CarryingLoop) else _destination(value)
     return None if value is None else loop.inits[position]

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import linalg, tensor
+from mlirlab.dialects import linalg, scf, tensor
 from mlirlab.dialects.families.slices import Windowed, static
 from mlirlab.dialects.tensor.elements import filled_in
 from mlirlab.ir import DYNAMIC, Op, TensorType, Value
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.ir.types import types_agree
+from mlirlab.passes.canonicalize.sizes import kept_shape
 from mlirlab.rewrite import Builder, constant_of, pattern
 
 
@@ -106,6 +107,24 @@ def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value]
     for result, init in zip(new.results, new.inits):
         result.type = init.type
     return [_cast(build, fresh, old.type) for fresh, old in zip(new.results, op.results)] if _is_valid(new) else None
+
+
+@pattern
+def make_iter_arg_static(op: scf.For, build: Builder) -> Op | None:
+    """A carried tensor that starts with a static size, and keeps its shape, has that size in its type."""
+    for position, (init, argument, result) in enumerate(zip(op.inits, op.iter_args, op.results)):
+        start, end = _before_cast(init), op.body.entry.last
+        if start is init or kept_shape(op, position) is None:
+            continue
+        op.set_operand(len(op.operands) - len(op.inits) + position, start)
+        end.set_operand(position, _cast(build.at(end.block, end), end.operands[position], start.type))
+        for value, after in ((argument, build.at(end.block, end.block.first)), (result, build.at(op.block, op.next))):
+            cast = after.op(tensor.Cast, value, type=init.type)
+            value.replace_with(cast.result)
+            cast.set_operand(0, value)
+            value.type = start.type
+        return op
+    return None
 
 
 def _window(op: Windowed) -> tuple[Any, ...]:

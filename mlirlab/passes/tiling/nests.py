@@ -144,5 +144,5 @@ def _tile_level(
     tile = cutter.tile(op, loops, build, inits)
     nest.store(tile.results, fields)
     replace(op, nest.loops[0].results)
-    cutter.fuse_producers(nest.loops[0], [maker for chain in chains for maker in chain])
+    cutter.fuse_producers(before.block, [maker for chain in chains for maker in chain])
     return nest.loops, tile

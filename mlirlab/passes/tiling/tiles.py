@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from mlirlab.dialects import affine, arith, linalg, memref, tensor
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorStore
-from mlirlab.ir import AffineExpr, MemRefType, Op, Value
+from mlirlab.ir import AffineExpr, Block, MemRefType, Op, Value
 from mlirlab.ir.affine import dim
 from mlirlab.passes.tiling.legality import unsliceable
 from mlirlab.rewrite import Builder, Journal, is_dead, replace
@@ -34,7 +34,7 @@ class Cutter:
         # Offsets and sizes go at the top of each body, so that a tile can be put anywhere below.
         self._last_index_ops: list[Any] = [build.anchor and build.anchor.previous for build in builders]
         self._slices: dict[Any, Value] = {}
-        self._wanted: dict[Op, Spans] = {}  # the part that each slice takes
+        self.windows: dict[Op, Spans] = {}  # by slice
         self._pending: list[Op] = []
 
     def window(self, op: linalg.Structured, position: int, loops: Spans) -> Spans:
@@ -66,7 +66,7 @@ class Cutter:
         if window and key not in self._slices:
             cls: Any = memref.SubView if isinstance(whole.type, MemRefType) else tensor.ExtractSlice
             self._slices[key] = build(cls, whole, *window_fields(build, whole, window))
-            self._wanted[self._slices[key].owner] = window
+            self.windows[self._slices[key].owner] = window
             if self.journal and isinstance(whole.owner, linalg.Structured):
                 self._pending.append(whole.owner)
         return self._slices[key] if window else whole
@@ -89,20 +89,20 @@ class Cutter:
                 index.result.replace_with(shifted, lambda user, add=shifted.owner: user is not add)  # type: ignore[misc]
         return tile
 
-    def fuse_producers(self, nest: Op, fused: Sequence[linalg.Structured]) -> None:
+    def fuse_producers(self, home: Block, fused: Sequence[linalg.Structured]) -> None:
         """Replace each slice of a structured op's result by a tile of that op, and so on up the graph.
 
-        Those in `fused` have their tiles already.
+        Only ops of `home`, where the nest stands, are fused. Those in `fused` have their tiles already.
         """
-        for producer in fused:
-            self._retire(producer)
+        for done in fused:
+            self._retire(done)
         while self._pending:
             producer: Any = self._pending.pop()
-            slices = [user for result in producer.results for user in result.users if user in self._wanted]
-            if producer.block is not nest.block or not slices:
+            slices = [user for result in producer.results for user in result.users if user in self.windows]
+            if producer.block is not home or not slices:
                 continue
             plans = {
-                user: loops_behind(producer, user.operands[0], self._wanted[user]) for user in dict.fromkeys(slices)
+                user: loops_behind(producer, user.operands[0], self.windows[user]) for user in dict.fromkeys(slices)
             }
             if self._is_worth_fusing(producer, plans):
                 self._fuse(producer, plans)

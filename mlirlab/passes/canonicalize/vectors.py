@@ -1,0 +1,102 @@
+"""Vector transfers on tensors: they reach through slices, and vectors stay in registers between a write and a read."""
+
+from typing import Any
+
+from mlirlab.dialects import affine, scf, tensor, vector
+from mlirlab.dialects.vector.transfers import Transfer
+from mlirlab.ir import Op, TensorType, Value
+from mlirlab.ir.affine import dim
+from mlirlab.rewrite import Builder, constant_of, pattern
+
+
+def _is_plain(op: Any, cls: type[Transfer]) -> bool:
+    """Whether it is a transfer of this kind on a tensor, in which every lane takes part."""
+    if not isinstance(op, cls) or not isinstance(op.base.type, TensorType):
+        return False
+    return all(op.in_bounds) and op.mask is None and not op.is_masked
+
+
+def _same_lanes(first: Transfer, second: Transfer) -> bool:
+    place, other = ((op.indices, op.permutation_map, op.vector_type) for op in (first, second))
+    return place == other
+
+
+def _covers(op: Transfer) -> bool:
+    """Whether its lanes are exactly the elements of its tensor."""
+    map, shape = op.permutation_map, op.base.type.shape
+    fills = map.is_permutation and op.vector_type.shape == tuple(shape[axis.dim or 0] for axis in map.results)
+    return fills and all(constant_of(index) == 0 for index in op.indices)
+
+
+def _moved(build: Builder, op: Transfer, window: Any, base: Value) -> Op | None:
+    """The same transfer on the whole tensor of which its own is this slice."""
+    if set(window.strides) != {1} or len(window.offsets) != op.base.type.rank:
+        return None
+    sums = (affine.apply(build, dim(0) + dim(1), pair) for pair in zip(window.offsets, op.indices))
+    fields: Any = op.fields() | {"base": base, "indices": [affine.as_value(build, item) for item in sums]}
+    return build.op(type(op), type=op.vector_type if isinstance(op, vector.TransferRead) else None, **fields)
+
+
+@pattern
+def read_through_slice(op: vector.TransferRead, build: Builder) -> Op | None:
+    """A read of all of a slice is a read of the tensor, at the slice's offsets."""
+    window = op.base.owner
+    if not (_is_plain(op, vector.TransferRead) and isinstance(window, tensor.ExtractSlice)):
+        return None
+    dims, shape = op.permutation_map.plain_dims, op.base.type.shape
+    sizes = [op.vector_type.shape[dims.index(axis)] if axis in dims else 1 for axis in range(len(shape))]
+    # A read that overruns its slice must still be reported.
+    is_inside = all(constant_of(at) == 0 and size <= extent for at, size, extent in zip(op.indices, sizes, shape))
+    return _moved(build, op, window, window.source) if is_inside else None
+
+
+@pattern
+def write_through_slice(op: tensor.InsertSlice, build: Builder) -> Op | None:
+    """A tile that is written whole and then inserted is written straight into the tensor."""
+    write = op.source.owner
+    return _moved(build, write, op, op.dest) if _is_plain(write, vector.TransferWrite) and _covers(write) else None
+
+
+@pattern
+def forward_written_vector(op: vector.TransferRead, build: Builder) -> Value | None:
+    """A read of the lanes that were just written is the vector that was written."""
+    write = op.base.owner
+    is_same = _is_plain(op, vector.TransferRead) and _is_plain(write, vector.TransferWrite) and _same_lanes(op, write)
+    return write.value if is_same else None
+
+
+@pattern
+def skip_overwritten_write(op: vector.TransferWrite, build: Builder) -> Op | None:
+    """Of two writes to the same lanes, only the second shows."""
+    earlier = op.base.owner
+    if not (_is_plain(op, vector.TransferWrite) and _is_plain(earlier, vector.TransferWrite)):
+        return None
+    if not _same_lanes(op, earlier):
+        return None
+    op.update(base=earlier.base)
+    return op
+
+
+@pattern
+def carry_accumulator(op: scf.For, build: Builder) -> Op | None:
+    """A loop that only reads and rewrites one whole tile carries it as a vector, not as a tensor."""
+    for position, (carried, yielded) in enumerate(zip(op.iter_args, op.body.yielded)):
+        write = yielded.owner
+        if not (_is_plain(write, vector.TransferWrite) and write.base is carried and _covers(write)):
+            continue
+        reads: list[Any] = [user for user in carried.users if user is not write]
+        if len(reads) != 1 or not _is_plain(read := reads[0], vector.TransferRead) or not _same_lanes(read, write):
+            continue
+        if yielded.use_count > 1 or any(op.body.defines(value) for value in (*read.indices, read.padding)):
+            continue
+        start, result = op.inits[position], op.results[position]
+        op.set_operand(len(op.operands) - len(op.inits) + position, build.clone(read, {carried: start}).result)
+        last = build.at(op.block, op.next).clone(write, {carried: start, write.value: result})
+        result.replace_with(last.result, lambda user, last=last: user is not last)  # type: ignore[misc]
+        op.body.entry.last.set_operand(position, write.value)
+        carried.type = result.type = read.vector_type
+        read.result.replace_with(carried)
+        read.erase()
+        write.erase()
+        return op
+    return None
