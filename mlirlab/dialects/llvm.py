@@ -1,6 +1,6 @@
 """The one op of the llvm dialect that Triton's kernels use. The rest stay opaque."""
 
-from mlirlab.ir import Dialect, IntegerType, Kernel, Op, Operand, Operands
+from mlirlab.ir import Dialect, IntegerType, Kernel, Op, Operand, Operands, Str
 
 llvm = Dialect("llvm")
 
@@ -9,13 +9,14 @@ llvm = Dialect("llvm")
 class Assume(Op):
     """Promises the compiler that a condition holds. Running it does nothing."""
 
-    syntax = "$condition attr-dict : type($condition)"
+    syntax = "$condition {? [$tag(Typed($bundles))] ?} attr-dict : type($condition)"
     example = """
         %true = arith.constant true
         llvm.intr.assume %true : i1
     """
     condition: Operand[IntegerType]
     bundles: Operands
+    tag: Str | None = None
 
     def semantics(self) -> Kernel:
         return lambda condition, bundles: None

@@ -13,13 +13,14 @@ from mlirlab.syntax.attributes import symbol_name
 from mlirlab.syntax.state import OpState
 
 _DICTIONARY_START = re.compile(r'\{\s*(?:[\w.$]+|"[^"\n]*")\s*[=,]|\{[^\S\n]*[\w.$]*[^\S\n]*\}')
-_REGION_START = re.compile(r"\{[^\S\n]*\n")
+_REGION_START = re.compile(r'\{[^\S\n]*\n\s*(?:[%^}"]|\w+\.|(?:module|return|call|func)\b)')
 
 
 def read_opaque(parser: Any, state: OpState) -> None:
     found: dict[str, list[Any]] = {"operands": [], "regions": [], "successors": []}
     template: list[Any] = []
     undefined: dict[int, Value] = {}  # by place in the template: arguments of the next region, if one comes
+    parameters: set[int] = set()  # those of them that a declaration names, and which are only text without a body
     depth, copied_to = 0, parser.previous_end
 
     def slot(kind: str, item: Any) -> tuple[str, int]:
@@ -30,6 +31,8 @@ def read_opaque(parser: Any, state: OpState) -> None:
         start, token = parser.start, parser.token
         piece: Any = ""
         if token[0] == "%" and token not in parser.scopes.values and "#" not in token:
+            if depth and "sym_name" in state.fields and parser.peek() == ":":
+                parameters.add(len(template) + 1)
             undefined[len(template) + 1] = parser.argument()
         elif token[0] == "%":
             piece = slot("operands", parser.operand())
@@ -54,7 +57,10 @@ def read_opaque(parser: Any, state: OpState) -> None:
     if depth:
         raise parser.expected("a closing bracket")
     for place, value in undefined.items():
-        template[place] = slot("operands", parser.scopes.stand_in(repr(value), value.location))
+        if place in parameters:
+            template[place] = repr(value)
+        else:
+            template[place] = slot("operands", parser.scopes.stand_in(repr(value), value.location))
     template.append(_text(parser, copied_to, parser.previous_end))
     state.types = [UNKNOWN] * state.result_count
     state.fields.update(

@@ -293,7 +293,8 @@ class Parser(Scanner):
             raise as_mlir_error(error, name, location) from error.__cause__
         self._open_ops.pop()
         if cls is OpaqueOp:
-            op.__dict__.update(name=name, template=template, sym_name=state.fields.get("sym_name"))
+            sym_name = state.fields.get("sym_name") or op.attributes.get("sym_name")
+            op.__dict__.update(name=name, template=template, sym_name=sym_name)
         elif name != op.name:
             op.spelling = name
         if self.token == "loc":

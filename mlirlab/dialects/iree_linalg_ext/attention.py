@@ -20,7 +20,9 @@ _SYNTAX = f"Properties($indexing_maps, $decomposition_config, $transpose_v) {INS
 
 def _example(op: str, outs: str, more_maps: str = "") -> str:
     types = ", ".join(["tensor<2x2xf32>", *["tensor<2xf32>"] * outs.count(",")])
-    maps = ", ".join(f"affine_map<(m, k, s, n) -> ({loops})>" for loops in f"m, k;s, k;s, n;;m, n{more_maps}".split(";"))
+    maps = ", ".join(
+        f"affine_map<(m, k, s, n) -> ({loops})>" for loops in f"m, k;s, k;s, n;;m, n{more_maps}".split(";")
+    )
     return f"""
     %x = arith.constant dense<[[1.0, 0.0], [0.0, 1.0]]> : tensor<2x2xf32>
     %zeros = arith.constant dense<0.0> : tensor<2x2xf32>

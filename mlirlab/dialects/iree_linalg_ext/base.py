@@ -9,7 +9,6 @@ from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import (
-    PURE,
     READS,
     WRITES,
     AnyAttr,
@@ -134,8 +133,12 @@ class Updating(Op):
         for word, values, counts in (("ins", self.inputs, self.input_counts), ("outs", self.inits, self.init_counts)):
             if counts is not None and len(values) not in counts:
                 raise self.error(f"expected {' or '.join(map(str, counts))} {word}, found {len(values)}")
-        self.require(self.inits and len(self.results) in (0, len(self.inits)), "its outs must be all tensors or all memrefs")
-        self.require(all(getattr(value.type, "ranked", True) for value in self.operands), "its operands must have a rank")
+        self.require(
+            self.inits and len(self.results) in (0, len(self.inits)), "its outs must be all tensors or all memrefs"
+        )
+        self.require(
+            all(getattr(value.type, "ranked", True) for value in self.operands), "its operands must have a rank"
+        )
         self.check_shapes(*([shape_of(value.type) for value in values] for values in (self.inputs, self.inits)))
 
     def require_body(self, arguments: Sequence[Type], yields: Sequence[Type]) -> None:
@@ -152,7 +155,9 @@ class Updating(Op):
 
     def semantics(self) -> Kernel:
         def kernel(inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-            inputs, inits = ([v.array if isinstance(v, MemRef) else np.asarray(v) for v in part] for part in (inputs, inits))
+            inputs, inits = (
+                [v.array if isinstance(v, MemRef) else np.asarray(v) for v in part] for part in (inputs, inits)
+            )
             self.check_shapes([array.shape for array in inputs], [array.shape for array in inits])
             if self.regions and more[-1]:
                 more = (*more[:-1], self.callable_body(more[-1]))

@@ -1,9 +1,8 @@
 """Steps that turn a convolution into matrix products, by im2col or by Winograd's transforms; and grouped products."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -232,7 +231,10 @@ class WinogradFilterTransform(_Winograd):
     ranks = (4, 4)
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        filter, (_, matrix, _) = inputs[0].transpose(2, 3, 1, 0) if self.channels_first else inputs[0], _winograd_matrices()
+        filter, (_, matrix, _) = (
+            inputs[0].transpose(2, 3, 1, 0) if self.channels_first else inputs[0],
+            _winograd_matrices(),
+        )
         require_agree(filter.shape, [_KERNEL, _KERNEL, DYNAMIC, DYNAMIC], "the filter")
         require_agree(inits[0].shape, [len(matrix), len(matrix), *filter.shape[2:]], "its out")
         return [np.einsum("ai,bj,ijcf->abcf", matrix, matrix, filter.astype(np.float64), optimize=True)]
@@ -273,7 +275,9 @@ class GroupMatmul(_Overwriting):
     input_counts = (4,)
 
     def check_shapes(self, inputs: Sequence[tuple[int, ...]], inits: Sequence[tuple[int, ...]]) -> None:
-        self.require(list(map(len, (*inputs, *inits))) == [2, 3, 1, 0, 2], "its operands must have the ranks 2, 3, 1, 0 and 2")
+        self.require(
+            list(map(len, (*inputs, *inits))) == [2, 3, 1, 0, 2], "its operands must have the ranks 2, 3, 1, 0 and 2"
+        )
         (rows, depth), matrices, (groups,), _ = inputs
         require_agree(matrices, [groups, depth, inits[0][1]], "the matrices")
         require_agree(inits[0], [rows, matrices[2]], "its out")

@@ -7,7 +7,6 @@ import numpy as np
 from mlirlab.dialects import linalg
 from mlirlab.dialects.iree_linalg_ext.base import RESULTS
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.syntax import OpState
 
 _LAYOUT = (
     "{? outer_dims_perm = $outer_dims_perm ?} inner_dims_pos = $inner_dims_pos inner_tiles = [$inner_tiles]"

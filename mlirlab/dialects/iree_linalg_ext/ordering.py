@@ -25,7 +25,8 @@ def _best_of(op: str, shape: str) -> str:
     %lowest = arith.constant dense<0xFF800000> : tensor<{shape}f32>
     %zeros = arith.constant dense<0> : tensor<{shape}i32>
     %values, %indices = iree_linalg_ext.{op} dimension(0) ins(%x : tensor<3xf32>)
-        outs(%lowest, %zeros : tensor<{shape}f32>, tensor<{shape}i32>) {GREATER} -> tensor<{shape}f32>, tensor<{shape}i32>
+        outs(%lowest, %zeros : tensor<{shape}f32>, tensor<{shape}i32>) {GREATER}
+        -> tensor<{shape}f32>, tensor<{shape}i32>
     """
 
 
@@ -97,7 +98,8 @@ class Sort(Sorting):
     example = f"""
     {_VALUES}
     %empty = tensor.empty() : tensor<3xf32>
-    %descending = iree_linalg_ext.sort dimension(0) ins(%x : tensor<3xf32>) outs(%empty : tensor<3xf32>) {GREATER} -> tensor<3xf32>
+    %descending = iree_linalg_ext.sort dimension(0)
+        ins(%x : tensor<3xf32>) outs(%empty : tensor<3xf32>) {GREATER} -> tensor<3xf32>
     """
     is_stable: Bool = False
 
@@ -161,9 +163,8 @@ class TopkV2(TopSelecting):
 class ArgCompare(_Selecting):
     """The first element along a dimension in the body's order, and its index: argmax, argmin and their kin."""
 
-    syntax = (
-        f"attr-dict dimension($dimension) {INS_OUTS} {{? index_base($index_base : type($index_base)) ?}} $body {RESULTS}"
-    )
+    syntax = f"attr-dict dimension($dimension) {INS_OUTS}"
+        f" {{? index_base($index_base : type($index_base)) ?}} $body {RESULTS}"
     example = _best_of("arg_compare", "")
     index_base: OptionalOperand[IndexType]
 

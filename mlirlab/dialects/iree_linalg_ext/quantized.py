@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, require_agree
+from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import DYNAMIC, Flag, FloatType, Int, IntegerType, Maps, Value
+from mlirlab.ir import Flag, FloatType, Int, IntegerType, Maps, Value
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.runtime.numerics import float_to_integer, signed, to_float, unsigned
 from mlirlab.runtime.structured import spread
