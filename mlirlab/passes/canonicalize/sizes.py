@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from mlirlab.dialects import arith, linalg, scf, tensor
+from mlirlab.dialects import arith, iree_linalg_ext, linalg, scf, tensor
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad
 from mlirlab.dialects.tensor.elements import filled_in
@@ -24,11 +24,11 @@ def resolve_dim(op: Op, build: Builder) -> Value | None:
         return None
     size = source.type.shape[axis]
     if size == DYNAMIC:
-        size = _size_from_maker(build, source, int(axis)) if isinstance(source.type, TensorType) else None
+        size = size_from_maker(build, source, int(axis)) if isinstance(source.type, TensorType) else None
     return size if size is None or isinstance(size, Value) else arith.constant(build, size)
 
 
-def _size_from_maker(build: Builder, value: Value, axis: int) -> Size | None:
+def size_from_maker(build: Builder, value: Value, axis: int) -> Size | None:
     def size(source: Value, axis: int) -> Size:
         return tensor.size_of(build, source, axis)
 
@@ -44,6 +44,8 @@ def _size_from_maker(build: Builder, value: Value, axis: int) -> Size | None:
             return op.sizes[op.kept(value.type)[axis]]
         case tensor.Pad():
             return _affine(build, sum, [size(op.source, axis), op.low[axis], op.high[axis]])
+        case tensor.Concat():
+            return _affine(build, sum, [size(part, axis) for part in op.operands[: None if axis == op.dim else 1]])
         case tensor.CollapseShape():
             return _affine(build, math.prod, [size(op.operands[0], part) for part in op.reassociation[axis]])
         case tensor.ExpandShape():
@@ -76,8 +78,10 @@ def _shaped_like(value: Value) -> Value | None:
 
 def _destination(value: Value) -> Value | None:
     op = value.owner
-    if isinstance(op, linalg.Structured | scf.Forall):
+    if isinstance(op, linalg.Structured | scf.Forall | iree_linalg_ext.Updating):
         return op.inits[value.index]
+    if isinstance(op, linalg.Composite):
+        return op.dest
     if isinstance(op, tensor.Cast):
         return op.operands[0]
     return getattr(op, op.updates) if isinstance(op, Op) and op.updates and len(op.results) == 1 else None
