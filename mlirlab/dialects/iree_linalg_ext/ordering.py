@@ -163,8 +163,10 @@ class TopkV2(TopSelecting):
 class ArgCompare(_Selecting):
     """The first element along a dimension in the body's order, and its index: argmax, argmin and their kin."""
 
-    syntax = f"attr-dict dimension($dimension) {INS_OUTS}"
+    syntax = (
+        f"attr-dict dimension($dimension) {INS_OUTS}"
         f" {{? index_base($index_base : type($index_base)) ?}} $body {RESULTS}"
+    )
     example = _best_of("arg_compare", "")
     index_base: OptionalOperand[IndexType]
 
