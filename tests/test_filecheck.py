@@ -21,7 +21,7 @@ CHECKS = """// CHECK-LABEL: func.func @f
     "command",
     [
         "mlir-opt %s --cse | FileCheck %s",
-        'mlir-opt %s -symbol-dce -cse 2>&1 | filecheck %s',
+        'mlir-opt %s -tile="sizes=2,2 fuse=true" -cse 2>&1 | filecheck %s',
         "mlir-opt --pass-pipeline='builtin.module(func.func(cse))' %s | mlir-opt | FileCheck %s",
         "iree-opt %s \\\n// RUN:   --cse -o - |FileCheck %s --enable-var-scope",
     ],

@@ -99,7 +99,7 @@ def test_large_values_are_let_go_and_the_answer_is_still_right(monkeypatch):
     monkeypatch.setattr(mlirlab.limits, "record_bytes", 50_000)
     recording = mlirlab.parse(SCALE).record("scale", np.ones((100, 100)), 2)
     assert isinstance(recording["%r"], NotKept) and "record_bytes" in repr(recording) and (recording.results == 2).all()
-    assert "not kept" in recording_html(recording)
+    assert "&lt;not kept" in recording_html(recording)
 
 
 def test_a_failed_run_keeps_its_steps():

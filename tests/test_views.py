@@ -10,6 +10,8 @@ import pytest
 from samples import SCALE
 
 import mlirlab
+from mlirlab.ir.types import f32
+from mlirlab.runtime.undefined import undefined
 from mlirlab.views.heatmap import heat_map
 from mlirlab.views.highlight import MAX_LINES, highlight, listing, tokens
 from mlirlab.views.values import value_html
@@ -86,6 +88,11 @@ def test_one_nan_in_a_big_array_shows():
     text = Page(value_html(array)).text
     assert "1 NaN, first at [7, 123, 45]" in text and "[7, :, :]" in text
     assert pixels(heat_map(array[7])).sum(-1).min() == 0 < pixels(heat_map(array[0])).sum(-1).min()
+
+
+def test_the_filler_of_an_empty_tensor_is_not_shown_as_a_number():
+    text = Page(value_html(np.array([1, undefined(f32), np.nan], np.float32))).text
+    assert text.startswith("1.0  ?  NaN") and "1 NaN, first at [2]" in text and "1 undefined" in text
 
 
 def test_the_heat_map_is_blue_below_zero_and_orange_above():

@@ -7,15 +7,15 @@ from IPython.display import display
 
 from mlirlab.diagnostics import MLIRWarning
 from mlirlab.views.diagnostics import diagnostic_view
-from mlirlab.views.style import View, panel
+from mlirlab.views.style import WARN, View, panel
 
-MOST_IN_A_CELL = 5
+MOST_IN_A_CELL = 10
 
 
 class WarningDisplay:
     def __init__(self, show_others: Any) -> None:
         self._show_others = show_others
-        self._shown: set[str] = set()
+        self._shown: dict[str, str] = {}  # from the whole text of each to its message
 
     def forget(self, info: Any) -> None:
         self._shown.clear()
@@ -23,13 +23,18 @@ class WarningDisplay:
     def __call__(self, message: Any, *details: Any, **keywords: Any) -> None:
         if not isinstance(message, MLIRWarning):
             self._show_others(message, *details, **keywords)
-        elif str(message) not in self._shown:
-            self._shown.add(str(message))
-            if len(self._shown) <= MOST_IN_A_CELL:
-                display(diagnostic_view(message))
-            elif len(self._shown) == MOST_IN_A_CELL + 1:
-                note = "further warnings from this cell are not shown"
-                display(View(panel("", aside=note), note))
+        elif str(message) not in self._shown and len(self._shown) <= MOST_IN_A_CELL:
+            display(self._view(message))
+            self._shown[str(message)] = message.message
+
+    def _view(self, warning: MLIRWarning) -> View:
+        if len(self._shown) == MOST_IN_A_CELL:
+            note = "further warnings from this cell are not shown"
+        elif warning.location and warning.message in list(self._shown.values())[-1:]:
+            note = f"the same warning for line {warning.line}"
+        else:
+            return diagnostic_view(warning)
+        return View(panel("", aside=note, tone=WARN), note)
 
 
 def register(shell: Any) -> None:

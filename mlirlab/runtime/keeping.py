@@ -1,5 +1,6 @@
 """Keeps values as they were at one moment of a run, within a budget of bytes."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ _ALWAYS_KEPT = 1024  # bytes: indices and masks stay readable after the budget i
 _COMPARE_DISCOUNT = 64  # comparing keeps nothing, but is charged a little so that the budget bounds time too
 
 
-class NotKept(NamedTuple):
+@dataclass(frozen=True)
+class NotKept:
     """Stands for an array that the budget had no room for."""
 
     shape: tuple[int, ...]

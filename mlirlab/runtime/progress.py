@@ -70,7 +70,8 @@ def _place(run: Any, frames: list[FrameType]) -> tuple[str, float | None]:
     depth = next((k for k, op in enumerate(ops) if op.regions and not isinstance(op, Function)), len(ops) - 1)
     op = ops[depth]
     place = f"{op.name} at line {op.location.line}" if op.location else op.name
-    names, held = frames[depth].f_globals[NAMES], {}
+    names = frames[depth].f_globals[NAMES]
+    held: dict[str, Any] = {}
     for frame in frames[: depth + 2]:
         held |= frame.f_locals if frame.f_globals[NAMES] is names else {}
     try:

@@ -9,6 +9,7 @@ from mlirlab.views import style
 
 SIDE = 160  # pixels
 _LARGEST_CELL, _SMALLEST_CELL = 18, 2
+_GREY = 190
 _STOPS = np.array([(29, 91, 184), (140, 182, 232), (240, 241, 243), (246, 178, 107), (190, 74, 0)])
 
 
@@ -19,11 +20,17 @@ def colors(values: np.ndarray, scale: float) -> np.ndarray:
     return np.stack(channels, axis=-1).astype(np.uint8)
 
 
-def heat_map(matrix: np.ndarray, side: int = SIDE) -> str:
-    """`matrix` holds real numbers. Where it has more elements than fit, a cell shows the largest of a block."""
+def heat_map(matrix: np.ndarray, side: int = SIDE, blank: np.ndarray | None = None) -> str:
+    """`matrix` holds real numbers. Where it has more elements than fit, a cell shows the largest of a block.
+
+    Elements where `blank` is set have no value, and are drawn grey.
+    """
+    blank = np.zeros(matrix.shape, bool) if blank is None else blank
+    matrix = np.where(blank, 0, matrix) if blank.any() else matrix
     cells = _shrunk(matrix, side // _SMALLEST_CELL).astype(np.float64)
     odd = ~np.isfinite(cells)
     pixels = colors(cells, np.abs(cells[~odd]).max(initial=0.0))
+    pixels[(_shrunk(blank, side // _SMALLEST_CELL) > 0) & (cells == 0)] = _GREY
     height, width = (min(_LARGEST_CELL, side // count) for count in cells.shape)
     if min(cells.shape) > 8:
         height = width = min(height, width)

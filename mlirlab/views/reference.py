@@ -29,6 +29,10 @@ def op_view(cls: type[Op], spelling: str) -> View:
     return View(style.panel(body, cls.name, aside), "\n\n".join(filter(None, [cls.name, doc, example, others])))
 
 
+def op_summary(cls: type[Op]) -> str:
+    return _inline_prose(_summary(_doc(cls)))
+
+
 def dialect_view(name: str, ops: Sequence[type[Op]]) -> View:
     return _list_view(name, plural(len(ops), "op"), {cls.name: _summary(_doc(cls)) for cls in ops})
 

@@ -1,5 +1,7 @@
 """One step of a recording: where the run is, and what the op there was given and gave."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from mlirlab.runtime.record import Event
 from mlirlab.views import style
 from mlirlab.views.diagnostics import diagnostic_html
 from mlirlab.views.highlight import inline, listing
+from mlirlab.views.reference import op_summary
 from mlirlab.views.values import Named, named_html, number_text, type_text
 
 LINES_SHOWN = 15
@@ -32,14 +35,15 @@ def step_html(recording: Recording, index: int) -> str:
 def recording_html(recording: Recording) -> str:
     """The static form: the first steps, and those that matter most, each folded under its op's name."""
     last = len(recording) - 1
-    notable = last if recording.error else recording.first_nan or 0
+    notable = last if recording.error or recording.first_nan is None else recording.first_nan
     body, previous = _notes(recording), -1
     for index in sorted({*range(min(STATIC_STEPS, last)), notable, recording.first_nan or 0, last}):
         event = recording._events[index]
         if index > previous + 1:
             body += style.paragraph(style.muted(f"… {plural(index - previous - 1, 'step')}"))
         names = ", ".join(map(recording._name, event.op.results))
-        label = f"step {index + 1:,} &nbsp;" + inline(f"{names} = {event.op.name}" if names else event.op.name)
+        indent = "  " * min(sum(1 for _ in _enclosing(event)), _MOST_CRUMBS)
+        label = style.code(f"{index + 1:>3}{indent}") + inline(f"{names} = {event.op.name}" if names else event.op.name)
         if len(event.results) == 1 and isinstance(event.results[0], np.generic):
             label += " → " + style.code(number_text(event.results[0]))
         body += style.details(label, _step(recording, event, lines=5), is_open=index == notable)
@@ -75,6 +79,7 @@ def _step(recording: Recording, event: Event, lines: int = LINES_SHOWN) -> str:
             f"only the first {event.visits} runs of its body are" if event.visits else "it is large, so its body is not"
         )
         remarks.append(style.muted(f"{kept} recorded"))
+    remarks.append(op_summary(type(op)))
     operands = _group(recording, "Operands", dict(zip(op.operands, event.operands)))
     results = _group(recording, "Results", dict(zip(op.results, event.results)))
     written = _group(recording, "Written", dict(event.written))
@@ -85,19 +90,24 @@ def _step(recording: Recording, event: Event, lines: int = LINES_SHOWN) -> str:
 def _place(recording: Recording, event: Event) -> str:
     """The calls and loops around the step, outermost first."""
     crumbs = []
-    around: Event | None = event
-    while around and len(crumbs) <= _MOST_CRUMBS:
+    for around in islice(_enclosing(event), _MOST_CRUMBS + 1):
         visit, owner = around.visit, around.visit.region.parent
         known = zip(visit.region.args, visit.arguments)
         scalars = [f"{recording._name(v)} = {number_text(kept)}" for v, kept in known if _is_number(v, kept)]
         name = f"@{owner.sym_name}" if isinstance(owner, Function) else owner.name
         crumbs.append(inline(f"{name}({', '.join(scalars[:3])}{', …' * (len(scalars) > 3)})" if scalars else name))
-        around = around.parent
-    if around:
+    if len(crumbs) > _MOST_CRUMBS:
         crumbs[-1] = "…"
     if recording._recorder.run.grid != (1, 1, 1):
         crumbs.append(style.badge(f"program {tuple(map(int, event.program_id))}", style.INFO))
     return style.paragraph(style.muted(" › ").join(reversed(crumbs)))
+
+
+def _enclosing(event: Event | None) -> Iterator[Event]:
+    """The event, then each that it is inside."""
+    while event:
+        yield event
+        event = event.parent
 
 
 def _is_number(value: Value, kept: Any) -> bool:

@@ -117,6 +117,7 @@ def panel(body: str, title: str = "", aside: str = "", tone: Tone = PLAIN) -> st
     inside = tag("div", body, "padding:8px 12px;overflow:auto") if body else ""
     font = f"font-family:{SANS};font-size:13px;line-height:19px;text-align:left"
     frame = f"border:1px solid {RULE};border-radius:6px;margin:4px 0;overflow:hidden"
+    frame += ";display:grid;grid-template-columns:minmax(0,1fr)"  # or a long line makes a widget wider than the page
     # The classes keep MathJax from typesetting whatever stands between two dollar signs.
     return (
         f'<div class="mlirlab mathjax_ignore tex2jax_ignore" '

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlirlab.ir.types import ShapedType, Type
+from mlirlab.ir.types import ShapedType, Type, bf16, f16, f32, f64, i32, i64
+from mlirlab.runtime.undefined import is_undefined
 from mlirlab.views import style
 from mlirlab.views.heatmap import SIDE, heat_map
 from mlirlab.views.highlight import inline
 
 ROWS, COLUMNS, SLICES = 8, 8, 2
+_FILLED_TYPES = {"bfloat16": bf16, "float16": f16, "float32": f32, "float64": f64, "int32": i32, "int64": i64}
 _GAP = -1  # in a list of positions: those that are left out
 
 
@@ -98,11 +100,11 @@ def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
 
 def _matrix(matrix: np.ndarray, rows: int, columns: int, side: int = SIDE) -> str:
     down, across = _corners(matrix.shape[0], rows), _corners(matrix.shape[1], columns)
-    spell = _speller(matrix[np.ix_(down, across)])
-    texts = [["…" if _GAP in (i, j) else spell(matrix[i, j]) for j in across] for i in down]
+    spell, blank = _speller(matrix[np.ix_(down, across)]), _undefined(matrix)
+    texts = [["…" if _GAP in (i, j) else "?" if blank[i, j] else spell(matrix[i, j]) for j in across] for i in down]
     widths = [max(map(len, column)) for column in zip(*texts)]
     lines = ("  ".join(" " * (width - len(text)) + _marked(text) for text, width in zip(row, widths)) for row in texts)
-    return style.beside(heat_map(_real(matrix), side) if matrix.size > 1 else "", style.pre("\n".join(lines)))
+    return style.beside(heat_map(_real(matrix), side, blank) if matrix.size > 1 else "", style.pre("\n".join(lines)))
 
 
 def _speller(shown: np.ndarray) -> Callable[[Any], str]:
@@ -132,7 +134,7 @@ def _corners(size: int, most: int) -> list[int]:
 def _marked(text: str) -> str:
     if text in ("NaN", "inf", "-inf"):
         return style.tag("span", text, f"color:{style.BAD.ink};background-color:{style.BAD.wash};font-weight:600")
-    return style.muted(text) if text == "…" else text
+    return style.muted(text) if text in ("…", "?") else text
 
 
 def _real(array: np.ndarray) -> np.ndarray:
@@ -140,18 +142,26 @@ def _real(array: np.ndarray) -> np.ndarray:
     return np.abs(array) if array.dtype.kind == "c" else array if array.dtype.kind in "biuf" else array.astype(float)
 
 
+def _undefined(array: np.ndarray) -> np.ndarray:
+    """Where the array still holds the filler of an empty tensor, which is no number that anyone computed."""
+    element = _FILLED_TYPES.get(array.dtype.name)
+    return is_undefined(array, element) if element else np.zeros(array.shape, bool)
+
+
 def _summary(array: np.ndarray, is_cut: bool) -> str:
-    real, parts = _real(array), []
-    finite = np.isfinite(real)
-    if is_cut and finite.any():
-        kept = real if finite.all() else real[finite]
+    real, undefined, parts = _real(array), _undefined(array), []
+    ordinary = np.isfinite(real) & ~undefined
+    if is_cut and ordinary.any():
+        kept = real if ordinary.all() else real[ordinary]
         facts = {"min": kept.min(), "max": kept.max(), "mean": kept.mean(dtype=np.float64)}
         text = " · ".join(f"{name} {number_text(fact)}" for name, fact in facts.items())
         if array.dtype == bool:
             text = f"{np.count_nonzero(array):,} of {array.size:,} are true"
         parts.append(style.muted("magnitudes: " * (array.dtype.kind == "c") + text))
-    for name, test in () if finite.all() else (("NaN", np.isnan), ("infinite", np.isinf)):
-        if (found := test(real)).any():
+    for name, test in () if ordinary.all() else (("NaN", np.isnan), ("infinite", np.isinf)):
+        if (found := test(real) & ~undefined).any():
             first = list(map(int, np.unravel_index(found.argmax(), found.shape)))
             parts.append(style.badge(f"{np.count_nonzero(found):,} {name}, first at {first}", style.BAD))
+    if undefined.any():
+        parts.append(style.badge(f"{np.count_nonzero(undefined):,} undefined (?)"))
     return style.tag("div", " ".join(parts), "font-size:12px") if parts else ""

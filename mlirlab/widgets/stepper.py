@@ -11,6 +11,10 @@ from mlirlab.views.steps import step_html
 Move = Callable[[Event], int | None]
 
 
+def _after_parent(event: Event) -> int | None:
+    return event.parent.end if event.parent else None
+
+
 class Stepper(VBox):
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -18,9 +22,7 @@ class Stepper(VBox):
         self._add("Back", "The step before", lambda event: event.index - 1)
         self._add("Step", "The next step, into a loop or a call if this is one", lambda event: event.index + 1)
         self._add("Over", "The step after this op and all that is inside it", lambda event: event.end)
-        self._add(
-            "Out", "The step after the loop or call around this op", lambda event: event.parent and event.parent.end
-        )
+        self._add("Out", "The step after the loop or call around this op", _after_parent)
         self._add("First NaN", "The first op whose result holds a NaN", lambda event: recording.first_nan)
         stretch = Layout(flex="1 1 160px")
         self.slider = IntSlider(1, min=1, max=len(recording), readout=False, layout=stretch)
