@@ -16,7 +16,8 @@ class Recording:
     """One run, with the values of every step. In a notebook it displays as the stepper."""
 
     def __init__(self, root: Op, function: Function, arguments: Sequence[Any], grid: Any, constants: Any) -> None:
-        self._root, self._function, self._recorder = root, function, Recorder()
+        self._root, self._function = root, function
+        self._recorder = Recorder(self._printed[1].lines)
         self._recorder.record(function, arguments, grid, constants)
         self._events = self._recorder.events
         self._cap_notes = self._describe_caps()

@@ -87,6 +87,17 @@ def test_first_nan(width, culprit):
     assert recording._events[recording.first_nan].op.name == culprit and culprit in repr(recording)
 
 
+@pytest.mark.filterwarnings("ignore::mlirlab.MLIRWarning")
+def test_adding_to_an_empty_tensor_is_the_first_nan():
+    recording = mlirlab.parse(ROW_SUM.replace("outs(%init", "outs(%empty")).record("f", np.ones((2, 3)))
+    assert recording._events[recording.first_nan].op.name == "arith.addf"
+
+
+def test_a_named_op_is_one_step():
+    recording = mlirlab.parse(ROW_SUM).record("f", np.ones((2, 3)))
+    assert [event.op.name for event in recording._events[3:5]] == ["linalg.fill", "linalg.generic"]
+
+
 def test_a_long_run_stops_and_says_so(monkeypatch):
     monkeypatch.setattr(mlirlab.limits, "record_steps", 50)
     recording = mlirlab.parse(TOTAL).record("total", 10**15)

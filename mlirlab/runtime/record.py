@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,9 +62,12 @@ class _OutOfSteps(BaseException):
 
 
 class Recorder(Program):
-    """`events` are in the order in which they began. The run stops at `limits.record_steps` of them."""
+    """`events` are in the order in which they began. The run stops at `limits.record_steps` of them.
 
-    def __init__(self) -> None:
+    `printed` holds the ops that a reader can see. An op whose scalar body is not among them is a single step.
+    """
+
+    def __init__(self, printed: Container[Op] | None = None) -> None:
         super().__init__(self._hooked, fast_paths=False)
         self.events: list[Event] = []
         self.definitions: dict[Value, list[Any]] = {}  # everything that each value has been
@@ -74,6 +77,8 @@ class Recorder(Program):
         self.results: tuple[Any, ...] = ()
         self.error: MLIRError | None = None
         self.is_cut_short = False
+        self._printed = printed
+        self._first_use_of_undefined: Event | None = None
         self._event: Any = None
         self._visit: Any = None
         self._listening = True
@@ -86,6 +91,8 @@ class Recorder(Program):
         try:
             results = launch(self, function, arguments, grid, constants)
             self.results = tuple(r.copy() if isinstance(r, np.ndarray) else r for r in results)
+            if self.first_nan is None and any(np.any(result != result) for result in results):
+                self.first_nan = self._first_use_of_undefined
         except _OutOfSteps:
             self.is_cut_short = True
         except MLIRError as error:
@@ -110,6 +117,7 @@ class Recorder(Program):
     def _hooked(self, op: Op, kernel: Kernel) -> Kernel:
         writes, region_fields = op.effects() & WRITES, op.schema.regions
         has_scalar_body = _has_scalar_body(op)
+        hides_body = has_scalar_body and self._printed is not None and op.regions[0].entry.first not in self._printed
 
         def hook(*arguments: Any) -> Any:
             if not self._listening:
@@ -122,7 +130,9 @@ class Recorder(Program):
                 arguments = (*arguments[:-count], *bodies)
             event, outer = self._begin(op), (self._visits_allowed, self.fast_paths)
             self._visits_allowed = math.inf
-            if has_scalar_body:  # a fast path would skip the body, or run it on values of its own
+            if hides_body:
+                self._visits_allowed, self.fast_paths = 0, True
+            elif has_scalar_body:  # a fast path would skip the body, or run it on values of its own
                 self.fast_paths = max(map(_size, event.operands)) > LARGEST_WITH_BODY
                 self._visits_allowed, event.is_whole = (0, False) if self.fast_paths else (BODY_VISITS, True)
             try:
@@ -130,6 +140,7 @@ class Recorder(Program):
             finally:
                 self._visits_allowed, self.fast_paths = outer
                 self._event, event.end = event.parent, len(self.events)
+            event.is_whole |= hides_body
             self._finish(event, outcome, writes)
             return outcome
 
@@ -151,6 +162,9 @@ class Recorder(Program):
                 self._visit.arguments = list(map(self._define, region.args, arguments))
                 if event:
                     event.visits += 1
+                if event and self._literal_nans and isinstance(region.parent, Function):
+                    passed = zip(region.args, event.op.operands)
+                    self._literal_nans.update([argument for argument, value in passed if value in self._literal_nans])
             try:
                 return body(*arguments)
             finally:
@@ -180,8 +194,8 @@ class Recorder(Program):
         elif op.results:
             results = (outcome,) if op.schema.has_one_result else outcome
             event.results = list(map(self._define, op.results, results))
-            if self.first_nan is None and any(map(self._is_news_of_nan, op.results, results)):
-                self.first_nan = event
+            for value, held in zip(op.results, results) if self.first_nan is None else ():
+                self._look_for_nan(event, value, data_of(held))
 
     def _define(self, value: Value, held: Any) -> Any:
         return self._note(value, self.keeper.store(held) if is_memory(held, value.type) else self.keeper.copy(held))
@@ -199,18 +213,20 @@ class Recorder(Program):
         kept = visit.values[value] if visit else None
         return self.keeper.store(kept.reference) if isinstance(kept, Stored) else kept
 
-    def _is_news_of_nan(self, value: Value, held: Any) -> bool:
-        """Not a NaN constant, which is often never selected, nor an empty tensor's filler unless it is computed on."""
-        op, element, held = value.owner, element_of(value.type), data_of(held)
+    def _look_for_nan(self, event: Event, value: Value, held: Any) -> None:
+        """A NaN constant is often never selected, and the filler of an empty tensor is often masked off again."""
+        op, element = event.op, element_of(value.type)
         if not isinstance(element, FloatType | ComplexType) or is_memory(held, value.type):
-            return False
+            return
         nans = held != held
         if not np.any(nans):
-            return False
+            return
         if op.has(CONSTANT) or (op.operands and self._literal_nans.issuperset(op.operands)):
             self._literal_nans.add(value)
-            return False
-        return op.has(ELEMENTWISE) or bool(np.any(nans & ~is_undefined(np.asarray(held), element)))
+        elif np.any(nans & ~is_undefined(np.asarray(held), element)):
+            self.first_nan = event
+        elif op.has(ELEMENTWISE) or _has_scalar_body(op):
+            self._first_use_of_undefined = self._first_use_of_undefined or event
 
 
 def _has_scalar_body(op: Op) -> bool:
