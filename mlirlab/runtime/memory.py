@@ -96,7 +96,9 @@ class MemRef:
             raise MLIRError(f"{self} reaches outside its buffer of {len(self.buffer)} elements")
         step, *lane_steps = self.buffer.strides
         strides = [stride * step for stride in self.strides] + lane_steps
-        return np.lib.stride_tricks.as_strided(self.buffer[self.offset :], self.shape + self.buffer.shape[1:], strides)
+        start = self.buffer[self.offset :]
+        raw = start.view(np.uint8) if start.itemsize == 1 else start  # as_strided does not know every 8-bit float
+        return np.lib.stride_tricks.as_strided(raw, self.shape + start.shape[1:], strides).view(start.dtype)
 
     def address(self, indices: Sequence[Any]) -> Any:
         return sum((index * stride for index, stride in zip(indices, self.strides)), self.offset)
