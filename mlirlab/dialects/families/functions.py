@@ -1,5 +1,6 @@
 """Functions and calls, which `func`, `util` and `tt` spell alike."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.diagnostics import Note, plural
@@ -20,6 +21,13 @@ class FunctionDefinition(Function):
         if self.body.blocks:
             self.require_types(self.body.args, self.function_type.inputs, "the arguments of the body")
             require_yields(self.body, self.function_type.results)
+
+    def run_as_batch(self, run: Any, arguments: Sequence[Any]) -> bool:
+        if not run.buffers:  # only Triton's kernels take pointers; until 2023 they were `func.func`
+            return False
+        from mlirlab.dialects.tt.batch import run_in_batches
+
+        return run_in_batches(self, run, arguments)
 
 
 class Calling(Op):

@@ -82,6 +82,14 @@ class Reach:
         values = np.asarray(values) if values.shape == self.shape else np.broadcast_to(values, self.shape)
         return values.reshape(-1) if lanes is None else values[lanes]
 
+    def indexable(self, flat: np.ndarray) -> np.ndarray:
+        """An array with an element for each of a buffer's, in the form that a part's index applies to."""
+        return flat
+
+    def may_overlap(self, part: Part) -> bool:
+        """False if it is plain that no two lanes have the same address."""
+        return not isinstance(part.index, slice)
+
     def _add_whole(self, live: np.ndarray, mask: np.ndarray | None) -> bool:
         """The usual case, in which all lanes are inside one buffer."""
         size, first, last = self.dtype.itemsize, int(live[0]), int(live[-1])

@@ -8,6 +8,7 @@ batches, or one at a time. So the results and the errors are always those of run
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
@@ -20,10 +21,11 @@ from mlirlab.dialects.tt.addresses import Reach
 from mlirlab.dialects.tt.claims import Claims, NotIndependent, WatchedTooLate
 from mlirlab.dialects.tt.dialect import lifted
 from mlirlab.dialects.tt.reductions import WithScalarBody
+from mlirlab.dialects.tt.rows import RowReach, Shifted, lazy_sum, spelled_out
 from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Function, Kernel, Op, TensorType, shape_of
 from mlirlab.runtime.run import Program, Run
 
-_LANES = 1 << 16  # in a batch's widest tensor: enough to hide Python's costs, and few enough to stay in the cache
+_LANES = 1 << 18  # in a batch's widest tensor: enough to hide Python's costs, and few enough to stay in the cache
 _SMALLEST = 3  # programs that are worth a batch
 _CREDIT = 8  # how far failed batches may outnumber good ones before the rest run one at a time
 _CONTROL = (scf.For, scf.If, scf.While, scf.Condition, cf.Branch, cf.CondBranch, Yielding, Calling)
@@ -61,14 +63,15 @@ class _Plan(NamedTuple):
 def run_in_batches(function: Function, run: Run, arguments: Sequence[Any]) -> bool:
     """Run the whole grid and return True, or return False having run nothing."""
     count = math.prod(run.grid)
-    if count < _SMALLEST or run.program.instrument or not run.program.fast_paths:
+    if count <= _SMALLEST or run.program.instrument or not run.program.fast_paths:
         return False
     plan, claims = run.program.remembered(function, _plan), Claims(run.buffers)
     if plan is None or not claims.can_tell_buffers_apart:
         return False
     credit = _CREDIT
-    for first in range(0, count, plan.size):
-        pending = [range(first, min(first + plan.size, count))]
+    # The last program goes alone. Its block is often the only partial one, which would keep a batch off rows.py.
+    for first, stop in pairwise([*range(0, count - 1, plan.size), count - 1, count]):
+        pending = [range(first, stop)]
         while pending:
             programs = pending.pop()
             if credit <= 0 or len(programs) < _SMALLEST:
@@ -97,7 +100,8 @@ def _plan(function: Function) -> _Plan | None:
         return None
     types = (result.type for op in ops for result in op.results)
     size = _LANES // max((type.size for type in types if isinstance(type, TensorType) and type.size > 0), default=1)
-    return _Plan(Program(instrument=_for_batches), size) if size >= _SMALLEST else None
+    instrument = partial(_for_batches, set(filter(_is_row_sum, ops)))
+    return _Plan(Program(instrument), size) if size >= _SMALLEST else None
 
 
 def _reachable_ops(function: Function) -> Iterator[Op]:
@@ -137,13 +141,29 @@ def _agreed(values: Any) -> Any:
     return values[0]
 
 
-def _for_batches(op: Op, kernel: Kernel) -> Kernel:
+def _is_row_sum(op: Any) -> bool:
+    """Whether its result may be `Shifted`."""
+    if not isinstance(op, arith.AddI | tt.AddPtr) or len(shape_of(op.result.type)) != 1:
+        return False
+    is_branched_on = any(user.successors for user in op.result.users)  # a branch hands values on past its kernel
+    return op.operands[1].type.element.width in (32, 64) and not is_branched_on
+
+
+def _for_batches(row_sums: set[Op], op: Any, kernel: Kernel) -> Kernel:
     """Most kernels take a batch as they are. These are the others."""
-    if any(isinstance(outer, WithScalarBody) for outer in op.ancestors()):
-        return kernel
+    if isinstance(op, tt.Access):
+        return _claiming(op)
+    if op in row_sums:
+        return lazy_sum(kernel, op.element.pointee.dtype.itemsize if isinstance(op, tt.AddPtr) else 1)
+    if not any(isinstance(outer, WithScalarBody) for outer in op.ancestors()):
+        kernel = _on_one_path(op, kernel)
+    if any(operand.owner in row_sums for operand in op.operands):
+        return lambda *arguments: kernel(*spelled_out(arguments))
+    return kernel
+
+
+def _on_one_path(op: Op, kernel: Kernel) -> Kernel:
     match op:
-        case tt.Access():
-            return _claiming(op)
         case scf.For():
             return _in_step(op, kernel)
         case scf.If():
@@ -160,7 +180,11 @@ def _claiming(op: tt.Access) -> Kernel:
     dtype, rank, writes = op.accessed.dtype, len(shape_of(op.accessed)), op.has(WRITES)
 
     def access(run: _BatchRun, *operands: Any) -> Any:
-        reach = Reach(run, *op.addresses(*operands), dtype)
+        pointers, rows = operands[0], None
+        operands = (pointers, *spelled_out(operands[1:]))
+        if isinstance(pointers, Shifted):
+            rows = RowReach.of(run, pointers, operands[op.schema.fields["mask"].position], dtype)
+        reach = rows or Reach(run, *op.addresses(*spelled_out(operands)), dtype)
         run.claims.note(reach, rank, writes)
         return op.perform(reach, *operands) if reach.parts or not writes else None
 

@@ -1,7 +1,6 @@
 """The run-time check that the programs of a batch are independent, and the way back if they are not."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -56,20 +55,21 @@ class Claims:
             is_shared = len(reach.shape) == rank  # every program has the same addresses
             if is_shared or part.buffer.itemsize != self._buffers[number].itemsize:
                 raise NotIndependent
-            self._claim(self._owners[number], part.index, reach.picked(lifted(self._stamps, rank), part.lanes))
+            self._claim(reach, part, self._owners[number], lifted(self._stamps, rank))
             if writes:
                 self._remember(part)
 
-    def _claim(self, owners: np.ndarray, index: Any, claimants: np.ndarray) -> None:
+    def _claim(self, reach: Reach, part: Part, owners: np.ndarray, stamps: np.ndarray) -> None:
+        owners, index, claimants = reach.indexable(owners), part.index, reach.picked(stamps, part.lanes)
         earlier, first = owners[index], self._stamps[0]
         if earlier.max() >= first and ((earlier >= first) & (earlier != claimants)).any():
             raise NotIndependent
         owners[index] = claimants
-        if not isinstance(index, slice) and (owners.take(index) != claimants).any():  # two lanes wanted one element
+        if reach.may_overlap(part) and (owners[index] != claimants).any():  # two lanes wanted one element
             raise NotIndependent
 
     def _remember(self, part: Part) -> None:
-        old = np.array(part.buffer[part.index])
+        old = part.buffer[part.index].copy() if isinstance(part.index, slice) else part.buffer[part.index]
         self._log.append((part, old))
         self._logged += max(old.size, 64)
         if self._logged > _LONGEST_LOG:

@@ -58,11 +58,6 @@ class Func(FunctionDefinition):
     terminator = Return
     example = _CALL
 
-    def run_as_batch(self, run: Run, arguments: Sequence[Any]) -> bool:
-        from mlirlab.dialects.tt.batch import run_in_batches  # it needs the whole dialect
-
-        return run_in_batches(self, run, arguments)
-
 
 @tt.op("call")
 class Call(Calling):

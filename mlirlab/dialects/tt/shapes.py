@@ -334,7 +334,8 @@ class Gather(OnBlocks):
             if (outside := indices[(indices < 0) | (indices >= size)]).size:
                 raise MLIRError(f"the index {outside[0]} is out of bounds for axis {self.axis}, of size {size}")
             rank = max(source.ndim, indices.ndim)
-            return np.take_along_axis(*(x if x.ndim == rank else x[None] for x in (source, indices)), axis)
+            source, indices = (x if x.ndim == rank else x[None] for x in (source, indices))
+            return np.take_along_axis(source, indices, axis)
 
         return gather
 

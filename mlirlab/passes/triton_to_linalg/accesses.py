@@ -49,7 +49,7 @@ def _where(build: Builder, condition: Value | None, then: Callable[[Builder], An
     """What `then` builds, under an `scf.if` if there is a condition."""
     if condition is None:
         return then(build)
-    regions = {"then_region": build.region([], then, scf.Yield)}
+    regions: Any = {"then_region": build.region([], then, scf.Yield)}
     if otherwise:
         regions["else_region"] = build.region([], lambda _: otherwise, scf.Yield)
     return build.op(scf.If, condition, types=[value.type for value in otherwise], **regions).results
@@ -157,7 +157,7 @@ class _Lowering:
 
         def access(build: Builder) -> list[Value]:
             cell, at = self._view(build, lane(build, self.offsets), [1], [1]), [arith.constant(build, 0)]
-            old = results and _reinterpreted(build, build(memref.Load, cell, at), self.element)
+            old: Any = _reinterpreted(build, build(memref.Load, cell, at), self.element) if results else None
             if hasattr(self.op, "value"):
                 operands = (
                     lane(build, getattr(self.op, name)) for name in ("expected", "value") if hasattr(self.op, name)

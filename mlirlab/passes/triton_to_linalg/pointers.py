@@ -130,7 +130,7 @@ def _carry_parts(op: Op) -> None:
     for pointer in filter(is_pointer, op.operands):
         _require_own_element(op, pointer)
     lists = (field.name for field in op.schema.varying_operands)
-    changes = {name: [part for value in getattr(op, name) for part in parts_of(value)] for name in lists}
+    changes: Any = {name: [part for value in getattr(op, name) for part in parts_of(value)] for name in lists}
     new = rebuilt(op, _all_part_types(result.type for result in op.results), **changes)
     build, parts = Builder.before(op), iter(new.results)
     replace(op, [_joined(build, [next(parts) for _ in _part_types(r.type)], r.type) for r in op.results])

@@ -26,9 +26,10 @@ def _types(values: Sequence[Value]) -> list[Any]:
 
 def _window(type: Any, axis: int, start: Size, size: int = 1) -> tuple[list[Size], ...]:
     """The offsets, sizes and strides of part of a tensor along one axis."""
-    offsets, sizes = [0] * type.rank, list(type.shape)
-    offsets[axis], sizes[axis] = start, size  # type: ignore[call-overload]
-    return offsets, sizes, [1] * type.rank  # type: ignore[return-value]
+    offsets: list[Size] = [0] * type.rank
+    sizes = list(type.shape)
+    offsets[axis], sizes[axis] = start, size
+    return offsets, sizes, [1] * type.rank
 
 
 def _row(build: Builder, value: Value, axis: int, position: int) -> Value:
