@@ -14,6 +14,7 @@ class Limits:
     rewrites_per_op: int = 200
     record_steps: int = 100_000
     record_bytes: int = 256 * 2**20
+    layout_seconds: int = 20
 
     def exceeded(self, name: str, what: str, location: Location | None = None) -> MLIRError:
         return MLIRError(

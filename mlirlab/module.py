@@ -132,6 +132,25 @@ class Module:
 
         return Recording(self._root, self._function(entry), args, grid, constants)
 
+    def graph(self, function: str | None = None, *, focus: str | None = None, collapse: bool | None = None) -> Any:
+        """The dataflow graph. `focus` names a value to draw around; `collapse` draws one node per kernel."""
+        from mlirlab.views.graph import Graph
+
+        return Graph(self._function(function) if function else self._entry(), focus, collapse)
+
+    def tiles(
+        self,
+        entry: str | None = None,
+        *args: Any,
+        sizes: Sequence[int] | None = None,
+        grid: Sequence[int] | None = None,
+        constants: Sequence[int] | None = None,
+    ) -> Any:
+        """The tiling explorer. For a function that has loops or a grid already, a map of what a run on `args` touches."""
+        from mlirlab.views.tiling import tiling_view
+
+        return tiling_view(self._function(entry) if entry else self._entry(), args, sizes, grid, constants)
+
     def op_counts(self) -> Counter[str]:
         """How often each op occurs, nested ones included."""
         return Counter(op.name for op in self._root.walk())

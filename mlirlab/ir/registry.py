@@ -29,6 +29,7 @@ class Dialect:
         def register(cls: OpClass) -> OpClass:
             cls.name = f"{self.name}.{name}"
             cls.traits |= traits
+            _modules.setdefault(self.name, [])
             cls.spellings = (*spellings, *(f"{prefix}.{name}" for prefix in self.also))
             _ops.update(dict.fromkeys((cls.name, *cls.spellings), cls))
             return cls

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from inspect import Parameter
+from pathlib import Path
+from traceback import extract_tb
 from typing import Any, NamedTuple, get_args, get_origin
 
 from mlirlab.caps import limits
@@ -12,6 +14,7 @@ from mlirlab.ir import verify
 from mlirlab.passes.registry import Pass, all_passes
 from mlirlab.rewrite import Journal
 
+_PACKAGE = str(Path(__file__).parent.parent)
 _TOKEN = re.compile(r"(?:--?)?(?P<name>\w[\w.-]*)\s*(?:(?P<nest>\()|\{(?P<options>(?:[^{}]|\{[^{}]*\})*)\})?|[^\s,]")
 _OPTION = re.compile(r"(?P<key>[^\s=]+)(?:\s*=\s*(?P<value>(?:,\s*|\S)*))?")
 
@@ -42,7 +45,7 @@ def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
             raise MLIRError(
                 "this '{' is never closed" if token[0] == "{" else f"expected a pass, found '{token[0]}'", location
             )
-        elif name not in all_passes():
+        elif (name := name.replace("_", "-") if name not in all_passes() else name) not in all_passes():
             raise MLIRError(f"there is no pass named {name}", location, hint=did_you_mean(name, all_passes()))
         else:
             definition = all_passes()[name]
@@ -66,7 +69,7 @@ def _options(definition: Pass, source: Source, token: re.Match[str]) -> dict[str
             hint = did_you_mean(key, known) or f"its options: {', '.join(known) or 'none'}"
             raise MLIRError(f"{definition.name} has no option {key}", location, hint=hint)
         try:
-            given[known[key].name] = _value(option["value"], known[key].annotation)
+            given[known[key].name] = _value(option["value"], _type_of(known[key]))
         except (KeyError, ValueError):
             wanted = {bool: "true or false", int: "an integer"}.get(known[key].annotation, "a list such as 4,8")
             raise MLIRError(f"expected {wanted} for {key}, found '{option['value'] or ''}'", location) from None
@@ -78,6 +81,10 @@ def _options(definition: Pass, source: Source, token: re.Match[str]) -> dict[str
                 hint=f"write {definition.name}{{{key}=...}}",
             )
     return given
+
+
+def _type_of(option: Parameter) -> Any:
+    return type(option.default) if option.annotation is Parameter.empty else option.annotation
 
 
 def _value(text: str | None, annotation: Any) -> Any:
@@ -99,6 +106,8 @@ def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -
         except MLIRError:
             raise
         except Exception as error:
+            if not step.definition.is_builtin:
+                raise _users_error(name, error) from None
             raise InternalError(f"the pass {name} failed ({type(error).__name__}: {error})", module.location) from error
         try:
             verify(module, check_symbols)
@@ -107,6 +116,13 @@ def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -
             raise
         _forget_numbers(module)
         yield step, journal
+
+
+def _users_error(name: str, error: Exception) -> MLIRError:
+    """A mistake in a pass of the user's own, with the line of their Python that made it."""
+    frames = [frame for frame in extract_tb(error.__traceback__) if not frame.filename.startswith(_PACKAGE)]
+    where = f"in {frames[-1].name}, line {frames[-1].lineno}: {frames[-1].line}" if frames else None
+    return MLIRError(f"the pass {name} raised {type(error).__name__}: {error}", hint=where)
 
 
 def _forget_numbers(module: ModuleOp) -> None:

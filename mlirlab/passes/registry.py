@@ -17,6 +17,7 @@ class Pass(NamedTuple):
     name: str
     doc: str
     body: Callable[..., Any] | str
+    is_builtin: bool
 
     @property
     def options(self) -> dict[str, Parameter]:
@@ -30,18 +31,18 @@ class Pass(NamedTuple):
 _passes: dict[str, Pass] = {}
 
 
-def compiler_pass(name: str) -> Callable[[PassFunction], PassFunction]:
+def compiler_pass(name: str, is_builtin: bool = True) -> Callable[[PassFunction], PassFunction]:
     """Register `function(module, journal, **options)`. An option is a bool, int, str, or a tuple of ints or strs."""
 
     def register(function: PassFunction) -> PassFunction:
-        _passes[name] = Pass(name, cleandoc(function.__doc__ or ""), function)
+        _passes[name] = Pass(name, cleandoc(function.__doc__ or ""), function, is_builtin)
         return function
 
     return register
 
 
-def named_pipeline(name: str, doc: str, *steps: str) -> None:
-    _passes[name] = Pass(name, doc, ",".join(steps))
+def named_pipeline(name: str, doc: str, *steps: str, is_builtin: bool = True) -> None:
+    _passes[name] = Pass(name, doc, ",".join(steps), is_builtin)
 
 
 @cache

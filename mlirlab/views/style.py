@@ -174,3 +174,11 @@ def svg(body: str, width: float, height: float) -> str:
 
 def svg_image(document: str, alt: str, style: str = "max-width:100%") -> str:
     return image(document.encode(), "image/svg+xml", alt, style)
+
+
+def bytes_text(count: float) -> str:
+    for unit in ("bytes", "KiB", "MiB"):
+        if count < 1024:
+            return f"{count:.4g} {unit}"
+        count /= 1024
+    return f"{count:.4g} GiB"

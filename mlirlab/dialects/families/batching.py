@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.ir import AffineMap, IndexType, Kernel, Op, ScalarType, Value
+from mlirlab.ir import AffineMap, IndexType, Kernel, ScalarType, Value
 from mlirlab.ir.affine import AffineExpr, as_expr, symbol
 from mlirlab.rewrite import constant_of
 from mlirlab.runtime.lanes import all_lanewise

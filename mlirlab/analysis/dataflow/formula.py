@@ -1,5 +1,6 @@
 """What a structured op computes, as one line such as `tanh(a * 0.5)`."""
 
+from collections.abc import Callable
 from string import ascii_lowercase
 from typing import Any
 
@@ -9,7 +10,20 @@ from mlirlab.rewrite import constant_of
 
 LONGEST = 72
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_PRECEDENCE = {"?": 1, "|": 2, "^": 2, "&": 3, **dict.fromkeys(_RELATIONS.values(), 4), "<<": 5, ">>": 5, "+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
+_PRECEDENCE = {
+    "?": 1,
+    "|": 2,
+    "^": 2,
+    "&": 3,
+    **dict.fromkeys(_RELATIONS.values(), 4),
+    "<<": 5,
+    ">>": 5,
+    "+": 6,
+    "-": 6,
+    "*": 7,
+    "/": 7,
+    "%": 7,
+}
 _ATOM = 9
 _INVISIBLE_CASTS = (arith.IndexCast, arith.IndexCastUI)
 
@@ -19,13 +33,17 @@ def input_name(position: int) -> str:
 
 
 def number_text(number: Any) -> str:
-    return f"{float(number):.4g}" if "float" in getattr(getattr(number, "dtype", None), "name", "") else str(number).lower()
+    return (
+        f"{float(number):.4g}"
+        if "float" in getattr(getattr(number, "dtype", None), "name", "")
+        else str(number).lower()
+    )
 
 
-def formula(op: linalg.Structured) -> str:
+def formula(op: linalg.Structured, name: Callable[[Value], str] = repr) -> str:
     """Inputs are a, b, c; `out` is the output's old element. Where it would be long, inner parts become `…`."""
     for depth in (12, 6, 4, 3, 2, 1):
-        writer = _Writer(op)
+        writer = _Writer(op, name)
         text = "; ".join(writer.result(value, position, depth) for position, value in enumerate(op.body.yielded))
         if len(text) <= LONGEST:
             return text
@@ -33,7 +51,8 @@ def formula(op: linalg.Structured) -> str:
 
 
 class _Writer:
-    def __init__(self, op: linalg.Structured) -> None:
+    def __init__(self, op: linalg.Structured, name: Callable[[Value], str]) -> None:
+        self.name = name
         outs = ["out"] if len(op.inits) == 1 else [f"out{k}" for k in range(len(op.inits))]
         self.outs = dict(zip(op.body.args[len(op.inputs) :], outs))
         self.inputs = {arg: (input_name(arg.index), operand) for arg, operand in zip(op.body.args, op.inputs)}
@@ -55,7 +74,7 @@ class _Writer:
             return number_text(number) if number is not None else name or self.outs[value], _ATOM
         op = value.owner
         if not self.body.defines(value):
-            return f"%{value.name or 'x'}", _ATOM
+            return self.name(value), _ATOM
         if isinstance(op, linalg.Index):
             return f"d{op.dim}", _ATOM
         self.budget -= 1
@@ -79,5 +98,8 @@ class _Writer:
             return template.format(*texts), _ATOM
         level = _PRECEDENCE.get(template.split()[1], 0) if " " in template else _ATOM - 1
         # Floats do not associate, so a + (b + c) keeps its parentheses.
-        bare = [binds > level or (k == 0 and binds == level >= _PRECEDENCE["+"] and len(parts) > 1) for k, (_, binds) in enumerate(parts)]
+        bare = [
+            binds > level or (k == 0 and binds == level >= _PRECEDENCE["+"] and len(parts) > 1)
+            for k, (_, binds) in enumerate(parts)
+        ]
         return template.format(*(text if is_bare else f"({text})" for text, is_bare in zip(texts, bare))), level

@@ -1,0 +1,285 @@
+"""Walks a function and decides what becomes a node, what a cluster, and what is folded into an edge."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+from mlirlab.analysis.dataflow import labels
+from mlirlab.analysis.dataflow.formula import input_name
+from mlirlab.analysis.dataflow.model import Cluster, Dataflow, Edge, Node
+from mlirlab.analysis.fusion import FusionPlan
+from mlirlab.dialects import flow, iree_tensor_ext, linalg, scf
+from mlirlab.ir import (
+    CONSTANT,
+    TERMINATOR,
+    WRITES,
+    Block,
+    Function,
+    MemRefType,
+    Op,
+    OpaqueOp,
+    Region,
+    ScalarType,
+    ShapedType,
+    Value,
+    index,
+)
+from mlirlab.syntax import Printer
+
+_EMPTIES = ("tensor.empty", "flow.tensor.empty", "bufferization.alloc_tensor")
+_ALIASES = ("tie_shape", "tensor.cast", "compute_barrier.start", "compute_barrier.end", "dispatch.tensor.load")
+_CONTROL_FLOW = ("scf.", "affine.", "stablehlo.while", "stablehlo.if", "stablehlo.case")
+
+Origin = Node | tuple["_Scope", Value]
+
+
+def dataflow_of(function: Function, plan: FusionPlan | None = None) -> Dataflow:
+    """Constants and empty tensors are left out, and so is index arithmetic where there are tensors to follow."""
+    return _Extraction(function, plan).graph
+
+
+class _Scope:
+    """Where the values of one function come from. A kernel that is dispatched twice has two of these."""
+
+    def __init__(self, root: Op) -> None:
+        self._printer = Printer()
+        self._printer.file(root)
+        self.origins: dict[Value, list[Origin]] = {}
+
+    def name(self, value: Value) -> str:
+        """As in the printed text."""
+        return self._printer.printed.get(value, "%_")
+
+    def nodes_for(self, value: Value) -> Iterator[Node]:
+        pending: list[Origin] = [(self, value)]
+        seen = set(pending)
+        while pending:
+            origin = pending.pop()
+            if isinstance(origin, Node):
+                yield origin
+            else:
+                found = [earlier for earlier in origin[0].origins.get(origin[1], ()) if earlier not in seen]
+                seen.update(found)
+                pending += found
+
+
+class _Extraction:
+    def __init__(self, function: Function, plan: FusionPlan | None) -> None:
+        self.graph = Dataflow()
+        self._hides_indices = any(isinstance(r.type, ShapedType) for op in function.walk() for r in op.results)
+        self._group_of = {op: tuple(group) for group in plan.groups if len(group) > 1 for op in group} if plan else {}
+        self._unfused: dict[Any, str] = (
+            {(edge.value, edge.consumer): edge.reason for edge in plan.unfused} if plan else {}
+        )
+        self._fusion_clusters: dict[tuple[Op, ...], Cluster] = {}
+        self._dispatch_numbers = count()
+        self._heads: dict[Cluster, Node] = {}
+        self._op_of: dict[Node, Op] = {}
+        self._stores: dict[Value, list[Origin]] = {}
+        self._uses: list[tuple[_Scope, Value, Node, str]] = []  # resolved last: a block may use a later one's value
+        scope = _Scope(function)
+        for argument in function.body.args if function.body.blocks else ():
+            if argument.users:
+                self._add(Node("port", scope.name(argument)), scope, [argument])
+        self._region(function.body, scope, None)
+        self._connect()
+
+    def _add(self, node: Node, scope: _Scope, defines: Sequence[Value] = ()) -> Node:
+        self.graph.nodes.append(node)
+        node.names = tuple(map(scope.name, defines))
+        scope.origins.update((value, [node]) for value in defines)
+        return node
+
+    def _use(self, scope: _Scope, value: Value, node: Node, prefix: str = "") -> None:
+        """A buffer's contents come from whatever last wrote it, so look that up now."""
+        if isinstance(value.type, MemRefType):
+            self.graph.edges += [
+                Edge(source, node, prefix + labels.type_text(value.type)) for source in scope.nodes_for(value)
+            ]
+        else:
+            self._uses.append((scope, value, node, prefix))
+
+    def _connect(self) -> None:
+        for scope, value, target, prefix in self._uses:
+            for source in scope.nodes_for(value):
+                reason = self._unfused.get((value, self._op_of.get(target)), "")
+                named = (
+                    f"{scope.name(value)}: " if source.kind == "port" and len(source.names) > 1 and not prefix else ""
+                )
+                self.graph.edges.append(
+                    Edge(source, target, prefix + named + labels.type_text(value.type), unfused=reason)
+                )
+        self.graph.edges = list(dict.fromkeys(self.graph.edges))
+        self._hang_blocks_from_their_heads()
+
+    def _hang_blocks_from_their_heads(self) -> None:
+        """Or a block whose ops use only earlier values would be drawn above the branch that leads to it."""
+        fed = {(edge.target, cluster) for edge in self.graph.edges for cluster in edge.source.clusters}
+        for node in self.graph.nodes:
+            block = next((cluster for cluster in node.clusters if cluster in self._heads), None)
+            if block and (node, block) not in fed and node is not self._heads[block]:
+                self.graph.edges.append(Edge(self._heads[block], node, kind="order"))
+
+    def _region(self, region: Region, scope: _Scope, parent: Cluster | None) -> None:
+        if len(region.blocks) <= 1:
+            for op in region.entry if region.blocks else ():
+                self._op(op, scope, parent)
+            return
+        heads: dict[Block, Node] = {}
+        exits: dict[Block, Any] = {}
+        for number, block in enumerate(region.blocks):
+            label = f"^{block.name or f'bb{number}'}"
+            cluster = Cluster("block", label, parent=parent)
+            if block is not region.entry:
+                heads[block] = self._heads[cluster] = self._add(Node("port", label, cluster=cluster), scope, block.args)
+            for op in block:
+                exits[block] = self._op(op, scope, cluster)
+        position = {block: number for number, block in enumerate(region.blocks)}
+        for block, branch in exits.items():
+            for way, successor in enumerate(block.successors if branch else ()):
+                label = ("true", "false")[way] if block.last.name == "cf.cond_br" else ""
+                kind = "back" if position[successor] <= position[block] else "jump"
+                self.graph.edges.append(Edge(branch, heads[successor], label, kind))
+
+    def _op(self, op: Op, scope: _Scope, cluster: Cluster | None) -> Node | None:
+        if isinstance(op, iree_tensor_ext.DispatchTensorStore) and not self._is_partial(op):
+            self._stores.setdefault(_untied(op.target), []).append((scope, op.value))
+        elif op.name.endswith(_ALIASES) and op.results and not self._is_partial(op):
+            scope.origins[op.result] = [(scope, op.operands[0])]
+        elif isinstance(op, flow.Dispatching):
+            self._dispatch(op, scope, cluster)
+        elif op.regions and (op.name.startswith(_CONTROL_FLOW) or isinstance(op, OpaqueOp)):
+            self._control(op, scope, cluster)
+        elif not self._is_hidden(op):
+            return self._node(op, scope, cluster)
+        else:  # an index that is computed from data still depends on it
+            scalars: list[Origin] = [(scope, value) for value in op.operands if isinstance(value.type, ScalarType)]
+            scope.origins.update((result, scalars) for result in op.results if result.type == index)
+        return None
+
+    def _is_partial(self, op: Any) -> bool:
+        return any(labels.operand_text(offset, repr) != "0" for offset in getattr(op, "offsets", ()))
+
+    def _is_hidden(self, op: Op) -> bool:
+        if op.has(TERMINATOR):
+            return not op.successors and not (isinstance(op.parent, Function) and op.operands)
+        computes_indices = (
+            op.results and all(result.type == index for result in op.results) and not op.effects() & WRITES
+        )
+        return op.has(CONSTANT) or op.name in _EMPTIES or bool(self._hides_indices and computes_indices)
+
+    def _node(self, op: Op, scope: _Scope, cluster: Cluster | None) -> Node:
+        if group := self._group_of.get(op):
+            title = f"fusion group {len(self._fusion_clusters) + 1}"
+            cluster = self._fusion_clusters.setdefault(group, Cluster("fusion", title, parent=cluster))
+        if op.has(TERMINATOR):
+            node = Node("port", op.printed_name(), cluster=cluster)
+        else:
+            node = Node(labels.node_kind(op), *labels.node_text(op, scope.name), cluster=cluster)
+        self._op_of[node] = op
+        for position, operand in enumerate(op.operands):
+            self._use(scope, operand, node, _role(op, position))
+        for captured in (value for region in op.regions for value in region.captured()):
+            self._use(scope, captured, node, f"{scope.name(captured)}: ")
+        self._add(node, scope, op.results)
+        scope.origins.update((buffer, [node]) for buffer in _written_buffers(op))
+        if isinstance(op, iree_tensor_ext.DispatchTensorStore):
+            self._stores.setdefault(_untied(op.target), []).append(node)
+        return node
+
+    def _control(self, op: Op, scope: _Scope, parent: Cluster | None) -> None:
+        cluster = Cluster("control", labels.control_title(op, scope.name), parent=parent)
+        regions = [region for region in op.regions if region.blocks]
+        operands = [value for value in op.operands if not (self._hides_indices and value.type == index)]
+        arguments = [
+            arg for region in regions[:1] for arg in region.args if not (self._hides_indices and arg.type == index)
+        ]
+        head = None
+        if operands or arguments:
+            head = self._add(
+                Node("port", ", ".join(map(scope.name, arguments[:4])) or op.name, cluster=cluster), scope, arguments
+            )
+            for value in operands:
+                self._use(scope, value, head)
+        is_loop = op.name.endswith(("for", "while", "forall", "parallel"))
+        exits: list[Origin] = []
+        for number, region in enumerate(regions):
+            inner = Cluster("block", _region_title(op, number), parent=cluster) if len(regions) > 1 else cluster
+            if number and is_loop:
+                scope.origins.update((argument, list(exits)) for argument in region.args)
+            drawn = len(self.graph.nodes)
+            self._region(region, scope, inner)
+            if end := self._exit(region.blocks[-1], scope, inner):
+                if head and is_loop and number == len(regions) - 1 and not isinstance(op, scf.Forall):
+                    self.graph.edges.append(Edge(end, head, "next", "back"))
+                exits += [] if number and is_loop else [end]
+            if head and not is_loop and len(self.graph.nodes) > drawn:
+                self.graph.edges.append(Edge(head, self.graph.nodes[drawn], kind="jump"))
+        scope.origins.update((result, exits) for result in op.results)
+
+    def _exit(self, block: Block, scope: _Scope, cluster: Cluster) -> Node | None:
+        last = block.last
+        values = (
+            [value for op in last.walk() for value in op.operands[: None if op is last else 1]]
+            if last and last.has(TERMINATOR)
+            else []
+        )
+        if not values:
+            return None
+        node = self._add(Node("port", last.name.rpartition(".")[2], cluster=cluster), scope)
+        node.names = tuple(map(scope.name, block.parent.results))
+        for value in values:
+            self._use(scope, value, node)
+        return node
+
+    def _dispatch(self, op: Any, scope: _Scope, parent: Cluster | None) -> None:
+        number, kernel = next(self._dispatch_numbers), op.kernel
+        if kernel is None:
+            self._node(op, scope, parent)
+            return
+        is_outlined = isinstance(kernel.parent, Function)
+        title = f"dispatch @{kernel.parent.sym_name}" if is_outlined else f"dispatch {number}"
+        cluster = Cluster("dispatch", title, labels.dispatch_lines(op, scope.name), parent)
+        inner, drawn = _Scope(kernel.parent) if is_outlined else scope, len(self.graph.nodes)
+        for argument, value in zip(kernel.args, getattr(op, "arguments", ())):
+            inner.origins[argument] = [(scope, value)]
+        self._region(kernel, inner, cluster)
+        if isinstance(op, flow.DispatchRegion):
+            written: list[list[Origin]] = [[(scope, value)] for value in kernel.yielded]
+        else:
+            places = (op.bound.index(result) if result in op.bound else tie for result, tie in zip(op.results, op.ties))
+            written = [self._stores.pop(kernel.args[place], []) for place in places]
+        if len(self.graph.nodes) == drawn:  # it only loads and stores
+            copy = self._add(Node("data", "copy", cluster=cluster), scope)
+            for value, mode in op.accesses():
+                if mode != "write":
+                    self._use(scope, value, copy)
+            written = [[copy]] * len(op.results)
+        scope.origins.update(zip(op.results, written))
+        self.graph.nodes[-1].names += tuple(map(scope.name, op.results))
+
+
+def _untied(value: Value) -> Value:
+    return value.owner.operands[0] if isinstance(value.owner, flow.DispatchTieShape) else value
+
+
+def _role(op: Op, position: int) -> str:
+    """The name that the op's formula gives this operand."""
+    if not isinstance(op, linalg.Structured):
+        return ""
+    if position >= len(op.inputs):
+        return "out: "
+    return f"{input_name(position)}: " if len(op.inputs) > 1 else ""
+
+
+def _written_buffers(op: Op) -> list[Value]:
+    buffers = [value for value in op.operands if isinstance(value.type, MemRefType)]
+    if not op.own_effects() & WRITES:
+        return []
+    return list(op.inits) if isinstance(op, linalg.Structured) else buffers[-1:]
+
+
+def _region_title(op: Op, number: int) -> str:
+    if op.name.endswith("while"):
+        return ("condition", "body")[number]
+    return ("then", "else")[number] if op.name.endswith("if") else f"region {number}"

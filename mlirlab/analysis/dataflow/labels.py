@@ -1,0 +1,143 @@
+"""The words on a graph's nodes, edges and clusters."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mlirlab.analysis.dataflow.formula import formula, input_name, number_text
+from mlirlab.dialects import flow, linalg, scf
+from mlirlab.ir import CONSTANT, DenseElements, MemRefType, Op, ScalarType, TensorType, Type, Value, index
+from mlirlab.ir.types import UNKNOWN
+from mlirlab.rewrite import constant_of
+
+Namer = Callable[[Value], str]
+_MOST_LISTED = 4
+_SHOWN_FIELDS = (
+    "callee",
+    "predicate",
+    "comparison_direction",
+    "permutation",
+    "dimensions",
+    "dimension",
+    "axis",
+    "kind",
+)
+_ONLY_MOVES_DATA = (
+    "reshape", "expand_shape", "collapse_shape", "cast", "extract_slice", "insert_slice", "subview", "slice", "update",
+    "broadcast_in_dim", "broadcast", "splat", "fill", "import", "export", "expand_dims", "concat", "concatenate", "pad",
+)  # fmt: skip
+
+
+def type_text(type: Type) -> str:
+    """A tensor is just its shape: `4x8xf32`."""
+    type = getattr(type, "tensor", type)
+    if isinstance(type, TensorType):
+        return str(TensorType(type.shape, type.element, type.ranked)).removeprefix("tensor<")[:-1]
+    if isinstance(type, MemRefType):
+        type = MemRefType(type.shape, type.element, type.ranked)
+    return "" if type is UNKNOWN else _shortened(str(type))
+
+
+def _shortened(text: str, longest: int = 40) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def _listed(texts: Iterable[str]) -> str:
+    items = list(texts)
+    return ", ".join(
+        items if len(items) <= _MOST_LISTED else [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1} more"]
+    )
+
+
+def constant_text(value: Value) -> str | None:
+    """The number, or else the shape, if the value is a constant."""
+    op = value.owner
+    if not (isinstance(op, Op) and op.has(CONSTANT)):
+        return None
+    attribute = getattr(op, "value", None)
+    number = attribute.splat if isinstance(attribute, DenseElements) else None
+    number = constant_of(value) if isinstance(value.type, ScalarType) else number
+    return f"const {type_text(value.type)}" if number is None else number_text(number)
+
+
+def operand_text(item: Value | int, name: Namer) -> str:
+    return constant_text(item) or name(item) if isinstance(item, Value) else str(item)
+
+
+def node_kind(op: Op) -> str:
+    if op.name.rpartition(".")[2] in _ONLY_MOVES_DATA:
+        return "data"
+    if isinstance(op, linalg.Structured):
+        return "reduce" if op.carried_loops else "compute"
+    return (
+        "reduce" if any(word in op.name for word in ("reduc", "dot", "conv_", "convolution", "contract")) else "other"
+    )
+
+
+def node_text(op: Any, name: Namer) -> tuple[str, list[str]]:
+    """A title, and lines of detail."""
+    if isinstance(op, linalg.Generic):
+        reduced = ", ".join(f"d{loop}" for loop in op.carried_loops)
+        text = formula(op, name)
+        moves = text == "a" and (
+            "broadcast"
+            if len(op.maps[0].results) < op.loop_count
+            else "transpose"
+            if op.maps[0] != op.maps[-1]
+            else "copy"
+        )
+        size = len(op.body.entry.ops) - 1
+        notes = [f"over {reduced}"] * bool(reduced) + [f"{size} scalar ops"] * ("…" in text)
+        return f"{moves} a" if moves else text, [" ".join(["generic", *notes]), *_constant_inputs(op)]
+    details = [f"{field} {_plain(value)}" for field in _SHOWN_FIELDS if (value := _property(op, field)) is not None]
+    if all(hasattr(op, field) for field in ("offsets", "sizes", "strides")):
+        details.append(
+            " ".join(f"[{', '.join(operand_text(item, name) for item in part)}]" for part in (op.offsets, op.sizes))
+        )
+    elif (
+        op.regions
+        and len(inner := [inner for inner in op.walk() if inner.results and inner is not op]) == 1
+        and not isinstance(op, linalg.Named)
+    ):
+        details.append(f"by {inner[0].name}")
+    data = [value for value in op.operands if value.type != index or all(r.type == index for r in op.results)]
+    constants = [text for value in data if (text := constant_text(value))]
+    title = op.spelling if op.spelling and "." in op.spelling else op.name
+    return title, [_shortened(line, 48) for line in (*details, *([f"with {_listed(constants)}"] if constants else []))]
+
+
+def _constant_inputs(op: linalg.Generic) -> list[str]:
+    named = [*((input_name(k), value) for k, value in enumerate(op.inputs)), *(("out", value) for value in op.inits)]
+    texts = (
+        f"{name} = {text}"
+        for position, (name, value) in enumerate(named)
+        if op.reads(position) and not isinstance(value.type, ScalarType) and (text := constant_text(value))
+    )
+    return list(filter(None, [_listed(texts)]))
+
+
+def _property(op: Op, name: str) -> Any:
+    field = op.schema.fields.get(name)
+    return getattr(op, name) if field and field.group == "properties" else None
+
+
+def _plain(value: Any) -> str:
+    return str(list(value)) if isinstance(value, tuple) else str(value)
+
+
+def control_title(op: Op, name: Namer) -> str:
+    if isinstance(op, scf.For):
+        lower, upper, step = (operand_text(bound, name) for bound in (op.lower, op.upper, op.step))
+        return f"scf.for {name(op.induction_variable)} = {lower} to {upper} step {step}"
+    if isinstance(op, scf.Forall | scf.Parallel):
+        return f"{op.name} to ({', '.join(operand_text(bound, name) for bound in op.upper)})"
+    return op.name
+
+
+def dispatch_lines(op: flow.Dispatching, name: Namer) -> list[str]:
+    workload = ", ".join(operand_text(value, name) for value in op.workload)
+    lines = [f"workload [{workload}]"] if workload else []
+    for mode in ("read", "read-write", "write"):
+        tensors = [value for value, how in op.accesses() if how == mode and not isinstance(value.type, ScalarType)]
+        if tensors:
+            lines.append(f"{mode}: {_listed(f'{name(value)} {type_text(value.type)}' for value in tensors)}")
+    return lines

@@ -1,0 +1,113 @@
+"""A two-dimensional array drawn as a grid, with rectangles of it painted. Large ones lose their cell lines."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from mlirlab.views import style
+
+SIDE = 216
+_FINEST_LINES, _LARGEST_CELL = 4.5, 22
+_LEFT, _TOP = 26, 34
+READ, WRITE = style.INFO, style.SERIES[1]
+FILLS = {"read": "#6ea3ee", "write": "url(#hatch)", "visited": "#dde2ea"}
+_HATCH = (
+    '<defs><pattern id="hatch" width="5" height="5" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
+    f'<rect width="5" height="5" fill="#f8bd85"/><rect width="1.6" height="5" fill="{WRITE.ink}"/></pattern></defs>'
+)
+
+
+def runs(indices: Sequence[int] | np.ndarray, most: int = 48) -> list[range]:
+    """Ascending indices as unbroken ranges, or as one range if there would be too many to see."""
+    indices = np.asarray(indices)
+    breaks = np.flatnonzero(np.diff(indices) > 1) + 1
+    pieces = np.split(indices, breaks) if len(breaks) < most else [indices]
+    return [range(piece[0], piece[-1] + 1) for piece in pieces if len(piece)]
+
+
+class Grid:
+    def __init__(self, rows: int, columns: int, side: int = SIDE) -> None:
+        self.rows, self.columns = rows, columns
+        square = side / max(rows, columns, 1)
+        # Cells are square, unless that would leave a thin array too narrow to see.
+        self.cell_height, self.cell_width = (
+            min(max(square, side / 3 / max(size, 1)), _LARGEST_CELL) for size in (rows, columns)
+        )
+        self.height, self.width = rows * self.cell_height, columns * self.cell_width
+        self._paint: list[str] = []
+        self._marks: list[str] = []
+
+    def _rectangle(self, rows: range, columns: range, look: str) -> str:
+        height, width = max(len(rows) * self.cell_height, 1.5), max(len(columns) * self.cell_width, 1.5)
+        place = f'x="{columns.start * self.cell_width:.1f}" y="{rows.start * self.cell_height:.1f}"'
+        return f'<rect {place} width="{width:.1f}" height="{height:.1f}" {look}/>'
+
+    def fill(self, rows: range, columns: range, color: str) -> None:
+        self._paint.append(self._rectangle(rows, columns, f'fill="{color}"'))
+
+    def blank(self, rows: range, columns: range) -> None:
+        """Cells that do not exist, as in the last row of a wrapped array."""
+        self._marks.append(self._rectangle(rows, columns, f'fill="{style.PAPER}" stroke="{style.MUTED}"'))
+
+    def outline(self, rows: range, columns: range, color: str, dashed: bool = False) -> None:
+        look = 'stroke-width="1" stroke-dasharray="3 2"' if dashed else 'stroke-width="2"'
+        self._marks.append(self._rectangle(rows, columns, f'fill="none" stroke="{color}" {look}'))
+
+    def write(self, rows: range, columns: range, text: object, color: str) -> None:
+        """In the middle of a rectangle, if there is room."""
+        if min(len(rows) * self.cell_height, len(columns) * self.cell_width / len(str(text))) >= 10:
+            x, y = (columns.start + len(columns) / 2) * self.cell_width, (rows.start + len(rows) / 2) * self.cell_height
+            look = f'text-anchor="middle" font-size="10" font-weight="600" fill="{color}"'
+            self._marks.append(f'<text x="{x:.1f}" y="{y + 3.5:.1f}" {look}>{style.escape(text)}</text>')
+
+    def rule(self, row_step: int, column_step: int, color: str, width: float = 1) -> None:
+        """Lines at every so many rows and columns, where they are far enough apart to see."""
+        path = []
+        if row_step * self.cell_height >= _FINEST_LINES:
+            path += [
+                f"M0 {row * self.cell_height:.1f}h{self.width:.1f}" for row in range(row_step, self.rows, row_step)
+            ]
+        if column_step * self.cell_width >= _FINEST_LINES:
+            path += [
+                f"M{k * self.cell_width:.1f} 0v{self.height:.1f}" for k in range(column_step, self.columns, column_step)
+            ]
+        self._marks.append(f'<path d="{"".join(path)}" stroke="{color}" stroke-width="{width}" fill="none"/>')
+
+    def image(self, title: str, row_label: str = "", column_label: str = "", aside: str = "") -> str:
+        above = "   ".join(filter(None, [column_label and column_label + " →", aside and f"(of {aside})"]))
+        marks, self._marks = self._marks, []
+        self.rule(1, 1, "#1f243022", 0.7)
+        frame = f'width="{self.width:.1f}" height="{self.height:.1f}"'
+        picture = "".join(
+            [
+                f'<rect {frame} fill="#fff"/>',
+                *self._paint,
+                *self._marks,
+                *marks,
+                f'<rect {frame} fill="none" stroke="{style.MUTED}"/>',
+            ]
+        )
+        labels = (
+            f'<text x="{_LEFT}" y="12" font-size="12" font-weight="600">{style.escape(title)}</text>'
+            f'<text x="{_LEFT}" y="28" fill="{style.MUTED}">{style.escape(above)}</text>'
+            f'<text transform="translate(19 {_TOP}) rotate(-90)" text-anchor="end" fill="{style.MUTED}">'
+            f"{style.escape(row_label and '← ' + row_label)}</text>"
+        )
+        width = _LEFT + max(self.width, 7.2 * len(title), 6.2 * len(above)) + 4
+        height = _TOP + max(self.height, 6.2 * len(row_label) + 14) + 4
+        body = f'{_HATCH}{labels}<g transform="translate({_LEFT} {_TOP})">{picture}</g>'
+        return style.svg_image(style.svg(body, round(width), round(height)), title)
+
+
+def legend(entries: Iterable[tuple[str, str]]) -> str:
+    """Pairs of a fill and what it means."""
+
+    def swatch(fill: str) -> str:
+        body = f'{_HATCH}<rect x=".5" y=".5" width="12" height="12" fill="{fill}" stroke="{style.MUTED}"/>'
+        return style.svg_image(style.svg(body, 13, 13), "", "vertical-align:-2px;margin-right:4px")
+
+    items = (
+        style.tag("span", swatch(fill) + style.muted(text), "margin-right:14px;white-space:nowrap")
+        for fill, text in entries
+    )
+    return style.paragraph(" ".join(items))

@@ -1,0 +1,58 @@
+"""Patterns, passes and ops that a user declares."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mlirlab
+from mlirlab.extend import arith, compiler_pass, pattern
+from mlirlab.passes import registry
+
+ROOT = Path(__file__).parent.parent
+SUM = "func.func @f(%a: f32, %b: f32) -> f32 {\n  %c = arith.addf %a, %b : f32\n  return %c : f32\n}"
+
+
+@pytest.fixture(autouse=True)
+def forget_users_passes(monkeypatch):
+    monkeypatch.setattr(registry, "_passes", dict(registry.all_passes()))
+
+
+def test_the_examples_of_the_manual_run():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "extending.md").read_text(), re.DOTALL)
+    assert len(blocks) == 3
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True, cwd=ROOT)
+
+
+def test_a_rewrite_that_never_converges_names_the_limit():
+    @pattern
+    def swap(op: arith.AddF, build):
+        return build(arith.AddF, op.rhs, op.lhs)
+
+    with pytest.raises(mlirlab.MLIRError, match="swap still fires.*rewrites_per_op"):
+        mlirlab.parse(SUM).apply("swap")
+
+
+def test_a_mistake_in_a_pattern_shows_its_line():
+    @pattern
+    def careless(op: arith.AddF, build):
+        return op.left
+
+    with pytest.raises(mlirlab.MLIRError, match=r"(?s)raised AttributeError.*return op\.left"):
+        mlirlab.parse(SUM).apply("careless")
+
+
+def test_the_verifier_runs_after_a_users_pass():
+    @pattern
+    def wrong_type(op: arith.AddF, build):
+        return arith.constant(build, 1)
+
+    with pytest.raises(mlirlab.MLIRError, match="wrong-type left invalid IR"):
+        mlirlab.parse(SUM).apply("wrong_type")
+
+
+def test_our_passes_cannot_be_replaced():
+    with pytest.raises(mlirlab.MLIRError, match="already has a pass named cse"):
+        compiler_pass("cse")

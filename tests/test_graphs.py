@@ -1,0 +1,103 @@
+"""Dataflow graphs: what becomes a node, what fuses, and that any name stays text."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+import mlirlab
+from mlirlab.cli import main
+from mlirlab.ir.examples import example_program
+from mlirlab.ir.registry import all_ops
+from mlirlab.views import layout
+
+T = "tensor<4x8xf32>"
+MAPS = 'indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]'
+
+
+def unary(result, operand, body):
+    return f"""{result} = linalg.generic {{{MAPS}}} ins({operand} : {T}) outs(%e : {T}) {{
+      ^bb0(%x: f32, %o: f32):
+        {body}
+        linalg.yield %y : f32
+      }} -> {T}"""
+
+
+def program(*lines, result="%last", name="@f"):
+    return mlirlab.parse(f"""#all = affine_map<(i, j) -> (i, j)>
+    func.func {name}(%in: {T}, %w: tensor<8x8xf32>) -> {T} {{
+      %half = arith.constant 0.5 : f32
+      %e = tensor.empty() : {T}
+      {chr(10).join(lines)}
+      return {result} : {T}
+    }}""")
+
+
+LAYER = program(
+    f"%product = linalg.matmul ins(%in, %w : {T}, tensor<8x8xf32>) outs(%in : {T}) -> {T}",
+    unary("%squashed", "%product", "%h = arith.mulf %x, %half : f32\n%y = math.tanh %h : f32"),
+    unary("%last", "%squashed", "%s = arith.addf %x, %half : f32\n%y = arith.mulf %s, %x : f32"),
+)
+
+
+def words(graph):
+    return " ".join(ElementTree.fromstring(graph.svg()).itertext()).replace("\xa0", " ")
+
+
+def test_a_generic_is_one_node_that_says_what_it_computes():
+    graph = LAYER.graph()
+    text = words(graph)
+    assert "tanh(a * 0.5)" in text and "(a + 0.5) * a" in text and "4x8xf32" in text
+    assert graph.svg().count('class="node"') == 6  # two arguments, three ops, and the return
+    assert "fusion group 1" in text and "not fused" in text and "reduction" in text
+    assert "3 kernels to 2" in repr(graph) and "256 bytes to 128 bytes" in repr(graph)
+
+
+@pytest.mark.parametrize("pipeline", ["to-dispatch", "to-dispatch,outline-dispatch-regions"])
+def test_dispatches_are_clusters_with_workload_and_operands(pipeline):
+    module = LAYER.apply(pipeline)
+    graph, counts = module.graph("f"), module.op_counts()
+    assert (
+        graph.source.count("subgraph cluster_dispatch")
+        == counts["flow.dispatch.workgroups"] + counts["flow.dispatch"]
+        > 0
+    )
+    assert all(word in words(graph) for word in ("workload", "read", "write", "tanh(a * 0.5)"))
+
+
+def test_a_big_graph_is_collapsed_and_can_be_focused():
+    chain = program(
+        *(unary(f"%v{k + 1}", f"%v{k}" if k else "%in", "%y = math.exp %x : f32") for k in range(400)), result="%v400"
+    )
+    assert chain.graph().svg().count('class="node"') == 3
+    assert chain.graph(focus="%v200").svg().count('class="node"') == 7
+    assert "first 300 of 402 nodes" in chain.graph(collapse=False)._repr_html_()
+    with pytest.raises(mlirlab.MLIRError, match="did you mean"):
+        chain.graph(focus="%v2000")
+
+
+def test_markup_in_a_name_stays_text():
+    name = r"</b><script>\5CN&amp;\22"
+    module = mlirlab.parse(f"""func.func private @"{name}"(f32) -> f32
+    func.func @f(%x: f32) -> f32 {{
+      %y = call @"{name}"(%x) : (f32) -> f32
+      return %y : f32
+    }}""")
+    graph = module.graph("f")
+    assert name in words(graph) and "<script" not in graph.svg() + graph._repr_html_()
+
+
+def test_every_op_example_has_a_graph():
+    for cls in set(all_ops().values()):
+        assert re.match(r"digraph \{", mlirlab.parse(example_program(cls)).graph("main").source), cls.name
+
+
+def test_it_draws_with_no_dot_on_the_path(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "tanh" in layout.svg_of(LAYER.graph().source)
+
+
+def test_command_line(tmp_path):
+    (tmp_path / "layer.mlir").write_text(str(LAYER))
+    assert main(["graph", str(tmp_path / "layer.mlir"), "-o", str(tmp_path / "layer.svg")]) == 0
+    assert "tanh" in (tmp_path / "layer.svg").read_text()
