@@ -19,6 +19,8 @@ PASSES = [
     "linalg-generalize-named-ops",
     "linalg-fold-unit-extent-dims",
     "linalg-fuse-elementwise-ops",
+    "form-dispatch-regions",
+    "form-dispatch-regions,outline-dispatch-regions",
     "linalg-interchange{order=1,0}",
     "linalg-interchange{order=2,0,1}",
 ]

@@ -1,6 +1,7 @@
 """The one op of the llvm dialect that Triton's kernels use. The rest stay opaque."""
 
 from mlirlab.ir import Dialect, IntegerType, Kernel, Op, Operand, Operands, Str
+from mlirlab.syntax import OpState
 
 llvm = Dialect("llvm")
 
@@ -17,6 +18,12 @@ class Assume(Op):
     condition: Operand[IntegerType]
     bundles: Operands
     tag: Str | None = None
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if state.is_generic and "op_bundle_tags" in state.attributes:
+            state.attributes.pop("op_bundle_sizes", None)
+            state.fields["tag"] = next(iter(state.attributes.pop("op_bundle_tags")), None)
 
     def semantics(self) -> Kernel:
         return lambda condition, bundles: None

@@ -38,7 +38,7 @@ class Scan(Scanning):
 class Scatter(Scattering):
     """Combines each update with the slice of its out that the indices name. The body takes the update first."""
 
-    syntax = f"attr-dict unique_indices($unique_indices) {INS_OUTS} $body {RESULTS}"
+    syntax = f"Properties($dimension_map) unique_indices($unique_indices) {INS_OUTS} $body {RESULTS}"
     example = _example_of(iree_linalg_ext.Scatter).replace("dimension_map = [0]", "{dimension_map = array<i64: 0>}")
     terminator = Yield
 
@@ -68,13 +68,14 @@ class Topk(TopSelecting):
 class Attention(Attending):
     """Scaled dot-product attention on a query, a key, a value and perhaps a mask."""
 
-    syntax = f"attr-dict {INS_OUTS} {RESULTS}"
+    syntax = f"Properties($scale) {INS_OUTS} {RESULTS}"
     example = """
         %x = arith.constant dense<[[[1.0, 0.0], [0.0, 1.0]]]> : tensor<1x2x2xf32>
         %y = tm_tensor.attention ins(%x, %x, %x : tensor<1x2x2xf32>, tensor<1x2x2xf32>, tensor<1x2x2xf32>)
             outs(%x : tensor<1x2x2xf32>) -> tensor<1x2x2xf32>
     """
     input_counts = (3, 4)
+    hidden_row_divisor = 1  # PyTorch gives zeros
     scale: Annotated[float, FloatKind(f64)] | None = None
 
     def default_scale(self, head_size: int) -> float:

@@ -7,6 +7,8 @@ from mlirlab.ir.affine import AffineMap, AffineSet, Variable, dim, symbol
 from mlirlab.ir.attributes import (
     Attribute,
     DenseArray,
+    IntegerAttr,
+    Printed,
     ResourceElements,
     attribute_text,
     dictionary_text,
@@ -113,8 +115,8 @@ class Printer:
 
     def properties(self, op: Op, shown: Container[str] = ()) -> str:
         """The op's fields as `<a = 1>`, less those in `shown` and those at their default."""
-        text = self._dictionary_text(self._properties(op, shown))
-        return text and f"<{text[1:-1]}>"
+        bare = {name: _without_type(attribute) for name, attribute in self._properties(op, shown).items()}
+        return f"<{self._dictionary_text(bare)[1:-1]}>" if bare else ""
 
     def region(self, region: Region, label: bool = False) -> None:
         """With `label`, the arguments of the first block are declared inside the braces."""
@@ -235,6 +237,12 @@ class Printer:
     def _resource_section(self) -> str:
         blobs = ",\n".join(f'      {name_text(name)}: "0x{blob}"' for name, blob in self._resources.items())
         return blobs and f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{blobs}\n    }}\n  }}\n#-}}\n"
+
+
+def _without_type(attribute: Attribute) -> Attribute:
+    if isinstance(attribute, DenseArray):
+        return Printed(str(list(attribute.values)))
+    return Printed(str(attribute.value)) if isinstance(attribute, IntegerAttr) else attribute
 
 
 def _in_reading_order(map: AffineMap, operands: Sequence[Value]) -> tuple[AffineMap, list[Value]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -54,7 +54,8 @@ def _laid_out(spread_out: np.ndarray, map: AffineMap, like: np.ndarray) -> np.nd
 class Attending(Updating):
     """Its ins are the query, key and value, then perhaps a scalar scale, then perhaps a mask."""
 
-    input_counts = (3, 4, 5)
+    input_counts: ClassVar[Sequence[int]] = (3, 4, 5)
+    hidden_row_divisor = 0  # a row that the mask hides whole is zero divided by this
 
     @property
     def tensors(self) -> list[int]:
@@ -101,7 +102,7 @@ class Attending(Updating):
         maps, arrays = self.maps, [[*inputs, *inits][k] for k in self.tensors]
         loops = [1] * maps[0].dim_count
         query, key, value, *masks = (spread(a, m, loops) for a, m in zip(arrays[: -len(inits)], maps))
-        in_query, in_key, in_value, in_output = (set(maps[k].plain_dims) for k in (0, 1, 2, -len(inits)))
+        in_query, in_key, in_value, in_output = (set(cast(Any, maps[k].plain_dims)) for k in (0, 1, 2, -len(inits)))
         head, sequence = tuple((in_query & in_key) - in_value - in_output), tuple((in_key & in_value) - in_output)
         dtype = np.float64 if query.dtype == np.float64 else np.float32
         is_scaled = len(arrays) < len(self.operands)
@@ -114,7 +115,7 @@ class Attending(Updating):
             if mask.dtype.kind in "biu":
                 visible = mask != 0
             else:
-                scores = scores + mask.astype(dtype)
+                scores, visible = scores + mask.astype(dtype), mask != -np.inf
         scores = np.where(visible, scores / dtype(unit), -np.inf)
         greatest = np.maximum(scores.max(sequence, keepdims=True, initial=-np.inf), floor)
         weights = np.exp((scores - np.where(greatest == -np.inf, 0, greatest)) * dtype(unit))
@@ -131,7 +132,7 @@ class Attending(Updating):
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
         total, _, weight = self.weighted(inputs, inits, more[0] if more else None, 1, -np.inf)
-        return [_laid_out(total / np.where(weight == 0, 1, weight), self.maps[-1], inits[0])]
+        return [_laid_out(total / np.where(weight == 0, self.hidden_row_divisor, weight), self.maps[-1], inits[0])]
 
 
 class _Mapped(Attending):
@@ -162,7 +163,7 @@ class _Mapped(Attending):
 
 @iree_linalg_ext.op("attention")
 class Attention(_Mapped):
-    """Scaled dot-product attention. The body may change each score; a row that the mask hides whole gives zeros."""
+    """Scaled dot-product attention. The body may change each score; a row that the mask hides whole gives NaN."""
 
     example = _example("attention", "%zeros")
 

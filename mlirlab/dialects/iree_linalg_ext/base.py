@@ -1,6 +1,8 @@
 """What the ops of this dialect share: they compute new contents for their `outs`, which are tensors or memrefs."""
 
+import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -31,9 +33,8 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.kinds import IntsKind
 from mlirlab.ir.types import shapes_agree, size_text, types_agree
-from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.whole_array import ScalarFunction
 from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
 from mlirlab.syntax.state import SEGMENT_NAMES
@@ -62,29 +63,6 @@ def shape_text(shape: Sequence[int]) -> str:
 def require_agree(found: Sequence[int], expected: Sequence[int], what: str) -> None:
     if not shapes_agree(found, expected):
         raise MLIRError(f"expected {what} to have the shape {shape_text(expected)}, found {shape_text(found)}")
-
-
-def whole_array(region: Region, body: Kernel) -> Kernel:
-    """A scalar region as a function of arrays that broadcast, which gives an array for each value that it yields."""
-    dtypes, on_lanes = [value.type.dtype for value in region.yielded], runs_on_lanes(region)
-
-    def call(*arguments: Any) -> Sequence[Any]:
-        values = body(*arguments)
-        require_clean(values, "reaches a result", region.entry.last)
-        return values
-
-    def apply(*arrays: Any) -> list[np.ndarray]:
-        arrays = np.broadcast_arrays(*arrays)
-        shape = arrays[0].shape if arrays else ()
-        if on_lanes:
-            return [np.broadcast_to(value, shape) for value in call(*arrays)]
-        results = [np.empty(shape, dtype) for dtype in dtypes]
-        for at in np.ndindex(shape):
-            for result, value in zip(results, call(*(array[at] for array in arrays))):
-                result[at] = value
-        return results
-
-    return apply
 
 
 class Updating(Op):
@@ -150,17 +128,20 @@ class Updating(Op):
     def require_dimension(self, dimension: int, rank: int) -> None:
         self.require(0 <= dimension < rank, f"there is no dimension {dimension} in {plural(rank, 'dimension')}")
 
-    def callable_body(self, body: Kernel) -> Kernel:
-        return whole_array(self.regions[0], body)
+    def body_caller(self) -> Kernel:
+        """The function that calls its body, given that and then arrays."""
+        return ScalarFunction(self.regions[0])
 
     def semantics(self) -> Kernel:
+        call = self.body_caller() if self.regions and self.regions[0].blocks else None
+
         def kernel(inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
             inputs, inits = (
                 [v.array if isinstance(v, MemRef) else np.asarray(v) for v in part] for part in (inputs, inits)
             )
             self.check_shapes([array.shape for array in inputs], [array.shape for array in inits])
-            if self.regions and more[-1]:
-                more = (*more[:-1], self.callable_body(more[-1]))
+            if call:
+                more = (*more[:-1], partial(call, more[-1]))
             contents = [np.asarray(new, old.dtype) for new, old in zip(self.compute(inputs, inits, *more), inits)]
             if self.is_on_tensors:
                 return contents
@@ -213,8 +194,8 @@ class CustomOp(Updating):
             fits = len(tiles) == len(wholes) and all(types_agree(a.type, b.type) for a, b in zip(tiles, wholes))
             self.require(fits, "its body must take a tile of each operand, and yield one of each of its outs")
 
-    def callable_body(self, body: Kernel) -> Kernel:
-        return body
+    def body_caller(self) -> Kernel:
+        return operator.call
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
         (body,) = more

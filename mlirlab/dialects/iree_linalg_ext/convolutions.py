@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from mlirlab.syntax.formats import Directive
 
 
 class _Overwriting(Updating):
-    input_counts: Any = (1,)
+    input_counts: ClassVar[Sequence[int]] = (1,)
 
     def fully_overwrites(self, value: Value) -> bool:
         return value not in self.inputs
@@ -138,7 +138,9 @@ class Im2col(_Overwriting):
         rows = image[tuple(np.where(outside, 0, place) for place in places)]
         return [np.broadcast_to(rows if padding is None else np.where(outside, padding, rows), shape)]
 
-    def _older_coordinates(self, positions: Arrays, image: Any, kernel: Any, window_dims: Any, *older: Any) -> Arrays:
+    def _older_coordinates(
+        self, positions: Arrays, image: Any, kernel: Any, window_dims: Any, *older: Any
+    ) -> list[Any]:
         """The sizes followed from the image, and each part of the position was a sum over strides."""
         m_offset, m_strides, k_offset, k_strides = older
         batch, m, k = _grouped(positions, [len(self.batch_pos), len(m_offset), len(k_offset)])

@@ -11,6 +11,7 @@ from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import Bool, IndexType, IntegerType, Ints, Region, Value, i1, index, shape_of
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime import access
+from mlirlab.runtime.whole_array import rounds_of
 
 _TABLE = """%table = arith.constant dense<[10, 20, 30]> : tensor<3xi32>
     %where = arith.constant dense<[[2], [0]]> : tensor<2x1xi32>"""
@@ -90,10 +91,7 @@ class Scattering(_Indexed):
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
         chosen, targets = self.places(inputs, inits[0])
         updates, result, (combine,) = inputs[0][chosen], inits[0].flatten(), more
-        # Updates to one place must follow each other, so round k applies the k-th update of every place.
-        order = np.argsort(targets, kind="stable")
-        turn = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
-        for now in np.split(order[np.argsort(turn, kind="stable")], np.cumsum(np.bincount(turn))[:-1]):
+        for now in rounds_of(targets):
             (result[targets[now]],) = combine(updates[now], result[targets[now]])
         return [result.reshape(inits[0].shape)]
 
@@ -105,6 +103,7 @@ class Scatter(Scattering):
     syntax = (
         f"attr-dict {{? dimension_map = $dimension_map ?}} unique_indices($unique_indices) {INS_OUTS} $body {RESULTS}"
     )
+    other_syntax = (syntax.replace("{? dimension_map = $dimension_map ?}", "dimension_map($dimension_map)"),)
     example = f"""
     {_TABLE}
     %ones = arith.constant dense<1> : tensor<2xi32>

@@ -1,14 +1,15 @@
 """Ops whose body says which of two elements comes first."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import DYNAMIC, Bool, Flag, IndexType, Int, Kernel, OptionalOperand, Region, i1
+from mlirlab.ir import DYNAMIC, Bool, Flag, IndexType, Int, Op, OptionalOperand, Region, i1
 from mlirlab.ir.kinds import IntsKind
+from mlirlab.runtime.whole_array import sorting_order
 from mlirlab.syntax import OpState
 
 GREATER = """{
@@ -30,45 +31,16 @@ def _best_of(op: str, shape: str) -> str:
     """
 
 
-def _exchanges(count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batcher's sorting network. Each round compares disjoint pairs of positions, so it runs whole-array."""
-    top = 1 << (count - 1).bit_length() >> 1 if count > 1 else 0
-    for bit in (top >> shift for shift in range(top.bit_length())):
-        span, wanted, distance = top, 0, bit
-        while distance:
-            low = np.flatnonzero(np.arange(count - distance) & bit == wanted)
-            yield low, low + distance
-            span, wanted, distance = span >> 1, bit, span - bit
-
-
-def sorted_by(keys: Arrays, precedes: Kernel, tiebreak: np.ndarray, riders: Arrays = ()) -> list[np.ndarray]:
-    """`keys` and `riders`, sorted along their first axis. `precedes` takes the pair from each key in turn."""
-    columns = [np.array(column) for column in (tiebreak, *keys, *riders)]
-    for low, high in _exchanges(len(tiebreak)):
-        pairs = [(column[low], column[high]) for column in columns]
-        compared = pairs[1 : 1 + len(keys)]
-        (forward,) = precedes(*(item for pair in compared for item in pair))
-        (backward,) = precedes(*(item for pair in compared for item in pair[::-1]))
-        swap = np.where(forward == backward, pairs[0][0] > pairs[0][1], backward)
-        for column, (first, second) in zip(columns, pairs):
-            column[low], column[high] = np.where(swap, second, first), np.where(swap, first, second)
-    return columns[1:]
-
-
-def _positions(like: np.ndarray) -> np.ndarray:
-    return np.broadcast_to(np.arange(len(like)).reshape(-1, *[1] * (like.ndim - 1)), like.shape)
-
-
 class _AlongDimension(Updating):
-    terminator = Yield
+    terminator: ClassVar[type[Op]] = Yield
     dimension: Int
     body: Region
 
-    def leading(self, arrays: Arrays) -> list[np.ndarray]:
-        return [np.moveaxis(array, self.dimension, 0) for array in arrays]
+    def rows(self, arrays: Arrays) -> list[np.ndarray]:
+        return [np.moveaxis(array, self.dimension, -1) for array in arrays]
 
-    def restored(self, arrays: Arrays) -> list[np.ndarray]:
-        return [np.moveaxis(array, 0, self.dimension) for array in arrays]
+    def picked(self, rows: Arrays, order: np.ndarray) -> list[np.ndarray]:
+        return [np.moveaxis(np.take_along_axis(row, order, -1), -1, self.dimension) for row in rows]
 
 
 class Sorting(_AlongDimension):
@@ -86,8 +58,8 @@ class Sorting(_AlongDimension):
         self.require_body([element for element in elements for _ in range(2)], [i1])
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        keys = self.leading(inputs or inits)
-        return self.restored(sorted_by(keys, more[0], _positions(keys[0])))
+        rows = self.rows(inputs or inits)
+        return self.picked(rows, sorting_order(rows, more[0]))
 
 
 @iree_linalg_ext.op("sort")
@@ -115,7 +87,7 @@ class _Selecting(_AlongDimension):
     """Takes values and perhaps their indices. The outs hold the best so far, and their indices."""
 
     input_counts = (1, 2)
-    init_counts = (2,)
+    init_counts: ClassVar[Sequence[int]] = (2,)
 
     def verify(self) -> None:
         super().verify()
@@ -132,12 +104,17 @@ class TopSelecting(_Selecting):
         require_agree(inits[-1], inits[0], "its second out")
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        (new, *given), (best, *known) = self.leading(inputs), self.leading(inits)
-        values = np.concatenate([best, new])
-        indices = np.concatenate([known[0] if known else _positions(best), given[0] if given else _positions(new)])
-        # Among equals the lower index wins, and a NaN, which no comparison orders, loses.
-        tiebreak = np.argsort(np.lexsort([indices, values != values], axis=0), axis=0)
-        return self.restored([column[: len(best)] for column in sorted_by([values], more[0], tiebreak, [indices])])
+        old, new = ([*rows, np.indices(rows[0].shape)[-1]][:2] for rows in (self.rows(inits), self.rows(inputs)))
+        values, indices = (np.concatenate(pair, -1) for pair in zip(old, new))
+        # Among equals the lower index wins.
+        by_index = np.argsort(indices, kind="stable")
+        values, indices = (np.take_along_axis(row, by_index, -1) for row in (values, indices))
+
+        def precedes(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+            """A NaN that the body leaves unordered never displaces a number."""
+            return [more[0](first, second)[0] | ((second != second) & (first == first) & ~more[0](second, first)[0])]
+
+        return self.picked([values, indices], sorting_order([values], precedes)[..., : old[0].shape[-1]])
 
 
 @iree_linalg_ext.op("topk")
@@ -183,7 +160,8 @@ class ArgCompare(_Selecting):
             require_agree(shape, [size for d, size in enumerate(inputs[0]) if d != self.dimension], "its outs")
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        (values, *given), (best, where), (base, precedes) = self.leading(inputs), inits, more
+        (best, where), (base, precedes) = inits, more
+        values, *given = (np.moveaxis(array, self.dimension, 0) for array in inputs)
         for value, position in zip(values, given[0] if given else np.arange(len(values)) + (base or 0)):
             (wins,) = precedes(value, best)
             best, where = np.where(wins, value, best), np.where(wins, position, where)

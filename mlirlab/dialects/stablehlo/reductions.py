@@ -9,7 +9,7 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.stablehlo.dialect import others, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import GREATER, SUM, with_samples
-from mlirlab.dialects.stablehlo.regions import Combiner, Return, ScalarFunction, WithScalarRegions, lone_combiner
+from mlirlab.dialects.stablehlo.regions import Combiner, Return, WithScalarRegions, lone_combiner
 from mlirlab.dialects.stablehlo.windows import Window
 from mlirlab.ir import (
     EVEN_OPERANDS,
@@ -31,6 +31,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.registry import find_op
 from mlirlab.rewrite import Builder
+from mlirlab.runtime.whole_array import ScalarFunction
 from mlirlab.syntax import OpState, Parser, Printer
 
 

@@ -11,9 +11,8 @@ from mlirlab.dialects.stablehlo.dialect import TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.elementwise import And, Compare, Max, Min, Or, Select
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import CONSTANT, Kernel, Op, Region, TensorType, Type, Value, element_of
-from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.numerics import same, wrap
-from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.whole_array import ScalarFunction, rounds_of
 
 LONG_REDUCTION = 256  # below this many steps, the plain loop is quick enough
 
@@ -55,27 +54,6 @@ class WithScalarRegions(TensorOp):
             narrow = value.type.element
             widens = kind_of(narrow) == kind_of(wide) and narrow.width <= wide.width
             self.require(widens, f"its region works on {wide}, but {value} is {value.type}")
-
-
-class ScalarFunction:
-    """A region, called with arrays that broadcast against each other in place of its scalars."""
-
-    def __init__(self, region: Region) -> None:
-        self.on_lanes = runs_on_lanes(region)
-        self.dtypes = [value.type.dtype for value in region.yielded]
-
-    def __call__(self, body: Kernel, *arrays: Any) -> list[np.ndarray]:
-        shape = np.broadcast_shapes(*[array.shape for array in arrays])
-        if self.on_lanes:
-            values = body(*arrays)
-            require_clean(values, "reaches a result")
-            return [value if value.shape == shape else np.broadcast_to(value, shape) for value in values]
-        results = [np.empty(shape, dtype) for dtype in self.dtypes]
-        stretched = np.broadcast_arrays(*arrays)
-        for at in np.ndindex(shape):
-            for result, value in zip(results, body(*[array[at] for array in stretched])):
-                result[at] = value
-        return results
 
 
 def lone_combiner(region: Region) -> Any:
@@ -130,11 +108,7 @@ class Combiner(ScalarFunction):
             self.ufunc.at(targets[0], places, terms[0])
             targets[0][places] = self.wrap(targets[0][places])
             return
-        order = np.argsort(places, kind="stable")
-        in_order = places[order]
-        earlier = np.arange(len(places)) - np.searchsorted(in_order, in_order)  # terms for the same place
-        rounds = np.split(order[np.argsort(earlier, kind="stable")], np.cumsum(np.bincount(earlier))[:-1])
-        for chosen in rounds:  # no place occurs twice in a round
+        for chosen in rounds_of(places):
             at = places[chosen]
             values = self(body, *[target[at] for target in targets], *[term[chosen] for term in terms])
             for target, value in zip(targets, values):
