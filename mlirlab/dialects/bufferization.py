@@ -215,7 +215,7 @@ class Clone(Op):
 
 @bufferization.op("dealloc", WRITES)
 class Dealloc(Op):
-    """Frees each buffer whose condition holds, but not the retained ones. Each result says if one of those was spared."""
+    """Frees each buffer whose condition holds, unless it is retained. Each result says if one was spared so."""
 
     syntax = "{? (Typed($buffers)) if ($conditions) ?} {? retain (Typed($retained)) ?} attr-dict"
     example = f"{_BUFFER}\n%true = arith.constant true\nbufferization.dealloc (%m : memref<2xf32>) if (%true)"

@@ -27,10 +27,13 @@ def symbol_dce(module: ModuleOp, journal: Journal) -> None:
 
 
 def referenced_names(root: Op) -> Iterator[str]:
-    for op in root.walk():
-        yield from _names_in([*op.attributes.values(), *(getattr(op, field.name) for field in op.schema.properties)])
-        if isinstance(op, OpaqueOp):
-            yield from _names_in_text(str(op.template))
+    return (name for op in root.walk() for name in names_mentioned_by(op))
+
+
+def names_mentioned_by(op: Op) -> Iterator[str]:
+    yield from _names_in([*op.attributes.values(), *(getattr(op, field.name) for field in op.schema.properties)])
+    if isinstance(op, OpaqueOp):
+        yield from _names_in_text(str(op.template))
 
 
 def _names_in(attribute: Any) -> Iterator[str]:

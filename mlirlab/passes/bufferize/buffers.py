@@ -1,0 +1,94 @@
+"""The memref that stands for each tensor, and the few ways in which new ones are made."""
+
+import re
+from itertools import count
+from typing import Any
+
+from mlirlab.dialects import arith, bufferization, memref, scf, tensor, vector
+from mlirlab.dialects.memref.layouts import Layout, any_layout
+from mlirlab.ir import SYMBOL_TABLE, Block, MemRefType, Op, SymbolRef, Value
+from mlirlab.rewrite import Builder, Journal
+
+
+def builder_for(op: Op) -> Builder:
+    """Builds before the op, or before the op around it where that one may hold nothing else."""
+    return Builder.before(op.parent if isinstance(op.parent, vector.Mask | scf.InParallel) else op)
+
+
+def allocate_like(build: Builder, buffer: Value) -> Value:
+    sizes = [size for size in tensor.sizes_of(build, buffer) if isinstance(size, Value)]
+    return allocate(build, sizes, buffer.type)
+
+
+def allocate(build: Builder, sizes: Any, like: Any) -> Value:
+    buffer = build(memref.Alloc, sizes, type=bufferization.buffer_type(like))
+    buffer.name = "alloc"
+    return buffer
+
+
+def copy_of(build: Builder, buffer: Value) -> Value:
+    if not buffer.type.ranked:
+        return build(bufferization.Clone, buffer, type=buffer.type)
+    copy = allocate_like(build, buffer)
+    build.op(memref.Copy, buffer, copy)
+    return copy
+
+
+class Buffers:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.replaced: dict[Value, Value] = {}  # for the tensors that are gone
+        self._borrowed: dict[Value, Value] = {}  # for those that stay
+        self._globals: dict[tuple[Op, Any], SymbolRef] = {}
+        self._symbols: dict[Op, set[str]] = {}
+        self._numbers = count()
+
+    def __getitem__(self, value: Value) -> Value:
+        if value not in self.replaced and value not in self._borrowed:
+            self._borrowed[value] = self._borrow(value)
+        return self.replaced.get(value) or self._borrowed[value]
+
+    def __setitem__(self, value: Value, buffer: Value) -> None:
+        self.replaced[value] = buffer
+
+    def _borrow(self, value: Value) -> Value:
+        owner, type = value.owner, bufferization.buffer_type(value.type)
+        build = Builder(owner, owner.first, value.location) if isinstance(owner, Block) else Builder.after(owner)
+        if isinstance(owner, arith.Constant) and (table := _nearest_symbol_table(owner)):
+            return build(memref.GetGlobal, variable=self._global(table, owner.value, type), type=type)
+        return build(bufferization.ToBuffer, value, read_only=True)
+
+    def _global(self, table: Op, contents: Any, type: MemRefType) -> SymbolRef:
+        if (table, contents) not in self._globals:
+            if table not in self._symbols:
+                self._symbols[table] = set(table.symbols())
+            name = stem = re.sub(r"[<>]", "", f"__constant_{''.join(f'{size}x' for size in type.shape)}{type.element}")
+            while name in self._symbols[table]:
+                name = f"{stem}_{next(self._numbers)}"
+            self._symbols[table].add(name)
+            block = table.regions[0].entry
+            fields = {"sym_name": name, "sym_visibility": "private", "initial_value": contents, "constant": True}
+            block.insert(memref.Global({**fields, "type": type}, location=table.location), block.first)
+            self._globals[table, contents] = SymbolRef.to(name)
+        return self._globals[table, contents]
+
+    def as_tensor(self, user: Op, value: Value) -> Value:
+        if value not in self.replaced:
+            return value
+        return builder_for(user)(bufferization.ToTensor, self.replaced[value], restrict=True, type=value.type)
+
+    def conformed(self, user: Op, buffer: Value, type: MemRefType) -> Value:
+        """`buffer` as a memref of this type: cast if its layout is sure to fit, and otherwise copied."""
+        build = builder_for(user)
+        if type.ranked and type not in (buffer.type, any_layout(type)) and not _is_row_major(buffer.type):
+            self.journal.remark(user, "it copies a view, because it needs the elements in row-major order with no gaps")
+            buffer = copy_of(build, buffer)
+        return memref.cast(build, buffer, type)
+
+
+def _is_row_major(type: MemRefType) -> bool:
+    return type.layout is None or (type.is_static and Layout.of_type(type) == Layout.packed(type.shape))
+
+
+def _nearest_symbol_table(op: Op) -> Op | None:
+    return next((ancestor for ancestor in op.ancestors() if ancestor.has(SYMBOL_TABLE)), None)

@@ -1,0 +1,28 @@
+"""For passes: building nests of loops."""
+
+from collections.abc import Callable, Sequence
+
+from mlirlab.dialects.scf.dialect import Yield
+from mlirlab.dialects.scf.loops import For
+from mlirlab.dialects.tensor.sizes import Size, size_value
+from mlirlab.ir import Value, index
+from mlirlab.rewrite import Builder
+
+Body = Callable[[Builder, list[Value], Sequence[Value]], Sequence[Value] | None]
+"""Given a builder, the induction variables and the carried values, it returns the next carried values."""
+
+
+def loop_nest(
+    build: Builder, ranges: Sequence[tuple[Size, Size, Size]], body: Body, inits: Sequence[Value] = ()
+) -> Sequence[Value]:
+    """Build an `scf.for` for each (lower, upper, step), the first outermost, and return the final carried values."""
+    values = {size: size_value(build, size) for size in dict.fromkeys(size for bounds in ranges for size in bounds)}
+
+    def nest(build: Builder, indices: list[Value], carried: Sequence[Value]) -> Sequence[Value]:
+        if len(indices) == len(ranges):
+            return body(build, indices, carried) or ()
+        types = [index, *(value.type for value in carried)]
+        region = build.region(types, lambda inside, i, *args: nest(inside, [*indices, i], args), Yield)
+        return build.op(For, *(values[size] for size in ranges[len(indices)]), carried, body=region).results
+
+    return nest(build, [], inits)

@@ -1,0 +1,167 @@
+"""From the affine dialect to arith, scf and memref, which can say the same but promise less."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from mlirlab.dialects import affine, arith, memref, scf, vector
+from mlirlab.dialects.affine.control import grouped, neutral
+from mlirlab.dialects.affine.indices import inner_sizes
+from mlirlab.dialects.memref.accesses import COMBINERS
+from mlirlab.ir import AffineExpr, AffineMap, Op, Region, Value, i1
+from mlirlab.ir.affine import Atom, Variable
+from mlirlab.passes.registry import compiler_pass
+from mlirlab.rewrite import Builder, Journal, apply_patterns, pattern
+
+
+def _modulo(build: Builder, lhs: Value, rhs: Value) -> Value:
+    """`arith.remsi` has the sign of `lhs`, but `mod` is never negative."""
+    remainder = build(arith.RemSI, lhs, rhs)
+    is_negative = build(arith.CmpI, remainder, arith.constant(build, 0), predicate="slt")
+    return build(arith.Select, is_negative, build(arith.AddI, remainder, rhs), remainder)
+
+
+_OPERATORS = {"*": arith.MulI, "floordiv": arith.FloorDivSI, "ceildiv": arith.CeilDivSI}
+
+
+def _expand(build: Builder, map: AffineMap, inputs: Sequence[Value]) -> list[Value]:
+    """The arithmetic for each result of a map."""
+
+    def atom(part: Atom) -> Value:
+        if isinstance(part, Variable):
+            return inputs[part.position + (map.dim_count if part.kind == "s" else 0)]
+        lhs, rhs = total(part.lhs), total(part.rhs)
+        return _modulo(build, lhs, rhs) if part.kind == "mod" else build(_OPERATORS[part.kind], lhs, rhs)
+
+    def term(part: Atom, factor: int) -> Value:
+        return atom(part) if factor == 1 else build(arith.MulI, atom(part), arith.constant(build, factor))
+
+    def total(expr: AffineExpr) -> Value:
+        terms = [term(*pair) for pair in expr.terms]
+        if expr.constant or not terms:
+            terms.append(arith.constant(build, expr.constant))
+        return _fold(build, arith.AddI, terms)
+
+    return [total(result) for result in map.results]
+
+
+def _fold(build: Builder, combiner: type[Op], values: Sequence[Value]) -> Value:
+    return reduce(lambda lhs, rhs: build(combiner, lhs, rhs), values)
+
+
+def _moved(region: Region) -> Region:
+    """The region's blocks in a new one, ending with `scf.yield`."""
+    for block in region.blocks:
+        end = block.last
+        Builder.before(end).op(scf.Yield, end.operands)
+        end.erase()
+    moved, region.blocks = Region(region.blocks), []
+    return moved
+
+
+@pattern
+def lower_map(op: affine.Apply | affine.Min | affine.Max, build: Builder) -> Value:
+    """affine.apply, min and max -> arith"""
+    return _fold(build, arith.MinSI if isinstance(op, affine.Min) else arith.MaxSI, _expand(build, op.map, op.inputs))
+
+
+@pattern
+def lower_delinearize(op: affine.DelinearizeIndex, build: Builder) -> list[Value]:
+    """affine.delinearize_index -> divisions and remainders"""
+    rest, digits = op.linear, []
+    for size in reversed(inner_sizes(op.basis, len(op.results))):
+        divisor = affine.as_value(build, size)
+        digits.append(_modulo(build, rest, divisor))
+        rest = build(arith.FloorDivSI, rest, divisor)
+    return [rest, *reversed(digits)]
+
+
+@pattern
+def lower_linearize(op: affine.LinearizeIndex, build: Builder) -> Value:
+    """affine.linearize_index -> products and sums"""
+    position = op.indices[0]
+    for digit, size in zip(op.indices[1:], inner_sizes(op.basis, len(op.indices))):
+        position = build(arith.AddI, build(arith.MulI, position, affine.as_value(build, size)), digit)
+    return position
+
+
+@pattern
+def lower_load(op: affine.Load | affine.VectorLoad, build: Builder) -> Value:
+    """affine.load -> memref.load; affine.vector_load -> vector.transfer_read"""
+    indices, type = _expand(build, op.map, op.inputs), op.result.type
+    if isinstance(op, affine.Load):
+        return build(memref.Load, op.memref, indices)
+    padding = arith.constant(build, 0, type.element)
+    return build(vector.TransferRead, op.memref, indices, padding, type=type, in_bounds=[True] * type.rank)
+
+
+@pattern
+def lower_store(op: affine.Store | affine.VectorStore, build: Builder) -> Op:
+    """affine.store -> memref.store; affine.vector_store -> vector.transfer_write"""
+    indices = _expand(build, op.map, op.inputs)
+    if isinstance(op, affine.Store):
+        return build.op(memref.Store, op.value, op.memref, indices)
+    return build.op(vector.TransferWrite, op.value, op.memref, indices, in_bounds=[True] * op.value.type.rank)
+
+
+@pattern
+def lower_prefetch(op: affine.Prefetch, build: Builder) -> Op:
+    """affine.prefetch -> memref.prefetch"""
+    hints: dict[str, Any] = {"isWrite": op.isWrite, "localityHint": op.localityHint, "isDataCache": op.isDataCache}
+    return build.op(memref.Prefetch, op.memref, _expand(build, op.map, op.inputs), **hints)
+
+
+@pattern
+def lower_for(op: affine.For, build: Builder) -> Op:
+    """affine.for -> scf.for"""
+    lower = _fold(build, arith.MaxSI, _expand(build, op.lower_map, op.lower_inputs))
+    upper = _fold(build, arith.MinSI, _expand(build, op.upper_map, op.upper_inputs))
+    return build.op(scf.For, lower, upper, arith.constant(build, op.step), op.inits, body=_moved(op.body))
+
+
+@pattern
+def lower_if(op: affine.If, build: Builder) -> Op:
+    """affine.if -> a comparison for each constraint, and scf.if"""
+    rows, zero = (
+        zip(_expand(build, op.condition.constraints, op.inputs), op.condition.is_equality),
+        arith.constant(build, 0),
+    )
+    tests = [build(arith.CmpI, row, zero, predicate="eq" if eq else "sge") for row, eq in rows]
+    return build.op(
+        scf.If,
+        _fold(build, arith.AndI, tests or [arith.constant(build, True, i1)]),
+        types=[result.type for result in op.results],
+        then_region=_moved(op.then_region),
+        else_region=_moved(op.else_region),
+    )
+
+
+@pattern
+def lower_parallel(op: affine.Parallel, build: Builder) -> Op:
+    """affine.parallel -> scf.parallel"""
+    lower, upper = (
+        [_fold(build, extreme, group) for group in grouped(_expand(build, map, inputs), sizes)]
+        for (map, inputs, sizes), extreme in zip(op.bounds(op.inputs), (arith.MaxSI, arith.MinSI))
+    )
+    kinds = [(kind, result.type) for kind, result in zip(op.reductions, op.results)]
+
+    def combining(kind: str, type: Any) -> Region:
+        def combine(inside: Builder, lhs: Value, rhs: Value) -> None:
+            inside.op(scf.ReduceReturn, inside(COMBINERS[kind], lhs, rhs))
+
+        return build.region([type, type], combine)
+
+    body = _moved(op.body)
+    end = body.entry.last
+    Builder.before(end).op(scf.Reduce, end.operands, combiners=[combining(*pair) for pair in kinds])
+    end.erase()
+    inits = [arith.constant(build, neutral(kind, type), type) for kind, type in kinds]
+    return build.op(scf.Parallel, lower, upper, [arith.constant(build, step) for step in op.steps], inits, body=body)
+
+
+@compiler_pass("lower-affine")
+def lower_affine(module: Op, journal: Journal) -> None:
+    """Turns affine loops and conditions into scf, affine maps into arithmetic, and affine accesses into plain ones."""
+    arithmetic = [lower_map, lower_delinearize, lower_linearize]
+    accesses = [lower_load, lower_store, lower_prefetch]
+    apply_patterns(module, [*arithmetic, *accesses, lower_for, lower_if, lower_parallel], journal)
