@@ -146,7 +146,7 @@ class Module:
         grid: Sequence[int] | None = None,
         constants: Sequence[int] | None = None,
     ) -> Any:
-        """The tiling explorer. For a function that has loops or a grid already, a map of what a run on `args` touches."""
+        """The tiling explorer. For a function with loops or a grid already, a map of what a run touches."""
         from mlirlab.views.tiling import tiling_view
 
         return tiling_view(self._function(entry) if entry else self._entry(), args, sizes, grid, constants)

@@ -95,7 +95,8 @@ def test_idle_loop_arguments_go():
         "(%n: index, %k: index) -> index",
         """%c0 = arith.constant 0 : index
         %c1 = arith.constant 1 : index
-        %r:3 = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0, %same = %k, %unread = %c1) -> (index, index, index) {
+        %r:3 = scf.for %i = %c0 to %n step %c1
+            iter_args(%sum = %c0, %same = %k, %unread = %c1) -> (index, index, index) {
           %next = arith.addi %sum, %same : index
           %junk = arith.muli %unread, %i : index
           scf.yield %next, %same, %junk : index, index, index

@@ -45,9 +45,8 @@ class RandomUpdates:
             emit(f"{name} = tensor.insert {part} into {a}[%c{self.rng.randrange(4)}] : {T}")
         elif kind == "slice":
             emit(f"{part} = tensor.extract_slice {b}[{self.rng.randrange(3)}] [2] [1] : {T} to tensor<2xi32>")
-            emit(
-                f"{name} = tensor.insert_slice {part} into {a}[{self.rng.randrange(3)}] [2] [1] : tensor<2xi32> into {T}"
-            )
+            emit(f"{name} = tensor.insert_slice {part} into {a}[{self.rng.randrange(3)}] [2] [1]")
+            emit(f": tensor<2xi32> into {T}")
         elif kind == "view":
             emit(f"{name} = tensor.extract_slice {a}[0] [4] [1] : {T} to {T}")
             return [name, a]

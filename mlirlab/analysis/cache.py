@@ -19,7 +19,7 @@ LONGEST_SIMULATED = 500_000  # accesses
 
 
 class Misses(NamedTuple):
-    count: int
+    total: int
     accesses: int
     is_simulated: bool  # or else estimated
 

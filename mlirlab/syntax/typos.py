@@ -21,6 +21,10 @@ _LOOK_ALIKES = {
     "sdy",
     "hw",
 }
+# An op named in the wrong one of these, such as `arith.sqrt`, is a slip too.
+_CORE = {"arith", "math"}
+# We know all of these dialects, so the start of one of their names is no op.
+_WHOLE = {"arith", "math", "func", "cf", "scf", "tensor", "memref", "affine"}
 
 
 def edit_distance(first: str, second: str) -> int:
@@ -53,13 +57,10 @@ def likely_meant(name: str) -> list[str]:
         prefix, _, rest = known.partition(".")
         if prefix != dialect and rest == mnemonic and (prefix in near or dialect in _CORE and prefix in _CORE):
             distances[known] = 1
+        elif prefix == dialect and dialect in _WHOLE and len(mnemonic) > 2 and rest.startswith(mnemonic):
+            distances[known] = len(rest) - len(mnemonic)  # `arith.div` for `arith.divsi`, `arith.const`
         elif prefix == dialect and abs(len(rest) - len(mnemonic)) <= 2:
             distance = edit_distance(rest, mnemonic)
-            # `arith.div` for `arith.divsi`: only the suffix is missing.
-            if distance <= 1 + (len(rest) >= 8 or (dialect == "arith" and rest.startswith(mnemonic))):
+            if distance <= 1 + (len(rest) >= 8):
                 distances[known] = distance
     return sorted(distances, key=lambda known: (distances[known], known))
-
-
-# An op named in the wrong one of these, such as `arith.sqrt`, is a slip too.
-_CORE = {"arith", "math"}

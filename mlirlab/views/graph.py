@@ -87,7 +87,8 @@ class Graph:
         return f"{kernels}, and intermediate tensors from {_intermediates(before)} to {_intermediates(after)}"
 
     def _caption(self) -> str:
-        kinds = {item.kind for node in self._shown.nodes for item in (node, *node.clusters)}
+        nodes = self._shown.nodes
+        kinds = {node.kind for node in nodes} | {cluster.kind for node in nodes for cluster in node.clusters}
         badges = [style.badge(text, NODE_TONES[kind]) for kind, text in _LEGEND.items() if kind in kinds]
         return style.paragraph(" ".join([*badges, style.muted(" ".join(self._notes))])) if badges or self._notes else ""
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from mlirlab.analysis import cache
 from mlirlab.analysis.tiling import Access, Box, Tiling
-from mlirlab.diagnostics import plural
 from mlirlab.views import style
 from mlirlab.views.grids import FILLS, READ, WRITE, Grid, legend, runs
 
@@ -53,9 +53,10 @@ def pictures(tiling: Tiling, step: int, workgroups: int, axes: Mapping[int, Axes
     return style.beside(space, *operands) + legend(meanings) + style.paragraph(style.muted(notes))
 
 
-def _plane(items: list, axes: Axes, missing: object) -> list:
+def _plane(items: list, axes: Axes, missing: Any) -> tuple[Any, Any]:
     """The row's and the column's item. With fewer than two axes, there is one row."""
-    return [missing] * (2 - len(axes)) + [items[axis] for axis in axes]
+    row, column = [missing] * (2 - len(axes)) + [items[axis] for axis in axes]
+    return row, column
 
 
 def _space(tiling: Tiling, step: int, workgroups: int, axes: Axes) -> str:
@@ -129,9 +130,9 @@ def costs(tiling: Tiling, cache_bytes: int) -> str:
         ("arithmetic intensity", f"{tiling.intensity():.3g} ops per byte"),
         (
             "cache misses",
-            f"<b>{found.count:,}</b> in {plural(found.accesses, 'access', 'accesses').replace(str(found.accesses), f'{found.accesses:,}')}",
+            f"<b>{found.total:,}</b> in {found.accesses:,} accesses",
         ),
-        ("misses untiled", f"{untiled.count:,}"),
+        ("misses untiled", f"{untiled.total:,}"),
     ]
     method = (
         "Every access is simulated."
@@ -140,7 +141,8 @@ def costs(tiling: Tiling, cache_bytes: int) -> str:
     )
     assumptions = (
         f"This is a model, not a measurement: one fully associative LRU cache of {style.bytes_text(cache_bytes)} with "
-        f"{cache.LINE_BYTES}-byte lines, no prefetching and no registers; row-major operands; one core runs all tiles. {method}"
+        f"{cache.LINE_BYTES}-byte lines, no prefetching and no registers; row-major operands; "
+        f"one core runs all tiles. {method}"
     )
     table = style.table([(style.muted(name), value) for name, value in rows])
     return style.beside(table, _miss_chart(tiling, cache_bytes)) + style.paragraph(style.muted(assumptions))
@@ -156,7 +158,7 @@ def _miss_chart(tiling: Tiling, cache_bytes: int) -> str:
         for size in powers[:: 1 + len(powers) // 8]
     ]
     bars += [("untiled", Tiling.of(nest, ())), ("yours", tiling)]
-    counts = [cache.misses(candidate, cache_bytes).count for _, candidate in bars]
+    counts = [cache.misses(candidate, cache_bytes).total for _, candidate in bars]
     body = ['<text x="0" y="12" font-weight="600">misses by tile size (the same in every loop)</text>']
     pitch, base, tallest = 46, 122, 88
     for position, ((label, _), count) in enumerate(zip(bars, counts)):

@@ -100,7 +100,7 @@ def node_text(op: Any, name: Namer) -> tuple[str, list[str]]:
     ):
         details.append(f"by {inner[0].name}")
     data = [value for value in op.operands if value.type != index or all(r.type == index for r in op.results)]
-    constants = [text for value in data if (text := constant_text(value))]
+    constants = list(filter(None, map(constant_text, data)))
     title = op.spelling if op.spelling and "." in op.spelling else op.name
     return title, [_shortened(line, 48) for line in (*details, *([f"with {_listed(constants)}"] if constants else []))]
 

@@ -60,7 +60,7 @@ def batched_loop(loop: Any) -> tuple[Kernel, list[Value]] | None:
 
 
 class _Subscripts:
-    """Index values as affine expressions. Symbol 0 is the induction variable; the rest are what cannot be seen through."""
+    """Index values as affine expressions. Symbol 0 is the induction variable; the others are opaque values."""
 
     def __init__(self, loop: Any) -> None:
         self.body = loop.body

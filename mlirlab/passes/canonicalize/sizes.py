@@ -1,4 +1,4 @@
-"""Resolving `tensor.dim`: a size is asked of the op that first knew it, so that no tensor is kept only for its shape."""
+"""Resolving `tensor.dim`: a size is asked of the op that first knew it, so no tensor is kept only for its shape."""
 
 import math
 from typing import Any
