@@ -10,6 +10,7 @@ from mlirlab.dialects.chlo.functions import (
     Atan,
     Atanh,
     BesselI1e,
+    BinaryFunction,
     Conj,
     Cosh,
     Digamma,
@@ -26,5 +27,6 @@ from mlirlab.dialects.chlo.functions import (
     Sinh,
     Square,
     Tan,
+    UnaryFunction,
     Zeta,
 )

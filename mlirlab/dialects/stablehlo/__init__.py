@@ -11,6 +11,7 @@ from mlirlab.dialects.stablehlo.control import (
     If,
     OptimizationBarrier,
     PartitionId,
+    ProcessId,
     ReplicaId,
     Tuple,
     While,

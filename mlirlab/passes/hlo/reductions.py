@@ -1,0 +1,101 @@
+"""Lowering the ops that fold elements with a region."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mlirlab.dialects import stablehlo as hlo
+from mlirlab.dialects.stablehlo.dialect import others, pick
+from mlirlab.dialects.stablehlo.windows import Window
+from mlirlab.ir import AffineMap, Value, index
+from mlirlab.ir.affine import dim as loop
+from mlirlab.passes.hlo.emitter import Emitter, Number, Size, greater
+from mlirlab.passes.hlo.indexing import scatter
+from mlirlab.passes.hlo.lowering import lowering
+from mlirlab.passes.hlo.movement import pad, padded_size, refined, reshape
+from mlirlab.passes.hlo.scalars import apply_region, convert
+
+
+def _starts(op: Any, emit: Emitter, sizes: Sequence[Size]) -> list[Value]:
+    pairs = zip(op.init_values, op.results)
+    return [emit.filled(refined(sizes, r.type), convert(emit.extract(init), r.type.element)) for init, r in pairs]
+
+
+def _combining(op: Any, emit: Emitter) -> Callable[..., list[Number]]:
+    """linalg puts the accumulators last, and StableHLO first."""
+    count = len(op.inputs)
+    return lambda *numbers: apply_region(emit, op.body, [*numbers[-count:], *numbers[:count]])
+
+
+@lowering
+def lower_reduce(op: hlo.Reduce, emit: Emitter) -> list[Value]:
+    """A reduce becomes a fill with the initial value, and a generic whose innermost loops are reductions."""
+    sizes, count = emit.sizes(op.inputs[0]), len(op.inputs)
+    kept = others(len(sizes), op.dimensions)
+    loops = [*kept, *sorted(op.dimensions)]
+    read, write = (AffineMap.projection(len(loops), map(loops.index, dims)) for dims in (range(len(loops)), kept))
+    starts = _starts(op, emit, pick(sizes, kept))
+    return emit.generic(op.inputs, starts, [read] * count + [write] * count, _combining(op, emit))
+
+
+def window_counts(window: Window, sizes: Sequence[Size]) -> list[Size]:
+    """`Window.counts`, for sizes that may be values."""
+    extents = map(padded_size, sizes, window.lows, window.highs, window.interiors)
+    return [
+        greater(extent - (size - 1) * dilation - 1 + stride, 0) // stride
+        for extent, size, stride, dilation in zip(extents, window.sizes, window.strides, window.dilations)
+    ]
+
+
+def _slide(
+    emit: Emitter, window: Window, inputs: Sequence[Value], fills: Sequence[Number], starts: Sequence[Value], body: Any
+) -> Sequence[Value]:
+    """A generic with a loop for each dimension of the result, then one for each in which the window is not thin."""
+    if 0 in starts[0].type.shape:
+        return starts
+    rank, wide = len(window.sizes), [dim for dim, size in enumerate(window.sizes) if size > 1]
+    reads = [loop(dim) * stride for dim, stride in enumerate(window.strides)]
+    for position, dim in enumerate(wide, rank):
+        reads[dim] += loop(position) * window.dilations[dim]
+    loops = rank + len(wide)
+    padded = [pad(emit, x, fill, window.lows, window.highs, window.interiors) for x, fill in zip(inputs, fills)]
+    extents = emit.empty(pick(window.sizes, wide), inputs[0].type.element)  # only its shape is used
+    maps = [AffineMap.of(loops, reads)] * len(inputs) + [AffineMap.projection(loops, range(rank, loops))]
+    maps += [AffineMap.projection(loops, range(rank))] * len(starts)
+    return emit.generic([*padded, extents], starts, maps, body)
+
+
+@lowering
+def lower_reduce_window(op: hlo.ReduceWindow, emit: Emitter) -> Sequence[Value]:
+    """The input is padded, and a generic reads it at `position * stride + offset * dilation`."""
+    starts = _starts(op, emit, window_counts(op.window, emit.sizes(op.inputs[0])))
+    fills = [convert(emit.extract(init), source.type.element) for init, source in zip(op.init_values, op.inputs)]
+    return _slide(emit, op.window, op.inputs, fills, starts, _combining(op, emit))
+
+
+@lowering
+def lower_select_and_scatter(op: hlo.SelectAndScatter, emit: Emitter) -> Value:
+    """A generic finds the place that each window chooses, and loops add the source there."""
+    sizes, counts = emit.sizes(op.operand), emit.sizes(op.source)
+    places = emit.tabulate(
+        sizes, index, lambda at: emit.index(sum(i * math.prod(sizes[k + 1 :]) for k, i in enumerate(at)))
+    )
+    nothing = [emit.constant(0, op.element), emit.constant(-1)]  # padding has the place -1, and is never chosen
+
+    def select(value: Number, place: Number, _: Number, best: Number, chosen: Number) -> list[Number]:
+        keeps = (place < 0) | ((chosen >= 0) & apply_region(emit, op.select, [best, value])[0])
+        return [keeps.choose(best, value), keeps.choose(chosen, place)]
+
+    starts = [emit.filled(counts, number) for number in nothing]
+    chosen = _slide(emit, op.window, [op.operand, places], nothing, starts, select)[1]
+    flat = emit.filled([math.prod(sizes)], convert(emit.extract(op.init_value), op.result.type.element))
+    return reshape(
+        emit, scatter(emit, [flat], [op.source], lambda at: [emit.extract(chosen, at)], op.scatter)[0], sizes
+    )
+
+
+@lowering
+def lower_map(op: hlo.Map, emit: Emitter) -> Value:
+    """The region becomes the body of a generic."""
+    sizes, element = emit.sizes(op.inputs[0]), op.result.type.element
+    return emit.map(op.inputs, sizes, element, lambda *numbers: apply_region(emit, op.computation, numbers)[0])
