@@ -23,6 +23,13 @@ PASSES = [
     "form-dispatch-regions,outline-dispatch-regions",
     "linalg-interchange{order=1,0}",
     "linalg-interchange{order=2,0,1}",
+    "tile{sizes=2,3,2,2 order=2,1}",
+    "tile{sizes=4,1,2 fuse=true}",
+    "tile{sizes=0,2,3 fuse=true forall=true}",
+    "tile{sizes=2,2 fuse=true},scf-for-loop-peeling,canonicalize,vectorize,canonicalize",
+    "scf-for-loop-peeling",
+    "loop-unroll{factor=2}",
+    "vectorize",
 ]
 ROUNDS = int(os.environ.get("MLIRLAB_RANDOM_ROUNDS", 1))  # raise it to search for longer
 
@@ -62,4 +69,14 @@ def test_random_pipelines_keep_the_answer():
 def test_fusion_keeps_the_answer_and_mlir_opt_accepts_it():
     pipelines = ["linalg-fuse-elementwise-ops", "linalg-fold-unit-extent-dims,linalg-fuse-elementwise-ops"]
     modules = [transformed(seed, pipelines[seed % 2]) for seed in range(150 * ROUNDS)]
+    mlir_opt("// -----\n".join(map(str, modules)), "--split-input-file")
+
+
+def test_tiled_kernels_keep_the_answer_and_mlir_opt_accepts_the_tiles():
+    tiling = "tile{sizes=2,3,2 fuse=true},scf-for-loop-peeling,canonicalize,vectorize,canonicalize"
+    for seed in range(30 * ROUNDS):
+        outlining = "outline-dispatch-regions," * (seed % 2)
+        transformed(seed, f"form-dispatch-regions,{outlining}distribute-workgroups{{sizes=3,2,2,1}},{tiling}")
+    # As generics, since mlir-opt 22 crashes on a linalg.transpose of rank 0.
+    modules = [transformed(seed, f"{tiling},linalg-generalize-named-ops") for seed in range(30 * ROUNDS)]
     mlir_opt("// -----\n".join(map(str, modules)), "--split-input-file")

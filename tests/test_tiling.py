@@ -205,9 +205,9 @@ def test_split_loops_run_the_same_iterations(pipeline):
         assert constant.apply(pipeline).f() == module.f(-2, upper)
 
 
-def kernel(access, body):
+def kernel(body):
     """A dispatch from a matrix %x, and a vector %y that it may update, to a vector %r."""
-    source, target = "!flow.dispatch.tensor<readonly:tensor<?x?xf32>>", f"!flow.dispatch.tensor<{access}:tensor<?xf32>>"
+    source, target = "!flow.dispatch.tensor<readonly:tensor<?x?xf32>>", "!flow.dispatch.tensor<readwrite:tensor<?xf32>>"
     return f"""func.func @f(%matrix: tensor<?x?xf32>, %start: tensor<?xf32>) -> tensor<?xf32> {{
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
@@ -231,7 +231,11 @@ def kernel(access, body):
 
 MATRIX, COLUMN = "tensor<?x?xf32>", "tensor<?xf32>"
 DIVIDE = "%q = arith.divf %e0, %count : f32\n linalg.yield %q : f32"
-ROW_MEAN = f"""
+ROW_MEAN = f"""func.func @f(%x: {MATRIX}) -> {COLUMN} {{
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %m = tensor.dim %x, %c0 : {MATRIX}
+    %n = tensor.dim %x, %c1 : {MATRIX}
     %zero = arith.constant 0.0 : f32
     %whole = arith.index_cast %n : index to i64
     %count = arith.sitofp %whole : i64 to f32
@@ -239,7 +243,8 @@ ROW_MEAN = f"""
     %zeros = linalg.fill ins(%zero : f32) outs(%empty : {COLUMN}) -> {COLUMN}
     {generic("ij: i,j; i", {"%x": MATRIX}, {"%zeros": COLUMN}, ADD, "%sums")}
     {generic("i: i; i", {"%sums": COLUMN}, {"%empty": COLUMN}, DIVIDE)}
-"""
+    return %r : {COLUMN}
+}}"""
 
 
 def with_count(module, count):
@@ -251,15 +256,30 @@ def with_count(module, count):
 
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_an_update_in_place_is_right_for_any_workgroup_count(count):
-    module = mlirlab.parse(kernel("readwrite", generic("ij: i,j; i", {"%x": MATRIX}, {"%y": COLUMN}, ADD)))
+    module = mlirlab.parse(kernel(generic("ij: i,j; i", {"%x": MATRIX}, {"%y": COLUMN}, ADD)))
     distributed = with_count(module.apply("distribute-workgroups{sizes=4,4}"), count)
     assert "flow.dispatch.workgroup.count" in distributed.op_counts()
     x, y = floats(11, 6), floats(11)
     np.testing.assert_array_equal(distributed.f(x, y), module.f(x, y))
 
 
+@pytest.mark.parametrize("grid", [(1,), (3, 2)])
+def test_a_hal_kernel_is_right_for_any_grid(grid):
+    binding, window = "!flow.dispatch.tensor<readwrite:tensor<9xf32>>", "offsets = [0], sizes = [9], strides = [1]"
+    module = mlirlab.parse(f"""func.func @f() {{
+      %b = hal.interface.binding.subspan set(0) binding(0) type(storage_buffer) : {binding}
+      %x = flow.dispatch.tensor.load %b, {window} : {binding} -> tensor<9xf32>
+      {generic("i: i; i", {"%x": "tensor<9xf32>"}, {"%x ": "tensor<9xf32>"}, ADD)}
+      flow.dispatch.tensor.store %r, %b, {window} : tensor<9xf32> -> {binding}
+      return
+    }}""").apply("distribute-workgroups{sizes=2}")
+    data = np.arange(9, dtype=np.float32)
+    module.run("f", data, grid=grid)
+    np.testing.assert_array_equal(data, 2 * np.arange(9))
+
+
 def test_a_kernel_that_would_race_is_left():
-    module = mlirlab.parse(kernel("readwrite", generic("ij: j; i", {"%y": COLUMN}, {"%y ": COLUMN}, ADD)))
+    module = mlirlab.parse(kernel(generic("ij: j; i", {"%y": COLUMN}, {"%y ": COLUMN}, ADD)))
     assert str(module.apply("distribute-workgroups{sizes=4}")) == str(module.apply("distribute-workgroups{sizes=0}"))
 
 
@@ -267,7 +287,7 @@ def test_a_row_mean_becomes_a_kernel_like_irees():
     steps = (
         f"distribute-workgroups{{sizes=32}},tile{{sizes=4 fuse=true}},tile{{sizes=0,1}},{STATIC},vectorize,canonicalize"
     )
-    module = mlirlab.parse(kernel("writeonly", ROW_MEAN)).apply(steps)
+    module = mlirlab.parse(ROW_MEAN).apply(f"form-dispatch-regions,{steps}")
     (workgroups,) = [op for op in module._root.walk() if op.name == "scf.for" and not depth(op)]
     assert workgroups.lower.owner.inputs[0].owner.name == "flow.dispatch.workgroup.id"
     assert workgroups.step.owner.inputs[0].owner.name == "flow.dispatch.workgroup.count"
@@ -284,4 +304,4 @@ def test_a_row_mean_becomes_a_kernel_like_irees():
     assert "linalg.generic" in {op.name for op in remainder.walk()}
     x = floats(71, 9)
     for count in (1, 3):
-        np.testing.assert_allclose(with_count(module, count).f(x, floats(71)), x.mean(axis=1), atol=1e-6)
+        np.testing.assert_allclose(with_count(module, count).f(x), x.mean(axis=1), atol=1e-6)

@@ -169,6 +169,7 @@ OLDER_AND_NEWER = {
     "vector.insertelement %s, %v[%i : i32] : vector<6xf32>": [0, 1, 9, 3, 4, 5],
     'vector.reduction "maxf", %v : vector<6xf32> into f32': 5,
     "vector.multi_reduction #vector.kind<add>, %v [0] : vector<6xf32> to f32": 15,
+    "vector.multi_reduction <add>, %v, %s fastmath<fast> [0] : vector<6xf32> to f32": 24,
     '"vector.extract"(%v) {position = [4]} : (vector<6xf32>) -> f32': 4,
     "vector.extract_strided_slice %v offsets = [1], sizes = [2], strides = [1] : vector<6xf32> to vector<2xf32>": [
         1,

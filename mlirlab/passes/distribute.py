@@ -66,9 +66,12 @@ def _distribute(kernel: Any, sizes: Sequence[int], journal: Journal) -> list[Sha
     for store in stores:
         if not isinstance(store, DispatchTensorStore) or store.block is not kernel.body.entry:
             raise Decline(f"every workgroup would repeat its {store.name}")
-        root = store.value.owner
-        if not isinstance(root, linalg.Structured) or not root.output_maps[store.value.index].is_projected_permutation:
+        if isinstance(root := store.value.owner, linalg.Softmax):
+            replace(root, [root.decompose(Builder.before(root))])
+        if not isinstance(root := store.value.owner, linalg.Structured):
             raise Decline(f"what it stores comes from {getattr(root, 'name', 'outside')}, which has no tiles")
+        if not _writes_everything(root, store.value):
+            raise Decline(f"the tiles of its {root.name} do not cover all that it stores")
         by_root.setdefault(root, []).append(store)
     if len({_storage(store.target) for store in stores}) < len(stores):
         raise Decline("it stores to one tensor twice")
@@ -76,6 +79,12 @@ def _distribute(kernel: Any, sizes: Sequence[int], journal: Journal) -> list[Sha
     apply_patterns(kernel, [resolve_dim])  # so that no tensor is loaded whole only to be asked its size
     _require_no_race(kernel)
     return shares[0]
+
+
+def _writes_everything(op: linalg.Structured, result: Value) -> bool:
+    indices = op.output_maps[result.index].results
+    loops = [index.dim for index, size in zip(indices, result.type.shape) if index.terms or size != 1]
+    return None not in loops and len(set(loops)) == len(loops)
 
 
 def _distribute_root(root: linalg.Structured, stores: list[Any], sizes: Sequence[int], journal: Journal) -> list[Share]:

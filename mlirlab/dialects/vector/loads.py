@@ -208,6 +208,7 @@ class IndexedAccess(Access):
     def verify(self) -> None:
         type, steps = self.value.type, self.steps.type
         self.verify_access(type)
+        self.require(type.element == self.base.type.element, f"expected scalars in {self.base.type}")
         fits = steps.shape == type.shape and not isinstance(steps.element, FloatType)
         self.require(fits, f"expected an integer index for each lane of {type}, found {steps}")
         require_mask(self, self.mask, type.shape)

@@ -145,6 +145,10 @@ class Contraction(Maskable):
     def mask_shape(self) -> Shape:
         return tuple(loop_extents(self.indexing_maps, [shape_of(operand.type) for operand in self.operands]))
 
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        state.attributes.pop("fastmath", None)  # it came after LLVM 22, and only permits shortcuts
+
     def infer(self) -> Type:
         return self.acc.type
 

@@ -35,6 +35,7 @@ from mlirlab.ir import (
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import fast_paths
 from mlirlab.runtime.compile import kernel_of
+from mlirlab.syntax import Directive, OpState
 
 _FLOAT_OPS = (arith.AddF, arith.MulF, arith.MinNumF, arith.MaxNumF, arith.MinimumF, arith.MaximumF)
 _INTEGER_OPS = (arith.AddI, arith.MulI, arith.MinUI, arith.MinSI, arith.MaxUI, arith.MaxSI)
@@ -119,11 +120,19 @@ class Reduction(Maskable):
         return lambda run, mask, source, acc: fold(mask, source, acc)
 
 
+class LaterFastMath(Directive):
+    """`fastmath<...>`, which came after LLVM 22. It only permits shortcuts, so it is safe to drop."""
+
+    def parse(self, parser: Any, state: OpState) -> None:
+        if parser.accept("fastmath"):
+            parser.enclosed("<")
+
+
 @vector.op("multi_reduction")
 class MultiDimReduction(Maskable):
     """Combines the elements along some dimensions into `acc`, which has the other dimensions."""
 
-    syntax = "$kind, $source{? , $acc ?} attr-dict $reduction_dims : type($source) to type($result)"
+    syntax = "$kind, $source{? , $acc ?} LaterFastMath() attr-dict $reduction_dims : type($source) to type($result)"
     example = f"""
         {MATRIX}
         %zeros = arith.constant dense<0.0> : vector<2xf32>
@@ -138,6 +147,10 @@ class MultiDimReduction(Maskable):
     @property
     def mask_shape(self) -> Shape:
         return self.source.type.shape
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        state.attributes.pop("fastmath", None)
 
     def superseded(self) -> Op:
         """Until mid-2022 it had no accumulator."""

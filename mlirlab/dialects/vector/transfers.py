@@ -51,7 +51,8 @@ class TransferAttributes(Directive):
         state.attributes.update(parser.dictionary())
 
     def print(self, printer: Printer, op: Any) -> None:
-        usual = {"permutation_map": op.permutation_map == op.usual_map, "in_bounds": not any(op.in_bounds)}
+        is_usual = op.permutation_map == op.usual_map and None not in op.permutation_map.plain_dims
+        usual = {"permutation_map": is_usual, "in_bounds": not any(op.in_bounds)}
         printer.write(printer.dictionary(op, [name for name in usual if usual[name]]))
 
 
