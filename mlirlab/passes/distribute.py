@@ -59,7 +59,7 @@ def _kernel_around(op: Op) -> Any:
 
 def _distribute(kernel: Any, sizes: Sequence[int], journal: Journal) -> list[Share]:
     ops = list(kernel.body.walk())
-    stores: list[Any] = [op for op in ops if op.own_effects() & WRITES]
+    stores: list[Any] = [op for op in ops if op.own_effects() & WRITES and op.name != "hal.interface.binding.subspan"]
     if any(isinstance(op, IdQuery) for op in ops):
         raise Decline("it reads workgroup ids already")
     by_root: dict[Any, list[DispatchTensorStore]] = {}
