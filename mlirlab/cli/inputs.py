@@ -3,6 +3,7 @@
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,17 @@ def read_module(path: str) -> Module:
         return parse(sys.stdin.buffer.read().decode("utf-8-sig"), "<stdin>")
     except UnicodeDecodeError:
         raise MLIRError("cannot read standard input: it is not UTF-8 text") from None
+
+
+def write_text(path: str, text: str) -> None:
+    """The path "-" is standard output."""
+    if path == "-":
+        sys.stdout.write(text)
+        return
+    try:
+        Path(path).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise MLIRError(f"cannot write {path}: {error.strerror}") from None
 
 
 def add_call_arguments(parser: ArgumentParser) -> None:

@@ -186,7 +186,9 @@ class _Partners:
     def _join_rewritten(self, old: Local, new: Local) -> None:
         """A value whose definition was rewritten in place is still that value to its users, unless two trade places."""
         hunk = self._hunk_of.get(old.site)
-        if hunk is not None and hunk == self._hunk_of.get(new.site):
+        if new.name[0] == "^" and new.site.shape[0] != "^":  # its label was cut off
+            self._join(old, new)
+        elif hunk is not None and hunk == self._hunk_of.get(new.site):
             place = (old.site.number << 16) + old.position, (new.site.number << 16) + new.position
             latest = self._latest.setdefault(hunk, place)
             if (place[0] < latest[0]) == (place[1] < latest[1]):

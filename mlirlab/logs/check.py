@@ -116,7 +116,7 @@ class Check:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from mlirlab.views.checks import check_panel
+        from mlirlab.views.logs.checks import check_panel
 
         return check_panel(self)
 

@@ -71,7 +71,7 @@ class Diff:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from mlirlab.views.diffs import diff_panel
+        from mlirlab.views.logs.diffs import diff_panel
 
         return diff_panel(self)
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from sys import intern
 from typing import NamedTuple
 
 from mlirlab.logs.aliases import STRING, expand_aliases
@@ -67,7 +68,7 @@ class Line:
 
 def op_counts(text: str) -> Counter[str]:
     """By the names that the text uses, so that mhlo counts as mhlo."""
-    return Counter(_FULL_NAMES.get(name, name) for name in _OP_NAME.findall(text))
+    return Counter(intern(_FULL_NAMES.get(name, name)) for name in _OP_NAME.findall(text))
 
 
 def without_noise(text: str) -> str:

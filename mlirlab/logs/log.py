@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import gzip
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple, overload
+from weakref import WeakSet
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import Location, MLIRError, Source, plural
 from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
 from mlirlab.logs.check import Check, Runner, progress_bar, run_check
-from mlirlab.logs.diff import Diff
+from mlirlab.logs.diff import Diff, parts
 from mlirlab.logs.headers import INPUT, Header, split
-from mlirlab.logs.outline import Dump
+from mlirlab.logs.lines import Piece, op_counts
+from mlirlab.logs.outline import Dump, Unit
 from mlirlab.logs.reproducer import save_reproducer
 from mlirlab.logs.splice import Placement, Splicer
 from mlirlab.module import Module
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.rewrite import Journal
 from mlirlab.syntax.paste import normalize_newlines
+
+_SEARCHED_LENGTH = 2000  # of a line; the rest is the data of a constant
 
 
 def parse_log(text: str, filename: str | None = None) -> PassLog:
@@ -88,6 +93,7 @@ class Summary(NamedTuple):
     removed: int
     labels: tuple[str, ...]  # of the functions that changed
     is_first_sight: bool
+    marked_text: str  # for searching
     culprits: tuple[int, ...]  # the snapshots whose headers name the passes that made the changes
 
 
@@ -158,7 +164,21 @@ class Snapshot:
         labels = tuple(section.label for section in diff._sections)
         names = {(section.unit.role, section.unit.name) for section in diff._sections}
         is_first_sight = bool(labels) and all(section.status == "first seen" for section in diff._sections)
-        return Summary(diff.added, diff.removed, labels, is_first_sight, self._culprits(names))
+        rows = (row for section in diff._sections for row in section.rows if row.changed)
+        marked = "\n".join(line.text[:_SEARCHED_LENGTH] for row in rows for line in (row.old, row.new) if line)
+        return Summary(diff.added, diff.removed, labels, is_first_sight, marked, self._culprits(names))
+
+    @cached_property
+    def _dialect_counts(self) -> Counter[str]:
+        root = self._placement.root
+        earlier = self._log[self._index - 1].__dict__.get("_dialect_counts") if self._index else None
+        if earlier is not None and (self.truncated or root is self._log[self._index - 1]._placement.root):
+            return earlier
+        counts = Counter[str]()
+        for name, count in self._log._op_counts(root).items():
+            counts[name.partition(".")[0]] += count
+        del counts["builtin"]
+        return counts
 
     def _culprits(self, changed: set[tuple[str, str | None]]) -> tuple[int, ...]:
         """A Before dump shows the work of the passes that last started on the functions that changed."""
@@ -205,6 +225,8 @@ class PassLog(Sequence[Snapshot]):
         self._splicer = Splicer()
         self._placements: list[Placement] = []
         self._check: Check | None = None  # the latest, whose marks the viewer shows
+        self._viewers: WeakSet[Any] = WeakSet()
+        self._part_counts: dict[tuple[Piece, ...], Counter[str]] = {}
 
     def __len__(self) -> int:
         return len(self._snapshots)
@@ -254,7 +276,36 @@ class PassLog(Sequence[Snapshot]):
         self._check = check = run_check(self, runner, progress)
         if check.first_divergence is not None:
             check.reproducer = save_reproducer(check, reproducer)
+        for viewer in self._viewers:
+            viewer.show_check()
         return check
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        from mlirlab import widgets
+        from mlirlab.views.logs.static import BRIEF, FULL, static_html
+
+        def live() -> Any:
+            from mlirlab.widgets.pass_viewer import PassViewer
+
+            return PassViewer(self)
+
+        return widgets.mimebundle(lambda: static_html(self, FULL if widgets.is_static() else BRIEF), live)
+
+    def _opening_index(self, candidates: Iterable[Snapshot]) -> int:
+        """Where a viewer starts: at the divergence, or else at the first real change."""
+        if self._check and self._check.first_divergence is not None:
+            return self._check.first_divergence
+        edits = (snapshot for snapshot in candidates if snapshot.changed and not snapshot._summary.is_first_sight)
+        return next(edits, self[0])._index
+
+    def _op_counts(self, root: Unit | None) -> Counter[str]:
+        """From the text, so it needs no parsing and keeps the log's spelling."""
+        total = Counter[str]()
+        for _, part in parts(root) if root else ():
+            if part.pieces not in self._part_counts:
+                self._part_counts[part.pieces] = op_counts(part.text)
+            total.update(self._part_counts[part.pieces])
+        return total
 
     def _entry(self, name: str | None = None) -> Function:
         """The function of that name, or the one to run by default, as it is first seen in a whole module."""

@@ -1,0 +1,61 @@
+"""List what each pass of a log changed, write it as a web page, or find the pass that changed the answer.
+
+With --check, the exit status is 1 if a pass changed the answer.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from mlirlab.cli.inputs import add_call_arguments, call_arguments, write_text
+from mlirlab.diagnostics import plural
+from mlirlab.logs import PassLog, load_log
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the output of --mlir-print-ir-after-all, which may be gzipped")
+    parser.add_argument("-o", "--output", metavar="REPORT.html", help="write the pass viewer as one page")
+    parser.add_argument("--diff", type=int, metavar="N", help="print what changed in snapshot N")
+    parser.add_argument("--check", action="store_true", help="run every snapshot, and compare the answers")
+    add_call_arguments(parser)
+    parser.add_argument("--rtol", type=float, help="relative tolerance (default: by the element type)")
+    parser.add_argument("--atol", type=float, help="absolute tolerance (default: by the size of the results)")
+    parser.add_argument("--reproducer", metavar="FOLDER", help="where to save a divergence (default: a temporary one)")
+    parser.set_defaults(refuse=parser.error)
+
+
+def main(options: Namespace) -> int:
+    log, diverged = load_log(options.file), False
+    if options.diff is not None:
+        if not -len(log) <= options.diff < len(log):
+            options.refuse(f"there is no snapshot {options.diff}: this log has {len(log)}")
+        print(log.diff(options.diff))
+    if options.check:
+        diverged = _check(log, options)
+    if options.output:
+        from mlirlab.views.logs.viewer import report_html
+
+        write_text(options.output, report_html(log))
+    elif options.diff is None and not options.check:
+        _list(log)
+    return int(diverged)
+
+
+def _check(log: PassLog, options: Namespace) -> bool:
+    function = log._entry(options.entry)
+    arguments = call_arguments(function, options) if options.input else ()
+    names = "grid", "constants", "rtol", "atol", "seed", "reproducer"
+    check = log.check(function.sym_name, *arguments, **{name: getattr(options, name) for name in names})
+    print(check)
+    if check.diff is not None:
+        print(f"\n{check.diff}")
+    return check.first_divergence is not None
+
+
+def _list(log: PassLog) -> None:
+    from mlirlab.views.logs.snapshots import alerts, name_of
+
+    for index, snapshot in enumerate(log):
+        if snapshot.changed or alerts(snapshot):
+            summary, notes = snapshot._summary, "".join(f" [{alert}]" for alert in alerts(snapshot))
+            counts = f"+{summary.added} -{summary.removed}"
+            print(f"{index:5} {counts:>13}  {name_of(snapshot)}  {', '.join(summary.labels[:3])}{notes}")
+    print(f"{plural(len(log), 'snapshot')}, {sum(snapshot.changed for snapshot in log)} with changes")

@@ -1,0 +1,41 @@
+"""Run passes on an MLIR file, and print the result. Remarks go to standard error."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from mlirlab.cli.inputs import read_module, write_text
+from mlirlab.passes.registry import all_passes
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="MLIR text (default: standard input)")
+    parser.add_argument("pipeline", metavar="PIPELINE", nargs="?", default="", help="such as canonicalize,cse")
+    parser.add_argument("-p", "--passes", "--pass-pipeline", metavar="PIPELINE", default="", help="the same, as a flag")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the result here")
+    parser.add_argument("--generic", "--mlir-print-op-generic", action="store_true", help="print the generic form")
+    parser.add_argument(
+        "--print-after-all",
+        "--mlir-print-ir-after-all",
+        action="store_true",
+        help="print a pass log to standard error, which `mlirlab log` reads",
+    )
+    parser.add_argument("--list", action="store_true", help="list the passes and stop")
+
+
+def main(options: Namespace) -> None:
+    if options.list:
+        for name, definition in sorted(all_passes().items()):
+            settings = f"{{{' '.join(f'{option}=' for option in definition.options)}}}" * bool(definition.options)
+            print(f"{name}{settings}\n    {definition.doc.splitlines()[0] if definition.doc else ''}")
+        return
+    module, pipeline = read_module(options.file), f"{options.pipeline},{options.passes}".strip(",")
+    if options.print_after_all:
+        log = module.trace(pipeline)
+        for snapshot in log:
+            print(f"// -----// IR Dump After {snapshot.pass_name} //----- //\n{snapshot.text}", file=sys.stderr)
+        module = log[-1]._require_module()
+    else:
+        module = module.apply(pipeline)
+    for remark in module.remarks:
+        print(f"remark: {remark}", file=sys.stderr)
+    write_text(options.output or "-", module.to_text(options.generic).rstrip("\n") + "\n")
