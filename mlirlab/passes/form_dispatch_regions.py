@@ -22,7 +22,7 @@ named_pipeline(
     "to-dispatch",
     "From StableHLO or linalg to fused kernels, each in a flow.dispatch.workgroups.",
     "to-linalg",
-    "inline,symbol-dce,convert-elementwise-to-linalg,canonicalize,cse",
+    "symbol-dce",
     "linalg-fold-unit-extent-dims,canonicalize,cse",
     "linalg-fuse-elementwise-ops,canonicalize,cse",
     "form-dispatch-regions,cse",
