@@ -42,11 +42,11 @@ def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
         elif token[0] == ")" and open_nests:
             open_nests.pop()
         elif name is None:
-            raise MLIRError(
-                "this '{' is never closed" if token[0] == "{" else f"expected a pass, found '{token[0]}'", location
-            )
+            raise MLIRError(f"expected a pass, found '{token[0]}'", location)
         elif (name := name.replace("_", "-") if name not in all_passes() else name) not in all_passes():
             raise MLIRError(f"there is no pass named {name}", location, hint=did_you_mean(name, all_passes()))
+        elif token["options"] is None and text.startswith("{", token.end()):
+            raise MLIRError("this '{' is never closed", Location(source, token.end()))
         else:
             definition = all_passes()[name]
             options = _options(definition, source, token)
