@@ -87,21 +87,16 @@ def lower_linearize(op: affine.LinearizeIndex, build: Builder) -> Value:
 
 @pattern
 def lower_load(op: affine.Load | affine.VectorLoad, build: Builder) -> Value:
-    """affine.load -> memref.load; affine.vector_load -> vector.transfer_read"""
-    indices, type = _expand(build, op.map, op.inputs), op.result.type
-    if isinstance(op, affine.Load):
-        return build(memref.Load, op.memref, indices)
-    padding = arith.constant(build, 0, type.element)
-    return build(vector.TransferRead, op.memref, indices, padding, type=type, in_bounds=[True] * type.rank)
+    """affine.load -> memref.load; affine.vector_load -> vector.load"""
+    plain = memref.Load if isinstance(op, affine.Load) else vector.Load
+    return build(plain, op.memref, _expand(build, op.map, op.inputs), type=op.result.type)
 
 
 @pattern
 def lower_store(op: affine.Store | affine.VectorStore, build: Builder) -> Op:
-    """affine.store -> memref.store; affine.vector_store -> vector.transfer_write"""
-    indices = _expand(build, op.map, op.inputs)
-    if isinstance(op, affine.Store):
-        return build.op(memref.Store, op.value, op.memref, indices)
-    return build.op(vector.TransferWrite, op.value, op.memref, indices, in_bounds=[True] * op.value.type.rank)
+    """affine.store -> memref.store; affine.vector_store -> vector.store"""
+    plain = memref.Store if isinstance(op, affine.Store) else vector.Store
+    return build.op(plain, op.value, op.memref, _expand(build, op.map, op.inputs))
 
 
 @pattern

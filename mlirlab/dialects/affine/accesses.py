@@ -1,12 +1,14 @@
 """Loads and stores whose subscripts are affine, so that a compiler can tell which of them touch the same element."""
 
-import numpy as np
+from typing import Any
 
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.affine.dialect import affine, evaluator, require_inputs
 from mlirlab.dialects.memref.accesses import Prefetching
 from mlirlab.dialects.memref.dialect import MATRIX
+from mlirlab.dialects.vector.loads import lane_addresses
 from mlirlab.ir import (
+    DYNAMIC,
     LANEWISE,
     MAY_FAIL,
     READS,
@@ -24,6 +26,8 @@ from mlirlab.ir import (
     VectorType,
 )
 from mlirlab.runtime import access
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.run import Run
 
 _ELEMENT = "$memref~Subscripts($map, $inputs)"
 
@@ -87,13 +91,9 @@ class VectorAccess(AffineAccess):
 
     def verify_vector(self, vector: VectorType) -> None:
         whole = self.memref.type
-        fits = vector.element == whole.element and 0 < vector.rank <= whole.rank
+        fits = vector.element == whole.element and 0 < vector.rank <= max(whole.rank, 1)
         self.require(fits, f"{vector} cannot be a part of {whole}")
-
-    def locator(self, vector: VectorType) -> Kernel:
-        """The function from the map's inputs to the indices of all lanes."""
-        steps = [*[0] * (self.memref.type.rank - vector.rank), *np.indices(vector.shape, np.int64, sparse=True)]
-        return lambda inputs: tuple([start + step for start, step in zip(self.map.evaluate(inputs), steps)])
+        self.require(whole.strided.strides[-1:] in ((), (1,), (DYNAMIC,)), f"the last stride of {whole} must be 1")
 
 
 @affine.op("vector_load", READS | MAY_FAIL | USES_RUN)
@@ -109,8 +109,13 @@ class VectorLoad(VectorAccess):
         self.verify_vector(self.result.type)
 
     def semantics(self) -> Kernel:
-        lanes = self.locator(self.result.type)
-        return lambda run, source, inputs: access.read(run, self, source, lanes(inputs))
+        locate, subscripts = lane_addresses(self.result.type.shape), evaluator(self.map)
+
+        def load(run: Run, source: MemRef, inputs: tuple[Any, ...]) -> Any:
+            buffer, addresses = locate(source, subscripts(inputs))
+            return access.read(run, self, buffer, (addresses,))
+
+        return load
 
 
 @affine.op("vector_store", WRITES)
@@ -127,5 +132,10 @@ class VectorStore(VectorAccess):
         self.verify_vector(self.value.type)
 
     def semantics(self) -> Kernel:
-        lanes = self.locator(self.value.type)
-        return lambda value, target, inputs: access.write(target, lanes(inputs), value)
+        locate, subscripts = lane_addresses(self.value.type.shape), evaluator(self.map)
+
+        def store(value: Any, target: MemRef, inputs: tuple[Any, ...]) -> None:
+            buffer, addresses = locate(target, subscripts(inputs))
+            access.write(buffer, (addresses,), value)
+
+        return store

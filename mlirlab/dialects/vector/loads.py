@@ -76,7 +76,7 @@ class Access(Op):
             self.require(packed, f"the last stride of {base} must be 1", hint="vector.transfer_read takes any stride")
 
 
-def _addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.ndarray, Any]]:
+def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.ndarray, Any]]:
     """The function that gives the flat buffer of a memref, and where in it each lane of such a vector lies."""
     steps = np.indices(shape, sparse=True)[::-1]
 
@@ -103,7 +103,7 @@ class Load(Access):
         self.verify_contiguous(self.result.type)
 
     def semantics(self) -> Kernel:
-        locate = _addresses(self.result.type.shape)
+        locate = lane_addresses(self.result.type.shape)
 
         def load(run: Run, base: MemRef, indices: tuple[Any, ...]) -> Any:
             buffer, addresses = locate(base, indices)
@@ -126,7 +126,7 @@ class Store(Access):
         self.verify_contiguous(self.value.type)
 
     def semantics(self) -> Kernel:
-        locate = _addresses(self.value.type.shape)
+        locate = lane_addresses(self.value.type.shape)
 
         def store(value: Any, base: MemRef, indices: tuple[Any, ...]) -> None:
             buffer, addresses = locate(base, indices)
@@ -147,7 +147,7 @@ class MaskedAccess(Access):
         require_mask(self, self.mask, self.value.type.shape)
 
     def locator(self) -> Callable[[MemRef, Sequence[Any], Any], tuple[np.ndarray, tuple[Any]]]:
-        locate = _addresses(self.value.type.shape)
+        locate = lane_addresses(self.value.type.shape)
 
         def masked(base: MemRef, indices: Sequence[Any], mask: Any) -> tuple[np.ndarray, tuple[Any]]:
             buffer, addresses = locate(base, indices)

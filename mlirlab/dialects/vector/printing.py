@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from mlirlab.dialects.func.runner_utils import float_text
 from mlirlab.dialects.vector.dialect import MATRIX, vector
 from mlirlab.ir import (
     WRITES,
@@ -60,15 +61,10 @@ class Print(Op):
         element = element_of(type)
         is_unsigned = element == i1 or isinstance(element, IndexType) or getattr(element, "sign", "") == "u"
         read = numerics.unsigned(element) if is_unsigned else numerics.same
-        number = _float_text if isinstance(element, FloatType) else str
+        number = float_text if isinstance(element, FloatType) else str
 
         def text(value: Any) -> str:
             return f"( {', '.join(map(text, value))} )" if np.ndim(value) else number(value)
 
         shaped = np.atleast_1d if isinstance(type, VectorType) else numerics.same
         return lambda source: sys.stdout.write(text(shaped(read(source))) + end)
-
-
-def _float_text(value: Any) -> str:
-    """As C's %g."""
-    return "-nan" if value != value and np.signbit(value) else f"{float(value):g}"
