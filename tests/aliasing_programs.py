@@ -1,4 +1,4 @@
-"""Random programs on tensors, made to tempt a bufferizer: any value may be read, or be written to, at any later time."""
+"""Random programs on tensors, made to tempt a bufferizer: any value may be read or written at any later time."""
 
 import random
 from itertools import count
@@ -192,8 +192,9 @@ class Writer:
         body = (
             f"{tile} = tensor.extract_slice {shared}{window} : {BIG} to {TILE}\n{self.body(depth, [(tile, TILE)], end)}"
         )
+        header = f"scf.forall ({i}) = (0) to (4) step (2) shared_outs({shared} = {self.pick(BIG)}) -> ({BIG})"
         self.emit(
-            f"scf.forall ({i}) = (0) to (4) step (2) shared_outs({shared} = {self.pick(BIG)}) -> ({BIG}) {{\n{body}\n}}",
+            f"{header} {{\n{body}\n}}",
             BIG,
         )
 

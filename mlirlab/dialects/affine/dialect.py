@@ -15,7 +15,7 @@ def _as_map(applied: AffineMap | AffineSet) -> AffineMap:
     return applied.constraints if isinstance(applied, AffineSet) else applied
 
 
-def parse_application(parser: Parser, expected: type = AffineMap) -> tuple[Any, list[Value]]:
+def parse_application(parser: Parser, expected: Any = AffineMap) -> tuple[Any, list[Value]]:
     """`#map(%i, %j)[%n]`"""
     start, applied = parser.at(parser.start), parser.attribute()
     if not isinstance(applied, expected):

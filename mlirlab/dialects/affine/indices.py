@@ -1,6 +1,6 @@
 """Index arithmetic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, ClassVar
 
@@ -34,7 +34,7 @@ class Evaluating(Op):
 
     traits = PURE | LANEWISE
     syntax = "AppliedMap($map, $inputs) attr-dict"
-    pick: ClassVar[Callable[[Any, Any], Any]]
+    pick: ClassVar[np.ufunc]
     inputs: Operands[IndexType]
     result: Result[IndexType]
     map: Map

@@ -30,7 +30,7 @@ from mlirlab.ir.operation import defined_here
 
 Like = ScalarType | TensorType | VectorType
 FastMath = Annotated[str, AngledKind("#arith.fastmath")]
-FLOATS = (FloatType,)
+FLOATS: tuple[type[Type], ...] = (FloatType,)
 INTEGERS = (IntegerType, IndexType)
 FASTMATH = "{? fastmath$fastmath ?}"
 

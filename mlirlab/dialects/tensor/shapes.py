@@ -141,7 +141,7 @@ class Regrouping(Op):
     def collapsed(self, shape: Shape) -> Shape:
         return tuple(_product([shape[axis] for axis in group]) for group in self.reassociation)
 
-    def verify_groups(self, expanded: TensorType) -> None:
+    def verify_groups(self, expanded: ShapedType) -> None:
         groups = self.reassociation
         self.require(expanded.ranked, f"{expanded} has no rank")
         if not groups:
@@ -149,7 +149,7 @@ class Regrouping(Op):
         elif not all(groups) or [axis for group in groups for axis in group] != list(range(expanded.rank)):
             raise self.error(f"the groups must list the {plural(expanded.rank, 'dimension')} of {expanded} in order")
 
-    def verify_sides(self, expanded: TensorType, collapsed: TensorType) -> None:
+    def verify_sides(self, expanded: ShapedType, collapsed: ShapedType) -> None:
         self.verify_groups(expanded)
         expected = expanded.with_shape(self.collapsed(expanded.shape))
         if expected.element != collapsed.element or not shapes_agree(expected.shape, collapsed.shape):

@@ -53,7 +53,10 @@ class Buffers:
 
     def _borrow(self, value: Value) -> Value:
         owner, type = value.owner, bufferization.buffer_type(value.type)
-        build = Builder(owner, owner.first, value.location) if isinstance(owner, Block) else Builder.after(owner)
+        anchor = owner.first if isinstance(owner, Block) else owner.next
+        while isinstance(anchor, bufferization.ToBuffer):
+            anchor = anchor.next
+        build = Builder(value.block, anchor, value.location)
         if isinstance(owner, arith.Constant) and (table := _nearest_symbol_table(owner)):
             return build(memref.GetGlobal, variable=self._global(table, owner.value, type), type=type)
         return build(bufferization.ToBuffer, value, read_only=True)
