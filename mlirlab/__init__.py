@@ -1,6 +1,7 @@
 """Run, transform and see the IR that ML compilers print."""
 
 from mlirlab.caps import limits
+from mlirlab.classroom import exercise, grade
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 from mlirlab.logs import PassLog, load_log, parse_log
 from mlirlab.module import Module, load, parse
@@ -11,7 +12,9 @@ __all__ = [
     "MLIRWarning",
     "Module",
     "PassLog",
+    "exercise",
     "explain",
+    "grade",
     "limits",
     "load",
     "load_log",

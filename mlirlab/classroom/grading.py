@@ -1,0 +1,72 @@
+"""`grade`, and the `Grade` that it returns."""
+
+import linecache
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from mlirlab.classroom import catalogue
+from mlirlab.classroom.exercises import REGISTERED, Exercise
+from mlirlab.classroom.findings import Finding
+from mlirlab.diagnostics import MLIRError, did_you_mean
+
+_LATEST: Any = object()
+_answers: dict[str, Any] = {}
+
+
+class Grade:
+    """True if the answer passed. It displays as the feedback, and `str` gives that as text."""
+
+    def __init__(self, graded: Exercise, findings: Sequence[Finding]) -> None:
+        self._exercise, self._findings = graded, tuple(findings)
+        self.passed = all(finding.passed for finding in findings)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        from mlirlab.classroom.feedback import feedback_text
+
+        return feedback_text(self._exercise, self._findings)
+
+    def _repr_html_(self) -> str:
+        from mlirlab.classroom.feedback import feedback_html
+
+        return feedback_html(self._exercise, self._findings)
+
+
+def exercise(name: str) -> Exercise:
+    """One of the tutorials' exercises, or one that has been defined since."""
+    known = {built_in.name: built_in for built_in in catalogue.everything()} | REGISTERED
+    if name not in known:
+        hint = did_you_mean(str(name), known) or "if it is your course's own, first import the module that defines it"
+        raise MLIRError(f"there is no exercise named {name}", hint=hint)
+    return known[name]
+
+
+def grade(name: str, answer: Any = _LATEST) -> Grade:
+    """Grade IR (text or a Module), a pipeline, tile sizes or a pattern. A wrong answer never raises.
+
+    With no answer, the one last given for this exercise is graded, whether by `%%mlir --exercise` or by this call.
+    """
+    from mlirlab.classroom import sandbox
+
+    graded = exercise(name)
+    if answer is not _LATEST:
+        _answers[name] = answer
+    if name not in _answers:
+        return Grade(graded, [Finding("Is answered", False, "run the exercise's cell first")])
+    try:
+        accepted = graded._accept(_answers[name])
+    except MLIRError as error:
+        return Grade(graded, [Finding("Is the right kind of answer", False, error.message)])
+    return Grade(graded, [_for_student(finding) for finding in sandbox.check(graded, accepted)])
+
+
+def _for_student(finding: Finding) -> Finding:
+    if finding.error and "mlirlab.limits" in (finding.error.hint or ""):
+        finding.error.hint = None  # the notebook's limits do not reach the grader
+    if finding.python_line and (text := linecache.getline(*finding.python_line).strip()):
+        # Only this process knows the text of the notebook's cells.
+        return replace(finding, detail=f"{finding.detail}, at line {finding.python_line[1]}: `{text}`")
+    return finding

@@ -1,0 +1,86 @@
+"""Seeded inputs with awkward shapes and values. The small ones hold round numbers, to be checked by hand."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import DYNAMIC, ScalarType, Type
+from mlirlab.ir.types import element_of
+from mlirlab.syntax.attributes import AttributeReader
+
+Inputs = Callable[[np.random.Generator], Iterable[Sequence[Any]]]
+"""Yields the arguments of one call after another."""
+
+SIZES = (0, 1, 2, 3, 5, 8, 13, 19)
+_MOST_SHAPES, _FEWEST_CALLS = 16, 36
+
+
+def sample(*types: str, sizes: Sequence[int] = SIZES, extremes: bool = False) -> Inputs:
+    """An argument for each of `types`, such as "MxKxf32", "4xi32" or "f32". Equal capital letters get equal sizes.
+
+    With `extremes`, a third of the calls hold NaN, infinities, -0.0, or the least and greatest integers.
+    """
+    layouts = [_layout(text) for text in types]
+    names = sorted({size for shape, _ in layouts for size in shape if isinstance(size, str)})
+
+    def inputs(rng: np.random.Generator) -> Iterator[list[Any]]:
+        choices = _choose_sizes(len(names), sizes, rng)
+        for _, chosen in product(range(-(-_FEWEST_CALLS // (3 * len(choices)))), choices):
+            bound: dict[Any, int] = dict(zip(names, chosen))
+            for draw in (_round, _ordinary, _extreme if extremes else _round):
+                yield [draw(rng, [bound.get(size, size) for size in shape], dtype)[()] for shape, dtype in layouts]
+
+    return inputs
+
+
+def sample_signature(types: Sequence[Type], extremes: bool = False) -> Inputs:
+    """Arguments of these types. All `?` in the same position get one size, as an elementwise function needs."""
+
+    def spelled(type: Type) -> str:
+        shape = enumerate(getattr(type, "shape", ()))
+        sizes = (chr(ord("A") + axis) if size == DYNAMIC else size for axis, size in shape)
+        return "x".join(map(str, [*sizes, element_of(type)]))
+
+    return sample(*map(spelled, types), extremes=extremes)
+
+
+def _layout(text: str) -> tuple[list[Any], np.dtype]:
+    *sizes, element = text.replace("index", "i64").split("x")
+    type = AttributeReader().type(element)
+    if not (isinstance(type, ScalarType) and all(size.isdecimal() or size.isupper() for size in sizes)):
+        raise MLIRError(f"cannot make inputs of type {text}", hint='write "MxNxf32", or give inputs= a function')
+    return [int(size) if size.isdecimal() else size for size in sizes], type.dtype
+
+
+def _choose_sizes(count: int, sizes: Sequence[int], rng: np.random.Generator) -> list[tuple[int, ...]]:
+    """Each size in each position beside small unequal ones, so that a swap of axes shows, and then some at random."""
+    small = [size for size in sizes if size > 1] or list(sizes)
+    others = [small[position % len(small)] for position in range(count)]
+    chosen = [(size,) * count for size in sizes[:3]]
+    chosen += [(*others[:position], size, *others[position + 1 :]) for position in range(count) for size in sizes[:3]]
+    chosen += [(size, *map(int, rng.choice(sizes, count)))[:count] for size in sizes]
+    chosen += [tuple(map(int, rng.choice(small, count))) for _ in range(_MOST_SHAPES - len(chosen))]
+    return list(dict.fromkeys(chosen))
+
+
+def _round(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+    return rng.integers(0 if dtype.kind in "ub" else -4, 2 if dtype.kind == "b" else 6, shape).astype(dtype)
+
+
+def _ordinary(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "b":
+        return _round(rng, shape, dtype)
+    return np.asarray(rng.integers(-99, 100, shape) if dtype.kind in "iu" else rng.normal(0, 2, shape)).astype(dtype)
+
+
+def _extreme(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "b":
+        return _round(rng, shape, dtype)
+    odd = [np.iinfo(dtype).min, np.iinfo(dtype).max] if dtype.kind in "iu" else [np.nan, np.inf, -np.inf, -0.0]
+    values = _round(rng, shape, dtype)
+    return np.where(
+        rng.random(shape) < (0.8 if values.size == 1 else 0.3), rng.choice(np.array(odd, dtype), shape), values
+    )

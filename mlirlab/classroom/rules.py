@@ -1,0 +1,67 @@
+"""Requirements on the shape of a program. An op is named in full or by a wildcard, as in "scf.*"."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from mlirlab.classroom.findings import Finding
+from mlirlab.module import Module
+
+_SCAFFOLDING = ("builtin.module", "func.func", "func.return", "arith.constant", "*.yield")
+
+
+class Rule(NamedTuple):
+    """`holds(module)` decides. If it does not hold, `explain(module)` says what was found."""
+
+    text: str
+    holds: Callable[[Module], bool]
+    explain: Callable[[Module], str] | None = None
+
+    def _finding(self, module: Module) -> Finding:
+        passed = bool(self.holds(module))
+        return Finding(self.text, passed, self.explain(module) if self.explain and not passed else "")
+
+
+def uses(*ops: str) -> Rule:
+    """At least one of these ops."""
+    return _count(f"Uses {_listed(ops)}", ops, lambda count: count > 0)
+
+
+def no(*ops: str) -> Rule:
+    return _count(f"No {_listed(ops)}", ops, lambda count: count == 0)
+
+
+def exactly(number: int, *ops: str) -> Rule:
+    return _count(f"Exactly {number} {_listed(ops)}", ops, lambda count: count == number)
+
+
+def at_most(number: int, *ops: str) -> Rule:
+    return _count(f"At most {number} {_listed(ops)}", ops, lambda count: count <= number)
+
+
+def only(*ops: str) -> Rule:
+    """No op but these, apart from constants, returns and yields."""
+
+    def others(module: Module) -> Counter[str]:
+        return module.op_counts() - _matching(module, (*ops, *_SCAFFOLDING))
+
+    return Rule(f"No ops but {_listed(ops, 'and')}", lambda module: not others(module), lambda m: _found(others(m)))
+
+
+def _count(text: str, ops: Sequence[str], is_right: Callable[[int], bool]) -> Rule:
+    return Rule(text, lambda module: is_right(_matching(module, ops).total()), lambda m: _found(_matching(m, ops)))
+
+
+def _matching(module: Module, ops: Sequence[str]) -> Counter[str]:
+    counts = module.op_counts()
+    return Counter({name: count for name, count in counts.items() if any(fnmatchcase(name, op) for op in ops)})
+
+
+def _found(counts: Counter[str]) -> str:
+    return "found " + (", ".join(f"{count} `{name}`" for name, count in counts.most_common(5)) or "none")
+
+
+def _listed(ops: Sequence[str], conjunction: str = "or") -> str:
+    *first, last = (f"`{op}`" for op in ops)
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
