@@ -5,10 +5,11 @@ on that same tile: a consumer of the root's result, or a producer whose elements
 nothing, such as fills and slices, belong to no group: each dispatch that needs one gets a copy.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlirlab.dialects import linalg, tensor
+from mlirlab.dialects import cf, linalg, scf, tensor
 from mlirlab.ir import CONSTANT, Block, DenseElements, Op, ScalarType, TensorType, Value
 
 Axes = tuple[Any, ...]
@@ -30,11 +31,24 @@ class Group:
 
 
 def is_kernel(op: Op) -> bool:
-    """Whether the op computes tensors from values alone, and is more than a constant or a change of shape."""
-    computes = op.name.partition(".")[0] in _COMPUTING_DIALECTS or isinstance(op, _TENSOR_KERNELS)
-    if not computes or op.name in _ON_THE_HOST or op.has(CONSTANT) or not op.results:
+    return computes_tensors(op) and not why_no_kernel(op)
+
+
+def computes_tensors(op: Op) -> bool:
+    """Whether the op makes tensors, and is more than a constant, a change of shape or control flow."""
+    if not op.results or not all(isinstance(result.type, TensorType) for result in op.results):
         return False
-    return all(isinstance(result.type, TensorType) for result in op.results) and not op.effects() and not op.refusal()
+    if isinstance(op, scf.For):  # one that works element by element, as a lowered scatter does
+        inside = list(op.body.walk())
+        return any(isinstance(inner, tensor.Insert) for inner in inside) and not any(map(computes_tensors, inside))
+    computes = op.name.partition(".")[0] in _COMPUTING_DIALECTS or isinstance(op, _TENSOR_KERNELS)
+    return computes and op.name not in _ON_THE_HOST and not op.has(CONSTANT)
+
+
+def why_no_kernel(op: Op) -> str | None:
+    if any(inner.own_effects() and not isinstance(inner, cf.Assert) for inner in op.walk()):
+        return op.refusal() or "it touches memory or has side effects, which must stay in order on the host"
+    return op.refusal()
 
 
 def is_copied(op: Op) -> bool:
@@ -69,15 +83,18 @@ def group_ops(block: Block) -> list[Group]:
     return list(dict.fromkeys(group_of[op] for op in reversed(kernels)))
 
 
-def _add_consumers(group: Group, position: dict[Op, int], is_free: Any) -> None:
+def _add_consumers(group: Group, position: dict[Op, int], is_free: Callable[[Op], bool]) -> None:
     """Only the earliest outside user may join: the group moves down to it, and must not pass any other."""
     root = group.root
     if not isinstance(root, linalg.Structured):
         return
     axes: dict[Value, Axes] = {result: map.plain_dims for result, map in zip(root.results, root.output_maps)}
+    user: Any = root
+    waiting: set[Any] = set()
     while True:
-        users = {root.block.ancestor_of(user) for value in axes for user in value.users} - group.ops - {None}
-        user: Any = min(users, key=position.__getitem__, default=None)  # type: ignore[arg-type]
+        waiting.update(root.block.ancestor_of(other) for result in user.results for other in result.users)
+        waiting -= {user, None}
+        user = min(waiting, key=position.__getitem__, default=None)
         if not is_free(user):
             return
         if isinstance(user, tensor.InsertSlice) and user.dest not in axes:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mlirlab.analysis.dispatches import Group, group_ops, is_copied, is_kernel
-from mlirlab.dialects import flow, linalg, tensor
+from mlirlab.analysis.dispatches import Group, computes_tensors, group_ops, is_copied, is_kernel, why_no_kernel
+from mlirlab.dialects import flow, linalg, scf, tensor
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.dims import UNTIED
 from mlirlab.dialects.iree_tensor_ext import (
@@ -22,7 +22,6 @@ named_pipeline(
     "to-dispatch",
     "From StableHLO or linalg to fused kernels, each in a flow.dispatch.workgroups.",
     "to-linalg",
-    "symbol-dce",
     "linalg-fold-unit-extent-dims,canonicalize,cse",
     "linalg-fuse-elementwise-ops,canonicalize,cse",
     "form-dispatch-regions,cse",
@@ -49,12 +48,14 @@ def form_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
             _splat(op, journal)
         elif is_copied(op) and is_kernel(op):
             _form(Group(op, {op}), [op], journal)
+        elif computes_tensors(op) and (reason := why_no_kernel(op)):
+            journal.remark(op, reason)
     erase_dead_ops(module)
 
 
 def _host_blocks(op: Op) -> Iterator[Block]:
     """Those that are not already inside a kernel."""
-    if isinstance(op, flow.Dispatching | flow.Executable | linalg.Structured | OpaqueOp) or is_kernel(op):
+    if isinstance(op, flow.Dispatching | flow.Executable | linalg.Structured | OpaqueOp) or computes_tensors(op):
         return
     if isinstance(op, Function) and any(_is_device_code(inner) for inner in _outside_dispatches(op)):
         return
@@ -177,6 +178,8 @@ class _Formation:
     def _extents(self) -> list[tensor.Size]:
         """The root's parallel loops, which workgroups can share out."""
         root: Any = self.root
+        if isinstance(root, scf.For):
+            return []
         tiled = root.source if isinstance(root, tensor.InsertSlice) else root.results[0]
         return self.sizes.get(tiled) or [self._size(self.host, tiled, axis) for axis in range(tiled.type.rank)]
 
