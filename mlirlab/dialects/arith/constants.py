@@ -3,7 +3,21 @@
 from typing import Any
 
 from mlirlab.dialects.arith.dialect import arith
-from mlirlab.ir import CONSTANT, PURE, AnyAttr, IndexType, IntegerType, Kernel, Op, Result, Type, Value, i1, index
+from mlirlab.ir import (
+    CONSTANT,
+    PURE,
+    AnyAttr,
+    ComplexType,
+    IndexType,
+    IntegerType,
+    Kernel,
+    Op,
+    Result,
+    Type,
+    Value,
+    i1,
+    index,
+)
 from mlirlab.ir.attributes import attribute_data, attribute_type, constant_attribute
 from mlirlab.rewrite import Builder
 
@@ -27,6 +41,9 @@ class Constant(Op):
 
 def constant(build: Builder, value: Any, type: Type = index) -> Value:
     """Build a constant from a number or an array, and name it as MLIR would."""
+    if isinstance(type, ComplexType):
+        parts = (constant_attribute(part, type.part) for part in (value.real, value.imag))
+        return build("complex.constant", value=tuple(parts), type=type)
     result = build(Constant, value=constant_attribute(value, type))
     if type == i1:
         result.name = "true" if value else "false"
