@@ -108,6 +108,8 @@ class Im2col(_Overwriting):
         self.require(is_permutation(named, len(inputs[0])), "batch_pos, m_pos and k_pos must name each dimension once")
         lengths = {len(self.strides), len(self.dilations), len(self.kernel_size)}
         self.require(lengths == {spatial}, "it needs a stride, a dilation and a kernel size for each of m_pos")
+        for order, rank in ((self.input_k_perm, spatial + len(self.k_pos)), (self.output_perm, len(inits[0]))):
+            self.require(not order or is_permutation(order, rank), f"{list(order)} is no order of {rank} dimensions")
         offsets = len(self.offsets) or len(self.batch_pos) + len(self.m_offset) + len(self.k_offset)
         self.require(offsets == len(inits[0]), "it needs an offset for each dimension of its out")
 
