@@ -130,6 +130,10 @@ class Op:
         runs = type(self).semantics is not Op.semantics or self.has(TERMINATOR | DECLARATION)
         return None if runs else "this op can be read, but not run"
 
+    def can_end(self, parent: Any) -> bool:
+        """Whether this terminator may end a block of an op that names its `terminator`."""
+        return isinstance(self, parent.terminator)
+
     def successor_operands(self, position: int) -> Sequence[Value]:
         """What a branch passes to one of its successors."""
         return ()

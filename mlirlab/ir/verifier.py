@@ -118,7 +118,7 @@ def _verify_terminator(block: Block, parent: Op) -> None:
         raise MLIRError(message + (f", but this one ends with {last.name}" if last else ""), (last or parent).location)
     if block.region.entry in last.successors:
         raise last.error("nothing may branch to the first block of a region")
-    if wanted and not last.successors and not isinstance(last, wanted) and not last.never_returns:
+    if wanted and not last.successors and not last.can_end(parent) and not last.never_returns:
         opened = Note(f"the block belongs to this {parent.name}", parent.location)
         raise last.error(f"this cannot end a block of {parent.name}", opened, hint=f"use {name}")
 
