@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from mlirlab.dialects import arith
+from mlirlab.dialects.builtin import UnrealizedConversionCast
 from mlirlab.dialects.families.elementwise import Binary
 from mlirlab.ir import COMMUTATIVE, CONSTANT, FloatType, Op, Value, element_of, i1, like
 from mlirlab.passes.canonicalize.folding import splat_of
@@ -131,6 +132,15 @@ def cancel_casts(op: arith.Cast, build: Builder) -> Value | None:
     )
     keeps_bits = isinstance(op, (arith.Bitcast, arith.IndexCast, arith.IndexCastUI)) and type(inner) is type(op)
     return inner.operand if narrows_back or (keeps_bits and inner.target.width >= op.target.width) else None
+
+
+@pattern
+def cancel_unrealized_casts(op: UnrealizedConversionCast, build: Builder) -> list[Value] | None:
+    """A cast back to the types that another one started from."""
+    inner = op.operands[0].owner if op.operands else None
+    if not isinstance(inner, UnrealizedConversionCast) or inner.results != op.operands:
+        return None
+    return inner.operands if [v.type for v in inner.operands] == [v.type for v in op.results] else None
 
 
 @pattern
