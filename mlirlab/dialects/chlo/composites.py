@@ -183,6 +183,8 @@ class Scan(ControlFlow):
         carried, stacked = [value.type for value in self.inits], len(self.results) - len(self.inits)
         self.require(self.inputs or self.scan_dim_size is not None, "it needs an input or scan_dim_size")
         self.require_region(self.body, sliced(self.inputs) + carried, sliced(self.results[:stacked]) + carried)
+        lengths = {value.type.shape[self.dimension] for value in (*self.inputs, *self.results[:stacked])} - {DYNAMIC}
+        self.require(len(lengths) < 2, f"the inputs and outputs must have one length, but have {sorted(lengths)}")
 
     def semantics(self) -> Kernel:
         dim, stacked = self.dimension, self.results[: len(self.results) - len(self.inits)]

@@ -11,6 +11,7 @@ from mlirlab.dialects.stablehlo.arithmetic import FLOAT, INTEGER
 from mlirlab.dialects.stablehlo.elementwise import Binary, ByType, SameType, Unary, inexact
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import IntegerType, Kernel, i1
+from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
 from mlirlab.syntax import OpState, Parser, Printer
 
@@ -66,7 +67,10 @@ def _polygamma(n: Any, x: Any) -> Any:
 
 
 def _high_product(element: IntegerType) -> Kernel:
-    widen, narrow = numerics.wrap(IntegerType(2 * element.width, element.sign)), numerics.wrap(element)
+    widen, narrow = (
+        numerics.wrap(IntegerType(2 * element.width, "u" if is_unsigned(element) else "")),
+        numerics.wrap(element),
+    )
     return lambda lhs, rhs: narrow(widen(lhs) * widen(rhs) >> element.width)
 
 

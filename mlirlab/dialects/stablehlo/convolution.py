@@ -49,8 +49,8 @@ class Convolving(Contracting):
         return Window.of(self, sizes, self.window_strides, padding, self.lhs_dilation, self.rhs_dilation)
 
     @property
-    def reversed_dims(self) -> list[int]:
-        return [dim for dim, is_reversed in enumerate(self.window_reversal or ()) if is_reversed]
+    def reversed_dims(self) -> tuple[int, ...]:
+        return tuple(dim for dim, is_reversed in enumerate(self.window_reversal or ()) if is_reversed)
 
     def convolved(self, lhs: Shape, rhs: Shape, padding: Any) -> Shape:
         lhs_order, rhs_order, order = self.dimension_numbers.orders

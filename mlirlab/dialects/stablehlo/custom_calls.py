@@ -155,7 +155,7 @@ def _dynamic_reduce_window(op: Any, run: Run, *inputs: Any) -> Sequence[Any]:
     return reduce_window(Combiner(function.body), body, window, inputs[:count], inputs[count : 2 * count])
 
 
-def _dynamic_random_bits(op: CustomCall, run: Run, state: np.ndarray, *sizes: np.ndarray) -> Sequence[Any]:
+def _dynamic_random_bits(op: CustomCall, run: Run, state: np.ndarray, *sizes: Any) -> Sequence[Any]:
     algorithm = RngBitGenerator.schema.fields["rng_algorithm"].kind.read(op.setting("rng_algorithm"))
     generator = op.stand_in(RngBitGenerator, {"rng_algorithm": algorithm})
     return generator.generate(state, check_shape(sizes[-1], generator.output.type.dtype))

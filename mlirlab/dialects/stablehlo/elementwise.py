@@ -72,7 +72,7 @@ class Elementwise(TensorOp):
     traits = PURE | ELEMENTWISE
     functions: ClassVar[dict[str, Any]] = {}
     is_exact: ClassVar[bool] = False  # NumPy gets the last bit right, so there is no need to compute in f64
-    returns: ClassVar[Callable[[Any], Type]] = staticmethod(numerics.same)  # the result's element, from the operands'
+    returns: ClassVar[Any] = staticmethod(numerics.same)  # the result's element, from the operands'
     ufunc: ClassVar[np.ufunc | None] = None  # for one that can reduce
     formula: ClassVar[str | None] = None
     result: Result[TensorType]

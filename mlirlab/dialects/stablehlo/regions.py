@@ -10,7 +10,7 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, kin
 from mlirlab.dialects.stablehlo.dialect import TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.elementwise import And, Compare, Max, Min, Or, Select
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import CONSTANT, Kernel, Op, Region, TensorType, Type, Value, element_of
+from mlirlab.ir import CONSTANT, Function, Kernel, Op, Region, TensorType, Type, Value, element_of
 from mlirlab.runtime.numerics import same, wrap
 from mlirlab.runtime.whole_array import ScalarFunction, rounds_of
 
@@ -28,6 +28,10 @@ class Return(Yielding):
           stablehlo.return %zero : tensor<f32>
         }) : (tensor<i1>) -> tensor<f32>
     """)
+
+    def can_end(self, parent: Any) -> bool:
+        """JAX ends the functions that a custom call names with it."""
+        return super().can_end(parent) or isinstance(parent, Function)
 
 
 class WithScalarRegions(TensorOp):

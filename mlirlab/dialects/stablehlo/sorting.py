@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.stablehlo.arithmetic import FLOAT, kind_of, total_order_key
+from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, kind_of, total_order_key
 from mlirlab.dialects.stablehlo.dialect import stablehlo
 from mlirlab.dialects.stablehlo.examples import GREATER, with_samples
 from mlirlab.dialects.stablehlo.regions import WithScalarRegions
@@ -54,6 +54,8 @@ def top_k(array: np.ndarray, k: int, element: Type, largest: bool = True) -> tup
     """The best `k` along the last dimension, and their positions. Of equal elements the earlier comes first."""
     if not 0 <= k <= array.shape[-1]:
         raise MLIRError(f"expected k from 0 to {array.shape[-1]}, found {k}")
+    if kind_of(element) == COMPLEX:
+        raise MLIRError("complex numbers have no order to find the greatest in")
     keys = total_order_key(array, element) if kind_of(element) == FLOAT else array
     positions = np.argsort(~keys if largest else keys, kind="stable")[..., :k]
     return np.take_along_axis(array, positions, -1), positions.astype(np.int32)

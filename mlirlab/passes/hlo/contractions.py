@@ -7,7 +7,7 @@ from operator import mul
 from typing import Any
 
 from mlirlab.dialects import stablehlo as hlo
-from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, kind_of
+from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, kind_of
 from mlirlab.dialects.stablehlo.contractions import accumulator_of, einsum_labels
 from mlirlab.dialects.stablehlo.dialect import others, pick, replaced
 from mlirlab.ir import AffineMap, ComplexType, Type, Value, f64, i64
@@ -47,7 +47,7 @@ def _sum_products(
     elif (
         named
         and all(e == signless(e) and kind_of(e) == kind_of(wide) != BOOLEAN for e in elements)
-        and (kind_of(wide) != "complex" or len(set(elements)) == 1)
+        and (kind_of(wide) != COMPLEX or len(set(elements)) == 1)
     ):
         total = emit.build(named, inputs, [zeros], **fields)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mlirlab.dialects import cf, func, scf, tensor
+from mlirlab.dialects import cf, func, scf, sdy, tensor
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.dialects.stablehlo.custom_calls import IDENTITIES
 from mlirlab.ir import Op, Region, Type, Value, index
@@ -55,7 +55,9 @@ def lower_while(op: hlo.While, emit: Emitter) -> list[Value]:
 
 
 @lowering
-def drop_annotation(op: hlo.OptimizationBarrier | hlo.Copy | hlo.CustomCall, emit: Emitter) -> list[Value] | None:
+def drop_annotation(
+    op: hlo.OptimizationBarrier | hlo.Copy | sdy.Annotation | hlo.CustomCall, emit: Emitter
+) -> list[Value] | None:
     """A barrier, a copy or a sharding annotation is its operands."""
     is_identity = not isinstance(op, hlo.CustomCall) or op.call_target_name in IDENTITIES
     return op.operands[: len(op.results)] if is_identity else None

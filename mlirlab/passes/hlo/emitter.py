@@ -6,7 +6,7 @@ from typing import Any
 from mlirlab.dialects import arith, linalg, scf, tensor
 from mlirlab.dialects.builtin import UnrealizedConversionCast
 from mlirlab.dialects.families.slices import static
-from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, INTEGER, kind_of
+from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, FLOAT, INTEGER, kind_of
 from mlirlab.ir import AffineMap, FloatAttr, IntegerType, Region, TensorType, Type, Value, index
 from mlirlab.ir.bits import from_integers, is_unsigned
 from mlirlab.passes.hlo.operators import Operators
@@ -63,7 +63,7 @@ class Number(Operators):
         if self.kind == INTEGER and isinstance(lhs, int) and lhs == neutral and name in _FOR_BOOLEANS:
             return rhs
         column = {FLOAT: 0, COMPLEX: 3}.get(self.kind, 1 + is_unsigned(self.element))
-        name = _FOR_BOOLEANS.get(name, name) if self.kind == "boolean" else name
+        name = _FOR_BOOLEANS.get(name, name) if self.kind == BOOLEAN else name
         return self.like(lhs).apply(_BINARY[name][column], rhs)
 
     def compare(self, direction: str, other: Any) -> Any:
@@ -176,9 +176,11 @@ class Emitter:
         return linalg.filled(self.build, plain(sizes), number.stored)
 
     def slice(self, source: Value, offsets: Sequence[Size], sizes: Sequence[Size], strides: Any = None) -> Value:
-        type = source.type.with_shape(static(plain(sizes)))
+        if 0 in sizes:  # MLIR rejects an offset at the very end, even of an empty slice
+            return self.empty(sizes, source.type.element)
+        type = TensorType(static(plain(sizes)), source.type.element)
         window = map(plain, (offsets, sizes, strides or [1] * len(sizes)))
-        return self.build(tensor.ExtractSlice, source, *window, type=TensorType(type.shape, type.element))
+        return self.build(tensor.ExtractSlice, source, *window, type=type)
 
     def insert_slice(self, source: Value, dest: Value, offsets: Sequence[Size], strides: Any = None) -> Value:
         window = map(plain, (offsets, self.sizes(source), strides or [1] * len(offsets)))

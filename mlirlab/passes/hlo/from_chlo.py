@@ -6,10 +6,11 @@ from typing import Any
 
 from mlirlab.dialects import arith, chlo, tensor
 from mlirlab.dialects import stablehlo as hlo
-from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, kind_of
+from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, kind_of
 from mlirlab.dialects.stablehlo.contractions import accumulator_of
 from mlirlab.dialects.stablehlo.dialect import replaced
 from mlirlab.ir import DYNAMIC, IntegerType, Op, TensorType, Value, i32, i64
+from mlirlab.ir.bits import is_unsigned
 from mlirlab.passes.hlo import special_functions as functions
 from mlirlab.passes.hlo.lowering import decomposition
 from mlirlab.passes.hlo.terms import Term, broadcast, constant, size_list
@@ -27,11 +28,13 @@ def _next_after(x: Term, toward: Term) -> Term:
 
 
 def _high_product(lhs: Term, rhs: Term) -> Term:
-    width = lhs.element.width
-    if width > 32:
-        raise Decline(f"StableHLO has no integers of {2 * width} bits to hold the product")
-    wide = IntegerType(2 * width, lhs.element.sign)
-    return (lhs.to(wide) * rhs.to(wide)).apply(hlo.ShiftRightLogical, width)
+    """Long multiplication on halves, since there may be no wider type."""
+    half = lhs.element.width // 2
+    shift = hlo.ShiftRightLogical if is_unsigned(lhs.element) else hlo.ShiftRightArithmetic
+    mask = (1 << half) - 1
+    (a, b), (c, d) = ((term.apply(shift, half), term & mask) for term in (lhs, rhs))
+    middle = a * d + (b * d).apply(hlo.ShiftRightLogical, half)
+    return a * c + middle.apply(shift, half) + (b * c + (middle & mask)).apply(shift, half)
 
 
 def _conjugate(x: Term) -> Term:
@@ -105,12 +108,14 @@ def expand_constant_like(op: chlo.ConstantLike, build: Builder) -> Value:
 @decomposition
 def top_k_by_sorting(op: chlo.TopK, build: Builder) -> list[Value]:
     """The elements are sorted together with their positions, and the first k are kept."""
+    if kind_of(op.element) == COMPLEX:
+        raise Decline("complex numbers have no order")
     sizes, rank = tensor.sizes_of(build, op.operand), op.operand.type.rank
     counted = op.operand.type.with_element(i32)
     positions = build(hlo.DynamicIota, size_list(build, sizes), iota_dimension=rank - 1, type=counted)
 
     def compare(inside: Builder, a: Value, b: Value, *_: Value) -> Value:
-        order = "TOTALORDER" if kind_of(op.element) == "float" else None
+        order = "TOTALORDER" if kind_of(op.element) == FLOAT else None
         return inside(hlo.Compare, a, b, comparison_direction="GT" if op.largest else "LT", compare_type=order)
 
     scalars = [TensorType((), element) for element in (op.element, op.element, i32, i32)]

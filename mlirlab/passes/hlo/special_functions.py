@@ -1,6 +1,6 @@
 """Special functions as arithmetic on f32 or f64 tensors, and on complex ones.
 
-Where a polynomial stands in for a function, its coefficients are fitted here, to the precision of the type.
+Where a polynomial stands in for a function, its coefficients are fitted here, to 14 digits for f64.
 """
 
 import math
@@ -30,7 +30,7 @@ _HUGE = 1e9  # beyond this, x * x + 1 is x * x even in f64
 @cache
 def _coefficients(function: Callable[[Any], Any], low: float, high: float, epsilon: float) -> np.ndarray:
     series = np.polynomial.Chebyshev.interpolate(function, 48, (low, high)).coef
-    negligible = abs(series) < abs(series[0]) * max(epsilon / 8, 4e-16)
+    negligible = np.abs(series) < np.abs(series[0]) * max(epsilon / 8, 4e-16)
     degree = next((k for k in range(1, len(series)) if negligible[k : k + 2].all()), len(series))
     return np.polynomial.chebyshev.cheb2poly(series[:degree])
 
