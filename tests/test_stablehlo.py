@@ -310,6 +310,7 @@ def test_lapack_is_refused_by_name_and_left_by_the_lowering():
         ("check.expect_eq %a, %b : T", 1, 1 + 2**-23),
         ("check.expect_almost_eq(%a, %b) : T", 1.00005, 1.0002),
         ("check.expect_almost_eq(%a, %b, atol 0.0, rtol 0.1) : T", 1.1, 1.2),
+        ("check.expect_almost_eq(%a, %b, 1.0e-2) : T", 1.005, 1.02),
         ("check.expect_almost_eq %a, %b, tolerance = 0.5 : T", 1.4, np.inf),
         ("stablehlo.custom_call @check.expect_close(%a, %b) : (T, T) -> ()", 1 + 3 * 2**-23, 1 + 4 * 2**-23),
         ("stablehlo.custom_call @check.expect_almost_eq(%a, %b) : (T, T) -> ()", 1.0005, np.nan),

@@ -27,6 +27,8 @@ class IreeTolerances(Directive):
             parser.advance()
             name = parser.advance()
             state.fields[name] = parser.number()
+        if parser.accept(","):  # for a while, a bare number stood for atol
+            state.fields["atol"] = parser.number()
 
 
 class Expectation(Op):
