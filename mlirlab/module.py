@@ -12,6 +12,7 @@ from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import DECLARATION, Block, Function, OpaqueOp, Region, SymbolRef, verify
+from mlirlab.ir.collector import collector_paused
 from mlirlab.ir.types import result_list
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.runtime.launch import launch, parameters
@@ -108,6 +109,7 @@ class Module:
 
         return module_html(self)
 
+    @collector_paused()
     def apply(self, pipeline: str) -> "Module":
         """A new Module: this one after a pipeline such as "canonicalize,tile{sizes=4,4}"."""
         steps, root = parse_pipeline(pipeline), self._root.clone()

@@ -16,7 +16,7 @@ LAYERS = [
     "analysis",
     "passes",
     "module",
-    "logs recording lit reference",
+    "logs recording lit reference extend",
     "views",
     "widgets",
     "classroom",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from mlirlab.ir.collector import collector_paused
 from mlirlab.logs.aliases import expand_aliases
 from mlirlab.logs.align import Row, align
 from mlirlab.logs.lines import Piece, op_counts, read_lines
@@ -89,6 +90,7 @@ class Diff:
         return [(a, b) for a, b in pairs if not (a and b and _same_text(a, b))]
 
     @cached_property
+    @collector_paused()
     def _sections(self) -> list[Section]:
         sections = (self._section(old, new) for old, new in self._pairs)
         return [section for section in sections if any(row.changed for row in section.rows)]

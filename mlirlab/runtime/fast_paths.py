@@ -71,6 +71,8 @@ class Contraction:
         summed.sort(key=lambda loop: -abs((lhs if lhs.size > rhs.size else rhs).strides[loop]))
         rows = [loop for loop in loops if lhs.shape[loop] > rhs.shape[loop]]
         columns = [loop for loop in loops if lhs.shape[loop] < rhs.shape[loop]]
+        if rows and columns and abs(views[-1].strides[rows[-1]]) < abs(views[-1].strides[columns[-1]]):
+            lhs, rhs, rows, columns = rhs, lhs, columns, rows  # so that the product lies in memory as the output does
         batch = [loop for loop in loops if loop not in summed + rows + columns]
         product = matmul(_stacked(lhs, batch, rows, summed), _stacked(rhs, batch, summed, columns))
         order = batch + rows + columns + summed

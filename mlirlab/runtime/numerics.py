@@ -186,6 +186,10 @@ def slices(
     """The index that takes this window from an array. NumPy would clamp or wrap one that does not fit."""
     window: list[Any] = []
     for offset, size, stride, extent in zip(offsets, sizes, strides, shape):
+        offset = int(offset)
+        if stride == 1 and 0 <= offset <= (end := offset + size) <= extent:  # by far the most common
+            window.append(slice(offset, end))
+            continue
         last = offset + (size - 1) * stride
         if size > 0 and 0 <= offset < extent and 0 <= last < extent and (stride or size == 1):
             window.append(

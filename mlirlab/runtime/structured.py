@@ -121,7 +121,9 @@ class _Execution:
         elif nest.is_map and (self.size <= CHUNK or not self.is_fast or nest.body.entry.first is nest.body.entry.last):
             return self._whole_map(views)
         elif nest.contraction and self._contracts() and max(view.size for view in views) <= LARGEST_FACTOR:
-            return [self._gathered(views[-1] + nest.contraction(views, self.extents), nest.maps[-1])]
+            products = nest.contraction(views, self.extents)
+            total = np.add(products, views[-1], out=products if products.shape == views[-1].shape else None)
+            return [self._gathered(total, nest.maps[-1])]
         else:
             outputs = [np.empty(np.shape(o), o.dtype) if nest.is_map else np.array(o) for o in map(np.asarray, outputs)]
             targets = self._spread(outputs, nest.input_count)

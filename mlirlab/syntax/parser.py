@@ -8,6 +8,7 @@ from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, Note, Source, as_mlir_error, plural
 from mlirlab.ir.affine import AffineMap
 from mlirlab.ir.attributes import Attribute, Dictionary
+from mlirlab.ir.collector import collector_paused
 from mlirlab.ir.opaque import OpaqueOp
 from mlirlab.ir.operation import Op, defined_here
 from mlirlab.ir.registry import find_op
@@ -28,6 +29,7 @@ _RESOURCE = re.compile(r'("[^"\n]*"|[\w$.-]+)\s*:\s*"0x([0-9a-fA-F]*)"')
 _TYPED_ELEMENTS = ("dense", "dense_resource", "sparse", "opaque")
 
 
+@collector_paused()
 def read_ops(text: str, filename: str | None = None, *, first_line: int = 1, catch_typos: bool = True) -> Block:
     """The top-level ops of a text, not yet verified."""
     if len(text) > limits.text_bytes:

@@ -15,6 +15,7 @@ from mlirlab.ir.attributes import (
     name_text,
     quote,
 )
+from mlirlab.ir.collector import collector_paused
 from mlirlab.ir.opaque import OpaqueOp
 from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import EVEN_OPERANDS, ISOLATED, SYMBOL_TABLE
@@ -44,6 +45,7 @@ class Printer:
         self._resources: dict[str, str] = {}
         self._names: Any = None
 
+    @collector_paused()
     def file(self, op: Op) -> str:
         self._enter_names(op)
         self.op(op)

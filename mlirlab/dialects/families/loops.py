@@ -1,6 +1,7 @@
 """What `scf.for` and `affine.for` share: values carried from one iteration to the next."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,14 @@ def checked_range(lower: Any, upper: Any, step: Any) -> range:
     if step <= 0 and lower < upper:
         raise MLIRError(f"the step must be positive, but it is {step}")
     return range(lower, upper, max(step, 1))
+
+
+def _counting(positions: range, scalar: Any) -> Iterable[Any]:
+    """NumPy hands out the elements of an array faster than it makes scalars."""
+    if scalar is not np.int64 or abs(positions.stop) + abs(positions.start) + positions.step > 1 << 53:
+        return map(scalar, positions)
+    parts = (positions[start : start + 4096] for start in range(0, len(positions), 4096))
+    return chain.from_iterable(np.arange(part.start, part.stop, part.step, np.int64) for part in parts)
 
 
 def steps(lower: Any, upper: Any, step: Any, scalar: Callable[[int], Any]) -> Iterable[Any]:
@@ -82,8 +91,13 @@ class CarryingLoop(Op):
 
         def loop(*arguments: Any) -> tuple[Any, ...]:
             *bounds, carried, body = arguments
-            for position in map(counter, trips(*bounds)):
-                carried = body(position, *carried)
+            positions = _counting(trips(*bounds), counter)
+            if len(carried) == 1:  # a plain call is far quicker than one with *
+                for position in positions:
+                    carried = body(position, carried[0])
+            else:
+                for position in positions:
+                    carried = body(position, *carried)
             return carried
 
         return loop

@@ -1,0 +1,34 @@
+"""Ten times the input should cost about ten times as much."""
+
+import mlirlab
+from benchmarks import programs
+from benchmarks.measure import Row, peak_megabytes, race
+from mlirlab.ir import verify
+
+TARGET = 13
+
+
+def tasks(text):
+    module = mlirlab.parse(text)
+    changed = text.replace("arith.addf", "arith.subf", 1)[::-1].replace("fdda.htira", "fbus.htira", 1)[::-1]
+    log = "".join(f"// -----// IR Dump After Pass //----- //\n{dump}" for dump in (text, changed))
+    return {
+        "parse": lambda: mlirlab.parse(text),
+        "print": lambda: str(module),
+        "verify": lambda: verify(module._root),
+        "diff": lambda: mlirlab.parse_log(log).diff(1).added,
+        "canonicalize": lambda: module.apply("canonicalize"),
+        "cse": lambda: module.apply("cse"),
+        "fusion": lambda: module.apply("linalg-fuse-elementwise-ops"),
+    }
+
+
+def rows(options):
+    for what, make, size in (
+        ("20,000 ops against 2,000", programs.chain, 2000),
+        ("20 MB of constants against 2", programs.constants, 2),
+    ):
+        small, large = tasks(make(size)), tasks(make(10 * size))
+        for name in small:
+            yield race(f"{name}: {what}", large[name], small[name], TARGET)
+            yield Row(f"{name}: {what}", peak_megabytes(large[name]), peak_megabytes(small[name]), TARGET, "MB")

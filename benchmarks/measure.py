@@ -1,0 +1,48 @@
+"""Timing and memory, as ratios."""
+
+import gc
+import time
+import tracemalloc
+from typing import NamedTuple
+
+ROUNDS, SECONDS = 9, 4
+
+
+class Row(NamedTuple):
+    work: str
+    ours: float
+    baseline: float
+    target: float
+    unit: str = "ms"
+
+    @property
+    def ratio(self):
+        return self.ours / self.baseline
+
+    def __str__(self):
+        verdict = "" if self.ratio <= self.target else "  MISSED"
+        amounts = f"{self.ours:10.2f} {self.baseline:10.2f} {self.unit:3}"
+        return f"{self.work:58}{amounts}{self.ratio:8.3f}x  (at most {self.target:.3g}){verdict}"
+
+
+def race(work, ours, baseline, target):
+    """The best time of each. They take turns, so that a busy moment slows both."""
+    best, deadline = [float("inf")] * 2, time.perf_counter() + SECONDS
+    for round in range(ROUNDS):
+        for side, function in enumerate((ours, baseline)):
+            gc.collect()
+            start = time.perf_counter()
+            function()
+            best[side] = min(best[side], time.perf_counter() - start)
+        if round >= 2 and time.perf_counter() > deadline:
+            break
+    return Row(work, best[0] * 1e3, best[1] * 1e3, target)
+
+
+def peak_megabytes(function):
+    gc.collect()
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
