@@ -35,9 +35,8 @@ TO_LLVM = """
     convert-elementwise-to-linalg, func.func(lower-vector-mask), one-shot-bufferize{bufferize-function-boundaries},
     convert-bufferization-to-memref, convert-linalg-to-loops, scf-forall-to-for,
     func.func(lower-vector-multi-reduction), convert-vector-to-scf, expand-realloc, memref-expand,
-    expand-strided-metadata,
-    lower-affine, convert-scf-to-cf, convert-vector-to-llvm, convert-complex-to-standard, arith-expand,
-    convert-math-to-llvm, convert-math-to-libm, convert-to-llvm, reconcile-unrealized-casts
+    expand-strided-metadata, lower-affine, convert-scf-to-cf, convert-vector-to-llvm, convert-complex-to-standard,
+    arith-expand, convert-math-to-llvm, convert-math-to-libm, convert-to-llvm, reconcile-unrealized-casts
 """
 
 

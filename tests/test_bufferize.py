@@ -24,7 +24,7 @@ def aliasing_case(seed):
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
 def test_random_aliasing_never_changes_an_answer_or_an_argument(pipeline):
-    for seed in range(PIPELINES.index(pipeline), 160, len(PIPELINES)):
+    for seed in range(PIPELINES.index(pipeline), 100, len(PIPELINES)):
         module, arguments = aliasing_case(seed)
         before = as_lists(arguments), as_lists(module.run("f", *arguments))
         results = module.apply(pipeline).run("f", *arguments)

@@ -8,7 +8,7 @@ buffers that it makes or is handed, so that no iteration destroys what the next 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 from typing import Any
 
 from mlirlab.dialects import bufferization, func, linalg, scf, tensor
@@ -96,7 +96,11 @@ class Analysis:
         self.stationary: set[Value] = set()
         self._places: dict[Value, Place] = {}
         self._time = {op: time for time, op in enumerate(_in_order(region))}
-        self._last_use = {operand: time for op, time in self._time.items() for operand in op.operands}
+        self._readers: dict[Value, list[Op]] = {}  # in the order of the program
+        for op in self._time:
+            for position in tensor_positions(op.operands):
+                if reads(op, position):
+                    self._readers.setdefault(op.operands[position], []).append(op)
         self._serials = count()
         self._oldest_writable = 0
         self._settle_in_new_buffers(writable)
@@ -158,9 +162,9 @@ class Analysis:
             if buffer.shared_out and not any(self._replaces(user, place) for user in buffer.shared_out.users):
                 return "other iterations of the scf.forall share its buffer"
         for buffer in place.buffers:
-            buffer.tenants = [value for value in buffer.tenants if self._last_use.get(value, -1) >= self._time[op]]
+            buffer.tenants = [value for value in buffer.tenants if any(self._readers_from(op, value))]
             for tenant in buffer.tenants:
-                for user in reversed(tenant.users):
+                for user in self._readers_from(op, tenant):
                     if self._would_see(user, tenant, op, position):
                         reader = "this op also" if user is op else f"{_mention(user)} still"
                         if tenant is op.operands[position]:
@@ -168,10 +172,12 @@ class Analysis:
                         return f"{reader} reads {_named(tenant)}, which may share its buffer"
         return None
 
+    def _readers_from(self, op: Op, value: Value) -> Iterator[Op]:
+        """The readers that do not come before `op`, latest first."""
+        return takewhile(lambda user: self._time[user] >= self._time[op], reversed(self._readers.get(value, ())))
+
     def _would_see(self, user: Op, tenant: Value, writer: Op, written: int) -> bool:
         """Whether `user` reads something of `tenant` that `writer` may have changed by then."""
-        if self._time[user] < self._time[writer]:
-            return False
         positions = [k for k, operand in enumerate(user.operands) if operand is tenant and reads(user, k)]
         if user is writer:
             others = (k for k in positions if k != written and (user, k) not in self.copies)
