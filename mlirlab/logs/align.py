@@ -28,7 +28,8 @@ class Row(NamedTuple):
 
 
 def align(old: list[Line], new: list[Line]) -> list[Row]:
-    pairs = _matches(old, new, [_unique(_HISTORY), _unique(_CONTEXT), _in_order(_CONTEXT), _in_order(_SHAPE)])
+    by_use = [_unique(_HISTORY), _common_ends(_HISTORY), _common_ends(_CONTEXT), _unique(_CONTEXT), _in_order(_CONTEXT)]
+    pairs = _matches(old, new, [*by_use, _in_order(_SHAPE)])
     hunks = [(old[rows], new[columns]) for rows, columns in _gaps(pairs, len(old), len(new))]
     partners = _Partners(hunks)
     for i, j in pairs:
@@ -70,6 +71,16 @@ def _unique(key: Key) -> Matcher:
     def match(old: list[Line], new: list[Line]) -> list[Pair]:
         counts = Counter(map(key, old)), Counter(map(key, new))
         return _longest_rising([(i, j) for i, j in _namesakes(old, new, key) if _once(key(old[i]), counts)])
+
+    return match
+
+
+def _common_ends(key: Key) -> Matcher:
+    def match(old: list[Line], new: list[Line]) -> list[Pair]:
+        room = min(len(old), len(new))
+        head = next((k for k in range(room) if key(old[k]) != key(new[k])), room)
+        tail = next((k for k in range(room - head) if key(old[~k]) != key(new[~k])), room - head)
+        return [(k, k) for k in range(head)] + [(len(old) - k, len(new) - k) for k in range(tail, 0, -1)]
 
     return match
 
@@ -167,9 +178,9 @@ class _Partners:
 
     def join_definitions(self, old: Line, new: Line) -> None:
         before, after = old.defined, new.defined
-        if len(before) == len(after):
-            for pair in zip(before, after):
-                self._join(*pair)
+        for first, second in zip(before, after):
+            if len(before) == len(after) or (old.shape == new.shape and first.position == second.position):
+                self._join(first, second)
 
     def join_moved(self) -> None:
         old, new = ([line for hunk in self._hunks for line in hunk[side]] for side in (0, 1))

@@ -225,7 +225,7 @@ class Runner:
         assert self.reference is not None
         if eps not in self._deviations:
             rng, worst = np.random.default_rng(0), self._deviations.setdefault(eps, {})
-            for _ in range(3):
+            for _ in range(4):
                 with suppress(MLIRError):
                     outputs = self._call(self._first, [_jiggled(value, eps, rng) for value in self.arguments])
                     for name, expected in self.reference.items():
@@ -239,7 +239,7 @@ class Runner:
             * tolerance.default_rtol(eps)
             * np.fmax(np.abs(tolerance.widened(self.reference[output])), max([0, *sizes]))
         )
-        return np.fmin((8 if eps < 1e-4 else 1) * self._deviations[eps].get(output, 0), cap)
+        return np.fmin(self._deviations[eps].get(output, 0), cap)
 
 
 def _is_float_array(value: Any) -> bool:
@@ -249,7 +249,8 @@ def _is_float_array(value: Any) -> bool:
 def _jiggled(value: Any, eps: float, rng: np.random.Generator) -> Any:
     if not _is_float_array(value):
         return value
-    return np.asarray(tolerance.widened(value) * (1 + eps * rng.choice([-1, 1], value.shape))).astype(value.dtype)
+    last_places = rng.uniform(-1, 1, value.shape) * (16 if eps < 1e-4 else 1.5)
+    return np.asarray(tolerance.widened(value) * (1 + eps * last_places)).astype(value.dtype)
 
 
 def _fitted(arguments: Sequence[Any], types: Sequence[Type]) -> list[Any]:

@@ -15,7 +15,7 @@ _NOISE = re.compile(rf"{STRING}|(//.*)|(?<![\w.])(loc\()")
 _PARENTHESIS = re.compile(rf"{STRING}|[()]")
 _RESULTS = re.compile(r"(?:%[\w$.-]+(?::\d+)?(?:, | = ))+(?<= = )")
 _OP_NAME = re.compile(
-    r'^[^\S\n]*+(?:%[^=\n]*+= )?"?([a-z_]\w*+(?:\.\w++)++|(?:module|func|return|call)\b)(?! =)', re.MULTILINE
+    r'^[^\S\n]*+(?:%[^=\n]*+= )?"?([a-z_]\w*+(?:\.\w++)++|(?:module|func|return|call)\b)(?! =|:)', re.MULTILINE
 )
 _FULL_NAMES = {"module": "builtin.module", "func": "func.func", "return": "func.return", "call": "func.call"}
 # What the printer leaves out or not, according to where the dump starts.

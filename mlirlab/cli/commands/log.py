@@ -58,4 +58,5 @@ def _list(log: PassLog) -> None:
             summary, notes = snapshot._summary, "".join(f" [{alert}]" for alert in alerts(snapshot))
             counts = f"+{summary.added} -{summary.removed}"
             print(f"{index:5} {counts:>13}  {name_of(snapshot)}  {', '.join(summary.labels[:3])}{notes}")
-    print(f"{plural(len(log), 'snapshot')}, {sum(snapshot.changed for snapshot in log)} with changes")
+    edits = sum(snapshot.changed and not snapshot._summary.is_first_sight for snapshot in log)
+    print(f"{plural(len(log), 'snapshot')}, {edits} with changes")

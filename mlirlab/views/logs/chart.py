@@ -7,8 +7,21 @@ from typing import NamedTuple
 from mlirlab.logs import Snapshot
 from mlirlab.views import style
 
-_COLORS = ("#4c86d6", "#f0973a", "#4cae73", "#9a6dd0", "#e0679b", "#3bb0b8", "#d9bd3c", "#a9785a", "#5a63b8", "#d65f55")
-_OTHER_COLOR = "#c3cad4"
+_COLORS = {  # each with the dialects that get it when they can, so that charts of different logs look alike
+    "#f0973a": ("stablehlo", "mhlo", "torch", "tosa", "tt"),
+    "#4c86d6": ("linalg",),
+    "#4cae73": ("flow", "memref"),
+    "#b7a6e0": ("arith",),
+    "#6cc9d0": ("tensor",),
+    "#e0679b": ("scf", "cf"),
+    "#e3c94f": ("vector", "hal"),
+    "#a9785a": ("stream", "affine"),
+    "#8494a8": ("func", "util"),
+    "#d65f55": ("llvm",),
+    "#5a53a8": (),
+    "#a5c956": (),
+}
+_OTHER_COLOR = "#d5dae1"
 _WIDTH, _HEIGHT, _LEFT, _BOTTOM = 900, 170, 44, 20
 
 
@@ -30,7 +43,9 @@ def bands(snapshots: Sequence[Snapshot]) -> list[Band]:
             weight[dialect] += share
             moment[dialect] += share * index
     named = sorted((name for name, _ in peak.most_common(len(_COLORS))), key=lambda name: moment[name] / weight[name])
-    found = [Band(name, color, [count[name] for count in counts]) for name, color in zip(named, _COLORS)]
+    colors = {next((name for name in wanting if name in named), None): color for color, wanting in _COLORS.items()}
+    spare = (color for color in reversed(_COLORS) if color not in map(colors.get, named))
+    found = [Band(name, colors.get(name) or next(spare), [count[name] for count in counts]) for name in named]
     rest = [count.total() - sum(count[name] for name in named) for count in counts]
     return found + [Band("other", _OTHER_COLOR, rest)] * any(rest)
 

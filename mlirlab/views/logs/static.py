@@ -19,7 +19,7 @@ def leading(log: PassLog, characters: int) -> list[Snapshot]:
     found = []
     for snapshot in log:
         found.append(snapshot)
-        characters -= len(snapshot._dump.raw)
+        characters -= max(len(snapshot._dump.raw), _CHARACTERS_PER_ROW)
         if characters < 0:
             break
     return found

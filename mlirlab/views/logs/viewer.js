@@ -151,7 +151,7 @@ class Viewer {
     const chooser = this.part("function");
     if (!chooser.length) chooser.append(new Option("All functions", ""));
     chooser.append(...functions.slice(chooser.length - 1).map((name) => new Option(name, name)));
-    const changed = passes.filter((pass) => pass.functions.length).length;
+    const changed = passes.filter((pass) => pass.functions.length && !pass.first).length;
     const reading = passes.length < count ? ` · reading ${Math.floor((100 * passes.length) / count)}%` : "";
     this.part("facts").textContent = `${count.toLocaleString()} snapshots · ${changed} with changes${reading}`;
     this.showMarks();
