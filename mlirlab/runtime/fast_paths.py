@@ -128,7 +128,8 @@ def _factor(value: Value, inputs: list[Value]) -> tuple[int, list[Kernel]] | Non
     casts: list[Kernel] = []
     while value not in inputs:
         op = value.owner
-        if not (isinstance(op, Op) and len(op.operands) == 1 and op.has(ELEMENTWISE) and not op.has(USES_RUN)):
+        is_unary = isinstance(op, Op) and len(op.operands) == 1 and op.schema.has_one_result
+        if not (is_unary and op.has(ELEMENTWISE) and not op.has(USES_RUN)):
             return None
         casts.insert(0, kernel_of(op))
         value = op.operands[0]
