@@ -25,7 +25,7 @@ def type_of(array):
 
 
 def function_of(line, *arrays):
-    """A function of %a, %b, %c that returns `line`, in which A, B and C are their types. The result is like the last."""
+    """A function of %a, %b and %c, of types A, B and C, that returns `line`. Its result is like the last array."""
     types = dict(zip("ABC", map(type_of, arrays)))
     line = re.sub(r"\b[ABC]\b", lambda letter: types[letter[0]], line)
     parameters, result = ", ".join(f"%{name.lower()}: {type}" for name, type in types.items()), type_of(arrays[-1])
