@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlirlab.dialects import iree_tensor_ext, linalg, memref, scf, vector
+from mlirlab.dialects import flow, iree_tensor_ext, linalg, memref, scf, vector
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.slices import Windowed
 from mlirlab.ir import USES_RUN, WRITES, Block, Function, Kernel, Op, ShapedType, Value
@@ -132,9 +132,7 @@ class AccessTrace(Program):
         if value in self._places:
             return self._places[value]
         key = getattr(value.owner, "binding", value)
-        name = self._binding_names.get(key) or (
-            f"%{value.name}" if value.name else getattr(value.owner, "name", "a tensor")
-        )
+        name = self._binding_names.get(key) or _name_of(value)
         shape = tuple(getattr(held, "shape", ()))
         root = self._roots.setdefault((key, shape), Root(name, shape))
         return Place(root, 0, shape, row_major_strides(shape))
@@ -196,6 +194,16 @@ class AccessTrace(Program):
             root = self._roots.setdefault(name, Root(name, self._given.get(name) or buffer.shape))
             program_id, is_write = tuple(map(int, self._run.program_id)), bool(op.own_effects() & WRITES)
             self.touches.append(Touch(op, program_id, root, is_write, mask.shape, offsets[mask], mask))
+
+
+def _name_of(value: Value) -> str:
+    """What to call an array. A kernel's argument goes by the name that the host has for it."""
+    owner = value.owner
+    if isinstance(owner, Block) and isinstance(host := owner.parent, flow.DispatchWorkgroups):
+        value = host.bound[value.index]
+    if value.name:
+        return f"%{value.name}"
+    return f"argument {value.index}" if isinstance(value.owner, Block) else value.owner.name
 
 
 def _predecessor(value: Value) -> Value | None:
