@@ -93,7 +93,7 @@ def _outputs(
             for k, (result, type) in enumerate(results)
         ]
     for parameter, argument in zip(parameters(function._function), arguments):
-        if not isinstance(parameter.type, TensorType | VectorType | ScalarType):
+        if _is_buffer(parameter.type):
             outputs.append(_labelled(f"{parameter.name} after the call", argument, parameter.type))
     return outputs
 
@@ -104,19 +104,22 @@ def _rounded(result: Any, type: Type, call: Callable[..., Any]) -> np.ndarray:
     return np.asarray(result).astype(element_of(type).dtype) if is_python else np.asarray(result)
 
 
+def _is_buffer(type: Type) -> bool:
+    return hasattr(type, "pointee") or not isinstance(type, TensorType | VectorType | ScalarType)
+
+
 def _converted(value: Any, type: Type) -> Any:
-    element = element_of(type)
+    element = getattr(type, "pointee", element_of(type))
     if not isinstance(element, ScalarType):
         return value
     array = np.array(as_array(value, element))
-    return array[()] if isinstance(type, ScalarType) else array
+    return array if _is_buffer(type) or isinstance(type, ShapedType) else array[()]
 
 
 def _labelled(label: str, value: Any, type: Type) -> Labelled:
-    fits = isinstance(type, ShapedType) and len(type.shape) == np.ndim(value)
-    return Labelled(
-        label, value, str(type.with_shape(np.shape(value)) if fits and isinstance(type, ShapedType) else type)
-    )
+    if isinstance(type, ShapedType) and type.rank == np.ndim(value):
+        type = type.with_shape(np.shape(value))
+    return Labelled(label, value, str(type))
 
 
 def _complexity(arguments: Sequence[Any]) -> tuple[int, bool, bool, float]:

@@ -15,7 +15,7 @@ Inputs = Callable[[np.random.Generator], Iterable[Sequence[Any]]]
 """Yields the arguments of one call after another."""
 
 SIZES = (0, 1, 2, 3, 5, 8, 13, 19)
-_MOST_SHAPES, _FEWEST_CALLS = 16, 36
+_FEWEST_CALLS = 60
 
 
 def sample(*types: str, sizes: Sequence[int] = SIZES, extremes: bool = False) -> Inputs:
@@ -56,13 +56,12 @@ def _layout(text: str) -> tuple[list[Any], np.dtype]:
 
 
 def _choose_sizes(count: int, sizes: Sequence[int], rng: np.random.Generator) -> list[tuple[int, ...]]:
-    """Each size in each position beside small unequal ones, so that a swap of axes shows, and then some at random."""
-    small = [size for size in sizes if size > 1] or list(sizes)
-    others = [small[position % len(small)] for position in range(count)]
-    chosen = [(size,) * count for size in sizes[:3]]
-    chosen += [(*others[:position], size, *others[position + 1 :]) for position in range(count) for size in sizes[:3]]
-    chosen += [(size, *map(int, rng.choice(sizes, count)))[:count] for size in sizes]
-    chosen += [tuple(map(int, rng.choice(small, count))) for _ in range(_MOST_SHAPES - len(chosen))]
+    """The three smallest in every mix, so that the first failure is a small one, then each size in each place."""
+    chosen = list(product(sizes[:3], repeat=count)) if count <= 3 else [(size,) * count for size in sizes[:3]]
+    large = sizes[2:] or sizes
+    for position, size in product(range(count), sizes):
+        others = list(map(int, rng.choice(large, count)))
+        chosen.append((*others[:position], size, *others[position + 1 :]))
     return list(dict.fromkeys(chosen))
 
 

@@ -109,7 +109,7 @@ class _AboutProgram(Exercise):
 
     @property
     def prompt(self) -> str:
-        return f"{super().prompt}\n\n```mlir\n{_block(self.source)}\n```"
+        return f"{super().prompt}\n\n{_fenced(self.source)}"
 
     def _python_cell(self, variable: str, starter: str, experiment: str) -> str:
         return (
@@ -224,7 +224,7 @@ class WritePattern(Behaviour, Exercise):
 
     @property
     def prompt(self) -> str:
-        return f"{super().prompt}\n\nIt is tried on this function, and others:\n\n```mlir\n{_block(self.trials[0].source)}\n```"
+        return f"{super().prompt}\n\nIt is tried on this function, and others:\n\n{_fenced(self.trials[0].source)}"
 
     @property
     def cell(self) -> str:
@@ -269,11 +269,12 @@ class WritePattern(Behaviour, Exercise):
                 yield replace(finding, listings=listings)
         if finding.passed:
             broken = [found for rule in trial.rules if not (found := rule._finding(after)).passed]
-            detail = "; ".join(
-                f"wanted: {found.requirement[0].lower()}{found.requirement[1:]}, but {found.detail or 'that does not hold'}"
-                for found in broken
-            )
+            detail = "; ".join(f"{found.requirement}: {found.detail or 'not so'}" for found in broken)
             yield Finding(trial.about, not broken, detail, listings=listings)
+
+
+def _fenced(text: str) -> str:
+    return f"```mlir\n{_block(text)}\n```"
 
 
 def _block(text: str) -> str:

@@ -59,6 +59,7 @@ def _matching(module: Module, ops: Sequence[str]) -> Counter[str]:
 
 
 def _found(counts: Counter[str]) -> str:
+    counts = counts - Counter({name: counts[name] for name in counts if name.endswith(".yield")}) or counts
     return "found " + (", ".join(f"{count} `{name}`" for name, count in counts.most_common(5)) or "none")
 
 

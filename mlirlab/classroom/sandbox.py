@@ -30,7 +30,7 @@ from mlirlab.ir.registry import find_op
 WALL_FACTOR = 6
 """The budget is processor time, so that a busy machine fails nobody. An answer that only waits gets this much more."""
 _POLL_SECONDS, _START_SECONDS = 0.01, 120
-_GONE = MLIRError("the process that grades answers ended unexpectedly")
+_GONE = object()  # stands for a message once the pipe has closed
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -93,8 +93,6 @@ class _Worker:
                 yield from [message] * (message.passed is not None)
             elif isinstance(message, str):
                 place = message or place
-            elif message is not _GONE:
-                raise message
             seconds, size = self._usage()
             if message is _GONE:
                 why = "it crashed the process that ran it"

@@ -12,6 +12,7 @@ from threading import Lock
 from typing import Any
 
 from mlirlab.caps import limits
+from mlirlab.classroom.findings import Finding
 from mlirlab.classroom.sandbox import WALL_FACTOR
 from mlirlab.diagnostics import MLIRError
 from mlirlab.passes.registry import all_passes
@@ -48,12 +49,12 @@ def _run(job: bytes, send: Callable[[Any], None]) -> None:
         faulthandler.dump_traceback_later(2 * WALL_FACTOR * exercise.seconds, exit=True)
         for finding in exercise._check(answer):
             send(finding)
-        send(None)
     except Exception as error:
-        hint = "the fault is in the exercise's reference, inputs or rules"
-        send(MLIRError(f"the exercise cannot be graded ({type(error).__name__}: {error})", hint=hint))
+        failure = error if isinstance(error, MLIRError) else MLIRError(f"{type(error).__name__}: {error}")
+        send(Finding("Can be graded", False, "the grader could not finish", failure))
     finally:
         faulthandler.cancel_dump_traceback_later()
+    send(None)
 
 
 if __name__ == "__main__":

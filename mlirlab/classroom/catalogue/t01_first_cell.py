@@ -36,10 +36,10 @@ EXERCISES = [
               %sum = arith.divf %sum, %two : f32
               return %sum : f32
             }""",
-        reference=lambda a, b: (float(a) + float(b)) / 2,
+        reference=lambda a, b: (np.float32(a) + np.float32(b)) / 2,
         extremes=True,
         hints=[
-            "The last letter of an `arith` op says whether it is for integers or floats, and a float literal has a point.",
+            "A float literal has a point, and an `arith` op ends in `i` for integers or `f` for floats.",
             "A name is defined once. Give the quotient a new one, and check which value is returned.",
         ],
     ),

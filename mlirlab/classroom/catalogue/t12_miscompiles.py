@@ -1,0 +1,129 @@
+"""Passes that change the answer."""
+
+from mlirlab.classroom import FindPipeline, FixIR, Trial, WritePattern, exactly, no, sample, uses
+from mlirlab.classroom.catalogue.trials import with_arguments, with_constant
+
+_NO_DIVISION = no("arith.div*", "arith.floordivsi", "arith.ceildiv*")
+
+EXERCISES = [
+    FindPipeline(
+        "guilty-pass",
+        title="Which pass did it?",
+        difficulty="easy",
+        task="This pipeline makes one fused loop, but some answers change. Give the failing input to "
+        '`program.trace(pipeline).check("elapsed", ...)` to find the pass to blame, and take it out.',
+        source="""
+            func.func @elapsed(%start: tensor<2xi32>, %end: tensor<2xi32>) -> tensor<2xf32> {
+              %thousand = arith.constant dense<1000> : tensor<2xi64>
+              %seconds = arith.subi %end, %start : tensor<2xi32>
+              %wide = arith.extsi %seconds : tensor<2xi32> to tensor<2xi64>
+              %milliseconds = arith.muli %wide, %thousand : tensor<2xi64>
+              %y = arith.sitofp %milliseconds : tensor<2xi64> to tensor<2xf32>
+              return %y : tensor<2xf32>
+            }""",
+        starter="canonicalize,demote-f64-to-f32,demote-i64-to-i32,convert-elementwise-to-linalg,"
+        "linalg-fuse-elementwise-ops,cse",
+        inputs=lambda rng: [rng.integers(0, 10**digits, (2, 2)) for digits in range(1, 10) for _ in range(2)],
+        rules=[exactly(1, "linalg.generic")],
+        hints=[
+            "Small inputs give the right answer and large ones do not. What runs out?",
+            "The check names the first snapshot whose answer differs. Its `.diff` shows what that pass did.",
+        ],
+    ),
+    FixIR(
+        "tiled-reduction",
+        title="Repair a tiled reduction",
+        difficulty="medium",
+        task="A faulty tiling pass made this from a sum over each row. Its tests used rows of at most four elements, "
+        "and passed. Repair its output, and keep the tiles.",
+        starter="""
+            func.func @row_sums(%x: tensor<2x?xf32>) -> tensor<2xf32> {
+              %c0 = arith.constant 0 : index
+              %c1 = arith.constant 1 : index
+              %c4 = arith.constant 4 : index
+              %zeros = arith.constant dense<0.0> : tensor<2xf32>
+              %n = tensor.dim %x, %c1 : tensor<2x?xf32>
+              %y = scf.for %j = %c0 to %n step %c4 iter_args(%sums = %zeros) -> (tensor<2xf32>) {
+                %size = affine.min affine_map<(j)[n] -> (4, n - j)>(%j)[%n]
+                %tile = tensor.extract_slice %x[0, 0] [2, %size] [1, 1] : tensor<2x?xf32> to tensor<2x?xf32>
+                %next = linalg.reduce { arith.addf } ins(%tile : tensor<2x?xf32>) outs(%zeros : tensor<2xf32>)
+                    dimensions = [1]
+                scf.yield %next : tensor<2xf32>
+              }
+              return %y : tensor<2xf32>
+            }""",
+        reference=lambda x: x.sum(axis=1),
+        inputs=sample("2xNxf32", sizes=(0, 1, 4, 5, 8, 11)),
+        rules=[uses("scf.for"), uses("tensor.extract_slice"), uses("linalg.reduce", "linalg.generic")],
+        hints=[
+            "With one tile, two mistakes cannot show. What must differ in the second iteration?",
+            "`%sums` is never used, and `%j` only once.",
+        ],
+    ),
+    WritePattern(
+        "add-zero",
+        title="Zero is not nothing",
+        difficulty="medium",
+        task="This pattern has been blamed for an infinity of the wrong sign. Fix it: it must still remove the "
+        "addition wherever that changes no bit of the answer.",
+        starter="""
+            import math
+
+            from mlirlab.extend import arith, number_of, pattern
+
+
+            @pattern
+            def add_zero(op: arith.AddF, build):
+                if number_of(op.rhs) == 0:
+                    return op.lhs""",
+        trials=[
+            Trial("Keeps every bit of `x + 0.0`", with_constant("arith.addf", 0.0, "f32")),
+            Trial("Removes `x + -0.0`", with_constant("arith.addf", -0.0, "f32"), no("arith.addf")),
+            Trial(
+                "Removes it on tensors", with_constant("arith.addf", "dense<-0.0>", "tensor<3xf64>"), no("arith.addf")
+            ),
+            Trial("Keeps the meaning of `x + -1.0`", with_constant("arith.addf", -1.0, "f32")),
+            Trial("Keeps the meaning of `a + b`", with_arguments("arith.addf", "f32")),
+        ],
+        extremes=True,
+        tolerance=0,
+        hints=[
+            "Floats have two zeros. They compare equal, but `1 / x` tells them apart. What is `-0.0 + 0.0`?",
+            "Adding one of the two never changes anything. `math.copysign(1, c)` gives the sign of a zero.",
+        ],
+    ),
+    WritePattern(
+        "divide-to-shift",
+        title="A shift is not a division",
+        difficulty="hard",
+        task="This pattern turns a signed division by a power of two into a shift, and it miscompiles. Fix it so "
+        "that the division still goes away.",
+        starter="""
+            from mlirlab.extend import arith, number_of, pattern
+
+
+            @pattern
+            def divide_to_shift(op: arith.DivSI, build):
+                divisor = int(number_of(op.rhs) or 0)
+                if divisor <= 0 or divisor.bit_count() != 1:
+                    return None
+
+                def constant(number):
+                    return arith.constant(build, number, op.result.type)
+
+                return build(arith.ShRSI, op.lhs, constant(divisor.bit_length() - 1))""",
+        trials=[
+            Trial("Rewrites `x / 4`", with_constant("arith.divsi", 4, "i32"), _NO_DIVISION),
+            Trial("Rewrites `x / 2` in `i8`", with_constant("arith.divsi", 2, "i8"), _NO_DIVISION),
+            Trial("Rewrites `x / 32` in `i64`", with_constant("arith.divsi", 32, "i64"), _NO_DIVISION),
+            Trial("Keeps the meaning of `x / 6`", with_constant("arith.divsi", 6, "i32")),
+            Trial("Keeps the meaning of `x / -2`", with_constant("arith.divsi", -2, "i32")),
+        ],
+        extremes=True,
+        hints=[
+            "`divsi` rounds toward zero, and `shrsi` toward minus infinity. They differ only for negative `x`.",
+            "Adding `divisor - 1` to a negative `x` before the shift makes it round up.",
+            "Shifting `x` right by `op.result.type.width - 1` gives all ones if it is negative, else 0. `arith.AndI` it.",
+        ],
+    ),
+]
