@@ -31,7 +31,12 @@ def parse(text: str, filename: str | None = None) -> "Module":
         if not (op.has(DECLARATION) or isinstance(op, OpaqueOp)):
             raise op.error("this must stand inside a function", hint="wrap it in func.func @main() { ... return }")
     root = as_module(block)
-    verify(root)
+    try:
+        verify(root)
+    except MLIRError as error:
+        if "IR Dump" in text and error.message.endswith("defined twice"):
+            error.hint = "this looks like a pass log: open it with %%mlir_log or mlirlab.parse_log"
+        raise
     for op in root.walk():
         for warning in op.suspicions():
             warnings.warn(warning, stacklevel=2)
@@ -90,6 +95,9 @@ class Module:
                 f"this module has no function @{name}; {did_you_mean(name, known) or 'see dir() of it'}"
             )
         return self[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return parse, (str(self),)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *filter(str.isidentifier, self._functions)]
@@ -176,6 +184,8 @@ class Module:
     def _function(self, name: str) -> Function:
         name = str(name).removeprefix("@")
         if name not in self._functions:
+            if (other := self._root.symbol(name)) and (reason := other.refusal()):  # such as an llvm.func
+                raise other.error(reason)
             listed = ", ".join(f"@{known}" for known in list(self._functions)[:10]) or "none"
             hint = did_you_mean(name, self._functions, "@") or f"its functions: {listed}"
             raise MLIRError(f"this module has no function @{name}", hint=hint)

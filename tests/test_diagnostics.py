@@ -131,3 +131,20 @@ def test_unknown_op_is_kept_and_fails_only_when_run():
 def test_typo_is_caught_at_parse_time(typo, meant):
     with pytest.raises(mlirlab.MLIRError, match=f"did you mean {meant}"):
         mlirlab.parse(f"func.func @f(%x: f32) {{\n  %y = {typo} %x : f32\n  return\n}}")
+
+
+@pytest.mark.parametrize(
+    "text, op",
+    [
+        ("llvm.func @f(%a: f32) {\n  llvm.return\n}", "llvm.func"),
+        ("func.func @f(%a: !torch.int) {\n  torch.prim.Print(%a) : !torch.int\n  return\n}", "torch"),
+    ],
+)
+def test_a_function_of_an_unknown_dialect_is_refused_by_its_op(text, op):
+    with pytest.raises(mlirlab.MLIRError, match=f"error: {op}.* does not know this op"):
+        mlirlab.parse(text).run("f", 1)
+
+
+def test_a_pass_log_given_as_a_program_is_recognised():
+    with pytest.raises(mlirlab.MLIRError, match="looks like a pass log"):
+        mlirlab.parse(f"// -----// IR Dump After CSE (cse) //----- //\n{LOOKUP}\n" * 2)

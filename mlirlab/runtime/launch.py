@@ -15,7 +15,7 @@ import numpy as np
 from mlirlab.diagnostics import Location, MLIRError, Note, plural
 from mlirlab.ir.function import Function
 from mlirlab.ir.traits import INITIALIZER
-from mlirlab.ir.types import Type, element_of, i32
+from mlirlab.ir.types import OpaqueType, Type, element_of, i32
 from mlirlab.ir.values import Value
 from mlirlab.runtime.arguments import Mismatch, describe_value, random_value, to_python, to_runtime
 from mlirlab.runtime.poison import require_clean
@@ -101,6 +101,9 @@ def _convert(function: Function, wanted: list[Parameter], arguments: Sequence[An
         try:
             value = to_runtime(parameter.type, argument, run)
         except Mismatch as mismatch:
+            unknown = (op for op in function.walk() if isinstance(parameter.type, OpaqueType) and op.refusal())
+            if op := next(unknown, None):  # the type is unknown because its dialect is
+                raise op.error(op.refusal() or "") from None
             message = f"{parameter.name} of {name} is {parameter.type}, but got {describe_value(argument)}"
             raise MLIRError(message, parameter.location or function.location, hint=mismatch.message or None) from None
         if parameter.binding is None:
