@@ -37,17 +37,17 @@ def ints(*shape, dtype=np.int32):
 
 
 def expression(value):
-    """What a body yields, as a tree in which constants have been folded."""
+    """What a body yields, as a formula in which constants have been folded."""
     op = value.owner
     if not hasattr(op, "operands"):
         return value.index
     operands = list(map(expression, op.operands))
     if op.has(CONSTANT) or (operands and all(isinstance(operand, np.generic) for operand in operands)):
         return op.semantics()(*operands)
-    operands = list(map(repr, operands))
+    operands = list(map(str, operands))
     if op.has(COMMUTATIVE):
         operands.sort()
-    return op.name, getattr(op, "dim", None), value.type, operands
+    return f"{op.name}{getattr(op, 'dim', '')}({', '.join(operands)}) : {value.type}"
 
 
 def loop_nests(module):
