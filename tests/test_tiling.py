@@ -8,7 +8,7 @@ from oracles import mlir_opt, runner_results
 
 import mlirlab
 from mlirlab.dialects import linalg
-from mlirlab.passes.tiling import plan_tiling
+from mlirlab.passes.tile.legality import plan_tiling
 
 STATIC = "scf-for-loop-peeling,canonicalize"
 RNG = np.random.default_rng(0)

@@ -1,1 +1,7 @@
-"""The compiler: one pass per file. Importing a file registers its pass; `registry` imports them on first use."""
+"""The compiler. A file or a package is named after its pass; `demote` and `hlo` hold two each.
+
+common/              what several passes build with
+registry.py          the list of passes, which a file joins by being imported
+pipeline.py          reads a pipeline and runs it
+named_pipelines.py   to-linalg, to-dispatch and to-loops
+"""

@@ -5,8 +5,8 @@ from typing import Any
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import COMMUTATIVE, DECLARATION, READS, TERMINATOR, WRITES, Block, Op, Region, Value
 from mlirlab.ir.dominance import dominator_tree
+from mlirlab.passes.common.scopes import is_transparent
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.passes.scopes import is_transparent
 from mlirlab.rewrite import Journal, erase_dead_ops, replace
 
 Known = dict[Any, Op]

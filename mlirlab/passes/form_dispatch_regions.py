@@ -15,17 +15,8 @@ from mlirlab.dialects.iree_tensor_ext import (
 )
 from mlirlab.ir import DYNAMIC, Block, Function, Op, OpaqueOp, Region, TensorType, Value, index
 from mlirlab.passes.canonicalize.sizes import size_from_maker
-from mlirlab.passes.registry import compiler_pass, named_pipeline
+from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Decline, Journal, constant_of, erase_dead_ops, is_dead
-
-named_pipeline(
-    "to-dispatch",
-    "From StableHLO or linalg to fused kernels, each in a flow.dispatch.workgroups.",
-    "to-linalg",
-    "linalg-fold-unit-extent-dims,canonicalize,cse",
-    "linalg-fuse-elementwise-ops,canonicalize,cse",
-    "form-dispatch-regions,cse",
-)
 
 
 @compiler_pass("form-dispatch-regions")

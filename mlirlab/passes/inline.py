@@ -4,8 +4,8 @@ from mlirlab.dialects import cf, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.functions import Calling
 from mlirlab.ir import MANY_BLOCKS, Block, Function, Op, Region, Value
+from mlirlab.passes.common.symbols import referenced_names
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.passes.symbol_dce import referenced_names
 from mlirlab.rewrite import Builder, Journal, replace
 
 LARGEST_FUNCTION = 200_000

@@ -23,7 +23,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.affine import dim
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.passes.tiling.legality import has_overlap
+from mlirlab.passes.tile.legality import has_overlap
 from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern
 from mlirlab.runtime.fast_paths import combiner_of
 

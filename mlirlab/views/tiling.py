@@ -15,7 +15,7 @@ from mlirlab.dialects import func, linalg
 from mlirlab.ir import CONSTANT, DYNAMIC, Block, Function, FunctionType, Op, Region, Value
 from mlirlab.logs.tolerance import compare
 from mlirlab.passes.canonicalize import canonicalize
-from mlirlab.passes.tiling import tile_op
+from mlirlab.passes.tile.nests import tile_op
 from mlirlab.rewrite import Builder, Journal
 from mlirlab.runtime.arguments import random_value
 from mlirlab.runtime.launch import launch, random_arguments

@@ -21,7 +21,7 @@ from mlirlab.ir import (
     element_of,
     shape_of,
 )
-from mlirlab.passes.scopes import is_transparent
+from mlirlab.passes.common.scopes import is_transparent
 from mlirlab.rewrite import Builder, constant_of, pattern, replace
 from mlirlab.runtime.run import evaluate
 

@@ -4,7 +4,7 @@ from types import ModuleType
 
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.passes.hlo import contractions, control, from_chlo, indexing, linear_algebra, movement, reductions
-from mlirlab.passes.registry import compiler_pass, named_pipeline
+from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, Pattern, apply_patterns
 
 
@@ -22,16 +22,3 @@ def chlo_legalize_to_stablehlo(module: ModuleOp, journal: Journal) -> None:
 def stablehlo_legalize_to_linalg(module: ModuleOp, journal: Journal) -> None:
     """Turns each StableHLO or MHLO op into linalg and tensor ops, and its control flow into scf. Signatures stay."""
     apply_patterns(module, _patterns(movement, contractions, reductions, indexing, linear_algebra, control), journal)
-
-
-named_pipeline(
-    "to-linalg",
-    "From StableHLO, MHLO and CHLO to linalg on tensors, cleaned up but not yet fused.",
-    "inline",
-    "chlo-legalize-to-stablehlo",
-    "stablehlo-legalize-to-linalg",
-    "convert-elementwise-to-linalg",
-    "canonicalize",
-    "cse",
-    "symbol-dce",
-)

@@ -10,9 +10,9 @@ from mlirlab.dialects.memref.layouts import Layout, any_layout
 from mlirlab.dialects.memref.reshapes import is_collapsible
 from mlirlab.dialects.memref.views import subview_type
 from mlirlab.ir import CONSTANT, TERMINATOR, FunctionType, Op, Region, Value, index
-from mlirlab.passes.bufferize.analysis import Analysis
-from mlirlab.passes.bufferize.buffers import Buffers, allocate, allocate_like, builder_for, copy_of
-from mlirlab.passes.bufferize.roles import (
+from mlirlab.passes.one_shot_bufferize.analysis import Analysis
+from mlirlab.passes.one_shot_bufferize.buffers import Buffers, allocate, allocate_like, builder_for, copy_of
+from mlirlab.passes.one_shot_bufferize.roles import (
     Role,
     alternatives,
     blocks_in_order,

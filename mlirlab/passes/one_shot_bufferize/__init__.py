@@ -11,12 +11,12 @@ buffer of its destination operand, which is safe unless something still needs th
 from mlirlab.dialects import func
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Function, Op
-from mlirlab.passes.bufferize.analysis import Analysis
-from mlirlab.passes.bufferize.destinations import PATTERNS
-from mlirlab.passes.bufferize.rewriting import Rewriter
-from mlirlab.passes.bufferize.roles import Roles
+from mlirlab.passes.common.symbols import names_mentioned_by
+from mlirlab.passes.one_shot_bufferize.analysis import Analysis
+from mlirlab.passes.one_shot_bufferize.destinations import PATTERNS
+from mlirlab.passes.one_shot_bufferize.rewriting import Rewriter
+from mlirlab.passes.one_shot_bufferize.roles import Roles
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.passes.symbol_dce import names_mentioned_by
 from mlirlab.rewrite import Journal, apply_patterns, erase_dead_ops
 
 

@@ -1,4 +1,9 @@
-"""Tiling."""
+"""Tiling. `distribute-workgroups` and the tiling explorer build on the same parts:
+
+legality.py   which loops can be tiled without changing the answer
+tiles.py      one tile: the same op on slices, and its producers cut to match
+nests.py      the loops around the tiles
+"""
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.dialects import linalg
@@ -6,7 +11,8 @@ from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Op
 from mlirlab.ir.registry import all_ops, find_op
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.passes.tiling import require_options, tile_op
+from mlirlab.passes.tile.legality import require_options
+from mlirlab.passes.tile.nests import tile_op
 from mlirlab.rewrite import Builder, Journal, erase_dead_ops, replace
 
 

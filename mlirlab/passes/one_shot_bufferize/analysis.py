@@ -15,7 +15,7 @@ from mlirlab.dialects import bufferization, func, linalg, scf, tensor
 from mlirlab.dialects.families.conditionals import Conditional
 from mlirlab.dialects.tensor.slices import SliceInsertion
 from mlirlab.ir import CONSTANT, Block, Function, Op, Region, ScalarType, Value
-from mlirlab.passes.bufferize.roles import (
+from mlirlab.passes.one_shot_bufferize.roles import (
     Roles,
     alternatives,
     blocks_in_order,

@@ -6,6 +6,7 @@ from mlirlab.dialects import affine, arith, memref, scf, tensor
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import AffineExpr, AffineMap, Value, index
 from mlirlab.ir.affine import as_expr, symbol
+from mlirlab.passes.common.loops import split_loop
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of, erase_dead_ops, replace
 
@@ -30,17 +31,6 @@ def peel_loops(module: ModuleOp, journal: Journal, skip_partial: bool = True) ->
             journal.match(loop, "peel", "The last, partial step moves to a loop of its own.")
             pending += [] if skip_partial else [op for op in remainder.body.walk() if isinstance(op, scf.For)][::-1]
     erase_dead_ops(module)
-
-
-def split_loop(loop: scf.For, middle: Value) -> scf.For:
-    """Make the loop stop at `middle`, and return a copy after it that does the rest."""
-    rest = Builder.after(loop).clone(loop)
-    for first, second in zip(loop.results, rest.results):
-        first.replace_with(second)
-        first.name = None
-    rest.update(lower=middle, inits=loop.results)
-    loop.update(upper=middle)
-    return rest
 
 
 def _peel(loop: scf.For, step: int) -> scf.For | None:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from mlirlab.dialects import affine, bufferization, linalg, memref, scf, tensor
 from mlirlab.ir import Block, MemRefType, Op, Region, Value
-from mlirlab.passes.bufferize.analysis import Analysis
-from mlirlab.passes.bufferize.destinations import PATTERNS
-from mlirlab.passes.bufferize.rewriting import Rewriter
-from mlirlab.passes.bufferize.roles import Roles, is_tensor
-from mlirlab.passes.loop_nests import loop_nest
-from mlirlab.passes.registry import compiler_pass, named_pipeline
+from mlirlab.passes.common.loops import loop_nest
+from mlirlab.passes.one_shot_bufferize.analysis import Analysis
+from mlirlab.passes.one_shot_bufferize.destinations import PATTERNS
+from mlirlab.passes.one_shot_bufferize.rewriting import Rewriter
+from mlirlab.passes.one_shot_bufferize.roles import Roles, is_tensor
+from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern, replace
 
 
@@ -78,14 +78,3 @@ def decompose_on_buffers(op: linalg.Composite, build: Builder) -> Sequence[Value
 def convert_linalg_to_loops(module: Op, journal: Journal) -> None:
     """Turns each linalg op on memrefs into a nest of `scf.for` around loads, scalar arithmetic and stores."""
     apply_patterns(module, [structured_to_loops, decompose_on_buffers], journal)
-
-
-named_pipeline(
-    "to-loops",
-    "From linalg on tensors to plain loops over memrefs.",
-    "convert-elementwise-to-linalg",
-    "one-shot-bufferize",
-    "convert-linalg-to-loops",
-    "canonicalize",
-    "cse",
-)

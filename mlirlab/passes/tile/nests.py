@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from mlirlab.dialects import affine, linalg, scf, tensor
 from mlirlab.ir import Block, Op, Region, Value, index
 from mlirlab.ir.affine import dim, symbol
-from mlirlab.passes.tiling.legality import plan_tiling
-from mlirlab.passes.tiling.tiles import (
+from mlirlab.passes.tile.legality import plan_tiling
+from mlirlab.passes.tile.tiles import (
     Cutter,
     Span,
     Spans,

@@ -1,10 +1,9 @@
-"""For passes: building nests of loops."""
+"""Building nests of loops, and splitting a loop in two."""
 
 from collections.abc import Callable, Sequence
 
-from mlirlab.dialects.scf.dialect import Yield
-from mlirlab.dialects.scf.loops import For
-from mlirlab.dialects.tensor.sizes import Size, size_value
+from mlirlab.dialects import scf
+from mlirlab.dialects.tensor import Size, size_value
 from mlirlab.ir import Value, index
 from mlirlab.rewrite import Builder
 
@@ -22,7 +21,18 @@ def loop_nest(
         if len(indices) == len(ranges):
             return body(build, indices, carried) or ()
         types = [index, *(value.type for value in carried)]
-        region = build.region(types, lambda inside, i, *args: nest(inside, [*indices, i], args), Yield)
-        return build.op(For, *(values[size] for size in ranges[len(indices)]), carried, body=region).results
+        region = build.region(types, lambda inside, i, *args: nest(inside, [*indices, i], args), scf.Yield)
+        return build.op(scf.For, *(values[size] for size in ranges[len(indices)]), carried, body=region).results
 
     return nest(build, [], inits)
+
+
+def split_loop(loop: scf.For, middle: Value) -> scf.For:
+    """Make the loop stop at `middle`, and return a copy after it that does the rest."""
+    rest = Builder.after(loop).clone(loop)
+    for first, second in zip(loop.results, rest.results):
+        first.replace_with(second)
+        first.name = None
+    rest.update(lower=middle, inits=loop.results)
+    loop.update(upper=middle)
+    return rest

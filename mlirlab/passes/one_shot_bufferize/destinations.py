@@ -9,8 +9,8 @@ from mlirlab.dialects.tensor.elements import filled_in
 from mlirlab.dialects.tensor.gathers import Addressing
 from mlirlab.ir import DYNAMIC, AffineMap, Op, Value, index
 from mlirlab.ir.affine import dim
-from mlirlab.passes.bufferize.roles import has_only_plain_tensors
-from mlirlab.passes.loop_nests import loop_nest
+from mlirlab.passes.common.loops import loop_nest
+from mlirlab.passes.one_shot_bufferize.roles import has_only_plain_tensors
 from mlirlab.rewrite import Builder, Pattern, pattern
 
 

@@ -4,7 +4,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import affine, arith, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Op, Value
-from mlirlab.passes.peel import split_loop
+from mlirlab.passes.common.loops import split_loop
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of, erase_dead_ops, replace
 

@@ -13,9 +13,9 @@ from mlirlab.ir import DYNAMIC, WRITES, Block, Function, Op, Region, Value, inde
 from mlirlab.ir.affine import ceil_div, symbol
 from mlirlab.passes.canonicalize.sizes import resolve_dim
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.passes.tiling import plan_tiling, require_options
-from mlirlab.passes.tiling.nests import tile_span
-from mlirlab.passes.tiling.tiles import Cutter, Spans, loop_size
+from mlirlab.passes.tile.legality import plan_tiling, require_options
+from mlirlab.passes.tile.nests import tile_span
+from mlirlab.passes.tile.tiles import Cutter, Spans, loop_size
 from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, replace
 
 AXES = "xyz"

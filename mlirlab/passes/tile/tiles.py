@@ -7,7 +7,7 @@ from mlirlab.dialects import affine, arith, linalg, memref, tensor
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorStore
 from mlirlab.ir import AffineExpr, Block, MemRefType, Op, Value
 from mlirlab.ir.affine import dim
-from mlirlab.passes.tiling.legality import unsliceable
+from mlirlab.passes.tile.legality import unsliceable
 from mlirlab.rewrite import Builder, Journal, is_dead, replace
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from mlirlab.dialects import arith, cf, scf
 from mlirlab.ir import MANY_BLOCKS, Block, DenseElements, Op, OpaqueOp, Region, Value, VectorType, i64
 from mlirlab.ir.bits import from_integers
-from mlirlab.passes.loop_nests import loop_nest
+from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern, replace
 
