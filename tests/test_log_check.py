@@ -123,3 +123,18 @@ def test_the_command_exits_1_on_a_divergence(tmp_path, capsys, last, status):
     (tmp_path / "log").write_text(dump("First", ADD) + dump("Second", last))
     assert main(["log", str(tmp_path / "log"), "--check", "--reproducer", str(tmp_path / "saved")]) == status
     assert ("Second changed the answer" in capsys.readouterr().out) == bool(status)
+
+
+@pytest.mark.parametrize("element, op", [("f32", "f"), ("i32", "i")])
+def test_what_a_kernel_writes_through_a_pointer_is_compared(element, op):
+    def kernel(name):
+        return f"""tt.func @k(%p: !tt.ptr<{element}>) {{
+  %a = tt.load %p : !tt.ptr<{element}>
+  %y = arith.{name}{op} %a, %a : {element}
+  tt.store %p, %y : !tt.ptr<{element}>
+  tt.return
+}}"""
+
+    text = "".join(f"// -----// IR Dump After {name} //----- //\n{kernel(name)}\n" for name in ("mul", "add"))
+    check = parse_log(text).check("k", np.array([3], f"{op}4"), grid=(1,))
+    assert check.first_divergence == 1 and (check.worst.expected, check.worst.found) == (9, 6)

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
-from mlirlab.ir.types import ScalarType, TensorType, Type, VectorType
+from mlirlab.ir.types import ScalarType, Type
 from mlirlab.logs import tolerance
 from mlirlab.logs.diff import Diff
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.module import Module
-from mlirlab.runtime.arguments import as_array
+from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
 from mlirlab.runtime.launch import parameters, random_arguments
 
 if TYPE_CHECKING:
@@ -214,7 +214,7 @@ class Runner:
             warnings.simplefilter("ignore", MLIRWarning)
             outputs = dict(_flattened("result", module.run(function.sym_name, *given, **self.launch)))
         for position, (value, type) in enumerate(zip(given, types)):
-            if isinstance(value, np.ndarray) and not isinstance(type, TensorType | VectorType | ScalarType):
+            if isinstance(value, np.ndarray) and is_buffer(type):
                 outputs[f"argument {position}"] = value
         if numbers := _PRINTED_NUMBER.findall(printed.getvalue()):
             outputs["printed"] = np.array(numbers, np.float32)
@@ -257,7 +257,7 @@ def _fitted(arguments: Sequence[Any], types: Sequence[Type]) -> list[Any]:
     """Copies in the element types of this snapshot, which may have demoted them or made buffers of them."""
     fitted = list(arguments)
     for position, (value, type) in enumerate(zip(arguments, types)):
-        element = getattr(type, "element", type)
+        element = passed_element(type)
         if isinstance(element, ScalarType):
             with suppress(MLIRError):  # the call will say what is wrong with it
                 value = as_array(value, element)

@@ -17,8 +17,10 @@ from mlirlab.ir.types import (
     MemRefType,
     ScalarType,
     ShapedType,
+    TensorType,
     TupleType,
     Type,
+    VectorType,
     i1,
     row_major_strides,
 )
@@ -32,6 +34,16 @@ RANDOM_SIZE = 4
 
 class Mismatch(MLIRError):
     """A value does not suit its parameter. The message is the reason, if the two types do not tell it."""
+
+
+def is_buffer(type: Type) -> bool:
+    """Whether a call may write to an array that is passed for this type. A pointer is a scalar, but stands for one."""
+    return hasattr(type, "pointee") or not isinstance(type, TensorType | VectorType | ScalarType)
+
+
+def passed_element(type: Type) -> Any:
+    """The type of the numbers that Python passes for a parameter of this type."""
+    return getattr(type, "pointee", getattr(type, "element", type))
 
 
 def describe_value(value: Any) -> str:
