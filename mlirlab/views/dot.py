@@ -88,14 +88,15 @@ def dot_source(graph: Dataflow, highlighted: str | None = None) -> str:
             labeljust="l",
         )
     for edge in graph.edges:
-        dot.edge(names[edge.source], names[edge.target], **_edge_look(edge, footnotes))
+        ends = (edge.target, edge.source) if edge.kind == "back" else (edge.source, edge.target)  # dot draws downward
+        dot.edge(names[ends[0]], names[ends[1]], **_edge_look(edge, footnotes))
     return dot.source
 
 
 def _node_look(node: Node, is_highlighted: bool) -> dict[str, str]:
     tone = NODE_TONES.get(node.kind, style.Tone(style.INK, "#ffffff"))
     lines = [_font(node.title, 11, tone.ink, bold=node.kind not in ("data", "port"))]
-    name = node.names[-1:] if node.kind != "port" else ()
+    name = [name.partition("#")[0] for name in node.names[-1:] if node.kind != "port"]
     details = [" · ".join([*name, *node.lines[:1]]), *node.lines[1:]]
     lines += [_font(line, 9, style.MUTED) for line in details if line]
     look = {"label": _label(lines), "fillcolor": tone.wash, "color": "#aab2be" if tone.ink == style.INK else tone.ink}
@@ -113,7 +114,7 @@ def _cluster_look(cluster: Cluster) -> dict[str, str]:
 
 def _edge_look(edge: Edge, footnotes: list[str]) -> dict[str, str]:
     if edge.kind == "order":
-        return {"style": "invis"}
+        return {"style": "invis", "weight": "0"}
     lines = [_font(f" {edge.label} ", 9, style.MUTED)] if edge.label else []
     look = {}
     if edge.unfused:
@@ -121,5 +122,5 @@ def _edge_look(edge: Edge, footnotes: list[str]) -> dict[str, str]:
         lines += [_font(f" {line} ", 9, style.BAD.ink) for line in textwrap.wrap(why, 30)]
         look = {"color": style.BAD.ink}
     if edge.kind != "value":
-        look = {"style": "dashed", "color": style.INK, "constraint": str(edge.kind == "jump").lower()}
+        look = {"style": "dashed", "color": style.INK} | ({"weight": "8"} if edge.kind == "jump" else {"dir": "back"})
     return look | ({"label": _label(lines, "left")} if lines else {})

@@ -21,7 +21,7 @@ _LEGEND = {
     "fusion": "fusion group",
     "dispatch": "dispatch",
 }
-_PAGE_WIDTH, _SMALLEST_SCALE = 900, 0.75
+_PAGE_WIDTH, _SMALLEST_SCALE = 1000, 0.55
 
 
 class Graph:

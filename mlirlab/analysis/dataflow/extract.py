@@ -1,6 +1,7 @@
 """Walks a function and decides what becomes a node, what a cluster, and what is folded into an edge."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import count
 from typing import Any
 
@@ -76,7 +77,7 @@ class _Extraction:
         self._heads: dict[Cluster, Node] = {}
         self._op_of: dict[Node, Op] = {}
         self._stores: dict[Value, list[Origin]] = {}
-        self._uses: list[tuple[_Scope, Value, Node, str]] = []  # resolved last: a block may use a later one's value
+        self._uses: list[tuple[_Scope, Value, Node, str]] = []
         scope = _Scope(function)
         for argument in function.body.args if function.body.blocks else ():
             if argument.users:
@@ -130,16 +131,30 @@ class _Extraction:
         for number, block in enumerate(region.blocks):
             label = f"^{block.name or f'bb{number}'}"
             cluster = Cluster("block", label, parent=parent)
+            inner = scope
             if block is not region.entry:
-                heads[block] = self._heads[cluster] = self._add(Node("port", label, cluster=cluster), scope, block.args)
+                inner = self._block_scope(block, scope, cluster)
+                head = Node("port", label, [labels.listed(map(scope.name, block.args))], cluster)
+                heads[block] = self._heads[cluster] = self._add(head, inner, block.args)
             for op in block:
-                exits[block] = self._op(op, scope, cluster)
+                exits[block] = self._op(op, inner, cluster)
         position = {block: number for number, block in enumerate(region.blocks)}
         for block, branch in exits.items():
             for way, successor in enumerate(block.successors if branch else ()):
                 label = ("true", "false")[way] if block.last.name == "cf.cond_br" else ""
                 kind = "back" if position[successor] <= position[block] else "jump"
                 self.graph.edges.append(Edge(branch, heads[successor], label, kind))
+
+    def _block_scope(self, block: Block, outer: _Scope, cluster: Cluster) -> _Scope:
+        """A value from another block enters by name. An edge from there would stretch across the whole picture."""
+        scope = copy(outer)
+        scope.origins = {}
+        used = (value for op in block for inner in op.walk() for value in inner.operands)
+        for value in dict.fromkeys(used):
+            is_hidden = isinstance(value.owner, Op) and self._is_hidden(value.owner)
+            if value.block is not block and not block.ancestor_of(value.block.parent) and not is_hidden:
+                self._add(Node("port", scope.name(value), cluster=cluster), scope, [value])
+        return scope
 
     def _op(self, op: Op, scope: _Scope, cluster: Cluster | None) -> Node | None:
         if isinstance(op, iree_tensor_ext.DispatchTensorStore) and not self._is_partial(op):
@@ -250,11 +265,11 @@ class _Extraction:
             places = (op.bound.index(result) if result in op.bound else tie for result, tie in zip(op.results, op.ties))
             written = [self._stores.pop(kernel.args[place], []) for place in places]
         if len(self.graph.nodes) == drawn:  # it only loads and stores
-            copy = self._add(Node("data", "copy", cluster=cluster), scope)
+            mover = self._add(Node("data", "copy", cluster=cluster), scope)
             for value, mode in op.accesses():
                 if mode != "write":
-                    self._use(scope, value, copy)
-            written = [[copy]] * len(op.results)
+                    self._use(scope, value, mover)
+            written = [[mover]] * len(op.results)
         scope.origins.update(zip(op.results, written))
         self.graph.nodes[-1].names += tuple(map(scope.name, op.results))
 
@@ -268,7 +283,7 @@ def _role(op: Op, position: int) -> str:
     if not isinstance(op, linalg.Structured):
         return ""
     if position >= len(op.inputs):
-        return "out: "
+        return "out: " if len(op.inits) == 1 else f"out{position - len(op.inputs)}: "
     return f"{input_name(position)}: " if len(op.inputs) > 1 else ""
 
 

@@ -41,7 +41,7 @@ def _shortened(text: str, longest: int = 40) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def _listed(texts: Iterable[str]) -> str:
+def listed(texts: Iterable[str]) -> str:
     items = list(texts)
     return ", ".join(
         items if len(items) <= _MOST_LISTED else [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1} more"]
@@ -99,10 +99,11 @@ def node_text(op: Any, name: Namer) -> tuple[str, list[str]]:
         and not isinstance(op, linalg.Named)
     ):
         details.append(f"by {inner[0].name}")
-    data = [value for value in op.operands if value.type != index or all(r.type == index for r in op.results)]
+    computes_index = any(result.type == index for result in op.results)
+    data = [value for value in op.operands if value.type != index or computes_index]
     constants = list(filter(None, map(constant_text, data)))
     title = op.spelling if op.spelling and "." in op.spelling else op.name
-    return title, [_shortened(line, 48) for line in (*details, *([f"with {_listed(constants)}"] if constants else []))]
+    return title, [_shortened(line, 48) for line in (*details, *([f"with {listed(constants)}"] if constants else []))]
 
 
 def _constant_inputs(op: linalg.Generic) -> list[str]:
@@ -112,7 +113,7 @@ def _constant_inputs(op: linalg.Generic) -> list[str]:
         for position, (name, value) in enumerate(named)
         if op.reads(position) and not isinstance(value.type, ScalarType) and (text := constant_text(value))
     )
-    return list(filter(None, [_listed(texts)]))
+    return list(filter(None, [listed(texts)]))
 
 
 def _property(op: Op, name: str) -> Any:
@@ -139,5 +140,5 @@ def dispatch_lines(op: flow.Dispatching, name: Namer) -> list[str]:
     for mode in ("read", "read-write", "write"):
         tensors = [value for value, how in op.accesses() if how == mode and not isinstance(value.type, ScalarType)]
         if tensors:
-            lines.append(f"{mode}: {_listed(f'{name(value)} {type_text(value.type)}' for value in tensors)}")
+            lines.append(f"{mode}: {listed(f'{name(value)} {type_text(value.type)}' for value in tensors)}")
     return lines
