@@ -253,13 +253,6 @@ class AffineMap:
         """The inverse of a permutation."""
         return AffineMap.projection(len(self.results), map(self.plain_dims.index, range(self.dim_count)))
 
-    def compose(self, inner: AffineMap) -> AffineMap:
-        """`x -> self(inner(x))`. The symbols of `self` come first."""
-        symbols = [symbol(k) for k in range(self.symbol_count + inner.symbol_count)]
-        dims = [dim(k) for k in range(inner.dim_count)]
-        middle = [result.substitute(dims, symbols[self.symbol_count :]) for result in inner.results]
-        return AffineMap.of(inner.dim_count, (r.substitute(middle, symbols) for r in self.results), len(symbols))
-
     def evaluate(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
         """The results, given the dimensions followed by the symbols."""
         symbols = inputs[self.dim_count :]
