@@ -84,7 +84,7 @@ def test_a_function_dump_borrows_the_resources_of_the_module():
 
 def test_text_around_dumps_is_kept_and_a_cut_dump_is_marked():
     warning, crash = "x.mlir:1:2: warning: odd {\n  %0 = foo\n  ^", "Stack dump:\n0. Program arguments: opt @file"
-    log = parse_log(f"Skip to content\n{dump('A', ADD + warning)}\n{dump('B', ADD[:75])}{crash}\n")
+    log = parse_log(f"Skip to content\n{dump('A', ADD + warning)}\n{dump('B', ADD[:64])}{crash}\n")
     assert [snapshot.messages for snapshot in log] == [warning, crash]
     assert [snapshot.truncated for snapshot in log] == [False, True]
     assert log[0].module.run("f", 1.0, 2.0) == 3

@@ -17,6 +17,7 @@ from mlirlab.logs.lines import Line, Local
 Key = Callable[[Line], Hashable]
 Pair = tuple[int, int]
 _HISTORY, _CONTEXT, _SHAPE, _OP_NAME = map(attrgetter, ("history", "context", "shape", "op_name"))
+_CONTEXT_AND_LAYOUT = attrgetter("context", "layout")
 _SMALL = 60  # lines; difflib takes quadratic time or worse, so it gets no more than this
 
 
@@ -28,8 +29,8 @@ class Row(NamedTuple):
 
 
 def align(old: list[Line], new: list[Line]) -> list[Row]:
-    by_use = [_unique(_HISTORY), _common_ends(_HISTORY), _common_ends(_CONTEXT), _unique(_CONTEXT), _in_order(_CONTEXT)]
-    pairs = _matches(old, new, [*by_use, _in_order(_SHAPE)])
+    sure = [_unique(_HISTORY), _common_ends(_HISTORY), _common_ends(_CONTEXT), _unique(_CONTEXT_AND_LAYOUT)]
+    pairs = _matches(old, new, [*sure, _unique(_CONTEXT), _in_order(_CONTEXT), _in_order(_SHAPE)])
     hunks = [(old[rows], new[columns]) for rows, columns in _gaps(pairs, len(old), len(new))]
     partners = _Partners(hunks)
     for i, j in pairs:
@@ -170,7 +171,7 @@ class _Partners:
         self._hunks = hunks
         self._hunk_of = {line: number for number, (old, new) in enumerate(hunks) for line in old + new}
         self._partner: dict[Local, Local] = {}  # both ways
-        self._latest: dict[int, tuple[int, int]] = {}
+        self._latest: dict[int, tuple[Pair, Pair]] = {}
 
     def _join(self, old: Local, new: Local) -> None:
         if old not in self._partner and new not in self._partner:
@@ -200,7 +201,7 @@ class _Partners:
         if new.name[0] == "^" and new.site.shape[0] != "^":  # its label was cut off
             self._join(old, new)
         elif hunk is not None and hunk == self._hunk_of.get(new.site):
-            place = (old.site.number << 16) + old.position, (new.site.number << 16) + new.position
+            place = (old.site.index, old.position), (new.site.index, new.position)
             latest = self._latest.setdefault(hunk, place)
             if (place[0] < latest[0]) == (place[1] < latest[1]):
                 self._latest[hunk] = place

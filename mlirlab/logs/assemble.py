@@ -15,7 +15,7 @@ from mlirlab.syntax import read_ops
 
 _RESOURCE_USE = re.compile(r'dense_resource<("[^"\n]*"|[\w$.-]+)>')
 _BUILTIN_MODULE = re.compile(r'\s*"?(?:builtin\.)?module\b')
-_CACHED_TEXT = 2 * 2**20
+_CACHED_TEXT = 2**20
 
 
 class Assembler:

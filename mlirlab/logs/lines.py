@@ -53,6 +53,8 @@ class Line:
     shape: str  # no names, locations, aliases or indentation
     depth: int = 0
     locals: list[Local] = field(default_factory=list)  # what each name on the line refers to
+    index: int = 0  # among the lines that count
+    layout: int = 0  # a hash of its shape and how far back the lines that it uses are
     context: int = 0  # a hash of its shape and the shapes of the lines that it uses
     history: int = 0  # a hash of its shape and of all that it depends on
 
@@ -160,5 +162,7 @@ class _Reader:
         # Labels, yields and braces look alike everywhere, so they go by the op that they belong to.
         owner = opener if opener and line.shape[:1] != "%" and opener is not self.lines[0] else None
         sites = [(local.position, local.site if local.site is not self.lines[0] else None) for local in used]
+        line.index = len(self.lines)
+        line.layout = hash((line.shape, *[(k, site and line.index - site.index) for k, site in sites]))
         line.context = hash((line.shape, owner and owner.context, *[(k, site and site.shape) for k, site in sites]))
         line.history = hash((line.shape, owner and owner.history, *[(k, site and site.history) for k, site in sites]))
