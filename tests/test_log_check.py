@@ -111,6 +111,16 @@ def test_written_buffers_are_compared_and_the_callers_are_left_alone(tmp_path):
     assert (check.first_divergence, str(check.worst), buffer) == (1, "argument 0 is 2, but was 1", 0)
 
 
+def test_random_inputs_are_redrawn_if_the_answer_would_hide_a_fault(tmp_path):
+    masked = """func.func @f(%a: tensor<50xf32>) -> tensor<50xf32> {
+      %zero = arith.constant dense<0.0> : tensor<50xf32>
+      %one = arith.constant dense<1.0> : tensor<50xf32>
+      %mask = arith.cmpf oeq, %a, %zero : tensor<50xf32>
+      %0 = arith.select %mask, %one, %zero : tensor<50xi1>, tensor<50xf32>
+      return %0 : tensor<50xf32>\n}\n"""
+    assert log_of(masked, masked.replace("1.0", "2.0")).check(reproducer=tmp_path).first_divergence == 1
+
+
 def test_a_check_that_can_run_nothing_is_an_error():
     with pytest.raises(MLIRError, match="takes 2 arguments"):
         log_of(ADD, ADD).check("f", 1.0)

@@ -147,11 +147,26 @@ def _longest_rising(pairs: list[Pair]) -> list[Pair]:
     return found[::-1]
 
 
+def _most_alike(old: list[Line], new: list[Line]) -> list[Pair]:
+    """Pairs lines of the same op, in order, so that they have the most words in common."""
+    words = {line: set(line.shape[:2000].split()) for line in old + new}
+    names = [line.op_name for line in new]
+    best: list[tuple[float, tuple[Pair, ...]]] = [(0.0, ())] * (len(new) + 1)  # for the old lines so far and new[:j]
+    for i, line in enumerate(old):
+        above, name, best = best, line.op_name, best[:1]
+        for j, other in enumerate(new):
+            best.append(max(best[j], above[j + 1]))
+            if name == names[j]:
+                likeness = len(words[line] & words[other]) / len(words[line] | words[other])
+                best[-1] = max(best[-1], (above[j][0] + likeness, (*above[j][1], (i, j))))
+    return list(best[-1][1])
+
+
 def _edits(old: list[Line], new: list[Line], partners: "_Partners") -> list[tuple[Line | None, Line | None, bool]]:
     """Lays out one changed stretch, with lines of the same op side by side."""
     if not (old or new):
         return []
-    pairs = _matches(old, new, [_in_order(_OP_NAME)])
+    pairs = _most_alike(old, new) if len(old) * len(new) <= _SMALL**2 else _in_order(_OP_NAME)(old, new)
     counts: tuple[Counter[Hashable], ...] = Counter(map(_OP_NAME, old)), Counter(map(_OP_NAME, new))
     rows: list[tuple[Line | None, Line | None, bool]] = []
     for number, (left, right) in enumerate(_gaps(pairs, len(old), len(new))):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 SAME, DIFFERENT, NOT_RUNNABLE = "same", "different", "not runnable"
 Outputs = dict[str, np.ndarray]
+_ENOUGH_VARIETY = 0.25
 _PRINTED_NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)(?![\w.])")
 
 
@@ -72,7 +73,7 @@ class Check:
     @property
     def _headline(self) -> str:
         if self.first_divergence is None:
-            return "No pass changed the answer" if self._all_ran else "No snapshot that runs has another answer"
+            return "No pass changed the answer" if self._all_ran else "Every snapshot that runs has the same answer"
         return f"{self.pass_name} changed the answer (snapshot {self.first_divergence})"
 
     @property
@@ -95,8 +96,8 @@ class Check:
                 found.append(f"The snapshots just before it cannot run, so the fault may also lie in {_some(unseen)}.")
         elif not reference:
             found.append("The function returns, writes and prints nothing, so there was no answer to compare.")
-        elif all(tolerance.is_inexact(a.dtype) and np.isnan(a).all() for a in reference.values()):
-            found.append("The answer is all NaN, which would hide a fault. Pass inputs that suit the function.")
+        elif self._runner.arguments and not tolerance.variety(reference.values()):
+            found.append("The answer is all zero or NaN, which could hide a fault. Pass inputs that suit the function.")
         return found
 
     @property
@@ -128,7 +129,9 @@ def _some(items: list[str]) -> str:
 def progress_bar(snapshots: Sequence[Snapshot]) -> Iterable[Snapshot]:
     from tqdm.auto import tqdm
 
-    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=0.3)
+    from mlirlab.widgets import is_static
+
+    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=0.3, disable=is_static())
 
 
 def run_check(
@@ -202,8 +205,20 @@ class Runner:
         if self.seed is not None:
             self.arguments = random_arguments(function, self.seed)
         self.reference = self._call(module, self.arguments)
+        if self.seed is not None and tolerance.variety(self.reference.values()) < _ENOUGH_VARIETY:
+            self._try_other_inputs(module)
         self.arguments = _fitted(self.arguments, [parameter.type for parameter in parameters(function)])
         self._first, self._eps = module, tolerance.arithmetic_epsilon(module)
+
+    def _try_other_inputs(self, module: Module) -> None:
+        """An answer of zeros or NaNs hides faults. The function may want positive numbers, or a mask with zeros."""
+        normal = self.arguments
+        for reshape in (np.abs, lambda x: np.where(x > 0.5, x, 0), lambda x: np.abs(x) / 4 + 0.125):
+            arguments = [np.asarray(reshape(x), x.dtype) if _is_float_array(x) else x for x in normal]
+            with suppress(MLIRError):
+                outputs = self._call(module, arguments)
+                if tolerance.variety(outputs.values()) > 1.5 * tolerance.variety((self.reference or {}).values()):
+                    self.arguments, self.reference = arguments, outputs
 
     def _call(self, module: Module, arguments: Sequence[Any]) -> Outputs:
         """The results, the buffers as the call left them, and the numbers that it printed."""

@@ -1,6 +1,6 @@
 """Decides whether two answers differ by more than rounding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,6 +65,13 @@ def typical_size(array: np.ndarray) -> float:
     sizes = np.abs(widened(array))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     return float(np.median(sizes)) if sizes.size else 0.0
+
+
+def variety(outputs: Iterable[np.ndarray]) -> float:
+    """The share of the elements that could show a fault: those that are finite and not zero."""
+    arrays = [widened(output) for output in outputs]
+    telling = sum(np.count_nonzero(np.isfinite(array) & (array != 0)) for array in arrays)
+    return float(telling / max(sum(array.size for array in arrays), 1))
 
 
 def compare(

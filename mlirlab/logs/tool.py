@@ -43,7 +43,9 @@ def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -
         pieces[-1] = header, f"{last}\n{Path(path).name}: error: exited with status {status}\n", line
     if not (source or pieces):
         raise MLIRError(f"{tool} printed no IR", hint="it must take MLIR's --mlir-print-ir-after-all, as mlir-opt does")
-    return PassLog(entries_of([(INPUT, source or text, 1), *pieces] if source else pieces), preamble=preamble.strip())
+    return PassLog(
+        entries_of([(INPUT, source or text, 1), *pieces] if source else pieces), Path(path).name, preamble.strip()
+    )
 
 
 def find_tool(tool: str) -> str:

@@ -105,6 +105,7 @@ class Viewer {
     on("layouts", "click", ({ value }) => value && this.setLayout(value));
     on("run-check", "click", () => this.model.send("check"));
     on("page", "click", (target) => target.closest("[data-everything]") && this.set({ everything: true }));
+    on("page", "click", (target) => target.matches("img") && target.classList.toggle("ml-zoomed"));
     this.root.addEventListener("keydown", (event) => {
       const inPage = event.target.closest(".ml-page");
       const direction = { ArrowLeft: -1, ArrowRight: 1, ...(inPage ? {} : { ArrowUp: -1, ArrowDown: 1 }) }[event.key];
