@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes
 from mlirlab.dialects.memref.accesses import copy_into
 from mlirlab.dialects.memref.layouts import filled_with
 from mlirlab.dialects.memref.metadata import CONVERSION
-from mlirlab.dialects.tensor.elements import filled_in, require_dynamic_sizes
 from mlirlab.ir import (
     ALLOCATES,
     MAY_FAIL,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mlirlab.dialects.hal.tensors import BufferViewType, as_tensor
+from mlirlab.dialects.hal.buffers import BufferViewType, as_tensor
 from mlirlab.ir import MAY_FAIL, PURE, Dialect, IndexType, Kernel, Op, Operand, Operands, Result, TensorType
 
 iree_input = Dialect("iree_input")

@@ -6,9 +6,9 @@ from typing import Any
 from mlirlab.dialects import affine, flow, linalg, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.dims import dims_of_each
+from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.families.workgroups import IdQuery
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad, DispatchTensorStore
-from mlirlab.dialects.tensor.elements import filled_in
 from mlirlab.ir import DYNAMIC, WRITES, Block, Function, Op, Region, Value, index
 from mlirlab.ir.affine import ceil_div, symbol
 from mlirlab.passes.canonicalize.sizes import resolve_dim

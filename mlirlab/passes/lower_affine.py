@@ -5,9 +5,9 @@ from functools import reduce
 from typing import Any
 
 from mlirlab.dialects import affine, arith, memref, scf, vector
-from mlirlab.dialects.affine.control import grouped, neutral
 from mlirlab.dialects.affine.indices import inner_sizes
-from mlirlab.dialects.memref.accesses import COMBINERS
+from mlirlab.dialects.families.shapes import grouped
+from mlirlab.dialects.memref.combiners import COMBINERS, neutral
 from mlirlab.ir import AffineExpr, AffineMap, Op, Region, Value, i1
 from mlirlab.ir.affine import Atom, Variable
 from mlirlab.passes.registry import compiler_pass

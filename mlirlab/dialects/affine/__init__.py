@@ -2,5 +2,6 @@
 
 from mlirlab.dialects.affine.accesses import Load, Prefetch, Store, VectorLoad, VectorStore
 from mlirlab.dialects.affine.building import apply, as_value, maximum, minimum, simplified
-from mlirlab.dialects.affine.control import For, If, Parallel, Yield
+from mlirlab.dialects.affine.control import For, If, Yield
 from mlirlab.dialects.affine.indices import Apply, DelinearizeIndex, LinearizeIndex, Max, Min
+from mlirlab.dialects.affine.parallel import Parallel

@@ -1,47 +1,28 @@
 """Loops and conditionals whose bounds are affine."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise, product
-from typing import Annotated, Any
-
-import numpy as np
+from typing import Any
 
 from mlirlab.dialects.affine.dialect import affine, application_text, parse_application, require_inputs
 from mlirlab.dialects.families.conditionals import BRANCHES, Conditional, choose
-from mlirlab.dialects.families.loops import CarryingLoop, steps
-from mlirlab.dialects.families.terminators import Yielding, require_yields
-from mlirlab.dialects.memref.accesses import COMBINERS, CombinerKind, combiner, require_combinable
+from mlirlab.dialects.families.loops import CarryingLoop
+from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.ir import (
-    PURE,
     AffineMap,
-    DenseElements,
     IndexInt,
     IndexType,
     IntegerSet,
-    IntList,
     Kernel,
     Map,
-    Op,
     Operands,
-    Region,
-    Results,
-    TensorType,
-    Type,
     Value,
-    element_of,
-    i32,
     index,
-    shape_of,
 )
 from mlirlab.ir.affine import symbol
-from mlirlab.ir.kinds import IntsKind, ListKind
 from mlirlab.runtime.poison import require_clean
 from mlirlab.syntax import OpState, Parser, Printer
 
 _JUST_A_SYMBOL = AffineMap.of(0, [symbol(0)], 1)
-GroupSizes = Annotated[
-    tuple[int, ...], IntsKind(lambda sizes: DenseElements(TensorType((len(sizes),), i32), np.array(sizes, np.int32)))
-]
 
 
 @affine.op("yield")
@@ -169,125 +150,3 @@ class If(Conditional):
             return choose(run, self.condition.contains(inputs), then_region, else_region)
 
         return branch
-
-
-def grouped(items: Sequence[Any], sizes: Sequence[int]) -> list[Sequence[Any]]:
-    return [items[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
-
-
-def _parse_grouped_bounds(parser: Parser, keyword: str) -> tuple[AffineMap, list[Value], list[int]]:
-    """`(max(0, %i), 4)`: the map with a result per expression, its inputs, and how many results each loop has."""
-
-    def expression() -> str:
-        start = parser.start
-        while parser.token not in (",", ")", ""):
-            parser.enclosed("(") if parser.token == "(" else parser.advance()
-        return parser.code[start : parser.previous_end]
-
-    def group() -> list[str]:
-        return parser.bracketed("(", expression, ")") if parser.accept(keyword) else [expression()]
-
-    location, groups = parser.at(parser.start + 1), parser.bracketed("(", group, ")")
-    map, names = parser.attributes.subscripts(", ".join(text for texts in groups for text in texts), location)
-    inputs = [parser.scopes.values.get(name) or parser.scopes.stand_in(name, location) for name in names]
-    return map, inputs, [len(texts) for texts in groups]
-
-
-@affine.op("parallel", PURE)
-class Parallel(Op):
-    """A nest of loops with independent iterations. Each result combines what all the iterations yield."""
-
-    example = """
-        %sum = affine.parallel (%i, %j) = (0, 0) to (4, 6) step (1, 2) reduce ("addi") -> (i32) {
-          %column = arith.index_cast %j : index to i32
-          affine.yield %column : i32
-        }
-    """
-    terminator, implicit_terminator = Yield, True
-    ir_names = {
-        "lower_map": "lowerBoundsMap",
-        "lower_groups": "lowerBoundsGroups",
-        "upper_map": "upperBoundsMap",
-        "upper_groups": "upperBoundsGroups",
-    }
-    inputs: Operands[IndexType]
-    outputs: Results
-    lower_map: Map
-    lower_groups: GroupSizes
-    upper_map: Map
-    upper_groups: GroupSizes
-    steps: IntList
-    reductions: Annotated[tuple[str, ...], ListKind(CombinerKind())]
-    body: Region
-
-    def bounds(self, inputs: Sequence[Any]) -> list[tuple[AffineMap, Sequence[Any], Sequence[int]]]:
-        """The map, its share of `inputs`, and the group sizes: for the lower bounds, then for the upper."""
-        split = self.lower_map.input_count
-        return [
-            (self.lower_map, inputs[:split], self.lower_groups),
-            (self.upper_map, inputs[split:], self.upper_groups),
-        ]
-
-    @classmethod
-    def parse(cls, parser: Parser, state: OpState) -> None:
-        variables, fields = parser.bracketed("(", lambda: parser.argument(index), ")"), state.fields
-        fields["inputs"] = []
-        for word, side, keyword in (("=", "lower", "max"), ("to", "upper", "min")):
-            parser.expect(word)
-            fields[f"{side}_map"], inputs, fields[f"{side}_groups"] = _parse_grouped_bounds(parser, keyword)
-            fields["inputs"] += inputs
-        fields["steps"] = parser.bracketed("(", parser.integer, ")") if parser.accept("step") else [1] * len(variables)
-        reduces = parser.accept("reduce")
-        fields["reductions"] = parser.bracketed("(", lambda: CombinerKind().parse(parser), ")") if reduces else []
-        state.types = parser.result_types() if parser.accept("->") else []
-        fields["body"] = parser.region(variables)
-        state.attributes.update(parser.dictionary())
-
-    def print(self, printer: Printer) -> None:
-        printer.words(f"({printer.values(self.body.args)})")
-        for (map, inputs, sizes), word, keyword in zip(self.bounds(self.inputs), ("=", "to"), ("max", "min")):
-            groups = grouped(printer.subscripts(map, inputs).split(", "), sizes)
-            texts = (group[0] if len(group) == 1 else f"{keyword}({', '.join(group)})" for group in groups)
-            printer.words(f"{word} ({', '.join(texts)})")
-        if set(self.steps) - {1}:
-            printer.words(f"step ({printer.values(self.steps)})")
-        if self.results:
-            kinds = ", ".join(f'"{kind}"' for kind in self.reductions)
-            printer.words(f"reduce ({kinds}) -> ({printer.types(self.results)})")
-        printer.region(self.body)
-        printer.words(printer.dictionary(self, self.schema.fields))
-
-    def verify(self) -> None:
-        for map, inputs, sizes in self.bounds(self.inputs):
-            require_inputs(self, map, inputs)
-            fits = len(sizes) == len(self.steps) and sum(sizes) == len(map.results) and min(sizes, default=1) > 0
-            self.require(fits, "each loop needs two bounds and a step")
-        self.require(min(self.steps, default=1) > 0, "each step must be positive")
-        self.require(self.body.blocks, "it needs a body")
-        self.require_types(self.body.args, [index] * len(self.steps), "the induction variables")
-        self.require(len(self.reductions) == len(self.results), "each result needs one kind of reduction")
-        for kind, result in zip(self.reductions, self.results):
-            self.require(kind != "assign", "assign is not a reduction")
-            require_combinable(self, kind, result.type)
-        require_yields(self.body, (result.type for result in self.results))
-
-    def semantics(self) -> Kernel:
-        pairs = [(kind, result.type) for kind, result in zip(self.reductions, self.results)]
-        combiners, neutrals = [combiner(*pair) for pair in pairs], [neutral(*pair) for pair in pairs]
-
-        def loop(inputs: tuple[Any, ...], body: Kernel) -> list[Any]:
-            lower, upper = (grouped(map.evaluate(part), sizes) for map, part, sizes in self.bounds(inputs))
-            totals = neutrals
-            for point in product(*(steps(max(a), min(b), k, np.int64) for a, b, k in zip(lower, upper, self.steps))):
-                values = body(*point)
-                require_clean(values, "is used", self)
-                totals = [combine(total, value) for combine, total, value in zip(combiners, totals, values)]
-            return totals
-
-        return loop
-
-
-def neutral(kind: str, type: Type) -> Any:
-    """Where a reduction of `affine.parallel` starts. A sum of nothing is +0.0."""
-    value = type.dtype.type(0) if kind == "addf" else COMBINERS[kind].monoid.neutral(element_of(type))
-    return np.broadcast_to(value, shape_of(type))[()]

@@ -3,6 +3,7 @@
 from mlirlab.dialects.arith.casts import (
     Bitcast,
     Cast,
+    ConvertF,
     ExtF,
     ExtSI,
     ExtUI,
@@ -10,6 +11,8 @@ from mlirlab.dialects.arith.casts import (
     FPToUI,
     IndexCast,
     IndexCastUI,
+    ScalingExtF,
+    ScalingTruncF,
     SIToFP,
     TruncF,
     TruncI,
@@ -21,6 +24,7 @@ from mlirlab.dialects.arith.constants import Constant, constant
 from mlirlab.dialects.arith.floats import AddF, DivF, MaximumF, MaxNumF, MinimumF, MinNumF, MulF, NegF, RemF, SubF
 from mlirlab.dialects.arith.integers import (
     AddI,
+    AddUIExtended,
     AndI,
     CeilDivSI,
     CeilDivUI,
@@ -32,6 +36,8 @@ from mlirlab.dialects.arith.integers import (
     MinSI,
     MinUI,
     MulI,
+    MulSIExtended,
+    MulUIExtended,
     OrI,
     RemSI,
     RemUI,
@@ -39,5 +45,6 @@ from mlirlab.dialects.arith.integers import (
     ShRSI,
     ShRUI,
     SubI,
+    SubUIExtended,
     XOrI,
 )

@@ -1,3 +1,5 @@
+"""The arith dialect's name."""
+
 from mlirlab.ir import Dialect
 
 arith = Dialect("arith")

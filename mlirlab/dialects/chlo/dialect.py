@@ -1,3 +1,5 @@
+"""The chlo dialect's name."""
+
 from mlirlab.ir import Dialect
 
 chlo = Dialect("chlo")

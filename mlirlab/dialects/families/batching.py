@@ -52,7 +52,7 @@ def batched_loop(loop: Any) -> tuple[Kernel, list[Value]] | None:
         for start in range(0, len(positions), batch):
             part = positions[start : start + batch]
             run.lanes = {**outer, axis: len(part)}
-            body(np.arange(part.start, part.stop, part.step, np.int64).reshape(-1, *[1] * axis))
+            body(np.arange(part.start, part.stop, part.step, dtype=np.int64).reshape(-1, *[1] * axis))
         run.lanes = outer
         return ()
 

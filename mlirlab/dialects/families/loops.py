@@ -25,7 +25,7 @@ def _counting(positions: range, scalar: Any) -> Iterable[Any]:
     if scalar is not np.int64 or abs(positions.stop) + abs(positions.start) + positions.step > 1 << 53:
         return map(scalar, positions)
     parts = (positions[start : start + 4096] for start in range(0, len(positions), 4096))
-    return chain.from_iterable(np.arange(part.start, part.stop, part.step, np.int64) for part in parts)
+    return chain.from_iterable(np.arange(part.start, part.stop, part.step, dtype=np.int64) for part in parts)
 
 
 def steps(lower: Any, upper: Any, step: Any, scalar: Callable[[int], Any]) -> Iterable[Any]:

@@ -1,3 +1,5 @@
+"""The flow dialect's name."""
+
 from mlirlab.ir import Dialect
 
 flow = Dialect("flow")

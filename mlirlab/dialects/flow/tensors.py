@@ -15,9 +15,10 @@ from mlirlab.dialects.families.dims import (
     reshaped,
     shape_with,
 )
+from mlirlab.dialects.families.shapes import require_indices
 from mlirlab.dialects.flow.dialect import flow
 from mlirlab.dialects.iree_tensor_ext import Reinterpreting
-from mlirlab.dialects.tensor.elements import MATRIX, require_indices
+from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,

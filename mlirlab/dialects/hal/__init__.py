@@ -1,15 +1,20 @@
 """The parts of IREE's hardware abstraction layer that stand at a program's edges and inside its kernels."""
 
-from mlirlab.dialects.hal import fences
-from mlirlab.dialects.hal.interface import InterfaceBindingSubspan, InterfaceConstantLoad
-from mlirlab.dialects.hal.tensors import BufferViewDim, BufferViewType, TensorExport, TensorImport
-
-__all__ = [
-    "BufferViewDim",
-    "BufferViewType",
-    "InterfaceBindingSubspan",
-    "InterfaceConstantLoad",
-    "TensorExport",
-    "TensorImport",
-    "fences",
-]
+from mlirlab.dialects.hal.buffers import BufferViewType
+from mlirlab.dialects.hal.fences import DevicesGet, FenceAwait, FenceCreate, FenceSignal
+from mlirlab.dialects.hal.interface import (
+    InterfaceBindingSubspan,
+    InterfaceConstantLoad,
+    InterfaceWorkgroupCount,
+    InterfaceWorkgroupID,
+    InterfaceWorkgroupSize,
+)
+from mlirlab.dialects.hal.tensors import (
+    BufferViewDim,
+    BufferViewRank,
+    TensorAlias,
+    TensorBarrier,
+    TensorExport,
+    TensorImport,
+    TensorTransients,
+)

@@ -1,3 +1,5 @@
+"""The hal dialect's name."""
+
 from mlirlab.ir import Dialect
 
 hal = Dialect("hal")

@@ -9,8 +9,8 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, shape_with
 from mlirlab.dialects.families.workgroups import CountQuery, IdQuery, SizeQuery
+from mlirlab.dialects.hal.buffers import shaped_span, span_of
 from mlirlab.dialects.hal.dialect import hal
-from mlirlab.dialects.hal.tensors import shaped_span, span_of
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorType
 from mlirlab.ir import (
     DYNAMIC,

@@ -1,6 +1,5 @@
-"""Where tensors enter and leave a program. A buffer view is an array whose type the program does not state."""
+"""Where tensors enter and leave a program."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,10 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, require_shape, shape_with
 from mlirlab.dialects.families.reinterpret import reinterpreted
+from mlirlab.dialects.families.shapes import dimension
+from mlirlab.dialects.hal.buffers import BufferType, BufferViewType, as_tensor, shaped_span
 from mlirlab.dialects.hal.dialect import hal
-from mlirlab.dialects.tensor.elements import MATRIX, dimension
+from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,
@@ -34,9 +35,7 @@ from mlirlab.ir import (
     TypeAttr,
     index,
 )
-from mlirlab.runtime.arguments import Mismatch, as_array, describe_value, to_runtime
 from mlirlab.runtime.numerics import wrap
-from mlirlab.runtime.run import Run
 from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
 from mlirlab.syntax.state import SEGMENT_NAMES
@@ -44,70 +43,6 @@ from mlirlab.syntax.state import SEGMENT_NAMES
 _VIEW = f"""{MATRIX}
 %view = hal.tensor.export %t "output0" : tensor<2x3xi32> -> !hal.buffer_view
 """
-
-
-@dataclass(frozen=True, repr=False)
-class BufferViewType(Type):
-    noun = "a buffer view"
-
-    def __str__(self) -> str:
-        return "!hal.buffer_view"
-
-
-@dataclass(frozen=True, repr=False)
-class BufferType(Type):
-    """Bytes with no shape. Python passes any array, which may be written in place."""
-
-    noun = "a buffer"
-
-    def __str__(self) -> str:
-        return "!hal.buffer"
-
-
-hal.type("buffer_view", spellings=["iree_input.buffer_view"])(lambda body, attributes: BufferViewType())
-hal.type("buffer", spellings=["iree_input.buffer"])(lambda body, attributes: BufferType())
-
-
-@to_runtime.register
-def _view(type: BufferViewType, value: Any, run: Run) -> Any:
-    try:
-        array = np.asarray(value).view()
-    except ValueError:
-        raise Mismatch("it is not a regular array") from None
-    array.flags.writeable = False
-    return array
-
-
-@to_runtime.register
-def _buffer(type: BufferType, value: Any, run: Run) -> Any:
-    if not isinstance(value, np.ndarray) or not value.flags.c_contiguous:
-        raise Mismatch("a buffer must be a contiguous NumPy array")
-    return value
-
-
-def span_of(buffer: np.ndarray, offset: Any, dtype: np.dtype) -> np.ndarray:
-    """The elements of a contiguous array from a byte offset on, as a flat view."""
-    raw = buffer.reshape(-1).view(np.uint8)
-    if not 0 <= offset <= raw.size or offset % dtype.itemsize:
-        raise MLIRError(f"no {dtype} element starts at byte {offset} of a buffer of {raw.size} bytes")
-    return raw[offset : raw.size - raw.size % dtype.itemsize].view(dtype)
-
-
-def shaped_span(buffer: np.ndarray, offset: Any, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    span, size = span_of(buffer, offset, dtype), int(np.prod(shape))
-    if span.size < size:
-        raise MLIRError(f"the shape {list(shape)} has {size} elements, but its buffer has room for {span.size}")
-    return span[:size].reshape(shape)
-
-
-def as_tensor(view: Any, type: TensorType) -> np.ndarray:
-    try:
-        array = as_array(view, type.element)
-    except Mismatch:
-        array = None
-    if array is None or not type.admits(array.shape):
-        raise MLIRError(f"expected {type}, but the buffer view holds {describe_value(view)}")
-    return array
 
 
 def _recoded(array: Any, source: TensorType, target: TensorType, shape: tuple[int, ...]) -> Any:

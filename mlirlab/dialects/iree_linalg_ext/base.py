@@ -1,6 +1,5 @@
 """What the ops of this dialect share: they compute new contents for their `outs`, which are tensors or memrefs."""
 
-import operator
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
@@ -13,26 +12,19 @@ from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import (
     READS,
     WRITES,
-    AnyAttr,
-    IndexType,
-    Int,
     Kernel,
-    Maps,
     MemRefType,
     Op,
     Operands,
-    Region,
-    Result,
     Results,
-    ShapedType,
     TensorType,
     Type,
+    Value,
     element_of,
-    index,
     shape_of,
 )
 from mlirlab.ir.kinds import IntsKind
-from mlirlab.ir.types import shapes_agree, size_text, types_agree
+from mlirlab.ir.types import shapes_agree, size_text
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.whole_array import ScalarFunction
 from mlirlab.syntax import OpState, Parser, Printer
@@ -153,7 +145,7 @@ class Updating(Op):
         return kernel
 
 
-_CUSTOM = """
+CUSTOM_EXAMPLE = """
     %x = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
     %doubled = iree_linalg_ext.custom_op {indexing_maps = [affine_map<(i) -> (i)>],
         iterator_types = [#iree_linalg_ext.iterator_type<parallel>]} outs(%x : tensor<2xf32>) {
@@ -169,50 +161,13 @@ _CUSTOM = """
 class Yield(Yielding):
     """Gives the result of an op's body."""
 
-    example = _CUSTOM
+    example = CUSTOM_EXAMPLE
 
 
-@iree_linalg_ext.op("custom_op")
-class CustomOp(Updating):
-    """Ops that are to be tiled as one. The body works on tiles; here a tile is the whole of each operand."""
+class Overwriting(Updating):
+    """It sets every element of its outs, so only their shapes matter."""
 
-    syntax = (
-        "{indexing_maps = $indexing_maps, iterator_types = $iterator_types} attr-dict-with-keyword"
-        f" {INS_OUTS} $body {RESULTS}"
-    )
-    example = _CUSTOM
-    terminator = Yield
-    init_counts = None
-    indexing_maps: Maps
-    iterator_types: AnyAttr
-    body: Region
+    input_counts: ClassVar[Sequence[int]] = (1,)
 
-    def verify(self) -> None:
-        super().verify()
-        self.require(self.body.blocks, "it needs a body")
-        for tiles, wholes in ((self.body.args, self.operands), (self.body.yielded, self.inits)):
-            fits = len(tiles) == len(wholes) and all(types_agree(a.type, b.type) for a, b in zip(tiles, wholes))
-            self.require(fits, "its body must take a tile of each operand, and yield one of each of its outs")
-
-    def body_caller(self) -> Kernel:
-        return operator.call
-
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        (body,) = more
-        return body(*(a if isinstance(v.type, ShapedType) else a[()] for a, v in zip([*inputs, *inits], self.operands)))
-
-
-@iree_linalg_ext.op("index", READS)
-class Index(Op):
-    """Where the current tile of a `custom_op` starts along one loop."""
-
-    syntax = "$dim attr-dict : type($result)"
-    example = _CUSTOM
-    dim: Int
-    result: Result[IndexType]
-
-    def infer(self) -> Type:
-        return index
-
-    def semantics(self) -> Kernel:
-        return lambda: np.int64(0)
+    def fully_overwrites(self, value: Value) -> bool:
+        return value not in self.inputs

@@ -1,3 +1,5 @@
+"""The iree_linalg_ext dialect's name."""
+
 from mlirlab.ir import Dialect
 
 iree_linalg_ext = Dialect("iree_linalg_ext")

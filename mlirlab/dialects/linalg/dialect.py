@@ -1,3 +1,5 @@
+"""The linalg dialect's name."""
+
 from mlirlab.ir import Dialect
 
 linalg = Dialect("linalg")

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects import arith, tensor
+from mlirlab.dialects.families.shapes import reshaped
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.linalg.composite import Composite, transposed
 from mlirlab.dialects.linalg.dialect import linalg
-from mlirlab.dialects.tensor.shapes import reshaped
 from mlirlab.ir import DYNAMIC, Ints, Mixed, OptionalOperand, ShapedType, Value
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.types import is_permutation, shapes_agree, times

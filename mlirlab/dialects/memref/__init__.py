@@ -1,14 +1,6 @@
 """The memref dialect: buffers that are written in place, and views that share them."""
 
-from mlirlab.dialects.memref.accesses import (
-    AtomicRMW,
-    AtomicYield,
-    Copy,
-    GenericAtomicRMW,
-    Load,
-    Prefetch,
-    Store,
-)
+from mlirlab.dialects.memref.accesses import Copy, Load, Prefetch, Store
 from mlirlab.dialects.memref.allocation import (
     Alloc,
     Alloca,
@@ -19,6 +11,7 @@ from mlirlab.dialects.memref.allocation import (
     Global,
     Realloc,
 )
+from mlirlab.dialects.memref.atomics import AtomicRMW, AtomicYield, GenericAtomicRMW
 from mlirlab.dialects.memref.metadata import (
     AssumeAlignment,
     Cast,

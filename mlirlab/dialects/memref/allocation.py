@@ -3,10 +3,10 @@
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.memref.dialect import memref
 from mlirlab.dialects.memref.layouts import allocate, filled_with
-from mlirlab.dialects.tensor.elements import filled_in, require_dynamic_sizes
 from mlirlab.ir import (
     ALLOCATES,
     DECLARATION,

@@ -88,3 +88,16 @@ def filled_with(contents: Any, type: MemRefType) -> MemRef:
     memref = allocate(type, np.shape(contents)[: np.ndim(contents) - len(shape_of(type.element))])
     memref.array[...] = contents
     return memref
+
+
+def known_sizes(sizes: Sequence[Any]) -> tuple[int, ...]:
+    numbers = tuple(map(int, sizes))
+    if min(numbers, default=0) < 0:
+        raise MLIRError(f"a size cannot be negative, but the sizes are {list(numbers)}")
+    return numbers
+
+
+def follows_from(written: Layout, derived: Layout) -> bool:
+    """A type may leave open what can be worked out, but it may not claim what cannot."""
+    pairs = zip((written.offset, *written.strides), (derived.offset, *derived.strides))
+    return written.sizes == derived.sizes and all(claim in (fact, DYNAMIC) for claim, fact in pairs)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.shapes import dimension
 from mlirlab.dialects.memref.dialect import MATRIX, memref
 from mlirlab.dialects.memref.layouts import Layout, is_strided
-from mlirlab.dialects.tensor.elements import dimension
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,

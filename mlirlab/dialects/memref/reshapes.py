@@ -7,8 +7,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import tensor
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.memref.dialect import MATRIX, memref
-from mlirlab.dialects.memref.layouts import Layout
-from mlirlab.dialects.memref.views import follows_from, known_sizes
+from mlirlab.dialects.memref.layouts import Layout, follows_from, known_sizes
 from mlirlab.dialects.tensor.shapes import Regrouping
 from mlirlab.ir import DYNAMIC, MAY_FAIL, PURE, Kernel, MemRefType, Mixed, Operand, Result, Shape, Type
 from mlirlab.ir.types import row_major_strides, times

@@ -6,12 +6,11 @@ from itertools import combinations
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes
 from mlirlab.dialects.families.slices import WINDOW, Windowed, static
 from mlirlab.dialects.memref.dialect import MATRIX, memref
-from mlirlab.dialects.memref.layouts import Layout, is_strided
-from mlirlab.dialects.tensor.elements import filled_in, require_dynamic_sizes
+from mlirlab.dialects.memref.layouts import Layout, follows_from, is_strided, known_sizes
 from mlirlab.ir import (
-    DYNAMIC,
     MAY_FAIL,
     PURE,
     READS,
@@ -41,19 +40,6 @@ def _window(whole: Layout, offsets: Sequence[int], sizes: Sequence[int], steps: 
         if offset and stride:
             start = plus(start, times(offset, stride))
     return Layout(start, tuple(sizes), tuple(map(times, steps, whole.strides)))
-
-
-def known_sizes(sizes: Sequence[Any]) -> tuple[int, ...]:
-    numbers = tuple(map(int, sizes))
-    if min(numbers, default=0) < 0:
-        raise MLIRError(f"a size cannot be negative, but the sizes are {list(numbers)}")
-    return numbers
-
-
-def follows_from(written: Layout, derived: Layout) -> bool:
-    """A type may leave open what can be worked out, but it may not claim what cannot."""
-    pairs = zip((written.offset, *written.strides), (derived.offset, *derived.strides))
-    return written.sizes == derived.sizes and all(claim in (fact, DYNAMIC) for claim, fact in pairs)
 
 
 def subview_type(source: MemRefType, offsets: Any, sizes: Any, strides: Any, kept: Sequence[int]) -> MemRefType:

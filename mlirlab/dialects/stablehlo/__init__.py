@@ -1,21 +1,7 @@
 """StableHLO, the tensor ops that JAX, TensorFlow and PyTorch/XLA export. `mhlo` is its older name."""
 
 from mlirlab.dialects.stablehlo.contractions import Dot, DotGeneral, Einsum, UnaryEinsum
-from mlirlab.dialects.stablehlo.control import (
-    AddDependency,
-    AfterAll,
-    Case,
-    Composite,
-    Copy,
-    GetTupleElement,
-    If,
-    OptimizationBarrier,
-    PartitionId,
-    ProcessId,
-    ReplicaId,
-    Tuple,
-    While,
-)
+from mlirlab.dialects.stablehlo.control import Case, Composite, If, While
 from mlirlab.dialects.stablehlo.conversions import BitcastConvert, Convert, ReducePrecision
 from mlirlab.dialects.stablehlo.convolution import Convolution, DynamicConv
 from mlirlab.dialects.stablehlo.custom_calls import CustomCall
@@ -74,6 +60,15 @@ from mlirlab.dialects.stablehlo.normalization import BatchNorm, BatchNormGrad, B
 from mlirlab.dialects.stablehlo.random import Rng, RngBitGenerator
 from mlirlab.dialects.stablehlo.reductions import Map, Reduce, ReduceWindow, SelectAndScatter
 from mlirlab.dialects.stablehlo.regions import Return
+from mlirlab.dialects.stablehlo.scheduling import (
+    AddDependency,
+    AfterAll,
+    Copy,
+    OptimizationBarrier,
+    PartitionId,
+    ProcessId,
+    ReplicaId,
+)
 from mlirlab.dialects.stablehlo.shapes import (
     Broadcast,
     BroadcastInDim,
@@ -98,3 +93,4 @@ from mlirlab.dialects.stablehlo.slicing import (
     Slice,
 )
 from mlirlab.dialects.stablehlo.sorting import Sort
+from mlirlab.dialects.stablehlo.tuples import GetTupleElement, Tuple

@@ -1,11 +1,8 @@
-"""Control flow, tuples and tokens."""
+"""Branches, loops and calls."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.functions import Calling
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
@@ -14,31 +11,23 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     AnyAttr,
-    Dialect,
     Int32,
     Kernel,
     Op,
-    OpaqueType,
     Operand,
     Operands,
     Region,
     Regions,
-    Result,
     Results,
     Str,
     TensorType,
-    TupleType,
     Type,
     Value,
     i1,
     i32,
 )
 from mlirlab.ir.types import type_list, types_agree
-from mlirlab.runtime.arguments import to_python, to_runtime
-from mlirlab.runtime.numerics import same
-from mlirlab.syntax import Directive, OpState, Parser, Printer
-
-mhlo = Dialect("mhlo")
+from mlirlab.syntax import OpState, Parser, Printer
 
 
 class ControlFlow(Op):
@@ -180,165 +169,3 @@ class Composite(Calling):
     composite_name: Str
     composite_attributes: AnyAttr = None
     version: Int32 = 0
-
-
-@stablehlo.op("optimization_barrier", PURE)
-class OptimizationBarrier(Op):
-    """Returns its operands. A compiler may not move computation across it."""
-
-    syntax = "attr-dict Typed($inputs)"
-    other_syntax = ("attr-dict ()",)
-    example = with_samples("%r = stablehlo.optimization_barrier %x : tensor<3xf32>")
-    inputs: Operands
-    outputs: Results
-
-    def infer(self) -> list[Type]:
-        return [value.type for value in self.inputs]
-
-    def semantics(self) -> Kernel:
-        return same
-
-
-@mhlo.op("copy", PURE)
-class Copy(Op):
-    """Returns its operand."""
-
-    syntax = "$operand attr-dict : SameType($operand)"
-    example = with_samples("%r = mhlo.copy %x : tensor<3xf32>")
-    operand: Operand
-    result: Result
-
-    def infer(self) -> Type:
-        return self.operand.type
-
-    def semantics(self) -> Kernel:
-        return same
-
-
-class TupleOf(Directive):
-    """The type of the result, which also gives those of the operands."""
-
-    def parse(self, parser: Parser, state: OpState) -> None:
-        state.types = [type := parser.type()]
-        if not isinstance(type, TupleType):
-            raise MLIRError(f"expected a tuple type, found {type}")
-        parser.check_types(state.fields.get(self.names[0], ()), type.members)
-
-    def print(self, printer: Printer, op: Any) -> None:
-        printer.write(str(op.result.type))
-
-
-@stablehlo.op("tuple", PURE)
-class Tuple(Op):
-    """Bundles values."""
-
-    syntax = "$members attr-dict : TupleOf($members)"
-    example = with_samples("""
-        %pair = stablehlo.tuple %x, %c1 : tuple<tensor<3xf32>, tensor<i32>>
-        %first = stablehlo.get_tuple_element %pair[0] : (tuple<tensor<3xf32>, tensor<i32>>) -> tensor<3xf32>
-    """)
-    members: Operands
-    result: Result[TupleType]
-
-    def infer(self) -> Type:
-        return TupleType(tuple(value.type for value in self.members))
-
-    def semantics(self) -> Kernel:
-        return same
-
-
-@stablehlo.op("get_tuple_element", PURE)
-class GetTupleElement(Op):
-    """One member of a tuple."""
-
-    syntax = f"$operand[$index] {TYPES}"
-    example = Tuple.example
-    operand: Operand[TupleType]
-    index: Int32
-    result: Result
-
-    def infer(self) -> Type:
-        members = self.operand.type.members
-        self.require(0 <= self.index < len(members), f"{self.operand.type} has no member {self.index}")
-        return members[self.index]
-
-    def semantics(self) -> Kernel:
-        return lambda members: members[self.index]
-
-
-class TokenType(OpaqueType):
-    """Orders side effects, and holds nothing."""
-
-    noun = "a token"
-
-
-TOKEN = TokenType("!stablehlo.token")
-_NOTHING = np.zeros(0, bool)  # as JAX passes a token
-stablehlo.type("token", spellings=["mhlo.token"])(lambda body, attributes: TOKEN)
-to_runtime.register(TokenType, lambda type, value, run: _NOTHING)
-to_python.register(TokenType, lambda type, value: _NOTHING)
-
-
-class TokenTypes(Directive):
-    """The token type, once for all, or else a function type."""
-
-    def parse(self, parser: Parser, state: OpState) -> None:
-        state.types = list(parser.function_type().results) if parser.token == "(" else [parser.type()]
-
-    def print(self, printer: Printer, op: Any) -> None:
-        printer.write(str(TOKEN))
-
-
-@stablehlo.op("after_all", PURE, spellings=["stablehlo.create_token", "mhlo.create_token"])
-class AfterAll(Op):
-    """A token that is ready when all these are. With no operand it is a new token."""
-
-    syntax = "$inputs attr-dict : TokenTypes()"
-    example = """
-        %first = stablehlo.create_token : !stablehlo.token
-        %second = stablehlo.after_all %first : !stablehlo.token
-    """
-    inputs: Operands[TokenType]
-    result: Result[TokenType]
-
-    def infer(self) -> Type:
-        return TOKEN
-
-    def semantics(self) -> Kernel:
-        return lambda tokens: _NOTHING
-
-
-@mhlo.op("add_dependency", PURE)
-class AddDependency(Copy):
-    """Returns its operand, once a token is ready."""
-
-    syntax = f"$operand, $token {TYPES}"
-    example = with_samples("""
-        %token = mhlo.create_token : !mhlo.token
-        %r = mhlo.add_dependency %x, %token : (tensor<3xf32>, !mhlo.token) -> tensor<3xf32>
-    """)
-    token: Operand[TokenType]
-
-    def semantics(self) -> Kernel:
-        return lambda operand, token: operand
-
-
-class ProcessId(Op):
-    traits = PURE
-    syntax = "attr-dict : type($result)"
-    result: Result[TensorType]
-
-    def semantics(self) -> Kernel:
-        zero = np.zeros((), self.result.type.dtype)
-        return lambda: zero
-
-
-ReplicaId, PartitionId = (
-    stablehlo.member(
-        ProcessId,
-        f"{unit}_id",
-        f"The number of this {unit}. There is only one, so it is 0.",
-        example=f"%id = stablehlo.{unit}_id : tensor<ui32>",
-    )
-    for unit in ("replica", "partition")
-)

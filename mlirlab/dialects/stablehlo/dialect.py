@@ -27,6 +27,7 @@ from mlirlab.ir.types import shapes_agree, size_text
 from mlirlab.runtime.numerics import check_shape
 
 stablehlo = Dialect("stablehlo", also=["mhlo"])
+mhlo = Dialect("mhlo")  # for the ops that StableHLO did not take over
 stablehlo.not_modelled("""
     all_gather all_reduce all_to_all collective_broadcast collective_permute collective_reduce reduce_scatter
     cross-replica-sum infeed outfeed send recv async_start async_update async_done uniform_quantize uniform_dequantize

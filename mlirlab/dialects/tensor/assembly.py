@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes, require_shape
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.tensor.dialect import tensor
-from mlirlab.dialects.tensor.elements import MATRIX, filled_in, require_dynamic_sizes
-from mlirlab.dialects.tensor.shapes import require_shape
+from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.dialects.tensor.sizes import Size
 from mlirlab.ir import (
     DYNAMIC,

@@ -1,3 +1,5 @@
+"""The tensor dialect's name."""
+
 from mlirlab.ir import Dialect
 
 tensor = Dialect("tensor")

@@ -1,14 +1,12 @@
 """Making a tensor, and getting at its sizes and single elements."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.shapes import dimension, filled_in, require_dynamic_sizes, require_indices
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.ir import (
-    DYNAMIC,
     LANEWISE,
     MAY_FAIL,
     PURE,
@@ -19,7 +17,6 @@ from mlirlab.ir import (
     Operand,
     Operands,
     Result,
-    ShapedType,
     TensorType,
     Type,
     Value,
@@ -31,23 +28,6 @@ from mlirlab.runtime.undefined import undefined
 from mlirlab.syntax import OpState, Parser
 
 MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
-
-
-def require_dynamic_sizes(op: Op, type: ShapedType, sizes: Sequence[Value]) -> None:
-    wanted = type.shape.count(DYNAMIC)
-    op.require(type.ranked, f"{type} has no rank")
-    op.require(len(sizes) == wanted, f"{type} needs {plural(wanted, 'size')}, one for each ?, but found {len(sizes)}")
-
-
-def require_indices(op: Op, type: ShapedType, indices: Sequence[Value]) -> None:
-    if not type.ranked or len(indices) != type.rank:
-        raise op.error(f"{type} needs {plural(type.rank, 'index', 'indices')}, but found {len(indices)}")
-
-
-def filled_in(shape: Sequence[int], sizes: Sequence[Any]) -> list[Any]:
-    """`shape` with each ? replaced by the next of `sizes`."""
-    remaining = iter(sizes)
-    return [next(remaining) if size == DYNAMIC else size for size in shape]
 
 
 @tensor.op("empty", PURE | USES_RUN, spellings=["linalg.init_tensor"])
@@ -115,12 +95,6 @@ class Dim(Op):
 
     def semantics(self) -> Kernel:
         return dimension
-
-
-def dimension(source: Any, axis: Any) -> Any:
-    if not 0 <= axis < len(source.shape):
-        raise MLIRError(f"there is no dimension {axis} in the shape {list(source.shape)}")
-    return np.int64(source.shape[axis])
 
 
 @tensor.op("extract", PURE | MAY_FAIL | LANEWISE | USES_RUN)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects import arith
+from mlirlab.dialects.families.shapes import require_shape, reshaped
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
@@ -37,13 +38,6 @@ from mlirlab.runtime import numerics
 from mlirlab.syntax import OpState
 
 CAST = "$source attr-dict : type($source) to type($result)"
-
-
-def require_shape(array: Any, type: ShapedType) -> Any:
-    """`array`, if a value of this type can have its shape."""
-    if not type.admits(array.shape):
-        raise MLIRError(f"the shape is {list(array.shape)}, which does not fit the type {type}")
-    return array
 
 
 @tensor.op("cast", PURE | MAY_FAIL)
@@ -241,12 +235,6 @@ def _implied_sizes(state: OpState, source: Value, groups: Any) -> list[Any]:
                 whole = build(arith.DivUI, whole, arith.constant(build, known))
             sizes[dynamic[0]] = whole
     return [1 if size == DYNAMIC else size for size in sizes]
-
-
-def reshaped(source: Any, shape: Shape) -> Any:
-    if math.prod(shape) != source.size:
-        raise MLIRError(f"the {source.size} elements of the shape {list(source.shape)} do not make {list(shape)}")
-    return np.reshape(source, shape)
 
 
 @tensor.op("reshape", PURE | MAY_FAIL)

@@ -1,7 +1,16 @@
 """Triton's dialect: kernels that load blocks through tensors of pointers, compute on them and store them."""
 
 from mlirlab.dialects.tt.access import Access, Footprint
-from mlirlab.dialects.tt.arithmetic import Bitcast, ClampF, Expanding, FpToFp, MulhiUI, PreciseDivF, PreciseSqrt
+from mlirlab.dialects.tt.arithmetic import (
+    ApproxDivF,
+    Bitcast,
+    ClampF,
+    Expanding,
+    FpToFp,
+    MulhiUI,
+    PreciseDivF,
+    PreciseSqrt,
+)
 from mlirlab.dialects.tt.atomics import AtomicCAS, AtomicLoad, AtomicRMW, AtomicStore
 from mlirlab.dialects.tt.descriptors import (
     DescriptorAccess,
@@ -21,12 +30,14 @@ from mlirlab.dialects.tt.programs import (
     Func,
     GetNumPrograms,
     GetProgramId,
+    GridDependencyLaunchDependents,
+    GridDependencyWait,
     GridQuery,
     Print,
     Return,
     Synchronization,
 )
-from mlirlab.dialects.tt.reductions import MapElementwise, Reduce, ReduceReturn, Scan, ScanReturn
+from mlirlab.dialects.tt.reductions import MapElementwise, MapElementwiseReturn, Reduce, ReduceReturn, Scan, ScanReturn
 from mlirlab.dialects.tt.shapes import (
     Broadcast,
     Cat,

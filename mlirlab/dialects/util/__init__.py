@@ -1,21 +1,27 @@
 """IREE's util dialect: functions, globals, and hints to the compiler."""
 
-from mlirlab.dialects.util import lists, scalars
 from mlirlab.dialects.util.functions import Call, Func, Initializer, Return
-from mlirlab.dialects.util.globals import Global, GlobalLoad, GlobalStore
-from mlirlab.dialects.util.hints import AssumeInt, OptimizationBarrier, UnfoldableConstant
-
-__all__ = [
-    "AssumeInt",
-    "Call",
-    "Func",
-    "Global",
-    "GlobalLoad",
-    "GlobalStore",
-    "Initializer",
-    "OptimizationBarrier",
-    "Return",
-    "UnfoldableConstant",
-    "lists",
-    "scalars",
-]
+from mlirlab.dialects.util.globals import (
+    Global,
+    GlobalAddress,
+    GlobalLoad,
+    GlobalLoadIndirect,
+    GlobalStore,
+    GlobalStoreIndirect,
+)
+from mlirlab.dialects.util.hints import AssumeInt, NumericOptionalNarrow, OptimizationBarrier, UnfoldableConstant
+from mlirlab.dialects.util.lists import ListCreate, ListGet, ListResize, ListSet, ListSize
+from mlirlab.dialects.util.scalars import (
+    Align,
+    Cast,
+    CmpEQ,
+    CmpNE,
+    Null,
+    RangeMax,
+    RangeMin,
+    SCFUnreachable,
+    SizeOf,
+    StatusCheckOk,
+    Switch,
+    Unreachable,
+)

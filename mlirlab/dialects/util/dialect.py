@@ -1,3 +1,5 @@
+"""The util dialect's name."""
+
 from mlirlab.ir import Dialect
 
 util = Dialect("util")

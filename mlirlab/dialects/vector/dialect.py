@@ -1,3 +1,5 @@
+"""The vector dialect's name, and what its ops share."""
+
 from mlirlab.ir import Dialect, Op, Shape, Type, Value, VectorType, i1
 from mlirlab.ir.operation import defined_here
 

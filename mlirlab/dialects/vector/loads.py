@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.tensor.elements import require_indices
+from mlirlab.dialects.families.shapes import require_indices
 from mlirlab.dialects.vector.dialect import ROW, require_mask, vector
 from mlirlab.dialects.vector.lanes import as_scalars, read_lanes, write_lanes
 from mlirlab.dialects.vector.masks import Maskable

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import plural
-from mlirlab.dialects.tensor.elements import require_indices
+from mlirlab.dialects.families.shapes import require_indices
 from mlirlab.dialects.vector.dialect import require_mask, vector
 from mlirlab.dialects.vector.lanes import as_scalars, read_lanes, write_lanes
 from mlirlab.dialects.vector.masks import Maskable

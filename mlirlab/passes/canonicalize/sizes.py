@@ -5,8 +5,8 @@ from typing import Any
 
 from mlirlab.dialects import arith, iree_linalg_ext, linalg, scf, tensor
 from mlirlab.dialects.families.loops import CarryingLoop
+from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad
-from mlirlab.dialects.tensor.elements import filled_in
 from mlirlab.ir import DYNAMIC, ELEMENTWISE, AffineMap, Block, Op, TensorType, Value
 from mlirlab.ir.affine import symbol
 from mlirlab.rewrite import Builder, constant_of, pattern

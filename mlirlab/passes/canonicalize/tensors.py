@@ -5,8 +5,8 @@ from typing import Any
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import linalg, scf, tensor
+from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.families.slices import Windowed, static
-from mlirlab.dialects.tensor.elements import filled_in
 from mlirlab.ir import DYNAMIC, Op, TensorType, Value
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.ir.types import types_agree

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from mlirlab.dialects import affine, arith, linalg, tensor
-from mlirlab.dialects.tensor.elements import filled_in
+from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.tensor.gathers import Addressing
 from mlirlab.ir import DYNAMIC, AffineMap, Op, Value, index
 from mlirlab.ir.affine import dim

@@ -1,27 +1,19 @@
-"""Steps that turn a convolution into matrix products, by im2col or by Winograd's transforms; and grouped products."""
+"""im2col, which turns a convolution into a matrix product."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, require_agree
+from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import DYNAMIC, DenseArray, Int, Ints, Mixed, OptionalOperand, Str, Value, i64, shape_of
+from mlirlab.ir import DenseArray, Ints, Mixed, OptionalOperand, i64
 from mlirlab.ir.kinds import IntsKind
 from mlirlab.ir.types import is_permutation
 from mlirlab.runtime import access
 from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
-
-
-class _Overwriting(Updating):
-    input_counts: ClassVar[Sequence[int]] = (1,)
-
-    def fully_overwrites(self, value: Value) -> bool:
-        return value not in self.inputs
 
 
 class Grouped(Directive):
@@ -51,7 +43,7 @@ def _delinearized(position: Any, sizes: Sequence[int]) -> list[Any]:
 
 
 @iree_linalg_ext.op("im2col")
-class Im2col(_Overwriting):
+class Im2col(Overwriting):
     """Copies each window of an image into a row, after which a convolution is a matrix product."""
 
     syntax = (
@@ -153,144 +145,3 @@ class Im2col(_Overwriting):
             linear = sum((at + offset) * stride for at, offset, stride in zip(part, offsets, strides or [1]))
             batch += _delinearized(linear, sizes)
         return batch
-
-
-_TILE, _KERNEL = 6, 3
-_POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2)
-
-
-@cache
-def _winograd_matrices() -> tuple[np.ndarray, ...]:
-    """The input, filter and output transforms: polynomial interpolation at `_POINTS` and at infinity."""
-    roots = [[other for other in _POINTS if other != point] for point in (*_POINTS, None)]
-    inputs = np.array([np.pad(np.poly(some)[::-1], (0, len(_POINTS) - len(some))) for some in roots])
-    inputs[0] *= -1
-    at_points = np.diag(np.vander(_POINTS, len(inputs), increasing=True) @ inputs[:-1].T)
-    filters = np.vstack([np.vander(_POINTS, _KERNEL, increasing=True) / at_points[:, None], np.eye(_KERNEL)[-1]])
-    outputs = np.vstack([np.vander(_POINTS, _TILE, increasing=True), np.eye(_TILE)[-1]]).T
-    return inputs, filters, outputs
-
-
-_CONVOLUTION = """
-    %image = arith.constant dense<1.0> : tensor<1x8x8x1xf32>
-    %filter = arith.constant dense<1.0> : tensor<3x3x1x1xf32>
-    %tiles = tensor.empty() : tensor<8x8x1x1x1x1xf32>
-    %weights = tensor.empty() : tensor<8x8x1x1xf32>
-    %out = tensor.empty() : tensor<1x6x6x1xf32>
-    %x = iree_linalg_ext.winograd.input_transform output_tile_size(6) kernel_size(3) image_dimensions([1, 2])
-        ins(%image : tensor<1x8x8x1xf32>) outs(%tiles : tensor<8x8x1x1x1x1xf32>) -> tensor<8x8x1x1x1x1xf32>
-    %f = iree_linalg_ext.winograd.filter_transform output_tile_size(6) kernel_size(3) kernel_dimensions([0, 1])
-        ins(%filter : tensor<3x3x1x1xf32>) outs(%weights : tensor<8x8x1x1xf32>) -> tensor<8x8x1x1xf32>
-    %w = flow.tensor.reshape %f : tensor<8x8x1x1xf32> -> tensor<8x8x1x1x1x1xf32>
-    %product = arith.mulf %x, %w : tensor<8x8x1x1x1x1xf32>
-    %nines = iree_linalg_ext.winograd.output_transform output_tile_size(6) kernel_size(3) image_dimensions([1, 2])
-        ins(%product : tensor<8x8x1x1x1x1xf32>) outs(%out : tensor<1x6x6x1xf32>) -> tensor<1x6x6x1xf32>
-"""
-_SIZES = "attr-dict output_tile_size($output_tile_size) kernel_size($kernel_size)"
-
-
-class _Winograd(_Overwriting):
-    syntax = (
-        f"{_SIZES} {{? image_dimensions($image_dimensions) ?}} {{? tensor_format($tensor_format) ?}}"
-        f" {{? kernel_dimensions($kernel_dimensions) ?}} {INS_OUTS} {RESULTS}"
-    )
-    example = _CONVOLUTION
-    ranks: tuple[int, int]
-    output_tile_size: Int
-    kernel_size: Int
-    image_dimensions: Ints = ()
-    tensor_format: Str | None = None
-    kernel_dimensions: Ints = ()
-
-    @property
-    def channels_first(self) -> bool:
-        return (2, 3) in (self.image_dimensions, self.kernel_dimensions) or self.tensor_format == "nchw"
-
-    def refusal(self) -> str | None:
-        if (self.output_tile_size, self.kernel_size) != (_TILE, _KERNEL):
-            return f"its transforms are defined only for a tile of {_TILE} and a kernel of {_KERNEL}"
-        ranks = tuple(len(shape_of(operand.type)) for operand in self.operands)
-        return None if ranks == self.ranks else f"it runs only on operands of rank {self.ranks[0]} and {self.ranks[1]}"
-
-
-@iree_linalg_ext.op("winograd.input_transform")
-class WinogradInputTransform(_Winograd):
-    """Cuts an image into overlapping tiles, padded with zeros, and transforms each."""
-
-    ranks = (4, 6)
-
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        image, (matrix, _, _) = np.moveaxis(inputs[0], 1, 3) if self.channels_first else inputs[0], _winograd_matrices()
-        size, shape = len(matrix), inits[0].shape
-        require_agree(shape, [size, size, image.shape[0], DYNAMIC, DYNAMIC, image.shape[3]], "its out")
-        rows, columns = (np.arange(count)[:, None] * _TILE + np.arange(size) for count in shape[3:5])
-        padded = np.pad(image, [(0, 0), (0, rows.size), (0, columns.size), (0, 0)]).astype(np.float64)
-        return [np.einsum("ai,bj,nhiwjc->abnhwc", matrix, matrix, padded[:, rows][:, :, :, columns], optimize=True)]
-
-
-@iree_linalg_ext.op("winograd.filter_transform")
-class WinogradFilterTransform(_Winograd):
-    """Transforms a convolution's filter, so that convolving a tile is an elementwise product."""
-
-    ranks = (4, 4)
-
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        filter, (_, matrix, _) = (
-            inputs[0].transpose(2, 3, 1, 0) if self.channels_first else inputs[0],
-            _winograd_matrices(),
-        )
-        require_agree(filter.shape, [_KERNEL, _KERNEL, DYNAMIC, DYNAMIC], "the filter")
-        require_agree(inits[0].shape, [len(matrix), len(matrix), *filter.shape[2:]], "its out")
-        return [np.einsum("ai,bj,ijcf->abcf", matrix, matrix, filter.astype(np.float64), optimize=True)]
-
-
-@iree_linalg_ext.op("winograd.output_transform")
-class WinogradOutputTransform(_Winograd):
-    """Transforms the products back, and joins the tiles into an image."""
-
-    ranks = (6, 4)
-
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        matrix = _winograd_matrices()[2]
-        require_agree(inputs[0].shape[:2], [matrix.shape[1]] * 2, "a tile")
-        batch, rows, columns, channels = inputs[0].shape[2:]
-        tiles = np.einsum("ia,jb,abnhwc->nhiwjc", matrix, matrix, inputs[0].astype(np.float64), optimize=True)
-        image = tiles.reshape(batch, rows * _TILE, columns * _TILE, channels)
-        image = np.moveaxis(image, 3, 1) if self.channels_first else image
-        require_agree(inits[0].shape, image.shape, "its out")
-        return [image]
-
-
-@iree_linalg_ext.op("group_matmul")
-class GroupMatmul(_Overwriting):
-    """Multiplies each group of rows by a matrix of its own, as a mixture of experts does. Its ins are the rows,
-    the matrices, where each group ends, and the number of the first row."""
-
-    syntax = f"attr-dict {INS_OUTS} {RESULTS}"
-    example = """
-        %rows = arith.constant dense<[[1.0], [2.0]]> : tensor<2x1xf32>
-        %experts = arith.constant dense<[[[10.0]], [[100.0]]]> : tensor<2x1x1xf32>
-        %ends = arith.constant dense<[1, 2]> : tensor<2xi64>
-        %c0 = arith.constant 0 : index
-        %y = iree_linalg_ext.group_matmul
-            ins(%rows, %experts, %ends, %c0 : tensor<2x1xf32>, tensor<2x1x1xf32>, tensor<2xi64>, index)
-            outs(%rows : tensor<2x1xf32>) -> tensor<2x1xf32>
-    """
-    input_counts = (4,)
-
-    def check_shapes(self, inputs: Sequence[tuple[int, ...]], inits: Sequence[tuple[int, ...]]) -> None:
-        self.require(
-            list(map(len, (*inputs, *inits))) == [2, 3, 1, 0, 2], "its operands must have the ranks 2, 3, 1, 0 and 2"
-        )
-        (rows, depth), matrices, (groups,), _ = inputs
-        require_agree(matrices, [groups, depth, inits[0][1]], "the matrices")
-        require_agree(inits[0], [rows, matrices[2]], "its out")
-
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        rows, matrices, ends, first = inputs
-        groups = np.searchsorted(ends, first + np.arange(len(rows)), side="right")
-        self.require(np.all(groups < len(ends)) and np.all(np.diff(ends) >= 0), "every row must be in one group")
-        result = np.empty_like(inits[0])
-        for group, matrix in enumerate(matrices):
-            result[groups == group] = rows[groups == group].astype(result.dtype) @ matrix.astype(result.dtype)
-        return [result]

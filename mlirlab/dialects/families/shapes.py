@@ -1,0 +1,51 @@
+"""Checks on sizes and indices, for any shaped type."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.ir import DYNAMIC, Op, Shape, ShapedType, Value
+
+
+def require_dynamic_sizes(op: Op, type: ShapedType, sizes: Sequence[Value]) -> None:
+    wanted = type.shape.count(DYNAMIC)
+    op.require(type.ranked, f"{type} has no rank")
+    op.require(len(sizes) == wanted, f"{type} needs {plural(wanted, 'size')}, one for each ?, but found {len(sizes)}")
+
+
+def require_indices(op: Op, type: ShapedType, indices: Sequence[Value]) -> None:
+    if not type.ranked or len(indices) != type.rank:
+        raise op.error(f"{type} needs {plural(type.rank, 'index', 'indices')}, but found {len(indices)}")
+
+
+def filled_in(shape: Sequence[int], sizes: Sequence[Any]) -> list[Any]:
+    """`shape` with each ? replaced by the next of `sizes`."""
+    remaining = iter(sizes)
+    return [next(remaining) if size == DYNAMIC else size for size in shape]
+
+
+def dimension(source: Any, axis: Any) -> Any:
+    if not 0 <= axis < len(source.shape):
+        raise MLIRError(f"there is no dimension {axis} in the shape {list(source.shape)}")
+    return np.int64(source.shape[axis])
+
+
+def require_shape(array: Any, type: ShapedType) -> Any:
+    """`array`, if a value of this type can have its shape."""
+    if not type.admits(array.shape):
+        raise MLIRError(f"the shape is {list(array.shape)}, which does not fit the type {type}")
+    return array
+
+
+def reshaped(source: Any, shape: Shape) -> Any:
+    if math.prod(shape) != source.size:
+        raise MLIRError(f"the {source.size} elements of the shape {list(source.shape)} do not make {list(shape)}")
+    return np.reshape(source, shape)
+
+
+def grouped(items: Sequence[Any], sizes: Sequence[int]) -> list[Sequence[Any]]:
+    return [items[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
