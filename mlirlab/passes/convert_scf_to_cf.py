@@ -8,7 +8,7 @@ from mlirlab.ir import MANY_BLOCKS, Block, DenseElements, Op, OpaqueOp, Region, 
 from mlirlab.ir.bits import from_integers
 from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern, replace
+from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, constant_of, pattern, replace
 
 _FLATTENED = (scf.For, scf.While, scf.If, scf.IndexSwitch, scf.ExecuteRegion)
 
@@ -101,8 +101,10 @@ class _Flattener:
         go_on = test(arith.CmpI, variable, op.upper, predicate="ult" if op.unsignedCmp else "slt")
         test.op(cf.CondBranch, go_on, if_true=body, if_false=after)
         end = self._flatten(body)
-        latch = self._redirect(end)
-        latch.op(cf.Branch, [latch(arith.AddI, variable, op.step), *end.operands], target=header)
+        latch, step = self._redirect(end), op.step
+        if step.type.width < 64 and constant_of(step) != 1:  # a narrow counter must not wrap around past its bound
+            step = latch(arith.MinUI, step, latch(arith.SubI, op.upper, variable))
+        latch.op(cf.Branch, [latch(arith.AddI, variable, step), *end.operands], target=header)
         return after, carried
 
     def _while(self, op: scf.While, build: Builder) -> tuple[Block, Sequence[Value]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.dialects.linalg import Structured
 from mlirlab.ir import COMMUTATIVE, DECLARATION, READS, TERMINATOR, WRITES, Block, Op, Region, Value
 from mlirlab.ir.dominance import dominator_tree
 from mlirlab.passes.common.scopes import is_transparent
@@ -56,8 +57,8 @@ def _visit_block(block: Block, known: Known, journal: Journal) -> list[Any]:
 
 def _inherited(op: Op, known: Known) -> Known:
     # Inside a second structured op, `linalg.index` means another loop.
-    is_nested_nest = op.name == "linalg.generic" and any(outer.name == op.name for outer in op.ancestors())
-    return known if is_transparent(op) and not is_nested_nest else {}
+    is_nested = isinstance(op, Structured) and any(isinstance(outer, Structured) for outer in op.ancestors())
+    return known if is_transparent(op) and not is_nested else {}
 
 
 def _key(op: Op, local: dict[Value | Block, int]) -> Any:

@@ -29,6 +29,15 @@ from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, replace
 
 _RESIZING_CASTS = (arith.ExtSI, arith.ExtUI, arith.TruncI, arith.ExtF, arith.TruncF)
+_SHIFTS = (
+    *("arith.shli", "arith.shrui", "arith.shrsi"),
+    *("stablehlo.shift_left", "stablehlo.shift_right_logical", "stablehlo.shift_right_arithmetic"),
+)
+# Their results change with the width, however small the operands are.
+_COUNTING_BITS = (
+    *("math.ctlz", "math.cttz", "math.ctpop", "stablehlo.count_leading_zeros", "stablehlo.popcnt"),
+    *("arith.mulsi_extended", "arith.mului_extended", "arith.addui_extended"),
+)
 
 
 @compiler_pass("demote-i64-to-i32")
@@ -64,6 +73,7 @@ class _Demotion:
             values = [*op.results, *(arg for region in op.regions for block in region.blocks for arg in block.args)]
             changed = [value for value in values if self.type(value.type) != value.type]
             op.require(not (changed and isinstance(op, OpaqueOp)), "an unknown op may need its types as they are")
+            op.require(not (changed and op.name in _COUNTING_BITS), "its result depends on the width")
             for value in changed:
                 value.type = self.type(value.type)
             if changed:
@@ -73,11 +83,9 @@ class _Demotion:
         for op in module.walk():
             if isinstance(op, _RESIZING_CASTS):
                 self._repair_cast(op)
-            elif op.name in ("arith.shli", "arith.shrui", "arith.shrsi"):
-                amount = getattr(op.operands[1].owner, "value", None)
-                op.require(
-                    not np.any(getattr(amount, "data", 0) >= element_of(op.result.type).width), "it shifts too far"
-                )
+            elif op.name in _SHIFTS:
+                amounts = getattr(getattr(op.operands[1].owner, "value", None), "data", 0)
+                op.require(np.all(amounts < element_of(op.result.type).width), "it shifts too far")
 
     def type(self, type: Any) -> Any:
         if type in self.narrower:
@@ -109,5 +117,7 @@ class _Demotion:
         return np.where(beyond, np.clip(data, bounds.min, bounds.max), data)
 
     def _repair_cast(self, op: Any) -> None:
-        if (op.target.width - op.element.width) * (1 if op.grows else -1) <= 0:
+        """An extension that no longer extends, or a truncation that no longer truncates, becomes what now fits."""
+        before, after = op.element.width, op.target.width
+        if before >= after if op.grows else before <= after:
             replace(op, [arith.convert(Builder.before(op), op.operand, op.target, isinstance(op, arith.ExtUI))])

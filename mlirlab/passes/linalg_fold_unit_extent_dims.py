@@ -12,19 +12,26 @@ def drop_unit_loops(op: linalg.Generic, build: Builder) -> Op | None:
     """A loop that runs once is removed, and its index becomes 0."""
     extents = op.extents
     dropped = {loop for loop, extent in enumerate(extents) if extent == 1}
-    # Without d1, the index `d0 + d1` would say that d0 runs over the whole dimension, which must then be true.
-    zeroed = [0 if loop in dropped else dim(loop) for loop in range(len(extents))]
-    for map, operand in zip(op.maps, op.operands):
-        for result, size in zip(map.results, shape_of(operand.type)):
-            loop = result.substitute(zeroed).dim if result.dim is None else None
-            if loop is not None and (size == DYNAMIC or size != extents[loop]):
-                dropped -= result.dims
+    while needed := _needed_loops(op, dropped):
+        dropped -= needed
     if not dropped:
         return None
     kept = [loop for loop in range(len(extents)) if loop not in dropped]
     places = [dim(kept.index(loop)) if loop in kept else as_expr(0) for loop in range(len(extents))]
     linalg.substitute_loops(op, places, kept)
     return op
+
+
+def _needed_loops(op: linalg.Generic, dropped: set[int]) -> set[int]:
+    """Without d1, the index `d0 + d1` would say that d0 runs over the whole dimension, which must then be true."""
+    extents, needed = op.extents, set[int]()
+    zeroed = [0 if loop in dropped else dim(loop) for loop in range(len(extents))]
+    for map, operand in zip(op.maps, op.operands):
+        for result, size in zip(map.results, shape_of(operand.type)):
+            loop = result.substitute(zeroed).dim if result.dim is None else None
+            if loop is not None and (size == DYNAMIC or size != extents[loop]):
+                needed |= result.dims & dropped
+    return needed
 
 
 @pattern

@@ -1,13 +1,13 @@
 """Reorders the loops of structured ops."""
 
+from mlirlab.analysis.dependences import body_writes, combiners, has_overlap
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects import linalg
-from mlirlab.ir import WRITES, MemRefType, Op, Value
+from mlirlab.ir import Op
 from mlirlab.ir.affine import dim
 from mlirlab.ir.types import is_permutation
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, replace
-from mlirlab.runtime.fast_paths import combiner_of
 
 
 @compiler_pass("linalg-interchange")
@@ -37,9 +37,9 @@ def interchange(module: Op, journal: Journal, order: tuple[int, ...] = ()) -> No
 def _obstacle(op: linalg.Structured, order: tuple[int, ...]) -> str | None:
     if op.loop_count != len(order):
         return f"it has {plural(op.loop_count, 'loop')}, but the order names {len(order)}"
-    if any(inner.own_effects() & (WRITES if op.results else ~0) for inner in op.body.walk()):
+    if body_writes(op) or (not op.results and any(inner.effects() for inner in op.body.entry)):
         return "its body touches memory or has another effect, so the order of its iterations may matter"
-    if _may_read_what_it_writes(op):
+    if has_overlap(op):
         return "it writes a buffer that another of its operands may share, so the order of its iterations may matter"
     extents = op.extents
     carried = [loop for loop in order if loop in op.carried_loops and extents[loop] != 1]
@@ -51,31 +51,8 @@ def _obstacle(op: linalg.Structured, order: tuple[int, ...]) -> str | None:
     return None
 
 
-def _may_read_what_it_writes(op: linalg.Structured) -> bool:
-    """Arguments and allocations are taken to be separate buffers."""
-    accesses = list(zip(op.operands, op.maps))
-    buffers = [_buffer_of(operand) for operand in op.operands]
-    return any(
-        buffers[position] is buffers[other] and (accesses[position] != accesses[other] or op.carried_loops)
-        for position in range(len(op.inputs), len(op.operands))
-        for other in range(position)
-        if not op.results
-    )
-
-
-def _buffer_of(value: Value) -> Value:
-    """Follows views back to the memref that they are taken from."""
-    while isinstance(value.owner, Op) and value.owner.operands and isinstance(value.owner.operands[0].type, MemRefType):
-        value = value.owner.operands[0]
-    return value
-
-
 def _combines_in_any_order(op: linalg.Structured) -> bool:
-    combiners = list(map(combiner_of, op.body.args[len(op.inputs) :], op.body.yielded))
-    return all(
-        combiner and combiner.monoid and (not combiner.monoid.rounds or _may_reassociate(combiner))
-        for combiner in combiners
-    )
+    return all(combiner and (not combiner.monoid.rounds or _may_reassociate(combiner)) for combiner in combiners(op))
 
 
 def _may_reassociate(op: Op) -> bool:

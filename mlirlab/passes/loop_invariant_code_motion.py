@@ -32,6 +32,8 @@ def _may_fail(root: Op) -> bool:
     """Besides the ops that say so, any with a dynamic size may find that the sizes do not fit."""
 
     def is_risky(op: Op) -> bool:
+        if isinstance(op, scf.While):  # it may never end
+            return True
         if isinstance(op, arith.integers.Division):
             divisor = constant_of(op.rhs)
             return divisor is None or bool((divisor == 0).any())

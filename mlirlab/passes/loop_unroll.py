@@ -4,6 +4,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import affine, arith, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Op, Value
+from mlirlab.ir.affine import ceil_div
 from mlirlab.passes.common.loops import split_loop
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of, erase_dead_ops, replace
@@ -44,7 +45,7 @@ def _unroll(loop: scf.For, factor: int) -> None:
             for position in positions:
                 carried = build.inline(loop.body, [arith.constant(build, position, type), *carried])
             return replace(loop, carried)
-        if left_over := ((positions[-1] - positions.start) // positions.step + 1) % factor:
+        if left_over := ceil_div(positions.stop - positions.start, positions.step) % factor:
             split_loop(loop, arith.constant(build, positions[-left_over], type))
     else:
         split_loop(loop, _end_of_full_rounds(build, loop, factor))
@@ -55,13 +56,15 @@ def _times(build: Builder, step: Value, count: int) -> Value:
     number = constant_of(step)
     if number is not None:
         return arith.constant(build, int(number) * count, step.type)
-    return build(arith.MulI, step, arith.constant(build, count, step.type))
+    product = build(arith.MulI, step, arith.constant(build, count, step.type))
+    return build(arith.MaxSI, product, step)  # if it overflows, no full round runs, but a step must still be positive
 
 
 def _end_of_full_rounds(build: Builder, loop: scf.For, factor: int) -> Value:
-    end = build(arith.MaxSI, loop.upper, loop.lower)
-    left_over = build(arith.RemUI, build(arith.SubI, end, loop.lower), _times(build, loop.step, factor))
-    return build(arith.SubI, end, left_over)
+    distance = build(arith.SubI, build(arith.MaxSI, loop.upper, loop.lower), loop.lower)
+    full_steps = build(arith.DivUI, distance, loop.step)
+    rounds = build(arith.DivUI, full_steps, arith.constant(build, factor, loop.step.type))
+    return build(arith.AddI, loop.lower, build(arith.MulI, rounds, _times(build, loop.step, factor)))
 
 
 def _repeat_body(loop: scf.For, factor: int) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from mlirlab.analysis.dependences import has_overlap
 from mlirlab.dialects import affine, arith, linalg, vector
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import (
@@ -23,7 +24,6 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.affine import dim
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.passes.tile.legality import has_overlap
 from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern
 from mlirlab.runtime.fast_paths import combiner_of
 

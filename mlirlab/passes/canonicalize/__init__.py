@@ -17,5 +17,6 @@ PATTERNS = [
 def canonicalize(module: ModuleOp, journal: Journal) -> None:
     """Folds constants, applies identities that hold exactly, resolves sizes, and erases dead code and arguments."""
     folding.gather_constants(module)
+    sizes.shorten_dim_chains(module, journal)
     while apply_patterns(module, PATTERNS, journal) and folding.gather_constants(module):
         pass

@@ -9,9 +9,22 @@ from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad
 from mlirlab.ir import DYNAMIC, ELEMENTWISE, AffineMap, Block, Op, TensorType, Value
 from mlirlab.ir.affine import symbol
-from mlirlab.rewrite import Builder, constant_of, pattern
+from mlirlab.rewrite import Builder, Journal, constant_of, pattern
 
 Size = Value | int
+
+
+def shorten_dim_chains(root: Op, journal: Journal) -> None:
+    """Point each `tensor.dim` at the first of a chain of updates. One step at a time, that would be quadratic."""
+    first_of: dict[Value, Value] = {}
+    for op in root.walk():
+        for result in op.results:
+            earlier = _shaped_like(result) if isinstance(result.type, TensorType) else None
+            if earlier and earlier.type == result.type:
+                first_of[result] = first_of.get(earlier, earlier)
+        if isinstance(op, tensor.Dim) and op.source in first_of:
+            journal.match(op, resolve_dim.name, resolve_dim.doc)
+            op.update(source=first_of[op.source])
 
 
 @pattern

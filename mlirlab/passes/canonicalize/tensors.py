@@ -202,9 +202,9 @@ def drop_copy(op: linalg.Generic, build: Builder) -> list[Value] | None:
     """A generic that only hands its inputs on, each element in its place."""
     if not op.results or not all(map_.is_permutation and map_ == op.maps[0] for map_ in op.maps):
         return None
-    if not all(value.owner is op.body.entry for value in op.body.yielded) or any(
-        inner.effects() for inner in op.body.entry
-    ):
+    if op.effects() or not all(value.owner is op.body.entry for value in op.body.yielded):
+        return None
+    if not all(isinstance(op.operands[value.index].type, TensorType) for value in op.body.yielded):
         return None
     return [_cast(build, op.operands[value.index], result.type) for value, result in zip(op.body.yielded, op.results)]
 

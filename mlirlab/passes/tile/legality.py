@@ -1,12 +1,12 @@
 """Which loops of a structured op can be tiled without changing its answer."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from mlirlab.analysis.dependences import body_writes, has_overlap, is_exactly_associative, is_sum_of_products
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import linalg, memref
-from mlirlab.ir import DYNAMIC, WRITES, AffineExpr, Function, MemRefType, Op, Value
-from mlirlab.runtime.fast_paths import combiner_of, match_contraction
+from mlirlab.dialects import linalg
+from mlirlab.ir import DYNAMIC, AffineExpr
 
 
 class Plan(NamedTuple):
@@ -26,21 +26,18 @@ def plan_tiling(op: linalg.Structured, sizes: Sequence[int], order: Sequence[int
     """The part of this request that is legal. Loops that `order` leaves out come last."""
     require_options(sizes, order)
     extents = op.extents
-    wanted = {
-        loop: sizes[loop] if extents[loop] == DYNAMIC else min(sizes[loop], extents[loop])
-        for loop in dict.fromkeys([*order, *range(op.loop_count)])
-        if loop < min(len(sizes), op.loop_count) and sizes[loop] and 0 not in extents
-    }
-    is_tangled = _has_writes(op) or has_overlap(op)
-    plan = Plan({}, list(range(op.loop_count)) if is_tangled else op.carried_loops, [])
-    for loop, size in wanted.items():
+    loops = [loop for loop in dict.fromkeys([*order, *range(op.loop_count)]) if loop < op.loop_count]
+    wanted = [loop for loop in loops if loop < len(sizes) and sizes[loop] and 0 not in extents]
+    depends_through_memory = body_writes(op) or has_overlap(op)
+    plan = Plan({}, list(range(op.loop_count)) if depends_through_memory else op.carried_loops, [])
+    for loop in wanted:
         if obstacle := unsliceable(op, loop):
             plan.remarks.append(f"loop d{loop} stays whole: the index {obstacle} does not climb steadily with it")
         else:
-            plan.sizes[loop] = size
+            plan.sizes[loop] = sizes[loop] if extents[loop] == DYNAMIC else min(sizes[loop], extents[loop])
     reordering = _reordering_loops(plan, extents)
-    if reordering and (is_tangled or not _is_exactly_associative(op)):
-        if not is_tangled and _is_sum_of_products(op):
+    if reordering and (depends_through_memory or not is_exactly_associative(op)):
+        if not depends_through_memory and is_sum_of_products(op):
             plan.remarks.append("the tiles add its products in another order, which may change the last bits")
         else:
             for loop in reordering:
@@ -65,55 +62,3 @@ def _reordering_loops(plan: Plan, extents: Sequence[int]) -> list[int]:
         elif loop in plan.ordered and size != extents[loop]:
             reordering.append(loop)
     return reordering
-
-
-def _combiners(op: linalg.Structured) -> list[Any]:
-    return list(map(combiner_of, op.body.args[len(op.inputs) :], op.body.yielded))
-
-
-def _is_exactly_associative(op: linalg.Structured) -> bool:
-    return all(combiner and not combiner.monoid.rounds for combiner in _combiners(op))
-
-
-def _is_sum_of_products(op: linalg.Structured) -> bool:
-    """A matmul or a convolution promises no order of additions: untiled, it runs through BLAS."""
-    return all(_combiners(op)) and match_contraction(op.body, len(op.inputs)) is not None
-
-
-def _has_writes(op: linalg.Structured) -> bool:
-    return any(inner.own_effects() & WRITES for inner in op.body.walk())
-
-
-def has_overlap(op: linalg.Structured) -> bool:
-    """Whether one iteration may read or write memory that another writes, other than by accumulating."""
-    accesses: list[tuple[Value, Any]] = [*zip(op.operands, op.maps), *((value, None) for value in op.body.captured())]
-    buffers = [(k, value, map) for k, (value, map) in enumerate(accesses) if isinstance(value.type, MemRefType)]
-    for position, written, map in buffers:
-        if len(op.inputs) <= position < len(op.operands):
-            for other, value, other_map in buffers:
-                in_step = value is written and other_map == map and map.is_permutation
-                if other != position and not in_step and _origins(value) & _origins(written):
-                    return True
-    return False
-
-
-def _origins(buffer: Value) -> set[Any]:
-    """The allocations, globals and arguments that a memref may be a view of. Arguments are taken to be distinct."""
-    origins: set[Any] = set()
-    pending, seen = [buffer], {buffer}
-    while pending:
-        value = pending.pop()
-        sources = {v for op in _suppliers(value) for v in op.operands if isinstance(v.type, MemRefType)}
-        if not sources:
-            origins.add(value.owner.signature() if isinstance(value.owner, memref.GetGlobal) else value)
-        pending += sources - seen
-        seen |= sources
-    return origins
-
-
-def _suppliers(value: Value) -> list[Op]:
-    """The ops whose operands may become this value: its maker, and the terminators and branches inside that."""
-    maker = value.owner if isinstance(value.owner, Op) else value.owner.parent
-    if isinstance(maker, Function) and value.owner is maker.body.entry:
-        return []
-    return [maker, *(block.last for region in maker.regions for block in region.blocks)]

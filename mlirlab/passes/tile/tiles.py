@@ -57,9 +57,11 @@ class Cutter:
             if index.coefficient(loop) > 0:
                 sizes[loop] = moving[loop].size if loop in moving else loop_size(build, op, loop)
         end = index.substitute([dim(loop) - 1 for loop in range(op.loop_count)]) + 1
-        span = Span(affine.apply(build, index - index.constant, starts), affine.apply(build, end, sizes), depths)
+        offset, size = affine.apply(build, index - index.constant, starts), affine.apply(build, end, sizes)
+        if any(index.coefficient(loop) > 1 and isinstance(sizes[loop], Value) for loop in index.dims - moving.keys()):
+            size = affine.maximum(build, [dim(0), 0], [size])  # a dilated window that is empty ends before it starts
         self._last_index_ops[max(depths)] = anchor.previous
-        return span
+        return Span(offset, size, depths)
 
     def slice(self, whole: Value, window: Spans, build: Builder) -> Value:
         key = (whole, build, *sorted(window.items()))
@@ -76,17 +78,18 @@ class Cutter:
         uncut = op.inputs if inits else op.operands
         windows = (self.window(op, position, loops) for position in range(len(uncut)))
         operands = [*(self.slice(whole, window, build) for whole, window in zip(uncut, windows)), *inits]
-        needs_body = isinstance(op, linalg.Named) and _indices_of(op)
+        needs_body = isinstance(op, linalg.Named) and op.index_ops()
         tile: Any = linalg.generalize(build, op) if needs_body else build.clone(op)
         for position, operand in enumerate(operands):
             tile.set_operand(position, operand)
         for result, init in zip(tile.results, tile.inits):
             result.type, result.name = init.type, None
-        for index in _indices_of(tile):
+        for index in tile.index_ops():
             if index.dim in loops:
                 after = Builder.after(index)
                 shifted = after(arith.AddI, index.result, affine.as_value(after, loops[index.dim].offset))
-                index.result.replace_with(shifted, lambda user, add=shifted.owner: user is not add)  # type: ignore[misc]
+                index.result.replace_with(shifted)
+                shifted.owner.set_operand(0, index.result)
         return tile
 
     def fuse_producers(self, home: Block, fused: Sequence[linalg.Structured]) -> None:
@@ -172,10 +175,3 @@ def readers(op: linalg.Structured) -> list[Op]:
     """The users of its results' elements, once for each use. A store from a dispatch gets a loop nest of its own."""
     uses = (user for result in op.results for user, count in result.users.items() for _ in range(count))
     return [user for user in uses if not isinstance(user, tensor.Dim | DispatchTensorStore)]
-
-
-def _indices_of(op: linalg.Structured) -> list[linalg.Index]:
-    def owner(index: Op) -> Op:
-        return next(outer for outer in index.ancestors() if isinstance(outer, linalg.Structured))
-
-    return [inner for inner in op.body.walk() if isinstance(inner, linalg.Index) and owner(inner) is op]

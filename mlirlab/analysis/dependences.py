@@ -1,0 +1,61 @@
+"""Whether the iterations of a structured op may run in another order. Interchange, tiling and vectorization ask."""
+
+from typing import Any
+
+from mlirlab.dialects import linalg, memref
+from mlirlab.ir import WRITES, Function, MemRefType, Op, Value
+from mlirlab.runtime.fast_paths import combiner_of, match_contraction
+
+
+def combiners(op: linalg.Structured) -> list[Any]:
+    """For each output, the one op that combines it with a term, or None."""
+    return list(map(combiner_of, op.body.args[len(op.inputs) :], op.body.yielded))
+
+
+def is_exactly_associative(op: linalg.Structured) -> bool:
+    """True of a maximum or an integer sum, but not of a float sum, which rounds at each step."""
+    return all(combiner and not combiner.monoid.rounds for combiner in combiners(op))
+
+
+def is_sum_of_products(op: linalg.Structured) -> bool:
+    """A matmul or a convolution promises no order of additions: untiled, it runs through BLAS."""
+    return all(combiners(op)) and match_contraction(op.body, len(op.inputs)) is not None
+
+
+def body_writes(op: linalg.Structured) -> bool:
+    return any(inner.own_effects() & WRITES for inner in op.body.walk())
+
+
+def has_overlap(op: linalg.Structured) -> bool:
+    """Whether one iteration may read or write memory that another writes, other than by accumulating."""
+    accesses: list[tuple[Value, Any]] = [*zip(op.operands, op.maps), *((value, None) for value in op.body.captured())]
+    buffers = [(k, value, map) for k, (value, map) in enumerate(accesses) if isinstance(value.type, MemRefType)]
+    for position, written, map in buffers:
+        if len(op.inputs) <= position < len(op.operands):
+            for other, value, other_map in buffers:
+                in_step = value is written and other_map == map and map.is_permutation
+                if other != position and not in_step and _origins(value) & _origins(written):
+                    return True
+    return False
+
+
+def _origins(buffer: Value) -> set[Any]:
+    """The allocations, globals and arguments that a memref may be a view of. Arguments are taken to be distinct."""
+    origins: set[Any] = set()
+    pending, seen = [buffer], {buffer}
+    while pending:
+        value = pending.pop()
+        sources = {v for op in _suppliers(value) for v in op.operands if isinstance(v.type, MemRefType)}
+        if not sources:
+            origins.add(value.owner.signature() if isinstance(value.owner, memref.GetGlobal) else value)
+        pending += sources - seen
+        seen |= sources
+    return origins
+
+
+def _suppliers(value: Value) -> list[Op]:
+    """The ops whose operands may become this value: its maker, and the terminators and branches inside that."""
+    maker = value.owner if isinstance(value.owner, Op) else value.owner.parent
+    if isinstance(maker, Function) and value.owner is maker.body.entry:
+        return []
+    return [maker, *(block.last for region in maker.regions for block in region.blocks)]
