@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.files import read_text
 from mlirlab.ir import DECLARATION, Block, Function, OpaqueOp, Region, SymbolRef, verify
 from mlirlab.ir.collector import collector_paused
 from mlirlab.ir.types import result_list
@@ -46,18 +45,6 @@ def parse(text: str, filename: str | None = None) -> "Module":
 def load(path: str | PathLike[str]) -> "Module":
     """Read and verify a file of MLIR."""
     return parse(read_text(path), str(path))
-
-
-def read_text(path: str | PathLike[str]) -> str:
-    try:
-        if Path(path).stat().st_size > limits.text_bytes:
-            raise limits.exceeded("text_bytes", f"{path} is too large")
-        return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise MLIRError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        hint = "save it as UTF-8; MLIR bytecode must first be printed as text, as with mlir-opt"
-        raise MLIRError(f"cannot read {path}: it is not UTF-8 text", hint=hint) from None
 
 
 def as_module(block: Block) -> ModuleOp:

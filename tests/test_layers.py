@@ -10,7 +10,7 @@ import mlirlab
 LAYERS = [
     "diagnostics",
     "caps",
-    "ir",
+    "ir files",
     "syntax runtime rewrite",
     "dialects",
     "analysis",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.files import read_stream
 from mlirlab.ir.function import Function
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, TensorType
 from mlirlab.module import Module, load, parse
@@ -22,12 +23,7 @@ _FORMS = "an input is x.npy, a number, 2x3xf32=1,2,3,4,5,6, 2x3xf32=1 for all on
 
 def read_module(path: str) -> Module:
     """The path "-" is standard input."""
-    if path != "-":
-        return load(path)
-    try:
-        return parse(sys.stdin.buffer.read().decode("utf-8-sig"), "<stdin>")
-    except UnicodeDecodeError:
-        raise MLIRError("cannot read standard input: it is not UTF-8 text") from None
+    return parse(read_stream(sys.stdin.buffer, "standard input"), "<stdin>") if path == "-" else load(path)
 
 
 def write_text(path: str, text: str) -> None:

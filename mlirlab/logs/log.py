@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -13,6 +11,7 @@ from weakref import WeakSet
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import Location, MLIRError, Source, plural
+from mlirlab.files import read_text
 from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
 from mlirlab.logs.check import Check, Runner, progress_bar, run_check
@@ -49,27 +48,7 @@ def entries_of(pieces: Iterable[tuple[Any, str, int]], filename: str | None = No
 
 def load_log(path: str | PathLike[str]) -> PassLog:
     """Read a pass log from a file, which may be gzipped."""
-    try:
-        with open(path, "rb") as file:
-            data = _read_capped(gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file, path)
-    except (OSError, zlib.error) as error:
-        raise MLIRError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"  # PowerShell's 2> writes UTF-16
-    text = data.decode(encoding, errors="replace")
-    del data
-    return parse_log(text, str(path))
-
-
-def _read_capped(file: Any, path: str | PathLike[str]) -> bytearray:
-    data = bytearray()
-    try:
-        while chunk := file.read1(2**20):
-            data += chunk
-            if len(data) > limits.text_bytes:
-                raise limits.exceeded("text_bytes", f"the text of {path} is too large")
-    except EOFError:  # an archive that was cut off holds a log that was cut off
-        pass
-    return data
+    return parse_log(read_text(path), str(path))
 
 
 def trace(module: Module, pipeline: str) -> PassLog:

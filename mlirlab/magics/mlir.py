@@ -9,10 +9,10 @@ from IPython.display import display
 
 import mlirlab.magics.options  # noqa: F401  (fills OPTIONS)
 from mlirlab.diagnostics import MLIRError
+from mlirlab.files import read_text
 from mlirlab.magics.binding import bind, is_variable_name, signatures, unbound_note
 from mlirlab.magics.cell import OPTIONS, Cell
 from mlirlab.magics.line import LineParser
-from mlirlab.module import read_text
 from mlirlab.runtime.launch import parameters
 from mlirlab.views.calls import call_view
 from mlirlab.views.style import View, escape, panel

@@ -1,0 +1,42 @@
+"""Reads a program or a log from a file, however it was saved."""
+
+import gzip
+import zlib
+from os import PathLike
+from typing import Any
+
+from mlirlab.caps import limits
+from mlirlab.diagnostics import MLIRError
+
+_GZIP, _BYTECODE = b"\x1f\x8b", b"ML\xefR"
+_UTF_16 = (b"\xff\xfe", b"\xfe\xff")  # what PowerShell's > writes
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    try:
+        with open(path, "rb") as file:
+            return read_stream(file, str(path))
+    except OSError as error:
+        raise MLIRError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def read_stream(file: Any, name: str) -> str:
+    """A byte that is not UTF-8, such as an accent from an older editor, becomes U+FFFD."""
+    data = _read_capped(gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP else file, name)
+    if data.startswith(_BYTECODE):
+        raise MLIRError(f"cannot read {name}: it is MLIR bytecode", hint="print it as text first, as with mlir-opt")
+    return data.decode("utf-16" if data.startswith(_UTF_16) else "utf-8-sig", errors="replace")
+
+
+def _read_capped(file: Any, name: str) -> bytearray:
+    data = bytearray()
+    try:
+        while chunk := file.read1(2**20):
+            data += chunk
+            if len(data) > limits.text_bytes:
+                raise limits.exceeded("text_bytes", f"the text of {name} is too large")
+    except EOFError:  # an archive that was cut off holds a text that was cut off
+        pass
+    except (zlib.error, gzip.BadGzipFile) as error:
+        raise MLIRError(f"cannot read {name}: {error}") from None
+    return data
