@@ -129,7 +129,7 @@ def as_mlir_error(error: Exception, op_name: str, location: Location | None) -> 
     if isinstance(error, MLIRError):
         return error.blame(op_name, location)
     if isinstance(error, MemoryError):
-        return MLIRError(f"{op_name}: out of memory", location)
+        return MLIRError(f"{op_name}: out of memory, at the limit that the system sets for this process", location)
     if isinstance(error, ValueError) and str(error).endswith("is read-only"):  # NumPy's words
         return MLIRError(f"{op_name}: it writes to memory that is constant or read-only", location)
     if isinstance(error, RecursionError):

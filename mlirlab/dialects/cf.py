@@ -174,6 +174,7 @@ class Switch(Op):
         printer.words(printer.typed_values([self.flag]) + ",", f"[{', '.join(arms)}]", extras)
 
     def verify(self) -> None:
+        self.require(all(isinstance(case, int) for case in self.cases), "its cases must be a list of integers")
         self.require(
             len(self.cases) == len(self.targets) == len(self.case_operand_segments), "each case needs one block"
         )

@@ -184,5 +184,6 @@ class Constant(Op):
         self.require(found == [part, part], f"expected two parts, as in [1.0 : {part}, 0.0 : {part}]")
 
     def semantics(self) -> Kernel:
-        value = cast(from_parts(*map(attribute_data, self.value)), self.result.type.dtype)
+        dtype = self.result.type.dtype
+        value = cast(from_parts(*map(attribute_data, self.value)), dtype)
         return lambda: value

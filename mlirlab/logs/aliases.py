@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*+"?'  # one left open ends with its line, or a search would be quadratic
 _ALIAS = re.compile(rf"{STRING}|[#!][A-Za-z_][\w$]*+(?![.<])")
 _LONGEST_ALIAS = 100_000  # past this a digest stands for it, since aliases of aliases can grow exponentially
 

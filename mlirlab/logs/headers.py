@@ -10,7 +10,8 @@ _OPENING = re.compile(r"(?:// ?-+ ?//|(?:// )?\*\*\*) $")
 _CLOSING = re.compile(r"//-+ ?//|\*\*\*")
 _ANCHOR = re.compile(r"\('[\w.]+' operation(?:: (@.*))?\)$")
 _ARGUMENT = re.compile(r": (?P<today>[\w.-]+)(?P<options>\{.*)?$| \((?P<earlier>[\w.-]*)\)$")
-_NAMESPACE = re.compile(r"(?:\w+|\(anonymous namespace\)|\{anonymous\}|`anonymous[ -]namespace')::")
+_NAMESPACE = re.compile(r"(?:\b\w++|\(anonymous namespace\)|\{anonymous\}|`anonymous[ -]namespace')::")
+_LONGEST_TITLE = 4000
 
 
 class Header(NamedTuple):
@@ -27,7 +28,7 @@ INPUT = Header("input")
 
 
 def read_header(when: str, title: str) -> Header:
-    title = _CLOSING.split(title, maxsplit=1)[0].strip()
+    title = _CLOSING.split(title[:_LONGEST_TITLE], maxsplit=1)[0].strip()
     anchor = _ANCHOR.search(title)
     title = title[: anchor.start()].rstrip() if anchor else title
     found = _ARGUMENT.search(title)

@@ -1,5 +1,6 @@
 """Function inlining."""
 
+from mlirlab.caps import limits
 from mlirlab.dialects import cf, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.functions import Calling
@@ -7,9 +8,6 @@ from mlirlab.ir import MANY_BLOCKS, Block, Function, Op, Region, Value
 from mlirlab.passes.common.symbols import referenced_names
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, replace
-
-LARGEST_FUNCTION = 200_000
-"""In ops. Functions that each call the next twice would otherwise double at every level."""
 
 
 @compiler_pass("inline")
@@ -19,7 +17,7 @@ def inline(module: ModuleOp, journal: Journal) -> None:
     calls = {function: [op for op in function.walk() if isinstance(op, Calling)] for function in functions}
     order, recursive = _callees_first({f: [call.lookup(call.callee) for call in calls[f]] for f in functions})
     sizes: dict[Op, int] = {}
-    inlined = set()
+    inlined, added = set(), 0
     for function in order:
         sizes[function] = sum(1 for _ in function.walk())
         for call in calls[function]:
@@ -30,12 +28,13 @@ def inline(module: ModuleOp, journal: Journal) -> None:
                 journal.remark(call, f"{call.callee} is recursive, so inlining it would never end")
             elif callee.parent is not function.parent:
                 journal.remark(call, f"{call.callee} belongs to another module")
-            elif sizes[function] + sizes[callee] > LARGEST_FUNCTION:
-                journal.remark(call, f"@{function.sym_name} would grow past {LARGEST_FUNCTION:,} ops")
+            elif added + sizes[callee] > limits.grown_ops:  # it can double at every level
+                journal.remark(call, f"the module would grow past the limit grown_ops = {limits.grown_ops:,}")
             else:
                 journal.match(call, "inline_call", "A call becomes a copy of the function's body.")
                 _inline_call(call, callee)
                 sizes[function] += sizes[callee]
+                added += sizes[callee]
                 inlined.add(callee)
     still_named = set(referenced_names(module))
     for callee in inlined:

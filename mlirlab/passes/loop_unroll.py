@@ -1,5 +1,6 @@
 """Loop unrolling."""
 
+from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import affine, arith, scf
 from mlirlab.dialects.builtin import ModuleOp
@@ -22,7 +23,11 @@ def unroll_loops(module: ModuleOp, journal: Journal, factor: int = 4) -> None:
         raise MLIRError(f"loop-unroll: the factor must be from 1 to {LARGEST_FACTOR}, but it is {factor}")
     loops = [op for op in module.walk() if isinstance(op, scf.For | affine.For)]
     outer = {ancestor for loop in loops for ancestor in loop.ancestors()}
-    for loop in (loop for loop in loops if loop not in outer and factor > 1):
+    innermost = [loop for loop in loops if loop not in outer and factor > 1]
+    copies = sum(factor for loop in innermost for _ in loop.walk())
+    if copies > limits.grown_ops:
+        raise limits.exceeded("grown_ops", f"unrolling would make up to {copies:,} ops")
+    for loop in innermost:
         if not isinstance(loop, scf.For):
             journal.remark(loop, "only scf.for is unrolled: run lower-affine first")
         elif loop.unsignedCmp or loop.step.type.width not in (32, 64):

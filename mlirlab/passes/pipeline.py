@@ -25,6 +25,7 @@ class Step(NamedTuple):
     definition: Pass
     options: dict[str, Any]
     text: str
+    location: Location
 
 
 def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
@@ -51,7 +52,7 @@ def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
             definition = all_passes()[name]
             options = _options(definition, source, token)
             if not isinstance(definition.body, str):
-                steps.append(Step(definition, options, token[0].strip().lstrip("-")))
+                steps.append(Step(definition, options, token[0].strip().lstrip("-"), location))
             elif depth > limits.nesting:
                 raise limits.exceeded("nesting", f"the pipeline {name} contains itself", location)
             else:
@@ -103,7 +104,8 @@ def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -
         assert not isinstance(run, str)
         try:
             run(module, journal, **step.options)
-        except MLIRError:
+        except MLIRError as error:
+            error.location = error.location or step.location
             raise
         except Exception as error:
             if not step.definition.is_builtin:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.caps import require_room
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.types import (
@@ -30,6 +31,7 @@ from mlirlab.runtime.run import Run
 
 RANDOM_SIZE = 4
 """What every `?` becomes in a random input. They are all alike because many must be equal."""
+_DRAWN_AT_ONCE = 1 << 22  # numbers are drawn in 64 bits, which can be eight times the size of the array
 
 
 class Mismatch(MLIRError):
@@ -182,7 +184,10 @@ def to_python(type: Type, value: Any) -> Any:
         return np.asarray(value, type.dtype)[()]
     if isinstance(value, np.ndarray | np.generic | int):
         array = np.asarray(value)
-        return array if array.flags.writeable else array.copy()
+        if array.flags.writeable:
+            return array
+        require_room(array.nbytes)
+        return array.copy()
     return value
 
 
@@ -195,15 +200,18 @@ def random_value(type: Type, rng: np.random.Generator) -> Any:
     if not isinstance(element, ScalarType):
         raise MLIRError(f"there is no random value of type {type}: pass the arguments yourself")
     sizes = [RANDOM_SIZE if size == DYNAMIC else size for size in getattr(type, "shape", ())]
-    shape = check_shape(sizes, element.dtype)
-    values: Any
-    if isinstance(element, ComplexType):
-        values = rng.standard_normal(shape) + 1j * rng.standard_normal(shape)
-    elif isinstance(element, FloatType):
-        values = rng.standard_normal(shape)
-    elif isinstance(type, ShapedType) or element == i1:
-        values = rng.integers(0, min(RANDOM_SIZE, 1 << max(element.width - 1, 1)), shape)
-    else:
-        values = rng.integers(1, min(RANDOM_SIZE, 1 << max(element.width - 1, 1)))
-    array = np.asarray(values).astype(element.dtype)
+    array = np.empty(check_shape(sizes, element.dtype), element.dtype)
+    flat = array.reshape(-1)
+    for start in range(0, flat.size, _DRAWN_AT_ONCE):
+        part = flat[start : start + _DRAWN_AT_ONCE]
+        part[:] = _draw(element, part.size, rng, isinstance(type, ShapedType)).astype(element.dtype)
     return array if isinstance(type, ShapedType) else array[()]
+
+
+def _draw(element: ScalarType, count: int, rng: np.random.Generator, may_be_zero: bool) -> np.ndarray:
+    if isinstance(element, ComplexType):
+        return rng.standard_normal(count) + 1j * rng.standard_normal(count)
+    if isinstance(element, FloatType):
+        return rng.standard_normal(count)
+    lowest = 0 if may_be_zero or element == i1 else 1
+    return rng.integers(lowest, min(RANDOM_SIZE, 1 << max(element.width - 1, 1)), count)

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.diagnostics import as_mlir_error
+from mlirlab.caps import require_room
+from mlirlab.diagnostics import MLIRError, as_mlir_error
 from mlirlab.ir.fields import MANY, MIXED
 from mlirlab.ir.operation import Kernel, Op
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
@@ -28,6 +29,13 @@ _WORTH_FREEING = 1 << 14  # elements
 def kernel_of(op: Op) -> Kernel:
     """The op's kernel, or one that raises why there is none: an op that is never reached does no harm."""
     try:
+        return _checked_kernel(op)
+    except MLIRError:
+        return lambda *arguments: _checked_kernel(op)(*arguments)  # by then a limit may have been raised
+
+
+def _checked_kernel(op: Op) -> Kernel:
+    try:
         if reason := op.refusal():
             raise op.error(reason)
         for result in op.results:
@@ -37,11 +45,7 @@ def kernel_of(op: Op) -> Kernel:
         return op.semantics()
     except Exception as error:
         failure = as_mlir_error(error, op.name, op.location)
-
-    def refuse(*arguments: Any) -> None:
-        raise failure
-
-    return refuse
+    raise failure
 
 
 def hands_back_operands(op: Op) -> bool:
@@ -49,7 +53,13 @@ def hands_back_operands(op: Op) -> bool:
     return op.has(TERMINATOR) and type(op).semantics is Op.semantics and not op.refusal()
 
 
+def _weigh(value: Any) -> None:
+    """Tensors that each fit may not fit together, so stop once there is no room for another like this one."""
+    require_room(getattr(value, "nbytes", 0))
+
+
 def _copy(value: Any) -> Any:
+    _weigh(value)
     return value if isinstance(value, Poisoned) else np.array(value, order="C")
 
 
@@ -78,7 +88,12 @@ class CompiledRegion:
         self._numbers = count()
         self._lines: list[str] = []
         self._ops_by_line: list[Op] = []
-        self.globals: dict[str, Any] = {"copy": _copy, "detach": _detach, OPS_BY_LINE: self._ops_by_line}
+        self.globals: dict[str, Any] = {
+            "copy": _copy,
+            "weigh": _weigh,
+            "detach": _detach,
+            OPS_BY_LINE: self._ops_by_line,
+        }
         self.globals[NAMES] = self._names
         self._root = region
         self._define("function", region, "", ["run", *map(self._name, captured)])
@@ -123,6 +138,8 @@ class CompiledRegion:
                 self._statement(op, indent)
                 for result in filter(_is_large, op.results):
                     dying.setdefault(self._ownership.last_user(result), []).append(self._name(result))
+                    if not op.updates:
+                        self._emit(f"{indent}weigh({self._name(result)})", op)
                 if op in dying:  # let go of big arrays, or a long function would hold them all
                     self._emit(f"{indent}{' = '.join(dying[op])} = None", op)
         if not (block.last and block.last.has(TERMINATOR)):

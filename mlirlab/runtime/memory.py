@@ -12,6 +12,8 @@ from mlirlab.ir.operation import Op
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime.numerics import check_shape
 
+_LARGE = 2**24  # bytes
+
 
 class Allocation:
     """What all views of one buffer share, so that each can tell when it has been freed."""
@@ -42,7 +44,10 @@ class MemRef:
     @staticmethod
     def allocate(shape: Sequence[int], dtype: np.dtype) -> "MemRef":
         sizes = check_shape(shape, dtype)
-        return MemRef(np.zeros(math.prod(sizes), dtype), 0, sizes, row_major_strides(sizes))
+        buffer = np.zeros(math.prod(sizes), dtype)
+        if buffer.nbytes > _LARGE:  # touch each page, or it would not count as memory in use
+            buffer[::256] = buffer[0]
+        return MemRef(buffer, 0, sizes, row_major_strides(sizes))
 
     @staticmethod
     def of(array: np.ndarray) -> "MemRef":

@@ -3,13 +3,12 @@
 Those that take a type do their thinking once and return the function to call; `same` means nothing need be done.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from mlirlab.caps import limits
+from mlirlab.caps import require_array
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.types import FloatType, IntegerType, ScalarType, i1
@@ -174,9 +173,7 @@ def check_shape(shape: Sequence[int], dtype: np.dtype) -> tuple[int, ...]:
     sizes = tuple(map(int, shape))
     if min(sizes, default=0) < 0:
         raise MLIRError(f"a size cannot be negative, but the shape is {list(sizes)}")
-    size = math.prod(sizes) * dtype.itemsize
-    if size > limits.tensor_bytes:
-        raise limits.exceeded("tensor_bytes", f"an array of shape {list(sizes)} takes {size:,} bytes")
+    require_array(sizes, dtype.itemsize)
     return sizes
 
 

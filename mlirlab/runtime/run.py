@@ -112,6 +112,8 @@ def guarded(entry: Op) -> Iterator[None]:
         raise _interrupt(f"interrupted in {op.name}" + (f" at {op.location}" if op.location else "")) from None
     except Exception as error:
         op = _running_op(error, entry)
+        if isinstance(error, RecursionError):
+            error = limits.exceeded("call_depth", "calls and the regions around them are nested too deeply")
         failure = as_mlir_error(error, op.spelling or op.name, op.location)
         raise failure.with_traceback(None) from failure.__cause__
     finally:

@@ -47,6 +47,7 @@ from mlirlab.ir.types import (
 )
 from mlirlab.syntax import literals
 from mlirlab.syntax.grammar import mlir_grammar
+from mlirlab.syntax.paste import on_one_line
 from mlirlab.syntax.scanner import describe, hint_for
 
 WIDEST_INTEGER = 4096
@@ -54,7 +55,13 @@ _KEYWORDS = {"true": True, "false": False, "unit": UNIT, "index": index, "none":
 _INTEGER_TYPE = re.compile(r"([su]?)i([0-9]{1,8})")
 _NUMPY_NAME = re.compile(r"(u?i|b?f)(?:nt|loat)([0-9]*)")
 _OTHER_NAMES = {"bool": "i1", "double": "f64", "half": "f16", "long": "i64"}
-_ALIAS_USE = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|[#!][\w$.]+')
+_ALIAS_USE = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*+"?|[#!][\w$.]+')
+_PARTS = ("entry", "types")  # rules that add no level of nesting
+_NEVER_ELEMENTS = {
+    "tensor": (TensorType, MemRefType, TupleType, FunctionType),
+    "memref": (TensorType, TupleType, FunctionType),
+    "vector": (ShapedType, ComplexType, TupleType, FunctionType),
+}
 _NOUNS = {
     "SHAPE": "a shape such as 4x8x",
     "DIGITS": "an affine expression",
@@ -77,6 +84,7 @@ class AttributeReader:
     def __init__(self) -> None:
         self.aliases: dict[str, Attribute] = {}
         self.alias_texts: dict[str, str] = {}
+        self.alias_depths: dict[str, int] = {}
         self.resources: dict[str, str] = {}
         self._cache: dict[str, Attribute] = {}
 
@@ -99,8 +107,11 @@ class AttributeReader:
     def define(self, name: str, text: str, location: Location) -> None:
         if name in self.aliases:
             self._cache.clear()
-        self.aliases[name] = self.type(text, location) if name[0] == "!" else self.attribute(text, location)
+        reading = _Reading(self, text, location)
         self.alias_texts[name] = self.expand(text)
+        self.aliases[name], self.alias_depths[name] = reading.start("start"), reading.deepest
+        if name[0] == "!" and not isinstance(self.aliases[name], Type):
+            raise MLIRError(f"expected a type, found {describe(text)}", location)
 
     def expand(self, text: str) -> str:
         """Text that we keep as text must make sense without this file's aliases."""
@@ -110,8 +121,9 @@ class AttributeReader:
 def expand_aliases(text: str, texts: dict[str, str]) -> str:
     if "#" not in text and "!" not in text:
         return text
-    if sum(len(texts.get(name, "")) for name in _ALIAS_USE.findall(text)) > limits.text_bytes // 64:
-        raise limits.exceeded("text_bytes", "these aliases expand to more than 1/64 of the longest text")
+    borrowed = sum(len(texts.get(name, "")) for name in _ALIAS_USE.findall(text))
+    if borrowed > limits.alias_bytes:  # aliases of aliases can double at every line
+        raise limits.exceeded("alias_bytes", f"the aliases in here stand for {borrowed:,} characters")
     return _ALIAS_USE.sub(lambda use: texts.get(use[0], use[0]), text)
 
 
@@ -127,6 +139,7 @@ class _Reading:
         self.reader, self.text, self.location = reader, text, location
         self.affine_names: dict[str, AffineExpr] = {}
         self.operands: dict[str, list[str]] = {"d": [], "s": []}
+        self.depth = self.deepest = 0
 
     def start(self, rule: str) -> Any:
         try:
@@ -163,11 +176,35 @@ class _Reading:
         if node.data == "body":
             tokens: list[Any] = node.children
             return self.text[tokens[0].end_pos : tokens[-1].start_pos]
-        return getattr(self, node.data)(*map(self.build, node.children))
+        if _is_sum(node):
+            return self.sum(node)
+        levels = node.data not in _PARTS
+        self.reach(self.depth + levels)
+        self.depth += levels
+        children = list(map(self.build, node.children))
+        self.depth -= levels
+        return getattr(self, node.data)(*children)
+
+    def reach(self, depth: int) -> None:
+        self.deepest = max(self.deepest, depth)
+        if depth > limits.nesting:
+            raise limits.exceeded("nesting", "this type or attribute is nested too deeply")
+
+    def sum(self, node: Any) -> AffineExpr:
+        """Its tree is as deep as it has terms, but it is not nested."""
+        terms = []
+        while _is_sum(node):
+            node, sign, term = node.children
+            terms.append((sign, term))
+        total = self.build(node)
+        for sign, term in reversed(terms):
+            total = self.affine_binary(total, sign, self.build(term))
+        return total
 
     def alias(self, name: Token) -> Attribute:
         if name not in self.reader.aliases:
             raise self.error(f"the alias {name} is not defined", name, did_you_mean(name, self.reader.aliases))
+        self.reach(self.depth + self.reader.alias_depths[name])
         return self.reader.aliases[name]
 
     def require_type(self, found: Any) -> Any:
@@ -199,7 +236,8 @@ class _Reading:
         if ranked and not all(word == "?" or (word != "*" and len(word) < 19) for word in words):
             raise self.error("this is not a valid shape", shape)
         sizes = tuple(DYNAMIC if word == "?" else int(word) for word in words) if ranked else ()
-        self.require_type(element)
+        if isinstance(self.require_type(element), _NEVER_ELEMENTS[kind[:6]]):
+            raise self.error(f"the elements of a {kind[:6]} cannot be {element}", kind)
         if kind.startswith("tensor") and len(extras) <= 1:
             return TensorType(sizes, element, ranked, *extras)
         if kind.startswith("vector") and not extras:
@@ -262,7 +300,7 @@ class _Reading:
         return SymbolRef(tuple(map(symbol_name, names)))
 
     def kept(self, body: str) -> str:
-        return re.sub(r"\s*\n\s*", " ", self.reader.expand(body.strip()))
+        return on_one_line(self.reader.expand(body.strip()))
 
     def dialect_attribute(self, name: Token, body: str | None, type: Type | None) -> Attribute:
         if body is None and "." not in name:
@@ -355,6 +393,10 @@ class _Reading:
         if name not in self.operands[kind]:
             self.operands[kind].append(str(name))
         return self.operands[kind].index(name)
+
+
+def _is_sum(node: Any) -> bool:
+    return isinstance(node, Tree) and node.data == "affine_binary" and node.children[1] in ("+", "-")
 
 
 def symbol_name(token: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mlirlab.caps import require_array
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.attributes import DenseElements
 from mlirlab.ir.bits import check_byte_count, from_integers
@@ -42,6 +43,10 @@ def numbers(words: Sequence[str], type: Type) -> np.ndarray:
             f"a number cannot have the type {type}", hint="a tensor or vector constant is written dense<...>"
         )
     if isinstance(type, ComplexType):
+        if len(words) % 2:
+            raise MLIRError(
+                f"a number of type {type} has two parts", hint="write dense<(1.0, 2.0)>, or use complex.constant"
+            )
         return numbers(words, type.part).view(type.dtype)
     return _floats(words, type) if isinstance(type, FloatType) else _integers(words, type)
 
@@ -119,6 +124,7 @@ def sparse_elements(payload: str, type: ShapedType) -> DenseElements:
     """`sparse<indices, values>`: zero, but at the indices."""
     split = payload.rfind("[") if payload.rstrip().endswith("]") else payload.rfind(",")
     coordinates, values = (part.translate(_PUNCTUATION_TO_SPACE).split() for part in (payload[:split], payload[split:]))
+    require_array(type.shape, type.dtype.itemsize)
     array = np.zeros(type.shape, type.dtype)
     if values:
         positions = np.array(list(map(integer, coordinates))).reshape(-1, type.rank)

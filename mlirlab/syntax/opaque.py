@@ -10,6 +10,7 @@ from typing import Any
 from mlirlab.ir.types import UNKNOWN
 from mlirlab.ir.values import Value
 from mlirlab.syntax.attributes import symbol_name
+from mlirlab.syntax.paste import on_one_line
 from mlirlab.syntax.state import OpState
 
 _DICTIONARY_START = re.compile(r'\{\s*(?:[\w.$]+|"[^"\n]*")\s*[=,]|\{[^\S\n]*[\w.$]*[^\S\n]*\}')
@@ -36,6 +37,8 @@ def read_opaque(parser: Any, state: OpState) -> None:
             undefined[len(template) + 1] = parser.argument()
         elif token[0] == "%":
             piece = slot("operands", parser.operand())
+        elif token == '"':
+            raise parser.expected("a whole string")
         elif token[0] == "^":
             piece = slot("successors", parser.successor())
         elif _opens_region(parser, start):
@@ -69,7 +72,7 @@ def read_opaque(parser: Any, state: OpState) -> None:
 
 
 def _text(parser: Any, start: int, end: int) -> str:
-    return parser.attributes.expand(re.sub(r"\s*\n\s*", " ", parser.code[start:end]))
+    return parser.attributes.expand(on_one_line(parser.code[start:end]))
 
 
 def _at_end(parser: Any) -> bool:

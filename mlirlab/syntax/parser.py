@@ -25,7 +25,7 @@ from mlirlab.syntax.scopes import Scopes
 from mlirlab.syntax.state import OpState
 from mlirlab.syntax.typos import likely_meant
 
-_RESOURCE = re.compile(r'("[^"\n]*"|[\w$.-]+)\s*:\s*"0x([0-9a-fA-F]*)"')
+_RESOURCE = re.compile(r'("[^"\n]*"|(?<![\w$.-])[\w$.-]++)\s*:\s*"0x([0-9a-fA-F]*)"')
 _TYPED_ELEMENTS = ("dense", "dense_resource", "sparse", "opaque")
 
 

@@ -4,7 +4,7 @@ import re
 
 from mlirlab.ir.registry import dialect_names
 
-_STRING_OR_BLANK = re.compile(r'("[^"\\\n]*(?:\\.[^"\\\n]*)*")|//.*|[\u200b-\u200d\u2060\ufeff]')
+_STRING_OR_BLANK = re.compile(r'("[^"\\\n]*(?:\\.[^"\\\n]*)*+"?)|//.*|[\u200b-\u200d\u2060\ufeff]')
 _FENCE = re.compile(r"^[^\S\n]*(?:```|~~~)[^`\n]*$", re.MULTILINE)
 _BARE_CHECK = re.compile(r"^[^\S\n]*(?:CHECK(?:-[A-Z0-9-]+)?|RUN):.*", re.MULTILINE)
 _IR_SIGNS = re.compile(r"""[%@^][\w"]|[{}]|^\s*[#!][\w.]+\s*=|^\s*"\w+\.|\w<.*>|^\s*(?:module|return)\s*$""")
@@ -15,6 +15,10 @@ _FILE_ENDINGS = ("mlir", "txt", "log", "ttir", "ir")
 def normalize_newlines(text: str) -> str:
     text = text.removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def on_one_line(text: str) -> str:
+    return re.sub(r"\s+", lambda gap: " " if "\n" in gap[0] else gap[0], text) if "\n" in text else text
 
 
 def _blank(match: re.Match[str]) -> str:

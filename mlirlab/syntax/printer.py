@@ -1,8 +1,11 @@
 """Prints ops in their custom or generic form, in LLVM 22's spelling."""
 
 from collections.abc import Container, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
+from mlirlab.caps import limits
+from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.affine import AffineMap, AffineSet, Variable, dim, symbol
 from mlirlab.ir.attributes import (
     Attribute,
@@ -267,10 +270,11 @@ def _origin(op: Op) -> str:
     if op.location is None:
         return "unknown"
     source, origin = op.location.source, op.origin
-    for _ in range(len(source.location_aliases) if origin else 0):
-        origin, before = expand_aliases(origin or "", source.location_aliases), origin
-        if origin == before:
-            break
+    with suppress(MLIRError):  # too long to spell out
+        for _ in range(4 * limits.nesting if origin else 0):
+            origin, before = expand_aliases(origin or "", source.location_aliases), origin
+            if origin == before:
+                break
     if origin and "#loc" not in origin:
         return origin
     return f"{quote(source.filename or '-')}:{op.location.line}:{op.location.column}"

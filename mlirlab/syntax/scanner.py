@@ -11,7 +11,7 @@ from mlirlab.syntax.grammar import terminal
 
 T = TypeVar("T")
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
-_BRACKET = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|->|<=|[(\[{<>}\])]')
+_BRACKET = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*+"|->|<=|["(\[{<>}\])]')
 _FLAT_BRACKETS = re.compile(r'<[^<>"(){}=]*(?<!-)>')
 _HINTS = {
     "#": "comments in MLIR start with //",
@@ -110,6 +110,8 @@ class Scanner:
                 open_at.append(match.start())
                 if len(open_at) > limits.nesting:
                     raise limits.exceeded("nesting", "brackets are nested too deeply", self.at(match.start()))
+            elif bracket == '"':
+                raise MLIRError("this string is never closed", self.at(match.start()), hint=hint_for(bracket))
             elif not open_at:
                 break
             elif bracket == (wanted := CLOSERS[self.code[open_at[-1]]]):

@@ -32,7 +32,9 @@ class Constant(Op):
     result: Result
 
     def infer(self) -> Type | None:
-        return attribute_type(self.value)
+        type = attribute_type(self.value)
+        self.require(type, "expected its value to be a constant with a type, such as 1.0 : f32")
+        return type
 
     def semantics(self) -> Kernel:
         data = attribute_data(self.value)

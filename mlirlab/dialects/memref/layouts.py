@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import DYNAMIC, MemRefType, ScalarType, Shape, StridedLayout, VectorType, shape_of
+from mlirlab.ir import DYNAMIC, MemRefType, ScalarType, Shape, StridedLayout, VectorType
 from mlirlab.ir.types import row_major_strides, shapes_agree
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import check_shape
@@ -85,7 +85,8 @@ def allocate(type: MemRefType, sizes: Sequence[Any], symbols: Sequence[Any] = ()
 
 def filled_with(contents: Any, type: MemRefType) -> MemRef:
     """A new memref of `type` that holds a copy of an array."""
-    memref = allocate(type, np.shape(contents)[: np.ndim(contents) - len(shape_of(type.element))])
+    lanes = type.element.shape if isinstance(type.element, VectorType) else ()
+    memref = allocate(type, np.shape(contents)[: np.ndim(contents) - len(lanes)])
     memref.array[...] = contents
     return memref
 

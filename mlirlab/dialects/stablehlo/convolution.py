@@ -1,5 +1,6 @@
 """Convolution, as one matrix product per group: every window of the input becomes a row."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from mlirlab.dialects.stablehlo.windows import Window
 from mlirlab.ir import DYNAMIC, Bools, DenseIntRows, Int, Ints, Operand, Shape, TensorType
 from mlirlab.ir.types import is_permutation, times
 from mlirlab.runtime.numerics import check_shape
-from mlirlab.runtime.structured import LARGEST_FACTOR
+from mlirlab.runtime.structured import LARGEST_FACTOR, chunks
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
@@ -80,9 +81,10 @@ class Convolving(Contracting):
         kernels = rhs.reshape(*rhs.shape[:-1], groups, rhs.shape[-1] // groups)
         kernels = stacked(kernels, [rank - 1], range(rank - 1), [rank])
         result = np.empty(shape, lhs.dtype)
-        step = max(1, LARGEST_FACTOR * len(result) // max(1, windows.size))
-        for start in range(0, len(result), step):  # the rows are copies, so take a few images at a time
-            part, target = windows[(*[slice(None)] * rank, slice(start, start + step))], result[start : start + step]
+        places = shape[:-1]
+        budget = LARGEST_FACTOR * math.prod(places) // max(1, windows.size)
+        for box in chunks(places, budget) if result.size else ():  # the rows are copies, so take a few at a time
+            part, target = windows[(*[slice(None)] * rank, *box)], result[box]
             rows = stacked(part, [2 * rank - 1], range(rank, 2 * rank - 1), [*range(rank), 2 * rank])
             target[...] = matmul(rows, kernels).transpose(1, 0, 2).reshape(target.shape)
         return result.transpose(np.argsort(order))
