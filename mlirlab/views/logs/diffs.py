@@ -4,6 +4,7 @@ The markup reads as a unified diff with inline styles alone. Each hunk lists its
 ones, so the viewer's style sheet can lay the same markup out side by side.
 """
 
+import re
 from difflib import SequenceMatcher
 from itertools import groupby
 from os.path import commonprefix
@@ -20,6 +21,7 @@ from mlirlab.views.style import escape, tag
 MOST_ROWS = 800
 _CONTEXT = 3
 _MOST_OPS = 14
+_MAP_ALIAS, _MOST_MAPS = re.compile(r"#map\d*\b"), 8
 _REMOVED = style.Tone(style.BAD.ink, "#fdeeed")
 _ADDED = style.Tone(style.GOOD.ink, "#e9f8ed")
 _MARKS = {_REMOVED: "#f9c4c0", _ADDED: "#aee9bd"}
@@ -55,7 +57,7 @@ def diff_html(diff: Diff, most_rows: int | None = MOST_ROWS, live: bool = False,
             html.append(_omitted(plural(len(sections) - number, "more function"), live))
             break
         body, spare = _rows(section, spare, live)
-        html.append(_frame(section, body))
+        html.append(_frame(section, body + _maps_used(section)))
     return "".join(html)
 
 
@@ -71,6 +73,18 @@ def _frame(section: Section, body: str) -> str:
         f'style="margin:8px 0;border:1px solid {style.RULE};border-radius:5px">'
         f'<div class="ml-label" style="{bar}">{title}</div>{tag("div", body, font)}</div>'
     )
+
+
+def _maps_used(section: Section) -> str:
+    """An alias is defined outside the function, so a new line that says #map1 would be a riddle without this."""
+    maps: dict[str, str] = {}
+    for line in (row.new for row in section.rows if row.changed and row.new and "#" in row.new.text):
+        aliases = line.dump.resolved_aliases
+        maps |= {name: aliases[name] for name in _MAP_ALIAS.findall(line.text) if name in aliases}
+        if len(maps) > _MOST_MAPS:
+            return ""
+    lines = "".join(tag("div", highlight(f"{name} = {text}")) for name, text in sorted(maps.items()))
+    return tag("div", lines, f"padding:3px 10px;border-top:1px solid {style.RULE}") if maps else ""
 
 
 def _rows(section: Section, spare: int, live: bool) -> tuple[str, int]:
