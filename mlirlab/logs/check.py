@@ -95,7 +95,9 @@ class Check:
             if unseen := [f"{snapshot._cause} ({snapshot._index})" for snapshot in between if snapshot.changed]:
                 found.append(f"The snapshots just before it cannot run, so the fault may also lie in {_some(unseen)}.")
         elif not reference:
-            found.append("The function returns, writes and prints nothing, so there was no answer to compare.")
+            found.append(
+                "The function returns and prints nothing and changes no buffer: there is no answer to compare."
+            )
         elif self._runner.arguments and not tolerance.variety(reference.values()):
             found.append("The answer is all zero or NaN, which could hide a fault. Pass inputs that suit the function.")
         return found
