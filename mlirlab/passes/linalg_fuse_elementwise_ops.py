@@ -24,7 +24,8 @@ def fuse_elementwise_ops(module: Op, journal: Journal) -> None:
     erase_dead_ops(module)
     plan = plan_fusion(module)
     for edge in plan.unfused:
-        journal.remark(edge.producer, f"not fused into {edge.consumer.name}: {edge.reason}")
+        where = f" on line {edge.consumer.location.line}" if edge.consumer.location else ""
+        journal.remark(edge.producer, f"not fused into {edge.consumer.name}{where}: {edge.reason}")
     for kernel in plan.kernels:
         for member in reversed(kernel.members[1:]):
             journal.match(member.op, "fuse_into_consumer", "The producer's body moves into the consumer's loops.")
