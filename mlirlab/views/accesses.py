@@ -49,6 +49,11 @@ class _Sheet:
         self.owner[cells] = np.where(np.isin(self.owner[cells], (-1, program)), program, -2)
         self.by_vectors[cells] |= _is_vector_access(touch)
 
+    @property
+    def remainder(self) -> np.ndarray:
+        """The cells that only scalar ops touch, in an array that vector ops touch too."""
+        return (self.owner != -1) & ~self.by_vectors & self.by_vectors.any()
+
     def rectangles(self, mask: np.ndarray) -> Iterator[tuple[range, range]]:
         """In elements. Equal rows in a run make one rectangle."""
         top = 0
@@ -99,8 +104,7 @@ class AccessMap:
     def _overview(self) -> str:
         if not self._touches:
             return style.panel(style.muted("This run reads and writes no array."), f"@{self._trace.function.sym_name}")
-        has_vectors = any(sheet.by_vectors.any() for sheet in self._sheets.values())
-        pictures = [sheet.image(self._owners(sheet, has_vectors)) for sheet in self._sheets.values()]
+        pictures = [sheet.image(self._owners(sheet)) for sheet in self._sheets.values()]
         shown = list(self._programs)[: len(_OWNER_FILLS)]
         meanings = [
             (fill, f"{k}: {self._noun} {program}") for k, (fill, program) in enumerate(zip(_OWNER_FILLS, shown))
@@ -110,21 +114,19 @@ class AccessMap:
         body = (
             style.beside(*pictures)
             + legend([*meanings, ("#fff", "untouched")])
-            + remainder * has_vectors
+            + remainder * any(sheet.remainder.any() for sheet in self._sheets.values())
             + self._sites()
         )
         return style.panel(body, f"What @{self._trace.function.sym_name} touches", style.escape(self._summary()))
 
-    def _owners(self, sheet: _Sheet, has_vectors: bool) -> Grid:
+    def _owners(self, sheet: _Sheet) -> Grid:
         grid = sheet.grid()
         for owner in np.unique(sheet.owner[sheet.owner != -1]):
             for rectangle in sheet.rectangles(sheet.owner == owner):
                 grid.fill(*rectangle, FILLS["visited"] if owner < 0 else _OWNER_FILLS[owner % len(_OWNER_FILLS)])
                 if owner >= 0:
                     grid.write(*rectangle, owner, style.INK)
-        for rectangle in (
-            sheet.rectangles((sheet.owner != -1) & ~sheet.by_vectors) if has_vectors and sheet.by_vectors.any() else ()
-        ):
+        for rectangle in sheet.rectangles(sheet.remainder):
             grid.outline(*rectangle, style.BAD.ink, dashed=True)
         return grid
 
