@@ -14,7 +14,7 @@ from mlirlab.diagnostics import MLIRError, MLIRWarning
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = _read(arguments)
     with warnings.catch_warnings():
         warnings.simplefilter("default", MLIRWarning)
         warnings.showwarning = _show_warning
@@ -29,6 +29,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
+
+
+def _read(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    options, unparsed = parser.parse_known_args(arguments)
+    if not hasattr(options, "unparsed"):
+        return parser.parse_args(arguments)
+    options.unparsed = unparsed
+    return options
 
 
 def _parser() -> argparse.ArgumentParser:
