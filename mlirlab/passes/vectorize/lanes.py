@@ -1,14 +1,10 @@
-"""Vectorization: a structured op of static shape becomes a few ops on vectors that hold its whole iteration space."""
+"""Each scalar of a body becomes a vector, with a lane for each iteration."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mlirlab.analysis.dependences import has_overlap
-from mlirlab.dialects import affine, arith, linalg, vector
-from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.dialects import arith, linalg, vector
 from mlirlab.ir import (
-    DYNAMIC,
     ELEMENTWISE,
     AffineMap,
     FloatType,
@@ -23,39 +19,19 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.affine import dim
-from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern
+from mlirlab.rewrite import Builder, Decline
 from mlirlab.runtime.fast_paths import combiner_of
 
-MOST_LANES = 1 << 20
 
-
-@compiler_pass("vectorize")
-def vectorize(module: ModuleOp, journal: Journal) -> None:
-    """Turns each linalg op of static shape into vector ops: `transfer_read`, elementwise ops, `contract` or
-    `multi_reduction`, and `transfer_write`. Tile and peel first, so that the shapes are small and static."""
-    apply_patterns(module, [vectorize_structured], journal)
-
-
-@pattern
-def vectorize_structured(op: linalg.Structured, build: Builder) -> list[Value] | None:
-    """Each scalar of the body becomes a vector, with a lane for each iteration."""
-    extents = op.extents
-    if not extents or 0 in extents:
-        return None
-    if DYNAMIC in extents:
-        raise Decline(f"the length of loop d{extents.index(DYNAMIC)} is not static: tile, peel and canonicalize first")
-    if math.prod(extents) > MOST_LANES:
-        raise Decline(f"its {math.prod(extents):,} iterations are too many for one vector: tile it first")
-    if has_overlap(op):
-        raise Decline("an iteration may read what another writes")
+def vectorized(op: linalg.Structured, build: Builder) -> list[Value]:
+    """The op's results. Its shapes must be static, and each of its maps must have a `placement`."""
     lanes = _Lanes(op, build)
     outputs = [lanes.output(position) for position in range(len(op.inits))]
     writes = [lanes.write(len(op.inputs) + position, *output) for position, output in enumerate(outputs)]
     return [result for write in writes for result in write.results]
 
 
-class _Placement(NamedTuple):
+class Placement(NamedTuple):
     """Where a loop nest's tile lies in an operand."""
 
     starts: list[int]
@@ -66,15 +42,17 @@ class _Placement(NamedTuple):
         return AffineMap.of(len(self.loops), (dim(self.loops.index(k)) if k in self.loops else 0 for k in loops))
 
 
-def _placement(map: AffineMap, extents: Sequence[int]) -> _Placement:
-    """A loop of length 1 is always 0, so with a window of 1 a convolution's `d0 + d2` is just `d0`."""
+def placement(map: AffineMap, extents: Sequence[int]) -> Placement | None:
+    """None unless each index steps through consecutive elements with one loop of its own.
+
+    A loop of length 1 is always 0, so with a window of 1 a convolution's `d0 + d2` is just `d0`.
+    """
     alive = [0 if extent == 1 else dim(loop) for loop, extent in enumerate(extents)]
     indices = [index if index.dim is not None else index.substitute(alive) for index in map.results]
     loops = [(index - index.constant).dim for index in indices]
-    for written, simple, loop in zip(map.results, indices, loops):
-        if simple.terms and (loop is None or loops.count(loop) > 1):
-            raise Decline(f"the index {written} does not step through consecutive elements with one loop of its own")
-    return _Placement([index.constant for index in indices], loops)
+    if any(index.terms and (loop is None or loops.count(loop) > 1) for index, loop in zip(indices, loops)):
+        return None
+    return Placement([index.constant for index in indices], loops)
 
 
 def _require_lane_type(type: Any) -> None:
@@ -88,7 +66,7 @@ class _Lanes:
     def __init__(self, op: linalg.Structured, build: Builder) -> None:
         self.op, self.build, self.extents = op, build, op.extents
         self.all_loops = tuple(range(op.loop_count))
-        self.placements = [_placement(map, self.extents) for map in op.maps]
+        self.placements: list[Any] = [placement(map, self.extents) for map in op.maps]
         self.values: dict[tuple[Value, tuple[int, ...]], Value] = {}
         self.uniform: dict[Value, Value] = {}  # the scalars that are the same in every iteration
         self.varying: set[Value] = set()
@@ -109,7 +87,8 @@ class _Lanes:
         if not isinstance(inner, linalg.Index) and self.varying.isdisjoint(inner.operands):
             self.build.clone(inner, self.uniform)
             return
-        if not (isinstance(inner, linalg.Index) or (inner.has(ELEMENTWISE) and inner.name[:5] in ("arith", "math."))):
+        is_arithmetic = inner.has(ELEMENTWISE) and inner.name.startswith(("arith.", "math."))
+        if not (is_arithmetic or isinstance(inner, linalg.Index)):
             raise Decline(f"its {inner.name} has no form on vectors")
         for value in (*inner.operands, *inner.results):
             _require_lane_type(value.type)
@@ -136,9 +115,8 @@ class _Lanes:
             self.values[value, loops] = build(vector.Broadcast, self.uniform.get(value, value), type=type)
         elif not isinstance(maker, Op):
             padding = arith.constant(build, 0, value.type)
-            self.values[value, loops] = self._transfer(
-                vector.TransferRead, value.index, loops, type, padding=padding
-            ).result
+            read = self._transfer(vector.TransferRead, value.index, loops, type, padding=padding)
+            self.values[value, loops] = read.result
         elif isinstance(maker, linalg.Index):
             steps = build(vector.Step, type=self.type(index, [maker.dim]))
             upright = [size if loop == maker.dim else 1 for loop, size in zip(loops, type.shape)]
@@ -150,12 +128,12 @@ class _Lanes:
                 self.values[scalar, loops] = result
 
     def _transfer(self, cls: Any, position: int, loops: Sequence[int], type: Any = None, **fields: Any) -> Any:
-        placement = self.placements[position]
+        place = self.placements[position]
         return self.build.op(
             cls,
             base=self.op.operands[position],
-            indices=[affine.as_value(self.build, start) for start in placement.starts],
-            permutation_map=placement.map_for(loops),
+            indices=[arith.constant(self.build, start) for start in place.starts],
+            permutation_map=place.map_for(loops),
             in_bounds=[True] * len(loops),
             type=type,
             **fields,
@@ -186,9 +164,8 @@ class _Lanes:
         terms = self.of(term, self.all_loops)
         if all(self.extents[loop] == 1 for loop in reduced) and kept:
             return self.build(type(combiner), start, self._shaped(terms, shape_of(start.type))), kept
-        return self.build(
-            vector.MultiDimReduction, terms, start, kind=combiner.monoid.kind, reduction_dims=reduced
-        ), kept
+        total = self.build(vector.MultiDimReduction, terms, start, kind=combiner.monoid.kind, reduction_dims=reduced)
+        return total, kept
 
     def _contraction(self, term: Value, start: Value, kept: tuple[int, ...]) -> Value | None:
         """A sum of products, if each factor comes from one operand and both run along every reduction."""

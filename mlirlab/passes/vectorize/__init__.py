@@ -1,0 +1,42 @@
+"""Vectorization: a structured op of static shape becomes a few ops on vectors that hold its whole iteration space.
+
+lanes.py     an op whose indices each follow one loop, as vectors
+windows.py   a convolution or a pooling, as one such op for each position in its window
+"""
+
+import math
+
+from mlirlab.analysis.dependences import has_overlap
+from mlirlab.dialects import linalg
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.ir import DYNAMIC, Value
+from mlirlab.passes.registry import compiler_pass
+from mlirlab.passes.vectorize.lanes import placement, vectorized
+from mlirlab.passes.vectorize.windows import vectorized_by_taps
+from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern
+
+MOST_LANES = 1 << 20
+
+
+@compiler_pass("vectorize")
+def vectorize(module: ModuleOp, journal: Journal) -> None:
+    """Turns each linalg op of static shape into vector ops: `transfer_read`, elementwise ops, `contract` or
+    `multi_reduction`, and `transfer_write`. Tile and peel first, so that the shapes are small and static."""
+    apply_patterns(module, [vectorize_structured], journal)
+
+
+@pattern
+def vectorize_structured(op: linalg.Structured, build: Builder) -> list[Value] | None:
+    """Each scalar of the body becomes a vector, with a lane for each iteration."""
+    extents = op.extents
+    if not extents or 0 in extents:
+        return None
+    if DYNAMIC in extents:
+        raise Decline(f"the length of loop d{extents.index(DYNAMIC)} is not static: tile, peel and canonicalize first")
+    if math.prod(extents) > MOST_LANES:
+        raise Decline(f"its {math.prod(extents):,} iterations are too many for one vector: tile it first")
+    if has_overlap(op):
+        raise Decline("an iteration may read what another writes")
+    if all(placement(map, extents) for map in op.maps):
+        return vectorized(op, build)
+    return vectorized_by_taps(op, build)
