@@ -1,6 +1,7 @@
 """The magics in real JupyterLab."""
 
 import nbformat
+from answers import solution
 from playwright.sync_api import expect
 from samples import MISTAKE, SCALE, TOTAL
 
@@ -46,4 +47,18 @@ def test_a_saved_view_keeps_its_colours_in_an_untrusted_notebook_with_a_dark_the
     expect(notebook.output(0).locator("pre")).to_have_css("background-color", "rgb(252, 252, 253)")
     expect(notebook.output(0).locator("pre")).to_have_css("color", "rgb(31, 36, 48)")
     notebook.theme("light")  # the theme is the server's, and other tests share it
+    notebook.close()
+
+
+def test_fail_an_exercise_open_its_hints_and_pass(lab):
+    starter = mlirlab.exercise("clamp").cell
+    notebook = lab.open(["%load_ext mlirlab", starter, "%%mlir --exercise clamp\n" + solution("clamp")])
+    notebook.command("notebook:run-all-cells")
+    expect(notebook.output(2)).to_contain_text("Passed")
+    failed = notebook.output(1)
+    expect(failed).to_contain_text("Smallest failing input")
+    expect(failed.get_by_text("Hint 2 of 3")).to_be_hidden()
+    failed.get_by_text("Hint 1 of 3").click()
+    expect(failed.get_by_text("chooses by it")).to_be_visible()
+    expect(failed.get_by_text("the predicate decides")).to_be_hidden()
     notebook.close()

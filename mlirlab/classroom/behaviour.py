@@ -11,11 +11,11 @@ import numpy as np
 from mlirlab.classroom.findings import Difference, Finding, Labelled
 from mlirlab.classroom.inputs import Inputs, sample_signature
 from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
-from mlirlab.ir import ScalarType, TensorType, Type, VectorType
+from mlirlab.ir import ScalarType, Type
 from mlirlab.ir.types import ShapedType, element_of
 from mlirlab.logs.tolerance import is_inexact
 from mlirlab.module import ModuleFunction
-from mlirlab.runtime.arguments import as_array
+from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
 from mlirlab.runtime.launch import parameters
 
 SEED = 0
@@ -39,7 +39,7 @@ class Behaviour:
         calls = self._calls(reference if isinstance(reference, ModuleFunction) else function)
         for arguments in calls:
             shown = [_labelled(p.name, argument, p.type) for p, argument in zip(declared, arguments)]
-            launch = {"grid": self.grid(*arguments)} if self.grid else {}
+            launch = {"grid": tuple(map(int, self.grid(*arguments)))} if self.grid else {}
             shown += [Labelled("grid", str(grid), "") for grid in launch.values()]
             finding = Finding(requirement, None, inputs=tuple(shown))
             expected = _outputs(reference, function, arguments, launch if isinstance(reference, ModuleFunction) else {})
@@ -51,7 +51,8 @@ class Behaviour:
                     )  # such as a read out of bounds, which happened to be unused
                     actual = _outputs(function, function, arguments, launch)
             except (MLIRError, MLIRWarning) as error:
-                yield replace(finding, passed=False, detail="it fails when run", error=error)
+                detail = "it fails when run" if isinstance(error, MLIRError) else "it is not safe to run"
+                yield replace(finding, passed=False, detail=detail, error=error)
                 return
             if difference := next(filter(None, map(self._difference, expected, actual)), None):
                 yield replace(finding, passed=False, detail=_describe(difference), difference=difference)
@@ -93,7 +94,7 @@ def _outputs(
             for k, (result, type) in enumerate(results)
         ]
     for parameter, argument in zip(parameters(function._function), arguments):
-        if _is_buffer(parameter.type):
+        if is_buffer(parameter.type):
             outputs.append(_labelled(f"{parameter.name} after the call", argument, parameter.type))
     return outputs
 
@@ -104,16 +105,12 @@ def _rounded(result: Any, type: Type, call: Callable[..., Any]) -> np.ndarray:
     return np.asarray(result).astype(element_of(type).dtype) if is_python else np.asarray(result)
 
 
-def _is_buffer(type: Type) -> bool:
-    return hasattr(type, "pointee") or not isinstance(type, TensorType | VectorType | ScalarType)
-
-
 def _converted(value: Any, type: Type) -> Any:
-    element = getattr(type, "pointee", element_of(type))
+    element = passed_element(type)
     if not isinstance(element, ScalarType):
         return value
     array = np.array(as_array(value, element))
-    return array if _is_buffer(type) or isinstance(type, ShapedType) else array[()]
+    return array if is_buffer(type) or isinstance(type, ShapedType) else array[()]
 
 
 def _labelled(label: str, value: Any, type: Type) -> Labelled:

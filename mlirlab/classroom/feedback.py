@@ -114,11 +114,8 @@ def _grid(value: np.ndarray, wrong: np.ndarray | None = None, tone: style.Tone =
 
 
 def _spelled(number: np.generic) -> str:
-    return (
-        str(number)
-        if isinstance(number, np.floating) and number % 1 > 0 and len(str(number)) < 9
-        else number_text(number)
-    )
+    """In full where that is short. The line above the arrays has the first wrong element in full."""
+    return str(number) if len(str(number)) < 9 and "." in str(number) else number_text(number)
 
 
 def _window(focus: int, size: int, most: int) -> slice:

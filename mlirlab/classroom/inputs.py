@@ -11,7 +11,7 @@ from mlirlab.ir import DYNAMIC, ScalarType, Type
 from mlirlab.ir.types import element_of
 from mlirlab.syntax.attributes import AttributeReader
 
-Inputs = Callable[[np.random.Generator], Iterable[Sequence[Any]]]
+Inputs = Callable[[np.random.Generator], Iterable[Iterable[Any]]]
 """Yields the arguments of one call after another."""
 
 SIZES = (0, 1, 2, 3, 5, 8, 13, 19)

@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from inspect import cleandoc, isfunction
 from pathlib import Path
+from textwrap import dedent
 from traceback import extract_tb
 from typing import Any
 
@@ -145,7 +146,7 @@ class FindPipeline(Behaviour, _AboutProgram):
             yield replace(runs, passed=False, error=error)
             return
         remarks = "".join(f"// {remark}\n" for remark in after.remarks[:5])
-        yield replace(runs, passed=True, listings=(("what it gives", f"{remarks}{after}"),))
+        yield replace(runs, passed=True, listings=(("what it gives", remarks + _unwrapped(after)),))
         name = before._entry().sym_name
         yield from self._compare(after[name], before[name], "The program gives the same answers")
         yield from (rule._finding(after) for rule in self.rules)
@@ -263,18 +264,29 @@ class WritePattern(Behaviour, Exercise):
             yield replace(failure, detail=f"it raises {type(error).__name__}: {error}", python_line=place)
             return
         after, name = Module(root), before._entry().sym_name
-        listings = (("after your pattern", str(after)),)
+        listings = (("after your pattern", _unwrapped(after)),)
         for finding in self._compare(after[name], before[name], trial.about):
             if not finding.passed:
                 yield replace(finding, listings=listings)
         if finding.passed:
             broken = [found for rule in trial.rules if not (found := rule._finding(after)).passed]
-            detail = "; ".join(f"{found.requirement}: {found.detail or 'not so'}" for found in broken)
+            detail = "; ".join(f"wanted {_as_clause(found)}" for found in broken)
+            if broken and str(after) == str(before):
+                detail = "it changed nothing"
             yield Finding(trial.about, not broken, detail, listings=listings)
 
 
 def _fenced(text: str) -> str:
     return f"```mlir\n{_block(text)}\n```"
+
+
+def _as_clause(finding: Finding) -> str:
+    return f"“{finding.requirement}”" + f", but {finding.detail}" * bool(finding.detail)
+
+
+def _unwrapped(module: Module) -> str:
+    """Its text without the `module { }` around it, as the student's own has none."""
+    return re.sub(r"(?ms)^module \{\n(.*)^\}\s*", lambda found: dedent(found[1]), str(module))
 
 
 def _block(text: str) -> str:

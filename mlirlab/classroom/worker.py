@@ -33,7 +33,7 @@ def main() -> None:
             replies.flush()
 
     all_passes()  # importing them is not charged to the first answer
-    Watcher(lambda progress: progress and send(progress.place)).start()
+    Watcher(lambda progress: send(progress.place if progress else "")).start()
     send(os.getpid())
     with suppress(EOFError):
         while True:

@@ -35,7 +35,7 @@ EXERCISES = [
         reference=lambda x, bias: x + bias,
         rules=[exactly(1, "linalg.generic"), only("linalg.generic", "tensor.empty", "arith.addf")],
         hints=[
-            "Three lists grow together: `indexing_maps`, `ins`, and the arguments of `^bb0`. Inputs come first in each.",
+            "Three lists grow together: `indexing_maps`, `ins`, and the arguments of `^bb0`. Inputs come first.",
             "The bias has one dimension, so its map has one result. Which loop picks its element?",
         ],
     ),

@@ -18,7 +18,9 @@ def _one_workgroup(x: Any, id: int, count: int) -> None:
 
 
 _EIGHT_LANES = Rule(
-    "The widest vector has 8 elements", lambda m: _widest_vector(m) == 8, lambda m: f"it has {_widest_vector(m)}"
+    "The widest vector has 8 elements",
+    lambda m: _widest_vector(m) == 8,
+    lambda m: f"it has {_widest_vector(m)}" if _widest_vector(m) else "there is no vector",
 )
 
 EXERCISES = [
@@ -83,7 +85,7 @@ EXERCISES = [
         "peel-and-vectorize",
         title="Eight lanes, and the rest",
         difficulty="medium",
-        task="Eight does not divide 21. Find a pipeline that leaves no linalg op, and whose widest vector has 8 elements.",
+        task="Eight does not divide 21. Find a pipeline that leaves no linalg op, and whose widest vector has 8 lanes.",
         source="""
             func.func @product(%a: tensor<21xf32>, %b: tensor<21xf32>) -> tensor<21xf32> {
               %empty = tensor.empty() : tensor<21xf32>

@@ -76,7 +76,7 @@ EXERCISES = [
         "kernel-to-loops",
         title="From Triton to loops",
         difficulty="easy",
-        task="Find a pipeline that turns this kernel into `scf.for` loops over memrefs, with no `tt` or linalg op left.",
+        task="Find a pipeline that turns this kernel into `scf.for` loops over memrefs, with no `tt` or linalg op.",
         source="""
             tt.func @square(%x: !tt.ptr<f32>) {
               %c4 = arith.constant 4 : i32

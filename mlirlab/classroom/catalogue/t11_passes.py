@@ -73,7 +73,7 @@ EXERCISES = [
         extremes=True,
         hints=[
             "With `n = int(factor)`, a power of two has `n > 0 and n.bit_count() == 1`.",
-            "The distance is `n.bit_length() - 1`. `build(arith.ShLI, x, distance)` needs it as a constant of x's type.",
+            "The distance is `n.bit_length() - 1`. `build(arith.ShLI, x, distance)` needs it as a constant.",
             "Try `(op.lhs, op.rhs)`, and then `(op.rhs, op.lhs)`.",
         ],
     ),
@@ -132,7 +132,7 @@ EXERCISES = [
         hints=[
             "Check `isinstance(inner, stablehlo.Transpose)`. The new op reads `inner.operand`.",
             "Follow one dimension back: `i` comes from `outer.permutation[i]`, and where does that come from?",
-            "`build(stablehlo.Transpose, x, permutation=[...])` makes the op. If the list is in order, return `x` itself.",
+            "`build(stablehlo.Transpose, x, permutation=[...])` makes the op. If the list is in order, return `x`.",
         ],
     ),
 ]

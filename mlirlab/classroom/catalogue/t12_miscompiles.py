@@ -123,7 +123,7 @@ EXERCISES = [
         hints=[
             "`divsi` rounds toward zero, and `shrsi` toward minus infinity. They differ only for negative `x`.",
             "Adding `divisor - 1` to a negative `x` before the shift makes it round up.",
-            "Shifting `x` right by `op.result.type.width - 1` gives all ones if it is negative, else 0. `arith.AndI` it.",
+            "`x` shifted right by `op.result.type.width - 1` is all ones if negative, else 0: a mask for `arith.AndI`.",
         ],
     ),
 ]
