@@ -53,7 +53,7 @@ MISTAKES = {
     ),
     "shift-in-place": ("%k = %c1", "%k = %c0", "fails when run"),
     "avoid-the-copy": ("outs(%swapped", "outs(%x", "it takes 2"),
-    "mask-the-tail": ("load %from, %mask", "load %from", "fails when run"),
+    "mask-the-tail": ("load %from, %mask", "load %from", "not safe to run"),
     "kernel-to-loops": ("one-shot-bufferize,", "", "FAIL No `linalg.*`"),
     "reverse-kernel": ("subi %lasts, %offsets", "subi %ns, %offsets", "fails when run"),
     "masked-variance": ("%mask, %centred, %zeros", "%mask, %zeros, %centred", "%out after the call"),

@@ -5,6 +5,7 @@ mistakes. It is no defence against malice: the answer runs with the user's own r
 """
 
 import atexit
+import marshal
 import os
 import pickle
 import subprocess
@@ -16,6 +17,7 @@ from dataclasses import replace
 from io import BytesIO
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -39,6 +41,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type) and issubclass(value, Op) and find_op(getattr(value, "name", "")) is value:
             return find_op, (value.name,)
+        if isinstance(value, CodeType):  # cloudpickle would drop its file name, which leads back to the cell
+            return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
 
 
