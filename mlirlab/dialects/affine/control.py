@@ -80,6 +80,7 @@ class For(CarryingLoop):
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
         variable = parser.argument(index)
+        parser.origin()
         for word, side, keyword in (("=", "lower", "max"), ("to", "upper", "min")):
             parser.expect(word)
             state.fields[f"{side}_map"], state.fields[f"{side}_inputs"] = _parse_bound(parser, keyword)
