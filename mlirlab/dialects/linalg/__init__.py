@@ -36,3 +36,4 @@ from mlirlab.dialects.linalg.packing import Pack, UnPack
 from mlirlab.dialects.linalg.pointwise import Applying, Copy, Elementwise, Fill, FillRng2D
 from mlirlab.dialects.linalg.primitives import Broadcast, Map, Reduce, Transpose
 from mlirlab.dialects.linalg.structured import Index, Structured, Yield
+from mlirlab.dialects.linalg.winograd import WinogradFilterTransform, WinogradInputTransform, WinogradOutputTransform
