@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes
+from mlirlab.dialects.families.empties import empty_maker
+from mlirlab.dialects.families.shapes import require_dynamic_sizes
 from mlirlab.dialects.memref.accesses import copy_into
 from mlirlab.dialects.memref.layouts import filled_with
 from mlirlab.dialects.memref.metadata import CONVERSION
@@ -37,8 +38,6 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import types_agree
 from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.numerics import check_shape
-from mlirlab.runtime.undefined import undefined
 
 bufferization = Dialect("bufferization")
 _THERE_AND_BACK = """
@@ -129,16 +128,8 @@ class AllocTensor(Op):
             require_dynamic_sizes(self, self.result.type, self.sizes)
 
     def semantics(self) -> Kernel:
-        type = self.result.type
-        contents = np.array(undefined(type.element), type.dtype)
-
-        def allocate(run: Any, sizes: tuple[Any, ...], source: Any, size_hint: Any) -> Any:
-            if source is not None:
-                return source
-            run.empties[self] = None
-            return np.broadcast_to(contents, check_shape(filled_in(type.shape, sizes), type.dtype))
-
-        return allocate
+        empty = empty_maker(self)
+        return lambda run, sizes, source, size_hint: empty(run, sizes) if source is None else source
 
 
 @bufferization.op("dealloc_tensor", WRITES)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.families.elementwise import FASTMATH, Binary, Elementwise, FastMath, FloatBinary, FloatUnary
+from mlirlab.dialects.families.formulas import complex_atan2, complex_log1p, make_complex
 from mlirlab.ir import (
     COMMUTATIVE,
     CONSTANT,
@@ -30,12 +31,6 @@ from mlirlab.runtime.numerics import cast, select, signed
 
 dialect = Dialect("complex")
 _Z = "%z = complex.constant [3.0 : f32, 4.0 : f32] : complex<f32>"
-
-
-def from_parts(real: Any, imaginary: Any) -> Any:
-    """`real + 1j * imaginary` would turn an infinite part into a NaN."""
-    parts = np.stack(np.broadcast_arrays(real, imaginary), axis=-1)
-    return parts.view(np.result_type(parts.dtype, np.complex64))[..., 0][()]
 
 
 class ComplexUnary(FloatUnary):
@@ -74,18 +69,11 @@ def _monoid(kind: str, neutral: complex) -> Monoid:
 
 
 def _sign(z: Any) -> Any:
-    return select(z == 0, z, from_parts(z.real / np.abs(z), z.imag / np.abs(z)))
-
-
-def _atan2(y: Any, x: Any) -> Any:
-    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
+    return select(z == 0, z, make_complex(z.real / np.abs(z), z.imag / np.abs(z)))
 
 
 def _log1p(z: Any) -> Any:
-    """NumPy's own loses the digits of a small complex number."""
-    import scipy.special
-
-    return cast(scipy.special.log1p(cast(z, np.complex128)), z.dtype)[()]
+    return cast(complex_log1p(cast(z, np.complex128)), z.dtype)[()]
 
 
 Abs = _op(ToFloat, "abs", "The distance from zero.", np.abs)
@@ -110,7 +98,7 @@ Sub = _op(ComplexBinary, "sub", "Subtracts.", operator.sub, formula="{} - {}")
 Mul = _op(ComplexBinary, "mul", "Multiplies.", operator.mul, formula="{} * {}", monoid=_monoid("mul", 1))
 Div = _op(ComplexBinary, "div", "Divides.", operator.truediv, formula="{} / {}")
 Pow = _op(ComplexBinary, "pow", "One complex number to the power of another.", np.power)
-Atan2 = _op(ComplexBinary, "atan2", "The two-argument inverse tangent, continued to complex numbers.", _atan2)
+Atan2 = _op(ComplexBinary, "atan2", "The two-argument inverse tangent, continued to complex numbers.", complex_atan2)
 Equal = _op(Comparison, "eq", "Whether both parts are equal.", operator.eq)
 NotEqual = _op(Comparison, "neq", "Whether either part differs.", operator.ne)
 
@@ -139,7 +127,7 @@ class Create(Elementwise):
 
     syntax = "$real, $imaginary attr-dict : type($result)"
     example = "%x = arith.constant 1.0 : f32\n%z = complex.create %x, %x : complex<f32>"
-    function = staticmethod(from_parts)
+    function = staticmethod(make_complex)
     real: Operand[FloatType]
     imaginary: Operand[FloatType]
     result: Result[ComplexType]
@@ -185,5 +173,5 @@ class Constant(Op):
 
     def semantics(self) -> Kernel:
         dtype = self.result.type.dtype
-        value = cast(from_parts(*map(attribute_data, self.value)), dtype)
+        value = cast(make_complex(*map(attribute_data, self.value)), dtype)
         return lambda: value

@@ -17,6 +17,13 @@ from mlirlab.dialects.families.elementwise import (
     Like,
     Unary,
 )
+from mlirlab.dialects.families.formulas import (
+    float_info,
+    fused_multiply_add,
+    leading_zero_bits,
+    round_half_away,
+    special,
+)
 from mlirlab.ir import MAY_FAIL, USES_RUN, Dialect, Kernel, Operand, Result, Type, element_of, i1, like
 from mlirlab.runtime import numerics
 from mlirlab.runtime.numerics import cast, integer_kernel, select, signed, unsigned, widened
@@ -55,25 +62,8 @@ def _binary(name: str, doc: str, function: Callable[..., Any]) -> type[BinaryFun
     return math.member(BinaryFunction, name, doc, function=function, example=example)
 
 
-def _special(name: str) -> Callable[[Any], Any]:
-    def function(x: Any) -> Any:
-        import scipy.special
-
-        return getattr(scipy.special, name)(x)
-
-    return function
-
-
-def _round_half_away(x: Any) -> Any:
-    """Adding 0.5 first would round the float just below 0.5 up."""
-    whole = np.trunc(x)
-    return np.copysign(np.abs(whole) + (np.abs(x - whole) >= 0.5), x)
-
-
 def _is_normal(x: Any) -> Any:
-    import ml_dtypes
-
-    return np.isfinite(x) & (np.abs(x) >= ml_dtypes.finfo(x.dtype).smallest_normal)
+    return np.isfinite(x) & (np.abs(x) >= float_info(x).smallest_normal)
 
 
 AbsF = _unary("absf", "The magnitude of a float.", np.abs, spellings=["math.abs"])
@@ -87,8 +77,8 @@ Cbrt = _unary("cbrt", "The cube root.", np.cbrt)
 Ceil = _unary("ceil", "Rounds up to a whole number.", np.ceil)
 Cos = _unary("cos", "The cosine.", np.cos)
 Cosh = _unary("cosh", "The hyperbolic cosine.", np.cosh)
-Erf = _unary("erf", "The error function.", _special("erf"))
-Erfc = _unary("erfc", "1 - erf(x), accurate for large x too.", _special("erfc"))
+Erf = _unary("erf", "The error function.", special("erf"))
+Erfc = _unary("erfc", "1 - erf(x), accurate for large x too.", special("erfc"))
 Exp = _unary("exp", "e to the power x.", np.exp)
 Exp2 = _unary("exp2", "2 to the power x.", np.exp2)
 ExpM1 = _unary("expm1", "exp(x) - 1, accurate near zero too.", np.expm1)
@@ -97,7 +87,7 @@ Log = _unary("log", "The natural logarithm.", np.log)
 Log10 = _unary("log10", "The logarithm to base 10.", np.log10)
 Log1p = _unary("log1p", "log(1 + x), accurate near zero too.", np.log1p)
 Log2 = _unary("log2", "The logarithm to base 2.", np.log2)
-Round = _unary("round", "Rounds to the nearest whole number, with ties away from zero.", _round_half_away)
+Round = _unary("round", "Rounds to the nearest whole number, with ties away from zero.", round_half_away)
 RoundEven = _unary("roundeven", "Rounds to the nearest whole number, with ties to the even one.", np.rint)
 Rsqrt = _unary("rsqrt", "1 / sqrt(x).", lambda x: 1 / np.sqrt(x))
 Sin = _unary("sin", "The sine.", np.sin)
@@ -127,34 +117,6 @@ class FloatTernary(Elementwise):
 
     def infer(self) -> Type:
         return self.a.type
-
-
-def _halves(x: Any) -> tuple[Any, Any]:
-    """Two f64 of 26 bits each that add up to `x`, so that their products are exact."""
-    scaled = x * (2.0**27 + 1)
-    high = scaled - (scaled - x)
-    return high, x - high
-
-
-def _exact_sum(a: Any, b: Any) -> tuple[Any, Any]:
-    """The rounded sum, and what the rounding lost."""
-    total = a + b
-    added = total - a
-    return total, (a - (total - added)) + (b - added)
-
-
-def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c` without rounding the product."""
-    if a.dtype != np.float64:  # the product of narrower floats is exact in f64
-        total, error = _exact_sum(cast(a, np.float64) * cast(b, np.float64), cast(c, np.float64))
-        # An inexact sum gets an odd last bit, so that narrowing it cannot mistake it for a tie.
-        is_even = np.isfinite(error) & (error != 0) & (total.view(np.int64) & 1 == 0)
-        return cast(select(is_even, np.nextafter(total, error * np.inf), total), a.dtype)[()]
-    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
-    product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
-    total, error = _exact_sum(product, c)
-    error = error + product_error
-    return select(np.isfinite(error) & (error != 0), total + error, total)
 
 
 @math.op("fma")
@@ -262,12 +224,6 @@ def _bit_count(name: str, doc: str, function: Callable[[Any, int], Any]) -> type
     return math.member(BitCount, name, doc, function=function, example=example)
 
 
-def _leading_zeros(x: Any, width: int) -> Any:
-    for level in range((width - 1).bit_length()):
-        x = x | x >> (1 << level)
-    return ~x
-
-
-CountLeadingZeros = _bit_count("ctlz", "How many zero bits stand above the highest one.", _leading_zeros)
+CountLeadingZeros = _bit_count("ctlz", "How many zero bits stand above the highest one.", leading_zero_bits)
 CountTrailingZeros = _bit_count("cttz", "How many zero bits stand below the lowest one.", lambda x, _: ~x & (x - 1))
 CtPop = _bit_count("ctpop", "How many bits are set.", lambda x, _: x)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.globals import Variable, VariableAccess
 from mlirlab.ir import (
-    DECLARATION,
     PURE,
     READS,
     USES_RUN,
@@ -12,19 +12,11 @@ from mlirlab.ir import (
     AnyAttr,
     Dialect,
     DialectAttr,
-    Flag,
     Kernel,
-    Op,
     Operand,
     Result,
-    Str,
-    Symbol,
-    SymbolName,
-    TypeAttr,
 )
-from mlirlab.ir.attributes import attribute_data, attribute_type
-from mlirlab.ir.types import types_agree
-from mlirlab.runtime.run import Run
+from mlirlab.ir.attributes import attribute_data
 
 ml_program = Dialect("ml_program")
 ml_program.not_modelled("func return subgraph output token global_load_graph global_store_graph")
@@ -42,16 +34,12 @@ _COUNTER = """
 """
 
 
-@ml_program.op("global", DECLARATION)
-class Global(Op):
+@ml_program.op("global")
+class Global(Variable):
     """A variable of the module. Each call from Python starts from its initial value."""
 
     syntax = "Visibility($sym_visibility) {? mutable$is_mutable ?} $sym_name{? ($value) ?} : $type attr-dict"
     example = _COUNTER
-    sym_name: SymbolName
-    type: TypeAttr
-    sym_visibility: Str | None = None
-    is_mutable: Flag = False
     value: AnyAttr = None
 
     def complete(self) -> None:
@@ -59,26 +47,16 @@ class Global(Op):
 
     def verify(self) -> None:
         self.require(self.is_mutable or self.value is not None, "one that is not mutable needs an initial value")
-        given = attribute_type(self.value)
-        self.require(given is None or types_agree(given, self.type), f"it is {self.type}, but its value is {given}")
+        self.verify_value(self.value)
 
-    def read(self, run: Run) -> Any:
-        if self not in run.globals:
-            if self.value is None or isinstance(self.value, DialectAttr):
-                raise MLIRError(f"@{self.sym_name} is read, but the text gives it no value")
-            run.globals[self] = attribute_data(self.value)
-        return run.globals[self]
+    def initial(self) -> Any:
+        if self.value is None or isinstance(self.value, DialectAttr):
+            raise MLIRError(f"@{self.sym_name} is read, but the text gives it no value")
+        return attribute_data(self.value)
 
 
-class GlobalAccess(Op):
-    ir_names = {"variable": "global"}
-    variable: Symbol
-
-    @property
-    def target(self) -> Global:
-        found = self.lookup(self.variable)
-        self.require(isinstance(found, Global), f"{self.variable} is not a ml_program.global")
-        return found
+class GlobalAccess(VariableAccess):
+    declared_by = Global
 
     def verify_symbols(self) -> None:
         (value,) = self.operands or self.results
@@ -121,5 +99,4 @@ class GlobalStore(GlobalAccess):
         self.require(self.target.is_mutable, f"{self.variable} is not mutable")
 
     def semantics(self) -> Kernel:
-        target = self.target
-        return lambda run, value: run.globals.update({target: value})
+        return self.target.write

@@ -33,7 +33,7 @@ def structured_to_loops(op: linalg.Structured, build: Builder) -> Sequence[Value
     def iteration(inside: Builder, loops: list[Value], _: Sequence[Value]) -> None:
         def subscripts(position: int) -> list[Value]:
             results = op.maps[position].results
-            return [affine.as_value(inside, affine.apply(inside, result, loops)) for result in results]
+            return [tensor.size_value(inside, affine.apply(inside, result, loops)) for result in results]
 
         def element(position: int, operand: Value) -> Value:
             if not isinstance(operand.type, MemRefType) or not op.reads(position):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mlirlab.dialects import affine, flow, linalg, scf
+from mlirlab.dialects import affine, flow, linalg, scf, tensor
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.dims import dims_of_each
 from mlirlab.dialects.families.shapes import filled_in
@@ -134,7 +134,7 @@ def _strided_loops(build: Builder, steps: Sequence[int], extents: Sequence[Any])
         return affine.apply(build, symbol(0) * step, [value])
 
     bounds = [
-        [affine.as_value(build, item) for item in (scaled("id", axis, step), extent, scaled("count", axis, step))]
+        [tensor.size_value(build, item) for item in (scaled("id", axis, step), extent, scaled("count", axis, step))]
         for axis, step, extent in zip(reversed(range(len(steps))), steps, extents)
     ]
     for depth, triple in enumerate(bounds):
@@ -186,7 +186,7 @@ def _count_workgroups(launches: list[Any], shares: list[Share]) -> None:
         values = [*launch.arguments, *launch.results]
         dims_of = dict(zip(values, dims_of_each([value.type for value in values], dims)))
         bound = [(launch.bound[target.index], axis) for target, axis, _ in dynamic]
-        sizes = [affine.as_value(build, filled_in(value.type.shape, dims_of[value])[axis]) for value, axis in bound]
+        sizes = [tensor.size_value(build, filled_in(value.type.shape, dims_of[value])[axis]) for value, axis in bound]
         launch.update(workload=[*launch.workload, *sizes])
 
     def count(build: Builder, *workload: Value) -> list[Value]:
@@ -197,7 +197,7 @@ def _count_workgroups(launches: list[Any], shares: list[Share]) -> None:
                 counts[position] = affine.maximum(build, [symbol(0).ceildiv(step), 1], [size])
             else:
                 counts[position] = ceil_div(target.type.shape[axis], step)
-        return [affine.as_value(build, item) for item in counts]
+        return [tensor.size_value(build, item) for item in counts]
 
     for owner in {getattr(launch, "export", launch) for launch in launches}:
         region = Builder.before(owner).region([index] * (first_new + len(dynamic)), count, flow.Return)

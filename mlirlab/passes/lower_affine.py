@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from mlirlab.dialects import affine, arith, memref, scf, vector
+from mlirlab.dialects import affine, arith, memref, scf, tensor, vector
 from mlirlab.dialects.affine.indices import inner_sizes
 from mlirlab.dialects.families.shapes import grouped
 from mlirlab.dialects.memref.combiners import COMBINERS, neutral
@@ -70,7 +70,7 @@ def lower_delinearize(op: affine.DelinearizeIndex, build: Builder) -> list[Value
     """affine.delinearize_index -> divisions and remainders"""
     rest, digits = op.linear, []
     for size in reversed(inner_sizes(op.basis, len(op.results))):
-        divisor = affine.as_value(build, size)
+        divisor = tensor.size_value(build, size)
         digits.append(_modulo(build, rest, divisor))
         rest = build(arith.FloorDivSI, rest, divisor)
     return [rest, *reversed(digits)]
@@ -81,7 +81,7 @@ def lower_linearize(op: affine.LinearizeIndex, build: Builder) -> Value:
     """affine.linearize_index -> products and sums"""
     position = op.indices[0]
     for digit, size in zip(op.indices[1:], inner_sizes(op.basis, len(op.indices))):
-        position = build(arith.AddI, build(arith.MulI, position, affine.as_value(build, size)), digit)
+        position = build(arith.AddI, build(arith.MulI, position, tensor.size_value(build, size)), digit)
     return position
 
 

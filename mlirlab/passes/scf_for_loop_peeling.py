@@ -42,7 +42,7 @@ def _peel(loop: scf.For, step: int) -> scf.For | None:
     # A range that runs backward must not leave a remainder that runs.
     is_forward = constant_of(loop.lower) == 0 and isinstance(upper.owner, tensor.Dim | memref.Dim)
     middle = affine.maximum(build, [last_full] if is_forward else [last_full, symbol(0)], [loop.lower, upper])
-    remainder = split_loop(loop, affine.as_value(build, middle))
+    remainder = split_loop(loop, tensor.size_value(build, middle))
     _resolve_sizes(loop, upper, step, is_full=True)
     _resolve_sizes(remainder, upper, step, is_full=False)
     return remainder
@@ -64,7 +64,7 @@ def _resolve_sizes(loop: scf.For, upper: Value, step: int, is_full: bool) -> Non
                 replace(op, [arith.constant(build, limit.constant)])
             elif not is_full and step - 1 + excess.constant <= limit.constant:
                 map = AffineMap(op.map.dim_count, op.map.symbol_count, (size_formula,))
-                replace(op, [affine.as_value(build, affine.apply(build, map, op.inputs))])
+                replace(op, [tensor.size_value(build, affine.apply(build, map, op.inputs))])
 
 
 class _Formulas:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirlab.dialects.affine.indices import Apply, Max, Min
-from mlirlab.dialects.arith import constant
 from mlirlab.ir import AffineExpr, AffineMap, Value
 from mlirlab.ir.affine import as_expr, dim, symbol
 from mlirlab.rewrite import Builder, constant_of
@@ -25,10 +24,6 @@ def minimum(build: Builder, formulas: Formulas, operands: Sequence[Index] = ()) 
 
 def maximum(build: Builder, formulas: Formulas, operands: Sequence[Index] = ()) -> Any:
     return _evaluate(build, Max, max, formulas, operands)
-
-
-def as_value(build: Builder, item: Index) -> Value:
-    return item if isinstance(item, Value) else constant(build, item)
 
 
 def simplified(map: AffineMap, operands: Sequence[Index]) -> tuple[AffineMap, list[Value]]:

@@ -8,9 +8,10 @@ import numpy as np
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.dialects.chlo import functions
 from mlirlab.dialects.chlo.dialect import chlo
+from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.arithmetic import FLOAT
 from mlirlab.dialects.stablehlo.attributes import COMPARISON_TYPES, DIRECTIONS, enum
-from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, shape_text
+from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import broadcast_in_dim
 from mlirlab.ir import DYNAMIC, Ints, Kernel, Operand, Result, Shape, TensorType, Type, Value
@@ -71,22 +72,20 @@ class BroadcastBinary(Broadcasting):
     rhs: Operand[TensorType]
 
 
-def _broadcasting(plain: Any) -> Any:
+def _declare(plain: Any) -> None:
     name = f"broadcast_{plain.name.partition('.')[2]}"
     operands, element = ("%y, %one", "f32") if FLOAT in plain.functions else ("%i, %c1", "i32")
     result = "complex<f32>" if plain is hlo.Complex else element
     line = f"%r = chlo.{name} {operands} : (tensor<3x{element}>, tensor<{element}>) -> tensor<3x{result}>"
-    return chlo.member(BroadcastBinary, name, f"`{plain.name}`, broadcasting.", plain=plain, example=with_samples(line))
+    chlo.member(BroadcastBinary, name, f"`{plain.name}`, broadcasting.", plain=plain, example=with_samples(line))
 
 
-BROADCAST_OF = {
-    plain: _broadcasting(plain)
-    for plain in (
-        *(hlo.Add, hlo.Subtract, hlo.Mul, hlo.Div, hlo.Rem, hlo.Pow, hlo.Max, hlo.Min, hlo.Atan2, hlo.Complex),
-        *(hlo.And, hlo.Or, hlo.Xor, hlo.ShiftLeft, hlo.ShiftRightArithmetic, hlo.ShiftRightLogical),
-        *(functions.NextAfter, functions.Polygamma, functions.Zeta),
-    )
-}
+for _plain in (
+    *(hlo.Add, hlo.Subtract, hlo.Mul, hlo.Div, hlo.Rem, hlo.Pow, hlo.Max, hlo.Min, hlo.Atan2, hlo.Complex),
+    *(hlo.And, hlo.Or, hlo.Xor, hlo.ShiftLeft, hlo.ShiftRightArithmetic, hlo.ShiftRightLogical),
+    *(functions.NextAfter, functions.Polygamma, functions.Zeta),
+):
+    _declare(_plain)
 
 
 @chlo.op("broadcast_compare")

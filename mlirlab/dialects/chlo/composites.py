@@ -7,10 +7,11 @@ import numpy as np
 
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.dialects.chlo.dialect import chlo
+from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.attributes import PRECISIONS, Dims, DotDims, StructKind, enum
 from mlirlab.dialects.stablehlo.contractions import Contracting, dot_general
 from mlirlab.dialects.stablehlo.control import ControlFlow
-from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, pick, shape_text
+from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, pick
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import Rearrangement, broadcast_in_dim
 from mlirlab.dialects.stablehlo.sorting import top_k

@@ -1,12 +1,12 @@
 """Special functions. They run on SciPy and NumPy in f64; `chlo-legalize-to-stablehlo` spells them as arithmetic."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects import stablehlo
 from mlirlab.dialects.chlo.dialect import chlo
+from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.stablehlo.arithmetic import FLOAT, INTEGER
 from mlirlab.dialects.stablehlo.elementwise import Binary, ByType, SameType, Unary, inexact
 from mlirlab.dialects.stablehlo.examples import with_samples
@@ -51,10 +51,6 @@ def _op(family: Any, name: str, doc: str, functions: dict[str, Any], **more: Any
     example = with_samples(f"%r = chlo.{name} {', '.join(operands)} : {', '.join([type] * len(operands))} -> {result}")
     spellings = [f"mhlo.{name}"] if name in _ALSO_IN_MHLO else []
     return chlo.member(family, name, doc, 0, spellings, functions=functions, example=example, **more)
-
-
-def special(name: str) -> Kernel:
-    return lambda *operands: getattr(import_module("scipy.special"), name)(*operands)
 
 
 def _digamma(x: Any) -> Any:

@@ -10,8 +10,10 @@ from typing import Annotated, Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.shapes import filled_in, grouped, reshaped
 from mlirlab.ir import DYNAMIC, IntegerAttr, Op, ShapedType, Type, Value, index
 from mlirlab.ir.kinds import IntsKind
+from mlirlab.ir.types import type_list
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
@@ -27,27 +29,19 @@ def dynamic_count(type: Type) -> int:
 
 def dims_of_each(types: Iterable[Type], dims: Sequence[Any]) -> list[Sequence[Any]]:
     """Deals a flat list of dims out to the types that they belong to."""
-    parts, start = [], 0
-    for type in types:
-        parts.append(dims[start : start + dynamic_count(type)])
-        start += dynamic_count(type)
-    return parts
+    return grouped(dims, map(dynamic_count, types))
 
 
 def shape_with(type: Any, dims: Sequence[Any]) -> tuple[int, ...]:
     """The shape at run time."""
-    remaining = iter(dims)
-    return check_shape([next(remaining) if size == DYNAMIC else size for size in type.shape], type.dtype)
+    return check_shape(filled_in(type.shape, dims), type.dtype)
 
 
-def reshaped(array: Any, type: Any, dims: Sequence[Any]) -> np.ndarray:
-    shape = shape_with(type, dims)
-    if np.size(array) != np.prod(shape):
-        raise MLIRError(f"the shape {list(np.shape(array))} does not hold as many elements as {list(shape)}")
-    return np.reshape(array, shape)
+def reshaped_with(array: Any, type: Any, dims: Sequence[Any]) -> np.ndarray:
+    return reshaped(array, shape_with(type, dims))
 
 
-def require_shape(array: Any, type: ShapedType, dims: Sequence[Any]) -> Any:
+def require_shape_with(array: Any, type: ShapedType, dims: Sequence[Any]) -> Any:
     """`array`, if it has the shape that the text claims."""
     if np.shape(array) != (shape := shape_with(type, dims)):
         raise MLIRError(f"expected the shape {list(shape)}, found {list(np.shape(array))}")
@@ -57,7 +51,7 @@ def require_shape(array: Any, type: ShapedType, dims: Sequence[Any]) -> Any:
 def require_dims(op: Op, values: Sequence[Value], dims: Sequence[Value]) -> None:
     wanted = sum(dynamic_count(value.type) for value in values)
     if len(dims) != wanted:
-        types = ", ".join(str(value.type) for value in values)
+        types = type_list(value.type for value in values)
         hint = "give the size of each ? in braces after the type, as in tensor<?x4xf32>{%n}"
         raise op.error(f"expected {plural(wanted, 'size')} for {types or 'no type'}, found {len(dims)}", hint=hint)
 

@@ -1,6 +1,6 @@
 """Functions and calls, which `func`, `util` and `tt` spell alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mlirlab.diagnostics import Note, plural
@@ -63,3 +63,14 @@ class Calling(Op):
             return run.call(function, arguments)
 
         return call
+
+
+def reachable_ops(function: Function) -> Iterator[Op]:
+    """The ops in a function, and in every function that it may call."""
+    pending, seen = [function], {function}
+    while pending:
+        for op in pending.pop().body.walk():
+            yield op
+            if isinstance(op, Calling) and op.target not in seen:
+                seen.add(op.target)
+                pending.append(op.target)

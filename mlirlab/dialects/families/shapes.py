@@ -1,7 +1,7 @@
-"""Checks on sizes and indices, for any shaped type."""
+"""Sizes and indices, for any shaped type."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.ir import DYNAMIC, Op, Shape, ShapedType, Value
+from mlirlab.ir.types import size_text
 
 
 def require_dynamic_sizes(op: Op, type: ShapedType, sizes: Sequence[Value]) -> None:
@@ -47,5 +48,10 @@ def reshaped(source: Any, shape: Shape) -> Any:
     return np.reshape(source, shape)
 
 
-def grouped(items: Sequence[Any], sizes: Sequence[int]) -> list[Sequence[Any]]:
+def grouped(items: Sequence[Any], sizes: Iterable[int]) -> list[Sequence[Any]]:
+    """Cuts a flat list into runs of these lengths."""
     return [items[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return f"[{', '.join(map(size_text, shape))}]"

@@ -15,7 +15,7 @@ from mlirlab.dialects.families.dims import (
     parse_dimmed_types,
     require_dims,
     require_ties,
-    reshaped,
+    reshaped_with,
     shape_with,
 )
 from mlirlab.dialects.families.terminators import Yielding, require_yields
@@ -43,6 +43,7 @@ from mlirlab.ir import (
     Value,
     index,
 )
+from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.types import type_list, types_agree
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import undefined
@@ -198,8 +199,7 @@ class Launching(Dispatching):
 
     def verify_parameters(self, parameters: Sequence[Type]) -> None:
         given = [value.type for value in self.bound]
-        taken = [getattr(parameter, "tensor", parameter) for parameter in parameters]
-        if len(given) != len(taken) or not all(map(_can_bind, given, parameters)):
+        if len(given) != len(parameters) or not all(map(_can_bind, given, parameters)):
             raise self.error(
                 f"its kernel takes ({type_list(parameters)}), but is given ({type_list(given)})",
                 hint="a kernel takes each operand, then each result that is not tied; a tensor as a dispatch tensor",
@@ -225,7 +225,7 @@ class Launching(Dispatching):
             for type, tie, dims in zip(types, ties, dims_of_each(types, result_dims)):
                 if tie == UNTIED:
                     storage.append(np.full(shape_with(type, dims), undefined(type.element), type.dtype))
-                results.append(storage[-1] if tie == UNTIED else reshaped(storage[tie], type, dims))
+                results.append(storage[-1] if tie == UNTIED else reshaped_with(storage[tie], type, dims))
             grid = (1, 1, 1) if not is_distributed else count(*workload) if count else _default_grid(workload, sized)
             _run_grid(run, grid, body, list(map(_as_parameter, storage, parameters)))
             return results
@@ -248,7 +248,7 @@ def _as_parameter(value: Any, parameter: Type) -> Any:
     if isinstance(parameter, DispatchTensorType) and not parameter.tensor.admits(np.shape(value)):
         if not parameter.tensor.is_static:
             raise MLIRError(f"its kernel takes {parameter}, but is given the shape {list(np.shape(value))}")
-        return reshaped(value, parameter, ())
+        return reshaped_with(value, parameter, ())
     return value
 
 
@@ -256,7 +256,7 @@ def _default_grid(workload: Sequence[Any], sized: set[int]) -> tuple[Any, ...]:
     """With no count region, the workload is the grid; in workgroups, if the kernel asks how big those are."""
     if len(workload) > 3:
         raise MLIRError("a workload of more than three values needs a count region")
-    counts = [-(-size // WORKGROUP_SIZE) if axis in sized else size for axis, size in enumerate(workload)]
+    counts = [ceil_div(size, WORKGROUP_SIZE) if axis in sized else size for axis, size in enumerate(workload)]
     return (*counts, 1, 1, 1)[:3]
 
 
@@ -334,7 +334,7 @@ class DispatchTieShape(Op):
 
     def semantics(self) -> Kernel:
         type = self.operand.type
-        return lambda operand, dims: reshaped(operand, type, dims)
+        return lambda operand, dims: reshaped_with(operand, type, dims)
 
 
 @flow.op(

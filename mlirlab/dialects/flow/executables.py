@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Any
 
-from mlirlab.dialects.families.functions import Calling
+from mlirlab.dialects.families.functions import reachable_ops
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.flow.dialect import flow
 from mlirlab.dialects.flow.dispatches import Launching, Return, verify_count
@@ -177,20 +177,10 @@ class Dispatch(Launching):
     def semantics(self) -> Kernel:
         export: Any = self.export
         function, region = export.function, export.workgroup_count
-        launch = self.launcher(function.function_type.inputs, [*export.walk(), *_with_callees(function)])
+        launch = self.launcher(function.function_type.inputs, [*export.walk(), *reachable_ops(function)])
 
         def dispatch(run: Run, *operands: Any) -> Any:
             count = partial(run.program.compiled(region), run) if region.blocks else None
             return launch(run, *operands, lambda *arguments: run.call(function, arguments), count)
 
         return dispatch
-
-
-def _with_callees(function: Function) -> list[Op]:
-    """The ops of a kernel, and of every function that it may call."""
-    ops, seen = list(function.walk()), {function}
-    for op in ops:
-        if isinstance(op, Calling) and op.target not in seen:
-            seen.add(op.target)
-            ops += op.target.walk()
-    return ops

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.constants import HiddenConstant
 from mlirlab.dialects.families.dims import (
     dimmed_types_text,
     dims_of_each,
     parse_dims,
     parse_tied_type,
     require_dims,
-    require_shape,
-    reshaped,
+    require_shape_with,
+    reshaped_with,
     shape_with,
 )
+from mlirlab.dialects.families.empties import empty_maker
 from mlirlab.dialects.families.shapes import require_indices
 from mlirlab.dialects.flow.dialect import flow
 from mlirlab.dialects.iree_tensor_ext import Reinterpreting
@@ -22,7 +24,6 @@ from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,
-    READS,
     USES_RUN,
     WRITES,
     AnyAttr,
@@ -36,12 +37,8 @@ from mlirlab.ir import (
     TensorType,
     Type,
 )
-from mlirlab.ir.attributes import attribute_data, attribute_type
-from mlirlab.ir.types import types_agree
 from mlirlab.runtime import access
 from mlirlab.runtime.numerics import slices
-from mlirlab.runtime.run import Run
-from mlirlab.runtime.undefined import undefined
 from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
 
@@ -54,45 +51,19 @@ def _example(line: str) -> str:
     return f"{MATRIX}\n%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n{line}"
 
 
-class _Constant(Op):
-    value: AnyAttr
-    result: Result[TensorType]
-
-    def verify(self) -> None:
-        given = attribute_type(self.value)
-        self.require(given and types_agree(given, self.result.type), f"its value is not a {self.result.type}")
-
-    def semantics(self) -> Kernel:
-        data = attribute_data(self.value)
-        return lambda: data
-
-
-@flow.op("tensor.dynamic_constant", READS)
-class TensorDynamicConstant(_Constant):
+@flow.op("tensor.dynamic_constant")
+class TensorDynamicConstant(HiddenConstant):
     """A constant whose sizes the compiler is not allowed to know. Tests use it."""
 
-    syntax = "attr-dict $value -> type($result)"
+    always_shows_type = True
     example = "%x = flow.tensor.dynamic_constant dense<[1, 2]> : tensor<2xi32> -> tensor<?xi32>"
 
 
-@flow.op("tensor.constant", READS)
-class TensorConstant(_Constant):
+@flow.op("tensor.constant")
+class TensorConstant(HiddenConstant):
     """A constant tensor that is not folded into its users."""
 
     example = "%x = flow.tensor.constant dense<[1, 2]> : tensor<2xi32>"
-
-    @classmethod
-    def parse(cls, parser: Parser, state: OpState) -> None:
-        state.attributes.update(parser.dictionary())
-        value = state.fields["value"] = parser.attribute()
-        type = parser.type() if parser.accept("->") else attribute_type(value)  # the arrow is from before 2024
-        if type is None:
-            raise parser.expected("a constant with a type")
-        state.types = [type]
-
-    def print(self, printer: Printer) -> None:
-        arrow = "" if attribute_type(self.value) == self.result.type else f"-> {self.result.type}"
-        printer.words(printer.dictionary(self, ["value"]), printer.attribute_text(self.value), arrow)
 
 
 class _Undefined(Op):
@@ -105,14 +76,7 @@ class _Undefined(Op):
         require_dims(self, self.results, self.result_dims)
 
     def semantics(self) -> Kernel:
-        type = self.result.type
-        contents = np.array(undefined(type.element), type.dtype)
-
-        def empty(run: Run, dims: tuple[Any, ...]) -> np.ndarray:
-            run.empties[self] = None
-            return np.broadcast_to(contents, shape_with(type, dims))
-
-        return empty
+        return empty_maker(self)
 
 
 @flow.op("tensor.empty")
@@ -164,7 +128,7 @@ class TensorReshape(Reinterpreting):
         type = self.result.type
         if type.element != self.source.type.element:  # as was allowed before there was a bitcast
             return super().semantics()
-        return lambda source, _, dims: reshaped(source, type, dims)
+        return lambda source, _, dims: reshaped_with(source, type, dims)
 
 
 @_tensor_op("bitcast")
@@ -182,7 +146,7 @@ class TensorEncode(Reinterpreting):
 
     def semantics(self) -> Kernel:
         type = self.result.type
-        return lambda source, _, dims: require_shape(source, type, dims)
+        return lambda source, _, dims: require_shape_with(source, type, dims)
 
 
 class _Unchanged(Op):
@@ -199,7 +163,7 @@ class _Unchanged(Op):
 
     def semantics(self) -> Kernel:
         type = self.operand.type
-        return lambda operand, dims: require_shape(operand, type, dims)
+        return lambda operand, dims: require_shape_with(operand, type, dims)
 
 
 @flow.op("tensor.tie_shape")
@@ -318,7 +282,7 @@ class TensorSlice(Op):
 
     def semantics(self) -> Kernel:
         type = self.result.type
-        return lambda source, _, starts, lengths, dims: reshaped(
+        return lambda source, _, starts, lengths, dims: reshaped_with(
             source[_window(starts, lengths, source.shape)], type, dims
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, require_shape, shape_with
+from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, require_shape_with, shape_with
 from mlirlab.dialects.families.reinterpret import reinterpreted
 from mlirlab.dialects.families.shapes import dimension
 from mlirlab.dialects.hal.buffers import BufferType, BufferViewType, as_tensor, shaped_span
@@ -126,7 +126,7 @@ class TensorImport(Op):
             if reads_bytes:
                 return shaped_span(np.ascontiguousarray(source), offset or 0, type.dtype, shape).copy()
             array = as_tensor(source, encoding)
-            return require_shape(array, type, dims) if encoding == type else _recoded(array, encoding, type, shape)
+            return require_shape_with(array, type, dims) if encoding == type else _recoded(array, encoding, type, shape)
 
         return import_tensor
 
@@ -174,7 +174,7 @@ class TensorExport(Op):
         writes = self.storage is not None and isinstance(self.storage.type, BufferType)
 
         def export(source: Any, dims: Any, storage: Any) -> Any:
-            source = require_shape(np.asarray(source), type, dims)
+            source = require_shape_with(np.asarray(source), type, dims)
             if writes:
                 _write_into(storage, source)
             return _recoded(source, type, encoding, shape_with(encoding, dims))

@@ -7,14 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.destinations import DestinationStyle
+from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import (
-    READS,
-    WRITES,
     Kernel,
     MemRefType,
-    Op,
     Operands,
     Results,
     TensorType,
@@ -24,7 +23,7 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.kinds import IntsKind
-from mlirlab.ir.types import shapes_agree, size_text
+from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.whole_array import ScalarFunction
 from mlirlab.syntax import OpState, Parser, Printer
@@ -48,16 +47,12 @@ class Properties(Directive):
         printer.words(printer.dictionary(op, op.schema.fields))
 
 
-def shape_text(shape: Sequence[int]) -> str:
-    return f"[{', '.join(map(size_text, shape))}]"
-
-
 def require_agree(found: Sequence[int], expected: Sequence[int], what: str) -> None:
     if not shapes_agree(found, expected):
         raise MLIRError(f"expected {what} to have the shape {shape_text(expected)}, found {shape_text(found)}")
 
 
-class Updating(Op):
+class Updating(DestinationStyle):
     """On memrefs it writes its outs in place. On tensors it returns their new contents."""
 
     input_counts: ClassVar[Sequence[int] | None] = None  # how many ins it may have; None for any number
@@ -85,16 +80,9 @@ class Updating(Op):
             state.segments = (len(state.operands) - inits, inits)
 
     @property
-    def is_on_tensors(self) -> bool:
-        return not any(isinstance(operand.type, MemRefType) for operand in self.operands)
-
-    @property
     def elements(self) -> list[Any]:
         """The element type of each of its ins, then of its outs."""
         return [element_of(operand.type) for operand in (*self.inputs, *self.inits)]
-
-    def own_effects(self) -> int:
-        return 0 if self.is_on_tensors else READS if self.results else READS | WRITES
 
     def infer(self) -> list[Type]:
         return [init.type for init in self.inits if isinstance(init.type, TensorType)]

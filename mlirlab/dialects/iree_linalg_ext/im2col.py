@@ -1,11 +1,11 @@
 """im2col, which turns a convolution into a matrix product."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.shapes import grouped
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import DenseArray, Ints, Mixed, OptionalOperand, i64
@@ -24,13 +24,8 @@ class Grouped(Directive):
         state.fields.update(zip(self.names, ([size for group in groups for size in group], list(map(len, groups)))))
 
     def print(self, printer: Printer, op: Any) -> None:
-        groups = _grouped(*(getattr(op, name) for name in self.names))
+        groups = grouped(*(getattr(op, name) for name in self.names))
         printer.write(f"[{', '.join(f'[{printer.values(group)}]' for group in groups)}]")
-
-
-def _grouped(items: Sequence[Any], lengths: Sequence[int]) -> list[list[Any]]:
-    remaining = iter(items)
-    return [list(islice(remaining, length)) for length in lengths]
 
 
 def _delinearized(position: Any, sizes: Sequence[int]) -> list[Any]:
@@ -113,7 +108,7 @@ class Im2col(Overwriting):
         inner = sorted((*self.m_pos, *self.k_pos))
         window_dims = [inner[k] for k in self.input_k_perm or range(len(inner))]
         if offsets:
-            groups = zip(positions, offsets, _grouped(sizes, self.group_sizes))
+            groups = zip(positions, offsets, grouped(sizes, self.group_sizes))
             coordinates = [part for at, offset, group in groups for part in _delinearized(at + offset, group)]
         else:
             coordinates = self._older_coordinates(positions, image.shape, kernel, window_dims, *older)
@@ -137,11 +132,12 @@ class Im2col(Overwriting):
     ) -> list[Any]:
         """The sizes followed from the image, and each part of the position was a sum over strides."""
         m_offset, m_strides, k_offset, k_strides = older
-        batch, m, k = _grouped(positions, [len(self.batch_pos), len(m_offset), len(k_offset)])
+        batch, m, k = grouped(positions, [len(self.batch_pos), len(m_offset), len(k_offset)])
         windows = zip(self.m_pos, kernel, self.strides, self.dilations)
         m_sizes = [(image[axis] - (size - 1) * dilation - 1) // stride + 1 for axis, size, stride, dilation in windows]
         k_sizes = [dict(zip(self.m_pos, kernel)).get(axis, image[axis]) for axis in window_dims]
+        coordinates = list(batch)
         for part, offsets, strides, sizes in ((m, m_offset, m_strides, m_sizes), (k, k_offset, k_strides, k_sizes)):
             linear = sum((at + offset) * stride for at, offset, stride in zip(part, offsets, strides or [1]))
-            batch += _delinearized(linear, sizes)
-        return batch
+            coordinates += _delinearized(linear, sizes)
+        return coordinates

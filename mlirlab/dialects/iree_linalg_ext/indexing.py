@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree, shape_text
+from mlirlab.dialects.families.shapes import shape_text
+from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import Bool, IndexType, IntegerType, Ints, Region, Value, i1, index, shape_of
 from mlirlab.ir.types import shapes_agree

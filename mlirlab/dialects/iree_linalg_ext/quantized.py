@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating
+from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import Flag, FloatType, Int, IntegerType, Maps, Value
+from mlirlab.ir import Flag, FloatType, Int, IntegerType, Maps
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.runtime.numerics import float_to_integer, signed, to_float, unsigned
 from mlirlab.runtime.structured import spread
@@ -23,7 +23,7 @@ _ROUND_TRIP = """
 """.replace("MAPS", "indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>, affine_map<(i) -> (i)>]")
 
 
-class _Affine(Updating):
+class _Affine(Overwriting):
     """Its ins are the elements, the scale and perhaps the zero point. It computes in the scale's type."""
 
     example = _ROUND_TRIP
@@ -46,9 +46,6 @@ class _Affine(Updating):
         kinds = {type(first), type(last)}, type(scale), all(isinstance(z, IntegerType) for z in zero_point)
         wanted = {FloatType, IntegerType}, FloatType, True
         self.require(kinds == wanted, "it converts between floats and integers, by a float scale and an integer zero")
-
-    def fully_overwrites(self, value: Value) -> bool:
-        return value not in self.inputs
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
         maps, result = self.indexing_maps, np.empty_like(inits[0])

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree
+from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import Bool, FloatType, Int, Region, Value, index
 from mlirlab.ir.kinds import IntsKind, as_dense
@@ -73,7 +73,7 @@ class _DenseDimensions(IntsKind):
 
 
 @iree_linalg_ext.op("reverse")
-class Reverse(Updating):
+class Reverse(Overwriting):
     """Its operand, back to front along some dimensions."""
 
     syntax = f"attr-dict dimensions($dimensions) {INS_OUTS} {{? : type($outputs) ?}}"
@@ -82,7 +82,6 @@ class Reverse(Updating):
     %backward = iree_linalg_ext.reverse dimensions(dense<0> : tensor<1xi64>)
         ins(%x : tensor<4xf32>) outs(%empty : tensor<4xf32>) : tensor<4xf32>
     """
-    input_counts = (1,)
     dimensions: Annotated[tuple[int, ...], _DenseDimensions(as_dense)]
 
     def check_shapes(self, inputs: Sequence[tuple[int, ...]], inits: Sequence[tuple[int, ...]]) -> None:
@@ -90,9 +89,6 @@ class Reverse(Updating):
         self.require(len(set(self.dimensions)) == len(self.dimensions), "it names a dimension twice")
         for dimension in self.dimensions:
             self.require_dimension(dimension, len(inputs[0]))
-
-    def fully_overwrites(self, value: Value) -> bool:
-        return value not in self.inputs
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
         return [np.flip(inputs[0], self.dimensions)]

@@ -7,12 +7,11 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import arith, tensor
+from mlirlab.dialects.families.destinations import DestinationStyle
 from mlirlab.dialects.linalg.building import filled, generic
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.primitives import Transpose
 from mlirlab.ir import (
-    READS,
-    WRITES,
     AffineMap,
     FloatType,
     Int,
@@ -31,16 +30,12 @@ from mlirlab.runtime import numerics
 from mlirlab.runtime.memory import MemRef
 
 
-class Composite(Op):
+class Composite(DestinationStyle):
     """It replaces all the contents of `dest`: in place if that is a memref, or else in its result."""
 
     source: Operand[TensorType | MemRefType]
     dest: Operand[TensorType | MemRefType]
     outputs: Results[TensorType]
-
-    @property
-    def is_on_tensors(self) -> bool:
-        return not any(isinstance(operand.type, MemRefType) for operand in self.operands)
 
     def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
         """The new contents of a destination of this shape. `more` holds the other operand fields."""
@@ -57,9 +52,6 @@ class Composite(Op):
         source, dest = self.source.type, self.dest.type
         self.require(source.ranked and dest.ranked, "its operands must have a rank")
         self.require(source.element == dest.element, f"{source} and {dest} must have the same element type")
-
-    def own_effects(self) -> int:
-        return 0 if self.is_on_tensors else READS if self.results else READS | WRITES
 
     def fully_overwrites(self, value: Value) -> bool:
         return value is self.dest and value is not self.source

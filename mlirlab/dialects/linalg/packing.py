@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects import arith, tensor
-from mlirlab.dialects.families.shapes import reshaped
+from mlirlab.dialects.families.shapes import reshaped, shape_text
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.linalg.composite import Composite, transposed
 from mlirlab.dialects.linalg.dialect import linalg
@@ -78,10 +78,7 @@ class Relayout(Composite):
             # Until LLVM 21 there could be more tiles than are needed.
             expected[outer] = max(needed, packed[outer]) if inner else needed
         if not shapes_agree(expected, packed):
-            expected_text, plain_text, packed_text = (
-                f"[{', '.join('?' if size == DYNAMIC else str(size) for size in shape)}]"
-                for shape in (expected, plain, packed)
-            )
+            expected_text, plain_text, packed_text = map(shape_text, (expected, plain, packed))
             raise self.error(f"these tiles pack the shape {plain_text} into {expected_text}, not {packed_text}")
 
 

@@ -6,19 +6,17 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRWarning, Note, plural
+from mlirlab.dialects.families.destinations import DestinationStyle
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.ir import (
     LANEWISE,
     PURE,
-    READS,
     USES_RUN,
-    WRITES,
     AffineMap,
     IndexType,
     Int,
     Kernel,
-    MemRefType,
     Op,
     Operands,
     Region,
@@ -55,7 +53,7 @@ class Yield(Yielding):
     example = IOTA
 
 
-class Structured(Op):
+class Structured(DestinationStyle):
     """Subclasses supply `maps` (one per operand) and `iterators` ("parallel" or "reduction", one per loop)."""
 
     traits = USES_RUN
@@ -92,10 +90,6 @@ class Structured(Op):
         """How far each loop runs, as far as the types tell."""
         return loop_extents(self.maps, [shape_of(operand.type) for operand in self.operands])
 
-    @property
-    def is_on_tensors(self) -> bool:
-        return not any(isinstance(operand.type, MemRefType) for operand in self.operands)
-
     def reads(self, position: int) -> bool:
         """Whether the body uses the elements of this operand."""
         return bool(self.body.args[position].users)
@@ -103,9 +97,6 @@ class Structured(Op):
     def index_ops(self) -> list["Index"]:
         """The `linalg.index` ops that ask for its loops, rather than for those of an op inside its body."""
         return [op for op in self.body.walk() if isinstance(op, Index) and op.loop_nest is self]
-
-    def own_effects(self) -> int:
-        return 0 if self.is_on_tensors else READS if self.results else READS | WRITES
 
     def fully_overwrites(self, value: Value) -> bool:
         positions = [position for position, operand in enumerate(self.operands) if operand is value]

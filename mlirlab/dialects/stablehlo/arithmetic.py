@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.formulas import leading_zero_bits, make_complex
 from mlirlab.ir import ComplexType, FloatType, Kernel, Type, i1
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
@@ -26,14 +27,6 @@ def part_of(element: Any) -> Any:
 def integer_range(element: Any) -> tuple[int, int]:
     lowest = 0 if is_unsigned(element) else -(1 << element.width - 1)
     return lowest, lowest + (1 << element.width) - 1
-
-
-def float_info(element: Any) -> Any:
-    if not numerics.is_ml_dtype(element.dtype):
-        return np.finfo(element.dtype)
-    import ml_dtypes
-
-    return ml_dtypes.finfo(element.dtype)
 
 
 def in_double(function: Kernel, source: Any, target: Any) -> Kernel:
@@ -77,13 +70,6 @@ def _saturating(target: Any) -> Convert:
     return convert
 
 
-def make_complex(real: Any, imaginary: Any) -> Any:
-    """`real + 1j * imaginary` would turn an infinity into a NaN."""
-    result = np.empty(np.broadcast_shapes(real.shape, imaginary.shape), f"c{2 * real.itemsize}")
-    result.real, result.imag = real, imaginary
-    return result[()]
-
-
 def total_order_key(value: Any, element: Any) -> Any:
     """Integers that sort as IEEE 754's totalOrder does: -NaN, -inf, -0.0, 0.0, inf, NaN."""
     bits = cast(value.view(f"u{value.itemsize}"), np.int64)
@@ -118,14 +104,7 @@ def shift_right_arithmetic(value: Any, amount: Any, width: int) -> Any:
 
 
 def leading_zeros(value: Any, width: int) -> Any:
-    for step in (1, 2, 4, 8, 16, 32):  # smear the highest one over all lower bits
-        value = value | value >> step
-    return width - np.bitwise_count(value)
-
-
-def round_half_away(value: Any) -> Any:
-    whole = np.trunc(value)
-    return np.where(abs(value - whole) >= 0.5, whole + np.sign(value), whole)
+    return width - np.bitwise_count(~leading_zero_bits(value, width))
 
 
 def float_sign(value: Any) -> Any:
@@ -136,38 +115,12 @@ def logistic(value: Any) -> Any:
     return 1 / (1 + np.exp(-value))
 
 
-def complex_log1p(value: Any) -> Any:
-    """Near zero, `1 + value` would round the digits that matter away."""
-    x, y = value.real, value.imag
-    magnitude = np.where(abs(value) < 0.5, np.log1p(x * (2 + x) + y * y) / 2, np.log(np.hypot(1 + x, y)))
-    return make_complex(magnitude, np.arctan2(y, 1 + x))
-
-
 def complex_square(value: Any) -> Any:
     x, y = value.real, value.imag
     real = np.where(np.isfinite(x) & (abs(x) == abs(y)), 0.0, (x - y) * (x + y))
     return make_complex(real, 2 * (x * y))
 
 
-def complex_atan2(y: Any, x: Any) -> Any:
-    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
-
-
 def complex_product(lhs: Any, rhs: Any) -> Any:
     """NumPy's own fuses a multiplication and an addition on some machines."""
     return make_complex(lhs.real * rhs.real - lhs.imag * rhs.imag, lhs.real * rhs.imag + lhs.imag * rhs.real)
-
-
-def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
-    """In f64, adding back the rounding errors of the product (Dekker) and of the sum (Knuth)."""
-
-    def halves(value: Any) -> tuple[Any, Any]:
-        scaled = value * (2.0**27 + 1)
-        high = scaled - (scaled - value)
-        return high, value - high
-
-    (a_high, a_low), (b_high, b_low), product = halves(a), halves(b), a * b
-    total = product + c
-    error = ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
-    error = error + ((product - (total - (total - product))) + (c - (total - product)))
-    return np.where(np.isfinite(error) & (error != 0), total + error, total)

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, float_info, kind_of
-from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, shape_text, stablehlo
+from mlirlab.dialects.families.formulas import float_info
+from mlirlab.dialects.families.shapes import shape_text
+from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, kind_of
+from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.elementwise import Unary
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import DYNAMIC, LANEWISE, Int32, IntegerType, Kernel, Operand, Result, Shape, TensorType

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.ir import (
     DYNAMIC,
     PURE,
@@ -23,7 +24,7 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.ir.fields import MANY
-from mlirlab.ir.types import shapes_agree, size_text
+from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.numerics import check_shape
 
 stablehlo = Dialect("stablehlo", also=["mhlo"])
@@ -137,10 +138,6 @@ class TensorOp(Op):
             element = value.type.element
             is_integer = isinstance(element, IntegerType | IndexType) and element != i1
             self.require(is_integer, f"expected {value} to hold integers, but it is {value.type}")
-
-
-def shape_text(shape: Sequence[int]) -> str:
-    return f"[{', '.join(map(size_text, shape))}]"
 
 
 def pick(items: Sequence[Any], positions: Iterable[int]) -> tuple[Any, ...]:

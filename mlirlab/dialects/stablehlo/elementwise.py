@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 
 from mlirlab.dialects.arith.choices import RELATIONS
+from mlirlab.dialects.families import formulas
 from mlirlab.dialects.stablehlo import arithmetic
 from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, FLOAT, INTEGER, kind_of, on_bits, part_of
 from mlirlab.dialects.stablehlo.attributes import COMPARISON_TYPES, DIRECTIONS, enum
@@ -159,9 +160,7 @@ Not = _exact(Unary, "not", "Flips every bit.", _bitwise(operator.invert), "~{}")
 Neg = _exact(Unary, "negate", "Negates.", numbers(operator.neg), "-{}")
 Rem = _op(Binary, "remainder", "Has the sign of the dividend.", {INTEGER: arithmetic.integer_remainder, FLOAT: np.fmod})
 Pow = _op(Binary, "power", "Raises to a power.", inexact(np.power, integer=arithmetic.integer_power))
-Atan2 = _op(
-    Binary, "atan2", "The angle of the point (rhs, lhs).", {FLOAT: np.arctan2, COMPLEX: arithmetic.complex_atan2}
-)
+Atan2 = _op(Binary, "atan2", "The angle of the point (rhs, lhs).", {FLOAT: np.arctan2, COMPLEX: formulas.complex_atan2})
 ShiftLeft = _counting(Binary, "shift_left", "Gives 0 for the width or more.", lambda a, b, _: a << b)
 ShiftRightLogical = _counting(Binary, "shift_right_logical", "Shifts in zeros.", lambda a, b, _: a >> b)
 ShiftRightArithmetic = _counting(
@@ -173,7 +172,7 @@ Abs = _op(Unary, "abs", "The magnitude.", numbers(abs), returns=part_of)
 Sign = _op(Unary, "sign", "Divides by the magnitude; 0 stays.", numbers(np.sign, float=arithmetic.float_sign))
 Ceil = _op(Unary, "ceil", "Rounds up.", {FLOAT: np.ceil})
 Floor = _op(Unary, "floor", "Rounds down.", {FLOAT: np.floor})
-Round = _op(Unary, "round_nearest_afz", "Rounds; ties go away from zero.", {FLOAT: arithmetic.round_half_away})
+Round = _op(Unary, "round_nearest_afz", "Rounds; ties go away from zero.", {FLOAT: formulas.round_half_away})
 RoundNearestEven = _op(Unary, "round_nearest_even", "Rounds; ties go to the even neighbour.", {FLOAT: np.rint})
 Square = _op(Unary, "square", "Multiplies by itself.", numbers(np.square, complex=arithmetic.complex_square))
 Sqrt = _op(Unary, "sqrt", "The square root.", inexact(np.sqrt))
@@ -182,9 +181,7 @@ Cbrt = _op(Unary, "cbrt", "The cube root.", inexact(np.cbrt, complex=lambda x: x
 Exp = _op(Unary, "exponential", "e to the power of x.", inexact(np.exp))
 Expm1 = _op(Unary, "exponential_minus_one", "exp(x) - 1, accurate near zero.", inexact(np.expm1))
 Log = _op(Unary, "log", "The natural logarithm.", inexact(np.log))
-Log1p = _op(
-    Unary, "log_plus_one", "log(1 + x), accurate near zero.", inexact(np.log1p, complex=arithmetic.complex_log1p)
-)
+Log1p = _op(Unary, "log_plus_one", "log(1 + x), accurate near zero.", inexact(np.log1p, complex=formulas.complex_log1p))
 Logistic = _op(Unary, "logistic", "1 / (1 + exp(-x)).", inexact(arithmetic.logistic))
 Sine = _op(Unary, "sine", "The sine.", inexact(np.sin))
 Cosine = _op(Unary, "cosine", "The cosine.", inexact(np.cos))
@@ -208,7 +205,7 @@ class Fma(Elementwise):
 
     syntax = "$a, $b, $c attr-dict : SameType($a, $b, $c)"
     example = with_samples("%r = stablehlo.fma %x, %y, %x : tensor<3xf32>")
-    functions = {FLOAT: arithmetic.fused_multiply_add}
+    functions = {FLOAT: formulas.fused_multiply_add}
     a: Operand[TensorType]
     b: Operand[TensorType]
     c: Operand[TensorType]
@@ -220,7 +217,7 @@ class Complex(Binary):
 
     syntax = "$lhs, $rhs attr-dict : ComplexTypes($lhs, $rhs)"
     example = with_samples("%r = stablehlo.complex %x, %y : tensor<3xcomplex<f32>>")
-    functions = {FLOAT: arithmetic.make_complex}
+    functions = {FLOAT: formulas.make_complex}
     is_exact = True
     returns = staticmethod(ComplexType)
 

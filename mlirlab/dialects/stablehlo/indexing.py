@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.attributes import GatherNumbers, IndexDims, ScatterNumbers
-from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, pick, shape_text, stablehlo
+from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import SUM, with_samples
 from mlirlab.dialects.stablehlo.regions import Combiner, WithScalarRegions
 from mlirlab.ir import (

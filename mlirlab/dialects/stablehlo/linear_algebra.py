@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, in_double, kind_of, part_of
 from mlirlab.dialects.stablehlo.attributes import enum
-from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, shape_text, stablehlo
+from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import Bool, ComplexType, Ints, Kernel, Operand, Result, Shape, TensorType, Type
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.arithmetic import converter
-from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, along, others, pick, replaced, shape_text, stablehlo
+from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, along, others, pick, replaced, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import (
     CONSTANT,

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.stablehlo.dialect import TYPES, shape_text, stablehlo
+from mlirlab.dialects.families.shapes import shape_text
+from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import Rearrangement
 from mlirlab.ir import DYNAMIC, Ints, Kernel, Operand, Operands, Shape, TensorType

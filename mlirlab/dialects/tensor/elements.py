@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.families.shapes import dimension, filled_in, require_dynamic_sizes, require_indices
+from mlirlab.dialects.families.empties import empty_maker
+from mlirlab.dialects.families.shapes import dimension, require_dynamic_sizes, require_indices
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.ir import (
     LANEWISE,
@@ -23,8 +24,6 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.runtime import access
-from mlirlab.runtime.numerics import check_shape
-from mlirlab.runtime.undefined import undefined
 from mlirlab.syntax import OpState, Parser
 
 MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
@@ -61,16 +60,8 @@ class Empty(Op):
         require_dynamic_sizes(self, self.result.type, self.sizes)
 
     def semantics(self) -> Kernel:
-        type = self.result.type
-        contents = np.array(undefined(type.element), type.dtype)
         may_be_read = not all(user.fully_overwrites(self.result) for user in self.result.users)
-
-        def empty(run: Any, sizes: tuple[Any, ...]) -> np.ndarray:
-            if may_be_read:
-                run.empties[self] = None
-            return np.broadcast_to(contents, check_shape(filled_in(type.shape, sizes), type.dtype))
-
-        return empty
+        return empty_maker(self, may_be_read)
 
 
 @tensor.op("dim", PURE | MAY_FAIL)

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from mlirlab.dialects import arith
 from mlirlab.dialects.families.elementwise import FLOATS, Binary, Elementwise, Like, Unary
+from mlirlab.dialects.families.formulas import float_info
 from mlirlab.dialects.tt.dialect import CONVERSION, FUNCTIONAL, kernel_example, tt
 from mlirlab.dialects.tt.programs import Return
 from mlirlab.dialects.tt.types import PointerType
@@ -105,9 +106,7 @@ class FpToFp(Expanding):
 
 
 def _saturated(build: Builder, value: Value, target: FloatType) -> Value:
-    import ml_dtypes
-
-    largest = float(ml_dtypes.finfo(target.dtype).max)
+    largest = float(float_info(target).max)
     low, high = (arith.constant(build, bound, value.type) for bound in (-largest, largest))
     return build(arith.MinimumF, build(arith.MaximumF, value, low), high)
 

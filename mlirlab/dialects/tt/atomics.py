@@ -1,6 +1,6 @@
 """Atomic accesses. Programs run one at a time, and lanes with the same address take turns in ascending order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mlirlab.dialects.tt.addresses import Reach
 from mlirlab.dialects.tt.dialect import kernel_example, tt
 from mlirlab.dialects.tt.types import WindowType
 from mlirlab.ir import READS, WRITES, Enum, FloatType, Operand, OptionalOperand, Result, Type, element_of, i32
+from mlirlab.runtime.whole_array import rounds_of
 
 Semantic = Annotated[str, Enum("relaxed acquire release acq_rel", i32, first=1)]
 Scope = Annotated[str, Enum("gpu cta sys", i32, first=1)]
@@ -45,13 +46,6 @@ def require_updatable(op: Access, kind: str) -> None:
         op.require(isinstance(element, FloatType) == (kind == "fadd"), f"{kind} does not apply to {element}")
 
 
-def _turns(index: np.ndarray) -> Iterator[np.ndarray]:
-    """Groups of lanes in which no address repeats: the first lane with each address, then the second, and so on."""
-    order = np.argsort(index, kind="stable")
-    turn = np.arange(index.size) - np.searchsorted(index[order], index[order])
-    return iter(np.split(order[np.argsort(turn, kind="stable")], np.cumsum(np.bincount(turn))[:-1]))
-
-
 def update(reach: Reach, function: Callable[..., Any], *operands: Any) -> Any:
     """Replace each element by `function(element, *operands)`, and return what each lane found."""
     found = np.zeros(reach.shape, reach.dtype)
@@ -59,7 +53,7 @@ def update(reach: Reach, function: Callable[..., Any], *operands: Any) -> Any:
         index = np.arange(index.start, index.stop) if isinstance(index, slice) else index
         rows = [reach.picked(operand, lanes) for operand in operands]
         old = np.empty(index.size, reach.dtype)
-        for turn in _turns(index):
+        for turn in rounds_of(index):
             old[turn] = buffer[index[turn]]
             buffer[index[turn]] = function(old[turn], *(row[turn] for row in rows))
         found[np.ones(reach.shape, bool) if lanes is None else lanes] = old

@@ -7,7 +7,7 @@ batches, or one at a time. So the results and the errors are always those of run
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from mlirlab.dialects import arith, cf, llvm, scf, tt
-from mlirlab.dialects.families.functions import Calling
+from mlirlab.dialects.families.functions import Calling, reachable_ops
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.tt.addresses import Reach
 from mlirlab.dialects.tt.claims import Claims, NotIndependent, WatchedTooLate
@@ -95,23 +95,13 @@ def _run_one_at_a_time(function: Function, run: Run, arguments: Sequence[Any], p
 
 
 def _plan(function: Function) -> _Plan | None:
-    ops = list(_reachable_ops(function))
+    ops = list(reachable_ops(function))
     if not all(map(_takes_batches, ops)):
         return None
     types = (result.type for op in ops for result in op.results)
     size = _LANES // max((type.size for type in types if isinstance(type, TensorType) and type.size > 0), default=1)
     instrument = partial(_for_batches, set(filter(_is_row_sum, ops)))
     return _Plan(Program(instrument), size) if size >= _SMALLEST else None
-
-
-def _reachable_ops(function: Function) -> Iterator[Op]:
-    pending, seen = [function], {function}
-    while pending:
-        for op in pending.pop().body.walk():
-            yield op
-            if isinstance(op, Calling) and op.target not in seen:
-                seen.add(op.target)
-                pending.append(op.target)
 
 
 def _takes_batches(op: Op) -> bool:
@@ -129,7 +119,7 @@ def _takes_batches(op: Op) -> bool:
 
 
 def _with_callees(op: Op) -> list[Op]:
-    return [op, *_reachable_ops(op.target)] if isinstance(op, Calling) else [op]
+    return [op, *reachable_ops(op.target)] if isinstance(op, Calling) else [op]
 
 
 def _agreed(values: Any) -> Any:

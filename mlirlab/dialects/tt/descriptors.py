@@ -23,6 +23,7 @@ from mlirlab.ir import (
     TensorType,
     i32,
 )
+from mlirlab.ir.bits import is_unsigned
 
 _BLOCKS = kernel_example(
     """
@@ -134,8 +135,8 @@ class DescriptorReduce(BlockAccess):
     @property
     def update_kind(self) -> str:
         """As `tt.atomic_rmw` would name it."""
-        is_unsigned = getattr(self.descriptor.type.block.element, "sign", "") == "u"
-        return f"u{self.kind}" if is_unsigned and self.kind in ("min", "max") else self.kind
+        has_unsigned_twin = self.kind in ("min", "max") and is_unsigned(self.descriptor.type.block.element)
+        return f"u{self.kind}" if has_unsigned_twin else self.kind
 
     def verify(self) -> None:
         super().verify()

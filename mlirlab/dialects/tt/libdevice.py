@@ -8,6 +8,7 @@ import numpy as np
 
 from mlirlab.dialects import arith
 from mlirlab.dialects.families.elementwise import Like
+from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.tt.arithmetic import Expanding
 from mlirlab.dialects.tt.dialect import tt
 from mlirlab.ir import Bool, FloatType, Kernel, Operands, Result, Str, Value, element_of, f64
@@ -203,7 +204,5 @@ class ExternElementwise(Expanding):
         if self.expansion:
             kernel = self.kernel()
             return lambda arguments: kernel(*arguments)
-        import scipy.special
-
-        special, target = getattr(scipy.special, _SPECIAL[self._find(_SPECIAL)]), element_of(self.result.type)
-        return lambda arguments: numerics.to_float(special(numerics.cast(arguments[0], np.float64)), target)
+        function, target = special(_SPECIAL[self._find(_SPECIAL)]), element_of(self.result.type)
+        return lambda arguments: numerics.to_float(function(numerics.cast(arguments[0], np.float64)), target)

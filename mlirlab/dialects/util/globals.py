@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.globals import Variable, VariableAccess
 from mlirlab.dialects.util.dialect import util
 from mlirlab.dialects.util.functions import INITIALIZED
 from mlirlab.ir import (
@@ -22,15 +23,11 @@ from mlirlab.ir import (
     Result,
     ScalarType,
     ShapedType,
-    Str,
-    Symbol,
-    SymbolName,
     Type,
-    TypeAttr,
+    element_of,
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type, name_text
 from mlirlab.ir.types import types_agree
-from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import undefined
 from mlirlab.syntax import OpState, Parser, Printer
 
@@ -50,14 +47,10 @@ def _global_op(name: str, traits: int) -> Any:
 
 
 @_global_op("global", DECLARATION)
-class Global(Op):
+class Global(Variable):
     """A variable of the module, such as a model's weights."""
 
     example = INITIALIZED
-    sym_name: SymbolName
-    type: TypeAttr
-    sym_visibility: Str | None = None
-    is_mutable: Flag = False
     initial_value: AnyAttr = None
     inlining_policy: AnyAttr = None
 
@@ -83,39 +76,23 @@ class Global(Op):
         printer.words("" if self.initial_value is None else f"= {printer.attribute_text(self.initial_value)}")
 
     def verify(self) -> None:
-        given = attribute_type(self.initial_value)
-        self.require(given is None or types_agree(given, self.type), f"it is {self.type}, but its value is {given}")
+        self.verify_value(self.initial_value)
 
-    def read(self, run: Run) -> Any:
-        if self not in run.globals:
-            run.globals[self] = self._initial()
-        return run.globals[self]
-
-    def _initial(self) -> Any:
+    def initial(self) -> Any:
         value, type = self.initial_value, self.type
         if not isinstance(type, ScalarType | ShapedType):
             return None
         if isinstance(value, DialectAttr) and value.name == "#util.uninitialized":
-            return (
-                np.broadcast_to(undefined(type.element), type.shape)
-                if isinstance(type, ShapedType)
-                else undefined(type)
-            )
+            element = undefined(element_of(type))
+            return np.broadcast_to(element, type.shape) if isinstance(type, ShapedType) else element
         if value is None:
             self.require(isinstance(type, ScalarType), f"@{self.sym_name} is read before it is given a value")
             return np.zeros((), type.dtype)[()]
         return attribute_data(value)
 
 
-class _Naming(Op):
-    ir_names = {"variable": "global"}
-    variable: Symbol
-
-    @property
-    def target(self) -> Global:
-        found = self.lookup(self.variable)
-        self.require(isinstance(found, Global), f"{self.variable} is not a util.global")
-        return found
+class GlobalAccess(VariableAccess):
+    declared_by = Global
 
     def require_type(self, type: Type) -> None:
         declared = self.target.type
@@ -123,7 +100,7 @@ class _Naming(Op):
 
 
 @_global_op("global.load", READS | USES_RUN)
-class GlobalLoad(_Naming):
+class GlobalLoad(GlobalAccess):
     """The current value of a global."""
 
     syntax = "{? immutable $is_immutable ?} $variable attr-dict : type($result)"
@@ -139,7 +116,7 @@ class GlobalLoad(_Naming):
 
 
 @_global_op("global.store", WRITES | USES_RUN)
-class GlobalStore(_Naming):
+class GlobalStore(GlobalAccess):
     """Sets a global."""
 
     syntax = "$value, $variable attr-dict : type($value)"
@@ -153,12 +130,11 @@ class GlobalStore(_Naming):
         self.require(self.target.is_mutable or may_initialize, f"{self.variable} is not mutable")
 
     def semantics(self) -> Kernel:
-        target = self.target
-        return lambda run, value: run.globals.update({target: value})
+        return self.target.write
 
 
 @_global_op("global.address", PURE)
-class GlobalAddress(_Naming):
+class GlobalAddress(GlobalAccess):
     """A pointer to a global."""
 
     syntax = "{? immutable $is_immutable ?} $variable attr-dict : type($result)"
@@ -198,7 +174,7 @@ class GlobalStoreIndirect(Op):
     pointer: Operand[OpaqueType]
 
     def semantics(self) -> Kernel:
-        return lambda run, value, pointer: run.globals.update({_pointee(self, pointer, self.value.type): value})
+        return lambda run, value, pointer: _pointee(self, pointer, self.value.type).write(run, value)
 
 
 def _pointee(op: Op, pointer: Any, type: Type) -> Global:

@@ -1,12 +1,13 @@
 """Ops that hand a value on unchanged, and only tell the compiler something about it.
 
-Those that exist to stop folding claim to read memory, which keeps our passes from folding them too.
+The barrier claims to read memory, which keeps our passes from folding it too.
 """
 
 import re
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.constants import HiddenConstant
 from mlirlab.dialects.util.dialect import util
 from mlirlab.ir import (
     MAY_FAIL,
@@ -26,8 +27,6 @@ from mlirlab.ir import (
     Type,
     TypeAttr,
 )
-from mlirlab.ir.attributes import attribute_data, attribute_type
-from mlirlab.ir.types import types_agree
 from mlirlab.runtime.numerics import unsigned
 from mlirlab.syntax import OpState, Parser, Printer
 
@@ -51,34 +50,12 @@ class OptimizationBarrier(Op):
         return lambda inputs: inputs
 
 
-@util.op("unfoldable_constant", READS)
-class UnfoldableConstant(Op):
+@util.op("unfoldable_constant")
+class UnfoldableConstant(HiddenConstant):
     """A constant that the compiler may not look into. Tests use it so that their ops really run."""
 
     example = "%x = util.unfoldable_constant dense<[1, 2]> : tensor<2xi32>"
-    value: AnyAttr
-    result: Result
-
-    @classmethod
-    def parse(cls, parser: Parser, state: OpState) -> None:
-        state.attributes.update(parser.dictionary())
-        value = state.fields["value"] = parser.attribute()
-        type = parser.type() if parser.accept(":") else attribute_type(value)
-        if type is None:
-            raise parser.expected("a constant with a type, such as 1.0 : f32")
-        state.types = [type]
-
-    def print(self, printer: Printer) -> None:
-        printer.words(printer.dictionary(self, ["value"]), printer.attribute_text(self.value))
-        printer.words("" if attribute_type(self.value) == self.result.type else f": {self.result.type}")
-
-    def verify(self) -> None:
-        given = attribute_type(self.value)
-        self.require(given and types_agree(given, self.result.type), f"its value is not a {self.result.type}")
-
-    def semantics(self) -> Kernel:
-        data = attribute_data(self.value)
-        return lambda: data
+    separator = ":"
 
 
 @util.op("assume.int", PURE | MAY_FAIL)

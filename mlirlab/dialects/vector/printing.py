@@ -20,8 +20,8 @@ from mlirlab.ir import (
     Str,
     VectorType,
     element_of,
-    i1,
 )
+from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
 from mlirlab.syntax import Printer
 
@@ -59,8 +59,8 @@ class Print(Op):
             return lambda _: sys.stdout.write(end)
         type = self.source.type
         element = element_of(type)
-        is_unsigned = element == i1 or isinstance(element, IndexType) or getattr(element, "sign", "") == "u"
-        read = numerics.unsigned(element) if is_unsigned else numerics.same
+        shows_unsigned = isinstance(element, IndexType) or is_unsigned(element)
+        read = numerics.unsigned(element) if shows_unsigned else numerics.same
         number = float_text if isinstance(element, FloatType) else str
 
         def text(value: Any) -> str:

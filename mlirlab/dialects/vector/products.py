@@ -6,7 +6,7 @@ import numpy as np
 
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.families.elementwise import FLOATS, Elementwise
-from mlirlab.dialects.math import fused_multiply_add
+from mlirlab.dialects.families.formulas import fused_multiply_add
 from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector
 from mlirlab.dialects.vector.masks import Maskable
 from mlirlab.dialects.vector.reductions import CombiningKind, combiner, folder
@@ -23,8 +23,10 @@ from mlirlab.ir import (
     Type,
     VectorType,
     element_of,
+    i1,
     shape_of,
 )
+from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.iteration import carried_loops, loop_extents
 from mlirlab.ir.kinds import ListKind
 from mlirlab.runtime import numerics
@@ -193,6 +195,6 @@ def _widening(source: Any, target: Any) -> numerics.Convert:
         return numerics.same
     if isinstance(target, FloatType):
         return lambda value: numerics.to_float(value, target)
-    load = numerics.unsigned(source) if getattr(source, "sign", "") == "u" else numerics.signed(source)
+    load = numerics.unsigned(source) if is_unsigned(source) and source != i1 else numerics.signed(source)
     store = numerics.wrap(target)
     return lambda value: store(load(value))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects import stablehlo as hlo
-from mlirlab.dialects.chlo.functions import special
+from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, kind_of
 from mlirlab.passes.hlo.terms import Term
 

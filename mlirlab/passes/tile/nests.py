@@ -90,8 +90,8 @@ class _ForNest:
         self.loops: list[Any] = []
         self.builders: list[Builder] = []
         self.spans: list[Span] = []
-        zero = affine.as_value(build, 0)
-        bounds = [[affine.as_value(build, item) for item in pair] for pair in zip(extents, steps)]
+        zero = tensor.size_value(build, 0)
+        bounds = [[tensor.size_value(build, item) for item in pair] for pair in zip(extents, steps)]
         for depth, (extent, step) in enumerate(zip(extents, steps)):
             body = Block([index, *(output.type for output in outputs)])
             self.loops.append(build.op(scf.For, zero, *bounds[depth], outputs, body=Region([body])))

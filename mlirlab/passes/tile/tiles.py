@@ -87,7 +87,7 @@ class Cutter:
         for index in tile.index_ops():
             if index.dim in loops:
                 after = Builder.after(index)
-                shifted = after(arith.AddI, index.result, affine.as_value(after, loops[index.dim].offset))
+                shifted = after(arith.AddI, index.result, tensor.size_value(after, loops[index.dim].offset))
                 index.result.replace_with(shifted)
                 shifted.owner.set_operand(0, index.result)
         return tile

@@ -1,0 +1,83 @@
+"""Scalar functions that NumPy lacks, or gets subtly wrong. Each takes arrays too."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mlirlab.ir import Kernel
+from mlirlab.runtime import numerics
+from mlirlab.runtime.numerics import cast, select
+
+
+def float_info(element: Any) -> Any:
+    """`np.finfo` of a float type or value, also for the small floats."""
+    if not numerics.is_ml_dtype(element.dtype):
+        return np.finfo(element.dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(element.dtype)
+
+
+def make_complex(real: Any, imaginary: Any) -> Any:
+    """`real + 1j * imaginary` would turn an infinity into a NaN."""
+    result = np.empty(np.broadcast_shapes(real.shape, imaginary.shape), f"c{2 * real.itemsize}")
+    result.real, result.imag = real, imaginary
+    return result[()]
+
+
+def round_half_away(value: Any) -> Any:
+    """Adding 0.5 first would round the float just below 0.5 up."""
+    whole = np.trunc(value)
+    return np.where(abs(value - whole) >= 0.5, whole + np.sign(value), whole)
+
+
+def complex_log1p(value: Any) -> Any:
+    """Near zero, `1 + value` would round the digits that matter away."""
+    x, y = value.real, value.imag
+    magnitude = np.where(abs(value) < 0.5, np.log1p(x * (2 + x) + y * y) / 2, np.log(np.hypot(1 + x, y)))
+    return make_complex(magnitude, np.arctan2(y, 1 + x))
+
+
+def complex_atan2(y: Any, x: Any) -> Any:
+    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
+
+
+def _halves(x: Any) -> tuple[Any, Any]:
+    """Two f64 of 26 bits each that add up to `x`, so that their products are exact."""
+    scaled = x * (2.0**27 + 1)
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+def _exact_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """The rounded sum, and what the rounding lost."""
+    total = a + b
+    added = total - a
+    return total, (a - (total - added)) + (b - added)
+
+
+def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` without rounding the product."""
+    if a.dtype != np.float64:  # the product of narrower floats is exact in f64
+        total, error = _exact_sum(cast(a, np.float64) * cast(b, np.float64), cast(c, np.float64))
+        # An inexact sum gets an odd last bit, so that narrowing it cannot mistake it for a tie.
+        is_even = np.isfinite(error) & (error != 0) & (total.view(np.int64) & 1 == 0)
+        return cast(select(is_even, np.nextafter(total, error * np.inf), total), a.dtype)[()]
+    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
+    product_error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
+    total, error = _exact_sum(product, c)
+    error = error + product_error
+    return select(np.isfinite(error) & (error != 0), total + error, total)
+
+
+def special(name: str) -> Kernel:
+    """A function of scipy.special, which is imported on first use."""
+    return lambda *operands: getattr(import_module("scipy.special"), name)(*operands)
+
+
+def leading_zero_bits(value: Any, width: int) -> Any:
+    """For an unsigned value: ones above its highest one, and zeros from there down."""
+    for level in range((width - 1).bit_length()):
+        value = value | value >> (1 << level)
+    return ~value

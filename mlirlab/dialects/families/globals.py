@@ -1,0 +1,43 @@
+"""What the globals of `util` and `ml_program` share. Each call from Python starts from their initial values."""
+
+from typing import Any, ClassVar
+
+from mlirlab.ir import DECLARATION, Flag, Op, Str, Symbol, SymbolName, TypeAttr
+from mlirlab.ir.attributes import attribute_type
+from mlirlab.ir.types import types_agree
+from mlirlab.runtime.run import Run
+
+
+class Variable(Op):
+    traits = DECLARATION
+    sym_name: SymbolName
+    type: TypeAttr
+    sym_visibility: Str | None = None
+    is_mutable: Flag = False
+
+    def initial(self) -> Any:
+        raise NotImplementedError
+
+    def verify_value(self, value: Any) -> None:
+        given = attribute_type(value)
+        self.require(given is None or types_agree(given, self.type), f"it is {self.type}, but its value is {given}")
+
+    def read(self, run: Run) -> Any:
+        if self not in run.globals:
+            run.globals[self] = self.initial()
+        return run.globals[self]
+
+    def write(self, run: Run, value: Any) -> None:
+        run.globals[self] = value
+
+
+class VariableAccess(Op):
+    ir_names = {"variable": "global"}
+    declared_by: ClassVar[type[Variable]]
+    variable: Symbol
+
+    @property
+    def target(self) -> Variable:
+        found = self.lookup(self.variable)
+        self.require(isinstance(found, self.declared_by), f"{self.variable} is not a {self.declared_by.name}")
+        return found
