@@ -158,7 +158,7 @@ class ShapedType(Type):
 
     def _body(self, *extras: object) -> str:
         sizes = "".join(f"{size_text(size)}x" for size in self.shape) if self.ranked else "*x"
-        return ", ".join([f"{sizes}{self.element}", *(str(extra) for extra in extras if extra is not None)])
+        return ", ".join([f"{sizes}{self.element}", *(_attribute_text(extra) for extra in extras if extra is not None)])
 
 
 @dataclass(frozen=True, repr=False)
@@ -242,6 +242,12 @@ i1, i8, i16, i32, i64 = (IntegerType(width) for width in (1, 8, 16, 32, 64))
 f16, bf16, f32, f64 = (FloatType(name) for name in ("f16", "bf16", "f32", "f64"))
 UNKNOWN = OpaqueType("!unknown.type")
 """The type of a value that an unknown op defines, until a use spells it out."""
+
+
+def _attribute_text(attribute: object) -> str:
+    from mlirlab.ir.attributes import attribute_text  # which is built on this module
+
+    return attribute_text(attribute)
 
 
 def size_text(size: int) -> str:
