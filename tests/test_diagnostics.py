@@ -63,6 +63,28 @@ def test_out_of_bounds_read_is_a_warning_if_discarded_and_an_error_if_used(index
         assert lookup([1, 2, 3], 2, True) == 6
 
 
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("affine.for %j = 0 to %i {}", "%i cannot be a symbol"),
+        ("%j = arith.muli %i, %i : index  affine.store %i, %m[%j] : memref<9xindex>", "%j is neither"),
+        ("%j = affine.load %m[%i] : memref<9xindex>  affine.store %i, %m[%j] : memref<9xindex>", "%j is neither"),
+        ("scf.for %j = %i to %n step %n { affine.store %i, %m[%j] : memref<9xindex> }", "%j is neither"),
+    ],
+)
+def test_what_is_not_affine_is_refused(body, message):
+    text = f"func.func @f(%m: memref<9xindex>, %n: index) {{ affine.for %i = 0 to %n {{\n{body} }} return }}"
+    with pytest.raises(mlirlab.MLIRError, match=f"line 2.*{message}"):
+        mlirlab.parse(text)
+
+
+def test_inlining_keeps_affine_ops_affine():
+    module = mlirlab.parse("""
+    func.func private @g(%n: index) { affine.for %j = 0 to %n {} return }
+    func.func @f(%n: index) { affine.for %i = 0 to %n { func.call @g(%i) : (index) -> () } return }""").apply("inline")
+    assert module.op_counts()["func.call"] == 1 and "may not be affine" in module.remarks[0]
+
+
 def test_division_by_zero_names_the_op():
     module = mlirlab.parse("func.func @f(%a: i32, %b: i32) -> i32 {\n%q = arith.divsi %a, %b : i32\nreturn %q : i32 }")
     with pytest.raises(mlirlab.MLIRError, match="arith.divsi: it divides 7 by zero") as caught:

@@ -4,10 +4,10 @@ from mlirlab.caps import limits
 from mlirlab.dialects import cf, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.functions import Calling
-from mlirlab.ir import MANY_BLOCKS, Block, Function, Op, Region, Value
+from mlirlab.ir import MANY_BLOCKS, Block, Function, Op, Region, Value, index
 from mlirlab.passes.common.symbols import referenced_names
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Journal, replace
+from mlirlab.rewrite import Builder, Journal, constant_of, replace
 
 
 @compiler_pass("inline")
@@ -28,6 +28,8 @@ def inline(module: ModuleOp, journal: Journal) -> None:
                 journal.remark(call, f"{call.callee} is recursive, so inlining it would never end")
             elif callee.parent is not function.parent:
                 journal.remark(call, f"{call.callee} belongs to another module")
+            elif call.parent is not function and any(map(_needs_fixed_indices, callee.walk())):
+                journal.remark(call, f"the affine ops of {call.callee} may not be affine inside {call.parent.name}")
             elif added + sizes[callee] > limits.grown_ops:  # it can double at every level
                 journal.remark(call, f"the module would grow past the limit grown_ops = {limits.grown_ops:,}")
             else:
@@ -40,6 +42,14 @@ def inline(module: ModuleOp, journal: Journal) -> None:
     for callee in inlined:
         if callee.sym_visibility == "private" and callee.sym_name not in still_named:
             callee.erase()
+
+
+def _needs_fixed_indices(op: Op) -> bool:
+    """What is fixed for a whole function, as an affine symbol must be, is not once that function is inside a loop."""
+    if not op.name.startswith("affine.") or not (op.regions or op.own_effects()):
+        return False
+    indices = (value for value in op.operands if value.type == index and constant_of(value) is None)
+    return any(isinstance(value.owner, Op) or isinstance(value.block.parent, Function) for value in indices)
 
 
 def _callees_first(callees: dict[Function, list[Op]]) -> tuple[list[Function], set[Op]]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mlirlab.diagnostics import plural
-from mlirlab.dialects.affine.dialect import affine, evaluator, require_inputs
+from mlirlab.dialects.affine.dialect import affine, evaluator, require_affine_inputs
 from mlirlab.dialects.memref.accesses import Prefetching
 from mlirlab.dialects.memref.dialect import MATRIX
 from mlirlab.dialects.vector.loads import lane_addresses
@@ -39,7 +39,7 @@ class AffineAccess(Op):
 
     def verify(self) -> None:
         type, count = self.memref.type, len(self.map.results)
-        require_inputs(self, self.map, self.inputs)
+        require_affine_inputs(self, self.map, self.inputs)
         if not type.ranked or count != type.rank:
             raise self.error(f"{type} needs {plural(type.rank, 'subscript')}, but found {count}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mlirlab.dialects.affine.dialect import affine, application_text, parse_application, require_inputs
+from mlirlab.dialects.affine.dialect import affine, application_text, parse_application, require_affine_inputs
 from mlirlab.dialects.families.conditionals import BRANCHES, Conditional, choose
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.terminators import Yielding
@@ -109,7 +109,7 @@ class For(CarryingLoop):
 
     def verify(self) -> None:
         for map, inputs in ((self.lower_map, self.lower_inputs), (self.upper_map, self.upper_inputs)):
-            require_inputs(self, map, inputs)
+            require_affine_inputs(self, map, inputs)
             self.require(map.results, "the map of a bound needs a result")
         self.require(self.step > 0, f"the step must be positive, but it is {self.step}")
         self.verify_body(index)
@@ -142,7 +142,7 @@ class If(Conditional):
     condition: IntegerSet
 
     def verify(self) -> None:
-        require_inputs(self, self.condition.constraints, self.inputs)
+        require_affine_inputs(self, self.condition.constraints, self.inputs)
         super().verify()
 
     def semantics(self) -> Kernel:

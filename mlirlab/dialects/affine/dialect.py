@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.ir import AffineMap, AffineSet, Dialect, Op, Value, index
+from mlirlab.ir import AffineMap, AffineSet, Dialect, Op, OpaqueOp, Value, index
+from mlirlab.ir.operation import defined_here
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 affine = Dialect("affine")
 affine.not_modelled("dma_start dma_wait")
+_KEEP_DIMENSIONS = ("affine.apply", "affine.delinearize_index", "affine.linearize_index")
+_LONGEST_SEARCH = 64  # values; past that an index gets the benefit of the doubt, so that verifying stays linear
 
 
 def _as_map(applied: AffineMap | AffineSet) -> AffineMap:
@@ -52,6 +55,41 @@ class AppliedSet(AppliedMap):
 
 def require_inputs(op: Op, map: AffineMap, inputs: Sequence[Value]) -> None:
     op.require(len(inputs) == map.input_count, f"{map} takes {plural(map.input_count, 'value')}, found {len(inputs)}")
+
+
+def require_affine_inputs(op: Op, map: AffineMap, inputs: Sequence[Value]) -> None:
+    """What lets a compiler reason about a nest: it depends only on its own counters, and on what it cannot change."""
+    require_inputs(op, map, inputs)
+    for position, value in enumerate(inputs):
+        is_dim = position < map.dim_count
+        if _is_affine(value, is_dim):
+            continue
+        if _is_affine(value, True):
+            hint = "pass it as a dimension, as in affine_map<(d) -> (d)>(%i)"
+            raise op.error(f"{value} cannot be a symbol, since it changes with a loop", defined_here(value), hint=hint)
+        raise op.error(
+            f"{value} is neither the counter of an affine loop, nor fixed outside all loops",
+            defined_here(value),
+            hint="compute it with affine.apply, or use the ops of memref and scf, which take any index",
+        )
+
+
+def _is_affine(value: Value, is_dim: bool) -> bool:
+    pending, seen = [(value, is_dim)], set()
+    while pending and len(seen) < _LONGEST_SEARCH:
+        value, is_dim = item = pending.pop()
+        owner, around = value.owner, value.block.parent
+        if item in seen or not around.name.startswith(("affine.", "scf.")):
+            continue
+        seen.add(item)
+        if not isinstance(owner, Op):
+            if not (is_dim and around.name.startswith("affine.")):
+                return False
+        elif not isinstance(owner, OpaqueOp) and not owner.name.endswith(".dim"):
+            if owner.effects():
+                return False
+            pending += [(operand, is_dim and owner.name in _KEEP_DIMENSIONS) for operand in owner.operands]
+    return True
 
 
 def evaluator(map: AffineMap) -> Callable[[Sequence[Any]], tuple[Any, ...]]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from mlirlab.dialects.affine.control import Yield
-from mlirlab.dialects.affine.dialect import affine, require_inputs
+from mlirlab.dialects.affine.dialect import affine, require_affine_inputs
 from mlirlab.dialects.families.loops import steps
 from mlirlab.dialects.families.shapes import grouped
 from mlirlab.dialects.families.terminators import require_yields
@@ -122,7 +122,7 @@ class Parallel(Op):
 
     def verify(self) -> None:
         for map, inputs, sizes in self.bounds(self.inputs):
-            require_inputs(self, map, inputs)
+            require_affine_inputs(self, map, inputs)
             fits = len(sizes) == len(self.steps) and sum(sizes) == len(map.results) and min(sizes, default=1) > 0
             self.require(fits, "each loop needs two bounds and a step")
         self.require(min(self.steps, default=1) > 0, "each step must be positive")

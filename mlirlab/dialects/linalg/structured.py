@@ -132,6 +132,11 @@ class Structured(DestinationStyle):
         require_yields(self.body, elements[len(self.inputs) :])
 
     def suspicions(self) -> Iterator[MLIRWarning]:
+        kinds = sorted({operand.type.noun for operand in self.operands if isinstance(operand.type, ShapedType)})
+        if len(kinds) > 1:
+            yield self.warning(
+                f"it mixes {' and '.join(kinds)}", hint="today's MLIR takes only tensors, or only memrefs, in one op"
+            )
         for loop in self.carried_loops:
             if self.iterators[loop] == "parallel" and self.extents[loop] != 1:
                 yield self.warning(
