@@ -230,7 +230,8 @@ class Enum(Kind):
 
     def read(self, attribute: Attribute) -> str:
         word = attribute
-        if isinstance(attribute, IntegerAttr) and 0 <= attribute.value - self.first < len(self.words):
+        is_number = isinstance(attribute, IntegerAttr) and not isinstance(self.stored, str)
+        if is_number and 0 <= attribute.value - self.first < len(self.words):
             word = self.words[attribute.value - self.first]
         elif isinstance(attribute, DialectAttr):
             word = re.findall(r"\w+", str(attribute))[-1]

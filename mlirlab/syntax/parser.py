@@ -322,7 +322,8 @@ class Parser(Scanner):
         state.operands = self.bracketed("(", self.operand, ")")
         if self.token == "[":
             state.successors = self.bracketed("[", self.successor, "]")
-        state.attributes.update(self.dictionary() if self.token == "<" else {})
+        state.has_properties = self.token == "<"
+        state.attributes.update(self.dictionary() if state.has_properties else {})
         if self.token == "(":
             state.regions = self.bracketed("(", self.region, ")")
         state.attributes.update(self.dictionary())

@@ -29,6 +29,7 @@ class OpState:
         self.result_count = result_count  # how many names stand before the =
         self.block: Any = block  # where the op will stand; `Op.upgrade` may put ops there that it needs
         self.is_generic = False
+        self.has_properties = False  # the generic form has had `<{...}>` since LLVM 17
         self.reset()
 
     def reset(self) -> None:

@@ -11,7 +11,7 @@ from mlirlab.dialects.affine.dialect import affine, require_affine_inputs
 from mlirlab.dialects.families.loops import steps
 from mlirlab.dialects.families.shapes import grouped
 from mlirlab.dialects.families.terminators import require_yields
-from mlirlab.dialects.memref.combiners import CombinerKind, combiner, neutral, require_combinable
+from mlirlab.dialects.memref.combiners import CombinerKind, combiner, named_kind, neutral, require_combinable
 from mlirlab.ir import (
     PURE,
     AffineMap,
@@ -105,6 +105,12 @@ class Parallel(Op):
         state.types = parser.result_types() if parser.accept("->") else []
         fields["body"] = parser.region(variables)
         state.attributes.update(parser.dictionary())
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        kinds, types = state.attributes.get("reductions"), state.types or ()
+        if isinstance(kinds, tuple) and len(kinds) == len(types):
+            state.attributes["reductions"] = tuple(named_kind(state, *pair) for pair in zip(kinds, types))
 
     def print(self, printer: Printer) -> None:
         printer.words(f"({printer.values(self.body.args)})")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.memref.accesses import ElementAccess
-from mlirlab.dialects.memref.combiners import CombinerKind, combiner, require_combinable
+from mlirlab.dialects.memref.combiners import CombinerKind, combiner, named_kind, require_combinable
 from mlirlab.dialects.memref.dialect import MATRIX, MATRIX_AND_ONE, memref
 from mlirlab.ir import (
     PURE,
@@ -25,6 +25,7 @@ from mlirlab.runtime import access
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run
+from mlirlab.syntax import OpState
 
 
 def _update(run: Run, op: Op, target: MemRef, indices: tuple[Any, ...], change: Kernel) -> Any:
@@ -46,6 +47,11 @@ class AtomicRMW(ElementAccess):
     value: Operand[IntegerType | FloatType]
     result: Result
     kind: Annotated[str, CombinerKind()]
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if "kind" in state.attributes and state.operands:
+            state.attributes["kind"] = named_kind(state, state.attributes["kind"], state.operands[0].type)
 
     def infer(self) -> Type:
         return self.value.type

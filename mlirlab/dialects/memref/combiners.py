@@ -1,11 +1,14 @@
 """The ways in which an atomic update, or a reduction of `affine.parallel`, combines two values."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
+from mlirlab.diagnostics import MLIRWarning
 from mlirlab.dialects import arith
-from mlirlab.ir import Attribute, Enum, Kernel, Op, Type, Value, element_of, shape_of
+from mlirlab.ir import Attribute, Enum, IntegerAttr, Kernel, Op, Type, Value, element_of, shape_of
+from mlirlab.syntax import OpState
 
 COMBINERS: dict[str, Any] = {
     "addf": arith.AddF,
@@ -25,7 +28,9 @@ COMBINERS: dict[str, Any] = {
     "ori": arith.OrI,
     "xori": arith.XOrI,
 }
-"""The op behind each kind of atomic update or `affine.parallel` reduction, in the order that MLIR numbers them."""
+"""The op behind each kind of atomic update or `affine.parallel` reduction, in the order that LLVM 22 numbers them."""
+
+_OLD_ORDER = "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf".split()
 
 
 class CombinerKind(Enum):
@@ -41,9 +46,27 @@ class CombinerKind(Enum):
         return self.read(parser.advance()) if parser.token in self.OLD_WORDS else super().parse(parser)
 
 
+def _can_combine(kind: str, type: Type) -> bool:
+    return kind == "assign" or isinstance(element_of(type), COMBINERS[kind].elements)
+
+
 def require_combinable(op: Op, kind: str, type: Type) -> None:
-    combiner = COMBINERS[kind]
-    op.require(not combiner or isinstance(element_of(type), combiner.elements), f"{kind} cannot combine {type}")
+    op.require(_can_combine(kind, type), f"{kind} cannot combine {type}")
+
+
+def named_kind(state: OpState, kind: Attribute, type: Type) -> Attribute:
+    """The generic form gives a kind as a number, and LLVM 22 renumbered them. Mostly only one reading fits the type."""
+    if not (isinstance(kind, IntegerAttr) and 0 <= kind.value < len(_OLD_ORDER)):
+        return kind
+    new, old = list(COMBINERS)[kind.value], _OLD_ORDER[kind.value]
+    if new == old or not _can_combine(old, type):
+        return new
+    if not _can_combine(new, type):
+        return old
+    chosen = new if state.has_properties else old
+    message = f"{state.spelling}: kind {kind.value} is {new} in LLVM 22, but was {old} before; it is read as {chosen}"
+    warnings.warn(MLIRWarning(message, state.location, hint="the custom form names the kind"), stacklevel=2)
+    return chosen
 
 
 def combiner(kind: str, type: Type) -> Kernel:
