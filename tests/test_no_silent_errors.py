@@ -56,3 +56,41 @@ def test_a_number_is_no_word_of_an_enum_that_mlir_stores_as_words():
     body = '%r = "vector.reduction"(%v) {kind = 1 : i32} : (vector<2xf32>) -> f32\nreturn %r : f32'
     with pytest.raises(mlirlab.MLIRError, match="expected one of add"):
         run("(%v: vector<2xf32>) -> f32", body, floats(3, 5))
+
+
+TO_TENSOR = "\n%r = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>"
+BRANCH = "{stablehlo.return %a : tensor<?xf32>}"
+
+
+@pytest.mark.parametrize(
+    "kind, claim",
+    [
+        ("tensor", "%r = builtin.unrealized_conversion_cast %a : tensor<?xf32> to tensor<4xf32>"),
+        ("tensor", "%r = iree_encoding.unset_encoding %a : tensor<?xf32> -> tensor<4xf32>"),
+        ("tensor", '%r = "arith.negf"(%a) : (tensor<?xf32>) -> tensor<4xf32>'),
+        ("tensor", "%r = linalg.copy ins(%a : tensor<?xf32>) outs(%a : tensor<?xf32>) -> tensor<4xf32>"),
+        ("tensor", f'%r = "stablehlo.if"(%true) ({BRANCH}, {BRANCH}) : (tensor<i1>) -> tensor<4xf32>'),
+        ("tensor", "%m = bufferization.to_buffer %a : tensor<?xf32> to memref<4xf32>" + TO_TENSOR),
+        ("memref", "%m = bufferization.clone %a : memref<?xf32> to memref<4xf32>" + TO_TENSOR),
+        ("memref", "%m = memref.collapse_shape %a [[0]] : memref<?xf32> into memref<4xf32>" + TO_TENSOR),
+        ("memref", "%r = bufferization.to_tensor %a : memref<?xf32> to tensor<4xf32>"),
+    ],
+)
+def test_a_size_that_only_a_result_type_states_is_checked(kind, claim):
+    signature = f"(%a: {kind}<?xf32>, %b: tensor<4xf32>, %true: tensor<i1>) -> tensor<4xf32>"
+    body = f"{claim}\n%sum = arith.addf %r, %b : tensor<4xf32>\nreturn %sum : tensor<4xf32>"
+    assert run(signature, body, floats(0, 0, 0, 0), floats(1, 2, 3, 4), True).tolist() == [1, 2, 3, 4]
+    with pytest.raises(mlirlab.MLIRError, match=r"the result has the shape \[1\]"):
+        run(signature, body, floats(0), floats(1, 2, 3, 4), True)
+
+
+def test_unranked_tensors_do_not_broadcast():
+    body = "%r = arith.addf %a, %b : tensor<*xf32>\nreturn"
+    with pytest.raises(mlirlab.MLIRError, match="must have one shape"):
+        run("(%a: tensor<*xf32>, %b: tensor<*xf32>)", body, np.float32(1), floats(1, 2))
+
+
+def test_shapes_of_two_ranks_have_no_maximum():
+    body = "%r = shape.max %a, %b : tensor<?xindex>, tensor<?xindex> -> tensor<?xindex>\nreturn"
+    with pytest.raises(mlirlab.MLIRError, match="must have one rank"):
+        run("(%a: tensor<?xindex>, %b: tensor<?xindex>)", body, [3], [1, 5])

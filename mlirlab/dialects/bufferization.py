@@ -98,6 +98,9 @@ class ToBuffer(Op):
     def verify(self) -> None:
         _require_alike(self, self.source.type, self.result.type)
 
+    def claims_sizes(self) -> bool:
+        return not self.source.type.is_static
+
     def semantics(self) -> Kernel:
         type = self.result.type
         if self.read_only:
@@ -199,6 +202,9 @@ class Clone(Op):
 
     def verify(self) -> None:
         _require_alike(self, self.source.type, self.result.type)
+
+    def claims_sizes(self) -> bool:
+        return not self.source.type.is_static
 
     def semantics(self) -> Kernel:
         return lambda source: filled_with(source.array, self.result.type)

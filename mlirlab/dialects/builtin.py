@@ -62,6 +62,9 @@ class UnrealizedConversionCast(Op):
             return None
         return "the two sides of this cast do not hold the same bits"
 
+    def claims_sizes(self) -> bool:
+        return not all(getattr(value.type, "is_static", True) for value in self.inputs)
+
     def semantics(self) -> Kernel:
         pairs = [(element_of(a.type), element_of(b.type)) for a, b in zip(self.inputs, self.outputs)]
         converts = [same if source == target else bitcast(source, target) for source, target in pairs]

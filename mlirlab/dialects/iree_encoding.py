@@ -21,6 +21,9 @@ class _Recoding(Op):
         source, result = self.source.type, self.result.type
         self.require(types_agree(source, result), f"{source} and {result} differ in more than their encoding")
 
+    def claims_sizes(self) -> bool:
+        return not self.source.type.is_static
+
     def semantics(self) -> Kernel:
         return lambda source, *sizes: source
 

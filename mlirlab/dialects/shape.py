@@ -139,6 +139,10 @@ def _divide(lhs: Any, rhs: Any) -> Any:
     return lhs // rhs
 
 
+def _pairwise(function: np.ufunc) -> Kernel:
+    return _requiring(lambda lhs, rhs: lhs.shape == rhs.shape, "have one rank", function)
+
+
 def _arithmetic(name: str, doc: str, function: Any) -> Any:
     return _op(name, doc, function, 2, "%n, %n : !shape.size, !shape.size -> !shape.size")
 
@@ -176,8 +180,8 @@ Dim = _op(
 Add = _arithmetic("add", "Adds sizes.", operator.add)
 Mul = _arithmetic("mul", "Multiplies sizes.", operator.mul)
 Div = _arithmetic("div", "Divides sizes, rounding down.", _divide)
-Max = _arithmetic("max", "The greater size, or the greater of each pair of two shapes.", np.maximum)
-Min = _arithmetic("min", "The lesser size, or the lesser of each pair of two shapes.", np.minimum)
+Max = _arithmetic("max", "The greater size, or the greater of each pair of two shapes.", _pairwise(np.maximum))
+Min = _arithmetic("min", "The lesser size, or the lesser of each pair of two shapes.", _pairwise(np.minimum))
 FromExtents = _op(
     "from_extents", "A shape with these sizes.", lambda *sizes: _sizes(sizes), None, "%i, %i : index, index", SHAPE
 )

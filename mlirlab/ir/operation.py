@@ -130,6 +130,14 @@ class Op:
         runs = type(self).semantics is not Op.semantics or self.has(TERMINATOR | DECLARATION)
         return None if runs else "this op can be read, but not run"
 
+    def claims_sizes(self) -> bool:
+        """Whether a result's type may state a size that its operands' types leave open. The runtime checks those."""
+        if all(getattr(operand.type, "is_static", True) for operand in self.operands):
+            return False
+        inferred = self.infer()
+        implied = [inferred] if isinstance(inferred, Type) else inferred or ()
+        return any(result.type != type for result, type in zip(self.results, implied))
+
     def can_end(self, parent: Any) -> bool:
         """Whether this terminator may end a block of an op that names its `terminator`."""
         return isinstance(self, parent.terminator)

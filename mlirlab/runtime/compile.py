@@ -15,11 +15,11 @@ from mlirlab.diagnostics import MLIRError, as_mlir_error
 from mlirlab.ir.fields import MANY, MIXED
 from mlirlab.ir.operation import Kernel, Op
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
-from mlirlab.ir.types import ScalarType, TensorType, VectorType
+from mlirlab.ir.types import ScalarType, ShapedType, TensorType, VectorType
 from mlirlab.ir.values import Block, Region, Value
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.ownership import Ownership
-from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.poison import Poisoned, data_of
 
 Instrument = Callable[[Op, Kernel], Kernel]
 OPS_BY_LINE, NAMES = "ops_by_line", "names"  # in its globals, to tell where a frame is
@@ -42,10 +42,23 @@ def _checked_kernel(op: Op) -> Kernel:
             type = result.type
             if isinstance(type, TensorType | VectorType) and type.is_static and isinstance(type.element, ScalarType):
                 check_shape(type.shape, type.dtype)
-        return op.semantics()
+        return _checking_shapes(op, op.semantics()) if op.claims_sizes() else op.semantics()
     except Exception as error:
         failure = as_mlir_error(error, op.name, op.location)
     raise failure
+
+
+def _checking_shapes(op: Op, kernel: Kernel) -> Kernel:
+    """Later kernels trust a static size, and would broadcast an array of another."""
+
+    def checked(*arguments: Any) -> Any:
+        outcome = kernel(*arguments)
+        for value, result in zip([outcome] if op.schema.has_one_result else outcome, op.results):
+            if isinstance(result.type, ShapedType) and not result.type.admits(shape := data_of(value).shape):
+                raise MLIRError(f"the result has the shape {list(shape)}, but its type is {result.type}")
+        return outcome
+
+    return checked
 
 
 def hands_back_operands(op: Op) -> bool:

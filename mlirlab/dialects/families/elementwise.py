@@ -83,10 +83,10 @@ class Elementwise(Op):
 
 
 def with_equal_shapes(kernel: Kernel) -> Kernel:
-    """NumPy would broadcast a size of 1 where MLIR requires equal sizes. Scalars are let through."""
+    """NumPy would broadcast a size of 1 where MLIR requires equal sizes."""
 
     def checked(*operands: Any) -> Any:
-        shapes = {operand.shape for operand in operands if isinstance(operand, np.ndarray) and operand.ndim}
+        shapes = {operand.shape for operand in operands if isinstance(operand, np.ndarray | np.generic)}
         if len(shapes) > 1:
             raise MLIRError(
                 f"the operands must have one shape, but have {' and '.join(str(list(s)) for s in sorted(shapes))}"

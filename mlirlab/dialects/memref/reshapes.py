@@ -45,6 +45,9 @@ class BufferRegrouping(Regrouping):
             return source.with_shape(sizes)
         return self.layout(Layout.of_type(source), sizes).as_type(source)
 
+    def claims_sizes(self) -> bool:
+        return not self.source.type.is_static
+
     def verify_layout(self) -> None:
         result = self.result.type
         expected = self.type_with(result.shape)

@@ -44,6 +44,9 @@ class ControlFlow(Op):
             if len(found) != len(types) or not all(map(types_agree, found, types)):
                 raise op.error(f"expected the region to {what} ({type_list(types)}), found ({type_list(found)})")
 
+    def claims_sizes(self) -> bool:
+        return not all(getattr(value.type, "is_static", True) for region in self.regions for value in region.yielded)
+
     def require_branches(self, selector: Type) -> None:
         self.require_types(self.operands, [TensorType((), selector)], "its operand")
         self.require(self.regions, "it needs at least one branch")

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.ir import (
     DYNAMIC,
@@ -81,22 +80,21 @@ class TensorOp(Op):
     def refusal(self) -> str | None:
         return "quantized types are not supported" if self.is_quantized else None
 
+    def claims_sizes(self) -> bool:
+        return self.takes_sizes or not all(value.type.is_static for value in (*self.operands, *self.results))
+
     def semantics(self) -> Kernel:
         kernel = self.kernel()
-        if not self.takes_sizes and all(value.type.is_static for value in (*self.operands, *self.results)):
+        if not self.claims_sizes():
             return kernel
-        groups, is_lone = len(self.schema.operands), self.schema.has_one_result
+        groups = len(self.schema.operands)
 
         def checked(*arguments: Any) -> Any:
             flat = [item for part in arguments[:groups] for item in (part if isinstance(part, tuple) else (part,))]
             for shape, result in zip(self._result_shapes(list(map(np.shape, flat))), self.results):
                 if DYNAMIC not in shape:
                     check_shape(shape, result.type.dtype)
-            outcome = kernel(*arguments)
-            for array, result in zip([outcome] if is_lone else outcome, self.results):
-                if not result.type.admits(np.shape(array)):
-                    raise MLIRError(f"the result has the shape {list(np.shape(array))}, but its type is {result.type}")
-            return outcome
+            return kernel(*arguments)
 
         return checked
 

@@ -111,6 +111,9 @@ class GlobalLoad(GlobalAccess):
     def verify_symbols(self) -> None:
         self.require_type(self.result.type)
 
+    def claims_sizes(self) -> bool:
+        return self.result.type != self.target.type
+
     def semantics(self) -> Kernel:
         return self.target.read
 
