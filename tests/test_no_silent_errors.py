@@ -94,3 +94,71 @@ def test_shapes_of_two_ranks_have_no_maximum():
     body = "%r = shape.max %a, %b : tensor<?xindex>, tensor<?xindex> -> tensor<?xindex>\nreturn"
     with pytest.raises(mlirlab.MLIRError, match="must have one rank"):
         run("(%a: tensor<?xindex>, %b: tensor<?xindex>)", body, [3], [1, 5])
+
+
+def test_the_permutations_of_an_old_copy_are_not_ignored():
+    body = "linalg.copy(%a, %a) {inputPermutation = affine_map<(i, j) -> (j, i)>} : memref<2x2xf32>, memref<2x2xf32>"
+    with pytest.raises(mlirlab.MLIRError, match="inputPermutation"):
+        run("(%a: memref<2x2xf32>)", f"{body}\nreturn", floats([1, 2], [3, 4]))
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "vector.load %m[%c0] : memref<4xf32>, vector<2xf32>",
+        "vector.gather %m[%c0] [%steps], %mask, %pad"
+        " : memref<4xf32>, vector<2xi32>, vector<2xi1>, vector<2xf32> into vector<2xf32>",
+        "memref.load %whole[] : memref<vector<4xf32>>",
+        "vector.transfer_read %whole[], %row : memref<vector<4xf32>>, vector<4xf32>",
+    ],
+)
+def test_a_vector_is_not_read_from_a_freed_buffer(read):
+    body = f"""
+    %c0 = arith.constant 0 : index
+    %steps = arith.constant dense<0> : vector<2xi32>
+    %mask = arith.constant dense<true> : vector<2xi1>
+    %pad = arith.constant dense<0.0> : vector<2xf32>
+    %row = arith.constant dense<0.0> : vector<4xf32>
+    %m = memref.alloc() : memref<4xf32>
+    %whole = vector.type_cast %m : memref<4xf32> to memref<vector<4xf32>>
+    memref.dealloc %m : memref<4xf32>
+    %v = {read}
+    return"""
+    with pytest.raises(mlirlab.MLIRError, match="already been freed"):
+        run("()", body)
+
+
+@pytest.mark.parametrize("x, expected", [(3e9, 2**31 - 1), (-3e9, -(2**31)), (np.nan, 0), (2.5, 2), (-3.5, -4)])
+def test_libdevice_saturates_a_float_that_becomes_an_integer(x, expected):
+    body = '%y = tt.extern_elementwise %x {symbol = "__nv_float2int_rn"} : (f32) -> i32\nreturn %y : i32'
+    assert run("(%x: f32) -> i32", body, x) == expected
+
+
+def test_a_comparison_type_must_fit_the_elements():
+    body = "%y = stablehlo.compare LT, %a, %b, UNSIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>\nreturn"
+    with pytest.raises(mlirlab.MLIRError, match="UNSIGNED does not fit i32"):
+        run("(%a: tensor<i32>, %b: tensor<i32>)", body, -1, 1)
+
+
+def test_causal_attention_hides_later_keys():
+    type = "tensor<1x3x2xf32>"
+    body = f"""
+    %y = tm_tensor.attention {{is_causal = true}} ins(%x, %x, %x : {type}, {type}, {type}) outs(%x : {type}) -> {type}
+    return %y : {type}"""
+    x = np.random.default_rng(0).normal(size=(1, 3, 2)).astype(np.float32)
+    weights = np.tril(np.exp(x @ x.mT / np.sqrt(2)))
+    expected = weights / weights.sum(-1, keepdims=True) @ x
+    np.testing.assert_allclose(run(f"(%x: {type}) -> {type}", body, x), expected, rtol=1e-5)
+
+
+def test_the_index_of_a_score_is_not_taken_for_zero():
+    type = "tensor<1x2x2xf32>"
+    body = f"""
+    %y = iree_linalg_ext.attention ins(%x, %x, %x : {type}, {type}, {type}) outs(%x : {type}) {{
+    ^bb0(%score: f32):
+      %row = iree_linalg_ext.index 1 : index
+      iree_linalg_ext.yield %score : f32
+    }} -> {type}
+    return"""
+    with pytest.raises(mlirlab.MLIRError, match="only in the body of a custom_op"):
+        run(f"(%x: {type})", body, floats([[1, 0], [0, 1]]))

@@ -68,7 +68,7 @@ class Topk(TopSelecting):
 class Attention(Attending):
     """Scaled dot-product attention on a query, a key, a value and perhaps a mask."""
 
-    syntax = f"Properties($scale) {INS_OUTS} {RESULTS}"
+    syntax = f"Properties($scale, $is_causal) {INS_OUTS} {RESULTS}"
     example = """
         %x = arith.constant dense<[[[1.0, 0.0], [0.0, 1.0]]]> : tensor<1x2x2xf32>
         %y = tm_tensor.attention ins(%x, %x, %x : tensor<1x2x2xf32>, tensor<1x2x2xf32>, tensor<1x2x2xf32>)

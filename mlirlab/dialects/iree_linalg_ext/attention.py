@@ -15,7 +15,9 @@ from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.structured import spread
 from mlirlab.syntax import OpState
 
-_SYNTAX = f"Properties($indexing_maps, $decomposition_config, $transpose_v) {INS_OUTS} {{? $body ?}} {RESULTS}"
+_SYNTAX = (
+    f"Properties($indexing_maps, $decomposition_config, $transpose_v, $is_causal) {INS_OUTS} {{? $body ?}} {RESULTS}"
+)
 
 
 def _example(op: str, outs: str, more_maps: str = "") -> str:
@@ -56,6 +58,7 @@ class Attending(Updating):
 
     input_counts: ClassVar[Sequence[int]] = (3, 4, 5)
     hidden_row_divisor = 0  # a row that the mask hides whole is zero divided by this
+    is_causal: Bool = False  # a query sees no key that comes after it
 
     @property
     def tensors(self) -> list[int]:
@@ -110,12 +113,15 @@ class Attending(Updating):
         scores = _contract(query.astype(dtype), key.astype(dtype), head) * dtype(scale)
         if body:
             scores = body(scores.astype(self.regions[0].args[0].type.dtype))[0].astype(dtype)
-        visible = np.True_
+        visible: Any = np.True_
         for mask in masks:
             if mask.dtype.kind in "biu":
                 visible = mask != 0
             else:
                 scores, visible = scores + mask.astype(dtype), mask != -np.inf
+        if self.is_causal:  # with the default maps, whose last loops are m, k, s and n
+            queries, _, keys, _ = scores.shape[-4:]
+            visible = visible & np.tri(queries, keys, dtype=bool)[:, None, :, None]
         scores = np.where(visible, scores / dtype(unit), -np.inf)
         greatest = np.maximum(scores.max(sequence, keepdims=True, initial=-np.inf), floor)
         weights = np.exp((scores - np.where(greatest == -np.inf, 0, greatest)) * dtype(unit))
@@ -155,6 +161,9 @@ class _Mapped(Attending):
         if not given:
             return super().maps
         return [given[k] for k in self.tensors] if len(given) == len(self.operands) else given
+
+    def refusal(self) -> str | None:
+        return "is_causal is not supported with indexing_maps" if self.is_causal and self.indexing_maps else None
 
     def default_scale(self, head_size: int) -> float:
         """The op of 2023, which had no maps, did not scale."""

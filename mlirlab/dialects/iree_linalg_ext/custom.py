@@ -53,5 +53,9 @@ class Index(Op):
     def infer(self) -> Type:
         return index
 
+    def refusal(self) -> str | None:
+        nearest = next((op for op in self.ancestors() if isinstance(op, Updating)), None)
+        return None if isinstance(nearest, CustomOp) else "it runs only in the body of a custom_op"
+
     def semantics(self) -> Kernel:
         return lambda: np.int64(0)

@@ -74,6 +74,11 @@ class Copy(Pointwise):
     example = example_of("copy", [(2, 3)] * 2)
     cast: CastKind = "cast_signed"
 
+    def verify(self) -> None:
+        for name in ("inputPermutation", "outputPermutation"):  # until LLVM 15
+            self.require(name not in self.attributes, f"{name} is not supported", hint="use linalg.transpose")
+        super().verify()
+
     def compute(self, build: Builder, *elements: Any) -> Value:
         return converted(build, elements[0], elements[1].type, self.cast)
 

@@ -19,6 +19,7 @@ from mlirlab.ir import (
     PURE,
     ComplexType,
     FunctionType,
+    IntegerType,
     Kernel,
     Operand,
     Result,
@@ -31,6 +32,7 @@ from mlirlab.ir import (
     i1,
     like,
 )
+from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -240,6 +242,14 @@ class Compare(Binary):
     @property
     def is_total(self) -> bool:
         return self.compare_type == "TOTALORDER" and kind_of(self.element) == FLOAT
+
+    def refusal(self) -> str | None:
+        is_ordering = self.comparison_direction not in ("EQ", "NE")
+        if is_ordering and isinstance(self.element, IntegerType) and self.element != i1:
+            contrary = "SIGNED" if is_unsigned(self.element) else "UNSIGNED"
+            if self.compare_type == contrary:
+                return f"the comparison type {contrary} does not fit {self.element}"
+        return super().refusal()
 
     def kernel(self) -> Kernel:
         relation, element = RELATIONS[self.comparison_direction.lower()], self.element

@@ -11,7 +11,7 @@ from mlirlab.dialects.families.elementwise import Like
 from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.tt.arithmetic import Expanding
 from mlirlab.dialects.tt.dialect import tt
-from mlirlab.ir import Bool, FloatType, Kernel, Operands, Result, Str, Value, element_of, f64
+from mlirlab.ir import Bool, FloatType, IntegerType, Kernel, Operands, Result, Str, Value, element_of, f64, i32, i64
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
 
@@ -73,6 +73,21 @@ def _high_half(name: str) -> Expansion:
     return lambda build, x, y: build.op(name, x, y).results[1]
 
 
+def _to_integer(rounding: str, target: IntegerType) -> Expansion:
+    """Unlike `arith.fptosi`, a GPU saturates. It makes a NaN 0 in 32 bits, and the lowest number in 64."""
+    limit = 1 << target.width - 1
+
+    def expand(build: Builder, x: Value) -> Value:
+        whole = build(rounding, x)
+        above = build(arith.MaxNumF, whole, _number(build, -float(limit), x))
+        is_too_big = build(arith.CmpF, whole, _number(build, float(limit), x), predicate="oge")
+        highest, zero = (arith.constant(build, number, target) for number in (limit - 1, 0))
+        result = build(arith.Select, is_too_big, highest, arith.convert(build, above, target))
+        return build(arith.Select, build("math.isnan", x), zero, result) if target == i32 else result
+
+    return expand
+
+
 def _each(names: str, arity: int, expansion: Expansion) -> dict[str, tuple[int, Expansion]]:
     return dict.fromkeys(names.split(), (arity, expansion))
 
@@ -85,9 +100,9 @@ _ROUNDINGS = {"": "roundeven", "_rz": "trunc", "_rd": "floor", "_ru": "ceil"}
 _ON_FLOATS: dict[str, tuple[int, Expansion]] = {
     **{name: (1, _op(f"math.{name}")) for name in _IN_MATH.split()},
     **{
-        f"{source}2{target}{suffix}": (1, _op(f"math.{rounding}"))
+        f"{source}2{name}{suffix}": (1, _to_integer(f"math.{rounding}", target))
         for source in ("float", "double")
-        for target in ("int", "ll")
+        for name, target in (("int", i32), ("ll", i64))
         for suffix, rounding in _ROUNDINGS.items()
     },
     **_each("rint nearbyint llrint", 1, _op("math.roundeven")),

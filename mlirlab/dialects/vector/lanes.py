@@ -21,7 +21,7 @@ def as_scalars(source: Any) -> Any:
     lanes = source.buffer.shape[1:]
     count = math.prod(lanes)
     strides = [stride * count for stride in source.strides] + list(row_major_strides(lanes))
-    return MemRef(source.buffer.reshape(-1), source.offset * count, source.shape + lanes, strides)
+    return MemRef(source.buffer.reshape(-1), source.offset * count, source.shape + lanes, strides, source.allocation)
 
 
 def read_lanes(run: Run, op: Op, source: Any, at: Sequence[Any], active: Any, otherwise: Any) -> Any:

@@ -81,6 +81,7 @@ def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.n
     steps = np.indices(shape, sparse=True)[::-1]
 
     def locate(base: MemRef, indices: Sequence[Any]) -> tuple[np.ndarray, Any]:
+        base.require_alive()
         base = as_scalars(base)
         strides = (1, *base.strides[-2::-1], *[0] * len(shape))
         return base.buffer, sum((step * stride for step, stride in zip(steps, strides)), base.address(indices))
@@ -218,6 +219,7 @@ class IndexedAccess(Access):
 
         def locate(base: Any, indices: Sequence[Any], steps: Any) -> tuple[np.ndarray, tuple[Any]]:
             base = base if isinstance(base, MemRef) else MemRef.of(np.asarray(base))
+            base.require_alive()
             stride = base.strides[-1] if base.strides else 1
             return base.buffer, (base.address(indices) + signed(steps).astype(np.int64) * stride,)
 
@@ -312,6 +314,6 @@ class TypeCast(Op):
 
         def cast(source: MemRef) -> MemRef:
             elements = source.array.reshape(type.size, *shape_of(type.element))
-            return MemRef(elements, 0, type.shape, row_major_strides(type.shape))
+            return MemRef(elements, 0, type.shape, row_major_strides(type.shape), source.allocation)
 
         return cast
