@@ -55,9 +55,8 @@ class Place(NamedTuple):
         """Their flat positions in the root. A huge window is sampled, finely enough to draw."""
         most = _MOST_SAMPLED if len(self.shape) < 2 else 256
         axes = (np.unique(np.linspace(0, size - 1, min(size, most)).astype(np.int64)) for size in self.shape)
-        return np.asarray(
-            sum((grid * stride for grid, stride in zip(np.ix_(*axes), self.strides)), self.offset)
-        ).ravel()
+        steps = (grid * stride for grid, stride in zip(np.ix_(*axes), self.strides))
+        return np.asarray(sum(steps, self.offset)).ravel()
 
 
 class Touch(NamedTuple):
@@ -111,15 +110,14 @@ class AccessTrace(Program):
         if any(isinstance(outer, linalg.Structured) for outer in op.ancestors()):
             return kernel
         names = [field.name for field in op.schema.operands]
+        has_arrays = any(isinstance(value.type, ShapedType) for value in (*op.operands, *op.results))
 
         def hook(*arguments: Any) -> Any:
             self._ops_left -= 1
             if self._ops_left < 0 or len(self.touches) >= MOST_ACCESSES:
                 raise _Enough
             results = kernel(*arguments)
-            if any(isinstance(value.type, ShapedType) for value in (*op.operands, *op.results)) or hasattr(
-                op, "footprints"
-            ):
+            if has_arrays or hasattr(op, "footprints"):
                 self._observe(op, dict(zip(names, data_of(arguments[op.has(USES_RUN) :]))))
             return results
 
@@ -164,14 +162,11 @@ class AccessTrace(Program):
 
     def _observe_window(self, op: Any, given: dict[str, Any]) -> None:
         field = next(name for name in ("dest", "target", "source") if name in given)
-        whole, window = (
-            self._place(getattr(op, field), given[field]),
-            (given["offsets"], given["sizes"], given["strides"]),
-        )
+        whole = self._place(getattr(op, field), given[field])
+        window = given["offsets"], given["sizes"], given["strides"]
         if isinstance(op, memref.ReinterpretCast):
-            self._places[op.result] = Place(
-                whole.root, int(window[0][0]), *(tuple(map(int, part)) for part in window[1:])
-            )
+            (offset,), sizes, strides = (tuple(map(int, part)) for part in window)
+            self._places[op.result] = Place(whole.root, offset, sizes, strides)
         elif field == "source":
             kept = op.kept_dims(op.result.type) if op.sizes else range(len(whole.shape))
             self._places[op.result] = whole.window(*window, kept) if op.sizes else whole
@@ -214,4 +209,6 @@ def _predecessor(value: Value) -> Value | None:
         return loop.inits[value.index - len(op.args)] if is_carried else None
     if isinstance(op, CarryingLoop | scf.Forall | linalg.Structured):
         return op.inits[value.index]
-    return getattr(op, op.updates) if op.updates else op.operands[0] if op.name in _CASTS else None
+    if op.updates:
+        return getattr(op, op.updates)
+    return op.operands[0] if op.name in _CASTS else None

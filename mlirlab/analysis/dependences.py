@@ -1,10 +1,15 @@
-"""Whether the iterations of a structured op may run in another order. Interchange, tiling and vectorization ask."""
+"""How the iterations of a structured op depend on one another, and so whether they may run in another order."""
 
 from typing import Any
 
 from mlirlab.dialects import linalg, memref
 from mlirlab.ir import WRITES, Function, MemRefType, Op, Value
 from mlirlab.runtime.fast_paths import combiner_of, match_contraction
+
+
+def is_elementwise(op: Op) -> bool:
+    """Whether it is a structured op in which each iteration writes its own element of every result."""
+    return isinstance(op, linalg.Structured) and all(map.is_permutation for map in op.output_maps)
 
 
 def combiners(op: linalg.Structured) -> list[Any]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from mlirlab.analysis.dependences import is_elementwise
 from mlirlab.dialects import cf, linalg, scf, tensor
 from mlirlab.ir import CONSTANT, Block, DenseElements, Op, ScalarType, TensorType, Value
 
@@ -62,17 +63,13 @@ def is_copied(op: Op) -> bool:
     return isinstance(op, tensor.Empty | tensor.ExtractSlice) or (isinstance(op, linalg.Fill) and is_kernel(op))
 
 
-def _is_elementwise(op: Op) -> bool:
-    return isinstance(op, linalg.Structured) and all(map.is_permutation for map in op.output_maps)
-
-
 def group_ops(block: Block) -> list[Group]:
     """The dispatches for the ops directly in `block`, last first."""
     position = {op: place for place, op in enumerate(block.ops)}
     kernels = {op: None for op in position if is_kernel(op) and not is_copied(op)}
     group_of: dict[Op, Group] = {}
     for op in kernels:
-        if op not in group_of and not _is_elementwise(op) and not isinstance(op, _COPIES):
+        if op not in group_of and not is_elementwise(op) and not isinstance(op, _COPIES):
             group = Group(op, {op})
             _add_consumers(group, position, lambda user: user in kernels and user not in group_of)
             group_of.update(dict.fromkeys(group.ops, group))
@@ -100,7 +97,7 @@ def _add_consumers(group: Group, position: dict[Op, int], is_free: Callable[[Op]
         if isinstance(user, tensor.InsertSlice) and user.dest not in axes:
             group.ops.add(user)  # the tiles are stored straight into the window
             return
-        loops = _tiled_loops(user, axes) if _is_elementwise(user) and user.loop_count <= root.loop_count else None
+        loops = _tiled_loops(user, axes) if is_elementwise(user) and user.loop_count <= root.loop_count else None
         if loops is None:
             return
         group.ops.add(user)
@@ -126,7 +123,7 @@ def _group_of_users(producer: Op, group_of: dict[Op, Group]) -> Group | None:
     """The one group that holds all its users, if they read each element just once."""
     uses = [(result, user) for result in producer.results for user in result.users]
     groups = {group_of.get(user) for _, user in uses}
-    if len(groups) == 1 and _is_elementwise(producer) and all(_reads_once(user, result) for result, user in uses):
+    if len(groups) == 1 and is_elementwise(producer) and all(_reads_once(user, result) for result, user in uses):
         return groups.pop()
     return None
 

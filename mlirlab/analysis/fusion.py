@@ -19,6 +19,7 @@ from mlirlab.analysis.coordinates import (
     with_cuts,
     without_units,
 )
+from mlirlab.analysis.dependences import is_elementwise
 from mlirlab.dialects import arith, linalg
 from mlirlab.ir import CONSTANT, TERMINATOR, Function, Op, Value, shape_of
 from mlirlab.rewrite import Decline
@@ -140,11 +141,6 @@ def _needs_elements(op: Op, position: int) -> bool:
     return op.reads(position) or (position >= len(op.inputs) and not op.maps[position].is_permutation)
 
 
-def _is_elementwise(op: linalg.Structured) -> bool:
-    """Whether each iteration writes its own element of every result."""
-    return all(map.is_permutation for map in op.output_maps)
-
-
 def _only_moves(op: linalg.Structured) -> bool:
     """True of a fill, a transpose, a broadcast or an iota, which cost nothing to repeat."""
     body = op.body.entry.ops[:-1]
@@ -170,7 +166,7 @@ def _why_no_producer(op: Op) -> str | None:
     assert isinstance(op, linalg.Structured)
     if op.carried_loops:
         return "the producer is a reduction: an element is not ready until a whole loop has ended"
-    if not _is_elementwise(op):
+    if not is_elementwise(op):
         return "the producer writes through a map that does not invert"
     if not _is_replaceable(op):
         return "the producer's result and its outs differ in type"
@@ -215,7 +211,7 @@ class _Planner:
         places: dict[tuple[Kernel, Point], list[_Link]] = {}
         for link in links:
             places.setdefault((link.consumer.kernel, without_units(link.point)), []).append(link)
-        may_repeat = _only_moves(op) and (len(places) <= MOST_COPIES or _is_first(op))
+        may_repeat = _only_moves(op) and (len(places) <= MOST_COPIES or _heads_its_chain(op))
         if may_repeat or (len(places) == 1 and not blocked):
             for place in places.values():
                 self._join(op, place, blocked)
@@ -245,7 +241,7 @@ class _Planner:
             reason = "the consumer's body reads it at indices that it computes" if is_inside else _why_alone(user)
             raise Decline(reason or "the consumer is in another block")
         assert isinstance(user, linalg.Structured)
-        if use.position >= len(user.inputs) and not _is_elementwise(user):
+        if use.position >= len(user.inputs) and not is_elementwise(user):
             raise Decline("it is the starting value of a reduction, so it must exist before the loops begin")
         if isinstance(user, linalg.Contraction | linalg.Convolution | linalg.Pooling):
             raise Decline(f"{user.name} reads each element many times, and is faster on a finished tensor")
@@ -273,7 +269,7 @@ class _Planner:
             return False
         first = min(places, key=lambda links: self.order[links[0].consumer.kernel.root])
         root = first[0].consumer.kernel.members[0]
-        if not _is_elementwise(root.op) or sorted(first[0].point) != list(root.point):
+        if not is_elementwise(root.op) or sorted(first[0].point) != list(root.point):
             return False
         others = [link for links in places if links is not first for link in links]
         readers = [link.use.views[0] if link.use.views else link.consumer.kernel.root for link in others]
@@ -303,7 +299,7 @@ class _Planner:
         self.unfused += dict.fromkeys(edge for edge in edges if not edge.consumer.has(TERMINATOR))
 
 
-def _is_first(op: linalg.Structured) -> bool:
+def _heads_its_chain(op: linalg.Structured) -> bool:
     """Whether no producer could fuse into it, so that copying it copies nothing else."""
     owners = [operand.owner for operand in _operands_read(op) if isinstance(operand.owner, Op)]
     return not any(isinstance(owner, linalg.Structured) or is_view(owner) for owner in owners)

@@ -1,7 +1,8 @@
 """Scalar ops that are applied to whole tensors become loop nests."""
 
 from mlirlab.dialects import linalg, tensor
-from mlirlab.ir import ELEMENTWISE, Op, TensorType, Value, element_of
+from mlirlab.ir import ELEMENTWISE, Op, TensorType, Value
+from mlirlab.passes.common.edits import on_scalars
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern
 
@@ -18,10 +19,7 @@ def elementwise_to_generic(op: Op, build: Builder) -> Op | None:
         raise Decline("a loop nest needs to know the rank of its operands")
 
     def body(inside: Builder, *elements: Value) -> list[Value]:
-        scalar = inside.clone(op, dict(zip(inputs, elements)))
-        for result in scalar.results:
-            result.type, result.name = element_of(result.type), None
-        return scalar.results
+        return on_scalars(inside, op, dict(zip(inputs, elements)))
 
     sizes = tensor.sizes_of(build, inputs[0])
     dynamic = [size for size in sizes if isinstance(size, Value)]

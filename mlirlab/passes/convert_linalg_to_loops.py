@@ -6,7 +6,7 @@ from mlirlab.dialects import affine, bufferization, linalg, memref, scf, tensor
 from mlirlab.ir import Block, MemRefType, Op, Region, Value
 from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.one_shot_bufferize.analysis import Analysis
-from mlirlab.passes.one_shot_bufferize.destinations import PATTERNS
+from mlirlab.passes.one_shot_bufferize.destinations import DESTINATION_PATTERNS
 from mlirlab.passes.one_shot_bufferize.rewriting import Rewriter
 from mlirlab.passes.one_shot_bufferize.roles import Roles, is_tensor
 from mlirlab.passes.registry import compiler_pass
@@ -16,13 +16,6 @@ from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern, 
 def _require_buffers(op: Op) -> None:
     if any(map(is_tensor, op.operands)):
         raise Decline("loops need memory to write to, but it is on tensors: run one-shot-bufferize first")
-
-
-def _own_indices(op: Op) -> list[linalg.Index]:
-    """The `linalg.index` ops inside, less those that belong to a structured op further in."""
-    inside = [inner for region in op.regions for block in region.blocks for inner in block.ops]
-    deeper = (found for inner in inside if not isinstance(inner, linalg.Structured) for found in _own_indices(inner))
-    return [*(inner for inner in inside if isinstance(inner, linalg.Index)), *deeper]
 
 
 @pattern
@@ -42,7 +35,7 @@ def structured_to_loops(op: linalg.Structured, build: Builder) -> Sequence[Value
             loaded.name = op.body.args[position].name
             return loaded
 
-        for index in _own_indices(op):
+        for index in op.index_ops():
             replace(index, [loops[index.dim]])
         results = inside.inline(op.body, [element(*pair) for pair in enumerate(op.operands)])
         for position, result in enumerate(results, len(op.inputs)):
@@ -63,7 +56,7 @@ def decompose_on_buffers(op: linalg.Composite, build: Builder) -> Sequence[Value
     twin.update(dest=dest)
     inside.op(scf.Yield, [tensor.cast(inside, twin.decompose(inside), dest.type)])
     twin.erase()
-    apply_patterns(scratch, PATTERNS)
+    apply_patterns(scratch, DESTINATION_PATTERNS)
     rewriter = Rewriter(Analysis(region, Roles(set()), writable=[dest]), Journal())
     rewriter.buffers[source], rewriter.buffers[dest] = op.source, op.dest
     rewriter.rewrite(region)

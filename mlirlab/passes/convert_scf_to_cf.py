@@ -76,7 +76,7 @@ class _Flattener:
     def _lower(self, op: Any) -> None:
         self.journal.match(op, f"{op.name.removeprefix('scf.')}_to_branches", "Becomes blocks and branches.")
         build = Builder(self.current, location=op.location)
-        lower = self._for if isinstance(op, scf.For) else self._while if isinstance(op, scf.While) else self._choice
+        lower: Any = {scf.For: self._for, scf.While: self._while}.get(type(op), self._choice)
         after, results = lower(op, build)
         for region in op.regions:
             region.blocks = []

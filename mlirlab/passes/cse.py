@@ -23,7 +23,7 @@ def cse(module: ModuleOp, journal: Journal) -> None:
 def _visit_region(region: Region, known: Known, journal: Journal) -> None:
     """An op can reuse only what dominates it, so go down the dominator tree and forget on the way back up."""
     tree = dominator_tree(region) if region.blocks else {}
-    pending: list[Block | list[Any]] = list(region.blocks[:1])
+    pending: list[Block | list[Any]] = list(region.blocks[:1])  # a block to visit, or the keys to forget
     while pending:
         item = pending.pop()
         if isinstance(item, Block):
@@ -45,13 +45,15 @@ def _visit_block(block: Block, known: Known, journal: Journal) -> list[Any]:
             reads.clear()
         if effects & ~READS or not op.results or op.has(TERMINATOR | DECLARATION):
             continue
-        table, key = reads if effects else known, _key(op, {})
+        table = reads if effects else known
+        key = _key(op, {})
         if key in table:
             journal.match(op, "reuse_earlier_op", "An earlier op computes the same value.")
             replace(op, table[key].results)
         else:
             table[key] = op
-            added += [] if effects else [key]
+            if not effects:
+                added.append(key)
     return added
 
 
@@ -65,14 +67,14 @@ def _key(op: Op, local: dict[Value | Block, int]) -> Any:
     """Equal for equal computations. What the op's own regions define is known by position."""
     for region in op.regions:
         for block in region.blocks:
-            for defined in (block, *block.args, *(result for inner in block for result in inner.results)):
-                local[defined] = len(local)
+            local[block] = len(local)
+            for value in (*block.args, *(result for inner in block for result in inner.results)):
+                local[value] = len(local)
     operands = [local.get(operand, operand) for operand in op.operands]
-    regions = tuple(
-        tuple(
-            (tuple(arg.type for arg in block.args), *(_key(inner, local) for inner in block)) for block in region.blocks
-        )
-        for region in op.regions
-    )
+    regions = tuple(tuple(_block_key(block, local) for block in region.blocks) for region in op.regions)
     inputs = frozenset(operands) if op.has(COMMUTATIVE) and len(operands) == 2 else tuple(operands)
     return op.signature(), inputs, regions, tuple(map(local.get, op.successors))
+
+
+def _block_key(block: Block, local: dict[Value | Block, int]) -> Any:
+    return tuple(arg.type for arg in block.args), tuple(_key(op, local) for op in block)

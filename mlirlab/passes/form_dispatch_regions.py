@@ -15,13 +15,14 @@ from mlirlab.dialects.iree_tensor_ext import (
 )
 from mlirlab.ir import DYNAMIC, Block, Function, Op, OpaqueOp, Region, TensorType, Value, index
 from mlirlab.passes.canonicalize.sizes import size_from_maker
+from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Decline, Journal, constant_of, erase_dead_ops, is_dead
 
 
 @compiler_pass("form-dispatch-regions")
 def form_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
-    """Make a flow.dispatch.workgroups for each root op, with the fills, producers and consumers that share its tiles.
+    """Makes a flow.dispatch.workgroups for each root op, with the fills, producers and consumers that share its tiles.
 
     Control flow, scalar arithmetic and reshapes stay on the host.
     """
@@ -53,7 +54,8 @@ def _host_blocks(op: Op) -> Iterator[Block]:
     for block in (block for region in op.regions for block in region.blocks):
         yield block
         for inner in block:
-            yield from _host_blocks(inner) if inner.regions else ()
+            if inner.regions:
+                yield from _host_blocks(inner)
 
 
 def _outside_dispatches(op: Op) -> Iterator[Op]:
@@ -85,10 +87,6 @@ def _form(group: Group, members: list[Op], journal: Journal) -> None:
         journal.match(group.root, "form_dispatch", f"One kernel, with {others}." if others else "A kernel of its own.")
 
 
-def _used_by(op: Op) -> list[Value]:
-    return [*op.operands, *(value for region in op.regions for value in region.captured())]
-
-
 class _Formation:
     """One dispatch in the making. The members stay as they are until it is complete."""
 
@@ -106,14 +104,14 @@ class _Formation:
         self.local: dict[Value, Value] = {}  # the kernel's own copy of each value
 
     def _include(self, op: Op) -> None:
-        pending = [(op, iter(_used_by(op)))]
+        pending = [(op, iter(values_used_by(op)))]
         while pending:
             value = next(pending[-1][1], None)
             if value is None:
                 self.ops[pending.pop()[0]] = None
             elif value.owner not in self.ops:
                 if isinstance(value.owner, Op) and is_copied(value.owner):
-                    pending.append((value.owner, iter(_used_by(value.owner))))
+                    pending.append((value.owner, iter(values_used_by(value.owner))))
                 else:
                     self.captured[value] = None
 
@@ -190,8 +188,7 @@ class _Formation:
         block = Block()
         for value in (*arguments, *(result for result in self.results if result not in ties)):
             if value in self.sizes:
-                access = "writeonly" if value in self.results else "readwrite" if value in ties.values() else "readonly"
-                self.storage[value] = block.add_arg(DispatchTensorType(access, value.type))
+                self.storage[value] = block.add_arg(DispatchTensorType(self._access(value, ties), value.type))
             else:
                 self.local[value] = block.add_arg(value.type)
         build = Builder(block, location=self.root.location)
@@ -200,17 +197,21 @@ class _Formation:
             if isinstance(op, tensor.ExtractSlice) and op.source in self.captured:
                 self.local[op.result] = build(DispatchTensorLoad, *self._window(op.source, op), type=op.result.type)
             elif op not in windows.values():
-                self._load(build, _used_by(op))
+                self._load(build, values_used_by(op))
                 build.clone(op, self.local)
         self._load(build, [insert.source for insert in windows.values()])
         # Every load comes before every store, so a tied operand is never read half-updated.
         for result in self.results:
             value = windows[result].source if result in windows else result
-            build.op(
-                DispatchTensorStore, self.local[value], *self._window(ties.get(result, result), windows.get(result))
-            )
+            place = self._window(ties.get(result, result), windows.get(result))
+            build.op(DispatchTensorStore, self.local[value], *place)
         build.op(flow.Return)
         return Region([block])
+
+    def _access(self, value: Value, ties: dict[Value, Value]) -> str:
+        if value in self.results:
+            return "writeonly"
+        return "readwrite" if value in ties.values() else "readonly"
 
     def _load(self, build: Builder, values: Sequence[Value]) -> None:
         for value in values:

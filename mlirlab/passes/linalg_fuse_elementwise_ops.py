@@ -76,12 +76,13 @@ class _Loops:
 
     def access(self, map: AffineMap, point: Point) -> tuple[tuple[AffineExpr, ...], ...]:
         """For each dimension of an operand, its index; or several, if it must be split to have a loop for each."""
-        return tuple(
-            (result.substitute([self.expr(coordinate) for coordinate in point]),)
-            if result.dim is None
-            else tuple(dim(loop) for loop in self.of(point[result.dim])) or (as_expr(0),)
-            for result in map.results
-        )
+
+        def indices(result: AffineExpr) -> tuple[AffineExpr, ...]:
+            if result.dim is None:
+                return (result.substitute([self.expr(coordinate) for coordinate in point]),)
+            return tuple(dim(loop) for loop in self.of(point[result.dim])) or (as_expr(0),)
+
+        return tuple(indices(result) for result in map.results)
 
 
 Access = tuple[Value, tuple[tuple[AffineExpr, ...], ...]]

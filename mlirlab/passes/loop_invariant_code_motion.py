@@ -3,6 +3,7 @@
 from mlirlab.dialects import arith, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import MAY_FAIL, TERMINATOR, Op
+from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, constant_of
 
@@ -24,8 +25,7 @@ def hoist_invariants(module: ModuleOp, journal: Journal) -> None:
 
 
 def _is_invariant(op: Op, loop: Op) -> bool:
-    used = [*op.operands, *(value for region in op.regions for value in region.captured())]
-    return not any(region.defines(value) for value in used for region in loop.regions)
+    return not any(region.defines(value) for value in values_used_by(op) for region in loop.regions)
 
 
 def _may_fail(root: Op) -> bool:

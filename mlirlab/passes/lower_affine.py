@@ -117,10 +117,8 @@ def lower_for(op: affine.For, build: Builder) -> Op:
 @pattern
 def lower_if(op: affine.If, build: Builder) -> Op:
     """affine.if -> a comparison for each constraint, and scf.if"""
-    rows, zero = (
-        zip(_expand(build, op.condition.constraints, op.inputs), op.condition.is_equality),
-        arith.constant(build, 0),
-    )
+    rows = zip(_expand(build, op.condition.constraints, op.inputs), op.condition.is_equality)
+    zero = arith.constant(build, 0)
     tests = [build(arith.CmpI, row, zero, predicate="eq" if eq else "sge") for row, eq in rows]
     return build.op(
         scf.If,

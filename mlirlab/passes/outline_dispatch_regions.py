@@ -13,7 +13,7 @@ from mlirlab.rewrite import Builder, Journal, replace
 
 @compiler_pass("outline-dispatch-regions")
 def outline_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
-    """Move the body of each flow.dispatch.workgroups into a flow.executable, and call it with flow.dispatch."""
+    """Moves the body of each flow.dispatch.workgroups into a flow.executable, and calls it with flow.dispatch."""
     numbers: dict[Op, Any] = defaultdict(count)
     taken = {getattr(op, "sym_name", None) for op in module.walk()}
     for op in list(module.walk()):
@@ -24,7 +24,8 @@ def outline_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
         elif isinstance(op, flow.DispatchWorkgroups):
             host = next(ancestor for ancestor in op.ancestors() if ancestor.has(DECLARATION))
             stem = getattr(host, "sym_name", None) or "initializer"
-            name = next(name for number in numbers[host] if (name := f"{stem}_dispatch_{number}") not in taken)
+            candidates = (f"{stem}_dispatch_{number}" for number in numbers[host])
+            name = next(candidate for candidate in candidates if candidate not in taken)
             taken.add(name)
             journal.match(op, "outline_dispatch", f"Its body becomes @{name}.")
             _add_executable(Builder(host.block, host, op.location), name, op)

@@ -44,7 +44,7 @@ def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
             open_nests.pop()
         elif name is None:
             raise MLIRError(f"expected a pass, found '{token[0]}'", location)
-        elif (name := name.replace("_", "-") if name not in all_passes() else name) not in all_passes():
+        elif (name := _spelled_as_registered(name)) not in all_passes():
             raise MLIRError(f"there is no pass named {name}", location, hint=did_you_mean(name, all_passes()))
         elif token["options"] is None and text.startswith("{", token.end()):
             raise MLIRError("this '{' is never closed", Location(source, token.end()))
@@ -60,6 +60,10 @@ def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
     if open_nests:
         raise MLIRError("this '(' is never closed", open_nests[-1])
     return steps
+
+
+def _spelled_as_registered(name: str) -> str:
+    return name if name in all_passes() else name.replace("_", "-")
 
 
 def _options(definition: Pass, source: Source, token: re.Match[str]) -> dict[str, Any]:

@@ -29,7 +29,8 @@ def peel_loops(module: ModuleOp, journal: Journal, skip_partial: bool = True) ->
             journal.remark(loop, "only a signed loop over index can be peeled")
         elif (remainder := _peel(loop, int(step))) is not None:
             journal.match(loop, "peel", "The last, partial step moves to a loop of its own.")
-            pending += [] if skip_partial else [op for op in remainder.body.walk() if isinstance(op, scf.For)][::-1]
+            if not skip_partial:
+                pending += [op for op in remainder.body.walk() if isinstance(op, scf.For)][::-1]
     erase_dead_ops(module)
 
 
@@ -54,16 +55,16 @@ def _resolve_sizes(loop: scf.For, upper: Value, step: int, is_full: bool) -> Non
     left = formulas.of(upper) - formulas.of(loop.induction_variable)
     for op in loop.body.walk():
         if isinstance(op, affine.Min) and len(op.map.results) == 2:
-            (size, limit), (size_formula, _) = zip(
-                *sorted(zip(formulas.results(op), op.map.results), key=lambda pair: pair[0].is_constant)
-            )
+            formula_of = formulas.results(op)
+            varying = 1 if formula_of[0].is_constant and not formula_of[1].is_constant else 0
+            size, limit = formula_of[varying], formula_of[1 - varying]
             excess, build = size - left, Builder.before(op)
             if not (limit.is_constant and excess.is_constant):
                 continue
             if is_full and step + excess.constant >= limit.constant:
                 replace(op, [arith.constant(build, limit.constant)])
             elif not is_full and step - 1 + excess.constant <= limit.constant:
-                map = AffineMap(op.map.dim_count, op.map.symbol_count, (size_formula,))
+                map = AffineMap(op.map.dim_count, op.map.symbol_count, (op.map.results[varying],))
                 replace(op, [tensor.size_value(build, affine.apply(build, map, op.inputs))])
 
 
@@ -76,11 +77,12 @@ class _Formulas:
     def of(self, value: Value, depth: int = _DEEPEST_FORMULA) -> AffineExpr:
         if (number := constant_of(value)) is not None:
             return as_expr(number)
-        maker, key = value.owner, (value,)
+        maker = value.owner
+        key: Any = value
         if isinstance(maker, affine.Apply) and depth:
             return self.results(maker, depth - 1)[0]
         if isinstance(maker, tensor.Dim | memref.Dim):
-            key = (maker.operands[0], self.of(maker.operands[1], 0))  # type: ignore[assignment]
+            key = (maker.operands[0], self.of(maker.operands[1], 0))  # two ops may ask for one size
         return symbol(self._unknowns.setdefault(key, len(self._unknowns)))
 
     def results(self, op: Any, depth: int = _DEEPEST_FORMULA) -> list[AffineExpr]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from inspect import signature
+from types import ModuleType
 from typing import Any, NamedTuple, get_args
 
 from mlirlab.diagnostics import MLIRError
@@ -35,14 +36,22 @@ def pattern(rewrite: Callable[[Any, Builder], Replacement]) -> Pattern:
     return Pattern(rewrite.__name__, (rewrite.__doc__ or "").strip().partition("\n")[0], roots, rewrite)
 
 
+def patterns_in(*modules: ModuleType) -> list[Pattern]:
+    """All that these Python modules define, in the order in which they stand."""
+    return [found for module in modules for found in vars(module).values() if isinstance(found, Pattern)]
+
+
+def is_constant(value: Value) -> bool:
+    return isinstance(value.owner, Op) and value.owner.has(CONSTANT)
+
+
 def constant_of(value: Value | int) -> Any:
     """The number or array that a constant op gives this value, or None."""
     if not isinstance(value, Value):
         return value
-    op = value.owner
-    if not (isinstance(op, Op) and op.has(CONSTANT)) or op.refusal():
+    if not is_constant(value) or value.owner.refusal():
         return None
     try:
-        return op.semantics()()
+        return value.owner.semantics()()
     except MLIRError:  # its data was elided
         return None

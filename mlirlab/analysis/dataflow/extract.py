@@ -25,6 +25,7 @@ from mlirlab.ir import (
     Value,
     index,
 )
+from mlirlab.rewrite import constant_of
 from mlirlab.syntax import Printer
 
 _EMPTIES = ("tensor.empty", "flow.tensor.empty", "bufferization.alloc_tensor")
@@ -32,6 +33,7 @@ _ALIASES = ("tie_shape", "tensor.cast", "compute_barrier.start", "compute_barrie
 _CONTROL_FLOW = ("scf.", "affine.", "stablehlo.while", "stablehlo.if", "stablehlo.case")
 
 Origin = Node | tuple["_Scope", Value]
+"""A value comes from a node, or else from wherever another value does."""
 
 
 def dataflow_of(function: Function, plan: FusionPlan | None = None) -> Dataflow:
@@ -59,7 +61,8 @@ class _Scope:
             if isinstance(origin, Node):
                 yield origin
             else:
-                found = [earlier for earlier in origin[0].origins.get(origin[1], ()) if earlier not in seen]
+                scope, later = origin
+                found = [earlier for earlier in scope.origins.get(later, ()) if earlier not in seen]
                 seen.update(found)
                 pending += found
 
@@ -68,10 +71,9 @@ class _Extraction:
     def __init__(self, function: Function, plan: FusionPlan | None) -> None:
         self.graph = Dataflow()
         self._hides_indices = any(isinstance(r.type, ShapedType) for op in function.walk() for r in op.results)
-        self._group_of = {op: tuple(group) for group in plan.groups if len(group) > 1 for op in group} if plan else {}
-        self._unfused: dict[Any, str] = (
-            {(edge.value, edge.consumer): edge.reason for edge in plan.unfused} if plan else {}
-        )
+        groups, unfused = (plan.groups, plan.unfused) if plan else ([], [])
+        self._group_of = {op: group for group in map(tuple, groups) if len(group) > 1 for op in group}
+        self._unfused: dict[Any, str] = {(edge.value, edge.consumer): edge.reason for edge in unfused}
         self._fusion_clusters: dict[tuple[Op, ...], Cluster] = {}
         self._dispatch_numbers = count()
         self._heads: dict[Cluster, Node] = {}
@@ -94,9 +96,8 @@ class _Extraction:
     def _use(self, scope: _Scope, value: Value, node: Node, prefix: str = "") -> None:
         """A buffer's contents come from whatever last wrote it, so look that up now."""
         if isinstance(value.type, MemRefType):
-            self.graph.edges += [
-                Edge(source, node, prefix + labels.type_text(value.type)) for source in scope.nodes_for(value)
-            ]
+            label = prefix + labels.type_text(value.type)
+            self.graph.edges += [Edge(source, node, label) for source in scope.nodes_for(value)]
         else:
             self._uses.append((scope, value, node, prefix))
 
@@ -104,12 +105,9 @@ class _Extraction:
         for scope, value, target, prefix in self._uses:
             for source in scope.nodes_for(value):
                 reason = self._unfused.get((value, self._op_of.get(target)), "")
-                named = (
-                    f"{scope.name(value)}: " if source.kind == "port" and len(source.names) > 1 and not prefix else ""
-                )
-                self.graph.edges.append(
-                    Edge(source, target, prefix + named + labels.type_text(value.type), unfused=reason)
-                )
+                is_ambiguous = source.kind == "port" and len(source.names) > 1 and not prefix
+                label = (f"{scope.name(value)}: " if is_ambiguous else prefix) + labels.type_text(value.type)
+                self.graph.edges.append(Edge(source, target, label, unfused=reason))
         self.graph.edges = list(dict.fromkeys(self.graph.edges))
         self._hang_blocks_from_their_heads()
 
@@ -157,9 +155,9 @@ class _Extraction:
         return scope
 
     def _op(self, op: Op, scope: _Scope, cluster: Cluster | None) -> Node | None:
-        if isinstance(op, iree_tensor_ext.DispatchTensorStore) and not self._is_partial(op):
+        if isinstance(op, iree_tensor_ext.DispatchTensorStore) and not _is_partial(op):
             self._stores.setdefault(_untied(op.target), []).append((scope, op.value))
-        elif op.name.endswith(_ALIASES) and op.results and not self._is_partial(op):
+        elif op.name.endswith(_ALIASES) and op.results and not _is_partial(op):
             scope.origins[op.result] = [(scope, op.operands[0])]
         elif isinstance(op, flow.Dispatching):
             self._dispatch(op, scope, cluster)
@@ -172,16 +170,15 @@ class _Extraction:
             scope.origins.update((result, scalars) for result in op.results if result.type == index)
         return None
 
-    def _is_partial(self, op: Any) -> bool:
-        return any(labels.operand_text(offset, repr) != "0" for offset in getattr(op, "offsets", ()))
+    def _shown(self, values: Sequence[Value]) -> list[Value]:
+        return [value for value in values if not (self._hides_indices and value.type == index)]
 
     def _is_hidden(self, op: Op) -> bool:
         if op.has(TERMINATOR):
             return not op.successors and not (isinstance(op.parent, Function) and op.operands)
-        computes_indices = (
-            op.results and all(result.type == index for result in op.results) and not op.effects() & WRITES
-        )
-        return op.has(CONSTANT) or op.name in _EMPTIES or bool(self._hides_indices and computes_indices)
+        if op.has(CONSTANT) or op.name in _EMPTIES:
+            return True
+        return bool(op.results) and not self._shown(op.results) and not op.effects() & WRITES
 
     def _node(self, op: Op, scope: _Scope, cluster: Cluster | None) -> Node:
         if group := self._group_of.get(op):
@@ -205,15 +202,12 @@ class _Extraction:
     def _control(self, op: Op, scope: _Scope, parent: Cluster | None) -> None:
         cluster = Cluster("control", labels.control_title(op, scope.name), parent=parent)
         regions = [region for region in op.regions if region.blocks]
-        operands = [value for value in op.operands if not (self._hides_indices and value.type == index)]
-        arguments = [
-            arg for region in regions[:1] for arg in region.args if not (self._hides_indices and arg.type == index)
-        ]
+        operands = self._shown(op.operands)
+        arguments = self._shown(regions[0].args) if regions else []
         head = None
         if operands or arguments:
-            head = self._add(
-                Node("port", ", ".join(map(scope.name, arguments[:4])) or op.name, cluster=cluster), scope, arguments
-            )
+            title = ", ".join(map(scope.name, arguments[:4])) or op.name
+            head = self._add(Node("port", title, cluster=cluster), scope, arguments)
             for value in operands:
                 self._use(scope, value, head)
         is_loop = op.name.endswith(("for", "while", "forall", "parallel"))
@@ -227,18 +221,18 @@ class _Extraction:
             if end := self._exit(region.blocks[-1], scope, inner):
                 if head and is_loop and number == len(regions) - 1 and not isinstance(op, scf.Forall):
                     self.graph.edges.append(Edge(end, head, "next", "back"))
-                exits += [] if number and is_loop else [end]
+                if not (number and is_loop):  # a while loop leaves from its first region
+                    exits.append(end)
             if head and not is_loop and len(self.graph.nodes) > drawn:
                 self.graph.edges.append(Edge(head, self.graph.nodes[drawn], kind="jump"))
         scope.origins.update((result, exits) for result in op.results)
 
     def _exit(self, block: Block, scope: _Scope, cluster: Cluster) -> Node | None:
         last = block.last
-        values = (
-            [value for op in last.walk() for value in op.operands[: None if op is last else 1]]
-            if last and last.has(TERMINATOR)
-            else []
-        )
+        if not (last and last.has(TERMINATOR)):
+            return None
+        inserted = [value for region in last.regions for op in region.walk() for value in op.operands[:1]]
+        values = [*last.operands, *inserted]  # an scf.forall yields by inserting
         if not values:
             return None
         node = self._add(Node("port", last.name.rpartition(".")[2], cluster=cluster), scope)
@@ -255,7 +249,8 @@ class _Extraction:
         is_outlined = isinstance(kernel.parent, Function)
         title = f"dispatch @{kernel.parent.sym_name}" if is_outlined else f"dispatch {number}"
         cluster = Cluster("dispatch", title, labels.dispatch_lines(op, scope.name), parent)
-        inner, drawn = _Scope(kernel.parent) if is_outlined else scope, len(self.graph.nodes)
+        inner = _Scope(kernel.parent) if is_outlined else scope
+        drawn = len(self.graph.nodes)
         for argument, value in zip(kernel.args, getattr(op, "arguments", ())):
             inner.origins[argument] = [(scope, value)]
         self._region(kernel, inner, cluster)
@@ -272,6 +267,10 @@ class _Extraction:
             written = [[mover]] * len(op.results)
         scope.origins.update(zip(op.results, written))
         self.graph.nodes[-1].names += tuple(map(scope.name, op.results))
+
+
+def _is_partial(op: Op) -> bool:
+    return any(constant_of(offset) != 0 for offset in getattr(op, "offsets", ()))
 
 
 def _untied(value: Value) -> Value:

@@ -33,11 +33,8 @@ def input_name(position: int) -> str:
 
 
 def number_text(number: Any) -> str:
-    return (
-        f"{float(number):.4g}"
-        if "float" in getattr(getattr(number, "dtype", None), "name", "")
-        else str(number).lower()
-    )
+    is_float = hasattr(number, "dtype") and "float" in number.dtype.name
+    return f"{float(number):.4g}" if is_float else str(number).lower()
 
 
 def formula(op: linalg.Structured, name: Callable[[Value], str] = repr) -> str:
@@ -62,16 +59,19 @@ class _Writer:
     def result(self, value: Value, position: int, depth: int) -> str:
         accumulator, op = list(self.outs)[position], value.owner
         if isinstance(op, Op) and op.monoid and op.monoid.kind in ("add", "mul") and accumulator in op.operands:
-            term = op.operands[op.operands[0] is accumulator]
-            return f"{self.outs[accumulator]} {'+' if op.monoid.kind == 'add' else '*'}= {self.write(term, depth)[0]}"
+            term = op.operands[1] if op.operands[0] is accumulator else op.operands[0]
+            assignment = "+=" if op.monoid.kind == "add" else "*="
+            return f"{self.outs[accumulator]} {assignment} {self.write(term, depth)[0]}"
         return self.write(value, depth)[0]
 
     def write(self, value: Value, depth: int) -> tuple[str, int]:
         """The text, and how tightly it binds."""
         name, value_outside = self.inputs.get(value, (None, value))
         number = constant_of(value_outside) if isinstance(value_outside.type, ScalarType) else None
-        if number is not None or name or value in self.outs:
-            return number_text(number) if number is not None else name or self.outs[value], _ATOM
+        if number is not None:
+            return number_text(number), _ATOM
+        if name or value in self.outs:
+            return name or self.outs[value], _ATOM
         op = value.owner
         if not self.body.defines(value):
             return self.name(value), _ATOM
@@ -97,9 +97,9 @@ class _Writer:
         if "(" in template:
             return template.format(*texts), _ATOM
         level = _PRECEDENCE.get(template.split()[1], 0) if " " in template else _ATOM - 1
-        # Floats do not associate, so a + (b + c) keeps its parentheses.
-        bare = [
-            binds > level or (k == 0 and binds == level >= _PRECEDENCE["+"] and len(parts) > 1)
-            for k, (_, binds) in enumerate(parts)
-        ]
-        return template.format(*(text if is_bare else f"({text})" for text, is_bare in zip(texts, bare))), level
+        for position, (text, binds) in enumerate(parts):
+            # (a + b) + c needs no parentheses. Floats do not associate, so a + (b + c) keeps them.
+            groups_left = position == 0 and len(parts) > 1 and binds == level >= _PRECEDENCE["+"]
+            if binds <= level and not groups_left:
+                texts[position] = f"({text})"
+        return template.format(*texts), level

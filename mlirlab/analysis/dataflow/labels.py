@@ -5,9 +5,9 @@ from typing import Any
 
 from mlirlab.analysis.dataflow.formula import formula, input_name, number_text
 from mlirlab.dialects import flow, linalg, scf
-from mlirlab.ir import CONSTANT, DenseElements, MemRefType, Op, ScalarType, TensorType, Type, Value, index
+from mlirlab.ir import DenseElements, MemRefType, Op, ScalarType, TensorType, Type, Value, index
 from mlirlab.ir.types import UNKNOWN
-from mlirlab.rewrite import constant_of
+from mlirlab.rewrite import constant_of, is_constant
 
 Namer = Callable[[Value], str]
 _MOST_LISTED = 4
@@ -43,24 +43,27 @@ def _shortened(text: str, longest: int = 40) -> str:
 
 def listed(texts: Iterable[str]) -> str:
     items = list(texts)
-    return ", ".join(
-        items if len(items) <= _MOST_LISTED else [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1} more"]
-    )
+    if len(items) > _MOST_LISTED:
+        items[_MOST_LISTED - 1 :] = [f"{len(items) - _MOST_LISTED + 1} more"]
+    return ", ".join(items)
 
 
 def constant_text(value: Value) -> str | None:
     """The number, or else the shape, if the value is a constant."""
-    op = value.owner
-    if not (isinstance(op, Op) and op.has(CONSTANT)):
+    if not is_constant(value):
         return None
-    attribute = getattr(op, "value", None)
+    attribute = getattr(value.owner, "value", None)
     number = attribute.splat if isinstance(attribute, DenseElements) else None
     number = constant_of(value) if isinstance(value.type, ScalarType) else number
     return f"const {type_text(value.type)}" if number is None else number_text(number)
 
 
 def operand_text(item: Value | int, name: Namer) -> str:
-    return constant_text(item) or name(item) if isinstance(item, Value) else str(item)
+    return (constant_text(item) or name(item)) if isinstance(item, Value) else str(item)
+
+
+def _operand_list(items: Iterable[Value | int], name: Namer) -> str:
+    return ", ".join(operand_text(item, name) for item in items)
 
 
 def node_kind(op: Op) -> str:
@@ -68,42 +71,44 @@ def node_kind(op: Op) -> str:
         return "data"
     if isinstance(op, linalg.Structured):
         return "reduce" if op.carried_loops else "compute"
-    return (
-        "reduce" if any(word in op.name for word in ("reduc", "dot", "conv_", "convolution", "contract")) else "other"
-    )
+    reduces = any(word in op.name for word in ("reduc", "dot", "conv_", "convolution", "contract"))
+    return "reduce" if reduces else "other"
 
 
 def node_text(op: Any, name: Namer) -> tuple[str, list[str]]:
     """A title, and lines of detail."""
     if isinstance(op, linalg.Generic):
-        reduced = ", ".join(f"d{loop}" for loop in op.carried_loops)
-        text = formula(op, name)
-        moves = text == "a" and (
-            "broadcast"
-            if len(op.maps[0].results) < op.loop_count
-            else "transpose"
-            if op.maps[0] != op.maps[-1]
-            else "copy"
-        )
-        size = len(op.body.entry.ops) - 1
-        notes = [f"over {reduced}"] * bool(reduced) + [f"{size} scalar ops"] * ("…" in text)
-        return f"{moves} a" if moves else text, [" ".join(["generic", *notes]), *_constant_inputs(op)]
+        return _generic_text(op, name)
     details = [f"{field} {_plain(value)}" for field in _SHOWN_FIELDS if (value := _property(op, field)) is not None]
     if all(hasattr(op, field) for field in ("offsets", "sizes", "strides")):
-        details.append(
-            " ".join(f"[{', '.join(operand_text(item, name) for item in part)}]" for part in (op.offsets, op.sizes))
-        )
-    elif (
-        op.regions
-        and len(inner := [inner for inner in op.walk() if inner.results and inner is not op]) == 1
-        and not isinstance(op, linalg.Named)
-    ):
-        details.append(f"by {inner[0].name}")
+        details.append(f"[{_operand_list(op.offsets, name)}] [{_operand_list(op.sizes, name)}]")
+    elif not isinstance(op, linalg.Named):
+        inside = [inner for region in op.regions for inner in region.walk() if inner.results]
+        if len(inside) == 1:
+            details.append(f"by {inside[0].name}")
     computes_index = any(result.type == index for result in op.results)
     data = [value for value in op.operands if value.type != index or computes_index]
-    constants = list(filter(None, map(constant_text, data)))
+    if constants := list(filter(None, map(constant_text, data))):
+        details.append(f"with {listed(constants)}")
     title = op.spelling if op.spelling and "." in op.spelling else op.name
-    return title, [_shortened(line, 48) for line in (*details, *([f"with {listed(constants)}"] if constants else []))]
+    return title, [_shortened(line, 48) for line in details]
+
+
+def _generic_text(op: linalg.Generic, name: Namer) -> tuple[str, list[str]]:
+    title, summary = formula(op, name), "generic"
+    if op.carried_loops:
+        summary += " over " + ", ".join(f"d{loop}" for loop in op.carried_loops)
+    if "…" in title:
+        summary += f" {len(op.body.entry.ops) - 1} scalar ops"
+    if title == "a":
+        title = f"{_movement(op)} a"
+    return title, [summary, *_constant_inputs(op)]
+
+
+def _movement(op: linalg.Generic) -> str:
+    if len(op.maps[0].results) < op.loop_count:
+        return "broadcast"
+    return "copy" if op.maps[0] == op.maps[-1] else "transpose"
 
 
 def _constant_inputs(op: linalg.Generic) -> list[str]:
@@ -130,12 +135,12 @@ def control_title(op: Op, name: Namer) -> str:
         lower, upper, step = (operand_text(bound, name) for bound in (op.lower, op.upper, op.step))
         return f"scf.for {name(op.induction_variable)} = {lower} to {upper} step {step}"
     if isinstance(op, scf.Forall | scf.Parallel):
-        return f"{op.name} to ({', '.join(operand_text(bound, name) for bound in op.upper)})"
+        return f"{op.name} to ({_operand_list(op.upper, name)})"
     return op.name
 
 
 def dispatch_lines(op: flow.Dispatching, name: Namer) -> list[str]:
-    workload = ", ".join(operand_text(value, name) for value in op.workload)
+    workload = _operand_list(op.workload, name)
     lines = [f"workload [{workload}]"] if workload else []
     for mode in ("read", "read-write", "write"):
         tensors = [value for value, how in op.accesses() if how == mode and not isinstance(value.type, ScalarType)]

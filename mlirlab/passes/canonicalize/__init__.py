@@ -3,14 +3,9 @@
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.passes.canonicalize import affine_maps, algebra, blocks, control_flow, folding, sizes, tensors, vectors
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Journal, Pattern, apply_patterns
+from mlirlab.rewrite import Journal, apply_patterns, patterns_in
 
-PATTERNS = [
-    found
-    for topic in (folding, algebra, affine_maps, sizes, tensors, vectors, control_flow, blocks)
-    for found in vars(topic).values()
-    if isinstance(found, Pattern)
-]
+PATTERNS = patterns_in(folding, algebra, affine_maps, sizes, tensors, vectors, control_flow, blocks)
 
 
 @compiler_pass("canonicalize")
@@ -19,4 +14,4 @@ def canonicalize(module: ModuleOp, journal: Journal) -> None:
     folding.gather_constants(module)
     sizes.shorten_dim_chains(module, journal)
     while apply_patterns(module, PATTERNS, journal) and folding.gather_constants(module):
-        pass
+        pass  # constants that were merged may enable more patterns

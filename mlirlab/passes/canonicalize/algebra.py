@@ -6,9 +6,9 @@ from typing import Any
 from mlirlab.dialects import arith
 from mlirlab.dialects.builtin import UnrealizedConversionCast
 from mlirlab.dialects.families.elementwise import Binary
-from mlirlab.ir import COMMUTATIVE, CONSTANT, FloatType, Op, Value, element_of, i1, like
+from mlirlab.ir import COMMUTATIVE, FloatType, Op, Value, element_of, i1, like
 from mlirlab.passes.canonicalize.folding import splat_of
-from mlirlab.rewrite import Builder, pattern
+from mlirlab.rewrite import Builder, is_constant, pattern
 from mlirlab.runtime import numerics
 
 # The right operand that changes nothing, for the ops that have no monoid to say so.
@@ -19,16 +19,20 @@ _RIGHT_IDENTITIES = {
 }
 _IDEMPOTENT = ("and", "or", "maxsi", "minsi", "maxui", "minui", "maximumf", "minimumf", "maxnumf", "minnumf")
 _OWN_INVERSES = ("arith.negf", "stablehlo.negate", "stablehlo.not")
+# Where the type stays, these change nothing. The second kind also needs its list of dimensions to be ascending.
+_RESHAPING = ("stablehlo.reshape", "stablehlo.convert", "stablehlo.slice", "vector.shape_cast", "vector.broadcast")
+_REORDERING = {
+    "stablehlo.transpose": "permutation",
+    "vector.transpose": "permutation",
+    "stablehlo.broadcast_in_dim": "broadcast_dimensions",
+}
 
 
 def _is_exactly(number: Any, wanted: Any) -> bool:
+    """Unlike `==`, this tells 0.0 from -0.0."""
     if number is None or number != wanted or number.dtype.kind == "c":
         return False
     return number != 0 or math.copysign(1, number) == math.copysign(1, wanted)
-
-
-def _is_constant(value: Value) -> bool:
-    return isinstance(value.owner, Op) and value.owner.has(CONSTANT)
 
 
 def _constant_like(build: Builder, number: Any, value: Value) -> Value | None:
@@ -38,7 +42,7 @@ def _constant_like(build: Builder, number: Any, value: Value) -> Value | None:
 @pattern
 def move_constant_right(op: Binary, build: Builder) -> Op | None:
     """c + x -> x + c, so that other patterns need look only there."""
-    if not (op.has(COMMUTATIVE) and _is_constant(op.lhs) and not _is_constant(op.rhs)):
+    if not (op.has(COMMUTATIVE) and is_constant(op.lhs) and not is_constant(op.rhs)):
         return None
     op.update(lhs=op.rhs, rhs=op.lhs)
     return op
@@ -66,9 +70,13 @@ def absorb_operand(op: Binary, build: Builder) -> Value | None:
     if number is None:
         return None
     number = numerics.signed(op.element)(number)
-    if (isinstance(op, (arith.MulI, arith.AndI)) and number == 0) or (isinstance(op, arith.OrI) and number == -1):
+    if isinstance(op, arith.MulI | arith.AndI) and number == 0:
         return op.rhs
-    return _constant_like(build, 0, op.result) if isinstance(op, (arith.RemSI, arith.RemUI)) and number == 1 else None
+    if isinstance(op, arith.OrI) and number == -1:
+        return op.rhs
+    if isinstance(op, arith.RemSI | arith.RemUI) and number == 1:
+        return _constant_like(build, 0, op.result)
+    return None
 
 
 @pattern
@@ -79,7 +87,7 @@ def same_operands(op: Binary, build: Builder) -> Value | None:
     if op.monoid and op.monoid.kind in _IDEMPOTENT:
         return op.lhs
     if isinstance(op, arith.CmpI):
-        return _constant_like(build, op.predicate[-2:] in ("eq", "le", "ge"), op.result)
+        return _constant_like(build, op.predicate.endswith(("eq", "le", "ge")), op.result)
     return _constant_like(build, 0, op.result) if isinstance(op, (arith.SubI, arith.XOrI)) else None
 
 
@@ -100,7 +108,9 @@ def cancel_addend(op: Binary, build: Builder) -> Value | None:
     inner = op.lhs.owner
     if {type(op), type(inner)} != {arith.AddI, arith.SubI}:
         return None
-    return inner.lhs if inner.rhs is op.rhs else inner.rhs if type(op) is arith.SubI and inner.lhs is op.rhs else None
+    if inner.rhs is op.rhs:
+        return inner.lhs
+    return inner.rhs if isinstance(op, arith.SubI) and inner.lhs is op.rhs else None
 
 
 @pattern
@@ -127,11 +137,10 @@ def cancel_casts(op: arith.Cast, build: Builder) -> Value | None:
     inner = op.operand.owner
     if not isinstance(inner, arith.Cast) or inner.operand.type != op.result.type:
         return None
-    narrows_back = isinstance(inner, (arith.ExtSI, arith.ExtUI, arith.ExtF)) and isinstance(
-        op, (arith.TruncI, arith.TruncF)
-    )
-    keeps_bits = isinstance(op, (arith.Bitcast, arith.IndexCast, arith.IndexCastUI)) and type(inner) is type(op)
-    return inner.operand if narrows_back or (keeps_bits and inner.target.width >= op.target.width) else None
+    if isinstance(inner, arith.ExtSI | arith.ExtUI | arith.ExtF) and isinstance(op, arith.TruncI | arith.TruncF):
+        return inner.operand
+    keeps_bits = isinstance(op, arith.Bitcast | arith.IndexCast | arith.IndexCastUI) and type(inner) is type(op)
+    return inner.operand if keeps_bits and inner.target.width >= op.target.width else None
 
 
 @pattern
@@ -146,18 +155,8 @@ def cancel_unrealized_casts(op: UnrealizedConversionCast, build: Builder) -> lis
 @pattern
 def drop_no_op(op: Op, build: Builder) -> Value | None:
     """A reshape, conversion, transpose or broadcast that changes nothing."""
-    if op.name not in _MAY_BE_NO_OPS or op.operands[0].type != op.result.type:
+    if op.name not in _RESHAPING and op.name not in _REORDERING:
         return None
-    order = getattr(op, _MAY_BE_NO_OPS[op.name], ())
-    return op.operands[0] if getattr(op.result.type, "is_static", True) and list(order) == sorted(order) else None
-
-
-# Each with the attribute that must be ascending.
-_MAY_BE_NO_OPS = {
-    **dict.fromkeys(
-        ("stablehlo.reshape", "stablehlo.convert", "stablehlo.slice", "vector.shape_cast", "vector.broadcast"), ""
-    ),
-    "stablehlo.transpose": "permutation",
-    "vector.transpose": "permutation",
-    "stablehlo.broadcast_in_dim": "broadcast_dimensions",
-}
+    order = list(getattr(op, _REORDERING[op.name])) if op.name in _REORDERING else []
+    keeps_type = op.operands[0].type == op.result.type and getattr(op.result.type, "is_static", True)
+    return op.operands[0] if keeps_type and order == sorted(order) else None

@@ -6,6 +6,8 @@ from typing import Any
 from mlirlab.dialects import cf
 from mlirlab.ir import MANY_BLOCKS, Block, Op, OpaqueOp, Region, Value
 from mlirlab.ir.dominance import predecessors, reverse_postorder
+from mlirlab.passes.common.edits import erase_unreachable
+from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.rewrite import Builder, constant_of, pattern
 
 Branching = cf.Branch | cf.CondBranch | cf.Switch
@@ -23,9 +25,12 @@ def resolve_branch(op: cf.CondBranch | cf.Switch, build: Builder) -> Op | None:
 
 
 def _branching_regions(op: Op) -> Iterator[Region]:
-    for region in op.regions if op.has(MANY_BLOCKS) and not isinstance(op, OpaqueOp) else ():
-        if len(region.blocks) > 1 and all(isinstance(b.last, Branching) for b in region.blocks if b.successors):
-            yield region
+    """Those with several blocks, joined only by branches that are understood."""
+    if op.has(MANY_BLOCKS) and not isinstance(op, OpaqueOp):
+        for region in op.regions:
+            branches = (block.last for block in region.blocks if block.successors)
+            if len(region.blocks) > 1 and all(isinstance(branch, Branching) for branch in branches):
+                yield region
 
 
 def _edges(region: Region) -> Iterator[tuple[Any, int, Block]]:
@@ -35,14 +40,7 @@ def _edges(region: Region) -> Iterator[tuple[Any, int, Block]]:
 @pattern
 def erase_unreachable_blocks(op: Op, build: Builder) -> Op | None:
     """No path leads to these blocks."""
-    for region in _branching_regions(op):
-        reachable = set(reverse_postorder(region))
-        if len(reachable) < len(region.blocks):
-            for dead in [inner for block in region.blocks if block not in reachable for inner in block]:
-                dead.erase()
-            region.blocks = [block for block in region.blocks if block in reachable]
-            return op
-    return None
+    return op if any(map(erase_unreachable, _branching_regions(op))) else None
 
 
 @pattern
@@ -51,11 +49,9 @@ def merge_blocks(op: Op, build: Builder) -> Op | None:
     for region in _branching_regions(op):
         sources, merged = predecessors(region), set()
         for block in region.blocks:
-            while (
-                isinstance(jump := block.last, cf.Branch)
-                and len(sources[jump.target]) == 1
-                and jump.target is not block
-            ):
+            while isinstance(jump := block.last, cf.Branch):
+                if len(sources[jump.target]) > 1 or jump.target is block:
+                    break
                 for argument, value in zip(jump.target.args, jump.values):
                     argument.replace_with(value)
                 jump.erase()
@@ -83,6 +79,7 @@ def drop_redundant_arguments(op: Op, build: Builder) -> Op | None:
 
 
 def _incoming(region: Region) -> dict[Value, list[Value]]:
+    """For each block argument, the values that branches pass to it."""
     incoming: dict[Value, list[Value]] = {}
     for branch, position, block in _edges(region):
         for argument, value in zip(block.args, branch.successor_operands(position)):
@@ -124,25 +121,29 @@ def drop_dead_arguments(op: Op, build: Builder) -> Op | None:
 
 
 def _live_values(region: Region) -> set[Value]:
-    def inputs(op: Op) -> list[Value]:
-        if op.successors:
-            return op.operands[: not isinstance(op, cf.Branch)]
-        return [operand for inner in op.walk() for operand in inner.operands]
-
+    """What an effect, a choice of branch or a result depends on."""
     incoming = _incoming(region)
-    pending = [v for block in region.blocks for op in block if op is block.last or op.effects() for v in inputs(op)]
+    pending: list[Value] = []
+    for op in (op for block in region.blocks for op in block):
+        if isinstance(op, cf.CondBranch | cf.Switch):
+            pending.append(op.operands[0])  # what a branch passes on is live only if its argument is
+        elif not op.successors and (op is op.block.last or op.effects()):
+            pending += values_used_by(op)
     live: set[Value] = set()
     while pending:
         value = pending.pop()
         if value not in live and value.block.region is region:
             live.add(value)
-            pending += inputs(value.owner) if isinstance(value.owner, Op) else incoming.get(value, [])
+            pending += values_used_by(value.owner) if isinstance(value.owner, Op) else incoming.get(value, [])
     return live
 
 
 def _erase_arguments(region: Region, arguments: set[Value]) -> None:
     for branch in [block.last for block in region.blocks if block.successors]:
-        pairs = (zip(block.args, branch.successor_operands(k)) for k, block in enumerate(branch.successors))
-        branch.set_successor_operands([[value for arg, value in passed if arg not in arguments] for passed in pairs])
+        kept = []
+        for position, block in enumerate(branch.successors):
+            passed = zip(block.args, branch.successor_operands(position))
+            kept.append([value for argument, value in passed if argument not in arguments])
+        branch.set_successor_operands(kept)
     for argument in arguments:
         argument.owner.erase_arg(argument.index)

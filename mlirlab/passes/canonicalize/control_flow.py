@@ -4,17 +4,13 @@ from collections.abc import Sequence
 
 from mlirlab.dialects import arith, cf, scf
 from mlirlab.ir import Op, Region, Value, i1
+from mlirlab.passes.common.edits import keep_only
+from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.rewrite import Builder, constant_of, pattern
 
 
 def _unwrap(build: Builder, region: Region, arguments: Sequence[Value] = ()) -> list[Value]:
     return build.inline(region, arguments) if region.blocks else []
-
-
-def _keep_results(op: Op, kept: list[int]) -> None:
-    op.results = [op.results[position] for position in kept]
-    for position, result in enumerate(op.results):
-        result.index = position
 
 
 @pattern
@@ -52,7 +48,7 @@ def drop_unused_results(op: scf.If | scf.IndexSwitch, build: Builder) -> Op | No
         return None
     for region in op.regions:
         region.entry.last.update(values=[region.yielded[position] for position in kept])
-    _keep_results(op, kept)
+    keep_only(op.results, kept)
     return op
 
 
@@ -90,27 +86,23 @@ def drop_idle_iter_args(op: scf.For, build: Builder) -> Op | None:
             op.iter_args[position].replace_with(op.inits[position])  # its remaining users are dead
             op.body.entry.erase_arg(position + 1)
     op.update(inits=[op.inits[position] for position in kept])
-    _keep_results(op, kept)
+    keep_only(op.results, kept)
     return op
 
 
 def _needed_in(loop: scf.For) -> set[Value]:
     """The values that an effect or a used result depends on, over any number of iterations."""
     block, yielded = loop.body.entry, loop.body.yielded
-
-    def inputs(op: Op) -> list[Value]:
-        return [operand for inner in op.walk() for operand in inner.operands]
-
     pending = [yielded[result.index] for result in loop.results if result.users]
-    pending += [value for op in block.ops[:-1] if op.effects() for value in inputs(op)]
+    pending += [value for op in block.ops[:-1] if op.effects() for value in values_used_by(op)]
     needed: set[Value] = set()
     while pending:
         value = pending.pop()
         if value not in needed and value.block is block:
             needed.add(value)
             if value.owner is not block:
-                pending += inputs(value.owner)
-            elif value.index:
+                pending += values_used_by(value.owner)
+            elif value is not loop.induction_variable:
                 pending.append(yielded[value.index - 1])
     return needed
 
@@ -121,12 +113,12 @@ def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
     condition, terminator = op.before.entry.last, op.after.entry.last
     forwarded = condition.operands[1:]
 
-    def origin(value: Value) -> Value:
-        return forwarded[value.index] if value.owner is op.after.entry else value
+    def is_unchanged(position: int) -> bool:
+        value = terminator.operands[position]
+        origin = forwarded[value.index] if value.owner is op.after.entry else value
+        return origin in (op.before.args[position], op.inits[position])
 
-    kept = [
-        k for k, argument in enumerate(op.before.args) if origin(terminator.operands[k]) not in (argument, op.inits[k])
-    ]
+    kept = [position for position in range(len(op.inits)) if not is_unchanged(position)]
     passed = [k for k, value in enumerate(forwarded) if op.before.defines(value)]
     if len(kept) == len(op.inits) and len(passed) == len(forwarded):
         return None
@@ -135,7 +127,7 @@ def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
         op.results[position].replace_with(forwarded[position])
         op.after.entry.erase_arg(position)
     condition.update(values=[forwarded[position] for position in passed])
-    _keep_results(op, passed)
+    keep_only(op.results, passed)
     for position in sorted(set(range(len(op.inits))) - set(kept), reverse=True):
         op.before.args[position].replace_with(op.inits[position])
         op.before.entry.erase_arg(position)

@@ -22,7 +22,7 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.passes.common.scopes import is_transparent
-from mlirlab.rewrite import Builder, constant_of, pattern, replace
+from mlirlab.rewrite import Builder, constant_of, is_constant, pattern, replace
 from mlirlab.runtime.run import evaluate
 
 LARGEST_FOLDED = 256
@@ -72,15 +72,18 @@ def _materialize(build: Builder, op: Op, data: Any, type: Any) -> Value | None:
 @pattern
 def fold_constants(op: Op, build: Builder) -> list[Value] | None:
     """An op whose operands are all constants becomes a constant."""
-    if not all(isinstance(value.owner, Op) and value.owner.has(CONSTANT) for value in op.operands):
+    if not all(map(is_constant, op.operands)):
         return None
     if not op.name.startswith(_FOLDING_DIALECTS) or op.name in _NEVER_FOLDED or op.regions or op.own_effects():
         return None
     if not (op.results and all(_can_be_constant(result.type) for result in op.results)):
         return None
-    values = _folded_values(op) if op.operands or op.name.startswith("affine.") else None
-    constants = [_materialize(build, op, data, result.type) for data, result in zip(values or (), op.results)]
-    return [constant for constant in constants if constant] if constants and all(constants) else None
+    if not (op.operands or op.name.startswith("affine.")):  # it is a constant already, or as short as one
+        return None
+    if (values := _folded_values(op)) is None:
+        return None
+    constants: list[Any] = [_materialize(build, op, data, result.type) for data, result in zip(values, op.results)]
+    return None if None in constants else constants
 
 
 def _folded_values(op: Op) -> list[Any] | None:

@@ -11,8 +11,6 @@ from mlirlab.ir import DYNAMIC, ELEMENTWISE, AffineMap, Block, Op, TensorType, V
 from mlirlab.ir.affine import symbol
 from mlirlab.rewrite import Builder, Journal, constant_of, pattern
 
-Size = Value | int
-
 
 def shorten_dim_chains(root: Op, journal: Journal) -> None:
     """Point each `tensor.dim` at the first of a chain of updates. One step at a time, that would be quadratic."""
@@ -41,8 +39,10 @@ def resolve_dim(op: Op, build: Builder) -> Value | None:
     return size if size is None or isinstance(size, Value) else arith.constant(build, size)
 
 
-def size_from_maker(build: Builder, value: Value, axis: int) -> Size | None:
-    def size(source: Value, axis: int) -> Size:
+def size_from_maker(build: Builder, value: Value, axis: int) -> tensor.Size | None:
+    """The size in terms of the operands of the op that made the tensor, if that op tells."""
+
+    def size(source: Value, axis: int) -> tensor.Size:
         return tensor.size_of(build, source, axis)
 
     if (like := _shaped_like(value)) is not None:
@@ -58,17 +58,18 @@ def size_from_maker(build: Builder, value: Value, axis: int) -> Size | None:
         case tensor.Pad():
             return _affine(build, sum, [size(op.source, axis), op.low[axis], op.high[axis]])
         case tensor.Concat():
-            return _affine(build, sum, [size(part, axis) for part in op.operands[: None if axis == op.dim else 1]])
+            parts = op.operands if axis == op.dim else op.operands[:1]
+            return _affine(build, sum, [size(part, axis) for part in parts])
         case tensor.CollapseShape():
             return _affine(build, math.prod, [size(op.operands[0], part) for part in op.reassociation[axis]])
         case tensor.ExpandShape():
             return op.output_shape[axis] if op.output_shape else None
         case tensor.Generate() | tensor.Splat():
-            return filled_in(value.type.shape, op.operands[-value.type.shape.count(DYNAMIC) :])[axis]
+            return filled_in(value.type.shape, op.sizes)[axis]
     return None
 
 
-def _affine(build: Builder, combine: Any, sizes: list[Size]) -> Value:
+def _affine(build: Builder, combine: Any, sizes: list[tensor.Size]) -> Value:
     values = [size for size in sizes if isinstance(size, Value)]
     terms = [symbol(values.index(size)) if isinstance(size, Value) else size for size in sizes]
     return build("affine.apply", values, map=AffineMap.of(0, [combine(terms)], len(values)))

@@ -14,10 +14,6 @@ from mlirlab.passes.canonicalize.sizes import kept_shape
 from mlirlab.rewrite import Builder, constant_of, pattern
 
 
-def _cast(build: Builder, value: Value, type: TensorType) -> Value:
-    return value if value.type == type else build(tensor.Cast, value, type=type)
-
-
 def _before_cast(value: Value) -> Value:
     """What `value` was before a cast made it forget some sizes."""
     if isinstance(value.owner, tensor.Cast):
@@ -28,7 +24,7 @@ def _before_cast(value: Value) -> Value:
     return value
 
 
-def _known(items: Sequence[Any]) -> tuple[Any, ...]:
+def _as_numbers(items: Sequence[Any]) -> tuple[Any, ...]:
     """A mixed list with its constants as numbers. A negative one is left to fail when it is reached."""
     numbers = map(constant_of, items)
     return tuple(item if number is None or number < 0 else int(number) for item, number in zip(items, numbers))
@@ -50,37 +46,35 @@ def fold_casts(op: tensor.Cast, build: Builder) -> Value | None:
     if source.type == op.result.type:
         return source
     earlier = _before_cast(source)
-    return (
-        _cast(build, earlier, op.result.type)
-        if earlier is not source and types_agree(earlier.type, op.result.type)
-        else None
-    )
+    if earlier is source or not types_agree(earlier.type, op.result.type):
+        return None
+    return tensor.cast(build, earlier, op.result.type)
 
 
 @pattern
 def make_empty_static(op: tensor.Empty, build: Builder) -> Value | None:
     """A constant size belongs in the type."""
     type = op.result.type
-    sizes = _known(filled_in(type.shape, op.sizes))
+    sizes = _as_numbers(filled_in(type.shape, op.sizes))
     if static(sizes) == type.shape:
         return None
     dynamic = [size for size in sizes if isinstance(size, Value)]
-    return _cast(build, build(tensor.Empty, dynamic, type=type.with_shape(static(sizes))), type)
+    return tensor.cast(build, build(tensor.Empty, dynamic, type=type.with_shape(static(sizes))), type)
 
 
 @pattern
 def make_slice_static(op: tensor.ExtractSlice | tensor.InsertSlice, build: Builder) -> Value | None:
     """Constant offsets, sizes and strides become numbers, and casts around the slice are seen through."""
-    window = tuple(map(_known, (op.offsets, op.sizes, op.strides)))
+    window = tuple(map(_as_numbers, _window(op)))
     whole, part = (op.source, op.result) if isinstance(op, tensor.ExtractSlice) else (op.dest, op.source)
-    if window == (op.offsets, op.sizes, op.strides) and _before_cast(whole) is whole:
+    if window == _window(op) and _before_cast(whole) is whole:
         return None
     part_type = part.type.with_shape(static(window[1])[axis] for axis in op.kept_dims(part.type))
     if isinstance(op, tensor.ExtractSlice):
         new: Op = build.op(tensor.ExtractSlice, _before_cast(whole), *window, type=part_type)
     else:
-        new = build.op(tensor.InsertSlice, _cast(build, part, part_type), _before_cast(whole), *window)
-    return _cast(build, new.result, op.result.type) if _is_valid(new) else None
+        new = build.op(tensor.InsertSlice, tensor.cast(build, part, part_type), _before_cast(whole), *window)
+    return tensor.cast(build, new.result, op.result.type) if _is_valid(new) else None
 
 
 @pattern
@@ -97,7 +91,7 @@ def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value]
     for source, map_ in zip(sources, op.maps):
         if isinstance(source.type, TensorType):
             shape = (size if loop is None else extents[loop] for loop, size in zip(map_.plain_dims, source.type.shape))
-            source = _cast(build, source, source.type.with_shape(shape))
+            source = tensor.cast(build, source, source.type.with_shape(shape))
         operands.append(source)
     if operands == op.operands:
         return None
@@ -106,7 +100,9 @@ def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value]
         new.set_operand(position, operand)
     for result, init in zip(new.results, new.inits):
         result.type = init.type
-    return [_cast(build, fresh, old.type) for fresh, old in zip(new.results, op.results)] if _is_valid(new) else None
+    if not _is_valid(new):
+        return None
+    return [tensor.cast(build, fresh, old.type) for fresh, old in zip(new.results, op.results)]
 
 
 @pattern
@@ -117,7 +113,7 @@ def make_iter_arg_static(op: scf.For, build: Builder) -> Op | None:
         if start is init or kept_shape(op, position) is None:
             continue
         op.set_operand(len(op.operands) - len(op.inits) + position, start)
-        end.set_operand(position, _cast(build.at(end.block, end), end.operands[position], start.type))
+        end.set_operand(position, tensor.cast(build.at(end.block, end), end.operands[position], start.type))
         for value, after in ((argument, build.at(end.block, end.block.first)), (result, build.at(op.block, op.next))):
             cast = after.op(tensor.Cast, value, type=init.type)
             value.replace_with(cast.result)
@@ -132,6 +128,7 @@ def _window(op: Windowed) -> tuple[Any, ...]:
 
 
 def _covers(op: Windowed, whole: Value) -> bool:
+    """Whether the window is surely all of the tensor."""
     return set(op.offsets) <= {0} and set(op.strides) <= {1} and whole.type.is_static and op.sizes == whole.type.shape
 
 
@@ -154,11 +151,8 @@ def drop_idle_insert(op: tensor.InsertSlice, build: Builder) -> Value | None:
     if op.source.type == op.dest.type and _covers(op, op.dest):
         return op.source
     maker = op.source.owner
-    return (
-        op.dest
-        if isinstance(maker, tensor.ExtractSlice) and maker.source is op.dest and _window(maker) == _window(op)
-        else None
-    )
+    puts_back = isinstance(maker, tensor.ExtractSlice) and maker.source is op.dest and _window(maker) == _window(op)
+    return op.dest if puts_back else None
 
 
 @pattern
@@ -189,7 +183,9 @@ def cancel_reshapes(op: tensor.ExpandShape | tensor.CollapseShape, build: Builde
     if not isinstance(maker, tensor.ExpandShape | tensor.CollapseShape):
         return source if source.type == type else None
     original = maker.operands[0]
-    if original.type == type and (type.is_static or (type.shape.count(DYNAMIC) == 1 and 0 not in type.shape)):
+    # With two dynamic sizes, the same type may have another shape.
+    has_one_shape = type.is_static or (type.shape.count(DYNAMIC) == 1 and 0 not in type.shape)
+    if original.type == type and has_one_shape:
         return original
     if isinstance(op, tensor.CollapseShape) and isinstance(maker, tensor.CollapseShape):
         groups = [[axis for part in group for axis in maker.reassociation[part]] for group in op.reassociation]
@@ -204,9 +200,10 @@ def drop_copy(op: linalg.Generic, build: Builder) -> list[Value] | None:
         return None
     if op.effects() or not all(value.owner is op.body.entry for value in op.body.yielded):
         return None
-    if not all(isinstance(op.operands[value.index].type, TensorType) for value in op.body.yielded):
+    sources = [op.operands[value.index] for value in op.body.yielded]
+    if not all(isinstance(source.type, TensorType) for source in sources):
         return None
-    return [_cast(build, op.operands[value.index], result.type) for value, result in zip(op.body.yielded, op.results)]
+    return [tensor.cast(build, source, result.type) for source, result in zip(sources, op.results)]
 
 
 @pattern
@@ -216,10 +213,11 @@ def drop_unread_inputs(op: linalg.Generic, build: Builder) -> Op | None:
     for position in range(len(op.inputs)):
         first = pairs.index(pairs[position])
         others = op.maps[:position] + op.maps[position + 1 :]
-        sized = {loop for map_ in others for loop in map_.plain_dims} >= set(range(op.loop_count))
-        if first < position or (sized and others and not op.reads(position)):
-            if first < position:
-                op.body.args[position].replace_with(op.body.args[first])
+        others_size_all = {loop for map_ in others for loop in map_.plain_dims} >= set(range(op.loop_count))
+        is_idle = others and others_size_all and not op.reads(position)
+        if first < position:
+            op.body.args[position].replace_with(op.body.args[first])
+        if first < position or is_idle:
             op.body.entry.erase_arg(position)
             op.update(inputs=op.inputs[:position] + op.inputs[position + 1 :], indexing_maps=others)
             return op

@@ -24,7 +24,7 @@ def _same_lanes(first: Transfer, second: Transfer) -> bool:
 def _covers(op: Transfer) -> bool:
     """Whether its lanes are exactly the elements of its tensor."""
     map, shape = op.permutation_map, op.base.type.shape
-    fills = map.is_permutation and op.vector_type.shape == tuple(shape[axis.dim or 0] for axis in map.results)
+    fills = map.is_permutation and op.vector_type.shape == map.evaluate(shape)
     return fills and all(constant_of(index) == 0 for index in op.indices)
 
 
@@ -92,7 +92,8 @@ def carry_accumulator(op: scf.For, build: Builder) -> Op | None:
         start, result = op.inits[position], op.results[position]
         op.set_operand(len(op.operands) - len(op.inits) + position, build.clone(read, {carried: start}).result)
         last = build.at(op.block, op.next).clone(write, {carried: start, write.value: result})
-        result.replace_with(last.result, lambda user, last=last: user is not last)  # type: ignore[misc]
+        result.replace_with(last.result)
+        last.update(value=result)
         op.body.entry.last.set_operand(position, write.value)
         carried.type = result.type = read.vector_type
         read.result.replace_with(carried)

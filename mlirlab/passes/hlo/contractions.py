@@ -42,13 +42,11 @@ def _sum_products(
     wide = accumulator_of(element)
     zeros = emit.filled(sizes, emit.constant(0, wide))
     elements = [wide, *(value.type.element for value in inputs)]
+    is_one_kind = all(e == signless(e) and kind_of(e) == kind_of(wide) != BOOLEAN for e in elements)
+    named_op_converts = is_one_kind and (kind_of(wide) != COMPLEX or len(set(elements)) == 1)
     if 0 in sizes:
         total = zeros
-    elif (
-        named
-        and all(e == signless(e) and kind_of(e) == kind_of(wide) != BOOLEAN for e in elements)
-        and (kind_of(wide) != COMPLEX or len(set(elements)) == 1)
-    ):
+    elif named and named_op_converts:
         total = emit.build(named, inputs, [zeros], **fields)
     else:
         maps = [*reads, AffineMap.projection(reads[0].dim_count, range(len(sizes)))]
@@ -109,23 +107,21 @@ def _spread(items: Sequence[Any], order: Sequence[int]) -> list[Any]:
 def lower_convolution(op: hlo.Convolution | hlo.DynamicConv, emit: Emitter) -> Value:
     """The input is padded, and a named convolution or a generic reads it. Groups get a loop of their own."""
     orders = lhs_order, rhs_order, order = op.dimension_numbers.orders
-    (batch, *spatial, _), (*taps, _, features) = (
-        pick(emit.sizes(op.lhs), lhs_order),
-        pick(emit.sizes(op.rhs), rhs_order),
-    )
+    batch, *spatial, _ = pick(emit.sizes(op.lhs), lhs_order)
+    *taps, _, features = pick(emit.sizes(op.rhs), rhs_order)
     if isinstance(op, hlo.DynamicConv):
         amounts = emit.listed(reshape(emit, op.padding, [2 * len(taps)]), 2 * len(taps))
         padding: Any = list(zip(amounts[::2], amounts[1::2]))
     else:
         padding = op.padding
     window = op.window(op.rhs.type.shape, padding)._replace(sizes=tuple(taps))
-    sizes = refined(
-        _spread([batch // op.batch_group_count, *window_counts(window, spatial), features], order), op.result.type
-    )
+    counts = [batch // op.batch_group_count, *window_counts(window, spatial), features]
+    sizes = refined(_spread(counts, order), op.result.type)
     margins = (_spread([0, *side, 0], lhs_order) for side in (window.lows, window.highs, window.interiors))
     lhs = pad(emit, op.lhs, emit.constant(0, op.element), *margins)
     rhs = reverse(emit, op.rhs, pick(rhs_order, op.reversed_dims))
 
+    # The loops are the result's dimensions, with one for the groups before the features; then the window; then `i`.
     groups, feature_dim = op.feature_group_count * op.batch_group_count, order[-1]
     outer = len(order) + (groups > 1)
     b, *places, o = (loop(dim + (groups > 1 and dim >= feature_dim)) for dim in order)

@@ -60,9 +60,9 @@ class Number(Operators):
         neutral = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}.get(name)
         if self.kind == INTEGER and isinstance(rhs, int) and rhs == neutral:
             return lhs
-        if self.kind == INTEGER and isinstance(lhs, int) and lhs == neutral and name in _FOR_BOOLEANS:
+        if self.kind == INTEGER and isinstance(lhs, int) and lhs == neutral and name in ("add", "multiply"):
             return rhs
-        column = {FLOAT: 0, COMPLEX: 3}.get(self.kind, 1 + is_unsigned(self.element))
+        column = {FLOAT: 0, COMPLEX: 3}.get(self.kind, 2 if is_unsigned(self.element) else 1)
         name = _FOR_BOOLEANS.get(name, name) if self.kind == BOOLEAN else name
         return self.like(lhs).apply(_BINARY[name][column], rhs)
 
@@ -157,12 +157,10 @@ class Emitter:
         """The entries of a tensor of sizes."""
         if (known := constant_of(source)) is not None:
             return known.tolist()
-        is_spelled_out = isinstance(source.owner, tensor.FromElements)
-        entries = (
-            map(self.number, source.owner.operands)
-            if is_spelled_out
-            else (self.extract(source, [k]) for k in range(count))
-        )
+        if isinstance(source.owner, tensor.FromElements):
+            entries = [self.number(element) for element in source.owner.operands]
+        else:
+            entries = [self.extract(source, [position]) for position in range(count)]
         return [entry.cast(index) if (known := constant_of(entry.value)) is None else int(known) for entry in entries]
 
     # Tensors.

@@ -29,6 +29,9 @@ def decomposition(rewrite: Callable[[Any, Builder], Any]) -> Pattern:
 
 def lowering(rewrite: Callable[[Any, Emitter], Any]) -> Pattern:
     """A `decomposition` that builds with an `Emitter`. It passes over the chlo ops of the same families."""
-    return decomposition(
-        wraps(rewrite)(lambda op, build: None if op.name.startswith("chlo.") else rewrite(op, Emitter(build)))
-    )
+
+    @wraps(rewrite)
+    def with_emitter(op: Op, build: Builder) -> Any:
+        return None if op.name.startswith("chlo.") else rewrite(op, Emitter(build))
+
+    return decomposition(with_emitter)

@@ -34,9 +34,8 @@ def lower_constant(op: hlo.Constant, emit: Emitter) -> Value:
         return emit.build(arith.Constant, value=value)
     if value.splat is not None:
         return emit.filled(type.shape, emit.constant(value.splat, type.element))
-    bits = arith.constant(
-        emit.build, wrap(signless(type.element))(value.data), type.with_element(signless(type.element))
-    )
+    element = signless(type.element)
+    bits = arith.constant(emit.build, wrap(element)(value.data), type.with_element(element))
     return emit.map([bits], type.shape, type.element, lambda number: number.read_as(type.element))
 
 
@@ -67,9 +66,8 @@ def lower_regrouping_bitcast(op: hlo.BitcastConvert, emit: Emitter) -> Value | N
     def join(at: list[Number]) -> Number:
         whole = emit.constant(0, after)
         for k in range(target.width // source.width):
-            whole |= (
-                emit.extract(op.operand, [*at, k]).read_as(before).cast(after).apply("arith.shli", k * source.width)
-            )
+            piece = emit.extract(op.operand, [*at, k]).read_as(before).cast(after)
+            whole |= piece.apply("arith.shli", k * source.width)
         return whole.read_as(target)
 
     if source.width > target.width:
@@ -89,11 +87,9 @@ def lower_iota(op: hlo.Iota | hlo.DynamicIota, emit: Emitter) -> Value:
 
     def count(at: list[Number]) -> Number:
         position = at[op.iota_dimension]
-        return (
-            position.cast(element)
-            if isinstance(element, IntegerType) and element.width > 1
-            else scalars.convert(position.cast(i64), element)
-        )
+        if isinstance(element, IntegerType) and element.width > 1:
+            return position.cast(element)
+        return scalars.convert(position.cast(i64), element)
 
     return emit.tabulate(_result_sizes(op, emit), element, count)
 
@@ -209,9 +205,9 @@ def lower_dimension_size(op: hlo.GetDimensionSize | hlo.SetDimensionSize, emit: 
 def lower_slice(op: hlo.Slice | hlo.RealDynamicSlice, emit: Emitter) -> Value:
     """A slice becomes `tensor.extract_slice`."""
     ranges: Any = op.start_indices, op.limit_indices, op.strides
-    starts, limits, strides = (
-        ranges if isinstance(op, hlo.Slice) else (emit.listed(r, op.operand.type.rank) for r in ranges)
-    )
+    if isinstance(op, hlo.RealDynamicSlice):
+        ranges = [emit.listed(operand, op.operand.type.rank) for operand in ranges]
+    starts, limits, strides = ranges
     sizes = [(limit - start + stride - 1) // stride for start, limit, stride in zip(starts, limits, strides)]
     return emit.slice(op.operand, starts, refined(sizes, op.result.type), strides)
 

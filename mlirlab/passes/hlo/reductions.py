@@ -89,9 +89,8 @@ def lower_select_and_scatter(op: hlo.SelectAndScatter, emit: Emitter) -> Value:
     starts = [emit.filled(counts, number) for number in nothing]
     chosen = _slide(emit, op.window, [op.operand, places], nothing, starts, select)[1]
     flat = emit.filled([math.prod(sizes)], convert(emit.extract(op.init_value), op.result.type.element))
-    return reshape(
-        emit, scatter(emit, [flat], [op.source], lambda at: [emit.extract(chosen, at)], op.scatter)[0], sizes
-    )
+    (scattered,) = scatter(emit, [flat], [op.source], lambda at: [emit.extract(chosen, at)], op.scatter)
+    return reshape(emit, scattered, sizes)
 
 
 @lowering

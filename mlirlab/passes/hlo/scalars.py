@@ -96,9 +96,9 @@ def _minimum(a: Number, b: Number) -> Number:
 def _safe_divisor(a: Number, b: Number) -> Number:
     """arith leaves x / 0 and MIN / -1 undefined. Dividing by 1 instead is already right for the second."""
     traps = b.equals(0)
-    return (traps if is_unsigned(a.element) else traps | a.equals(integer_range(a.element)[0]) & b.equals(-1)).choose(
-        1, b
-    )
+    if not is_unsigned(a.element):
+        traps |= a.equals(integer_range(a.element)[0]) & b.equals(-1)
+    return traps.choose(1, b)
 
 
 def _divide(a: Number, b: Number) -> Number:
@@ -132,9 +132,9 @@ def _shift(name: str, value: Number, amount: Number) -> Number:
 
 
 def _abs(x: Number) -> Number:
-    return (
-        x if is_unsigned(x.element) else x.apply({FLOAT: "math.absf", COMPLEX: "complex.abs"}.get(x.kind, "math.absi"))
-    )
+    if is_unsigned(x.element):
+        return x
+    return x.apply({FLOAT: "math.absf", COMPLEX: "complex.abs"}.get(x.kind, "math.absi"))
 
 
 def _negate(x: Number) -> Number:

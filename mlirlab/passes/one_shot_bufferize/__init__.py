@@ -13,7 +13,7 @@ from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Function, Op
 from mlirlab.passes.common.symbols import names_mentioned_by
 from mlirlab.passes.one_shot_bufferize.analysis import Analysis
-from mlirlab.passes.one_shot_bufferize.destinations import PATTERNS
+from mlirlab.passes.one_shot_bufferize.destinations import DESTINATION_PATTERNS
 from mlirlab.passes.one_shot_bufferize.rewriting import Rewriter
 from mlirlab.passes.one_shot_bufferize.roles import Roles
 from mlirlab.passes.registry import compiler_pass
@@ -27,7 +27,7 @@ def one_shot_bufferize(module: ModuleOp, journal: Journal, bufferize_function_bo
     Functions still take and return tensors, unless `bufferize-function-boundaries` is set. Either way their
     arguments are never written. An op with no form on memrefs stays on tensors. Buffers are not freed.
     """
-    apply_patterns(module, PATTERNS, journal)
+    apply_patterns(module, DESTINATION_PATTERNS, journal)
     roles = Roles(_only_called(module) if bufferize_function_boundaries else set())
     rewriter = Rewriter(Analysis(module.body, roles), journal)
     rewriter.rewrite(module.body)

@@ -188,9 +188,8 @@ class Analysis:
 
     def _in_step(self, op: Op, read: int, written: int) -> bool:
         """Whether each element is read only by the iteration that then writes it."""
-        if not isinstance(op, linalg.Structured) or self._place(op.operands[read]) is not self._place(
-            op.operands[written]
-        ):
+        is_same_memory = self._place(op.operands[read]) is self._place(op.operands[written])
+        if not (isinstance(op, linalg.Structured) and is_same_memory):
             return False
         return op.maps[read] == op.maps[written] and op.maps[written].is_permutation
 
@@ -208,7 +207,7 @@ class Analysis:
     def _is_window(self, place: Place, insert: SliceInsertion) -> bool:
         return place.parent is self._place(insert.dest) and place.window == _window(insert)
 
-    # Each kind of op.
+    # Regions and blocks, then a method for each `Role`, found by its name.
 
     def _region(self, region: Region) -> None:
         if len(region.blocks) == 1:

@@ -65,7 +65,8 @@ class Buffers:
         if (table, contents) not in self._globals:
             if table not in self._symbols:
                 self._symbols[table] = set(table.symbols())
-            name = stem = re.sub(r"[<>]", "", f"__constant_{''.join(f'{size}x' for size in type.shape)}{type.element}")
+            shape = "x".join(map(str, (*type.shape, type.element)))
+            name = stem = "__constant_" + re.sub(r"[<>]", "", shape)
             while name in self._symbols[table]:
                 name = f"{stem}_{next(self._numbers)}"
             self._symbols[table].add(name)

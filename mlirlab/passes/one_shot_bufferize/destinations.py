@@ -139,7 +139,7 @@ def _on_plain_tensors(original: Pattern) -> Pattern:
     return original._replace(rewrite=rewrite)
 
 
-PATTERNS = [
+DESTINATION_PATTERNS = [
     _on_plain_tensors(original)
     for original in (
         splat_to_fill,

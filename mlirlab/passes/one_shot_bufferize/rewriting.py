@@ -10,6 +10,7 @@ from mlirlab.dialects.memref.layouts import Layout, any_layout
 from mlirlab.dialects.memref.reshapes import is_collapsible
 from mlirlab.dialects.memref.views import subview_type
 from mlirlab.ir import CONSTANT, TERMINATOR, FunctionType, Op, Region, Value, index
+from mlirlab.passes.common.edits import keep_only
 from mlirlab.passes.one_shot_bufferize.analysis import Analysis
 from mlirlab.passes.one_shot_bufferize.buffers import Buffers, allocate, allocate_like, builder_for, copy_of
 from mlirlab.passes.one_shot_bufferize.roles import (
@@ -95,9 +96,7 @@ class Rewriter:
         """Take tensors out of a list of results or block arguments. They lie in these buffers, by position."""
         for position, buffer in buffers.items():
             self.buffers[values[position]] = buffer
-        values[:] = [value for value in values if value.index not in buffers]
-        for position, value in enumerate(values):
-            value.index = position
+        keep_only(values, set(range(len(values))) - buffers.keys())
 
     def _finish(self, op: Op, *buffers: Value) -> None:
         for result, buffer in zip(op.results, buffers):
@@ -108,7 +107,7 @@ class Rewriter:
         for region in op.regions:
             self.rewrite(region)
 
-    # Each kind of op.
+    # A method for each `Role`, found by its name.
 
     def _new(self, op: Any) -> None:
         if isinstance(op, func.Call):

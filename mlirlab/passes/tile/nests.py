@@ -45,8 +45,8 @@ def tile_op(
     # Only loops that visit each output element once can be parallel, or have the output's start values fused in.
     independent = [loop for loop in plan.sizes if loop not in plan.ordered]
     leading = list(takewhile(independent.__contains__, plan.sizes))
-    first = independent if forall else leading if fuse else []
-    outer = {loop: plan.sizes[loop] for loop in first}
+    first = independent if forall else leading
+    outer = {loop: plan.sizes[loop] for loop in first} if forall or fuse else {}
     inner = {loop: size for loop, size in plan.sizes.items() if loop not in outer}
     loops: list[Op] = []
     for level in filter(None, (outer, inner)):
@@ -63,7 +63,7 @@ def tile_span(build: Builder, start: Value, size: int, extent: tensor.Size, dept
     return Span(start, size, frozenset([depth]))
 
 
-def start_chain(op: linalg.Structured, position: int, loops: Sequence[int]) -> list[linalg.Structured]:
+def _start_chain(op: linalg.Structured, position: int, loops: Sequence[int]) -> list[linalg.Structured]:
     """The ops that write one output before `op` does and that can do so tile by tile, latest first."""
     map, value = op.output_maps[position], op.inits[position]
     window: Any = {axis: None for axis, loop in enumerate(map.plain_dims) if loop in loops}
@@ -77,7 +77,7 @@ def start_chain(op: linalg.Structured, position: int, loops: Sequence[int]) -> l
     return chain
 
 
-def tile_chain(cutter: Cutter, chain: Sequence[Any], start: Value, window: Spans, build: Builder) -> Value:
+def _tile_chain(cutter: Cutter, chain: Sequence[Any], start: Value, window: Spans, build: Builder) -> Value:
     for maker in reversed(chain):
         start = cutter.tile(maker, loops_behind(maker, maker.result, window) or {}, build, [start]).result
     return start
@@ -131,14 +131,14 @@ def _tile_level(
     op: linalg.Structured, sizes: dict[int, int], nest_type: Any, fusing: Journal | None, fuse_starts: bool
 ) -> tuple[list[Op], linalg.Structured]:
     before = Builder.before(op)
-    chains = [start_chain(op, k, list(sizes)) if fuse_starts else [] for k in range(len(op.results))]
+    chains = [_start_chain(op, k, list(sizes)) if fuse_starts else [] for k in range(len(op.results))]
     starts = [chain[-1].inits[0] if chain else init for chain, init in zip(chains, op.inits)]
     nest = nest_type(before, list(sizes.values()), [loop_size(before, op, loop) for loop in sizes], starts)
     cutter, build, loops = Cutter(nest.builders, fusing), nest.builders[-1], dict(zip(sizes, nest.spans))
     windows = [cutter.window(op, len(op.inputs) + k, loops) for k in range(len(op.results))]
     fields = [window_fields(build, output, window) for output, window in zip(nest.outputs, windows)]
     inits = [
-        tile_chain(cutter, chain, build(tensor.ExtractSlice, output, *at), window, build)
+        _tile_chain(cutter, chain, build(tensor.ExtractSlice, output, *at), window, build)
         for chain, output, at, window in zip(chains, nest.outputs, fields, windows)
     ]
     tile = cutter.tile(op, loops, build, inits)

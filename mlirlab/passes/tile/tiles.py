@@ -104,9 +104,7 @@ class Cutter:
             slices = [user for result in producer.results for user in result.users if user in self.windows]
             if producer.block is not home or not slices:
                 continue
-            plans = {
-                user: loops_behind(producer, user.operands[0], self.windows[user]) for user in dict.fromkeys(slices)
-            }
+            plans = {user: loops_behind(producer, user.operands[0], self.windows[user]) for user in slices}
             if self._is_worth_fusing(producer, plans):
                 self._fuse(producer, plans)
 

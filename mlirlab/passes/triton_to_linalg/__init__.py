@@ -3,12 +3,11 @@
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.passes.cse import cse
 from mlirlab.passes.registry import compiler_pass
+from mlirlab.passes.triton_to_linalg import tensors, uniform
 from mlirlab.passes.triton_to_linalg.accesses import lower_accesses
 from mlirlab.passes.triton_to_linalg.functions import add_grid_arguments, triton_functions
 from mlirlab.passes.triton_to_linalg.pointers import split_pointers
-from mlirlab.passes.triton_to_linalg.tensors import TENSOR_PATTERNS
-from mlirlab.passes.triton_to_linalg.uniform import UNIFORM_PATTERNS
-from mlirlab.rewrite import Journal, apply_patterns
+from mlirlab.rewrite import Journal, apply_patterns, patterns_in
 
 
 @compiler_pass("triton-to-linalg")
@@ -22,9 +21,9 @@ def triton_to_linalg(module: ModuleOp, journal: Journal) -> None:
     functions = add_grid_arguments(triton_functions(module), journal)
     split_pointers(functions, journal)
     for function in functions:
-        apply_patterns(function, UNIFORM_PATTERNS, journal)
+        apply_patterns(function, patterns_in(uniform), journal)
         lower_accesses(function, journal)
-        apply_patterns(function, TENSOR_PATTERNS, journal)
+        apply_patterns(function, patterns_in(tensors), journal)
         for op in function.walk():
             op.require(not op.name.startswith("tt."), "triton-to-linalg cannot lower this op")
     if functions:

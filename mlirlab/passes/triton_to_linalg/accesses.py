@@ -5,10 +5,11 @@ from typing import Any
 
 from mlirlab.dialects import arith, linalg, memref, scf, tensor, tt
 from mlirlab.dialects.tensor import Size, size_value
-from mlirlab.ir import AffineMap, FloatType, Function, MemRefType, Op, Type, Value, element_of, index, like, shape_of
+from mlirlab.ir import AffineMap, FloatType, Function, MemRefType, Op, Type, Value, element_of, like, shape_of
 from mlirlab.ir.types import IntegerType
+from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.triton_to_linalg.pointers import parts_of
-from mlirlab.passes.triton_to_linalg.strides import Box, Sizes, Strided, find_strides
+from mlirlab.passes.triton_to_linalg.strides import Box, SizeArithmetic, Strided, find_strides
 from mlirlab.passes.triton_to_linalg.uniform import scalar_of
 from mlirlab.rewrite import Builder, Journal, replace
 
@@ -55,21 +56,6 @@ def _where(build: Builder, condition: Value | None, then: Callable[[Builder], An
     return build.op(scf.If, condition, types=[value.type for value in otherwise], **regions).results
 
 
-def _for_each_lane(
-    build: Builder, shape: Sequence[int], carried: Sequence[Value], body: Callable[..., Any], *outer: Value
-) -> list[Value]:
-    """A nest of loops around `body(build, indices, *carried)`."""
-    if not shape:
-        return body(build, outer, *carried)
-
-    def inner(build: Builder, position: Value, *carried: Value) -> list[Value]:
-        return _for_each_lane(build, shape[1:], carried, body, *outer, position)
-
-    bounds = [arith.constant(build, bound) for bound in (0, shape[0], 1)]
-    region = build.region([index, *(value.type for value in carried)], inner, scf.Yield)
-    return build.op(scf.For, *bounds, carried, body=region).results
-
-
 class _Lowering:
     """The ways to build one access. Each returns the values that replace its results."""
 
@@ -87,7 +73,7 @@ class _Lowering:
         return build(memref.ReinterpretCast, self.base, [spelled(offset, 0)], sizes, strides)
 
     def _window(self, box: Box) -> tuple[Sequence[Size], ...]:
-        sizes = Sizes(self.build)
+        sizes = SizeArithmetic(self.build)
         counts = [high if low == 0 else sizes.greatest(sizes.subtract(high, low), 0) for low, high in zip(*box)]
         lows = [0 if count == 0 else low for low, count in zip(box.lows, counts)]
         return lows, counts, [1] * len(counts)
@@ -95,7 +81,9 @@ class _Lowering:
     def _other(self) -> Value:
         """What lanes that are masked off give: a scalar if they all give the same."""
         other = getattr(self.op, "other", None)
-        return scalar_of(other) or other if other else arith.constant(self.build, 0, self.element)
+        if other is None:
+            return arith.constant(self.build, 0, self.element)
+        return scalar_of(other) or other
 
     def _materialize(self, value: Value, destination: Value) -> None:
         self.build.op("bufferization.materialize_in_destination", value, destination, types=[], writable=True)
@@ -149,9 +137,9 @@ class _Lowering:
         results = [self._other()] if self.op.results else []
         if results and self.shape:
             results = [linalg.filled(self.build, self.shape, results[0])]
-        return _for_each_lane(self.build, self.shape, results, self._one_lane)
+        return list(loop_nest(self.build, [(0, size, 1) for size in self.shape], self._one_lane, results))
 
-    def _one_lane(self, build: Builder, indices: Sequence[Value], *results: Value) -> list[Value]:
+    def _one_lane(self, build: Builder, indices: Sequence[Value], results: Sequence[Value]) -> list[Value]:
         def lane(build: Builder, value: Value) -> Value:
             return scalar_of(value) or build(tensor.Extract, value, indices)
 
@@ -159,9 +147,8 @@ class _Lowering:
             cell, at = self._view(build, lane(build, self.offsets), [1], [1]), [arith.constant(build, 0)]
             old: Any = _reinterpreted(build, build(memref.Load, cell, at), self.element) if results else None
             if hasattr(self.op, "value"):
-                operands = (
-                    lane(build, getattr(self.op, name)) for name in ("expected", "value") if hasattr(self.op, name)
-                )
+                names = [name for name in ("expected", "value") if hasattr(self.op, name)]
+                operands = [lane(build, getattr(self.op, name)) for name in names]
                 new = _new_value(build, self.op, old, *operands)
                 build.op(memref.Store, value=_reinterpreted(build, new, self.stored), memref=cell, indices=at)
             return [build(tensor.Insert, old, result, indices) if indices else old for result in results]

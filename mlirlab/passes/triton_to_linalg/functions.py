@@ -8,6 +8,7 @@ from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.functions import Calling
 from mlirlab.ir import Dictionary, Function, FunctionType, Op, Type, i32
 from mlirlab.ir.dominance import reverse_postorder
+from mlirlab.passes.common.edits import erase_unreachable
 from mlirlab.rewrite import Builder, Journal, replace
 from mlirlab.runtime.launch import GRID_ARGUMENTS
 
@@ -47,11 +48,13 @@ def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Func
     for function in functions:
         function.require(not function.is_external, "triton-to-linalg needs the body of each Triton function")
         journal.match(function, "add_grid_arguments", "The grid's sizes and the program's ids become arguments.")
-        _erase_unreachable_blocks(function)
+        erase_unreachable(function.body)  # Triton's front end leaves a block after each `return`
+        function.body.blocks = reverse_postorder(function.body)  # later steps need definitions before their uses
         grid = [function.body.entry.add_arg(i32, name) for name in _NAMES]
         for op in list(function.body.walk()):
             if isinstance(op, tt.GridQuery):
-                replace(op, [grid[op.dim + 3 * isinstance(op, tt.GetProgramId)]])
+                queried = grid[3:] if isinstance(op, tt.GetProgramId) else grid[:3]
+                replace(op, [queried[op.dim]])
             elif isinstance(op, tt.Return):
                 replace(op, rebuilt(op, [], func.Return).results)
             elif isinstance(op, Calling):
@@ -59,15 +62,6 @@ def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Func
                 types = [result.type for result in op.results]
                 replace(op, rebuilt(op, types, func.Call, arguments=arguments, arg_attrs=None).results)
     return list(map(_as_func, functions))
-
-
-def _erase_unreachable_blocks(function: Function) -> None:
-    """Triton's front end leaves one after each `return`."""
-    reachable = reverse_postorder(function.body)
-    for block in set(function.body.blocks).difference(reachable):
-        for op in block:
-            op.erase()
-    function.body.blocks = reachable
 
 
 def _as_func(function: Function) -> Function:

@@ -37,6 +37,7 @@ from mlirlab.rewrite import Builder, Journal, replace
 
 _CARRIERS = (scf.For, scf.If, scf.While, scf.Condition, scf.ExecuteRegion, scf.IndexSwitch, Yielding, func.Call)
 _BRANCHES = (cf.Branch, cf.CondBranch)
+_NO_TABLES = "triton-to-linalg needs to know which memref a pointer points into, so it cannot be kept in memory"
 
 
 def is_pointer(value: Value) -> bool:
@@ -100,9 +101,6 @@ def _split_arguments(block: Block, from_python: bool) -> None:
             parts = [block.add_arg(type) for type in types]
         parts[0].written_at = old.written_at
         old.replace_with(_joined(build, parts, old.type))
-
-
-_NO_TABLES = "triton-to-linalg needs to know which memref a pointer points into, so it cannot be kept in memory"
 
 
 def _describe(build: Builder, array: Value, unranked: Type) -> list[Value]:

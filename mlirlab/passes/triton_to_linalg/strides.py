@@ -27,7 +27,7 @@ class Box(NamedTuple):
     highs: tuple[Size, ...]
 
 
-class Sizes:
+class SizeArithmetic:
     """Arithmetic on ints and index values, which builds an op only where it must."""
 
     def __init__(self, build: Builder) -> None:
@@ -63,7 +63,7 @@ def find_strides(function: Function) -> dict[Value, Any]:
     known: dict[Value, Any] = {}
     for op in list(function.walk()):
         if len(op.results) == 1 and isinstance(op.result.type, TensorType) and op.result.type.rank:
-            element, sizes = op.result.type.element, Sizes(Builder.after(op))
+            element, sizes = op.result.type.element, SizeArithmetic(Builder.after(op))
             operands = [known.get(operand) for operand in op.operands]
             if None in operands and not isinstance(op, tt.Splat):
                 continue
@@ -90,7 +90,7 @@ def _termwise(function: Callable[[Size, Size], Size], lhs: Strided, rhs: Strided
     return Strided(function(lhs.offset, rhs.offset), tuple(map(function, lhs.strides, rhs.strides)))
 
 
-def _strided(op: Op, operands: list[Any], sizes: Sizes) -> Strided | None:
+def _strided(op: Op, operands: list[Any], sizes: SizeArithmetic) -> Strided | None:
     if any(isinstance(operand, Box) for operand in operands):
         return None
     match op:
@@ -115,7 +115,7 @@ def _strided(op: Op, operands: list[Any], sizes: Sizes) -> Strided | None:
     return None
 
 
-def _box(op: Op, operands: list[Any], sizes: Sizes) -> Box | None:
+def _box(op: Op, operands: list[Any], sizes: SizeArithmetic) -> Box | None:
     shape = op.result.type.shape
     match op:
         case tt.Splat():
@@ -125,12 +125,7 @@ def _box(op: Op, operands: list[Any], sizes: Sizes) -> Box | None:
         case arith.CmpI() if isinstance(operands[0], Strided):
             return _compared(op.predicate, operands[0], operands[1], shape, sizes)
         case arith.AndI():
-            lhs, rhs = operands
-            lows = (b if a == 0 else a if b == 0 else sizes.greatest(a, b) for a, b in zip(lhs.lows, rhs.lows))
-            highs = (
-                b if a == n else a if b == n else sizes.least(a, b) for a, b, n in zip(lhs.highs, rhs.highs, shape)
-            )
-            return Box(tuple(lows), tuple(highs))
+            return _intersection(operands[0], operands[1], shape, sizes)
         case tt.Broadcast():
             growth = [new // old for old, new in zip(op.source.type.shape, shape)]
             return Box(*(tuple(map(sizes.multiply, bounds, growth)) for bounds in operands[0]))
@@ -140,7 +135,18 @@ def _box(op: Op, operands: list[Any], sizes: Sizes) -> Box | None:
     return None
 
 
-def _compared(predicate: str, lhs: Strided, rhs: Strided, shape: tuple[int, ...], sizes: Sizes) -> Box | None:
+def _intersection(lhs: Box, rhs: Box, shape: tuple[int, ...], sizes: SizeArithmetic) -> Box:
+    def tighter(choose: Callable[[Size, Size], Size], a: Size, b: Size, loosest: int) -> Size:
+        if loosest in (a, b):
+            return b if a == loosest else a
+        return choose(a, b)
+
+    lows = (tighter(sizes.greatest, a, b, 0) for a, b in zip(lhs.lows, rhs.lows))
+    highs = (tighter(sizes.least, a, b, size) for a, b, size in zip(lhs.highs, rhs.highs, shape))
+    return Box(tuple(lows), tuple(highs))
+
+
+def _compared(predicate: str, lhs: Strided, rhs: Strided, shape: tuple[int, ...], sizes: SizeArithmetic) -> Box | None:
     """A comparison is a box if the difference of its sides counts up or down along one dimension."""
     strides = list(map(sizes.subtract, lhs.strides, rhs.strides))
     varying = [dim for dim, stride in enumerate(strides) if stride != 0]

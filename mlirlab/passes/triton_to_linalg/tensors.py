@@ -7,7 +7,7 @@ from mlirlab.dialects import arith, cf, linalg, llvm, scf, tensor, tt
 from mlirlab.dialects.tensor import Size
 from mlirlab.ir import ELEMENTWISE, AffineMap, Op, TensorType, Value, element_of, i1, index, shape_of
 from mlirlab.ir.affine import dim
-from mlirlab.passes.triton_to_linalg.uniform import on_scalars
+from mlirlab.passes.common.edits import on_scalars
 from mlirlab.rewrite import Builder, pattern
 
 
@@ -41,7 +41,7 @@ def _row(build: Builder, value: Value, axis: int, position: int) -> Value:
 def _reshaped(build: Builder, value: Value, type: Any) -> Value:
     if value.type.shape == type.shape:
         return value
-    if value.type.rank != 1 and value.type.rank:
+    if value.type.rank > 1:
         value = build(tensor.CollapseShape, value, reassociation=[range(value.type.rank)])
     if value.type.shape == type.shape:
         return value
@@ -233,26 +233,3 @@ def assert_to_cf(op: tt.Assert, build: Builder) -> Op:
 def erase_gpu_hint(op: tt.Synchronization | llvm.Assume, build: Builder) -> list[Value]:
     """A program is now one thread, so it needs no barrier; nor does it need promises to LLVM."""
     return []
-
-
-TENSOR_PATTERNS = [
-    elementwise_to_generic,
-    expand_scalar_op,
-    splat_to_fill,
-    unsplat_to_extract,
-    range_to_index,
-    reshape_to_regrouping,
-    broadcast_to_generic,
-    trans_to_transpose,
-    join_to_inserts,
-    split_to_slices,
-    cat_to_concat,
-    gather_to_generic,
-    histogram_to_generic,
-    dot_to_matmul,
-    reduce_to_linalg,
-    scan_to_loop,
-    map_to_generic,
-    assert_to_cf,
-    erase_gpu_hint,
-]

@@ -1,9 +1,8 @@
 """Step 3: what is the same in every lane is computed on scalars, so that strides can be seen through loops."""
 
-from typing import Any
-
 from mlirlab.dialects import arith, scf, tt
-from mlirlab.ir import ELEMENTWISE, DenseElements, Op, TensorType, Value, element_of
+from mlirlab.ir import ELEMENTWISE, DenseElements, Op, TensorType, Value
+from mlirlab.passes.common.edits import on_scalars
 from mlirlab.passes.triton_to_linalg.functions import rebuilt
 from mlirlab.rewrite import Builder, pattern
 
@@ -13,14 +12,6 @@ def scalar_of(value: Value) -> Value | None:
     if not isinstance(value.type, TensorType):
         return value
     return value.owner.source if isinstance(value.owner, tt.Splat) else None
-
-
-def on_scalars(build: Builder, op: Op, scalars: dict[Value, Any]) -> list[Value]:
-    """The results of an elementwise op, built again with a scalar in place of each tensor."""
-    results = build.clone(op, dict(scalars)).results
-    for result in results:
-        result.type, result.name = element_of(result.type), None
-    return results
 
 
 @pattern
@@ -94,6 +85,3 @@ def carry_only_the_distance(loop: scf.For, build: Builder) -> list[Value] | None
     results = list(rebuilt(loop, [init.type for init in inits], inits=inits).results)
     results.insert(position, moved(build, results.pop()) if steps else start)
     return results
-
-
-UNIFORM_PATTERNS = [constant_to_splat, elementwise_of_splats, reshape_of_splat, carry_only_the_distance]

@@ -1,0 +1,34 @@
+"""Small changes to ops and regions."""
+
+from collections.abc import Container
+from typing import Any
+
+from mlirlab.ir import Op, Region, Value, element_of
+from mlirlab.ir.dominance import reverse_postorder
+from mlirlab.rewrite import Builder
+
+
+def keep_only(values: list[Value], positions: Container[int]) -> None:
+    """Shorten a list of results or block arguments in place."""
+    values[:] = [value for value in values if value.index in positions]
+    for position, value in enumerate(values):
+        value.index = position
+
+
+def erase_unreachable(region: Region) -> bool:
+    """Returns whether there was a block that no path leads to."""
+    reachable = set(reverse_postorder(region))
+    unreachable = [block for block in region.blocks if block not in reachable]
+    for block in unreachable:
+        for op in block:
+            op.erase()
+    region.blocks = [block for block in region.blocks if block in reachable]
+    return bool(unreachable)
+
+
+def on_scalars(build: Builder, op: Op, scalars: dict[Value, Any]) -> list[Value]:
+    """The results of an elementwise op, built again with a scalar in place of each tensor."""
+    results = build.clone(op, dict(scalars)).results
+    for result in results:
+        result.type, result.name = element_of(result.type), None
+    return results
