@@ -1,4 +1,4 @@
-"""Reads a program or a log from a file, however it was saved."""
+"""Reads a program or a log from a file, which may be gzipped."""
 
 import gzip
 import zlib
@@ -9,7 +9,6 @@ from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
 
 _GZIP, _BYTECODE = b"\x1f\x8b", b"ML\xefR"
-_UTF_16 = (b"\xff\xfe", b"\xfe\xff")  # what PowerShell's > writes
 
 
 def read_text(path: str | PathLike[str]) -> str:
@@ -25,7 +24,9 @@ def read_stream(file: Any, name: str) -> str:
     data = _read_capped(gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP else file, name)
     if data.startswith(_BYTECODE):
         raise MLIRError(f"cannot read {name}: it is MLIR bytecode", hint="print it as text first, as with mlir-opt")
-    return data.decode("utf-16" if data.startswith(_UTF_16) else "utf-8-sig", errors="replace")
+    if b"\0" in data[:8]:
+        raise MLIRError(f"cannot read {name}: it is not UTF-8 text", hint="save it as UTF-8; PowerShell's > may not")
+    return data.decode("utf-8-sig", errors="replace")
 
 
 def _read_capped(file: Any, name: str) -> bytearray:

@@ -108,7 +108,9 @@ def test_dumps_are_parsed_on_demand_and_identical_ones_once(monkeypatch):
     assert all(snapshot.module for snapshot in log) and len(calls) == 2
 
 
-@pytest.mark.parametrize("encode", [gzip.compress, lambda data: data.decode().replace("\n", "\r\n").encode("utf-16")])
+@pytest.mark.parametrize(
+    "encode", [gzip.compress, lambda data: data.decode().replace("\n", "\r\n").encode("utf-8-sig")]
+)
 def test_files_as_people_save_them(tmp_path, encode):
     (tmp_path / "log").write_bytes(encode((dump("A", ADD) + dump("B", MULTIPLY)).encode()))
     assert [snapshot.text for snapshot in mlirlab.load_log(tmp_path / "log")] == [ADD, MULTIPLY]

@@ -16,7 +16,6 @@ WAYS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "a comment in latin-1": lambda text: text.encode().replace("déjà".encode(), "déjà".encode("latin-1")),
     "tabs": lambda text: text.replace("  ", "\t").encode(),
     "trailing blanks": lambda text: text.replace("\n", " \t \n").encode(),
@@ -45,3 +44,9 @@ def test_bytecode_is_named(tmp_path):
     (tmp_path / "program").write_bytes(b"ML\xefR\x0dMLIR22")
     with pytest.raises(mlirlab.MLIRError, match="bytecode"):
         mlirlab.load(tmp_path / "program")
+
+
+def test_another_encoding_is_named_as_the_cause(tmp_path):
+    (tmp_path / "wide.mlir").write_text("module {}", encoding="utf-16")
+    with pytest.raises(mlirlab.MLIRError, match="not UTF-8"):
+        mlirlab.load(tmp_path / "wide.mlir")
