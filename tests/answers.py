@@ -23,7 +23,7 @@ MISTAKES = {
     "gcd": ("#0", "#1", "is 0, not"),
     "collatz-blocks": ("test(%n, %zero", "test(%n, %one", "is 1, not 0"),
     "add-bias": ("-> (j)", "-> (i)", "differ"),
-    "row-max": ("maximumf", "maxnumf", "not nan"),
+    "row-max": ("maximumf", "maxnumf", "tensor<1x1xf32> = [[nan]]"),
     "pairwise-distances": ("yield %next", "yield %square", "element [0, 0] is"),
     "weighted-bag": ("outs(%init", "outs(%empty", "undefined contents"),
     "cell-state": ("tanh %g", "logistic %g", "differ"),

@@ -11,7 +11,7 @@ from mlirlab.views.diagnostics import diagnostic_html
 from mlirlab.views.highlight import highlight, inline
 from mlirlab.views.values import number_text
 
-_ROWS, _COLUMNS, _LISTING_CHARACTERS = 6, 8, 20_000
+_ROWS, _COLUMNS, _LISTING_CHARACTERS = 8, 12, 20_000
 
 
 def feedback_html(exercise: Exercise, findings: Sequence[Finding]) -> str:

@@ -1,6 +1,7 @@
 """Seeded inputs with awkward shapes and values. The small ones hold round numbers, to be checked by hand."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import DYNAMIC, ScalarType, Type
+from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.types import element_of
 from mlirlab.syntax.attributes import AttributeReader
 
@@ -16,22 +18,26 @@ Inputs = Callable[[np.random.Generator], Iterable[Iterable[Any]]]
 
 SIZES = (0, 1, 2, 3, 5, 8, 13, 19)
 _FEWEST_CALLS = 60
+_ODD_FLOATS = (np.nan, np.inf, -np.inf, -0.0)
 
 
 def sample(*types: str, sizes: Sequence[int] = SIZES, extremes: bool = False) -> Inputs:
     """An argument for each of `types`, such as "MxKxf32", "4xi32" or "f32". Equal capital letters get equal sizes.
 
-    With `extremes`, a third of the calls hold NaN, infinities, -0.0, or the least and greatest integers.
+    With `extremes`, each shape also comes with NaN, each infinity and -0.0, or the least and greatest integers.
     """
     layouts = [_layout(text) for text in types]
     names = sorted({size for shape, _ in layouts for size in shape if isinstance(size, str)})
 
+    draws: list[Callable[..., np.ndarray]] = [_round, _ordinary, _round]
+    draws += [partial(_extreme, which=which) for which in range(len(_ODD_FLOATS))] if extremes else []
+
     def inputs(rng: np.random.Generator) -> Iterator[list[Any]]:
         choices = _choose_sizes(len(names), sizes, rng)
-        for _, chosen in product(range(-(-_FEWEST_CALLS // (3 * len(choices)))), choices):
+        repeats = ceil_div(_FEWEST_CALLS, 3 * len(choices))
+        for _, chosen, draw in product(range(repeats), choices, draws):
             bound: dict[Any, int] = dict(zip(names, chosen))
-            for draw in (_round, _ordinary, _extreme if extremes else _round):
-                yield [draw(rng, [bound.get(size, size) for size in shape], dtype)[()] for shape, dtype in layouts]
+            yield [draw(rng, [bound.get(size, size) for size in shape], dtype)[()] for shape, dtype in layouts]
 
     return inputs
 
@@ -66,7 +72,7 @@ def _choose_sizes(count: int, sizes: Sequence[int], rng: np.random.Generator) ->
 
 
 def _round(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
-    return rng.integers(0 if dtype.kind in "ub" else -4, 2 if dtype.kind == "b" else 6, shape).astype(dtype)
+    return np.array(rng.integers(0 if dtype.kind in "ub" else -4, 2 if dtype.kind == "b" else 6, shape), dtype)
 
 
 def _ordinary(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
@@ -75,11 +81,10 @@ def _ordinary(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype) -
     return np.asarray(rng.integers(-99, 100, shape) if dtype.kind in "iu" else rng.normal(0, 2, shape)).astype(dtype)
 
 
-def _extreme(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
-    if dtype.kind == "b":
-        return _round(rng, shape, dtype)
-    odd = [np.iinfo(dtype).min, np.iinfo(dtype).max] if dtype.kind in "iu" else [np.nan, np.inf, -np.inf, -0.0]
+def _extreme(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype, which: int) -> np.ndarray:
+    """Round numbers, with one odd value among them."""
     values = _round(rng, shape, dtype)
-    return np.where(
-        rng.random(shape) < (0.8 if values.size == 1 else 0.3), rng.choice(np.array(odd, dtype), shape), values
-    )
+    if values.size and dtype.kind != "b" and (len(shape) or rng.random() < 0.7):  # or no scalar would be ordinary
+        odd = (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else _ODD_FLOATS
+        values.flat[rng.integers(values.size)] = odd[which % len(odd)]
+    return values

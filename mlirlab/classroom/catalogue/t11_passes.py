@@ -98,6 +98,7 @@ EXERCISES = [
             Trial("Rewrites `x / -0.125` in `f64`", with_constant("arith.divf", -0.125, "f64"), *_MULTIPLIES),
             Trial("Keeps every bit of `x / 3`", with_constant("arith.divf", 3.0, "f32")),
             Trial("Keeps every bit of `x / 10`", with_constant("arith.divf", 10.0, "f64")),
+            Trial("Keeps every bit of `x / 2**-140`", with_constant("arith.divf", 2.0**-140, "f32")),
             Trial("Keeps the meaning of `x / 0`", with_constant("arith.divf", 0.0, "f32")),
             Trial("Keeps the meaning of `4 / x`", with_constant("arith.divf", 4.0, "f32", constant_first=True)),
         ],
@@ -106,6 +107,7 @@ EXERCISES = [
         hints=[
             "A third has no exact binary form, so `x * (1 / 3)` rounds twice. Which reciprocals are exact?",
             "`math.frexp(c)` gives a fraction and an exponent. For a power of two, the fraction is 0.5 or -0.5.",
+            "The reciprocal of a tiny power of two may be too large for its type.",
         ],
     ),
     WritePattern(
