@@ -33,6 +33,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.arguments import Mismatch, as_buffer, random_value, to_runtime
+from mlirlab.runtime.numerics import same
 from mlirlab.runtime.run import Run
 from mlirlab.syntax import OpState
 
@@ -245,7 +246,7 @@ class DispatchWorkloadOrdinal(Op):
         return index
 
     def semantics(self) -> Kernel:
-        return lambda operand: operand
+        return same
 
 
 class Reinterpreting(Op):

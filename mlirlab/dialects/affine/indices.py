@@ -83,7 +83,7 @@ class Apply(Evaluating):
 
 
 class MixedRadix(Op):
-    """Treats some indices as the digits of one number. The size of the first digit is not needed, so it may lack."""
+    """Treats some indices as the digits of one number. The first digit's size may be left out."""
 
     traits = PURE | MAY_FAIL | LANEWISE
     basis: Mixed

@@ -44,7 +44,10 @@ def _parse_grouped_bounds(parser: Parser, keyword: str) -> tuple[AffineMap, list
     def expression() -> str:
         start = parser.start
         while parser.token not in (",", ")", ""):
-            parser.enclosed("(") if parser.token == "(" else parser.advance()
+            if parser.token == "(":
+                parser.enclosed("(")
+            else:
+                parser.advance()
         return parser.code[start : parser.previous_end]
 
     def group() -> list[str]:

@@ -49,7 +49,8 @@ class Cast(Elementwise):
         super().verify()
         self.require_elements(self.result, self.targets)
         self.require_same_shape(self.operand, self.result)
-        if self.grows is not None and not (self.target.width - self.element.width) * (1 if self.grows else -1) > 0:
+        before, after = self.element.width, self.target.width
+        if self.grows is not None and not (after > before if self.grows else after < before):
             raise self.error(f"{self.target} must be {'wider' if self.grows else 'narrower'} than {self.element}")
 
     def kernel(self) -> Kernel:
@@ -208,7 +209,7 @@ class Scaling(Cast):
     def kernel(self) -> Kernel:
         def convert_scaled(value: Any, scale: Any) -> Any:
             exponent_only = (numerics.to_float(scale, f32).view(np.uint32) & 0x7F80_0000).view(np.float32)
-            power = np.maximum(exponent_only, np.float32(2.0**-127)) + 0 * numerics.to_float(scale, f32)
+            power = np.maximum(exponent_only, np.float32(2.0**-127)) + 0 * numerics.to_float(scale, f32)  # NaN stays
             return numerics.to_float(type(self).function(numerics.cast(value, np.float64), power), self.target)
 
         return convert_scaled
@@ -245,6 +246,8 @@ def convert(build: Builder, value: Value, target: Any, is_unsigned: bool = False
         cls = FPToUI if is_unsigned else FPToSI
     elif isinstance(target, FloatType):
         cls = UIToFP if is_unsigned else SIToFP
+    elif source.width > target.width:
+        cls = TruncI
     else:
-        cls = TruncI if source.width > target.width else ExtUI if is_unsigned else ExtSI
+        cls = ExtUI if is_unsigned else ExtSI
     return build(cls, value, type=like(value.type, target))

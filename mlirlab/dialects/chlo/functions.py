@@ -46,7 +46,7 @@ _ALSO_IN_MHLO = ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "sinh", "erf
 
 def _op(family: Any, name: str, doc: str, functions: dict[str, Any], **more: Any) -> Any:
     operands, type = (["%y", "%x"], "tensor<3xf32>") if FLOAT in functions else (["%i", "%j"], "tensor<3xi32>")
-    operands = operands[-1 - (family is BinaryFunction) :]
+    operands = operands if family is BinaryFunction else operands[1:]
     result = "tensor<3xi1>" if "returns" in more else type
     example = with_samples(f"%r = chlo.{name} {', '.join(operands)} : {', '.join([type] * len(operands))} -> {result}")
     spellings = [f"mhlo.{name}"] if name in _ALSO_IN_MHLO else []
@@ -63,10 +63,8 @@ def _polygamma(n: Any, x: Any) -> Any:
 
 
 def _high_product(element: IntegerType) -> Kernel:
-    widen, narrow = (
-        numerics.wrap(IntegerType(2 * element.width, "u" if is_unsigned(element) else "")),
-        numerics.wrap(element),
-    )
+    widen = numerics.wrap(IntegerType(2 * element.width, "u" if is_unsigned(element) else ""))
+    narrow = numerics.wrap(element)
     return lambda lhs, rhs: narrow(widen(lhs) * widen(rhs) >> element.width)
 
 

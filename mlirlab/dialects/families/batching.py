@@ -77,8 +77,11 @@ class _Subscripts:
     def _of(self, value: Value) -> AffineExpr:
         if value not in self.known:
             number = constant_of(value)
-            self.known[value] = symbol(len(self.leaves)) if number is None else as_expr(number)
-            self.leaves += [value] if number is None else []
+            if number is None:
+                self.known[value] = symbol(len(self.leaves))
+                self.leaves.append(value)
+            else:
+                self.known[value] = as_expr(number)
         return self.known[value]
 
     def _applied(self, map: AffineMap, operands: Sequence[Value]) -> list[AffineExpr]:
@@ -90,17 +93,16 @@ class _Subscripts:
             self._applied(op.map, op.inputs) if hasattr(op, "map") else list(map(self._of, op.indices))
             for op in accesses
         ]
-        columns = enumerate(reversed(list(zip(*rows))))
-        return next(
-            (axis for axis, column in columns if len(set(column)) == 1 and self._is_one_to_one(column[0])), None
-        )
+        for axis, column in enumerate(reversed(list(zip(*rows)))):
+            if len(set(column)) == 1 and self._is_one_to_one(column[0]):
+                return axis
+        return None
 
     def _is_one_to_one(self, expr: AffineExpr) -> bool:
         factor = expr.coefficient(0, "s")
         rest = expr - symbol(0) * factor
-        return 0 < abs(factor) < 1 << 32 and not any(
-            self.body.defines(self.leaves[v.position]) for v in rest.variables()
-        )
+        is_invariant = not any(self.body.defines(self.leaves[leaf.position]) for leaf in rest.variables())
+        return is_invariant and 0 < abs(factor) < 1 << 32
 
 
 def _are_apart(memrefs: Sequence[MemRef], written_count: int) -> bool:

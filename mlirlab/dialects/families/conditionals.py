@@ -34,7 +34,8 @@ class Conditional(Op):
 def choose(run: Run, condition: Any, then_region: Kernel, else_region: Kernel | None) -> Sequence[Any]:
     """Run one region. Where the condition differs between lanes, run both, each for its own lanes."""
     if not getattr(condition, "ndim", 0):
-        return then_region() if condition else else_region() if else_region else ()
+        region = then_region if condition else else_region
+        return region() if region else ()
     outer, outcomes = run.active, []
     for region, lanes in ((then_region, condition & outer), (else_region, ~condition & outer)):
         if region and lanes.any():

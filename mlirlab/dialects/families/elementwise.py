@@ -67,9 +67,8 @@ class Elementwise(Op):
         return None
 
     def require_same_shape(self, first: Value, second: Value) -> None:
-        same_kind = type(first.type) is type(second.type) or not any(
-            isinstance(v.type, ShapedType) for v in (first, second)
-        )
+        are_scalars = not isinstance(first.type, ShapedType) and not isinstance(second.type, ShapedType)
+        same_kind = are_scalars or type(first.type) is type(second.type)
         if not same_kind or shape_of(first.type) != shape_of(second.type):
             raise self.error(f"{first.type} and {second.type} must have the same shape")
 

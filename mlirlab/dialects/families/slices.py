@@ -47,11 +47,10 @@ class Windowed(Op):
     def verify_bounds(self, whole: ShapedType) -> None:
         for axis, window in enumerate(zip(static(self.offsets), static(self.sizes), static(self.strides), whole.shape)):
             offset, size, stride, extent = window
-            if (
-                DYNAMIC not in window
-                and size
-                and not 0 <= min(offset, last := offset + (size - 1) * stride) <= max(offset, last) < extent
-            ):
+            if DYNAMIC in window or size == 0:
+                continue
+            last = offset + (size - 1) * stride
+            if not (0 <= offset < extent and 0 <= last < extent):
                 raise self.error(
                     f"along dimension {axis} the slice goes from {offset} to {last}, which is outside {whole}"
                 )

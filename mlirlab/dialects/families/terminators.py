@@ -17,7 +17,8 @@ class Yielding(Op):
 def require_yields(region: Region, types: Iterable[Type]) -> None:
     """Check that each way out of the region hands back these types."""
     parent, expected = region.parent, list(types)
-    for terminator in (block.last for block in region.blocks if not block.successors and not block.last.never_returns):
+    exits = [block.last for block in region.blocks if not block.successors and not block.last.never_returns]
+    for terminator in exits:
         if terminator.has(TERMINATOR) and all(value.type is not UNKNOWN for value in terminator.operands):
             written = terminator.location != parent.location
             notes = [Note(f"to match this {parent.name}", parent.location)] if written else []

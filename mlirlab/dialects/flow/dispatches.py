@@ -110,6 +110,12 @@ class DimmedResults(Directive):
         printer.write(f"-> ({dimmed_types_text(printer, op.results, op.result_dims)})")
 
 
+def _add_missing_count(state: OpState) -> None:
+    """Older generic forms have only the body."""
+    if len(state.regions) == 1:
+        state.regions.append(Region())
+
+
 def verify_count(op: Dispatching, count: Region) -> None:
     if count.blocks:
         wanted = plural(len(count.args), "value")
@@ -142,7 +148,7 @@ class DispatchRegion(Dispatching):
 
     @classmethod
     def upgrade(cls, state: OpState) -> None:
-        state.regions += [Region()] * (len(state.regions) == 1)
+        _add_missing_count(state)
 
     @property
     def kernel(self) -> Region:
@@ -188,9 +194,10 @@ class Launching(Dispatching):
         return [len(self.workload) + tie for tie in set(self.ties) - {UNTIED}]
 
     def owns(self, value: Value, is_overwritten: Callable[[Value], bool]) -> bool:
-        return value.owner is self and (
-            self.ties[value.index] == UNTIED or self.ties.count(self.ties[value.index]) == 1
-        )
+        if value.owner is not self:
+            return False
+        tie = self.ties[value.index]
+        return tie == UNTIED or self.ties.count(tie) == 1
 
     def verify(self) -> None:
         require_dims(self, self.arguments, self.argument_dims)
@@ -225,8 +232,12 @@ class Launching(Dispatching):
             for type, tie, dims in zip(types, ties, dims_of_each(types, result_dims)):
                 if tie == UNTIED:
                     storage.append(np.full(shape_with(type, dims), undefined(type.element), type.dtype))
-                results.append(storage[-1] if tie == UNTIED else reshaped_with(storage[tie], type, dims))
-            grid = (1, 1, 1) if not is_distributed else count(*workload) if count else _default_grid(workload, sized)
+                    results.append(storage[-1])
+                else:
+                    results.append(reshaped_with(storage[tie], type, dims))
+            grid: Sequence[Any] = (1, 1, 1)
+            if is_distributed:
+                grid = count(*workload) if count else _default_grid(workload, sized)
             _run_grid(run, grid, body, list(map(_as_parameter, storage, parameters)))
             return results
 
@@ -287,7 +298,7 @@ class DispatchWorkgroups(Launching):
 
     @classmethod
     def upgrade(cls, state: OpState) -> None:
-        state.regions += [Region()] * (len(state.regions) == 1)
+        _add_missing_count(state)
 
     @property
     def kernel(self) -> Region:

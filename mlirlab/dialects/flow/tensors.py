@@ -282,9 +282,11 @@ class TensorSlice(Op):
 
     def semantics(self) -> Kernel:
         type = self.result.type
-        return lambda source, _, starts, lengths, dims: reshaped_with(
-            source[_window(starts, lengths, source.shape)], type, dims
-        )
+
+        def take(source: np.ndarray, source_dims: Any, starts: Any, lengths: Any, dims: Any) -> np.ndarray:
+            return reshaped_with(source[_window(starts, lengths, source.shape)], type, dims)
+
+        return take
 
 
 class TiedTarget(Directive):

@@ -69,7 +69,8 @@ def _printer(name: str, inputs: tuple[Type, ...]) -> Callable[..., str] | None:
     if not inputs:
         mark = _PUNCTUATION.get(name.replace("_", "").lower())
         return None if mark is None else lambda: mark
-    (type, *others), found = inputs, _PRINTS_MEMREF.fullmatch(name) or _PRINTS_NUMBER.fullmatch(name)
+    type, *others = inputs
+    found = _PRINTS_MEMREF.fullmatch(name) or _PRINTS_NUMBER.fullmatch(name)
     if others or not found:
         return None
     element = found["element"].lower()

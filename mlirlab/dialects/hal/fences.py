@@ -1,7 +1,6 @@
 """What a synchronous function needs to call its asynchronous twin. Here all work is done at once, so nothing waits."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -51,10 +50,7 @@ class _Synchronizing(Op):
     """
 
     def semantics(self) -> Kernel:
-        def nothing(*operands: Any) -> None:
-            return None
-
-        return nothing
+        return lambda *operands: None
 
 
 @hal.op("devices.get", READS)

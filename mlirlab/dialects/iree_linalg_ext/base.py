@@ -126,9 +126,11 @@ class Updating(DestinationStyle):
             if self.is_on_tensors:
                 return contents
             contents = [new.copy() for new in contents]  # they may be views of memory that will change
-            for init, new in zip(() if self.results else inits, contents):
+            if self.results:
+                return contents
+            for init, new in zip(inits, contents):
                 init[...] = new
-            return contents if self.results else ()
+            return ()
 
         return kernel
 

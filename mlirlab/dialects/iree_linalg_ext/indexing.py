@@ -187,7 +187,7 @@ class MapStore(_Mapping):
         *places, chosen = more[0](*np.indices(source.shape, np.int64, sparse=True))
         places = [part[chosen] for part in places]
         _require_inside(places, result.shape)
-        result[None][(np.zeros(chosen.sum(), int), *places)] = source[chosen]
+        result[None][(np.zeros(chosen.sum(), int), *places)] = source[chosen]  # the new axis lets a 0-d one be indexed
         return [result]
 
 

@@ -96,6 +96,11 @@ class _Selecting(_AlongDimension):
         self.require_body([element, element], [i1])
 
 
+def _with_indices(rows: list[np.ndarray]) -> list[np.ndarray]:
+    """The values and their indices. Where none are given, they count along each row."""
+    return rows if len(rows) == 2 else [*rows, np.indices(rows[0].shape)[-1]]
+
+
 class TopSelecting(_Selecting):
     def check_shapes(self, inputs: Sequence[tuple[int, ...]], inits: Sequence[tuple[int, ...]]) -> None:
         self.require_dimension(self.dimension, len(inputs[0]))
@@ -104,7 +109,8 @@ class TopSelecting(_Selecting):
         require_agree(inits[-1], inits[0], "its second out")
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        old, new = ([*rows, np.indices(rows[0].shape)[-1]][:2] for rows in (self.rows(inits), self.rows(inputs)))
+        (body,) = more
+        old, new = _with_indices(self.rows(inits)), _with_indices(self.rows(inputs))
         values, indices = (np.concatenate(pair, -1) for pair in zip(old, new))
         # Among equals the lower index wins.
         by_index = np.argsort(indices, kind="stable")
@@ -112,7 +118,8 @@ class TopSelecting(_Selecting):
 
         def precedes(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
             """A NaN that the body leaves unordered never displaces a number."""
-            return [more[0](first, second)[0] | ((second != second) & (first == first) & ~more[0](second, first)[0])]
+            (forward,), (backward,) = body(first, second), body(second, first)
+            return [forward | ((second != second) & (first == first) & ~backward)]
 
         return self.picked([values, indices], sorting_order([values], precedes)[..., : old[0].shape[-1]])
 

@@ -43,9 +43,9 @@ class _Affine(Overwriting):
     def verify(self) -> None:
         super().verify()
         first, scale, *zero_point, last = self.elements
-        kinds = {type(first), type(last)}, type(scale), all(isinstance(z, IntegerType) for z in zero_point)
-        wanted = {FloatType, IntegerType}, FloatType, True
-        self.require(kinds == wanted, "it converts between floats and integers, by a float scale and an integer zero")
+        converts = {type(first), type(last)} == {FloatType, IntegerType}
+        fits = converts and isinstance(scale, FloatType) and all(isinstance(zero, IntegerType) for zero in zero_point)
+        self.require(fits, "it converts between floats and integers, by a float scale and an integer zero")
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
         maps, result = self.indexing_maps, np.empty_like(inits[0])

@@ -14,7 +14,7 @@ _POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2)
 
 
 @cache
-def _winograd_matrices() -> tuple[np.ndarray, ...]:
+def _matrices() -> tuple[np.ndarray, ...]:
     """The input, filter and output transforms: polynomial interpolation at `_POINTS` and at infinity."""
     roots = [[other for other in _POINTS if other != point] for point in (*_POINTS, None)]
     inputs = np.array([np.pad(np.poly(some)[::-1], (0, len(_POINTS) - len(some))) for some in roots])
@@ -74,7 +74,8 @@ class WinogradInputTransform(_Winograd):
     ranks = (4, 6)
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        image, (matrix, _, _) = np.moveaxis(inputs[0], 1, 3) if self.channels_first else inputs[0], _winograd_matrices()
+        image = np.moveaxis(inputs[0], 1, 3) if self.channels_first else inputs[0]
+        matrix, _, _ = _matrices()
         size, shape = len(matrix), inits[0].shape
         require_agree(shape, [size, size, image.shape[0], DYNAMIC, DYNAMIC, image.shape[3]], "its out")
         rows, columns = (np.arange(count)[:, None] * _TILE + np.arange(size) for count in shape[3:5])
@@ -89,10 +90,8 @@ class WinogradFilterTransform(_Winograd):
     ranks = (4, 4)
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        filter, (_, matrix, _) = (
-            inputs[0].transpose(2, 3, 1, 0) if self.channels_first else inputs[0],
-            _winograd_matrices(),
-        )
+        filter = inputs[0].transpose(2, 3, 1, 0) if self.channels_first else inputs[0]
+        _, matrix, _ = _matrices()
         require_agree(filter.shape, [_KERNEL, _KERNEL, DYNAMIC, DYNAMIC], "the filter")
         require_agree(inits[0].shape, [len(matrix), len(matrix), *filter.shape[2:]], "its out")
         return [np.einsum("ai,bj,ijcf->abcf", matrix, matrix, filter.astype(np.float64), optimize=True)]
@@ -105,7 +104,7 @@ class WinogradOutputTransform(_Winograd):
     ranks = (6, 4)
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        matrix = _winograd_matrices()[2]
+        _, _, matrix = _matrices()
         require_agree(inputs[0].shape[:2], [matrix.shape[1]] * 2, "a tile")
         batch, rows, columns, channels = inputs[0].shape[2:]
         tiles = np.einsum("ia,jb,abnhwc->nhiwjc", matrix, matrix, inputs[0].astype(np.float64), optimize=True)

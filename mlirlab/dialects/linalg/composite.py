@@ -71,9 +71,9 @@ class Composite(DestinationStyle):
 
 def transposed(build: Builder, source: Value, permutation: Sequence[int], dest: Value | None = None) -> Value:
     """Build a `linalg.transpose`, into a new tensor unless `dest` is given."""
-    dest = dest or tensor.empty(
-        build, [tensor.size_of(build, source, axis) for axis in permutation], source.type.element
-    )
+    if dest is None:
+        sizes = [tensor.size_of(build, source, axis) for axis in permutation]
+        dest = tensor.empty(build, sizes, source.type.element)
     return build(Transpose, [source], [dest], permutation=permutation)
 
 

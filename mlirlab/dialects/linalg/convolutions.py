@@ -121,9 +121,8 @@ _LEGEND = {"n": "batch", "g": "group", "c": "input channel", "f": "output channe
 def _layout_text(line: str) -> str:
     image, window, output = line.lower().split()[:3]
     legend = ", ".join(f"{letter}: {meaning}" for letter, meaning in _LEGEND.items() if letter in line)
-    return f"The image is laid out as {image}, the window as {window} and the output as {output}" + (
-        f" ({legend})." if legend else "."
-    )
+    text = f"The image is laid out as {image}, the window as {window} and the output as {output}"
+    return f"{text} ({legend})." if legend else f"{text}."
 
 
 def _declare_all() -> None:

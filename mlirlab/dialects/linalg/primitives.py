@@ -54,7 +54,8 @@ class WithBody(Structured):
     def _body_of(cls, payload: OpState, state: OpState) -> Region:
         def fill(build: Builder, *elements: Value) -> Value:
             payload.is_generic, payload.types = True, [elements[-1].type]
-            payload.operands = [*elements[-1:] * cls.accumulates, *elements[:-1]]
+            *inputs, output = elements
+            payload.operands = [output, *inputs] if cls.accumulates else inputs
             payload_class: Any = find_op(payload.spelling)
             op: Op = build.insert(payload.create(payload_class))
             return op.result

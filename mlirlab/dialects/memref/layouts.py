@@ -69,7 +69,7 @@ def any_layout(type: MemRefType) -> MemRefType:
 
 
 def allocate(type: MemRefType, sizes: Sequence[Any], symbols: Sequence[Any] = ()) -> MemRef:
-    """New zeros, laid out as `type` says. `symbols` stand for the ?s of its layout; any that lack are chosen."""
+    """New zeros, laid out as `type` says. `symbols` stand for the ?s of its layout; missing ones are chosen."""
     dtype = type.dtype if isinstance(type.element, ScalarType | VectorType) else np.dtype(object)
     if not isinstance(type.layout, StridedLayout):
         return MemRef.allocate(sizes, dtype)

@@ -23,7 +23,8 @@ def is_collapsible(layout: Layout, groups: Groups, certainly: bool = False) -> b
         axes = [axis for axis in group if layout.sizes[axis] != 1]
         for outer, inner in zip(axes, axes[1:]):
             pair = layout.strides[outer], times(layout.sizes[inner], layout.strides[inner])
-            if certainly if DYNAMIC in pair else pair[0] != pair[1]:
+            has_gap = certainly if DYNAMIC in pair else pair[0] != pair[1]
+            if has_gap:
                 return 0 in layout.sizes
     return True
 

@@ -78,8 +78,11 @@ class SubView(Viewing, Windowed):
         axes, written = range(len(self.sizes)), Layout.of_type(self.result.type)
         whole = Layout.of_type(self._type_with(axes))
         units = [axis for axis in axes if whole.sizes[axis] == 1]
-        choices = ([k for k in axes if k not in drop] for drop in combinations(units, len(axes) - len(written.sizes)))
-        return next((kept for kept in choices if follows_from(written, whole.only(kept))), None)
+        for dropped in combinations(units, len(axes) - len(written.sizes)):
+            kept = [axis for axis in axes if axis not in dropped]
+            if follows_from(written, whole.only(kept)):
+                return kept
+        return None
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type

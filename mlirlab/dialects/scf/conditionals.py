@@ -60,10 +60,8 @@ class Cases(Directive):
         state.fields.update(zip(self.names, (cases, regions, parser.region())))
 
     def print(self, printer: Printer, op: Any) -> None:
-        for label, region in (
-            *((f"case {c}", r) for c, r in zip(op.cases, op.case_regions)),
-            ("default", op.default_region),
-        ):
+        labels = [*(f"case {case}" for case in op.cases), "default"]
+        for label, region in zip(labels, [*op.case_regions, op.default_region]):
             printer.newline()
             printer.write(label)
             printer.region(region)

@@ -131,8 +131,7 @@ class ReducePrecision(Unary):
                 size = abs(rounded)
                 size = np.where(size < magnitudes[0], 0, np.where(size >= magnitudes[1], np.inf, size))
                 rounded = np.copysign(size, rounded)
-            return numerics.to_float(
-                np.where(value != value, np.nan if self.mantissa_bits else np.inf, rounded), element
-            )
+            nan = np.nan if self.mantissa_bits else np.inf  # a NaN needs a mantissa bit
+            return numerics.to_float(np.where(value != value, nan, rounded), element)
 
         return reduce

@@ -71,7 +71,7 @@ class Convolving(Contracting):
     def convolve(self, lhs: np.ndarray, rhs: np.ndarray, padding: Any) -> np.ndarray:
         lhs_order, rhs_order, order = self.dimension_numbers.orders
         shape = pick(check_shape(self.convolved(lhs.shape, rhs.shape, padding), lhs.dtype), order)
-        window, rank = self.window(rhs.shape, padding).whole_in_ends(), lhs.ndim
+        window, rank = self.window(rhs.shape, padding).with_idle_ends(), lhs.ndim
         groups = self.feature_group_count * self.batch_group_count
         lhs, rhs = lhs.transpose(lhs_order), np.flip(rhs.transpose(rhs_order), self.reversed_dims)
         if self.batch_group_count > 1:  # side by side, the groups of the batch are groups of features

@@ -26,6 +26,7 @@ from mlirlab.ir import (
     Op,
     Operands,
     Results,
+    ShapedType,
     SymbolName,
     Value,
     verify,
@@ -85,7 +86,9 @@ class CustomCall(Op):
             return None
         if cls.name == "chlo.top_k":
             return cls, {"k": IntKind().read(self.setting("k")), "largest": self.setting("largest") is not False}
-        return (cls, _CHECK_FIELDS.get(target, {})) if target in _CHECK_FIELDS or cls.has(cls, ELEMENTWISE) else None  # type: ignore[arg-type]
+        if target in _CHECK_FIELDS:
+            return cls, _CHECK_FIELDS[target]
+        return (cls, {}) if cls.traits & ELEMENTWISE else None
 
     def stand_in(self, cls: type[Op], fields: dict[str, Any]) -> Any:
         """An op outside the program, with the operand and result types of this one."""
@@ -115,12 +118,9 @@ class CustomCall(Op):
         def call(run: Run, inputs: Sequence[Any]) -> Sequence[Any]:
             outputs = target(self, run, *inputs)
             for array, result in zip(outputs, self.results, strict=True):
-                if hasattr(result.type, "shape") and not (
-                    result.type.admits(array.shape) and array.dtype == result.type.dtype
-                ):
-                    raise MLIRError(
-                        f"it gives {array.dtype} of shape {list(array.shape)}, but the type is {result.type}"
-                    )
+                type = result.type
+                if isinstance(type, ShapedType) and not (type.admits(array.shape) and array.dtype == type.dtype):
+                    raise MLIRError(f"it gives {array.dtype} of shape {list(array.shape)}, but the type is {type}")
             return outputs
 
         return call
@@ -151,7 +151,11 @@ def _approximate_top_k(op: CustomCall, run: Run, array: Any, indices: Any, *init
 def _dynamic_reduce_window(op: Any, run: Run, *inputs: Any) -> Sequence[Any]:
     count, function = len(op.results), op.called()
     sizes, strides, base, own, padding = (part.tolist() for part in inputs[2 * count : 2 * count + 5])
-    window, body = Window.of(op, sizes, strides, padding, base, own), lambda *values: run.call(function, values)
+    window = Window.of(op, sizes, strides, padding, base, own)
+
+    def body(*values: Any) -> Sequence[Any]:
+        return run.call(function, values)
+
     return reduce_window(Combiner(function.body), body, window, inputs[:count], inputs[count : 2 * count])
 
 

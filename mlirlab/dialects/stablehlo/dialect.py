@@ -67,7 +67,7 @@ class TensorOp(Op):
         return not all(isinstance(element_of(value.type), ScalarType) for value in (*self.operands, *self.results))
 
     def infer(self) -> Sequence[Type] | None:
-        if self.results and self.is_quantized or not all(operand.type.ranked for operand in self.operands):
+        if (self.results and self.is_quantized) or not all(operand.type.ranked for operand in self.operands):
             return None
         shapes = self._result_shapes([operand.type.shape for operand in self.operands])
         return [TensorType(shape, element) for shape, element in zip(shapes, self.result_elements())]

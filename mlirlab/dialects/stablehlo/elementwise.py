@@ -118,7 +118,7 @@ class Binary(Elementwise):
 
 def _op(family: Any, name: str, doc: str, functions: dict[str, Any], **more: Any) -> Any:
     operands, element = (("%x", "%y"), "f32") if FLOAT in functions else (("%i", "%j"), "i32")
-    line = f"%r = stablehlo.{name} {', '.join(operands[: 1 + (family is Binary)])} : tensor<3x{element}>"
+    line = f"%r = stablehlo.{name} {', '.join(operands) if family is Binary else operands[0]} : tensor<3x{element}>"
     more.setdefault("example", with_samples(line))
     return stablehlo.member(family, name, doc, COMMUTATIVE if "ufunc" in more else 0, functions=functions, **more)
 
@@ -139,7 +139,7 @@ def _exact(family: Any, name: str, doc: str, functions: dict[str, Any], formula:
     return _op(family, name, doc, functions, is_exact=True, formula=formula, **({"ufunc": ufunc} if ufunc else {}))
 
 
-def _counting(family: Any, name: str, doc: str, function: Any, read: Any = numerics.unsigned) -> Any:
+def _on_bits(family: Any, name: str, doc: str, function: Any, read: Any = numerics.unsigned) -> Any:
     return _op(family, name, doc, {INTEGER: ByType(on_bits(function, read))})
 
 
@@ -163,13 +163,13 @@ Neg = _exact(Unary, "negate", "Negates.", numbers(operator.neg), "-{}")
 Rem = _op(Binary, "remainder", "Has the sign of the dividend.", {INTEGER: arithmetic.integer_remainder, FLOAT: np.fmod})
 Pow = _op(Binary, "power", "Raises to a power.", inexact(np.power, integer=arithmetic.integer_power))
 Atan2 = _op(Binary, "atan2", "The angle of the point (rhs, lhs).", {FLOAT: np.arctan2, COMPLEX: formulas.complex_atan2})
-ShiftLeft = _counting(Binary, "shift_left", "Gives 0 for the width or more.", lambda a, b, _: a << b)
-ShiftRightLogical = _counting(Binary, "shift_right_logical", "Shifts in zeros.", lambda a, b, _: a >> b)
-ShiftRightArithmetic = _counting(
+ShiftLeft = _on_bits(Binary, "shift_left", "Gives 0 for the width or more.", lambda a, b, _: a << b)
+ShiftRightLogical = _on_bits(Binary, "shift_right_logical", "Shifts in zeros.", lambda a, b, _: a >> b)
+ShiftRightArithmetic = _on_bits(
     Binary, "shift_right_arithmetic", "Shifts in the sign bit.", arithmetic.shift_right_arithmetic, numerics.signed
 )
-PopulationCount = _counting(Unary, "popcnt", "Counts the bits that are set.", lambda a, _: np.bitwise_count(a))
-Clz = _counting(Unary, "count_leading_zeros", "Counts the zeros above the highest one.", arithmetic.leading_zeros)
+PopulationCount = _on_bits(Unary, "popcnt", "Counts the bits that are set.", lambda a, _: np.bitwise_count(a))
+Clz = _on_bits(Unary, "count_leading_zeros", "Counts the zeros above the highest one.", arithmetic.leading_zeros)
 Abs = _op(Unary, "abs", "The magnitude.", numbers(abs), returns=part_of)
 Sign = _op(Unary, "sign", "Divides by the magnitude; 0 stays.", numbers(np.sign, float=arithmetic.float_sign))
 Ceil = _op(Unary, "ceil", "Rounds up.", {FLOAT: np.ceil})

@@ -126,9 +126,11 @@ class Gather(Gathering):
 
     def kernel(self) -> Kernel:
         known = self.result.type.shape if self.result.type.is_static else None
-        return lambda array, indices: self.gather(
-            array, indices, self.slice_sizes, known or self.shape_rule(array.shape, indices.shape)
-        )
+
+        def gather(array: Any, indices: Any) -> np.ndarray:
+            return self.gather(array, indices, self.slice_sizes, known or self.shape_rule(array.shape, indices.shape))
+
+        return gather
 
 
 @stablehlo.op("dynamic_gather")

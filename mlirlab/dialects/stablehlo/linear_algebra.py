@@ -78,7 +78,8 @@ class TriangularSolve(OnMatrices):
 
     def compute(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:  # type: ignore[override]
         a = a.conj() if self.transpose_a == "ADJOINT" else a
-        a, x = a.mT if self.is_flipped else a, np.array(b if self.left_side else b.mT)
+        a = a.mT if self.is_flipped else a
+        x = np.array(b if self.left_side else b.mT)
         size, is_lower = a.shape[-1], self.lower != self.is_flipped
         for row in range(size) if is_lower else reversed(range(size)):
             known = slice(0, row) if is_lower else slice(row + 1, size)
@@ -128,10 +129,8 @@ class Fft(TensorOp):
         transform, lengths = getattr(np.fft, f"{self.fft_type.lower()}n"), self.fft_length
 
         def compute(array: np.ndarray) -> np.ndarray:
-            return (
-                transform(array, lengths, range(-len(lengths), 0))
-                if array.size
-                else np.zeros(self.shape_rule(array.shape))
-            )
+            if not array.size:
+                return np.zeros(self.shape_rule(array.shape))
+            return transform(array, lengths, range(-len(lengths), 0))
 
         return in_double(compute, self.element, self.result.type.element)

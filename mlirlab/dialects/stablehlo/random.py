@@ -110,6 +110,9 @@ def _philox_bits(state: np.ndarray, shape: Shape, width: int) -> np.ndarray:
     return (_joined(words[::2], words[1::2]) if width == 64 else words)[:size].reshape(shape)
 
 
+_STATES = [((2,), 64), ((3,), 64), ((4,), 32)]  # the shapes and widths that a state may have
+
+
 @stablehlo.op("rng_bit_generator")
 class RngBitGenerator(TensorOp):
     """Random bits from a state of a key and a counter, and the state to use next. DEFAULT means PHILOX."""
@@ -137,11 +140,7 @@ class RngBitGenerator(TensorOp):
 
     def generate(self, state: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         element = self.output.type.element
-        is_known = kind_of(self.element) == INTEGER and (state.shape, state.itemsize) in (
-            ((2,), 8),
-            ((3,), 8),
-            ((4,), 4),
-        )
+        is_known = kind_of(self.element) == INTEGER and (state.shape, 8 * state.itemsize) in _STATES
         self.require(
             is_known, f"expected a state of 2 or 3 64-bit integers or 4 32-bit ones, found {self.operands[0].type}"
         )

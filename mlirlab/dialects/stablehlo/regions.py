@@ -97,7 +97,7 @@ class Combiner(ScalarFunction):
         steps, *shape = terms[0].shape
         if self.ufunc and steps * LONG_REDUCTION > terms[0][:1].size * 4:
             return [self.scan(starts[0], terms[0])[-1].copy()]
-        while self.regroups and len(terms[0]) > (1 if steps > LONG_REDUCTION else steps):
+        while self.regroups and steps > LONG_REDUCTION and len(terms[0]) > 1:
             even = len(terms[0]) // 2 * 2
             pairs = self(body, *[term[0:even:2] for term in terms], *[term[1:even:2] for term in terms])
             terms = [np.concatenate([paired, term[even:]]) for paired, term in zip(pairs, terms)]

@@ -36,14 +36,13 @@ class Sort(WithScalarRegions):
         return [value.type.element for value in self.inputs]
 
     def verify(self) -> None:
-        self.require_region(self.comparator, [element for element in self.result_elements() for _ in "ab"], [i1])
+        self.require_region(self.comparator, [element for element in self.result_elements() for _ in range(2)], [i1])
 
     def kernel(self) -> Kernel:
         compare, dim = ScalarFunction(self.comparator), self.dimension
 
         def sort(arrays: Sequence[np.ndarray], comparator: Kernel) -> list[np.ndarray]:
             rows = [np.moveaxis(array, dim, -1) for array in arrays]
-
             order = sorting_order(rows, partial(compare, comparator))
             return [np.moveaxis(np.take_along_axis(row, order, -1), -1, dim) for row in rows]
 

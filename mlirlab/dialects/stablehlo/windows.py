@@ -40,7 +40,7 @@ class Window(NamedTuple):
             for extent, size, stride, dilation in zip(extents, self.sizes, self.strides, self.dilations)
         )
 
-    def whole_in_ends(self) -> "Window":
+    def with_idle_ends(self) -> "Window":
         """With a first and a last dimension along which it does nothing."""
         return Window(*((idle, *field, idle) for idle, field in zip((1, 1, 0, 0, 0, 1), self)))
 

@@ -95,7 +95,7 @@ class FpToFp(Expanding):
 
     def expand(self, build: Builder, *scalars: Value) -> Value:
         target = element_of(self.result.type)
-        if target.width > self.element.width or target.width > 16 and self.rounding != "rtz":
+        if target.width > self.element.width or (target.width > 16 and self.rounding != "rtz"):
             return arith.convert(build, scalars[0], target)
         value = arith.convert(build, scalars[0], f32) if self.element.width < 32 else scalars[0]
         if target.width <= 8:

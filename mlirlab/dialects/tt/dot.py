@@ -91,9 +91,10 @@ class Dot(Product):
         self.require_product(lhs[::-1] if self.transA else lhs, rhs[::-1] if self.transB else rhs)
 
     def semantics(self) -> Kernel:
-        return lambda lhs, rhs, start: self.accumulate(
-            lhs.mT if self.transA else lhs, rhs.mT if self.transB else rhs, start
-        )
+        def product(lhs: np.ndarray, rhs: np.ndarray, start: np.ndarray) -> np.ndarray:
+            return self.accumulate(lhs.mT if self.transA else lhs, rhs.mT if self.transB else rhs, start)
+
+        return product
 
 
 @tt.op("dot_scaled")

@@ -64,7 +64,9 @@ class RowReach(Reach):
     def of(run: Run, pointers: Shifted, mask: Any, dtype: np.dtype) -> "RowReach | None":
         """None unless the access is of that kind, and inside one buffer."""
         steps, size = pointers.steps, dtype.itemsize
-        length = steps.size if mask is None or mask.all() else int(mask.argmin()) if mask.ndim == 1 else 0
+        length = steps.size
+        if mask is not None and not mask.all():
+            length = int(mask.argmin()) if mask.ndim == 1 else 0
         if not length or (length < steps.size and mask[length:].any()) or (np.diff(steps[:length]) != size).any():
             return None
         firsts = pointers.starts + steps[0]

@@ -63,10 +63,11 @@ class TiedSignature(Signature):
         types = op.function_type.inputs
         names = [printer.value(op.body.args[k]) if op.body.blocks else f"%arg{k}" for k in range(len(types))]
         ties = op.tied_operands or [UNTIED] * len(op.function_type.results)
-        return [f"{name}: {type}" for name, type in zip(names, types)], [
+        results = [
             str(type) if tie == UNTIED else tied_type_text(type, names[tie], types[tie])
             for type, tie in zip(op.function_type.results, ties)
         ]
+        return [f"{name}: {type}" for name, type in zip(names, types)], results
 
 
 @util.op("func")

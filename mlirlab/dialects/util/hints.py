@@ -27,7 +27,7 @@ from mlirlab.ir import (
     Type,
     TypeAttr,
 )
-from mlirlab.runtime.numerics import unsigned
+from mlirlab.runtime.numerics import same, unsigned
 from mlirlab.syntax import OpState, Parser, Printer
 
 
@@ -47,7 +47,7 @@ class OptimizationBarrier(Op):
         return [value.type for value in self.inputs]
 
     def semantics(self) -> Kernel:
-        return lambda inputs: inputs
+        return same
 
 
 @util.op("unfoldable_constant")
@@ -129,4 +129,4 @@ class NumericOptionalNarrow(Op):
         return self.operand.type
 
     def semantics(self) -> Kernel:
-        return lambda operand: operand
+        return same

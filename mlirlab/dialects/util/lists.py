@@ -142,4 +142,7 @@ class ListSet(_ListOp):
     value: Operand
 
     def semantics(self) -> Kernel:
-        return lambda items, position, value: items.__setitem__(_checked(items, position), value)
+        def replace(items: list[Any], position: Any, value: Any) -> None:
+            items[_checked(items, position)] = value
+
+        return replace

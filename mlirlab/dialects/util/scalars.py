@@ -31,6 +31,10 @@ _SIZES = "%c5 = arith.constant 5 : index\n%c4 = arith.constant 4 : index\n"
 _NULL = "%none = util.null : !hal.buffer\n"
 
 
+def _is_reference(type: Type) -> bool:
+    return not isinstance(type, ScalarType) and not hasattr(type, "element")
+
+
 @util.op("null", PURE, spellings=["iree_input.null"])
 class Null(Op):
     """A reference to nothing."""
@@ -40,10 +44,7 @@ class Null(Op):
     result: Result
 
     def verify(self) -> None:
-        self.require(
-            not hasattr(self.result.type, "element") and not isinstance(self.result.type, ScalarType),
-            "only a reference can be null",
-        )
+        self.require(_is_reference(self.result.type), "only a reference can be null")
 
     def semantics(self) -> Kernel:
         return lambda: None
@@ -59,10 +60,7 @@ class Cast(Op):
     result: Result
 
     def verify(self) -> None:
-        types = (self.operand.type, self.result.type)
-        self.require(
-            not any(isinstance(t, ScalarType) or hasattr(t, "element") for t in types), "it casts only references"
-        )
+        self.require(_is_reference(self.operand.type) and _is_reference(self.result.type), "it casts only references")
 
     def semantics(self) -> Kernel:
         return lambda operand: operand

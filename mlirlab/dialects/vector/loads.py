@@ -193,9 +193,11 @@ def _masked(family: Any, name: str, doc: str, packs: bool = False) -> Any:
 MaskedLoad = _masked(MaskedRead, "maskedload", "Reads the lanes where the mask is true; the others are passed through.")
 MaskedStore = _masked(MaskedWrite, "maskedstore", "Writes the lanes where the mask is true.")
 ExpandLoad = _masked(
-    MaskedRead, "expandload", "Reads consecutive elements into the lanes where the mask is true.", True
+    MaskedRead, "expandload", "Reads consecutive elements into the lanes where the mask is true.", packs=True
 )
-CompressStore = _masked(MaskedWrite, "compressstore", "Writes the lanes where the mask is true, side by side.", True)
+CompressStore = _masked(
+    MaskedWrite, "compressstore", "Writes the lanes where the mask is true, side by side.", packs=True
+)
 
 
 class IndexedAccess(Access):

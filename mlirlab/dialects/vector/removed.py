@@ -122,9 +122,8 @@ class MatrixMultiply(Removed):
         zeros = arith.constant(build, 0, self.result.type.with_shape((n, m)))
         maps = [AffineMap.projection(3, dims) for dims in ((2, 0), (1, 2), (1, 0))]
         iterators = ("parallel", "parallel", "reduction")
-        return _reshaped(
-            build, build(Contraction, lhs, rhs, zeros, indexing_maps=maps, iterator_types=iterators), n * m
-        )
+        product = build(Contraction, lhs, rhs, zeros, indexing_maps=maps, iterator_types=iterators)
+        return _reshaped(build, product, n * m)
 
 
 @vector.op("flat_transpose")
