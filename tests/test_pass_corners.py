@@ -115,13 +115,21 @@ def test_a_loop_that_may_not_end_is_not_hoisted_from_one_that_may_not_run():
     assert hoisted.index("scf.for") < hoisted.index("scf.while")
 
 
+def chain_of_updates(length):
+    type = "tensor<?xf32>"
+    ops = (f"%v{k + 1} = linalg.negf ins(%v{k} : {type}) outs(%v{k} : {type}) -> {type}" for k in range(length))
+    return f"func.func @f(%v0: {type}) -> {type} {{ {' '.join(ops)} return %v{length} : {type} }}"
+
+
+def test_a_long_chain_of_updates_becomes_one_dispatch():
+    formed = assert_same_answer(chain_of_updates(1201), "form-dispatch-regions", [1.0, 2.0])
+    assert formed.op_counts()["flow.dispatch.workgroups"] == 1
+
+
 def test_the_sizes_of_a_chain_of_updates_resolve_in_linear_work():
     def rewrites(length):
-        type = "tensor<?xf32>"
-        ops = (f"%v{k + 1} = linalg.exp ins(%v{k} : {type}) outs(%v{k} : {type}) -> {type}" for k in range(length))
-        text = f"func.func @f(%v0: {type}) -> {type} {{ {' '.join(ops)} return %v{length} : {type} }}"
         journal = Journal()
-        canonicalize(mlirlab.parse(text).apply("tile{sizes=2}")._root, journal)
+        canonicalize(mlirlab.parse(chain_of_updates(length)).apply("tile{sizes=2}")._root, journal)
         return len(journal.matches)
 
     assert rewrites(40) <= 5 * rewrites(10)
@@ -186,3 +194,38 @@ def test_a_narrow_counter_does_not_wrap_once_its_loop_is_branches():
       return %r : i32
     }"""
     assert_same_answer(text, "convert-scf-to-cf", [0, 0])
+
+
+def test_a_generated_tensor_keeps_the_index_of_the_loop_around_it():
+    text = """func.func @f(%o: tensor<3xindex>) -> tensor<3xindex> {
+      %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+          outs(%o : tensor<3xindex>) {
+      ^bb0(%b: index):
+        %g = tensor.generate {
+        ^bb0(%k: index):
+          %i = linalg.index 0 : index
+          tensor.yield %i : index
+        } : tensor<2xindex>
+        %c1 = arith.constant 1 : index
+        %e = tensor.extract %g[%c1] : tensor<2xindex>
+        linalg.yield %e : index
+      } -> tensor<3xindex>
+      return %r : tensor<3xindex>
+    }"""
+    assert_same_answer(text, "to-loops", [0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "op, type, reason",
+    [
+        ("softmax dimension(0)", "tensor<4xf32>", "not a single loop nest"),
+        ("exp", "tensor<f32>", "no loop"),
+        ("exp", "tensor<0xf32>", "no iterations"),
+    ],
+)
+def test_vectorize_says_why_it_leaves_an_op(op, type, reason):
+    module = mlirlab.parse(f"""func.func @f(%x: {type}) -> {type} {{
+      %r = linalg.{op} ins(%x : {type}) outs(%x : {type}) -> {type}
+      return %r : {type}
+    }}""")
+    assert reason in str(module.apply("vectorize").remarks)

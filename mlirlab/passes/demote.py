@@ -42,7 +42,10 @@ _COUNTING_BITS = (
 
 @compiler_pass("demote-i64-to-i32")
 def demote_i64(module: ModuleOp, journal: Journal) -> None:
-    """Turns every 64-bit integer into a 32-bit one, in signatures too. The answer is the same while the values fit."""
+    """Turns every 64-bit integer into a 32-bit one, in signatures too. The answer is the same while the values fit.
+
+    A negative number does not fit if an op such as `arith.shrui` reads it as unsigned.
+    """
     _demote(module, journal, {IntegerType(64, sign): IntegerType(32, sign) for sign in ("", "s", "u")})
 
 

@@ -14,7 +14,7 @@ from mlirlab.dialects.iree_tensor_ext import (
     DispatchWorkgroupCountFromSlice,
 )
 from mlirlab.ir import DYNAMIC, Block, Function, Op, OpaqueOp, Region, TensorType, Value, index
-from mlirlab.passes.canonicalize.sizes import size_from_maker
+from mlirlab.passes.canonicalize.sizes import shaped_like, size_from_maker
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Decline, Journal, constant_of, erase_dead_ops, is_dead
@@ -151,14 +151,16 @@ class _Formation:
         """The host must allocate a result before the kernel runs, so its size cannot be read off the result."""
         if value.type.shape[axis] != DYNAMIC or value.owner not in self.ops:
             return tensor.size_of(build, value, axis)
+        while (earlier := shaped_like(value)) and earlier.type == value.type and earlier.owner in self.ops:
+            value = earlier  # not by recursion: a chain of updates may be long
         first_new = len(build.built)
         size = size_from_maker(build, value, axis)
         if size is None:
             raise Decline(f"the shape of {value} is not known until it has been computed")
         for dim in build.built[first_new:]:
             if isinstance(dim, tensor.Dim) and dim.source.owner in self.ops:
-                earlier = build.at(dim.block, dim)
-                found = tensor.size_value(earlier, self._size(earlier, dim.source, int(constant_of(dim.index))))
+                before = build.at(dim.block, dim)
+                found = tensor.size_value(before, self._size(before, dim.source, int(constant_of(dim.index))))
                 dim.result.replace_with(found)
                 size = found if size is dim.result else size
                 dim.erase()

@@ -20,7 +20,7 @@ def inline(module: ModuleOp, journal: Journal) -> None:
     inlined, added = set(), 0
     for function in order:
         sizes[function] = sum(1 for _ in function.walk())
-        for call in calls[function]:
+        for call in reversed(calls[function]):  # or each cut of a block would move all the calls after it
             callee = call.lookup(call.callee)
             if not isinstance(callee, Function) or callee.is_external:
                 continue

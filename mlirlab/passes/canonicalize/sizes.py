@@ -17,7 +17,7 @@ def shorten_dim_chains(root: Op, journal: Journal) -> None:
     first_of: dict[Value, Value] = {}
     for op in root.walk():
         for result in op.results:
-            earlier = _shaped_like(result) if isinstance(result.type, TensorType) else None
+            earlier = shaped_like(result) if isinstance(result.type, TensorType) else None
             if earlier and earlier.type == result.type:
                 first_of[result] = first_of.get(earlier, earlier)
         if isinstance(op, tensor.Dim) and op.source in first_of:
@@ -45,7 +45,7 @@ def size_from_maker(build: Builder, value: Value, axis: int) -> tensor.Size | No
     def size(source: Value, axis: int) -> tensor.Size:
         return tensor.size_of(build, source, axis)
 
-    if (like := _shaped_like(value)) is not None:
+    if (like := shaped_like(value)) is not None:
         return size(like, axis) if like.type.ranked else None
     op = value.owner
     match op:
@@ -75,7 +75,7 @@ def _affine(build: Builder, combine: Any, sizes: list[tensor.Size]) -> Value:
     return build("affine.apply", values, map=AffineMap.of(0, [combine(terms)], len(values)))
 
 
-def _shaped_like(value: Value) -> Value | None:
+def shaped_like(value: Value) -> Value | None:
     """An earlier value that surely has the same shape."""
     op = value.owner
     if isinstance(op, Block):

@@ -1,5 +1,6 @@
 """Special functions as arithmetic on f32 or f64 tensors, and on complex ones.
 
+from_chlo.py finds each by the name of its op.
 Where a polynomial stands in for a function, its coefficients are fitted here, to 14 digits for f64.
 """
 

@@ -11,7 +11,7 @@ from mlirlab.ir import DYNAMIC, AffineMap, Op, Value, index
 from mlirlab.ir.affine import dim
 from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.one_shot_bufferize.roles import has_only_plain_tensors
-from mlirlab.rewrite import Builder, Pattern, pattern
+from mlirlab.rewrite import Builder, Pattern, pattern, replace
 
 
 def _empty(build: Builder, op: Op, sizes: Sequence[tensor.Size]) -> Value:
@@ -26,6 +26,14 @@ def _tabulated(build: Builder, dest: Value, element: Callable[[Builder, list[Val
         return element(inside, [inside(linalg.Index, dim=axis) for axis in range(dest.type.rank)])
 
     return linalg.generic(build, [], [dest], [AffineMap.identity(dest.type.rank)], body).result
+
+
+def _generated(build: Builder, dest: Value, op: tensor.Generate | tensor.Pad) -> Value:
+    """The op's body at each position. A `linalg.index` of a loop further out must not end up in the new generic."""
+    for inner in op.body.walk():
+        if isinstance(inner, linalg.Index) and inner.loop_nest in list(op.ancestors()):
+            replace(inner, build.clone(inner).results)
+    return _tabulated(build, dest, lambda inside, indices: inside.inline(op.body, indices))
 
 
 def _inserted(build: Builder, source: Value, dest: Value, offsets: Sequence[tensor.Size]) -> Value:
@@ -52,7 +60,7 @@ def elements_to_inserts(op: tensor.FromElements, build: Builder) -> Value:
 def generate_to_generic(op: tensor.Generate, build: Builder) -> Value:
     """generate(body) -> a linalg.generic that runs the body on linalg.index"""
     dest = _empty(build, op, filled_in(op.result.type.shape, op.sizes))
-    return _tabulated(build, dest, lambda inside, indices: inside.inline(op.body, indices))
+    return _generated(build, dest, op)
 
 
 @pattern
@@ -61,7 +69,7 @@ def pad_to_insert(op: tensor.Pad, build: Builder) -> Value:
     parts = zip(op.low, tensor.sizes_of(build, op.source), op.high)
     dest = _empty(build, op, [affine.apply(build, dim(0) + dim(1) + dim(2), sizes) for sizes in parts])
     if any(arg.users for arg in op.body.args):
-        padding = _tabulated(build, dest, lambda inside, indices: inside.inline(op.body, indices))
+        padding = _generated(build, dest, op)
     else:
         padding = build(linalg.Fill, build.inline(op.body, ()), [dest])
     return _inserted(build, op.source, padding, op.low)

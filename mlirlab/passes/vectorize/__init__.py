@@ -26,11 +26,13 @@ def vectorize(module: ModuleOp, journal: Journal) -> None:
 
 
 @pattern
-def vectorize_structured(op: linalg.Structured, build: Builder) -> list[Value] | None:
+def vectorize_structured(op: linalg.Structured | linalg.Composite, build: Builder) -> list[Value]:
     """Each scalar of the body becomes a vector, with a lane for each iteration."""
+    if isinstance(op, linalg.Composite):
+        raise Decline("it is not a single loop nest: tile it first, which takes it apart")
     extents = op.extents
     if not extents or 0 in extents:
-        return None
+        raise Decline("it has no iterations" if extents else "it has no loop for a vector to run along")
     if DYNAMIC in extents:
         raise Decline(f"the length of loop d{extents.index(DYNAMIC)} is not static: tile, peel and canonicalize first")
     if math.prod(extents) > MOST_LANES:
