@@ -26,8 +26,8 @@ def feedback_html(exercise: Exercise, findings: Sequence[Finding]) -> str:
             folded = style.details(style.escape(finding.listings[0][0] if finding.passed else "show why"), evidence)
             body += style.tag("div", evidence if finding is first else folded, "margin:0 0 6px 20px")
     if first is None:
-        return style.panel(body, "Passed", style.escape(exercise.title), style.GOOD)
-    return style.panel(body + _hints(exercise.hints), "Not yet", style.escape(exercise.title), style.BAD)
+        return style.panel(body, "Passed", _prose(exercise.title), style.GOOD)
+    return style.panel(body + _hints(exercise.hints), "Not yet", _prose(exercise.title), style.BAD)
 
 
 def feedback_text(exercise: Exercise, findings: Sequence[Finding]) -> str:

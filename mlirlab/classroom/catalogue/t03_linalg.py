@@ -41,7 +41,7 @@ EXERCISES = [
     ),
     FixIR(
         "row-max",
-        title="Where a reduction starts",
+        title="What `outs` starts from",
         difficulty="medium",
         task="This should return the greatest element of each row, as `np.max` does: NaN if the row holds one. "
         "A row with no elements gives minus infinity. It is right on most inputs.",
