@@ -162,3 +162,29 @@ def test_the_index_of_a_score_is_not_taken_for_zero():
     return"""
     with pytest.raises(mlirlab.MLIRError, match="only in the body of a custom_op"):
         run(f"(%x: {type})", body, floats([[1, 0], [0, 1]]))
+
+
+def test_a_while_loop_checks_the_sizes_of_what_it_carries():
+    body = """
+    %r:2 = stablehlo.while(%x = %b, %again = %true) : tensor<2xf32>, tensor<i1>
+    cond {
+      stablehlo.return %again : tensor<i1>
+    } do {
+      %sum = stablehlo.add %x, %b : tensor<2xf32>
+      %go = stablehlo.reduce(%sum init: %zero) applies stablehlo.add across dimensions = [0]
+        : (tensor<2xf32>, tensor<f32>) -> tensor<f32>
+      %positive = stablehlo.compare GT, %go, %zero : (tensor<f32>, tensor<f32>) -> tensor<i1>
+      %next = "stablehlo.if"(%positive) ({stablehlo.return %a : tensor<?xf32>}, {stablehlo.return %b : tensor<2xf32>})
+        : (tensor<i1>) -> tensor<?xf32>
+      stablehlo.return %next, %positive : tensor<?xf32>, tensor<i1>
+    }
+    return"""
+    signature = "(%a: tensor<?xf32>, %b: tensor<2xf32>, %true: tensor<i1>, %zero: tensor<f32>)"
+    with pytest.raises(mlirlab.MLIRError, match=r"the shape is \[1\]"):
+        run(signature, body, floats(-9), floats(1, 2), True, 0)
+
+
+def test_the_sizes_of_unset_encoding_are_not_ignored():
+    body = "%r = iree_encoding.unset_encoding %a : tensor<?xf32> -> tensor<?xf32>{%n}\nreturn"
+    with pytest.raises(mlirlab.MLIRError, match=r"expected the shape \[2\], found \[3\]"):
+        run("(%a: tensor<?xf32>, %n: index)", body, floats(1, 2, 3), 2)

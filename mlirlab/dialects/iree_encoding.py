@@ -1,6 +1,7 @@
 """IREE's encodings, which leave a tensor's layout in memory for a backend to choose. The elements do not change."""
 
 from mlirlab.dialects.families import dims  # noqa: F401 (its directives)
+from mlirlab.dialects.families.dims import require_shape_with
 from mlirlab.ir import MAY_FAIL, PURE, Dialect, IndexType, Kernel, Op, Operand, Operands, Result, TensorType
 from mlirlab.ir.types import types_agree
 
@@ -46,3 +47,9 @@ class UnsetEncoding(_Recoding):
     syntax = f"{_ENCODING_DIMS} -> Dimmed($result, $result_dims)"
     result_dims: Operands[IndexType]
     encoding_dims: Operands[IndexType]
+
+    def semantics(self) -> Kernel:
+        if not self.result_dims:  # older releases gave none
+            return super().semantics()
+        type = self.result.type
+        return lambda source, result_dims, encoding_dims: require_shape_with(source, type, result_dims)

@@ -76,7 +76,7 @@ def require_affine_inputs(op: Op, map: AffineMap, inputs: Sequence[Value]) -> No
 
 def _is_affine(value: Value, is_dim: bool) -> bool:
     pending = [(value, is_dim)]
-    seen: set[Value] = set()
+    seen: set[tuple[Value, bool]] = set()
     while pending and len(seen) < _LONGEST_SEARCH:
         value, is_dim = item = pending.pop()
         owner, around = value.owner, value.block.parent

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.dialects.families.functions import Calling
+from mlirlab.dialects.families.shapes import require_shape
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.regions import Return
@@ -144,9 +145,15 @@ class While(ControlFlow):
         self.require_region(self.body, self.infer(), self.infer())
 
     def semantics(self) -> Kernel:
+        # The body may return a dynamic size where it takes a static one.
+        pairs = zip(self.body.args, self.body.yielded)
+        narrowed = [arg for arg, value in pairs if arg.type != value.type and isinstance(arg.type, TensorType)]
+
         def loop(carried: Sequence[Any], cond: Kernel, body: Kernel) -> Sequence[Any]:
             while cond(*carried)[0]:
                 carried = body(*carried)
+                for arg in narrowed:
+                    require_shape(carried[arg.index], arg.type)
             return carried
 
         return loop
