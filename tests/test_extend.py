@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import mlirlab
-from mlirlab.extend import arith, compiler_pass, pattern
+from mlirlab.extend import arith, compiler_pass, number_of, pattern
 from mlirlab.passes import registry
 
 ROOT = Path(__file__).parent.parent
@@ -56,3 +56,13 @@ def test_the_verifier_runs_after_a_users_pass():
 def test_our_passes_cannot_be_replaced():
     with pytest.raises(mlirlab.MLIRError, match="already has a pass named cse"):
         compiler_pass("cse")
+
+
+def test_a_built_integer_constant_wraps_to_its_type():
+    @pattern
+    def overflow(op: arith.AddI, build):
+        if number_of(op.rhs) == 1:
+            return build(arith.AddI, op.lhs, arith.constant(build, 256 + 5, op.result.type))
+
+    text = "func.func @f(%x: i8) -> i8 { %c = arith.constant 1 : i8 %y = arith.addi %x, %c : i8 return %y : i8 }"
+    assert mlirlab.parse(str(mlirlab.parse(text).apply("overflow"))).f(1) == 6

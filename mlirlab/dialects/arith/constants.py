@@ -19,6 +19,7 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type, constant_attribute
+from mlirlab.ir.bits import from_integers
 from mlirlab.rewrite import Builder
 
 
@@ -46,6 +47,8 @@ def constant(build: Builder, value: Any, type: Type = index) -> Value:
     if isinstance(type, ComplexType):
         parts = (constant_attribute(part, type.part) for part in (value.real, value.imag))
         return build("complex.constant", value=tuple(parts), type=type)
+    if isinstance(type, IntegerType) and isinstance(value, int):
+        value = from_integers([value], type)[0]  # Python's arithmetic does not wrap, and the type's does
     result = build(Constant, value=constant_attribute(value, type))
     if type == i1:
         result.name = "true" if value else "false"
