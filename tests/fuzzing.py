@@ -10,6 +10,7 @@ import argparse
 import io
 import random
 import re
+import resource
 import signal
 import warnings
 from collections import defaultdict
@@ -25,14 +26,15 @@ from mlirlab.ir.registry import all_ops
 from mlirlab.passes.registry import all_passes
 from mlirlab.runtime.launch import random_arguments
 from mlirlab.views.logs.static import FULL, static_html
+from mlirlab.views.steps import recording_html
 
 DATA = Path(__file__).parent / "data"
 LARGEST_FILE = 6000
-HANG_SECONDS, RUN_SECONDS = 20, 0.5  # of CPU; a damaged loop may be endless, so a run is just stopped
+HANG_SECONDS, RUN_SECONDS = 10, 0.5  # of CPU; a damaged loop may be endless, so a run is just stopped
 NUMBER, ELEMENT = r"-?\d+(?:\.\d*(?:e[+-]?\d+)?)?|\?", r"(?:[su]?i|b?f)\d+\b|index\b"
 TOKEN = re.compile(rf'"[^"\n]*"|[%@^#!][\w.$-]+|{NUMBER}|(?<=[\d?*])x|{ELEMENT}|[\w.$]+|->|\S')
 SHAPED = re.compile(r"(?:tensor|memref|vector)<[^<>]*>")
-ODD_NUMBERS = ["0", "1", "2", "3", "-1", "-7", "?", "99"]
+ODD_NUMBERS = ["0", "1", "2", "3", "-1", "-7", "?", "99", "2000000000", "9223372036854775807"]
 ODD_ELEMENTS = ["i1", "i8", "ui8", "i32", "i64", "index", "f16", "bf16", "f32", "f64", "complex<f32>"]
 PIPELINES = [
     "tile{sizes=2,3},scf-for-loop-peeling,loop-unroll{factor=2},canonicalize",
@@ -106,7 +108,7 @@ def damage_type(text, rng):
     container, _, body = old[:-1].partition("<")
     shape = re.match(r"(?:[\d?]+x)*", body)[0]
     sizes, element = shape.split("x")[:-1], body[len(shape) :]
-    position, size = rng.randint(0, len(sizes)), rng.choice("01237?")
+    position, size = rng.randint(0, len(sizes)), rng.choice([*"0011237??", "2000000000"])
     match rng.randrange(8):
         case 0:
             container = rng.choice(["tensor", "memref", "vector"])
@@ -202,22 +204,32 @@ def cpu_cap(seconds):
 
 
 @contextmanager
-def may_refuse(needs_position=True):
+def may_refuse():
     try:
         yield
     except mlirlab.MLIRError as error:
-        if isinstance(error, InternalError) or "left invalid IR" in error.message:
+        if isinstance(error, InternalError) or "left invalid IR" in error.message or "out of memory" in error.message:
             raise
-        if needs_position and not (error.line and error.column):
+        if not (error.line and error.column):
             raise Fault(f"no position: {error.message}") from error
         str(error)
 
 
 def run_everything(module):
     for name, function in list(module._functions.items())[:3]:
-        with may_refuse(needs_position=False), suppress(OutOfTime), cpu_cap(RUN_SECONDS):
+        with may_refuse(), suppress(OutOfTime), cpu_cap(RUN_SECONDS):
             arguments = random_arguments(function)
             module.run(name, *arguments)
+
+
+def show_everything(module):
+    module._repr_html_()
+    for name, function in list(module._functions.items())[:1]:
+        with may_refuse():
+            assert module.graph(name).source
+        with may_refuse(), suppress(OutOfTime), cpu_cap(RUN_SECONDS):
+            if recording := module.record(name, *random_arguments(function)):
+                recording_html(recording)
 
 
 def try_program(text, rng):
@@ -232,7 +244,9 @@ def try_program(text, rng):
         except mlirlab.MLIRError as error:
             raise Fault(f"what we print, we cannot read: {error.message}") from None
     run_everything(module)
-    if rng.random() < 0.3:
+    if rng.random() < 0.2:
+        show_everything(module)
+    if rng.random() < 0.4:
         named = [name for name, definition in all_passes().items() if isinstance(definition.body, str)]
         with may_refuse():
             run_everything(module.apply(rng.choice(["canonicalize,cse", *sorted(named)])))
@@ -262,7 +276,7 @@ TARGETS = {
 
 def site_of(error):
     """The same for all faults that one fix would cure."""
-    if isinstance(error, Fault) or "left invalid IR" in str(error):
+    if isinstance(error, Fault) or type(error) is mlirlab.MLIRError:
         return re.sub(r"%[\w#.-]+|\w+<.*>|'.*'|\d+", "_", str(getattr(error, "message", error)))[:150]
     cause = error.__cause__ if isinstance(error, InternalError) and error.__cause__ else error
     frames = [frame for frame in extract_tb(cause.__traceback__) if "/mlirlab/" in frame.filename]
@@ -297,6 +311,7 @@ def main():
     parser.add_argument("--save", type=Path, help="a folder for the inputs that fail")
     options = parser.parse_args()
     mlirlab.limits.tensor_bytes = 2**24
+    resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
     faults = fuzz(options.target, range(options.start, options.start + options.count), options.corpus)
     for site, found in sorted(faults.items(), key=lambda item: -len(item[1])):
         seed, _, message = min(found, key=lambda fault: len(fault[1]))
