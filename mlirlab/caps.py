@@ -64,13 +64,13 @@ _bytes_since_look = 0
 
 
 def require_room(size: int) -> None:
-    """Refuse an array of `size` bytes that the process has no room for. Looking is slow, so small ones add up first."""
+    """Refuse `size` bytes that the process has no room for. Looking is slow, so small requests add up first."""
     global _bytes_since_look
     _bytes_since_look += size
     if _bytes_since_look > _BYTES_BETWEEN_LOOKS:
         _bytes_since_look, used = 0, _memory_in_use()
         if used + size > limits.memory_bytes:
-            raise limits.exceeded("memory_bytes", f"{used:,} bytes are in use and an array takes {size:,} more")
+            raise limits.exceeded("memory_bytes", f"{used:,} bytes are in use and {size:,} more are needed")
 
 
 def require_array(shape: tuple[int, ...], item_size: int) -> None:

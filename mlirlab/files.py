@@ -5,7 +5,7 @@ import zlib
 from os import PathLike
 from typing import Any
 
-from mlirlab.caps import limits
+from mlirlab.caps import limits, require_room
 from mlirlab.diagnostics import MLIRError
 
 _GZIP, _BYTECODE = b"\x1f\x8b", b"ML\xefR"
@@ -26,6 +26,7 @@ def read_stream(file: Any, name: str) -> str:
         raise MLIRError(f"cannot read {name}: it is MLIR bytecode", hint="print it as text first, as with mlir-opt")
     if b"\0" in data[:8]:
         raise MLIRError(f"cannot read {name}: it is not UTF-8 text", hint="save it as UTF-8; PowerShell's > may not")
+    require_room(len(data) * (1 if data.isascii() else 4))  # one emoji makes Python store four bytes a character
     return data.decode("utf-8-sig", errors="replace")
 
 

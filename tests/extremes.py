@@ -98,6 +98,12 @@ def open_large_log():
     assert log[1].module and not log[1].changed
 
 
+def read_many_ops():
+    mlirlab.limits.memory_bytes = 2**20
+    mlirlab.parse('"a.b"() : () -> ()\n' * 10**6)
+
+
+case("text/many ops", "memory_bytes", read_many_ops)
 case("text/archive", "text_bytes", load_archive, 4000)
 case("text/log file", "text_bytes", load_sparse_file, mlirlab.load_log)
 case("text/program file", "text_bytes", load_sparse_file, mlirlab.load)

@@ -21,11 +21,13 @@ from traceback import extract_tb
 
 import mlirlab
 from mlirlab.diagnostics import InternalError
+from mlirlab.files import read_text
 from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
 from mlirlab.passes.registry import all_passes
 from mlirlab.runtime.launch import random_arguments
 from mlirlab.views.logs.static import FULL, static_html
+from mlirlab.views.logs.viewer import report_html
 from mlirlab.views.steps import recording_html
 
 DATA = Path(__file__).parent / "data"
@@ -165,12 +167,27 @@ def damaged_program(rng, folder):
     return damaged(some_program(rng, folder), rng, ways)
 
 
-def damaged_log(rng, folder):
+def made_up_log(rng, folder):
     text = some_program(rng, folder)
     dumps = [text, *rng.choice([[text], [damage_type(text, rng)], []]), f"module {{\n{text}}}\n", text]
     titles = ["After CSE (cse)", "Before Inliner (inline) ('func.func' operation: @main)", "After Tile Failed (tile)"]
-    log = "".join(f"// -----// IR Dump {rng.choice(titles)} //----- //\n{dump}\n" for dump in dumps)
-    return damaged(damage_token(log, rng), rng, [damage_token] * 3 + [damage_line])
+    return "".join(f"// -----// IR Dump {rng.choice(titles)} //----- //\n{dump}\n" for dump in dumps)
+
+
+@cache
+def real_dumps(folder):
+    logs = map(read_text, sorted(folder.rglob("*.log.gz")) if folder else ())
+    return [dump for log in logs for dump in re.split(r"(?m)^(?=// -+// IR Dump)", log) if len(dump) < LARGEST_FILE]
+
+
+def damaged_log(rng, folder):
+    dumps = real_dumps(folder)
+    if dumps and rng.random() < 0.5:
+        first = rng.randrange(len(dumps))
+        log = "".join(dumps[first : first + 4])
+    else:
+        log = made_up_log(rng, folder)
+    return damaged(damage_token(log, rng), rng, [damage_token] * 3 + [damage_line] * 2)
 
 
 def damaged_pipeline(rng, folder):
@@ -260,6 +277,8 @@ def try_log(text, rng):
                 snapshot._require_module()
             log.diff(index)._repr_html_()
         static_html(log, FULL)
+        if rng.random() < 0.2:
+            report_html(log)
 
 
 def try_pipeline(text, rng):
@@ -307,7 +326,7 @@ def main():
     parser.add_argument("target", choices=TARGETS)
     parser.add_argument("count", type=int)
     parser.add_argument("--start", type=int, default=0, help="the first seed")
-    parser.add_argument("--corpus", type=Path, help="a folder with more .mlir files to damage")
+    parser.add_argument("--corpus", type=Path, help="a folder with more .mlir and .log.gz files to damage")
     parser.add_argument("--save", type=Path, help="a folder for the inputs that fail")
     options = parser.parse_args()
     mlirlab.limits.tensor_bytes = 2**24

@@ -15,7 +15,7 @@ from mlirlab.diagnostics import MLIRError, as_mlir_error
 from mlirlab.ir.fields import MANY, MIXED
 from mlirlab.ir.operation import Kernel, Op
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
-from mlirlab.ir.types import ScalarType, ShapedType, TensorType, VectorType
+from mlirlab.ir.types import ComplexType, ScalarType, ShapedType, TensorType, VectorType
 from mlirlab.ir.values import Block, Region, Value
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.ownership import Ownership
@@ -40,7 +40,9 @@ def _checked_kernel(op: Op) -> Kernel:
             raise op.error(reason)
         for result in op.results:
             type = result.type
-            if isinstance(type, TensorType | VectorType) and type.is_static and isinstance(type.element, ScalarType):
+            if isinstance(type, ComplexType):
+                check_shape((), type.dtype)  # NumPy has none with parts narrower than f32
+            elif isinstance(type, TensorType | VectorType) and type.is_static and isinstance(type.element, ScalarType):
                 check_shape(type.shape, type.dtype)
         return _checking_shapes(op, op.semantics()) if op.claims_sizes() else op.semantics()
     except Exception as error:

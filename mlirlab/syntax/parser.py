@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from mlirlab.caps import limits
+from mlirlab.caps import limits, require_room
 from mlirlab.diagnostics import MLIRError, Note, Source, as_mlir_error, plural
 from mlirlab.ir.affine import AffineMap
 from mlirlab.ir.attributes import Attribute, Dictionary
@@ -26,6 +26,8 @@ from mlirlab.syntax.state import OpState
 from mlirlab.syntax.typos import likely_meant
 
 _RESOURCE = re.compile(r'("[^"\n]*"|(?<![\w$.-])[\w$.-]++)\s*:\s*"0x([0-9a-fA-F]*)"')
+_RESOURCE_SECTION = re.compile(r"\{-#(?=\s)")
+_BYTES_PER_OP = 1000  # roughly
 _TYPED_ELEMENTS = ("dense", "dense_resource", "sparse", "opaque")
 
 
@@ -288,6 +290,7 @@ class Parser(Scanner):
                 read_opaque(self, state)
             else:
                 cls.parse(self, state)
+            require_room(_BYTES_PER_OP)
             template = state.fields.pop("template", None)
             block.insert(op := state.create(cls))
             op = op.superseded()
@@ -393,7 +396,8 @@ class Parser(Scanner):
 
     def _read_resources(self) -> None:
         """They stand at the end, but constants refer to them from the start."""
-        for section in re.finditer(r"\{-#(?=\s)", self.code):
+        end = 0
+        while section := _RESOURCE_SECTION.search(self.code, end):
             end = self.code.find("#-}", section.end())
             if end < 0:
                 raise MLIRError("this resource section is never closed by '#-}'", self.at(section.start()))

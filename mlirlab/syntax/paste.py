@@ -7,7 +7,7 @@ from mlirlab.ir.registry import dialect_names
 _STRING_OR_BLANK = re.compile(r'("[^"\\\n]*(?:\\.[^"\\\n]*)*+"?)|//.*|[\u200b-\u200d\u2060\ufeff]')
 _FENCE = re.compile(r"^[^\S\n]*(?:```|~~~)[^`\n]*$", re.MULTILINE)
 _BARE_CHECK = re.compile(r"^[^\S\n]*(?:CHECK(?:-[A-Z0-9-]+)?|RUN):.*", re.MULTILINE)
-_IR_SIGNS = re.compile(r"""[%@^][\w"]|[{}]|^\s*[#!][\w.]+\s*=|^\s*"\w+\.|\w<.*>|^\s*(?:module|return)\s*$""")
+_IR_SIGNS = re.compile(r"""[%@^][\w"]|[{}]|^\s*[#!][\w.]+\s*=|^\s*"\w+\.|^(?>.*?\w<).*>|^\s*(?:module|return)\s*$""")
 _DOTTED_WORD = re.compile(r"\s*(\w+)\.([\w.]+)")
 _FILE_ENDINGS = ("mlir", "txt", "log", "ttir", "ir")
 

@@ -190,6 +190,8 @@ class ExpandShape(Regrouping):
         if "output_shape" in state.fields or "static_output_shape" in state.attributes or not state.types:
             return
         if state.is_generic:
+            if not state.operands:
+                raise MLIRError("the operand source is missing")
             groups = cls.schema.fields["reassociation"].kind.read(state.attributes.get("reassociation", ()))
             sizes = _implied_sizes(state, state.operands[0], groups)
             state.operands += [size for size in sizes if isinstance(size, Value)]
