@@ -32,10 +32,13 @@ def test_example_prints_stably_and_runs(name):
 
 
 @pytest.mark.parametrize("dialect", sorted({name.partition(".")[0] for name in OPS}.intersection(UPSTREAM)))
-@pytest.mark.parametrize("generic", [False, True])
-def test_mlir_opt_and_we_read_each_other(dialect, generic):
+@pytest.mark.parametrize(
+    "generic, flag",
+    [(False, "--mlir-print-debuginfo"), (False, "--mlir-print-op-generic"), (True, "--mlir-print-local-scope")],
+)
+def test_mlir_opt_and_we_read_each_other(dialect, generic, flag):
     names = [name for name in OPS if name.startswith(f"{dialect}.") and name not in NOT_IN_LLVM_22]
     modules = [mlirlab.parse(example_program(OPS[name])) for name in names]
     ours = "// -----\n".join(module.to_text(generic=generic) for module in modules)
-    theirs = mlir_opt(ours, "--split-input-file", *["--mlir-print-op-generic"] * generic).split("// -----")
+    theirs = mlir_opt(ours, "--split-input-file", flag).split("// -----")
     assert [mlirlab.parse(text).op_counts() for text in theirs] == [module.op_counts() for module in modules]

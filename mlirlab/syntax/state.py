@@ -74,7 +74,9 @@ class OpState:
         for name in () if cls is OpaqueOp else SEGMENT_NAMES:
             if name in self.attributes:
                 written = _INTS.read(self.attributes.pop(name))
-                self.segments = self.segments or written
+                # LLVM 22 leaves sizes that do not fit on linalg.unpack, which needs none.
+                if len(written) == len(schema.operands) or len(schema.varying_operands) > 1:
+                    self.segments = self.segments or written
         self._split(schema.operands, self.operands, "operand", self.segments, cls.has(cls, EVEN_OPERANDS))  # type: ignore[arg-type]
         self._split(schema.regions, self.regions, "region")
         self._split(schema.successors, self.successors, "successor")
