@@ -50,3 +50,17 @@ def test_affine_loops_with_locations():
     lowered = mlir_opt(text, "--convert-linalg-to-affine-loops", "--mlir-print-debuginfo")
     mlirlab.parse(lowered).run("main", np.arange(3, dtype=np.int32), copy)
     assert copy.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("pipeline", ["canonicalize", "to-loops"])
+def test_negative_padding_cuts_as_in_torch(pipeline):
+    module = mlirlab.parse("""
+        func.func @main(%x: tensor<?x3xi32>) -> tensor<?x3xi32> {
+          %nine = arith.constant 9 : i32
+          %r = tensor.pad %x low[-1, 1] high[1, -1] {
+          ^bb0(%i: index, %j: index):
+            tensor.yield %nine : i32
+          } : tensor<?x3xi32> to tensor<?x3xi32>
+          return %r : tensor<?x3xi32>
+        }""")
+    assert module.apply(pipeline).run("main", [[0, 1, 2], [3, 4, 5]]).tolist() == [[9, 3, 4], [9, 9, 9]]

@@ -204,7 +204,10 @@ class Generate(Tabulating):
 
 @tensor.op("pad", MAY_FAIL, spellings=["linalg.pad_tensor"])
 class Pad(Tabulating):
-    """Adds `low` elements before and `high` after each dimension. The body gives their values."""
+    """Adds `low` elements before and `high` after each dimension. The body gives their values.
+
+    A negative literal, as torch-mlir writes it, cuts elements off.
+    """
 
     syntax = "$source {? nofold $nofold ?} low[$low] high[$high] $body attr-dict : type($source) to type($result)"
     example = f"""
@@ -226,6 +229,11 @@ class Pad(Tabulating):
         value = self.body.yielded[0]
         return None if self.body.defines(value) else value
 
+    @property
+    def cuts(self) -> list[list[int]]:
+        """How many elements it cuts off before, and after, each dimension."""
+        return [[0 if isinstance(n, Value) else max(-n, 0) for n in amounts] for amounts in (self.low, self.high)]
+
     def complete(self) -> None:
         last = self.body.entry.last if self.body.blocks else None
         if last is not None and last.name == "linalg.yield":  # as linalg.pad_tensor had it
@@ -242,10 +250,15 @@ class Pad(Tabulating):
         self.verify_body()
 
     def semantics(self) -> Kernel:
-        type, tabulate = self.result.type, self.tabulator()
+        type, tabulate, (before, after) = self.result.type, self.tabulator(), self.cuts
         is_uniform = not any(arg.users for arg in self.body.args) and runs_on_lanes(self.body)
 
         def pad(run: Run, source: Any, low: tuple[Any, ...], high: tuple[Any, ...], body: Kernel) -> np.ndarray:
+            if any(before + after):
+                if any(first + last > size for first, last, size in zip(before, after, source.shape)):
+                    raise MLIRError(f"it cuts more than the shape {list(source.shape)} holds")
+                source = source[tuple(map(slice, before, np.subtract(source.shape, after)))]
+                low, high = tuple(np.add(low, before)), tuple(np.add(high, after))
             if min(low + high, default=0) < 0:
                 raise MLIRError(f"padding cannot be negative, but is {list(map(int, low))} and {list(map(int, high))}")
             shape = check_shape([sum(map(int, sizes)) for sizes in zip(low, source.shape, high)], type.dtype)

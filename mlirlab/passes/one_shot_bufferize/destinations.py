@@ -72,7 +72,12 @@ def pad_to_insert(op: tensor.Pad, build: Builder) -> Value:
         padding = _generated(build, dest, op)
     else:
         padding = build(linalg.Fill, build.inline(op.body, ()), [dest])
-    return _inserted(build, op.source, padding, op.low)
+    source, (before, after) = op.source, op.cuts
+    if any(before + after):
+        parts = zip(before, tensor.sizes_of(build, source), after)
+        kept = [affine.apply(build, dim(1) - dim(0) - dim(2), sizes) for sizes in parts]
+        source = build(tensor.ExtractSlice, source, before, kept, [1] * len(kept))
+    return _inserted(build, source, padding, [0 if cut else low for cut, low in zip(before, op.low)])
 
 
 @pattern
