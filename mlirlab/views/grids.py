@@ -6,7 +6,7 @@ import numpy as np
 
 from mlirlab.views import style
 
-SIDE = 216
+SIDE = 176  # pixels: two fit in half the width of a notebook
 _FINEST_LINES, _LARGEST_CELL = 4.5, 22
 _LEFT, _TOP = 26, 34
 READ, WRITE = style.INFO, style.SERIES[1]
