@@ -31,8 +31,9 @@ def test_it_runs_with_live_widgets_and_prints_what_was_committed(path):
     for before, cell in zip(code_cells(saved), code_cells(notebook)):
         errors = [output.ename for output in cell.outputs if output.output_type == "error"]
         assert bool(errors) == ("raises-exception" in make.tags(cell)), cell.source
-        assert all(name.startswith("MLIR") or name == "error" for name in errors), cell.source
+        assert all(name.startswith("MLIR") for name in errors), cell.source
         assert not any(output.get("name") == "stderr" for output in cell.outputs), cell.source
+        assert "was not bound" not in str(cell.outputs), cell.source
         if make.GENERATED not in make.tags(cell):
             assert printed(cell) == printed(before), cell.source
     assert path.name.startswith("00") or notebook.metadata.widgets
