@@ -132,6 +132,8 @@ def as_mlir_error(error: Exception, op_name: str, location: Location | None) -> 
         return MLIRError(f"{op_name}: out of memory, at the limit that the system sets for this process", location)
     if isinstance(error, ValueError) and str(error).endswith("is read-only"):  # NumPy's words
         return MLIRError(f"{op_name}: it writes to memory that is constant or read-only", location)
+    if isinstance(error, OverflowError):
+        return MLIRError(f"{op_name}: a number is too large ({error})", location)
     if isinstance(error, RecursionError):
         return MLIRError(f"{op_name}: nested too deeply for Python's recursion limit", location)
     internal = InternalError(f"{op_name}: cannot handle this use ({type(error).__name__}: {error})", location)

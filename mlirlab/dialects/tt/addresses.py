@@ -36,7 +36,7 @@ def number_of(address: Any) -> Any:
 def moved(pointers: Any, offsets: Any, itemsize: int) -> Any:
     """Pointers that would leave their slot become null, rather than point into another argument."""
     result = pointers + np.multiply(offsets, itemsize, dtype=np.int64)
-    if offsets.itemsize < 8 or (offsets.min() > -(1 << 32) and offsets.max() < 1 << 32):
+    if offsets.itemsize < 8 or (offsets.min(initial=0) > -(1 << 32) and offsets.max(initial=0) < 1 << 32):
         return result
     stays = (offsets > -_FARTHEST) & (offsets < _FARTHEST) & (number_of(result) == number_of(pointers))
     return np.where(stays, result, 0)[()]
