@@ -33,6 +33,7 @@ _SHIFTS = (
     *("arith.shli", "arith.shrui", "arith.shrsi"),
     *("stablehlo.shift_left", "stablehlo.shift_right_logical", "stablehlo.shift_right_arithmetic"),
 )
+_READING_UNSIGNED = ("arith.shrui", "arith.divui", "arith.remui", "arith.ceildivui", "stablehlo.shift_right_logical")
 # Their results change with the width, however small the operands are.
 _COUNTING_BITS = (
     *("math.ctlz", "math.cttz", "math.ctpop", "stablehlo.count_leading_zeros", "stablehlo.popcnt"),
@@ -81,6 +82,8 @@ class _Demotion:
                 value.type = self.type(value.type)
             if changed:
                 self.journal.match(op, "narrow_types", "Its values get the narrower type.")
+            if changed and op.name in _READING_UNSIGNED:
+                self.journal.remark(op, "it reads its operands as unsigned, so the answer changes if one is negative")
             for field in op.schema.properties:
                 setattr(op, field.name, self.attribute(getattr(op, field.name), op))
         for op in module.walk():
