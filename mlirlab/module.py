@@ -181,7 +181,8 @@ class Module:
     def _entry(self) -> Function:
         """The function to use when none is named: @main, or else the one that stands out."""
         found = [function for function in self._functions.values() if not function.is_external]
-        called = {op.callee.path[-1] for op in self._root.walk() if isinstance(getattr(op, "callee", None), SymbolRef)}
+        callees = (getattr(op, "callee", None) for op in self._root.walk())
+        called = {callee.path[-1] for callee in callees if isinstance(callee, SymbolRef)}
         found = [function for function in found if function.sym_name == "main"] or found
         found = [function for function in found if function.parent is self._root] or found
         found = [function for function in found if function.is_public] or found

@@ -6,7 +6,7 @@ untyped argument such as a buffer view its tensor type, and says what Python mus
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -38,9 +38,10 @@ def parameters(function: Function) -> list[Parameter]:
         return [Parameter(f"%arg{k}", type, function.location) for k, type in enumerate(function.function_type.inputs)]
     found = []
     for arg in function.body.args:
-        imported = (user.imported_type for user in arg.users if _imports(user, arg))
+        users: Iterable[Any] = arg.users
+        imported = (user.imported_type for user in users if _imports(user, arg))
         found.append(Parameter(f"%{arg.name or f'arg{arg.index}'}", next(imported, arg.type), arg.location))
-    fetches = {op.binding: op for op in reversed(list(function.walk())) if hasattr(op, "binding")}
+    fetches: dict[Any, Any] = {op.binding: op for op in reversed(list(function.walk())) if hasattr(op, "binding")}
     for number, (key, op) in enumerate(sorted(fetches.items())):
         found.append(Parameter(f"binding{number}", op.imported_type, op.location, key))
     return found

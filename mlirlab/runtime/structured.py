@@ -70,7 +70,8 @@ def _windows(extents: Sequence[int], steps: Sequence[int]) -> Iterator[Window]:
 
 
 def _part(view: np.ndarray, window: Window) -> np.ndarray:
-    return view[(*[piece if size > 1 else slice(None) for piece, size in zip(window, view.shape)], ...)]
+    pieces: Any = (*[piece if size > 1 else slice(None) for piece, size in zip(window, view.shape)], ...)
+    return view[pieces]
 
 
 class LoopNest:
