@@ -228,3 +228,19 @@ def test_pipeline_mistakes(pipeline, message):
     with pytest.raises(mlirlab.MLIRError, match=message) as caught:
         mlirlab.parse(BRANCHING_CALLEE).apply(pipeline)
     assert caught.value.line == 1
+
+
+@pytest.mark.parametrize("lower, upper, step, stays", [(0, 1, 1, False), (8, 10, 4, False), (0, 4, 4, True)])
+def test_a_loop_that_runs_once_is_unwrapped_unless_it_is_a_whole_tile(lower, upper, step, stays):
+    module = function(
+        "(%x: index) -> index",
+        f"""%lower = arith.constant {lower} : index
+        %upper = arith.constant {upper} : index
+        %step = arith.constant {step} : index
+        %r = scf.for %i = %lower to %upper step %step iter_args(%sum = %x) -> index {{
+          %next = arith.addi %sum, %i : index
+          scf.yield %next : index
+        }}
+        return %r : index""",
+    ).apply("canonicalize")
+    assert ("scf.for" in names(module)) == stays and module.f(5) == 5 + lower

@@ -62,8 +62,11 @@ def unwrap_short_loop(op: scf.For, build: Builder) -> Sequence[Value] | None:
         return None
     if lower >= upper:
         return op.inits
-    runs_once = step is not None and int(upper) - int(lower) <= int(step)
-    return _unwrap(build, op.body, [op.lower, *op.inits]) if runs_once else None
+    if step is None or int(upper) - int(lower) > int(step):
+        return None
+    # MLIR unwraps a loop over one whole tile too. We keep it, so that a student sees the nest that they asked for.
+    is_whole_tile = lower == 0 and upper == step > 1
+    return None if is_whole_tile else _unwrap(build, op.body, [op.lower, *op.inits])
 
 
 @pattern
