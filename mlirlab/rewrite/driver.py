@@ -136,6 +136,8 @@ class _Driver:
         self.journal.match(op, pattern.name, pattern.doc)
         self.budget -= 1
         if self.budget < 0:
-            raise limits.exceeded(
+            error = limits.exceeded(
                 "rewrites_per_op", f"rewriting does not converge: {pattern.name} still fires", op.location
             )
+            error.hint = "a pattern must not match what it builds, and two patterns must not undo each other"
+            raise error
