@@ -46,7 +46,7 @@ from mlirlab.ir.types import (
     index,
 )
 from mlirlab.syntax import literals
-from mlirlab.syntax.grammar import mlir_grammar
+from mlirlab.syntax.grammar import mlir_grammar, tree_of
 from mlirlab.syntax.paste import on_one_line
 from mlirlab.syntax.scanner import describe, hint_for
 
@@ -143,7 +143,7 @@ class _Reading:
 
     def start(self, rule: str) -> Any:
         try:
-            return self.build(mlir_grammar().parse(self.text, start=rule))
+            return self.build(tree_of(self.text, rule))
         except UnexpectedInput as error:
             raise self.syntax_error(error) from None
         except MLIRError as error:

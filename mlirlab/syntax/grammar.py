@@ -1,9 +1,11 @@
 """The Lark parsers, built on first use."""
 
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
-from lark import Lark
+from lark import Lark, Tree
+
+_LONGEST_REMEMBERED = 200
 
 
 def _load(name: str, *starts: str) -> Lark:
@@ -18,6 +20,16 @@ def mlir_grammar() -> Lark:
 @cache
 def format_grammar() -> Lark:
     return _load("format.lark", "start")
+
+
+def tree_of(text: str, rule: str) -> Tree:
+    """The same few types stand in cell after cell and dump after dump. A tree does not depend on a file's aliases."""
+    return _remembered_tree(text, rule) if len(text) <= _LONGEST_REMEMBERED else mlir_grammar().parse(text, start=rule)
+
+
+@lru_cache(maxsize=1024)
+def _remembered_tree(text: str, rule: str) -> Tree:
+    return mlir_grammar().parse(text, start=rule)
 
 
 def terminal(name: str) -> str:

@@ -1,0 +1,37 @@
+"""The processor time of the slowest slider move, on a program of the tutorials' size, against a tenth of a second."""
+
+import time
+
+import mlirlab
+from benchmarks import programs
+from benchmarks.measure import Row
+from mlirlab.runtime.launch import random_arguments
+from mlirlab.widgets.access_player import AccessPlayer
+from mlirlab.widgets.pass_viewer import PassViewer
+from mlirlab.widgets.stepper import Stepper
+from mlirlab.widgets.tiling_explorer import TilingWidget
+
+BUDGET_MS = 100
+
+
+def slowest_move(name, control, values, trait="value"):
+    times = []
+    for value in values:
+        start = time.process_time()
+        setattr(control, trait, value)
+        times.append(time.process_time() - start)
+    return Row(f"slowest move of {name}, against 0.1 s", max(times) * 1e3, BUDGET_MS, 1)
+
+
+def rows(options):
+    module = mlirlab.parse(programs.matmul(dict.fromkeys("ijk", 32)))
+    explorer = TilingWidget(module.tiles(sizes=[8, 8, 8]))
+    yield slowest_move("a tile size", explorer.sizes[0], range(2, 17))
+    yield slowest_move("the tile", explorer.player.slider, range(1, 20))
+    yield slowest_move("the cache size", explorer.cache, [1 << power for power in range(8, 16)])
+    log = module.trace("tile{sizes=8,8,12},scf-for-loop-peeling,canonicalize,vectorize,to-loops")
+    yield slowest_move("the pass viewer", PassViewer(log), range(len(log)), "index")
+    tiled = log[1].module
+    yield slowest_move("the access map", AccessPlayer(tiled.tiles()).player.slider, range(1, 20))
+    recording = tiled.record("f", *random_arguments(tiled._function("f")))
+    yield slowest_move("the stepper", Stepper(recording).slider, range(2, 40))
