@@ -16,7 +16,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.affine import AffineMap
 from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents
 from mlirlab.ir.operation import Kernel
-from mlirlab.ir.traits import READS
+from mlirlab.ir.traits import READS, USES_RUN
 from mlirlab.ir.values import Region
 from mlirlab.runtime import access, fast_paths
 from mlirlab.runtime.lanes import runs_on_lanes
@@ -86,12 +86,18 @@ class LoopNest:
         )
         self.reads_memory = any(op.own_effects() & READS for op in body.walk())
         self.is_map = all(map.is_permutation for map in output_maps)
+        asks_for_run = any(op.has(USES_RUN) for op in body.walk())
+        self.is_pointwise = self.on_lanes and not asks_for_run and all(map.is_identity for map in maps)
         reduces = self.on_lanes and self.carried and all(map.is_projected_permutation for map in output_maps)
         self.reductions = fast_paths.match_reductions(body, input_count) if reduces else None
         self.contraction = fast_paths.match_contraction(body, input_count) if self.reductions else None
 
     def __call__(self, run: Run, operands: Sequence[Any], body: Kernel, in_place: bool = False) -> Sequence[Any]:
         """The outputs. They are new arrays unless `in_place`, which is for memrefs."""
+        if self.is_pointwise and not in_place and run.program.fast_paths:
+            shape = getattr(operands[0], "shape", ())
+            if shape and 0 < operands[0].size <= CHUNK and all(operand.shape == shape for operand in operands):
+                return self._on_tile(body(*operands), shape)
         extents = loop_extents(self.maps, [np.shape(operand) for operand in operands])
         outputs = operands[self.input_count :]
         if 0 in extents:
@@ -102,6 +108,11 @@ class LoopNest:
             return _Execution(self, run, extents, body).outputs(operands, in_place)
         finally:
             run.indices, run.active = outer
+
+    def _on_tile(self, values: Sequence[Any], shape: tuple[int, ...]) -> list[np.ndarray]:
+        """On a small tile, spreading the operands would cost more than the arithmetic."""
+        require_clean(values, "reaches a result", self.body.entry.last)
+        return [value if np.shape(value) == shape else np.broadcast_to(value, shape) for value in values]
 
 
 class _Execution:
