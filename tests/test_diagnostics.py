@@ -9,6 +9,7 @@ import pytest
 
 import mlirlab
 from mlirlab.diagnostics import InternalError
+from mlirlab.runtime.launch import random_arguments
 
 MISTAKES = Path(__file__).parent / "data" / "mistakes"
 EXPECTED = json.loads((MISTAKES / "expected.json").read_text())
@@ -170,3 +171,11 @@ def test_a_function_of_an_unknown_dialect_is_refused_by_its_op(text, op):
 def test_a_pass_log_given_as_a_program_is_recognised():
     with pytest.raises(mlirlab.MLIRError, match="looks like a pass log"):
         mlirlab.parse(f"// -----// IR Dump After CSE (cse) //----- //\n{LOOKUP}\n" * 2)
+
+
+def test_random_inputs_do_not_divide_by_zero():
+    module = mlirlab.parse("""func.func @f(%a: tensor<50xi32>) -> tensor<50xi32> {
+      %q = arith.divsi %a, %a : tensor<50xi32>
+      return %q : tensor<50xi32>
+    }""")
+    assert module.f(*random_arguments(module._function("f"))).tolist() == [1] * 50

@@ -14,7 +14,7 @@ import numpy as np
 
 from mlirlab.diagnostics import Location, MLIRError, Note, plural
 from mlirlab.ir.function import Function
-from mlirlab.ir.traits import INITIALIZER
+from mlirlab.ir.traits import ELEMENTWISE, INITIALIZER, MAY_FAIL
 from mlirlab.ir.types import OpaqueType, Type, element_of, i32
 from mlirlab.ir.values import Value
 from mlirlab.runtime.arguments import Mismatch, describe_value, random_value, to_python, to_runtime
@@ -54,7 +54,12 @@ def _imports(op: Any, value: Value) -> bool:
 def random_arguments(function: Function, seed: int = 0) -> list[Any]:
     rng = np.random.default_rng(seed)
     with guarded(function):
-        return [random_value(parameter.type, rng) for parameter in parameters(function)]
+        values = [random_value(parameter.type, rng) for parameter in parameters(function)]
+    divides = any(op.has(ELEMENTWISE) and op.has(MAY_FAIL) for op in function.walk())
+    for value in values if divides else ():
+        if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
+            value[value == 0] = 1  # or nearly every run would end in a division by zero
+    return values
 
 
 def launch(
