@@ -19,7 +19,7 @@ Mapping = dict[Any, Any]
 class Value(Generic[T]):
     """Result `index` of an op, or argument `index` of a block. It is defined once and never changes."""
 
-    __slots__ = ("type", "owner", "index", "name", "users", "written_at")
+    __slots__ = ("type", "owner", "index", "name", "users", "written_at", "visible_in")
 
     def __init__(self, type: T, owner: Any = None, index: int = 0, name: str | None = None) -> None:
         self.type = type
@@ -28,6 +28,7 @@ class Value(Generic[T]):
         self.name = name  # without the %; "x#1" is the second of a group
         self.users: dict[Op, int] = {}  # how many operands of each op this is
         self.written_at: Location | None = None
+        self.visible_in: object = None  # the verifier's mark, while it is where this value may be used
 
     def __repr__(self) -> str:
         return f"%{self.name}" if self.name else f"<a value of type {self.type}>"

@@ -14,7 +14,9 @@ from mlirlab.ir.values import Block, Region, Value
 
 def verify(root: Op, symbols: bool = True) -> None:
     """Raise MLIRError for the first fault in `root` or inside it."""
-    _verify_op(root, set(root.operands))
+    scope = object()
+    _mark(root.operands, scope)
+    _verify_op(root, scope)
     if symbols:
         for op in root.walk():
             try:
@@ -23,11 +25,12 @@ def verify(root: Op, symbols: bool = True) -> None:
                 raise as_mlir_error(error, op.name, op.location) from error.__cause__
 
 
-def _verify_op(op: Op, visible: set[Value]) -> None:
-    if not visible.issuperset(op.operands):
-        raise _not_dominated(op, next(operand for operand in op.operands if operand not in visible))
+def _verify_op(op: Op, scope: object) -> None:
+    for operand in op.operands:
+        if operand.visible_in is not scope:
+            raise _not_dominated(op, operand)
     for region in op.regions:
-        _verify_region(region, set() if op.has(ISOLATED) else visible)
+        _verify_region(region, object() if op.has(ISOLATED) else scope)
     if op.has(SYMBOL_TABLE):
         _verify_unique_symbols(op)
     if isinstance(op, OpaqueOp) or _touches_unknown_type(op):
@@ -61,45 +64,52 @@ def _verify_types(op: Op) -> None:
             raise op.error(f"expected the result type {type_list(expected) or '()'}, found {type_list(found) or '()'}")
 
 
-def _verify_region(region: Region, visible: set[Value]) -> None:
+def _verify_region(region: Region, scope: object) -> None:
     for block in region.blocks:
         _verify_terminator(block, region.parent)
     if len(region.blocks) == 1:
-        visible.difference_update(_verify_block(region.entry, visible))
+        _mark(_verify_block(region.entry, scope), None)
     elif region.blocks:
         region.parent.require(region.parent.has(MANY_BLOCKS), "its region must be a single block")
-        _verify_graph(region, visible)
+        _verify_graph(region, scope)
 
 
-def _verify_graph(region: Region, visible: set[Value]) -> None:
+def _verify_graph(region: Region, scope: object) -> None:
     """A block sees what the blocks above it in the dominator tree define."""
     tree = dominator_tree(region)
     pending: list[Block | list[Value]] = [region.entry]
     while pending:
         item = pending.pop()
         if isinstance(item, Block):
-            pending += [_verify_block(item, visible), *reversed(tree[item])]
+            pending += [_verify_block(item, scope), *reversed(tree[item])]
         else:
-            visible.difference_update(item)
+            _mark(item, None)
     unreachable = [block for block in region.blocks if block not in tree]
-    if unreachable:  # no path leads there, so every value dominates them
-        everything = visible.union(*(_definitions(block) for block in region.blocks))
-        for block in unreachable:
-            _verify_block(block, everything)
+    everything = [value for block in region.blocks for value in _definitions(block)] if unreachable else []
+    _mark(everything, scope)  # no path leads to those blocks, so every value dominates them
+    for block in unreachable:
+        _verify_block(block, scope)
+    _mark(everything, None)
+
+
+def _mark(values: Iterable[Value], scope: object) -> None:
+    """A value may be used while it carries the mark of the isolated region that is being verified."""
+    for value in values:
+        value.visible_in = scope
 
 
 def _definitions(block: Block) -> Iterable[Value]:
     return [*block.args, *(result for op in block.ops for result in op.results)]
 
 
-def _verify_block(block: Block, visible: set[Value]) -> list[Value]:
+def _verify_block(block: Block, scope: object) -> list[Value]:
     defined = list(block.args)
-    visible.update(defined)
+    _mark(defined, scope)
     for op in block.ops:
         if op.next is not None and op.has(TERMINATOR):
             raise op.error("this ends its block, so nothing may follow it", Note("this follows", op.next.location))
-        _verify_op(op, visible)
-        visible.update(op.results)
+        _verify_op(op, scope)
+        _mark(op.results, scope)
         defined += op.results
     return defined
 
