@@ -1,6 +1,7 @@
 """The grader itself: kinds of answer, feedback, budgets, and exercises that an instructor defines."""
 
 import re
+import signal
 import threading
 import time
 from _thread import interrupt_main
@@ -169,7 +170,15 @@ def test_a_runaway_pattern_fails_and_the_next_answer_is_graded(pattern, why, mon
     assert grade("same", IDENTITY)
 
 
-def test_an_interrupt_stops_grading_and_leaves_it_usable():
+@pytest.fixture
+def interruptible():
+    """A process that a shell starts in the background ignores interrupts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupt_stops_grading_and_leaves_it_usable(interruptible):
     WriteFunction("patient", task="", starter=IDENTITY, reference=abs, seconds=100)
     threading.Timer(0.3, interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
