@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mlirlab.reference import ops_by_dialect
+from mlirlab.api.reference import ops_by_dialect
 from mlirlab.views.reference import ops_markdown
 
 PAGE = Path(__file__).with_name("ops.md")

@@ -11,8 +11,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mlirlab.api.module import parse
 from mlirlab.diagnostics import Location, MLIRError, Note, Source
-from mlirlab.module import parse
 from mlirlab.passes.pipeline import parse_pipeline
 from mlirlab.syntax import Printer
 from mlirlab.syntax.paste import normalize_newlines

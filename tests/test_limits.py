@@ -4,13 +4,12 @@ import os
 import subprocess
 import sys
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
+from paths import ROOT, TESTS
 
 import mlirlab
 
-TESTS = Path(__file__).parent
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps on a process are Linux's")
 
 
@@ -20,9 +19,9 @@ SOME_LINES = ["lines/' ' in an", "lines/'a' in resources", "lines/'\\\\\"'"]
 
 @pytest.mark.parametrize("prefixes", [LIMITS, SOME_LINES])
 def test_extreme_inputs_end_calmly_under_a_cap_on_memory_and_time(prefixes):
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(TESTS.parent)}
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
     done = subprocess.run(
-        [sys.executable, TESTS / "extremes.py", *prefixes], capture_output=True, text=True, env=environment
+        [sys.executable, TESTS / "support" / "extremes.py", *prefixes], capture_output=True, text=True, env=environment
     )
     assert [line for line in done.stdout.splitlines() if not line.startswith("ok")] == []
     assert done.stdout and done.returncode == 0, done.stderr
@@ -45,7 +44,7 @@ def test_a_kernel_survives_endless_recursion():
     from jupyter_client.manager import run_kernel
 
     code = f"""
-import sys; sys.path.insert(0, {str(TESTS.parent)!r})
+import sys; sys.path.insert(0, {str(ROOT)!r})
 import mlirlab
 module = mlirlab.parse({COUNT_DOWN!r})
 for run in (module.run, lambda *call: module.record(*call).results):
@@ -61,5 +60,5 @@ for run in (module.run, lambda *call: module.record(*call).results):
 
 
 def test_the_manual_lists_every_limit():
-    manual = (TESTS.parent / "docs" / "limits.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     assert [field.name for field in fields(mlirlab.limits) if f"| `{field.name}` |" not in manual] == []

@@ -2,13 +2,13 @@
 
 import re
 import runpy
-from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
 import pytest
+from paths import ROOT
 
-make = SimpleNamespace(**runpy.run_path(str(Path(__file__).parent.parent / "docs" / "make_notebooks.py")))
+make = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "make_notebooks.py")))
 PATHS = sorted(make.FOLDER.glob("*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"
 each_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.api.module import ModuleFunction
 from mlirlab.classroom.findings import Difference, Finding, Labelled
 from mlirlab.classroom.inputs import Inputs, sample_signature
 from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
 from mlirlab.ir import ScalarType, Type
 from mlirlab.ir.types import ShapedType, element_of
 from mlirlab.logs.tolerance import is_inexact
-from mlirlab.module import ModuleFunction
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
 from mlirlab.runtime.launch import parameters
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from mlirlab.analysis import cache
 from mlirlab.analysis.tiling import Nest, Tiling
+from mlirlab.api.module import Module, ModuleFunction, entry_of, parse
 from mlirlab.classroom.behaviour import Behaviour
 from mlirlab.classroom.exercises import Exercise
 from mlirlab.classroom.findings import Finding
@@ -22,7 +23,6 @@ from mlirlab.classroom.rules import Rule
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects import linalg
 from mlirlab.ir import Function, verify
-from mlirlab.module import Module, ModuleFunction, parse
 from mlirlab.rewrite import Pattern, apply_patterns, pattern
 from mlirlab.rewrite.driver import erase_dead_ops
 
@@ -82,7 +82,7 @@ class WriteFunction(Behaviour, Exercise):
         except MLIRError:
             module = parse(f"func.func private {_HEADER.findall(self.starter)[-1]}")
             return module[next(iter(module._functions))]
-        return module[module._entry().sym_name]
+        return entry_of(module)
 
 
 class FixIR(WriteFunction):
@@ -147,7 +147,7 @@ class FindPipeline(Behaviour, _AboutProgram):
             return
         remarks = "".join(f"// {remark}\n" for remark in after.remarks[:5])
         yield replace(runs, passed=True, listings=(("what it gives", remarks + _unwrapped(after)),))
-        name = before._entry().sym_name
+        name = entry_of(before).__name__
         yield from self._compare(after[name], before[name], "The program gives the same answers")
         yield from (rule._finding(after) for rule in self.rules)
 
@@ -263,7 +263,7 @@ class WritePattern(Behaviour, Exercise):
             place = (frames[-1].filename, frames[-1].lineno or 0) if frames else None
             yield replace(failure, detail=f"it raises {type(error).__name__}: {error}", python_line=place)
             return
-        after, name = Module(root), before._entry().sym_name
+        after, name = Module(root), entry_of(before).__name__
         listings = (("after your pattern", _unwrapped(after)),)
         for finding in self._compare(after[name], before[name], trial.about):
             if not finding.passed:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from mlirlab.api.module import Module
 from mlirlab.classroom.findings import Finding
-from mlirlab.module import Module
 
 _SCAFFOLDING = ("builtin.module", "func.func", "func.return", "arith.constant", "*.yield")
 

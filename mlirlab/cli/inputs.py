@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.api.module import Module, load, parse
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.files import read_stream
 from mlirlab.ir.function import Function
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, TensorType
-from mlirlab.module import Module, load, parse
 from mlirlab.runtime.arguments import as_array, random_value
 from mlirlab.runtime.launch import random_arguments
 from mlirlab.runtime.numerics import check_shape

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any
 
+from mlirlab.api.module import Module
 from mlirlab.diagnostics import Location, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Block, Op, verify
 from mlirlab.logs.outline import Dump, Unit
-from mlirlab.module import Module, as_module
+from mlirlab.reading import as_module
 from mlirlab.syntax import read_ops
 
 _RESOURCE_USE = re.compile(r'dense_resource<("[^"\n]*"|[\w$.-]+)>')

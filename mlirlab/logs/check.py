@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from mlirlab.api.module import Module
 from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
 from mlirlab.ir.types import ScalarType, Type
 from mlirlab.logs import tolerance
 from mlirlab.logs.diff import Diff
 from mlirlab.logs.tolerance import Mismatch
-from mlirlab.module import Module
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
 from mlirlab.runtime.launch import parameters, random_arguments
 

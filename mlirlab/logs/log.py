@@ -9,6 +9,8 @@ from os import PathLike
 from typing import Any, NamedTuple, overload
 from weakref import WeakSet
 
+from mlirlab.analysis.entry_points import find_function
+from mlirlab.api.module import Module
 from mlirlab.caps import limits
 from mlirlab.diagnostics import Location, MLIRError, Source, plural
 from mlirlab.files import read_text
@@ -21,7 +23,6 @@ from mlirlab.logs.lines import Piece, op_counts
 from mlirlab.logs.outline import Dump, Unit
 from mlirlab.logs.reproducer import save_reproducer
 from mlirlab.logs.splice import Placement, Splicer
-from mlirlab.module import Module
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.rewrite import Journal
 from mlirlab.syntax.paste import normalize_newlines
@@ -295,7 +296,7 @@ class PassLog(Sequence[Snapshot]):
                 if root and root.is_stand_in != whole_only:
                     try:
                         module = snapshot._require_module()
-                        return module._function(name) if name else module._entry()
+                        return find_function(module._root, name or None)
                     except MLIRError as error:
                         failure = failure or error
         raise failure or MLIRError("this log holds no IR")

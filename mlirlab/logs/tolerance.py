@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.api.module import Module
 from mlirlab.ir.types import ComplexType, FloatType, element_of
-from mlirlab.module import Module
 
 _EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 _EIGHT_BIT_EPSILON = 2.0**-3

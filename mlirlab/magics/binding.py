@@ -4,7 +4,7 @@ import builtins
 from keyword import iskeyword
 from typing import Any
 
-from mlirlab.module import Module, ModuleFunction
+from mlirlab.api.module import Module, ModuleFunction
 from mlirlab.views import style
 from mlirlab.views.highlight import inline
 

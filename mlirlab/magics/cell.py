@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from mlirlab.api.module import Module, ModuleFunction, definition_of, entry_of, parse
 from mlirlab.diagnostics import MLIRError, did_you_mean
-from mlirlab.module import Module, ModuleFunction, parse
 from mlirlab.runtime.launch import random_arguments
 
 
@@ -31,13 +31,13 @@ class Cell:
     def call(self, text: str) -> Call:
         """Read "f(a, b, grid=4)" over the notebook's variables. A bare "f", or "" for the entry, gets random inputs."""
         name, bracket, rest = text.strip().partition("(")
-        function = self.module[name.strip() or self.module._entry().sym_name]
+        function = entry_of(self.module, name.strip())
         arguments, launch = self._evaluate(text, bracket + rest) if bracket else ([], {})
         if unknown := launch.keys() - {"grid", "constants"}:
             raise MLIRError(f"{text}: arguments go by position, so {min(unknown)}= means nothing here")
         if arguments or (bracket and not launch):
             return Call(function, arguments, launch, None)
-        return Call(function, random_arguments(function._function, self.options.seed), launch, self.options.seed)
+        return Call(function, random_arguments(definition_of(function), self.options.seed), launch, self.options.seed)
 
     def _evaluate(self, text: str, brackets: str) -> tuple[list[Any], dict[str, Any]]:
         try:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.api.module import ModuleFunction
 from mlirlab.ir.types import TensorType, VectorType
-from mlirlab.module import ModuleFunction
 from mlirlab.runtime.launch import parameters
 from mlirlab.views import style
 from mlirlab.views.values import Named, values_html, values_text

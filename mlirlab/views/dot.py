@@ -4,7 +4,7 @@ import re
 import textwrap
 from typing import Any
 
-from mlirlab.analysis.dataflow import Cluster, Dataflow, Edge, Node
+from mlirlab.analysis.graph import Cluster, Dataflow, Edge, Node
 from mlirlab.views import style
 
 _FONT = "Arial"

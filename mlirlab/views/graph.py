@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from typing import Any
 
-from mlirlab.analysis.dataflow import Dataflow, dataflow_of
 from mlirlab.analysis.fusion import Cost, plan_fusion
+from mlirlab.analysis.graph import Dataflow, dataflow_of
 from mlirlab.diagnostics import MLIRError, did_you_mean, plural
 from mlirlab.dialects import flow, linalg
 from mlirlab.ir import Function

@@ -1,7 +1,7 @@
 """A Module as highlighted IR."""
 
+from mlirlab.api.module import Module
 from mlirlab.diagnostics import plural
-from mlirlab.module import Module
 from mlirlab.views import style
 from mlirlab.views.highlight import MAX_LINES, listing
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.api.recording import Recording
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.tt.addresses import number_of, start_of
 from mlirlab.dialects.tt.types import PointerType
 from mlirlab.ir import Function, ScalarType, Value, element_of
-from mlirlab.recording import Recording
 from mlirlab.runtime.keeping import contents
 from mlirlab.runtime.record import Event
 from mlirlab.views import style

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlirlab.analysis.accesses import AccessTrace
-from mlirlab.analysis.dataflow.formula import formula
+from mlirlab.analysis.graph.formula import formula
 from mlirlab.analysis.tiling import ASSUMED_EXTENT, Nest, Tiling
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 from mlirlab.dialects import func, linalg

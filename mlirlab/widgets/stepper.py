@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ipywidgets import HTML, Button, HBox, IntSlider, Layout, VBox
 
-from mlirlab.recording import Recording
+from mlirlab.api.recording import Recording
 from mlirlab.runtime.record import Event
 from mlirlab.views.steps import step_html
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mlirlab.api.module import Module
 from mlirlab.classroom import FindPipeline, FixIR, Rule, WriteFunction, at_most, exactly, no, only, sample
-from mlirlab.module import Module
 
 
 def _makers_of_arrays(module: Module) -> list[str]:

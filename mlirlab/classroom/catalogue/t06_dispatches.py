@@ -1,7 +1,7 @@
 """What becomes a kernel."""
 
+from mlirlab.api.module import Module
 from mlirlab.classroom import FindPipeline, Rule, WriteFunction, at_most, exactly, no, only, uses
-from mlirlab.module import Module
 
 
 def _dispatches(module: Module) -> int:

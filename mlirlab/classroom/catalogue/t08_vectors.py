@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from mlirlab.api.module import Module
 from mlirlab.classroom import FindPipeline, FixIR, PickTiles, Rule, WriteFunction, no, sample, uses
 from mlirlab.ir import VectorType
-from mlirlab.module import Module
 
 
 def _widest_vector(module: Module) -> int:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.api.module import Module
 from mlirlab.classroom import FindPipeline, FixIR, Rule, WriteFunction, no, only, uses
-from mlirlab.module import Module
 
 
 def _running_sum(x: Any) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from mlirlab.api.module import definition_of, entry_of
 from mlirlab.cli.inputs import add_call_arguments, call_arguments, read_module
 from mlirlab.views.calls import call_view
 
@@ -13,6 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> None:
     module = read_module(options.file)
-    function = module[options.entry or module._entry().sym_name]
-    arguments = call_arguments(function._function, options)
+    function = entry_of(module, options.entry)
+    arguments = call_arguments(definition_of(function), options)
     print(call_view(function, arguments, grid=options.grid, constants=options.constants).text)

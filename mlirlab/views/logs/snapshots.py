@@ -187,6 +187,6 @@ def _graphs(log: PassLog, index: int, against: int | None, diff: Diff, function:
 def _graph(snapshot: Snapshot, name: str | None) -> str:
     try:
         module = snapshot._require_module()
-        return module.graph(name or module._entry().sym_name)._repr_html_()
+        return module.graph(name or None)._repr_html_()
     except MLIRError as error:
         return diagnostic_html(error)

@@ -5,10 +5,10 @@ from copy import copy
 from itertools import count
 from typing import Any
 
-from mlirlab.analysis.dataflow import labels
-from mlirlab.analysis.dataflow.formula import input_name
-from mlirlab.analysis.dataflow.model import Cluster, Dataflow, Edge, Node
 from mlirlab.analysis.fusion import FusionPlan
+from mlirlab.analysis.graph import labels
+from mlirlab.analysis.graph.formula import input_name
+from mlirlab.analysis.graph.model import Cluster, Dataflow, Edge, Node
 from mlirlab.dialects import flow, iree_tensor_ext, linalg, scf
 from mlirlab.ir import (
     CONSTANT,

@@ -1,11 +1,10 @@
 """Triton kernels against NumPy: as they are, and after triton-to-linalg. data/triton is from Triton 3.9."""
 
-from pathlib import Path
-
 import ml_dtypes
 import numpy as np
 import pytest
 from oracles import mlir_opt
+from paths import DATA
 
 import mlirlab
 from mlirlab.dialects import tt
@@ -16,7 +15,7 @@ POINTERS = "tensor<4x!tt.ptr<f32>>"
 
 
 def compiled(name):
-    return mlirlab.load(Path(__file__).parent / "data" / "triton" / f"{name}.mlir")
+    return mlirlab.load(DATA / "triton" / f"{name}.mlir")
 
 
 def floats(*shape, seed=0):

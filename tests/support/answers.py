@@ -1,12 +1,13 @@
 """Answers to the catalogue's exercises. The model solutions are in solutions/, a file for each."""
 
 from inspect import cleandoc
-from pathlib import Path
+
+from paths import TESTS
 
 from mlirlab.classroom import WritePattern
 from mlirlab.rewrite import Pattern
 
-SOLUTIONS = Path(__file__).parent / "solutions"
+SOLUTIONS = TESTS / "solutions"
 
 # A plausible mistake for each: this text of the solution, what a student might write instead, and part of the feedback.
 MISTAKES = {

@@ -1,14 +1,13 @@
 """memref, affine and bufferization: against mlir-runner, in old and new spellings, and misused."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from oracles import mlir_opt, mlir_runner, without_addresses
+from paths import DATA
 
 import mlirlab
 
-SPELLINGS = sorted((Path(__file__).parent / "data" / "spellings").glob("*.mlir"))
+SPELLINGS = sorted((DATA / "spellings").glob("*.mlir"))
 PRELUDE = """
 memref.global "private" @m : memref<3x4xf32> = dense<[[0., 1., 2., 3.], [4., 5., 6., 7.], [8., 9., 1.0e10, -0.125]]>
 memref.global "private" constant @shape : memref<3xi32> = dense<[2, 1, 6]>

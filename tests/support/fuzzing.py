@@ -1,6 +1,6 @@
 """Feeds damaged programs, logs and pipelines to mlirlab, and lists the faults by where they arise.
 
-    python tests/fuzzing.py programs 10000 [--start SEED] [--corpus FOLDER] [--save FOLDER]
+    python tests/support/fuzzing.py programs 10000 [--start SEED] [--corpus FOLDER] [--save FOLDER]
 
 An input must work, or raise an MLIRError that has a position. An InternalError, any other exception and a hang
 are faults. Each input is made from its seed alone, so `programs 1 --start SEED --save .` makes it again.
@@ -19,6 +19,8 @@ from functools import cache
 from pathlib import Path
 from traceback import extract_tb
 
+from paths import DATA
+
 import mlirlab
 from mlirlab.diagnostics import InternalError
 from mlirlab.files import read_text
@@ -30,7 +32,6 @@ from mlirlab.views.logs.static import FULL, static_html
 from mlirlab.views.logs.viewer import report_html
 from mlirlab.views.steps import recording_html
 
-DATA = Path(__file__).parent / "data"
 LARGEST_FILE = 6000
 HANG_SECONDS, RUN_SECONDS = 10, 0.5  # of CPU; a damaged loop may be endless, so a run is just stopped
 NUMBER, ELEMENT = r"-?\d+(?:\.\d*(?:e[+-]?\d+)?)?|\?", r"(?:[su]?i|b?f)\d+\b|index\b"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mlirlab.analysis.dataflow.formula import formula, input_name, number_text
+from mlirlab.analysis.graph.formula import formula, input_name, number_text
 from mlirlab.dialects import flow, linalg, scf
 from mlirlab.ir import DenseElements, MemRefType, Op, ScalarType, TensorType, Type, Value, index
 from mlirlab.ir.types import UNKNOWN

@@ -1,4 +1,4 @@
-"""Inputs that are too large, too deep or too slow. `python tests/extremes.py [PREFIX]` says how each one ends.
+"""Inputs that are too large, too deep or too slow. `python tests/support/extremes.py [PREFIX]` says how each one ends.
 
 Each is tried in a process of its own, with as little memory as Binder gives and a cap on CPU time.
 """

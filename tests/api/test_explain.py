@@ -1,7 +1,7 @@
 import runpy
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 import mlirlab
 from mlirlab.ir.registry import all_ops
@@ -33,6 +33,6 @@ def test_did_you_mean(name, meant):
 
 
 def test_the_page_of_ops_is_current():
-    script = runpy.run_path(str(Path(__file__).parent.parent / "docs" / "make_ops.py"))
+    script = runpy.run_path(str(ROOT / "docs" / "make_ops.py"))
     is_current = script["PAGE"].read_text(encoding="utf-8") == script["page"]()
     assert is_current, "run python docs/make_ops.py"

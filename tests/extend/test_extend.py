@@ -3,15 +3,14 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 import mlirlab
 from mlirlab.extend import arith, compiler_pass, number_of, pattern
 from mlirlab.passes import registry
 
-ROOT = Path(__file__).parent.parent
 SUM = "func.func @f(%a: f32, %b: f32) -> f32 {\n  %c = arith.addf %a, %b : f32\n  return %c : f32\n}"
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from paths import DATA
 
 import mlirlab
 from mlirlab.diagnostics import InternalError
 from mlirlab.runtime.launch import random_arguments
 
-MISTAKES = Path(__file__).parent / "data" / "mistakes"
+MISTAKES = DATA / "mistakes"
 EXPECTED = json.loads((MISTAKES / "expected.json").read_text())
 PHRASES = {
     "addi_on_floats": "for floats, use arith.addf",

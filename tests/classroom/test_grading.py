@@ -5,11 +5,11 @@ import signal
 import threading
 import time
 from _thread import interrupt_main
-from pathlib import Path
 
 import numpy as np
 import pytest
 from answers import solution
+from paths import ROOT
 
 import mlirlab
 from mlirlab import MLIRError, grade
@@ -187,7 +187,7 @@ def test_an_interrupt_stops_grading_and_leaves_it_usable(interruptible):
 
 
 def test_the_examples_in_the_manual_run():
-    manual = (Path(__file__).parent.parent / "docs" / "teaching.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
     variables = {"__name__": "__main__"}
     exec(re.search(r"```python\n(# course\.py.*?)```", manual, re.DOTALL)[1], variables)
     assert grade("relu", re.search(r"```mlir\n%%mlir.*?\n(.*?)```", manual, re.DOTALL)[1])

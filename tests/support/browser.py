@@ -20,9 +20,9 @@ from itertools import count
 from pathlib import Path
 
 import nbformat
+from paths import ROOT
 from playwright.sync_api import sync_playwright
 
-ROOT = Path(__file__).parent.parent
 PATIENCE = 120  # seconds
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 SETTINGS = {

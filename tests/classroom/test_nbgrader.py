@@ -5,13 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import nbformat
 from answers import solution
 from nbgrader.api import Gradebook
+from paths import ROOT
 
-ROOT = Path(__file__).parent.parent
 MANUAL = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
 COURSE, TEST = (re.search(rf"```python\n({start}.*?)```", MANUAL, re.DOTALL)[1] for start in ("# course", "result ="))
 RELU = re.search(r"```mlir\n(%%mlir.*?)```", MANUAL, re.DOTALL)[1]

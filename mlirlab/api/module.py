@@ -1,0 +1,179 @@
+"""`Module`, the program that users hold, and the functions that read one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from mlirlab.analysis.entry_points import find_function, functions_of
+from mlirlab.diagnostics import did_you_mean
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.files import read_text
+from mlirlab.ir import Function
+from mlirlab.ir.collector import collector_paused
+from mlirlab.ir.types import result_list
+from mlirlab.passes.pipeline import parse_pipeline, run_steps
+from mlirlab.reading import read_module
+from mlirlab.runtime.launch import launch, parameters
+from mlirlab.runtime.run import Program
+from mlirlab.syntax import to_text
+
+if TYPE_CHECKING:
+    from mlirlab.api.recording import Recording
+    from mlirlab.logs import PassLog
+
+
+def parse(text: str, filename: str | None = None) -> "Module":
+    """Read and verify MLIR. Raises MLIRError if it is wrong, and warns if it is suspect."""
+    return Module(read_module(text, filename))
+
+
+def load(path: str | PathLike[str]) -> "Module":
+    """Read and verify a file of MLIR."""
+    return parse(read_text(path), str(path))
+
+
+class Module:
+    """A parsed and verified program. It never changes: `apply` returns a new one."""
+
+    def __init__(self, root: ModuleOp, remarks: Sequence[str] = ()) -> None:
+        self.remarks = tuple(remarks)
+        """What the passes that made this module left undone, and why."""
+        self._root = root
+        self._program = Program()
+
+    def run(
+        self, entry: str, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
+    ) -> Any:
+        """Call a function. Returns None, one value, or a tuple. A kernel runs once for each point of `grid`."""
+        results = launch(self._program, self._function(entry), args, grid, constants)
+        return results if len(results) > 1 else results[0] if results else None
+
+    def __getitem__(self, name: str) -> "ModuleFunction":
+        return ModuleFunction(self, self._function(name))
+
+    def __getattr__(self, name: str) -> "ModuleFunction":
+        if name.startswith("__") or "_root" not in self.__dict__ or name not in self._functions:
+            known = self._functions if "_root" in self.__dict__ else ()
+            raise AttributeError(
+                f"this module has no function @{name}; {did_you_mean(name, known) or 'see dir() of it'}"
+            )
+        return self[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return parse, (str(self),)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *filter(str.isidentifier, self._functions)]
+
+    def to_text(self, generic: bool = False, locations: bool = False) -> str:
+        """The program in LLVM 22's spelling."""
+        return to_text(self._root, generic, locations)
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __repr__(self) -> str:
+        return f"<mlirlab.Module with {', '.join(f'@{name}' for name in self._functions) or 'no function'}>"
+
+    def _repr_html_(self) -> str:
+        from mlirlab.views.modules import module_html
+
+        return module_html(self)
+
+    @collector_paused()
+    def apply(self, pipeline: str) -> "Module":
+        """A new Module: this one after a pipeline such as "canonicalize,tile{sizes=4,4}"."""
+        steps, root = parse_pipeline(pipeline), self._root.clone()
+        remarks = [
+            f"{step.definition.name}: {remark}"
+            for step, journal in run_steps(root, steps)
+            for remark in journal.remarks
+        ]
+        return Module(root, remarks)
+
+    def trace(self, pipeline: str) -> "PassLog":
+        """A PassLog: this module, then a snapshot after each pass of the pipeline."""
+        from mlirlab.logs.log import trace
+
+        return trace(self, pipeline)
+
+    def record(
+        self, entry: str, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
+    ) -> "Recording":
+        """Run a function and keep every value, to step through. Buffers among `args` are left as they were."""
+        from mlirlab.api.recording import Recording
+
+        return Recording(self._root, self._function(entry), args, grid, constants)
+
+    def graph(self, function: str | None = None, *, focus: str | None = None, collapse: bool | None = None) -> Any:
+        """The dataflow graph. `focus` names a value to draw around; `collapse` draws one node per kernel."""
+        from mlirlab.views.graph import Graph
+
+        return Graph(find_function(self._root, function or None), focus, collapse)
+
+    def tiles(
+        self,
+        entry: str | None = None,
+        *args: Any,
+        sizes: Sequence[int] | None = None,
+        grid: Sequence[int] | None = None,
+        constants: Sequence[int] | None = None,
+    ) -> Any:
+        """The tiling explorer. For a function with loops or a grid already, a map of what a run touches."""
+        from mlirlab.views.tiling import tiling_view
+
+        return tiling_view(find_function(self._root, entry or None), args, sizes, grid, constants)
+
+    def op_counts(self) -> Counter[str]:
+        """How often each op occurs, nested ones included."""
+        return Counter(op.name for op in self._root.walk())
+
+    def unsupported_ops(self) -> set[str]:
+        """The names of the ops that were read but cannot run."""
+        return {op.name for op in self._root.walk() if op.refusal()}
+
+    @cached_property
+    def _functions(self) -> dict[str, Function]:
+        return functions_of(self._root)
+
+    def _function(self, name: str) -> Function:
+        return self._functions.get(str(name)) or find_function(self._root, str(name))
+
+
+class ModuleFunction:
+    """One function of a Module, to be called like a Python function."""
+
+    def __init__(self, module: Module, function: Function) -> None:
+        self._module, self._function = module, function
+        self.__name__ = function.sym_name
+
+    def __call__(self, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None) -> Any:
+        return self._module.run(self.__name__, *args, grid=grid, constants=constants)
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in parameters(self._function))
+        results = self._function.function_type.results
+        return f"@{self.__name__}({inputs})" + (f" -> {result_list(results)}" if results else "")
+
+
+# For the front ends. They are not attributes, as one of those would hide a user's function of the same name.
+
+
+def ir_of(module: Module) -> ModuleOp:
+    """The ops of a Module, to be read but not changed."""
+    return module._root
+
+
+def definition_of(function: ModuleFunction) -> Function:
+    return function._function
+
+
+def module_of(function: ModuleFunction) -> Module:
+    return function._module
+
+
+def entry_of(module: Module, name: str | None = None) -> ModuleFunction:
+    """The function of that name, or with no name the default one."""
+    return ModuleFunction(module, find_function(module._root, name or None))
