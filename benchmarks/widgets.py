@@ -5,7 +5,7 @@ import time
 import mlirlab
 from benchmarks import programs
 from benchmarks.measure import Row
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.widgets.access_player import AccessPlayer
 from mlirlab.widgets.pass_viewer import PassViewer
 from mlirlab.widgets.stepper import Stepper

@@ -13,9 +13,9 @@ from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.files import read_stream
 from mlirlab.ir.function import Function
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, TensorType
-from mlirlab.runtime.arguments import as_array, random_value
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.arguments import as_array
 from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.random_inputs import random_arguments, random_value
 from mlirlab.syntax.attributes import AttributeReader
 
 _FORMS = "an input is x.npy, a number, 2x3xf32=1,2,3,4,5,6, 2x3xf32=1 for all ones, or 2x3xf32 for random values"

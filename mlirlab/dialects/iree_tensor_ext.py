@@ -32,8 +32,9 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.ir.types import shapes_agree
-from mlirlab.runtime.arguments import Mismatch, as_buffer, random_value, to_runtime
+from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
 from mlirlab.runtime.numerics import same
+from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
 from mlirlab.syntax import OpState
 

@@ -21,7 +21,8 @@ from mlirlab.logs import tolerance
 from mlirlab.logs.diff import Diff
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
-from mlirlab.runtime.launch import parameters, random_arguments
+from mlirlab.runtime.launch import parameters
+from mlirlab.runtime.random_inputs import random_arguments
 
 if TYPE_CHECKING:
     from mlirlab.logs.log import PassLog, Snapshot

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mlirlab.api.module import Module, ModuleFunction, definition_of, entry_of, parse
 from mlirlab.diagnostics import MLIRError, did_you_mean
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.random_inputs import random_arguments
 
 
 class Call(NamedTuple):

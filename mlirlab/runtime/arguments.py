@@ -1,6 +1,6 @@
-"""Between Python's values and a function's: conversion on the way in and out, and seeded random inputs.
+"""Between Python's values and a function's: conversion on the way in and out.
 
-A dialect with types of its own registers them with these three functions.
+A dialect with types of its own registers them with `to_runtime` and `to_python`.
 """
 
 from functools import singledispatch
@@ -22,16 +22,11 @@ from mlirlab.ir.types import (
     TupleType,
     Type,
     VectorType,
-    i1,
     row_major_strides,
 )
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import check_shape, to_float, wrap
 from mlirlab.runtime.run import Run
-
-RANDOM_SIZE = 4
-"""What every `?` becomes in a random input. They are all alike because many must be equal."""
-_DRAWN_AT_ONCE = 1 << 22  # numbers are drawn in 64 bits, which can be eight times the size of the array
 
 
 class Mismatch(MLIRError):
@@ -189,29 +184,3 @@ def to_python(type: Type, value: Any) -> Any:
         require_room(array.nbytes)
         return array.copy()
     return value
-
-
-@singledispatch
-def random_value(type: Type, rng: np.random.Generator) -> Any:
-    """Small integers, which can serve as indices and counts, and floats around zero."""
-    if isinstance(type, TupleType):
-        return tuple(random_value(member, rng) for member in type.members)
-    element = getattr(type, "element", type)
-    if not isinstance(element, ScalarType):
-        raise MLIRError(f"there is no random value of type {type}: pass the arguments yourself")
-    sizes = [RANDOM_SIZE if size == DYNAMIC else size for size in getattr(type, "shape", ())]
-    array = np.empty(check_shape(sizes, element.dtype), element.dtype)
-    flat = array.reshape(-1)
-    for start in range(0, flat.size, _DRAWN_AT_ONCE):
-        part = flat[start : start + _DRAWN_AT_ONCE]
-        part[:] = _draw(element, part.size, rng, isinstance(type, ShapedType)).astype(element.dtype)
-    return array if isinstance(type, ShapedType) else array[()]
-
-
-def _draw(element: ScalarType, count: int, rng: np.random.Generator, may_be_zero: bool) -> np.ndarray:
-    if isinstance(element, ComplexType):
-        return rng.standard_normal(count) + 1j * rng.standard_normal(count)
-    if isinstance(element, FloatType):
-        return rng.standard_normal(count)
-    lowest = 0 if may_be_zero or element == i1 else 1
-    return rng.integers(lowest, min(RANDOM_SIZE, 1 << max(element.width - 1, 1)), count)

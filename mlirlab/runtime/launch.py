@@ -14,10 +14,10 @@ import numpy as np
 
 from mlirlab.diagnostics import Location, MLIRError, Note, plural
 from mlirlab.ir.function import Function
-from mlirlab.ir.traits import ELEMENTWISE, INITIALIZER, MAY_FAIL
+from mlirlab.ir.traits import INITIALIZER
 from mlirlab.ir.types import OpaqueType, Type, element_of, i32
 from mlirlab.ir.values import Value
-from mlirlab.runtime.arguments import Mismatch, describe_value, random_value, to_python, to_runtime
+from mlirlab.runtime.arguments import Mismatch, describe_value, to_python, to_runtime
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Program, Run, guarded
 from mlirlab.runtime.undefined import holds_undefined
@@ -49,17 +49,6 @@ def parameters(function: Function) -> list[Parameter]:
 
 def _imports(op: Any, value: Value) -> bool:
     return hasattr(op, "imported_type") and getattr(op, "source", None) is value
-
-
-def random_arguments(function: Function, seed: int = 0) -> list[Any]:
-    rng = np.random.default_rng(seed)
-    with guarded(function):
-        values = [random_value(parameter.type, rng) for parameter in parameters(function)]
-    divides = any(op.has(ELEMENTWISE) and op.has(MAY_FAIL) for op in function.walk())
-    for value in values if divides else ():
-        if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
-            value[value == 0] = 1  # or nearly every run would end in a division by zero
-    return values
 
 
 def launch(

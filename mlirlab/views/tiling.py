@@ -17,8 +17,8 @@ from mlirlab.logs.tolerance import compare
 from mlirlab.passes.canonicalize import canonicalize
 from mlirlab.passes.tile.nests import tile_op
 from mlirlab.rewrite import Builder, Journal
-from mlirlab.runtime.arguments import random_value
-from mlirlab.runtime.launch import launch, random_arguments
+from mlirlab.runtime.launch import launch
+from mlirlab.runtime.random_inputs import random_arguments, random_value
 from mlirlab.runtime.run import Program
 from mlirlab.syntax import Printer
 from mlirlab.views import highlight, style, tile_pictures

@@ -8,7 +8,7 @@ from oracles import mlir_opt
 import mlirlab
 from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.random_inputs import random_arguments
 
 OPS = {cls.name: cls for cls in all_ops().values()}
 UPSTREAM = "affine arith bufferization builtin cf complex func index linalg math memref ml_program scf".split()

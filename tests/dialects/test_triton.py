@@ -8,7 +8,8 @@ from paths import DATA
 
 import mlirlab
 from mlirlab.dialects import tt
-from mlirlab.runtime.launch import launch, random_arguments
+from mlirlab.runtime.launch import launch
+from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.runtime.run import Program
 
 POINTERS = "tensor<4x!tt.ptr<f32>>"

@@ -6,7 +6,7 @@ import pytest
 import mlirlab
 from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.random_inputs import random_arguments
 
 
 def function(signature, body):

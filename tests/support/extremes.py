@@ -19,7 +19,7 @@ from mlirlab.caps import Limits
 from mlirlab.diagnostics import InternalError
 from mlirlab.ir.registry import all_ops
 from mlirlab.passes.registry import all_passes
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.views.highlight import highlight
 from mlirlab.views.logs.static import FULL, static_html
 

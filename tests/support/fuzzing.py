@@ -27,7 +27,7 @@ from mlirlab.files import read_text
 from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
 from mlirlab.passes.registry import all_passes
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.views.logs.static import FULL, static_html
 from mlirlab.views.logs.viewer import report_html
 from mlirlab.views.steps import recording_html

@@ -10,7 +10,7 @@ from paths import DATA
 
 import mlirlab
 from mlirlab.diagnostics import InternalError
-from mlirlab.runtime.launch import random_arguments
+from mlirlab.runtime.random_inputs import random_arguments
 
 MISTAKES = DATA / "mistakes"
 EXPECTED = json.loads((MISTAKES / "expected.json").read_text())

@@ -19,7 +19,8 @@ from mlirlab.ir import (
     Result,
     Type,
 )
-from mlirlab.runtime.arguments import random_value, to_runtime
+from mlirlab.runtime.arguments import to_runtime
+from mlirlab.runtime.random_inputs import random_value
 
 _FLAGS = "{? flags($flags) ?}"
 

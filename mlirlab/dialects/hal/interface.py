@@ -34,8 +34,9 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import quote
 from mlirlab.ir.types import row_major_strides
-from mlirlab.runtime.arguments import Mismatch, as_buffer, random_value, to_runtime
+from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
 from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
 from mlirlab.syntax import OpState, Parser, Printer
 

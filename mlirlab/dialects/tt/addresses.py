@@ -15,7 +15,8 @@ from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
 from mlirlab.dialects.tt.types import DescriptorType, PointerType
 from mlirlab.ir import ScalarType, TensorType
 from mlirlab.ir.types import row_major_strides
-from mlirlab.runtime.arguments import Mismatch, as_buffer, random_value, to_runtime
+from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
+from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
 
 _SLOT_BITS = 52
