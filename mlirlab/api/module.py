@@ -122,9 +122,9 @@ class Module:
         constants: Sequence[int] | None = None,
     ) -> Any:
         """The tiling explorer. For a function with loops or a grid already, a map of what a run touches."""
-        from mlirlab.views.tiling import tiling_view
+        from mlirlab.api.tiles import tiles
 
-        return tiling_view(find_function(self._root, entry or None), args, sizes, grid, constants)
+        return tiles(find_function(self._root, entry or None), args, sizes, grid, constants)
 
     def op_counts(self) -> Counter[str]:
         """How often each op occurs, nested ones included."""

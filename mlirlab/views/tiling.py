@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlirlab.analysis.accesses import AccessTrace
 from mlirlab.analysis.graph.formula import formula
 from mlirlab.analysis.tiling import ASSUMED_EXTENT, Nest, Tiling
 from mlirlab.diagnostics import MLIRError, MLIRWarning
@@ -18,30 +17,13 @@ from mlirlab.passes.canonicalize import canonicalize
 from mlirlab.passes.tile.nests import tile_op
 from mlirlab.rewrite import Builder, Journal
 from mlirlab.runtime.launch import launch
-from mlirlab.runtime.random_inputs import random_arguments, random_value
+from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Program
 from mlirlab.syntax import Printer
 from mlirlab.views import highlight, style, tile_pictures
-from mlirlab.views.accesses import AccessMap
 
 DEFAULT_CACHE_BYTES, DEFAULT_WORKGROUPS = 2048, 4
 QUICK_CHECK_TILES, QUICK_CHECK_POINTS = 256, 1 << 24
-_LOOPS = ("scf.for", "scf.forall", "scf.parallel", "affine.for", "affine.parallel")
-
-
-def tiling_view(
-    function: Function, arguments: Sequence[Any], sizes: Sequence[int] | None, grid: Any, constants: Any
-) -> Any:
-    """The explorer for a function with linalg ops to tile, and the map of a real run for one that is tiled already."""
-    ops = [op for op in function.walk() if isinstance(op, linalg.Structured) and op.loop_count and 0 not in op.extents]
-    if ops and (sizes is not None or not (grid or any(op.name in _LOOPS for op in function.walk()))):
-        return TilingExplorer(ops, sizes)
-    if sizes is not None:
-        raise MLIRError(
-            f"@{function.sym_name} has no linalg op to tile",
-            hint='leave the sizes out to see what it touches, or apply "to-linalg" first',
-        )
-    return AccessMap(AccessTrace(function, arguments or random_arguments(function), grid, constants))
 
 
 class Tiled(NamedTuple):
