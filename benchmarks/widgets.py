@@ -5,6 +5,7 @@ import time
 import mlirlab
 from benchmarks import programs
 from benchmarks.measure import Row
+from mlirlab.api.log import model_of
 from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.widgets.access_player import AccessPlayer
 from mlirlab.widgets.pass_viewer import PassViewer
@@ -30,7 +31,7 @@ def rows(options):
     yield slowest_move("the tile", explorer.player.slider, range(1, 20))
     yield slowest_move("the cache size", explorer.cache, [1 << power for power in range(8, 16)])
     log = module.trace("tile{sizes=8,8,12},scf-for-loop-peeling,canonicalize,vectorize,to-loops")
-    yield slowest_move("the pass viewer", PassViewer(log), range(len(log)), "index")
+    yield slowest_move("the pass viewer", PassViewer(model_of(log)), range(len(log)), "index")
     tiled = log[1].module
     yield slowest_move("the access map", AccessPlayer(tiled.tiles()).player.slider, range(1, 20))
     recording = tiled.record("f", *random_arguments(tiled._function("f")))

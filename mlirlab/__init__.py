@@ -1,11 +1,11 @@
 """Run, transform and see the IR that ML compilers print."""
 
+from mlirlab.api.log import PassLog, load_log, parse_log
 from mlirlab.api.module import Module, load, parse
 from mlirlab.api.reference import explain
 from mlirlab.caps import limits
 from mlirlab.classroom import exercise, grade
 from mlirlab.diagnostics import MLIRError, MLIRWarning
-from mlirlab.logs import PassLog, load_log, parse_log
 
 __all__ = [
     "MLIRError",

@@ -20,8 +20,8 @@ from mlirlab.runtime.run import Program
 from mlirlab.syntax import to_text
 
 if TYPE_CHECKING:
+    from mlirlab.api.log import PassLog
     from mlirlab.api.recording import Recording
-    from mlirlab.logs import PassLog
 
 
 def parse(text: str, filename: str | None = None) -> "Module":
@@ -95,9 +95,9 @@ class Module:
 
     def trace(self, pipeline: str) -> "PassLog":
         """A PassLog: this module, then a snapshot after each pass of the pipeline."""
-        from mlirlab.logs.log import trace
+        from mlirlab.api.log import trace_passes
 
-        return trace(self, pipeline)
+        return trace_passes(self, pipeline)
 
     def record(
         self, entry: str, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None

@@ -1,3 +1,1 @@
-"""Pass logs: what a compiler prints under --mlir-print-ir-after-all."""
-
-from mlirlab.logs.log import PassLog, Snapshot, load_log, parse_log
+"""Pass logs: what a compiler prints under --mlir-print-ir-after-all. `api/log.py` has what users hold."""

@@ -1,4 +1,4 @@
-"""Turns a spliced outline into a Module: parses the dumps that it draws on, and joins their ops."""
+"""Turns a spliced outline into IR: parses the dumps that it draws on, and joins their ops."""
 
 import re
 from collections import OrderedDict
@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any
 
-from mlirlab.api.module import Module
 from mlirlab.diagnostics import Location, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Block, Op, verify
@@ -28,7 +27,7 @@ class Assembler:
         self._cache: OrderedDict[object, tuple[Any, int]] = OrderedDict()
         self._cached_text = 0
 
-    def module(self, root: Unit) -> Module:
+    def module(self, root: Unit) -> ModuleOp:
         """Raises MLIRError if a part does not parse, or the whole does not verify."""
         size = root.end - root.start or sum(child.end - child.start for child in root.children)
         return self._remembered(root, size, lambda: self._module(root))
@@ -49,7 +48,7 @@ class Assembler:
             raise copy(found)
         return found
 
-    def _module(self, root: Unit) -> Module:
+    def _module(self, root: Unit) -> ModuleOp:
         resources = next((child for child in root.children if child.role == "resources"), None)
         op: Any = self._op(root, resources) if root.original else self._parsed(root.dump, resources)
         if not isinstance(op, ModuleOp):
@@ -62,7 +61,7 @@ class Assembler:
             # Until a whole module has been dumped, a function may call one that has not been seen.
             if not (root.is_stand_in and "nothing is named" in error.message):
                 raise
-        return Module(op)
+        return op
 
     def _op(self, unit: Unit, resources: Unit | None) -> Op:
         """A copy of the op that `unit` outlines, with all that has been spliced into it."""

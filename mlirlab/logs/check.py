@@ -9,25 +9,29 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout, suppress
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlirlab.api.module import Module
+from mlirlab.analysis.entry_points import find_function
 from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
+from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir.types import ScalarType, Type
 from mlirlab.logs import tolerance
 from mlirlab.logs.diff import Diff
+from mlirlab.logs.log import Log
+from mlirlab.logs.reproducer import save_reproducer
+from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
-from mlirlab.runtime.launch import parameters
+from mlirlab.runtime.launch import launch, parameters
 from mlirlab.runtime.random_inputs import random_arguments
-
-if TYPE_CHECKING:
-    from mlirlab.logs.log import PassLog, Snapshot
+from mlirlab.runtime.run import Program
 
 SAME, DIFFERENT, NOT_RUNNABLE = "same", "different", "not runnable"
+INCONCLUSIVE = "inconclusive"
 Outputs = dict[str, np.ndarray]
 _ENOUGH_VARIETY = 0.25
 _PRINTED_NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)(?![\w.])")
@@ -41,11 +45,24 @@ class Mark(NamedTuple):
     worst: Mismatch | None = None
 
 
+class Request(NamedTuple):
+    """What to check. `Log.entry_candidates` lists the likely entries."""
+
+    entry: str | None = None
+    arguments: Sequence[object] = ()  # none: random ones
+    grid: Sequence[int] | None = None
+    constants: Sequence[int] | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    seed: int = 0
+    reproducer: str | PathLike[str] | None = None
+
+
 class Check:
     """What `PassLog.check` found. Every answer is compared with that of the first snapshot that runs."""
 
-    def __init__(self, log: PassLog, runner: Runner, marks: list[Mark]) -> None:
-        self._log, self._runner = log, runner
+    def __init__(self, log: Log, runner: Runner, marks: list[Mark]) -> None:
+        self.log, self.runner = log, runner
         self.marks = tuple(marks)
         """One for each snapshot."""
         self.first_divergence = next((i for i, mark in enumerate(marks) if mark.status == DIFFERENT), None)
@@ -54,9 +71,20 @@ class Check:
         """The folder that holds the IR before and after that pass, and the inputs."""
 
     @property
+    def verdict(self) -> str:
+        if self.first_divergence is not None:
+            return DIFFERENT
+        return SAME if sum(mark.status == SAME for mark in self.marks) > 1 else INCONCLUSIVE
+
+    @property
+    def is_green(self) -> bool:
+        """Whether all was compared, and equal."""
+        return self.verdict == SAME and self._all_ran
+
+    @property
     def pass_name(self) -> str | None:
         """The pass to blame. In a log of Before dumps, that is not the one that the snapshot's header names."""
-        return None if self.first_divergence is None else self._log[self.first_divergence]._cause
+        return None if self.first_divergence is None else self.log[self.first_divergence].cause
 
     @property
     def worst(self) -> Mismatch | None:
@@ -65,14 +93,14 @@ class Check:
 
     @property
     def diff(self) -> Diff | None:
-        return None if self.first_divergence is None else self._log.diff(self.first_divergence)
+        return None if self.first_divergence is None else self.log.diff(self.first_divergence)
 
     @property
-    def _last_same(self) -> int:
+    def last_same(self) -> int:
         return max(i for i, mark in enumerate(self.marks[: self.first_divergence]) if mark.status == SAME)
 
     @property
-    def _headline(self) -> str:
+    def headline(self) -> str:
         if self.first_divergence is None:
             return "No pass changed the answer" if self._all_ran else "Every snapshot that runs has the same answer"
         return f"{self.pass_name} changed the answer (snapshot {self.first_divergence})"
@@ -82,29 +110,29 @@ class Check:
         return all(mark.status != NOT_RUNNABLE for mark in self.marks)
 
     @property
-    def _tally(self) -> str:
+    def tally(self) -> str:
         counts = Counter(mark.status for mark in self.marks)
         tally = ", ".join(f"{counts[status]} {status}" for status in (SAME, DIFFERENT, NOT_RUNNABLE) if counts[status])
-        inputs = "" if self._runner.seed is None else f" on random inputs (seed {self._runner.seed})"
-        return f"@{self._runner.entry}{inputs}: {tally}"
+        inputs = "" if self.runner.seed is None else f" on random inputs (seed {self.runner.seed})"
+        return f"@{self.runner.entry}{inputs}: {tally}"
 
     @property
-    def _caveats(self) -> list[str]:
-        found, reference = [], self._runner.reference or {}
+    def caveats(self) -> list[str]:
+        found, reference = [], self.runner.reference or {}
         if self.first_divergence is not None:
-            between = self._log[self._last_same + 1 : self.first_divergence]
-            if unseen := [f"{snapshot._cause} ({snapshot._index})" for snapshot in between if snapshot.changed]:
+            between = self.log[self.last_same + 1 : self.first_divergence]
+            if unseen := [f"{snapshot.cause} ({snapshot.index})" for snapshot in between if snapshot.changed]:
                 found.append(f"The snapshots just before it cannot run, so the fault may also lie in {_some(unseen)}.")
         elif not reference:
             found.append(
                 "The function returns and prints nothing and changes no buffer: there is no answer to compare."
             )
-        elif self._runner.arguments and not tolerance.variety(reference.values()):
+        elif self.runner.arguments and not tolerance.variety(reference.values()):
             found.append("The answer is all zero or NaN, which could hide a fault. Pass inputs that suit the function.")
         return found
 
     @property
-    def _obstacles(self) -> list[tuple[str, str]]:
+    def obstacles(self) -> list[tuple[str, str]]:
         """Why snapshots could not run: the indices, and the reason."""
         indices: dict[str, list[str]] = {}
         for index, mark in enumerate(self.marks):
@@ -113,33 +141,32 @@ class Check:
         return [(_some(found), self.marks[int(found[0])].reason) for found in indices.values()]
 
     def __str__(self) -> str:
-        lines = [self._headline, *[str(self.worst)] * bool(self.worst), self._tally, *self._caveats]
-        lines += [f"not runnable ({indices}): {reason}" for indices, reason in self._obstacles[:10]]
+        lines = [self.headline, *[str(self.worst)] * bool(self.worst), self.tally, *self.caveats]
+        lines += [f"not runnable ({indices}): {reason}" for indices, reason in self.obstacles[:10]]
         return "\n".join(lines + [f"reproducer: {self.reproducer}"] * bool(self.reproducer))
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        from mlirlab.views.logs.checks import check_panel
-
-        return check_panel(self)
 
 
 def _some(items: list[str]) -> str:
     return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
 
 
-def progress_bar(snapshots: Sequence[Snapshot]) -> Iterable[Snapshot]:
-    from tqdm.auto import tqdm
-
-    from mlirlab.widgets import is_static
-
-    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=0.3, disable=is_static())
+Progress = Callable[[Sequence[Snapshot]], Iterable[Snapshot]]
 
 
-def run_check(
-    log: PassLog, runner: Runner, progress: Callable[[Sequence[Snapshot]], Iterable[Snapshot]] = progress_bar
-) -> Check:
+def check_log(log: Log, request: Request, progress: Progress = iter) -> Check:
+    """Runs the check, saves a reproducer if it finds a divergence, and tells the log's listeners."""
+    entry = request.entry or log.entry().sym_name
+    options = {"grid": request.grid, "constants": request.constants}
+    check = _run(log, Runner(entry, request.arguments, options, request.seed, request.rtol, request.atol), progress)
+    if check.first_divergence is not None:
+        check.reproducer = save_reproducer(check, request.reproducer)
+    log.latest_check = check
+    for listener in log.listeners:
+        listener.show_check()
+    return check
+
+
+def _run(log: Log, runner: Runner, progress: Progress) -> Check:
     marks: list[Mark] = []
     obstacle: MLIRError | None = None
     for snapshot in progress(log):
@@ -147,7 +174,7 @@ def run_check(
             marks.append(marks[-1])
             continue
         try:
-            mismatch = runner.compare(snapshot._require_module())
+            mismatch = runner.compare(snapshot.require_ir())
             marks.append(Mark(DIFFERENT, str(mismatch), mismatch) if mismatch else Mark(SAME))
         except MLIRError as error:
             marks.append(Mark(NOT_RUNNABLE, f"line {error.line}: " * bool(error.line) + error.message))
@@ -160,13 +187,13 @@ def run_check(
     return Check(log, runner, marks)
 
 
-def _excuse_mixtures(log: PassLog, marks: list[Mark]) -> None:
+def _excuse_mixtures(log: Log, marks: list[Mark]) -> None:
     """Before dumps reveal what a module pass did one function at a time, so for a while old parts meet new ones."""
-    whole = [snapshot._index for snapshot in log if snapshot._placement.new is snapshot._placement.root]
+    whole = [snapshot.index for snapshot in log if snapshot.placement.new is snapshot.placement.root]
     for start, end in pairwise(whole):
-        if log[start]._header.before and marks[start].status == marks[end].status == SAME:
+        if log[start].header.before and marks[start].status == marks[end].status == SAME:
             differing = [index for index in range(start, end) if marks[index].status == DIFFERENT]
-            if differing and start in log[differing[0]]._summary.culprits:
+            if differing and start in log[differing[0]].summary.culprits:
                 for index in differing:
                     marks[index] = Mark(NOT_RUNNABLE, f"it mixes parts from before and after {log[start].pass_name}")
 
@@ -189,7 +216,7 @@ class Runner:
         self._rtol, self._atol = rtol, atol
         self._deviations: dict[float, Outputs] = {}
 
-    def compare(self, module: Module) -> Mismatch | None:
+    def compare(self, module: ModuleOp) -> Mismatch | None:
         if self.reference is None:
             self._start(module)
             return None
@@ -203,8 +230,8 @@ class Runner:
                 return mismatch
         return None
 
-    def _start(self, module: Module) -> None:
-        function = module._function(self.entry or "")
+    def _start(self, module: ModuleOp) -> None:
+        function = find_function(module, self.entry or "")
         if self.seed is not None:
             self.arguments = random_arguments(function, self.seed)
         self.reference = self._call(module, self.arguments)
@@ -213,7 +240,7 @@ class Runner:
         self.arguments = _fitted(self.arguments, [parameter.type for parameter in parameters(function)])
         self._first, self._eps = module, tolerance.arithmetic_epsilon(module)
 
-    def _try_other_inputs(self, module: Module) -> None:
+    def _try_other_inputs(self, module: ModuleOp) -> None:
         """An answer of zeros or NaNs hides faults. The function may want positive numbers, or a mask with zeros."""
         normal = self.arguments
         for reshape in (np.abs, lambda x: np.where(x > 0.5, x, 0), lambda x: np.abs(x) / 4 + 0.125):
@@ -223,14 +250,14 @@ class Runner:
                 if tolerance.variety(outputs.values()) > 1.5 * tolerance.variety((self.reference or {}).values()):
                     self.arguments, self.reference = arguments, outputs
 
-    def _call(self, module: Module, arguments: Sequence[Any]) -> Outputs:
+    def _call(self, module: ModuleOp, arguments: Sequence[Any]) -> Outputs:
         """The results, the buffers as the call left them, and the numbers that it printed."""
-        function = module._function(self.entry or "")
+        function = find_function(module, self.entry or "")
         types = [parameter.type for parameter in parameters(function)]
         given = _fitted(arguments, types)
         with warnings.catch_warnings(), redirect_stdout(io.StringIO()) as printed:
             warnings.simplefilter("ignore", MLIRWarning)
-            outputs = dict(_flattened("result", module.run(function.sym_name, *given, **self.launch)))
+            outputs = dict(_flattened("result", _unwrapped(launch(Program(), function, given, **self.launch))))
         for position, (value, type) in enumerate(zip(given, types)):
             if isinstance(value, np.ndarray) and is_buffer(type):
                 outputs[f"argument {position}"] = value
@@ -281,6 +308,10 @@ def _fitted(arguments: Sequence[Any], types: Sequence[Type]) -> list[Any]:
                 value = as_array(value, element)
         fitted[position] = value.copy() if isinstance(value, np.ndarray) else value
     return fitted
+
+
+def _unwrapped(results: tuple[Any, ...]) -> Any:
+    return results[0] if len(results) == 1 else results
 
 
 def _flattened(name: str, value: Any) -> Iterable[tuple[str, np.ndarray]]:

@@ -8,14 +8,14 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from mlirlab.logs.log import Snapshot
+from mlirlab.logs.snapshot import Snapshot
 from mlirlab.passes.registry import all_passes
 
 
 def describe(snapshot: Snapshot) -> str:
     """One or two sentences, or none for a pass that is not well known."""
-    header = snapshot._header
-    if snapshot._journal is not None and header.argument in all_passes():
+    header = snapshot.header
+    if snapshot.journal is not None and header.argument in all_passes():
         return " ".join(all_passes()[header.argument].doc.split("\n\n")[0].split())
     spellings = [_words(header.argument), _words(header.name)]
     endings = ("".join(words[start:]) for words in spellings for start in range(len(words)))

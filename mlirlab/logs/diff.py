@@ -49,32 +49,25 @@ class Diff:
     def __init__(
         self, old: Unit | None, new: Unit | None, title: str, parents: tuple[str, ...] = (), truncated: bool = False
     ) -> None:
-        self._old, self._new, self._title, self._parents, self._truncated = old, new, title, parents, truncated
+        self._old, self._new, self.title, self._parents, self._truncated = old, new, title, parents, truncated
 
     @cached_property
     def added(self) -> int:
         """How many lines are marked on the new side."""
-        return sum(section.added for section in self._sections)
+        return sum(section.added for section in self.sections)
 
     @cached_property
     def removed(self) -> int:
-        return sum(section.removed for section in self._sections)
+        return sum(section.removed for section in self.sections)
 
     def __str__(self) -> str:
         """In unified form, with two lines of context."""
-        lines = [f"{self._title}: +{self.added} -{self.removed}"]
-        for section in self._sections:
+        lines = [f"{self.title}: +{self.added} -{self.removed}"]
+        for section in self.sections:
             lines.append(f"@@ {section.label}" + f" ({section.status})" * (section.status != "changed"))
             for is_folded, rows in stretches(section.rows, context=2):
                 lines += ["  ..."] if is_folded else _unified(rows)
         return "\n".join(lines)
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        from mlirlab.views.logs.diffs import diff_panel
-
-        return diff_panel(self)
 
     @cached_property
     def _pairs(self) -> list[tuple[Part | None, Part | None]]:
@@ -91,7 +84,7 @@ class Diff:
 
     @cached_property
     @collector_paused()
-    def _sections(self) -> list[Section]:
+    def sections(self) -> list[Section]:
         sections = (self._section(old, new) for old, new in self._pairs)
         return [section for section in sections if any(row.changed for row in section.rows)]
 
@@ -108,9 +101,9 @@ class Diff:
         return Section(part.label, part.unit, status, rows)
 
     @cached_property
-    def _op_changes(self) -> dict[str, tuple[int, int]]:
+    def op_changes(self) -> dict[str, tuple[int, int]]:
         """The counts before and after in the functions that changed, for the ops whose count did."""
-        labels = {section.label for section in self._sections if section.status != "first seen"}
+        labels = {section.label for section in self.sections if section.status != "first seen"}
         old, new = Counter[str](), Counter[str]()
         for before, after in () if self._truncated else self._pairs:
             if any(side and side.label in labels for side in (before, after)):

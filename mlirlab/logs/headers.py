@@ -1,7 +1,6 @@
 """Cuts a log at the lines that announce a dump, and reads what they say."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 # The search starts at a literal, which is many times quicker than trying every line.
@@ -27,6 +26,15 @@ INPUT = Header("input")
 """Stands over the program that a pipeline started from."""
 
 
+class Entry(NamedTuple):
+    """A header, and the text from there to the next."""
+
+    header: Header
+    text: str
+    line: int = 1  # where the text starts
+    filename: str | None = None  # if each dump has a file of its own
+
+
 def read_header(when: str, title: str) -> Header:
     title = _CLOSING.split(title[:_LONGEST_TITLE], maxsplit=1)[0].strip()
     anchor = _ANCHOR.search(title)
@@ -43,13 +51,14 @@ def read_header(when: str, title: str) -> Header:
     )
 
 
-def split(text: str) -> Iterator[tuple[Header | None, str, int]]:
-    """Each header with the text under it and that text's first line. What precedes them all has no header."""
-    header, start, line = None, 0, 1
+def split(text: str) -> tuple[str, list[Entry]]:
+    """The text before the first header, and each header with the text under it."""
+    entries, header, start, line = [], INPUT, 0, 1
     for match in _HEADER.finditer(text):
         opening = _OPENING.search(text, max(start, match.start() - 20), match.start())
         if opening:
-            yield header, text[start : opening.start()], line
+            entries.append(Entry(header, text[start : opening.start()], line))
             line += text.count("\n", start, match.end()) + 1
             header, start = read_header(match[1], match[2]), match.end() + 1
-    yield header, text[start:], line
+    entries.append(Entry(header, text[start:], line))
+    return entries[0].text, entries[1:]

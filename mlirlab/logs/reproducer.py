@@ -5,18 +5,21 @@ import shlex
 import tempfile
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.logs.aliases import expand_aliases
-from mlirlab.logs.check import Check
 from mlirlab.logs.outline import Dump, Unit
 
+if TYPE_CHECKING:
+    from mlirlab.logs.check import Check
 
-def save_reproducer(check: Check, folder: str | PathLike[str] | None) -> Path:
+
+def save_reproducer(check: "Check", folder: str | PathLike[str] | None) -> Path:
     assert check.first_divergence is not None
-    runner = check._runner
+    runner = check.runner
     try:
         path = Path(tempfile.mkdtemp(prefix="mlirlab-reproducer-") if folder is None else folder)
         path.mkdir(parents=True, exist_ok=True)
@@ -32,8 +35,8 @@ def save_reproducer(check: Check, folder: str | PathLike[str] | None) -> Path:
         for name, numbers in runner.launch.items():
             flags += [] if numbers is None else [f"--{name}", ",".join(map(str, np.atleast_1d(numbers)))]
         commands = []
-        for name, index in ("before.mlir", check._last_same), ("after.mlir", check.first_divergence):
-            root = check._log[index]._placement.root
+        for name, index in ("before.mlir", check.last_same), ("after.mlir", check.first_divergence):
+            root = check.log[index].placement.root
             assert root is not None
             (path / name).write_text(whole_text(root), encoding="utf-8")
             commands.append(shlex.join(["mlirlab", "run", name, *flags]))

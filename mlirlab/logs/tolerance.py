@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.api.module import Module
+from mlirlab.ir import Op
 from mlirlab.ir.types import ComplexType, FloatType, element_of
 
 _EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
@@ -41,10 +41,10 @@ def epsilon(dtype: np.dtype) -> float:
     return _EPSILON.get(name, _EIGHT_BIT_EPSILON) if is_inexact(dtype) else 0.0
 
 
-def arithmetic_epsilon(module: Module) -> float:
+def arithmetic_epsilon(module: Op) -> float:
     """That of the coarsest float type in which the program combines two numbers: an f64 result may be f32 inside."""
     types = set()
-    for op in module._root.walk():
+    for op in module.walk():
         if len(op.operands) == 2 and len(op.results) == 1:
             elements = {element_of(value.type) for value in (*op.operands, *op.results)}
             types |= elements if len(elements) == 1 else set()

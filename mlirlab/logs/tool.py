@@ -11,8 +11,8 @@ from pathlib import Path
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import Location, MLIRError, Source
-from mlirlab.logs.headers import INPUT, split
-from mlirlab.logs.log import PassLog, entries_of
+from mlirlab.logs.headers import INPUT, Entry, split
+from mlirlab.logs.log import Log
 
 _IREE = "pip install iree-base-compiler"
 _HOW_TO_INSTALL = {
@@ -26,7 +26,7 @@ _ERROR = re.compile(r"^<stdin>:(\d+):(\d+): error: (.*)", re.MULTILINE)
 _BARE_PASS = re.compile(r"(?:[^\s,{}]|\{(?:[^{}]|\{[^{}]*\})*\})+")
 
 
-def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -> PassLog:
+def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -> Log:
     """The program goes to the tool's standard input, and no shell is involved."""
     path = find_tool(tool)
     is_driver = Path(path).stem == "iree-compile"
@@ -35,17 +35,17 @@ def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -
     flags = _driver_flags(pipeline) if is_driver else _opt_flags(pipeline)
     command = [path, "-", *flags, "--mlir-print-ir-after-all", "--mlir-disable-threading", "-o", os.devnull]
     status, output = _run(command, text, keep="stderr")
-    (_, preamble, _), *pieces = split(output)
-    if status and not pieces:
+    preamble, entries = split(output)
+    if status and not entries:
         raise _refusal(Path(path).name, status, output, Source(text, filename))
     if status:
-        header, last, line = pieces[-1]
-        pieces[-1] = header, f"{last}\n{Path(path).name}: error: exited with status {status}\n", line
-    if not (source or pieces):
+        last_words = f"\n{Path(path).name}: error: exited with status {status}\n"
+        entries[-1] = entries[-1]._replace(text=entries[-1].text + last_words)
+    if not (source or entries):
         raise MLIRError(f"{tool} printed no IR", hint="it must take MLIR's --mlir-print-ir-after-all, as mlir-opt does")
-    return PassLog(
-        entries_of([(INPUT, source or text, 1), *pieces] if source else pieces), Path(path).name, preamble.strip()
-    )
+    if source:  # what precedes the first header now follows the input
+        return Log([Entry(INPUT, source + preamble), *entries], Path(path).name)
+    return Log(entries, Path(path).name, preamble.strip())
 
 
 def find_tool(tool: str) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 from IPython.display import display
 
+from mlirlab.api.log import load_log, parse_log
 from mlirlab.diagnostics import MLIRError
-from mlirlab.logs import load_log, parse_log
 from mlirlab.magics.binding import is_variable_name
 from mlirlab.magics.line import LineParser
 

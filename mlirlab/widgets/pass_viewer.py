@@ -8,8 +8,9 @@ from anywidget import AnyWidget
 from traitlets import Bool, Dict, Int, List, TraitError, Unicode, observe, validate
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.logs import PassLog, Snapshot
-from mlirlab.logs.check import Runner
+from mlirlab.logs.check import Request, check_log
+from mlirlab.logs.log import Log
+from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views.diagnostics import diagnostic_html
 from mlirlab.views.logs import snapshots
 from mlirlab.views.logs.static import BRIEF, leading, title_of
@@ -41,13 +42,13 @@ class PassViewer(AnyWidget):
     progress = Unicode().tag(sync=True)
     page = Unicode().tag(sync=True)
 
-    def __init__(self, log: PassLog) -> None:
+    def __init__(self, log: Log) -> None:
         self._log = log
         first = leading(log, BRIEF)
         super().__init__(
             title=title_of(log),
             count=len(log),
-            index=log._opening_index(first),
+            index=log.opening_index(first),
             passes=[snapshots.list_entry(snapshot) for snapshot in first],
             chart=chart_data(log) if len(first) == len(log) else {},
             check=check_data(log),
@@ -55,7 +56,7 @@ class PassViewer(AnyWidget):
         if not self.page:
             self._show_page()
         self.on_msg(self._answer)
-        log._viewers.add(self)
+        log.listeners.add(self)
 
     @validate("index", "against")
     def _in_range(self, proposal: Any) -> int | None:
@@ -70,7 +71,7 @@ class PassViewer(AnyWidget):
     @observe("query")
     def _search(self, change: Any = None) -> None:
         query, read = self.query.lower(), self._log[: len(self.passes)]
-        self.hits = [snapshot._index for snapshot in read if not query or query in snapshots.searched_text(snapshot)]
+        self.hits = [snapshot.index for snapshot in read if not query or query in snapshots.searched_text(snapshot)]
 
     def _answer(self, widget: Any, request: Any, buffers: Any) -> None:
         if request == "check":
@@ -82,7 +83,7 @@ class PassViewer(AnyWidget):
         deadline, entries = time.monotonic() + _BATCH_SECONDS, list(self.passes)
         for snapshot in self._log[len(entries) :]:
             entries.append(snapshots.list_entry(snapshot))
-            snapshot._dialect_counts  # noqa: B018  (kept for the chart, so that drawing it does not stall the kernel)
+            snapshot.dialect_counts()  # kept for the chart, so that drawing it does not stall the Jupyter kernel
             if time.monotonic() > deadline:
                 break
         with self.hold_sync():
@@ -94,7 +95,7 @@ class PassViewer(AnyWidget):
     def _run_check(self) -> None:
         self.progress = "Checking…"
         try:
-            self._log._run_check(Runner(self._log._entry().sym_name, (), {}), progress=self._counting)
+            check_log(self._log, Request(), self._counting)
         except MLIRError as error:
             self.check = {"headline": "The answers cannot be checked", "html": diagnostic_html(error)}
         finally:

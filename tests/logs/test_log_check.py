@@ -7,7 +7,7 @@ import pytest
 from oracles import tool
 from pass_logs import CALLER, dump, function, log_of
 
-from mlirlab import MLIRError, parse_log
+from mlirlab import MLIRError, PassLog, parse_log
 from mlirlab.cli import main
 from mlirlab.logs.tool import run_tool
 
@@ -27,7 +27,7 @@ LOWERING = (
 
 @pytest.fixture(scope="module")
 def lowering():
-    return run_tool(tool("mlir-opt"), LOWERING, LAYER)
+    return PassLog(run_tool(tool("mlir-opt"), LOWERING, LAYER))
 
 
 def test_a_clean_log_raises_no_alarm(lowering):

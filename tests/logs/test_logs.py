@@ -10,7 +10,7 @@ from oracles import tool
 from pass_logs import CALLER, dump, function, log_of
 
 import mlirlab
-from mlirlab import MLIRError, parse_log
+from mlirlab import MLIRError, PassLog, parse_log
 from mlirlab.logs import assemble
 from mlirlab.logs.tool import run_tool
 
@@ -33,7 +33,7 @@ ADD, MULTIPLY = function("f", "arith.addf"), function("f", "arith.mulf")
 def test_header_forms(header, name):
     (snapshot,) = parse_log(f"{header}\n{ADD}")
     assert (snapshot.pass_name, snapshot.text) == (name, ADD)
-    assert snapshot._header.failed == ("Failed" in header)
+    assert snapshot._snapshot.header.failed == ("Failed" in header)
 
 
 def test_a_function_dump_is_spliced_into_the_module_as_last_seen():
@@ -146,7 +146,7 @@ def test_splicing_ends_where_the_real_pass_manager_did(flag):
 
 @pytest.mark.parametrize("pipeline", ["cse,canonicalize{top-down=false}", "func.func(cse,canonicalize)", "--cse"])
 def test_a_real_compiler_is_run(pipeline):
-    log = run_tool(tool("mlir-opt"), pipeline, function("f", "arith.addf", dead=True))
+    log = PassLog(run_tool(tool("mlir-opt"), pipeline, function("f", "arith.addf", dead=True)))
     assert log[0].pass_name == "input" and "CSE" in log[1].pass_name
     assert (log.diff(1).added, log.diff(1).removed) == (0, 1)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import mlirlab
+from mlirlab.api.log import model_of
 from mlirlab.caps import Limits
 from mlirlab.diagnostics import InternalError
 from mlirlab.ir.registry import all_ops
@@ -50,7 +51,7 @@ def use(text, pipeline="canonicalize,cse"):
 
 def view_log(text):
     log = mlirlab.parse_log(text)
-    return [snapshot.module for snapshot in log], static_html(log, FULL)
+    return [snapshot.module for snapshot in log], static_html(model_of(log), FULL)
 
 
 def with_attribute(attribute, aliases=""):

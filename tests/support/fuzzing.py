@@ -22,6 +22,7 @@ from traceback import extract_tb
 from paths import DATA
 
 import mlirlab
+from mlirlab.api.log import model_of
 from mlirlab.diagnostics import InternalError
 from mlirlab.files import read_text
 from mlirlab.ir.examples import example_program
@@ -273,13 +274,13 @@ def try_program(text, rng):
 def try_log(text, rng):
     with may_refuse():
         log = mlirlab.parse_log(text)
-        for index, snapshot in enumerate(log):
+        for index, snapshot in enumerate(model_of(log)):
             with may_refuse():
-                snapshot._require_module()
+                snapshot.require_ir()
             log.diff(index)._repr_html_()
-        static_html(log, FULL)
+        static_html(model_of(log), FULL)
         if rng.random() < 0.2:
-            report_html(log)
+            report_html(model_of(log))
 
 
 def try_pipeline(text, rng):

@@ -8,6 +8,7 @@ from pass_logs import dump, function, log_of
 from playwright.sync_api import expect
 
 import mlirlab
+from mlirlab.api.log import model_of
 from mlirlab.cli import main
 from mlirlab.views.logs.chart import bands
 from mlirlab.views.logs.snapshots import page
@@ -45,25 +46,31 @@ def test_a_change_deep_in_a_long_constant_is_quoted():
 
 
 def test_a_page_says_what_the_pass_is_for_and_which_counts_changed():
-    shown = words(page(mlirlab.parse_log(LOG), 1))
+    shown = words(page(model_of(mlirlab.parse_log(LOG)), 1))
     assert "Common subexpression elimination" in shown and "arith.addf 1 → 0" in shown
 
 
 def test_a_trace_lists_the_patterns_that_fired():
     module = mlirlab.parse("func.func @f(%a: i32) -> i32 {\n%0 = arith.subi %a, %a : i32\nreturn %0 : i32\n}")
-    assert "pattern fired" in words(page(module.trace("canonicalize"), 1))
+    assert "pattern fired" in words(page(model_of(module.trace("canonicalize")), 1))
 
 
 def test_the_chart_counts_ops_in_the_logs_own_spelling():
-    found = bands(log_of(function("f", "mhlo.add"), ADD))
+    found = bands(model_of(log_of(function("f", "mhlo.add"), ADD)))
     assert [(band.dialect, band.counts) for band in found] == [("mhlo", [1, 0]), ("func", [2, 2]), ("arith", [0, 1])]
 
 
 def test_markup_stays_text():
     log = mlirlab.parse_log(MARKED_UP, MARKUP)
     check = log.check()
-    tabs = [page(log, index, tab) for index in (0, 1) for tab in ("diff", "text", "ops", "graph")]
-    for html in [static_html(log), report_html(log), check._repr_html_(), log.diff(1)._repr_html_(), *tabs]:
+    tabs = [page(model_of(log), index, tab) for index in (0, 1) for tab in ("diff", "text", "ops", "graph")]
+    for html in [
+        static_html(model_of(log)),
+        report_html(model_of(log)),
+        check._repr_html_(),
+        log.diff(1)._repr_html_(),
+        *tabs,
+    ]:
         assert "<img src=x" not in html
     assert MARKUP in words(tabs[0])
 
@@ -77,8 +84,8 @@ def test_static_mode_needs_no_widget_or_style_sheet(monkeypatch):
 
 def test_the_first_screen_of_a_long_log_reads_only_its_start():
     log = log_of(*[ADD, SUBTRACT] * 3000)
-    viewer = PassViewer(log)
-    assert len(log._placements) < len(log) / 4 and "_assembler" not in vars(log)
+    viewer = PassViewer(model_of(log))
+    assert len(model_of(log)._placements) < len(log) / 4 and "assembler" not in vars(model_of(log))
     while not viewer.chart:
         viewer._answer(viewer, "more", [])
     assert len(viewer.passes) == len(log)

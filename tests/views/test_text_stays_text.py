@@ -15,6 +15,7 @@ import pytest
 from ipywidgets import Widget
 
 import mlirlab
+from mlirlab.api.log import model_of
 from mlirlab.runtime.compile import CompiledRegion
 from mlirlab.views.logs.viewer import report_html
 
@@ -131,7 +132,7 @@ def test_check_report_and_reproducer(tmp_path):
     check = log.check(MARKUP, reproducer=tmp_path)
     assert check.first_divergence == 1
     assert_only_text(check._repr_html_(), log.diff(1)._repr_html_())
-    report = report_html(log)
+    report = report_html(model_of(log))
     data = json.loads(re.search(r'id="log">(.*?)</script>', report)[1])
     assert_only_text(*(gzip.decompress(base64.b64decode(page)).decode() for page in data["pages"]))
     assert_only_text(report, data["check"]["html"], data["chart"]["html"])
@@ -152,6 +153,7 @@ AUDITED = """
 import contextlib, sys, mlirlab
 from mlirlab.lit import run_test
 from mlirlab.views.logs.viewer import report_html
+from mlirlab.api.log import model_of
 
 def audit(event, arguments):
     starts_something = event.startswith(("subprocess.", "os.system", "os.exec", "os.posix_spawn", "socket."))
@@ -163,7 +165,7 @@ sys.addaudithook(audit)
 module = mlirlab.parse(text)
 module.to_text(locations=True), module._repr_html_()
 log = mlirlab.parse_log(f"// -----// IR Dump After named_file //----- //\\n{text}Stack dump: @named_file")
-assert log[0].module and report_html(log)
+assert log[0].module and report_html(model_of(log))
 for action in (lambda: list(run_test(text)), module.main, lambda: module.apply("cse{file=named_file}")):
     with contextlib.suppress(mlirlab.MLIRError):
         action()

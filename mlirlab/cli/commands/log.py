@@ -5,9 +5,10 @@ With --check, the exit status is 1 if a pass changed the answer.
 
 from argparse import ArgumentParser, Namespace
 
+from mlirlab.api.log import PassLog, load_log, model_of
 from mlirlab.cli.inputs import add_call_arguments, call_arguments, write_text
 from mlirlab.diagnostics import plural
-from mlirlab.logs import PassLog, load_log
+from mlirlab.logs.log import Log
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,14 +34,14 @@ def main(options: Namespace) -> int:
     if options.output:
         from mlirlab.views.logs.viewer import report_html
 
-        write_text(options.output, report_html(log))
+        write_text(options.output, report_html(model_of(log)))
     elif options.diff is None and not options.check:
-        _list(log)
+        _list(model_of(log))
     return int(diverged)
 
 
 def _check(log: PassLog, options: Namespace) -> bool:
-    function = log._entry(options.entry)
+    function = model_of(log).entry(options.entry)
     arguments = call_arguments(function, options) if options.input else ()
     names = "grid", "constants", "rtol", "atol", "seed", "reproducer"
     check = log.check(function.sym_name, *arguments, **{name: getattr(options, name) for name in names})
@@ -50,13 +51,13 @@ def _check(log: PassLog, options: Namespace) -> bool:
     return check.first_divergence is not None
 
 
-def _list(log: PassLog) -> None:
+def _list(log: Log) -> None:
     from mlirlab.views.logs.snapshots import alerts, name_of
 
     for index, snapshot in enumerate(log):
         if snapshot.changed or alerts(snapshot):
-            summary, notes = snapshot._summary, "".join(f" [{alert}]" for alert in alerts(snapshot))
+            summary, notes = snapshot.summary, "".join(f" [{alert}]" for alert in alerts(snapshot))
             counts = f"+{summary.added} -{summary.removed}"
             print(f"{index:5} {counts:>13}  {name_of(snapshot)}  {', '.join(summary.labels[:3])}{notes}")
-    edits = sum(snapshot.changed and not snapshot._summary.is_first_sight for snapshot in log)
+    edits = sum(snapshot.changed and not snapshot.summary.is_first_sight for snapshot in log)
     print(f"{plural(len(log), 'snapshot')}, {edits} with changes")

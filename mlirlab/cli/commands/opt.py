@@ -33,7 +33,7 @@ def main(options: Namespace) -> None:
         log = module.trace(pipeline)
         for snapshot in log:
             print(f"// -----// IR Dump After {snapshot.pass_name} //----- //\n{snapshot.text}", file=sys.stderr)
-        module = log[-1]._require_module()
+        module = log[-1].module or module
     else:
         module = module.apply(pipeline)
     for remark in module.remarks:

@@ -1,5 +1,5 @@
+from mlirlab.api.log import PassLog
 from mlirlab.diagnostics import MLIRError
-from mlirlab.logs import PassLog
 from mlirlab.magics.cell import Cell, option
 
 
@@ -10,7 +10,7 @@ def passes(cell: Cell, pipeline: str) -> PassLog:
         return cell.module.trace(pipeline)
     from mlirlab.logs.tool import run_tool
 
-    return run_tool(cell.options.tool, pipeline, cell.text, cell.filename)
+    return PassLog(run_tool(cell.options.tool, pipeline, cell.text, cell.filename))
 
 
 @option("--tool", metavar="PATH", reads_text=True)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mlirlab.logs import Snapshot
+from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 
 _COLORS = {  # each with the dialects that get it when they can, so that charts of different logs look alike
@@ -33,7 +33,7 @@ class Band(NamedTuple):
 
 def bands(snapshots: Sequence[Snapshot]) -> list[Band]:
     """The dialects that matter most at some point, in the order in which they come and go."""
-    counts = [snapshot._dialect_counts for snapshot in snapshots]
+    counts = [snapshot.dialect_counts() for snapshot in snapshots]
     peak, weight, moment = Counter[str](), Counter[str](), Counter[str]()
     for index, count in enumerate(counts):
         total = count.total()

@@ -19,14 +19,14 @@ def mark_badge(mark: Mark) -> str:
 def check_panel(check: Check) -> str:
     tone = style.GOOD if check.first_divergence is None else style.BAD
     diff = op_changes(check.diff) + diff_html(check.diff, 200) if check.diff else ""
-    return style.panel(findings(check) + diff, check._headline, escape(check._tally), tone)
+    return style.panel(findings(check) + diff, check.headline, escape(check.tally), tone)
 
 
 def findings(check: Check) -> str:
     html = style.callout(f"Worst element: {style.code(check.worst)}", style.BAD) if check.worst else ""
     html += style.paragraph(f"Snapshots {_ranges(check)}")
-    html += "".join(style.callout(escape(caveat), style.WARN) for caveat in check._caveats)
-    if obstacles := check._obstacles[:_MOST_SHOWN]:
+    html += "".join(style.callout(escape(caveat), style.WARN) for caveat in check.caveats)
+    if obstacles := check.obstacles[:_MOST_SHOWN]:
         rows = ([escape(indices), escape(reason)] for indices, reason in obstacles)
         html += style.details("why some cannot run", style.table(rows, ("Snapshots", "Reason")))
     if check.reproducer:

@@ -31,7 +31,7 @@ _STATUS_TONES = {"added": style.GOOD, "removed": style.BAD, "first seen": style.
 
 def diff_panel(diff: Diff) -> str:
     body = op_changes(diff) + diff_html(diff) or style.muted("Nothing changed.")
-    return style.panel(body, diff._title, counts(diff.added, diff.removed))
+    return style.panel(body, diff.title, counts(diff.added, diff.removed))
 
 
 def counts(added: int, removed: int) -> str:
@@ -41,7 +41,7 @@ def counts(added: int, removed: int) -> str:
 def op_changes(diff: Diff) -> str:
     badges = [
         style.badge(f"{name} {old} → {new}", style.GOOD if new > old else style.BAD)
-        for name, (old, new) in diff._op_changes.items()
+        for name, (old, new) in diff.op_changes.items()
     ]
     rest = badges[_MOST_OPS:]
     more = style.details(f"{len(rest)} more kinds of op", " ".join(rest)) if rest else ""
@@ -50,8 +50,8 @@ def op_changes(diff: Diff) -> str:
 
 def diff_html(diff: Diff, most_rows: int | None = MOST_ROWS, live: bool = False, function: str = "") -> str:
     """With `live`, the markup also holds what only the viewer can show: folded lines, and old context."""
-    html, spare = [], most_rows or sum(len(section.rows) for section in diff._sections)
-    sections = [section for section in diff._sections if function in ("", section.label)]
+    html, spare = [], most_rows or sum(len(section.rows) for section in diff.sections)
+    sections = [section for section in diff.sections if function in ("", section.label)]
     for number, section in enumerate(sections):
         if spare <= 0:
             html.append(_omitted(plural(len(sections) - number, "more function"), live))

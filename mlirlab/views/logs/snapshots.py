@@ -3,15 +3,18 @@
 from collections import Counter
 from typing import Any
 
+from mlirlab.analysis.entry_points import find_function
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.logs import PassLog, Snapshot
 from mlirlab.logs.check import SAME
 from mlirlab.logs.descriptions import describe
 from mlirlab.logs.diff import Diff
+from mlirlab.logs.log import Log
 from mlirlab.logs.reproducer import whole_text
+from mlirlab.logs.snapshot import Snapshot
 from mlirlab.rewrite import Journal
 from mlirlab.views import style
 from mlirlab.views.diagnostics import diagnostic_html
+from mlirlab.views.graph import Graph
 from mlirlab.views.highlight import MAX_LINES, listing
 from mlirlab.views.logs.chart import bands, chart
 from mlirlab.views.logs.checks import TONES, mark_badge
@@ -24,39 +27,39 @@ _MOST_REMARKS = 20
 
 def name_of(snapshot: Snapshot) -> str:
     """A Before dump is listed under the pass whose work it shows."""
-    if not snapshot._header.before:
+    if not snapshot.header.before:
         return snapshot.pass_name
-    return snapshot._cause if snapshot._summary.culprits else f"before {snapshot.pass_name}"
+    return snapshot.cause if snapshot.summary.culprits else f"before {snapshot.pass_name}"
 
 
 def alerts(snapshot: Snapshot) -> list[str]:
     """Why a snapshot deserves a look even if it changed nothing."""
-    remarks = snapshot._journal and snapshot._journal.remarks
-    found = {"failed": snapshot._header.failed, "cut off": snapshot.truncated, "messages": snapshot.messages}
+    remarks = snapshot.journal and snapshot.journal.remarks
+    found = {"failed": snapshot.header.failed, "cut off": snapshot.truncated, "messages": snapshot.messages}
     return [alert for alert, holds in (found | {"remarks": remarks}).items() if holds]
 
 
 def list_entry(snapshot: Snapshot) -> dict[str, Any]:
     """What the viewer's script needs to list a pass."""
-    summary, unit = snapshot._summary, snapshot._placement.new
+    summary, unit = snapshot.summary, snapshot.placement.new
     return {
         "name": name_of(snapshot),
         "added": summary.added,
         "removed": summary.removed,
         "first": summary.is_first_sight,
         "functions": list(summary.labels),
-        "scope": snapshot._header.anchor or (unit.label if unit and unit.role != "module" else ""),
+        "scope": snapshot.header.anchor or (unit.label if unit and unit.role != "module" else ""),
         "alerts": alerts(snapshot),
     }
 
 
 def searched_text(snapshot: Snapshot) -> str:
-    header = snapshot._header
-    return "\n".join([name_of(snapshot), header.argument, snapshot.messages, snapshot._summary.marked_text]).lower()
+    header = snapshot.header
+    return "\n".join([name_of(snapshot), header.argument, snapshot.messages, snapshot.summary.marked_text]).lower()
 
 
 def page(
-    log: PassLog,
+    log: Log,
     index: int,
     tab: str = "diff",
     against: int | None = None,
@@ -77,15 +80,15 @@ def page(
 
 
 def _title(snapshot: Snapshot, diff: Diff, against: int | None) -> str:
-    header, check = snapshot._header, snapshot._log._check
+    header, check = snapshot.header, snapshot.log.latest_check
     if against is not None:
-        name = f"From {against} {snapshot._log[against].pass_name} to {snapshot._index} {snapshot.pass_name}"
+        name = f"From {against} {snapshot.log[against].pass_name} to {snapshot.index} {snapshot.pass_name}"
         facts = [counts(diff.added, diff.removed)]
     else:
         name = name_of(snapshot)
         shown = f"dumped before {snapshot.pass_name}" if header.before else header.argument
         facts = [tag("span", style.code(shown), f"color:{style.MUTED}")] if shown != name else []
-    facts += [mark_badge(check.marks[snapshot._index])] if check else []
+    facts += [mark_badge(check.marks[snapshot.index])] if check else []
     title = tag("span", escape(name), "font-size:16px;font-weight:600;margin-right:6px")
     return tag("div", " ".join([title, *facts]), "margin:2px 0 4px;overflow-wrap:break-word")
 
@@ -99,24 +102,26 @@ def changes(
 
 
 def _explanation(snapshot: Snapshot) -> str:
-    log, header = snapshot._log, snapshot._header
-    culprits = [log[index] for index in snapshot._summary.culprits]
+    log, header = snapshot.log, snapshot.header
+    culprits = [log[index] for index in snapshot.summary.culprits]
     html = "".join(style.paragraph(_prose(text)) for text in dict.fromkeys(map(describe, culprits)) if text)
-    if options := culprits and culprits[-1]._header.options:
+    if options := culprits and culprits[-1].header.options:
         html += tag("div", style.code(options[:400]), f"color:{style.MUTED};overflow-wrap:break-word")
-    if log._check and (mark := log._check.marks[snapshot._index]).status != SAME:
-        is_first = snapshot._index == log._check.first_divergence
+    if log.latest_check and (mark := log.latest_check.marks[snapshot.index]).status != SAME:
+        is_first = snapshot.index == log.latest_check.first_divergence
         lead = "The answer first changes here" if is_first else mark.status.capitalize()
         html += style.callout(f"{tag('b', lead)}: {escape(mark.reason)}", TONES[mark.status])
     if header.failed:
         html += style.callout("This pass failed. The dump shows the IR as it left it, which may be invalid.", style.BAD)
     if snapshot.truncated:
         html += style.callout("The dump is cut off. What is missing does not count as removed.", style.WARN)
-    if snapshot._index == 0 and log._preamble:
-        html += _messages("Text before the first dump", log._preamble)
-    if snapshot.messages:
-        html += _messages("Text after this dump", snapshot.messages)
-    return html + (_journal(snapshot._journal) if snapshot._journal else "")
+    if snapshot.index == 0 and log.preamble:
+        html += _messages("Text before the first dump", log.preamble)
+    if snapshot.diagnostic:
+        html += _messages("Why it failed", snapshot.diagnostic)
+    if snapshot.trailing_text:
+        html += _messages("Text after this dump", snapshot.trailing_text)
+    return html + (_journal(snapshot.journal) if snapshot.journal else "")
 
 
 def _prose(text: str) -> str:
@@ -151,8 +156,8 @@ def _first_paragraph(doc: str) -> str:
 
 
 def _op_table(snapshot: Snapshot, diff: Diff) -> str:
-    now = snapshot._log._op_counts(snapshot._placement.root)
-    moved = {name: new - old for name, (old, new) in diff._op_changes.items()}
+    now = snapshot.log.op_counts(snapshot.placement.root)
+    moved = {name: new - old for name, (old, new) in diff.op_changes.items()}
     rows = (
         [style.code(name), f"{now[name]:,}", _signed(moved.get(name, 0))]
         for name in sorted(now.keys() | moved.keys(), key=lambda name: (-abs(moved.get(name, 0)), -now[name], name))
@@ -165,7 +170,7 @@ def _signed(number: int) -> str:
 
 
 def _whole_program(snapshot: Snapshot, everything: bool) -> str:
-    root = snapshot._placement.root
+    root = snapshot.placement.root
     text = whole_text(root) if root else ""
     lines = text.count("\n")
     more = f'<div data-everything style="color:{style.INFO.ink}">Show all {lines:,} lines</div>'
@@ -174,9 +179,9 @@ def _whole_program(snapshot: Snapshot, everything: bool) -> str:
     return problem + shown + more * (lines > MAX_LINES and not everything)
 
 
-def _graphs(log: PassLog, index: int, against: int | None, diff: Diff, function: str) -> str:
+def _graphs(log: Log, index: int, against: int | None, diff: Diff, function: str) -> str:
     """Of the chosen function, or else the one that changed most."""
-    by_size = sorted(diff._sections, key=lambda section: -section.added - section.removed)
+    by_size = sorted(diff.sections, key=lambda section: -section.added - section.removed)
     names = [section.unit.name for section in by_size if section.unit.role == "func" and section.status != "removed"]
     name = function.rpartition("@")[2] if "@" in function else next(iter(names), None)
     earlier = index - 1 if against is None else against
@@ -186,7 +191,6 @@ def _graphs(log: PassLog, index: int, against: int | None, diff: Diff, function:
 
 def _graph(snapshot: Snapshot, name: str | None) -> str:
     try:
-        module = snapshot._require_module()
-        return module.graph(name or None)._repr_html_()
+        return Graph(find_function(snapshot.require_ir(), name or None), None, None)._repr_html_()
     except MLIRError as error:
         return diagnostic_html(error)

@@ -1,7 +1,8 @@
 """A pass log for a notebook that has no kernel: the chart, and each pass as a section that opens."""
 
 from mlirlab.diagnostics import plural
-from mlirlab.logs import PassLog, Snapshot
+from mlirlab.logs.log import Log
+from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 from mlirlab.views.logs.chart import bands, chart
 from mlirlab.views.logs.checks import findings, mark_badge
@@ -14,29 +15,29 @@ FULL, BRIEF = 2_000_000, 150_000
 _CHARACTERS_PER_ROW = 1500
 
 
-def leading(log: PassLog, characters: int) -> list[Snapshot]:
+def leading(log: Log, characters: int) -> list[Snapshot]:
     """The first snapshots, up to about this much text."""
     found = []
     for snapshot in log:
         found.append(snapshot)
-        characters -= max(len(snapshot._dump.raw), _CHARACTERS_PER_ROW)
+        characters -= max(len(snapshot.dump.raw), _CHARACTERS_PER_ROW)
         if characters < 0:
             break
     return found
 
 
-def title_of(log: PassLog) -> str:
-    return log._filename or "Passes"
+def title_of(log: Log) -> str:
+    return log.filename or "Passes"
 
 
-def static_html(log: PassLog, characters: int = FULL) -> str:
+def static_html(log: Log, characters: int = FULL) -> str:
     read = leading(log, characters)
     listed = [snapshot for snapshot in read if snapshot.changed or alerts(snapshot)]
-    opened = log._opening_index(listed)
+    opened = log.opening_index(listed)
     rows = max(characters // _CHARACTERS_PER_ROW // max(len(listed), 1), 8)
-    body = findings(log._check) if log._check else ""
+    body = findings(log.latest_check) if log.latest_check else ""
     body += chart(bands(read)) if len(listed) > 1 else ""
-    body += "".join(_entry(snapshot, rows, snapshot._index == opened) for snapshot in listed)
+    body += "".join(_entry(snapshot, rows, snapshot.index == opened) for snapshot in listed)
     if idle := [snapshot.pass_name for snapshot in read if not (snapshot.changed or alerts(snapshot))]:
         names = style.muted(", ".join(dict.fromkeys(idle)))
         body += style.details(f"{plural(len(idle), 'pass', 'passes')} changed nothing", names)
@@ -47,14 +48,14 @@ def static_html(log: PassLog, characters: int = FULL) -> str:
 
 
 def _entry(snapshot: Snapshot, rows: int, is_open: bool) -> str:
-    summary, check = snapshot._summary, snapshot._log._check
+    summary, check = snapshot.summary, snapshot.log.latest_check
     labels = [
-        style.muted(snapshot._index),
+        style.muted(snapshot.index),
         style.colored(name_of(snapshot), style.INK, bold=True),
         style.code(", ".join(summary.labels[:3]) + " …" * (len(summary.labels) > 3)),
         escape(plural(summary.added, "line")) if summary.is_first_sight else counts(summary.added, summary.removed),
         *(style.badge(alert, style.WARN) for alert in alerts(snapshot)),
-        mark_badge(check.marks[snapshot._index]) if check else "",
+        mark_badge(check.marks[snapshot.index]) if check else "",
     ]
-    body = changes(snapshot, snapshot._diff(), max(rows, 60) if is_open else rows, live=False)
+    body = changes(snapshot, snapshot.diff(), max(rows, 60) if is_open else rows, live=False)
     return style.details("&nbsp; ".join(labels), tag("div", body, "margin-left:16px"), is_open)

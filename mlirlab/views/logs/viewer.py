@@ -6,7 +6,7 @@ from base64 import b64encode
 from importlib.resources import files
 from typing import Any
 
-from mlirlab.logs import PassLog
+from mlirlab.logs.log import Log
 from mlirlab.views import style
 from mlirlab.views.logs.chart import bands, strip
 from mlirlab.views.logs.checks import findings
@@ -18,25 +18,27 @@ def asset(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
-def chart_data(log: PassLog) -> dict[str, Any]:
+def chart_data(log: Log) -> dict[str, Any]:
     found = bands(log)
     return {"html": strip(found), "bands": [band._asdict() for band in found]}
 
 
-def check_data(log: PassLog) -> dict[str, Any]:
-    check = log._check
+def check_data(log: Log) -> dict[str, Any]:
+    check = log.latest_check
     if check is None:
         return {}
     return {
         "marks": [mark.status for mark in check.marks],
         "divergence": check.first_divergence,
-        "headline": check._headline,
-        "tally": check._tally,
+        "verdict": check.verdict,
+        "green": check.is_green,
+        "headline": check.headline,
+        "tally": check.tally,
         "html": findings(check),
     }
 
 
-def report_html(log: PassLog) -> str:
+def report_html(log: Log) -> str:
     """Pages are stored gzipped, since highlighted IR is many times the size of the log."""
 
     def packed(text: str) -> str:
@@ -45,7 +47,7 @@ def report_html(log: PassLog) -> str:
     data = {
         "title": title_of(log),
         "count": len(log),
-        "index": log._opening_index(log),
+        "index": log.opening_index(log),
         "passes": [list_entry(snapshot) for snapshot in log],
         "chart": chart_data(log),
         "check": check_data(log),

@@ -1,0 +1,82 @@
+"""What a `PassLog` answers with: a `Diff` of two snapshots, and a `Check` of them all."""
+
+from pathlib import Path
+
+from mlirlab.logs import check, diff
+from mlirlab.logs.tolerance import Mismatch
+
+
+class Diff:
+    """The lines that differ. Names of values, blocks and aliases, locations and indentation do not count."""
+
+    def __init__(self, model: diff.Diff) -> None:
+        self._diff = model
+
+    @property
+    def added(self) -> int:
+        """How many lines are marked on the new side."""
+        return self._diff.added
+
+    @property
+    def removed(self) -> int:
+        """How many lines are marked on the old side."""
+        return self._diff.removed
+
+    def __repr__(self) -> str:
+        return str(self._diff)
+
+    def _repr_html_(self) -> str:
+        from mlirlab.views.logs.diffs import diff_panel
+
+        return diff_panel(self._diff)
+
+
+class Check:
+    """What `PassLog.check` found. Every answer is compared with that of the first snapshot that runs."""
+
+    def __init__(self, model: check.Check) -> None:
+        self._check = model
+
+    @property
+    def verdict(self) -> str:
+        """One of "same", "different" and "inconclusive"."""
+        return self._check.verdict
+
+    @property
+    def marks(self) -> tuple[check.Mark, ...]:
+        """For each snapshot a `status`, which is "same", "different" or "not runnable", and a `reason`."""
+        return self._check.marks
+
+    @property
+    def first_divergence(self) -> int | None:
+        """The index of the first snapshot whose answer differs."""
+        return self._check.first_divergence
+
+    @property
+    def pass_name(self) -> str | None:
+        """The pass to blame. In a log of Before dumps, that is not the one that the snapshot's header names."""
+        return self._check.pass_name
+
+    @property
+    def worst(self) -> Mismatch | None:
+        """The worst element at the first divergence: its `output`, `index`, and the values `expected` and `found`."""
+        return self._check.worst
+
+    @property
+    def diff(self) -> Diff | None:
+        """What the pass to blame changed."""
+        changes = self._check.diff
+        return Diff(changes) if changes else None
+
+    @property
+    def reproducer(self) -> Path | None:
+        """The folder that holds the IR before and after that pass, and the inputs that tell them apart."""
+        return self._check.reproducer
+
+    def __repr__(self) -> str:
+        return str(self._check)
+
+    def _repr_html_(self) -> str:
+        from mlirlab.views.logs.checks import check_panel
+
+        return check_panel(self._check)

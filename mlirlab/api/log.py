@@ -1,0 +1,155 @@
+"""`PassLog` and its snapshots, as users hold them, and the functions that read one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
+from os import PathLike
+from typing import overload
+
+from mlirlab.api.check import Check, Diff
+from mlirlab.api.module import Module, ir_of
+from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.files import read_text
+from mlirlab.logs import snapshot as model
+from mlirlab.logs.check import Request, check_log
+from mlirlab.logs.log import Log, read_log, trace
+
+_MODULES_KEPT = 4  # a Module remembers its compiled functions, but all of a long log's would fill the memory
+
+
+def parse_log(text: str, filename: str | None = None) -> "PassLog":
+    """Split the output of --mlir-print-ir-after-all, or its kin, into snapshots. Each is parsed when first used."""
+    return PassLog(read_log(text, filename))
+
+
+def load_log(path: str | PathLike[str]) -> "PassLog":
+    """Read a pass log from a file, which may be gzipped."""
+    return parse_log(read_text(path), str(path))
+
+
+def trace_passes(module: Module, pipeline: str) -> "PassLog":
+    log = trace(ir_of(module), pipeline)
+    modules = {ir_of(module): module}
+    remarks: list[str] = []
+    for snapshot in log[1:]:
+        assert snapshot.journal is not None
+        remarks += [f"{snapshot.pass_name}: {remark}" for remark in snapshot.journal.remarks]
+        modules[snapshot.require_ir()] = Module(snapshot.require_ir(), remarks)
+    return PassLog(log, modules.__getitem__)
+
+
+class Snapshot:
+    """The program at one point of a pipeline."""
+
+    def __init__(self, snapshot: model.Snapshot, as_module: Callable[[ModuleOp], Module]) -> None:
+        self._snapshot, self._as_module = snapshot, as_module
+
+    @property
+    def pass_name(self) -> str:
+        """The pass that the dump's header names."""
+        return self._snapshot.pass_name
+
+    @property
+    def text(self) -> str:
+        """The IR as the log has it, which is often one function."""
+        return self._snapshot.text
+
+    @property
+    def messages(self) -> str:
+        """Diagnostics, a crash trace or other text after the dump. A pass that failed also has the reason here."""
+        return self._snapshot.messages
+
+    @property
+    def changed(self) -> bool:
+        """Whether any function that it shows differs from its last version, or is seen for the first time."""
+        return self._snapshot.changed
+
+    @property
+    def truncated(self) -> bool:
+        """Whether the dump is cut off."""
+        return self._snapshot.truncated
+
+    @property
+    def module(self) -> Module | None:
+        """The whole program at this point, or None if it cannot be read: `error` says why."""
+        return None if self.error else self._as_module(self._snapshot.require_ir())
+
+    @property
+    def error(self) -> MLIRError | None:
+        """Why `module` is None."""
+        return self._snapshot.error
+
+    def __repr__(self) -> str:
+        when = "before" if self._snapshot.header.before else "after"
+        return f"<snapshot {self._snapshot.index}, {when} {self.pass_name}>"
+
+
+class PassLog(Sequence[Snapshot]):
+    """The snapshots of one run of a compiler. In a notebook it displays as the pass viewer."""
+
+    def __init__(self, log: Log, as_module: Callable[[ModuleOp], Module] | None = None) -> None:
+        self._log = log
+        as_module = as_module or lru_cache(_MODULES_KEPT)(Module)
+        self._snapshots = [Snapshot(snapshot, as_module) for snapshot in log]
+
+    def __len__(self) -> int:
+        return len(self._snapshots)
+
+    @overload
+    def __getitem__(self, index: int) -> Snapshot: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Snapshot]: ...
+    def __getitem__(self, index: int | slice) -> Snapshot | list[Snapshot]:
+        if isinstance(index, slice):
+            return self._snapshots[index]
+        return self._snapshots[self._log[index].index]
+
+    def __repr__(self) -> str:
+        return f"<mlirlab.PassLog of {plural(len(self), 'snapshot')}>"
+
+    def diff(self, index: int, against: int | None = None) -> Diff:
+        """What changed in a snapshot: each function against its last version, or all against another snapshot."""
+        return Diff(self._log.diff(index, against))
+
+    def check(
+        self,
+        entry: str | None = None,
+        *args: object,
+        grid: Sequence[int] | None = None,
+        constants: Sequence[int] | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        seed: int = 0,
+        reproducer: str | PathLike[str] | None = None,
+    ) -> Check:
+        """Run every snapshot, and find the first whose answer differs by more than rounding.
+
+        With no `args` the inputs are random. The tolerances follow the element type unless they are given.
+        A divergence is saved in the folder `reproducer`, or else in a new temporary one.
+        """
+        request = Request(entry, args, grid, constants, rtol, atol, seed, reproducer)
+        return Check(check_log(self._log, request, _progress_bar))
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
+        from mlirlab import widgets
+        from mlirlab.views.logs.static import BRIEF, FULL, static_html
+
+        def live() -> object:
+            from mlirlab.widgets.pass_viewer import PassViewer
+
+            return PassViewer(self._log)
+
+        return widgets.mimebundle(partial(static_html, self._log, FULL if widgets.is_static() else BRIEF), live)
+
+
+def _progress_bar(snapshots: Sequence[model.Snapshot]) -> Iterable[model.Snapshot]:
+    from tqdm.auto import tqdm
+
+    from mlirlab.widgets import is_static
+
+    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=0.3, disable=is_static())
+
+
+def model_of(log: PassLog) -> Log:
+    """For the front ends: what views and widgets take."""
+    return log._log
