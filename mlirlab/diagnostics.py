@@ -25,6 +25,13 @@ class Source:
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
+    def start_of_line(self, line: int) -> Location:
+        """Where the text of a line begins, after its indentation."""
+        start = self.line_starts[min(max(line - self.first_line, 0), len(self.line_starts) - 1)]
+        while self.text.startswith((" ", "\t"), start):
+            start += 1
+        return Location(self, start)
+
 
 class Location(NamedTuple):
     """A place in a source. Lines and columns count from 1."""

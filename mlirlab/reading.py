@@ -8,9 +8,9 @@ from mlirlab.ir import DECLARATION, Block, OpaqueOp, Region, verify
 from mlirlab.syntax import read_ops
 
 
-def read_module(text: str, filename: str | None = None) -> ModuleOp:
+def read_module(text: str, filename: str | None = None, *, first_line: int = 1) -> ModuleOp:
     """Raises MLIRError if the text is wrong, and warns if it is suspect."""
-    block = read_ops(text, filename)
+    block = read_ops(text, filename, first_line=first_line)
     for op in block:
         if not (op.has(DECLARATION) or isinstance(op, OpaqueOp)):
             raise op.error("this must stand inside a function", hint="wrap it in func.func @main() { ... return }")

@@ -14,7 +14,7 @@ PACKAGE = Path(mlirlab.__file__).parent
 def test_importing_the_package_is_light():
     code = "import sys, mlirlab; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=PACKAGE.parent).split()
-    assert not {"IPython", "ipywidgets", "scipy", "ml_dtypes", "graphviz", "filecheck", "mlirlab.views"} & set(loaded)
+    assert not {"IPython", "ipywidgets", "scipy", "ml_dtypes", "graphviz", "mlirlab.views"} & set(loaded)
 
 
 def test_a_dialect_exports_each_op_class_that_it_names():

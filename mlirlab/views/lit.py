@@ -11,11 +11,17 @@ _LINES_AROUND_A_FAILURE = 30
 def outcome_view(outcome: Outcome) -> style.View:
     after = f"after {outcome.pipeline}" if outcome.pipeline else "with no pass"
     if outcome.failure:
-        line, count = outcome.stopped_at, _LINES_AROUND_A_FAILURE
-        body = listing(outcome.output, {line: style.BAD}, line - count // 2, count)
-        title, aside, tone = "✗ FAIL", f"the output {after}", style.BAD
+        return _failure_view(outcome, f"the output {after}")
+    aside = f"{plural(outcome.checks, 'check')} matched {after}"
+    body = style.details("output", listing(outcome.output))
+    return style.View(style.panel(body, "✓ PASS", style.escape(aside), style.GOOD), f"✓ PASS: {aside}")
+
+
+def _failure_view(outcome: Outcome, aside: str) -> style.View:
+    line = outcome.stopped_at
+    if line is None:
+        body = listing(outcome.output)
     else:
-        body = style.details("output", listing(outcome.output))
-        title, aside, tone = "✓ PASS", f"{plural(outcome.checks, 'check')} matched {after}", style.GOOD
-    text = f"{title}: {aside}" + f"\n{outcome.output}" * bool(outcome.failure)
-    return style.View(style.panel(body, title, style.escape(aside), tone), text)
+        body = listing(outcome.output, {line: style.BAD}, line - _LINES_AROUND_A_FAILURE // 2, _LINES_AROUND_A_FAILURE)
+    html = style.panel(body, "✗ FAIL", style.escape(aside), style.BAD)
+    return style.View(html, f"✗ FAIL: {aside}\n{outcome.output}")

@@ -1,7 +1,7 @@
 import pytest
 
 import mlirlab
-from mlirlab.lit import run_test
+from mlirlab.lit import require_file_passes, run_test
 
 PROGRAM = """func.func @f(%a: i32) -> i32 {
   %x = arith.muli %a, %a : i32
@@ -43,7 +43,7 @@ def test_an_excluded_line_is_pointed_at():
 
 def test_each_run_line_has_its_own_prefixes():
     text = """// RUN: mlir-opt %s | FileCheck %s --check-prefix=BEFORE
-    // RUN: mlir-opt %s --cse | FileCheck %s --check-prefixes BEFORE,OTHER
+    // RUN: mlir-opt %s --cse | FileCheck %s --check-prefixes BEFORE,OTHER --allow-unused-prefixes
     // BEFORE-COUNT-2: arith.muli
     """
     assert [outcome.failure is None for outcome in run_test(text + PROGRAM)] == [True, False]
@@ -79,3 +79,54 @@ def test_a_bad_run_line(command, message, tmp_path, monkeypatch):
 @pytest.mark.parametrize("pattern", ["{{(}}", "[[UNSET]]", "{{never closed", ""])
 def test_a_bad_pattern_fails_without_a_traceback(cell, pattern):
     assert isinstance(cell(f"%%mlir --check\n// CHECK: {pattern}\n{PROGRAM}").error, mlirlab.MLIRError)
+
+
+def test_an_unused_prefix_is_a_warning():
+    with pytest.warns(mlirlab.MLIRWarning, match="no // OTHER: line"):
+        list(run_test(f"// RUN: mlir-opt %s --cse | FileCheck %s --check-prefixes=CHECK,OTHER\n{CHECKS}{PROGRAM}"))
+
+
+def test_a_failure_says_what_the_variables_held_and_what_came_closest():
+    (outcome,) = run_test(f"// CHECK: %[[X:.*]] = arith.muli\n// CHECK: arith.addi %[[X]], %[[X]]\n{PROGRAM}")
+    assert outcome.failure.line == 2 and 'X is "x"' in str(outcome.failure)
+    assert "arith.addi" in outcome.output.split("\n")[outcome.stopped_at - 1]
+
+
+DIAGNOSED = """// RUN: mlir-opt %s -split-input-file -verify-diagnostics -inline
+func.func @f() -> i32 {
+  // expected-error @+1 {{%none is not defined}}
+  return %none : i32
+}
+// -----
+func.func @f() {
+  // expected-remark-re @below {{@{{[a-z]+}} is recursive}}
+  call @f() : () -> ()
+  return
+}
+"""
+
+
+def test_expected_diagnostics():
+    assert [outcome[2:4] for outcome in run_test(DIAGNOSED)] == [(2, None)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("@+1", "@+2", 3, "was not reported at line 5"),
+        ("%none is", "%some is", 3, "there was this error"),
+        ("expected-error", "expected-warning", 3, "was not reported"),
+        ("expected-error", "nothing", 4, "unexpected error"),
+        ("expected-remark-re", "nothing", 9, "unexpected remark"),
+        (" -inline", "", 8, "was not reported"),
+    ],
+)
+def test_a_diagnostic_that_differs_fails(old, new, line, message):
+    (outcome,) = run_test(DIAGNOSED.replace(old, new))
+    assert outcome.failure.line == line and message in str(outcome.failure)
+
+
+def test_a_file_that_fails_raises_with_its_output(tmp_path):
+    (tmp_path / "t.mlir").write_text(CHECKS + PROGRAM)
+    with pytest.raises(mlirlab.MLIRError, match=r"(?s)t\.mlir:4.*func\.func @f"):
+        require_file_passes(tmp_path / "t.mlir")
