@@ -1,10 +1,13 @@
-"""Drives real JupyterLab in headless Chromium. Tests get it as the `lab` fixture; a script can do this:
+"""Drives real JupyterLab and Notebook 7 in headless Chromium. Tests get it as the `lab` fixture; a script can do this:
 
 with jupyterlab() as lab:
     notebook = lab.open(["%load_ext mlirlab", "%%mlir\\n..."])
     notebook.run_all()
     notebook.theme("dark")
     notebook.screenshot("cell.png", cell=1)
+    notebook.save()
+    lab.restart()
+    notebook = lab.reopen(notebook.name, app="notebook")
 """
 
 import json
@@ -25,6 +28,25 @@ from playwright.sync_api import sync_playwright
 
 PATIENCE = 120  # seconds
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+SERVER_FLAGS = [
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--port=0",
+    "--LabApp.expose_app_in_browser=True",
+    "--JupyterNotebookApp.expose_app_in_browser=True",
+    "--LabApp.extension_manager=readonly",
+    "--LabApp.news_url=",
+]
+PRIVATE_FOLDERS = [
+    "IPYTHONDIR",
+    "JUPYTER_CONFIG_DIR",
+    "JUPYTER_DATA_DIR",
+    "JUPYTER_PATH",  # searched before the environment's own extensions
+    "JUPYTER_RUNTIME_DIR",
+    "JUPYTERLAB_SETTINGS_DIR",
+    "JUPYTERLAB_WORKSPACES_DIR",
+]
 SETTINGS = {
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none", "kernelShutdown": True},
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -38,8 +60,8 @@ def find_chromium():
 class Notebook:
     """An open notebook. `page` is Playwright's; cells count from 0."""
 
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, name):
+        self.page, self.name = page, name
 
     def command(self, name, **arguments):
         self.page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
@@ -78,69 +100,103 @@ class Notebook:
         target.screenshot(path=path)
         self.page.set_viewport_size(size)
 
+    def save(self):
+        self.page.evaluate("async () => { await jupyterapp.shell.currentWidget.context.save() }")
+
     def close(self):
         self.page.evaluate("async () => { await jupyterapp.shell.currentWidget.sessionContext.shutdown() }")
         self.page.close()
 
 
 class Lab:
-    def __init__(self, browser, folder, url, token):
-        self.folder = folder  # where its notebooks live, and their kernels run
-        self._browser, self._url, self._token = browser, url, token
+    """One server, which offers both apps: "lab" and "notebook"."""
+
+    def __init__(self, browser, server):
+        self.folder = server.home / "notebooks"  # where its notebooks live, and their kernels run
+        self._browser, self._server = browser, server
         self._numbers = count()
 
-    def open(self, cells, width=1200):
+    def open(self, cells, width=1200, app="lab"):
         """`cells` is a list of sources, or a notebook node, whose saved outputs then show as untrusted."""
         node = cells
         if isinstance(cells, list):
             node = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in cells])
         node.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        name = f"notebook{next(self._numbers)}"
-        nbformat.write(node, self.folder / f"{name}.ipynb")
-        page = self._browser.new_page(viewport={"width": width, "height": 900})
-        page.set_default_timeout(PATIENCE * 1000)
-        page.goto(f"{self._url}lab/workspaces/{name}/tree/{name}.ipynb?token={self._token}")
+        name = f"notebook{next(self._numbers)}.ipynb"
+        nbformat.write(node, self.folder / name)
+        return self.reopen(name, width, app)
+
+    def reopen(self, name, width=1200, app="lab"):
+        """A notebook that is in `folder`, once its kernel is idle."""
+        page = self.visit(name, width, app)
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         page.wait_for_function(f"{kernel}?.status === 'idle' && {kernel}.connectionStatus === 'connected'")
+        return Notebook(page, name)
+
+    def visit(self, name, width=1200, app="lab"):
+        """A new page that shows any file of `folder`."""
+        page = self._browser.new_page(viewport={"width": width, "height": 900})
+        page.set_default_timeout(PATIENCE * 1000)
+        route = f"lab/workspaces/page{next(self._numbers)}/tree" if app == "lab" else "tree"
+        page.goto(f"{self._server.url}{route}/{name}?token={self._server.token}")
+        page.wait_for_function("window.jupyterapp?.shell.currentWidget?.context?.isReady")
         page.wait_for_selector("#jupyterlab-splash", state="detached")
-        page.evaluate("jupyterapp.shell.collapseLeft()")
-        return Notebook(page)
+        if app == "lab":
+            page.evaluate("jupyterapp.shell.collapseLeft()")
+        return page
+
+    def restart(self):
+        """As overnight: every page and kernel goes, while files, settings and the trust in saved notebooks stay."""
+        for context in self._browser.contexts:
+            context.close()
+        self._server.stop()
+        self._server.start()
+
+
+class Server:
+    """A Jupyter server on loopback, with the Python package and the extension of this checkout."""
+
+    def __init__(self, home, environment):
+        self.home, self.token, self._environment = home, secrets.token_hex(), environment
+        (home / "notebooks").mkdir()
+        shutil.copytree(ROOT / "extension/bundle", home / "JUPYTER_PATH/labextensions/mlirlab")
+        for plugin, values in SETTINGS.items():
+            path = home / "JUPYTERLAB_SETTINGS_DIR" / f"{plugin}.jupyterlab-settings"
+            path.parent.mkdir(parents=True)
+            path.write_text(json.dumps(values))
+
+    def start(self):
+        variables = os.environ | {name: str(self.home / name) for name in PRIVATE_FOLDERS}
+        variables |= {"PYTHONPATH": str(ROOT), "JUPYTER_TOKEN": self.token} | self._environment
+        command = [sys.executable, "-m", "jupyterlab", *SERVER_FLAGS, f"--ServerApp.root_dir={self.home}/notebooks"]
+        with open(self.home / "server.log", "w") as log:
+            self._process = subprocess.Popen(command, env=variables, stdout=log, stderr=log)
+        self.url = self._address()
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+    def _address(self):
+        log = self.home / "server.log"
+        deadline = time.monotonic() + PATIENCE
+        while self._process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.2)
+            if "is running at" in log.read_text():
+                details = self.home / "JUPYTER_RUNTIME_DIR" / f"jpserver-{self._process.pid}.json"
+                return json.loads(details.read_text())["url"]
+        raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
 
 
 @contextmanager
 def jupyterlab(**environment):
-    """A server of its own on loopback, whose kernels import this checkout."""
+    """A server of its own, and a browser."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, sync_playwright() as playwright:
-        home, token = Path(scratch), secrets.token_hex()
-        server = _start_server(home, {"JUPYTER_TOKEN": token, **environment})
+        server = Server(Path(scratch), environment)
         try:
+            server.start()
             browser = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
-            yield Lab(browser, home / "notebooks", _address(server, home), token)
+            yield Lab(browser, server)
             browser.close()
         finally:
-            server.terminate()
-            server.wait()
-
-
-def _start_server(home, environment):
-    (home / "notebooks").mkdir()
-    for plugin, values in SETTINGS.items():
-        path = home / "JUPYTERLAB_SETTINGS_DIR" / f"{plugin}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
-        path.write_text(json.dumps(values))
-    folders = "JUPYTER_CONFIG JUPYTER_DATA JUPYTER_RUNTIME JUPYTERLAB_SETTINGS JUPYTERLAB_WORKSPACES".split()
-    private = {f"{name}_DIR": str(home / f"{name}_DIR") for name in folders} | {"IPYTHONDIR": str(home / "ipython")}
-    flags = "--no-browser --allow-root --ip=127.0.0.1 --port=0 --expose-app-in-browser".split()
-    flags += ["--LabApp.extension_manager=readonly", "--LabApp.news_url=", f"--ServerApp.root_dir={home}/notebooks"]
-    with open(home / "server.log", "w") as log:
-        variables = os.environ | private | {"PYTHONPATH": str(ROOT)} | environment
-        return subprocess.Popen([sys.executable, "-m", "jupyterlab", *flags], env=variables, stdout=log, stderr=log)
-
-
-def _address(server, home):
-    deadline = time.monotonic() + PATIENCE
-    while server.poll() is None and time.monotonic() < deadline:
-        time.sleep(0.2)
-        if "is running at" in (home / "server.log").read_text():
-            return json.loads(next((home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")).read_text())["url"]
-    raise RuntimeError(f"JupyterLab did not start:\n{(home / 'server.log').read_text()}")
+            server.stop()
