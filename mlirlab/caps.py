@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlirlab.diagnostics import Location, MLIRError
+from mlirlab.diagnostics import LimitExceeded, Location, MLIRError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _HIGHEST_RANK = 64
@@ -52,11 +52,13 @@ class Limits:
     layout_seconds: int = 20
 
     def exceeded(self, name: str, what: str, location: Location | None = None) -> MLIRError:
-        return MLIRError(
+        error = LimitExceeded(
             f"{what}, over the limit {name} = {getattr(self, name):,}",
             location,
             hint=f"assign to mlirlab.limits.{name} to raise it",
         )
+        error.limit = name
+        return error
 
 
 limits = Limits()

@@ -121,7 +121,15 @@ class MLIRError(Diagnostic):
         return str(self).split("\n")
 
 
-class InternalError(MLIRError):
+class CannotRun(MLIRError):
+    """The program may well be right: mlirlab lacks an op, or the call lacks something that the program needs."""
+
+
+class LimitExceeded(CannotRun):
+    limit = ""  # its name in mlirlab.limits
+
+
+class InternalError(CannotRun):
     """A Python exception inside an op's own code: a check is missing there."""
 
 
@@ -136,7 +144,7 @@ def as_mlir_error(error: Exception, op_name: str, location: Location | None) -> 
     if isinstance(error, MLIRError):
         return error.blame(op_name, location)
     if isinstance(error, MemoryError):
-        return MLIRError(f"{op_name}: out of memory, at the limit that the system sets for this process", location)
+        return CannotRun(f"{op_name}: out of memory, at the limit that the system sets for this process", location)
     if isinstance(error, ValueError) and str(error).endswith("is read-only"):  # NumPy's words
         return MLIRError(f"{op_name}: it writes to memory that is constant or read-only", location)
     if isinstance(error, OverflowError):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mlirlab.diagnostics import MLIRError
+from mlirlab.diagnostics import CannotRun
 from mlirlab.dialects.families.globals import Variable, VariableAccess
 from mlirlab.ir import (
     PURE,
@@ -51,7 +51,7 @@ class Global(Variable):
 
     def initial(self) -> Any:
         if self.value is None or isinstance(self.value, DialectAttr):
-            raise MLIRError(f"@{self.sym_name} is read, but the text gives it no value")
+            raise CannotRun(f"@{self.sym_name} is read, but the text gives it no value")
         return attribute_data(self.value)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.caps import require_room
-from mlirlab.diagnostics import MLIRError
+from mlirlab.diagnostics import CannotRun
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.types import (
     DYNAMIC,
@@ -29,7 +29,7 @@ from mlirlab.runtime.numerics import check_shape, to_float, wrap
 from mlirlab.runtime.run import Run
 
 
-class Mismatch(MLIRError):
+class Mismatch(CannotRun):
     """A value does not suit its parameter. The message is the reason, if the two types do not tell it."""
 
 

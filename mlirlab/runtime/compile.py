@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.caps import require_room
-from mlirlab.diagnostics import MLIRError, as_mlir_error
+from mlirlab.diagnostics import CannotRun, MLIRError, as_mlir_error
 from mlirlab.ir.fields import MANY, MIXED
 from mlirlab.ir.operation import Kernel, Op
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
@@ -47,7 +47,9 @@ def _checked_kernel(op: Op) -> Kernel:
         return _checking_shapes(op, op.semantics()) if op.claims_sizes() else op.semantics()
     except Exception as error:
         failure = as_mlir_error(error, op.name, op.location)
-    raise failure
+    if isinstance(failure, CannotRun):
+        raise failure
+    raise CannotRun(failure.message, failure.location, notes=failure.notes, hint=failure.hint)
 
 
 def _checking_shapes(op: Op, kernel: Kernel) -> Kernel:
@@ -94,7 +96,9 @@ class CompiledRegion:
         instrument: Instrument | None = None,
         captured: Sequence[Value] = (),
         batches: bool = False,
+        counts_blocks: bool = False,
     ) -> None:
+        self._counts_blocks = counts_blocks
         self._batches = batches and not instrument
         self.kernels: dict[str, Op] = {}
         self._instrument = instrument
@@ -139,6 +143,10 @@ class CompiledRegion:
             self._block(block, indent + "  ", numbers)
 
     def _block(self, block: Block, indent: str, numbers: dict[Block, int]) -> None:
+        if self._counts_blocks:
+            name = f"b{next(self._numbers)}"
+            self.globals[name] = block
+            self._emit(f"{indent}run.program.on_block(run, {name})", block.parent)
         dying: dict[Op | None, list[str]] = {}
         for op in block.ops:
             if op.has(DECLARATION):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlirlab.diagnostics import Location, MLIRError, Note, plural
+from mlirlab.diagnostics import CannotRun, Location, MLIRError, Note, plural
 from mlirlab.ir.function import Function
 from mlirlab.ir.traits import INITIALIZER
 from mlirlab.ir.types import OpaqueType, Type, element_of, i32
@@ -88,7 +88,7 @@ def _convert(function: Function, wanted: list[Parameter], arguments: Sequence[An
     name = f"@{function.sym_name}"
     if len(arguments) != len(wanted):
         listed = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in wanted)
-        raise MLIRError(
+        raise Mismatch(
             f"{name} takes {plural(len(wanted), 'argument')} ({listed}), but got {len(arguments)}", function.location
         )
     values = []
@@ -98,9 +98,9 @@ def _convert(function: Function, wanted: list[Parameter], arguments: Sequence[An
         except Mismatch as mismatch:
             unknown = (op for op in function.walk() if isinstance(parameter.type, OpaqueType) and op.refusal())
             if op := next(unknown, None):  # the type is unknown because its dialect is
-                raise op.error(op.refusal() or "") from None
+                raise CannotRun(f"{op.spelling or op.name}: {op.refusal()}", op.location) from None
             message = f"{parameter.name} of {name} is {parameter.type}, but got {describe_value(argument)}"
-            raise MLIRError(message, parameter.location or function.location, hint=mismatch.message or None) from None
+            raise Mismatch(message, parameter.location or function.location, hint=mismatch.message or None) from None
         if parameter.binding is None:
             values.append(value)
         else:

@@ -13,7 +13,7 @@ from mlirlab.diagnostics import MLIRWarning, as_mlir_error
 from mlirlab.ir.fields import MANY, MIXED
 from mlirlab.ir.operation import Kernel, Op
 from mlirlab.ir.traits import USES_RUN
-from mlirlab.ir.values import Region, Value
+from mlirlab.ir.values import Block, Region, Value
 from mlirlab.runtime.compile import OPS_BY_LINE, CompiledRegion, Instrument, kernel_of
 from mlirlab.runtime.poison import Cause, Describe, Poisoned, require_clean, tracking
 
@@ -26,6 +26,7 @@ class Program:
     def __init__(self, instrument: Instrument | None = None, fast_paths: bool = True) -> None:
         self.instrument = instrument
         self.fast_paths = fast_paths
+        self.on_block: Callable[[Run, Block], None] | None = None  # told of each block entered; set it before any run
         self._compiled: dict[Region, CompiledRegion] = {}
         self._tracks_poison = False
         self._facts: dict[tuple[Op, Callable[..., Any]], Any] = {}
@@ -39,7 +40,8 @@ class Program:
     def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Kernel:
         """The region as a function of the run, then `captured`, then its own arguments."""
         if region not in self._compiled:
-            self._compiled[region] = CompiledRegion(region, self.instrument, captured, self.fast_paths)
+            counts_blocks = self.on_block is not None
+            self._compiled[region] = CompiledRegion(region, self.instrument, captured, self.fast_paths, counts_blocks)
             if self._tracks_poison:
                 _track_poison(self._compiled[region])
         return self._compiled[region].call

@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,14 @@ _PRINTS_NUMBER = re.compile(r"print_?(?P<element>[fiu]64|[fi]32|b?f16)", re.IGNO
 _PUNCTUATION = {"printopen": "( ", "printclose": " )", "printcomma": ", ", "printnewline": "\n"}
 
 
+prints_floats_in_full = ContextVar("prints_floats_in_full", default=False)
+"""Set by whoever reads the output back, since %g drops digits and prints 3.0 as if it were an integer."""
+
+
 def float_text(value: Any) -> str:
     """As C's %g."""
+    if prints_floats_in_full.get():
+        return repr(float(value))
     return "-nan" if value != value and np.signbit(value) else f"{float(value):g}"
 
 

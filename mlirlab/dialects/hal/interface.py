@@ -1,12 +1,13 @@
 """How a kernel gets at its buffers, its push constants and its place in the grid."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.diagnostics import CannotRun, MLIRError, plural
 from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, shape_with
 from mlirlab.dialects.families.workgroups import CountQuery, IdQuery, SizeQuery
 from mlirlab.dialects.hal.buffers import shaped_span, span_of
@@ -29,11 +30,13 @@ from mlirlab.ir import (
     OptionalOperand,
     Result,
     ScalarType,
+    TensorType,
     Type,
     i1,
 )
 from mlirlab.ir.attributes import quote
 from mlirlab.ir.types import row_major_strides
+from mlirlab.rewrite.patterns import constant_of
 from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.random_inputs import random_value
@@ -41,6 +44,7 @@ from mlirlab.runtime.run import Run
 from mlirlab.syntax import OpState, Parser, Printer
 
 _FLAG_BITS = {"ReadOnly": 1, "Indirect": 2}
+_ROOM_FOR_UNKNOWN = 2**20  # bytes, for an offset or a size that only a run would tell
 _KERNEL = """
     func.func @kernel() {
       %scale = hal.interface.constant.load layout(<constants = 1, bindings = [<storage_buffer>]>) ordinal(0) : i32
@@ -59,6 +63,7 @@ class BindingType(Type):
     """What Python passes for a binding: an array of any shape, since the kernel may see only a part of it."""
 
     seen_as: Any
+    least_size: int = 0  # in elements, if the kernel needs more than an array of that type
 
     def __str__(self) -> str:
         return str(self.seen_as)
@@ -71,6 +76,8 @@ def _binding(type: BindingType, value: Any, run: Run) -> Any:
 
 @random_value.register
 def _random(type: BindingType, rng: np.random.Generator) -> Any:
+    if type.least_size:
+        return random_value(TensorType((type.least_size,), type.seen_as.element), rng)
     return random_value(type.seen_as, rng)
 
 
@@ -154,7 +161,27 @@ class InterfaceBindingSubspan(Op):
 
     @property
     def imported_type(self) -> Type:
-        return BindingType(self.result.type) if not self.refusal() else self.result.type
+        type = self.result.type
+        if self.refusal():
+            return type
+        kernel = next(op for op in self.ancestors() if op.has(ISOLATED))
+        views = (op for op in kernel.walk() if isinstance(op, InterfaceBindingSubspan) and op.binding == self.binding)
+        end = max(view._end() for view in views if not view.refusal())
+        size = math.ceil(end / type.dtype.itemsize)
+        return BindingType(type) if size == math.prod(type.shape) else BindingType(type, size)
+
+    def _end(self) -> int:
+        """How many bytes of its buffer this needs."""
+        type = self.result.type
+        offset = 0 if self.byte_offset is None else constant_of(self.byte_offset)
+        start = _ROOM_FOR_UNKNOWN if offset is None else int(offset)
+        dims = [constant_of(dim) for dim in self.dynamic_dims]
+        if None in dims:
+            return start + _ROOM_FOR_UNKNOWN
+        shape = shape_with(type, dims)
+        strides = _strides(type, shape) if isinstance(type, MemRefType) else row_major_strides(shape)
+        last = sum((int(size) - 1) * int(stride) for size, stride in zip(shape, strides))
+        return start + (last + 1) * type.dtype.itemsize
 
     def verify(self) -> None:
         require_dims(self, self.results, self.dynamic_dims)
@@ -183,10 +210,15 @@ class InterfaceBindingSubspan(Op):
         return subspan
 
 
+def _strides(type: MemRefType, shape: tuple[int, ...]) -> list[int]:
+    pairs = zip(type.strided.strides, row_major_strides(shape))
+    return [packed if given == DYNAMIC else given for given, packed in pairs]
+
+
 def _memref(buffer: np.ndarray, byte_offset: Any, type: MemRefType, shape: tuple[int, ...]) -> MemRef:
     """Since 2023 the type's own offset stands for the byte offset; before, it was left at zero."""
     layout = type.strided
-    strides = [packed if given == DYNAMIC else given for given, packed in zip(layout.strides, row_major_strides(shape))]
+    strides = _strides(type, shape)
     span = span_of(buffer, byte_offset, type.dtype)
     if layout.offset == 0:
         return MemRef(span, 0, shape, strides)
@@ -239,7 +271,7 @@ class InterfaceConstantLoad(Op):
         def load(run: Run) -> Any:
             if not 0 <= self.ordinal < len(run.constants):
                 given = plural(len(run.constants), "constant")
-                raise MLIRError(f"it reads constant {self.ordinal}, but got {given}", hint="pass constants=[...]")
+                raise CannotRun(f"it reads constant {self.ordinal}, but got {given}", hint="pass constants=[...]")
             try:
                 return to_runtime(type, run.constants[self.ordinal], run)
             except Mismatch:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mlirlab.diagnostics import MLIRError
+from mlirlab.diagnostics import CannotRun
 from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.memref.dialect import memref
@@ -212,7 +212,7 @@ class Global(Op):
     def initial_buffer(self) -> MemRef:
         if self.initial_value in (None, UNIT):
             if self.initial_value is None and self.sym_visibility != "private":
-                raise MLIRError(f"@{self.sym_name} is only declared: its contents are not in the text")
+                raise CannotRun(f"@{self.sym_name} is only declared: its contents are not in the text")
             return allocate(self.type, self.type.shape)
         buffer = filled_with(attribute_data(self.initial_value), self.type)
         return buffer.read_only() if self.constant else buffer

@@ -68,6 +68,7 @@ def run_in_batches(function: Function, run: Run, arguments: Sequence[Any]) -> bo
     plan, claims = run.program.remembered(function, _plan), Claims(run.buffers)
     if plan is None or not claims.can_tell_buffers_apart:
         return False
+    plan.program.on_block = run.program.on_block
     credit = _CREDIT
     # The last program goes alone. Its block is often the only partial one, which would keep a batch off rows.py.
     for first, stop in pairwise([*range(0, count - 1, plan.size), count - 1, count]):
