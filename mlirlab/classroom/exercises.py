@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from inspect import cleandoc
-from typing import Any
+from typing import Generic, TypeVar
 
 from mlirlab.classroom.findings import Finding
 from mlirlab.diagnostics import MLIRError
+
+Answer = TypeVar("Answer")
 
 DIFFICULTIES = ("easy", "medium", "hard")
 REGISTERED: dict[str, "Exercise"] = {}
 
 
 @dataclass(eq=False, repr=False)
-class Exercise:
+class Exercise(Generic[Answer]):
     """`task` is Markdown. `seconds` of processor time and `megabytes` of memory are the budget for one grading."""
 
     name: str
@@ -51,11 +53,11 @@ class Exercise:
         if self._hints_given > len(self.hints):
             print("There are no more hints.")
 
-    def _accept(self, answer: Any) -> Any:
-        """The answer in the form that `_check` takes. Raises MLIRError if it is not of the kind that was asked for."""
+    def accept(self, answer: object) -> Answer:
+        """The answer in the form that `check` takes. Raises MLIRError if it is not of the kind that was asked for."""
         raise NotImplementedError
 
-    def _check(self, answer: Any) -> Iterator[Finding]:
+    def check(self, answer: Answer) -> Iterator[Finding]:
         """This runs in another process, which is ended if it goes over the budget."""
         raise NotImplementedError
 

@@ -11,7 +11,9 @@ from mlirlab.views.diagnostics import diagnostic_html
 from mlirlab.views.highlight import highlight, inline
 from mlirlab.views.values import number_text
 
-_ROWS, _COLUMNS, _LISTING_CHARACTERS = 8, 12, 20_000
+_ROWS = 8
+_COLUMNS = 12
+_LISTING_CHARACTERS = 20_000
 
 
 def feedback_html(exercise: Exercise, findings: Sequence[Finding]) -> str:
@@ -23,7 +25,9 @@ def feedback_html(exercise: Exercise, findings: Sequence[Finding]) -> str:
         line = style.tag("span", mark, "display:inline-block;width:20px;text-indent:0") + _prose(finding.requirement)
         body += style.tag("div", f"{line} &nbsp; {detail}", "margin:3px 0 3px 20px;text-indent:-20px")
         if evidence := _evidence(finding):
-            folded = style.details(style.escape(finding.listings[0][0] if finding.passed else "show why"), evidence)
+            folded = style.details(
+                style.escape(finding.listings[0].caption if finding.passed else "show why"), evidence
+            )
             body += style.tag("div", evidence if finding is first else folded, "margin:0 0 6px 20px")
     if first is None:
         return style.panel(body, "Passed", _prose(exercise.title), style.GOOD)
@@ -34,10 +38,8 @@ def feedback_text(exercise: Exercise, findings: Sequence[Finding]) -> str:
     first = _first_failure(findings)
     lines = [f"{'Not yet' if first else 'Passed'}: {exercise.title}"]
     for finding in findings:
-        lines.append(
-            f"  {'ok  ' if finding.passed else 'FAIL'} {finding.requirement}"
-            + f": {finding.detail}" * bool(finding.detail)
-        )
+        verdict = f"  {'ok  ' if finding.passed else 'FAIL'} {finding.requirement}"
+        lines.append(f"{verdict}: {finding.detail}" if finding.detail else verdict)
         if finding is first:
             lines += [f"       {line}" for line in _evidence_text(finding).splitlines()]
     if first and exercise.hints:
@@ -58,15 +60,18 @@ def _hints(hints: Sequence[str]) -> str:
     nested = ""
     for number, hint in reversed(list(enumerate(hints, 1))):
         nested = style.details(f"Hint {number} of {len(hints)}", style.callout(_prose(hint)) + nested)
-    return nested and style.tag("div", nested, f"margin-top:8px;padding-top:2px;border-top:1px solid {style.RULE}")
+    if not nested:
+        return ""
+    return style.tag("div", nested, f"margin-top:8px;padding-top:2px;border-top:1px solid {style.RULE}")
 
 
 def _evidence(finding: Finding) -> str:
-    parts = [
-        style.heading(caption) * (not finding.passed) + style.pre(highlight(text[:_LISTING_CHARACTERS]), 320)
-        for caption, text in finding.listings
-    ]
-    body = style.beside(*parts) if len(parts) > 1 else "".join(parts)
+    parts = []
+    for caption, text in finding.listings:
+        listing = style.pre(highlight(text[:_LISTING_CHARACTERS]), 320)
+        parts.append(listing if finding.passed else style.heading(caption) + listing)
+    body = style.callout(_prose(f"Hint: {finding.hint}")) if finding.hint else ""
+    body += style.beside(*parts) if len(parts) > 1 else "".join(parts)
     if finding.inputs:
         body += style.heading("Smallest failing input") + style.beside(*map(_input_html, finding.inputs))
     if finding.difference:
@@ -78,8 +83,8 @@ def _evidence(finding: Finding) -> str:
 
 
 def _input_html(given: Labelled) -> str:
-    if np.ndim(given.value) == 0:
-        return f"{inline(given.label)} {style.muted('=')} {style.code(given.value)}"
+    if given.value.ndim == 0:
+        return f"{inline(given.label)} {style.muted('=')} {style.code(given.value[()])}"
     return style.tag("div", f"{inline(given.label)} {style.mono(style.muted(given.type))}") + _grid(given.value)
 
 
@@ -101,12 +106,13 @@ def _grid(value: np.ndarray, wrong: np.ndarray | None = None, tone: style.Tone =
     texts = [[_spelled(number) for number in numbers] for numbers in matrix[down, across]]
     widths = [max(map(len, texts_below)) for texts_below in zip(*texts)]
     emphasis = f"color:{tone.ink};background-color:{tone.wash};font-weight:600;text-decoration:underline"
-    lines = [
-        "  ".join(
-            " " * (width - len(text)) + style.tag("span", text, emphasis * bool(mark)) for text, width, mark in cells
-        )
-        for cells in (zip(row_texts, widths, row_marks) for row_texts, row_marks in zip(texts, marks[down, across]))
-    ]
+
+    def cell(text: str, width: int, is_wrong: bool) -> str:
+        padding = " " * (width - len(text))
+        return padding + (style.tag("span", text, emphasis) if is_wrong else text)
+
+    rows = zip(texts, marks[down, across])
+    lines = ["  ".join(map(cell, row_texts, widths, row_marks)) for row_texts, row_marks in rows]
     if matrix[down, across].size < value.size:
         spans = [f"{span.start}:{span.stop}" for span in (down, across)][-value.ndim :]
         lines.append(style.muted(f"showing [{', '.join([*map(str, leading), *spans])}]"))
@@ -126,7 +132,7 @@ def _window(focus: int, size: int, most: int) -> slice:
 def _evidence_text(finding: Finding) -> str:
     def spelled(label: str, value: Labelled) -> str:
         prefix = f"  {label} = "
-        return prefix + np.array2string(np.asarray(value.value), threshold=48, separator=", ", prefix=prefix)
+        return prefix + np.array2string(value.value, threshold=48, separator=", ", prefix=prefix)
 
     lines = [f"{caption}:\n{text[:_LISTING_CHARACTERS].rstrip()}" for caption, text in finding.listings]
     if finding.inputs:
@@ -137,4 +143,8 @@ def _evidence_text(finding: Finding) -> str:
     if finding.difference:
         expected, actual, _ = finding.difference
         lines += [f"{actual.label}:", spelled("expected", expected), spelled("actual  ", actual)]
-    return "\n".join(lines + [str(finding.error)] * bool(finding.error))
+    if finding.error:
+        lines.append(str(finding.error))
+    if finding.hint:
+        lines.append(f"hint: {finding.hint}")
+    return "\n".join(lines)

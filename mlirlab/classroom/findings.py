@@ -1,21 +1,33 @@
 """What grading reports. It is plain data, because it crosses from the process that ran the answer."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from mlirlab.diagnostics import Diagnostic
 
 
 class Labelled(NamedTuple):
     label: str
-    value: Any
+    value: np.ndarray
     type: str
 
 
 class Difference(NamedTuple):
     expected: Labelled
     actual: Labelled
-    wrong: Any  # a mask, or None if the shapes differ
+    wrong: np.ndarray | None  # a mask, or None if the shapes differ
+
+
+class Listing(NamedTuple):
+    caption: str
+    text: str
+
+
+class PythonLine(NamedTuple):
+    filename: str
+    number: int
 
 
 @dataclass(frozen=True)
@@ -31,5 +43,6 @@ class Finding:
     error: Diagnostic | None = None
     inputs: tuple[Labelled, ...] = ()
     difference: Difference | None = None
-    listings: tuple[tuple[str, str], ...] = ()  # IR, each under a caption
-    python_line: tuple[str, int] | None = None  # the file and line where the student's Python raised
+    listings: tuple[Listing, ...] = ()
+    python_line: PythonLine | None = None  # where the student's Python raised
+    hint: str = ""  # about this failure, unlike the exercise's own hints

@@ -3,22 +3,30 @@
 import linecache
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from mlirlab.classroom import catalogue
 from mlirlab.classroom.exercises import REGISTERED, Exercise
 from mlirlab.classroom.findings import Finding
 from mlirlab.diagnostics import MLIRError, did_you_mean
 
-_LATEST: Any = object()
-_answers: dict[str, Any] = {}
+_LATEST = object()
+_answers: dict[str, object] = {}
+
+
+class _Interrupted(KeyboardInterrupt):
+    """It stops Run All, as any interrupt does."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines in place of a Python traceback."""
+        return [str(self)]
 
 
 class Grade:
     """True if the answer passed. It displays as the feedback, and `str` gives that as text."""
 
     def __init__(self, graded: Exercise, findings: Sequence[Finding]) -> None:
-        self._exercise, self._findings = graded, tuple(findings)
+        self._exercise = graded
+        self._findings = tuple(findings)
         self.passed = all(finding.passed for finding in findings)
 
     def __bool__(self) -> bool:
@@ -44,11 +52,18 @@ def exercise(name: str) -> Exercise:
     return known[name]
 
 
-def grade(name: str, answer: Any = _LATEST) -> Grade:
+def grade(name: str, answer: object = _LATEST) -> Grade:
     """Grade IR (text or a Module), a pipeline, tile sizes or a pattern. A wrong answer never raises.
 
     With no answer, the one last given for this exercise is graded, whether by `%%mlir --exercise` or by this call.
     """
+    try:
+        return _grade(name, answer)
+    except KeyboardInterrupt:
+        raise _Interrupted(f"Grading {name} was interrupted, so there is no grade. Run the cell again.") from None
+
+
+def _grade(name: str, answer: object) -> Grade:
     from mlirlab.classroom import sandbox
 
     graded = exercise(name)
@@ -57,7 +72,7 @@ def grade(name: str, answer: Any = _LATEST) -> Grade:
     if name not in _answers:
         return Grade(graded, [Finding("Is answered", False, "run the exercise's cell first")])
     try:
-        accepted = graded._accept(_answers[name])
+        accepted = graded.accept(_answers[name])
     except MLIRError as error:
         return Grade(graded, [Finding("Is the right kind of answer", False, error.message)])
     return Grade(graded, [_for_student(finding) for finding in sandbox.check(graded, accepted)])
@@ -68,5 +83,5 @@ def _for_student(finding: Finding) -> Finding:
         finding.error.hint = None  # the notebook's limits do not reach the grader
     if finding.python_line and (text := linecache.getline(*finding.python_line).strip()):
         # Only this process knows the text of the notebook's cells.
-        return replace(finding, detail=f"{finding.detail}, at line {finding.python_line[1]}: `{text}`")
+        return replace(finding, detail=f"{finding.detail}, at line {finding.python_line.number}: `{text}`")
     return finding

@@ -1,12 +1,14 @@
 """Requirements on the shape of a program. An op is named in full or by a wildcard, as in "scf.*"."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from mlirlab.api.module import Module
 from mlirlab.classroom.findings import Finding
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import Op
 
 _SCAFFOLDING = ("builtin.module", "func.func", "func.return", "arith.constant", "*.yield")
 
@@ -18,9 +20,16 @@ class Rule(NamedTuple):
     holds: Callable[[Module], bool]
     explain: Callable[[Module], str] | None = None
 
-    def _finding(self, module: Module) -> Finding:
-        passed = bool(self.holds(module))
-        return Finding(self.text, passed, self.explain(module) if self.explain and not passed else "")
+    def check(self, module: Module) -> Iterator[Finding]:
+        """A rule may run or transform the program, and fails if that does."""
+        yield Finding(self.text, None)
+        try:
+            passed = bool(self.holds(module))
+            detail = self.explain(module) if self.explain and not passed else ""
+        except MLIRError as error:
+            yield Finding(self.text, False, "it fails before this can be told", error)
+        else:
+            yield Finding(self.text, passed, detail)
 
 
 def uses(*ops: str) -> Rule:
@@ -49,18 +58,34 @@ def only(*ops: str) -> Rule:
     return Rule(f"No ops but {_listed(ops, 'and')}", lambda module: not others(module), lambda m: _found(others(m)))
 
 
+def none_of(text: str, offenders: Callable[[Module], Iterable[Op]]) -> Rule:
+    """Holds if `offenders(module)` finds no op, and otherwise names those that it finds."""
+
+    def counts(module: Module) -> Counter[str]:
+        return Counter(op.name for op in offenders(module))
+
+    return Rule(text, lambda module: not counts(module), lambda module: _found(counts(module)))
+
+
+def is_named(name: str, ops: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, op) for op in ops)
+
+
 def _count(text: str, ops: Sequence[str], is_right: Callable[[int], bool]) -> Rule:
     return Rule(text, lambda module: is_right(_matching(module, ops).total()), lambda m: _found(_matching(m, ops)))
 
 
 def _matching(module: Module, ops: Sequence[str]) -> Counter[str]:
     counts = module.op_counts()
-    return Counter({name: count for name, count in counts.items() if any(fnmatchcase(name, op) for op in ops)})
+    return Counter({name: count for name, count in counts.items() if is_named(name, ops)})
 
 
 def _found(counts: Counter[str]) -> str:
-    counts = counts - Counter({name: counts[name] for name in counts if name.endswith(".yield")}) or counts
-    return "found " + (", ".join(f"{count} `{name}`" for name, count in counts.most_common(5)) or "none")
+    if not counts:
+        return "found none"
+    # A yield only comes with the op that holds it.
+    telling = Counter({name: count for name, count in counts.items() if not is_named(name, ["*.yield"])})
+    return "found " + ", ".join(f"{count} `{name}`" for name, count in (telling or counts).most_common(5))
 
 
 def _listed(ops: Sequence[str], conjunction: str = "or") -> str:

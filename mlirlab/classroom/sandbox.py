@@ -1,11 +1,10 @@
 """Runs a check in a second Python process, and ends that process if it goes over its budget.
 
-Only another process can be stopped wherever it is, inside a C call too, on every OS. It guards the kernel against
-mistakes. It is no defence against malice: the answer runs with the user's own rights.
+Only another process can be stopped wherever it is, inside a C call too, on every OS. It guards the Jupyter kernel
+against mistakes. It is no defence against malice: the answer runs with the user's own rights.
 """
 
 import atexit
-import marshal
 import os
 import pickle
 import subprocess
@@ -14,42 +13,44 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from io import BytesIO
+from enum import Enum, auto
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
-from types import CodeType
-from typing import Any
+from typing import NamedTuple
 
-import cloudpickle
 import psutil
 
 from mlirlab.classroom.exercises import Exercise
 from mlirlab.classroom.findings import Finding
+from mlirlab.classroom.job import Job
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import Op
-from mlirlab.ir.registry import find_op
+from mlirlab.ir.registry import users_declarations
 
 WALL_FACTOR = 6
 """The budget is processor time, so that a busy machine fails nobody. An answer that only waits gets this much more."""
-_POLL_SECONDS, _START_SECONDS = 0.01, 120
-_GONE = object()  # stands for a message once the pipe has closed
+_POLL_SECONDS = 0.01
+_START_SECONDS = 120
+_GRADING = Finding("Can be graded", None)
 
 
-class _Pickler(cloudpickle.Pickler):
-    """Sends a notebook's functions by value, but op classes by name: a copy of one would match no op."""
+class Signal(Enum):
+    DONE = auto()  # the job has no more findings
+    GONE = auto()  # the pipe has closed
 
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type) and issubclass(value, Op) and find_op(getattr(value, "name", "")) is value:
-            return find_op, (value.name,)
-        if isinstance(value, CodeType):  # cloudpickle would drop its file name, which leads back to the cell
-            return marshal.loads, (marshal.dumps(value),)
-        return super().reducer_override(value)
+
+Message = int | Finding | str | Signal
+"""The worker sends its process id, and then for each job findings, places where a long run is, and DONE."""
+
+
+class _Usage(NamedTuple):
+    clock_seconds: float
+    processor_seconds: float
+    bytes: int
 
 
 class _Worker:
-    """The process. It sends its id, and then for each job findings, places where a long run is, and None."""
-
     def __init__(self) -> None:
+        self._declarations = users_declarations()
         threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
         environment = os.environ | threads | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         self._child = subprocess.Popen(
@@ -59,8 +60,8 @@ class _Worker:
             stderr=subprocess.DEVNULL,
             env=environment,
         )
-        self._messages: SimpleQueue[Any] = SimpleQueue()
-        self._process: Any = None
+        self._messages: SimpleQueue[Message] = SimpleQueue()
+        self._process: psutil.Process | None = None
         Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
@@ -68,11 +69,12 @@ class _Worker:
         with self._child.stdout as pipe, suppress(Exception):
             while True:
                 self._messages.put(pickle.load(pipe))
-        self._messages.put(_GONE)
+        self._messages.put(Signal.GONE)
 
     @property
-    def is_alive(self) -> bool:
-        return self._child.poll() is None
+    def is_usable(self) -> bool:
+        """Once an op or a type is declared anew, what the process remembers of the old one would be wrong."""
+        return self._child.poll() is None and self._declarations == users_declarations()
 
     def stop(self) -> None:
         assert self._child.stdin
@@ -84,71 +86,84 @@ class _Worker:
         with suppress(OSError):
             self._child.stdin.close()
 
-    def run(self, job: bytes, exercise: Exercise) -> Iterator[Finding]:
+    def run(self, job: Job, exercise: Exercise) -> Iterator[Finding]:
         assert self._child.stdin
         self._await_start()
-        start, (seconds_before, bytes_before) = time.monotonic(), self._usage()
-        pickle.dump((list(map(os.path.abspath, sys.path)), job), self._child.stdin)
+        start = self._usage()
+        pickle.dump(job, self._child.stdin)
         self._child.stdin.flush()
-        current, place = Finding("Can be graded", None), ""
-        while (message := self._next_message()) is not None:
+        under_way = _GRADING
+        place = ""
+        while (message := self._next_message()) is not Signal.DONE:
             if isinstance(message, Finding):
-                current, place = message if message.passed is None else Finding("Can be graded", None), ""
-                yield from [message] * (message.passed is not None)
-            elif isinstance(message, str):
-                place = message or place
-            seconds, size = self._usage()
-            if message is _GONE:
-                why = "it crashed the process that ran it"
-            elif size - bytes_before > exercise.megabytes * 2**20:
-                why = f"it was stopped for using over {exercise.megabytes:,} MiB of memory"
-            elif max(seconds - seconds_before, (time.monotonic() - start) / WALL_FACTOR) > exercise.seconds:
-                why = f"it was stopped after {exercise.seconds:g} s{place and f' in {place}'}. Is a loop endless?"
-            else:
-                continue
-            self.stop()
-            yield replace(current, passed=False, detail=why)
-            return
+                place = ""
+                if message.passed is None:
+                    under_way = message
+                else:
+                    under_way = _GRADING
+                    yield message
+            elif isinstance(message, str) and message:
+                place = message
+            why = (
+                "it crashed the process that ran it" if message is Signal.GONE else self._excess(exercise, start, place)
+            )
+            if why:
+                self.stop()
+                yield replace(under_way, passed=False, detail=why)
+                return
+
+    def _excess(self, exercise: Exercise, start: _Usage, place: str) -> str | None:
+        """How the job has gone over its budget, if it has."""
+        now = self._usage()
+        if now.bytes - start.bytes > exercise.megabytes * 2**20:
+            return f"it was stopped for using over {exercise.megabytes:,} MiB of memory"
+        worked = now.processor_seconds - start.processor_seconds
+        waited = now.clock_seconds - start.clock_seconds
+        if worked > exercise.seconds or waited > WALL_FACTOR * exercise.seconds:
+            where = f" in {place}" if place else ""
+            return f"it was stopped after {exercise.seconds:g} s{where}. Is a loop endless?"
+        return None
 
     def _await_start(self) -> None:
         if self._process is None:
-            try:  # on Windows, the child may be only a launcher for the real one
-                self._process = psutil.Process(self._messages.get(timeout=_START_SECONDS))
-            except (Empty, TypeError, psutil.Error):
-                hint = f"to see why, run: {sys.executable} -m mlirlab.classroom.worker"
-                raise MLIRError("the process that grades answers did not start", hint=hint) from None
+            with suppress(Empty, psutil.Error):
+                process_id = self._messages.get(timeout=_START_SECONDS)
+                if isinstance(process_id, int):  # on Windows, the child may be only a launcher for the real one
+                    self._process = psutil.Process(process_id)
+        if self._process is None:
+            hint = f"to see why, run: {sys.executable} -m mlirlab.classroom.worker"
+            raise MLIRError("the process that grades answers did not start", hint=hint)
 
-    def _next_message(self) -> Any:
+    def _next_message(self) -> Message | None:
         try:
             return self._messages.get(timeout=_POLL_SECONDS)
         except Empty:
-            return ""
+            return None
 
-    def _usage(self) -> tuple[float, int]:
+    def _usage(self) -> _Usage:
+        assert self._process
         try:
-            return sum(self._process.cpu_times()[:2]), self._process.memory_info().rss
+            times = self._process.cpu_times()
+            return _Usage(time.monotonic(), times.user + times.system, self._process.memory_info().rss)
         except psutil.Error:  # it has ended, and the pipe will say so
-            return 0, 0
+            return _Usage(time.monotonic(), 0, 0)
 
 
 _idle: list[_Worker] = []  # starting one takes most of a second, so it is kept for the next answer
 _lock = Lock()
 
 
-def check(exercise: Exercise, answer: Any) -> list[Finding]:
-    job = BytesIO()
+def check(exercise: Exercise, answer: object) -> list[Finding]:
     try:
-        _Pickler(job).dump((exercise, answer))
-    except Exception as error:
-        hint = "it must not use a global variable that holds an open file, a widget or the like"
-        failure = MLIRError(f"cannot copy it to the process that grades it: {error}", hint=hint)
-        return [Finding("Can be graded", False, error=failure)]
+        job = Job.pack(exercise, answer)
+    except MLIRError as error:
+        return [replace(_GRADING, passed=False, error=error)]
     with _lock:
-        if _idle and not _idle[0].is_alive:
+        if _idle and not _idle[0].is_usable:
             _stop_idle()
         worker = _idle.pop() if _idle else _Worker()
         try:
-            findings = list(worker.run(job.getvalue(), exercise))
+            findings = list(worker.run(job, exercise))
         except BaseException:  # an interrupt too
             worker.stop()
             raise

@@ -95,3 +95,24 @@ def all_ops() -> dict[str, type[Op]]:
         for module in modules:
             import_module(module)
     return dict(_ops)
+
+
+def users_declarations() -> dict[str, type[Op] | TypeReader]:
+    """The ops and types that were declared outside mlirlab, by name. That of a type starts with "!"."""
+    ops = {name: cls for name, cls in _ops.items() if _is_users(name, cls.__module__)}
+    types = {f"!{name}": reader for name, reader in _types.items() if _is_users(name, reader.__module__)}
+    return {**ops, **types}
+
+
+def adopt(name: str, declared: type[Op] | TypeReader) -> None:
+    """Register one of the `users_declarations` of another process."""
+    _modules.setdefault(name.removeprefix("!").partition(".")[0], [])
+    if isinstance(declared, type) and issubclass(declared, Op):
+        _ops[name] = declared
+    else:
+        _types[name.removeprefix("!")] = declared
+
+
+def _is_users(name: str, module: str) -> bool:
+    is_in_our_dialect = bool(_modules.get(name.partition(".")[0]))
+    return not (is_in_our_dialect and module.startswith("mlirlab."))

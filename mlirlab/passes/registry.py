@@ -54,3 +54,14 @@ def _import_all() -> None:
 def all_passes() -> dict[str, Pass]:
     _import_all()
     return _passes
+
+
+def users_passes() -> list[Pass]:
+    return [declared for declared in _passes.values() if not declared.is_builtin]
+
+
+def adopt_passes(passes: list[Pass]) -> None:
+    """Register the `users_passes` of another process, in place of this one's."""
+    for declared in users_passes():
+        del _passes[declared.name]
+    _passes.update({declared.name: declared for declared in passes})

@@ -1,6 +1,5 @@
 """The workflow of docs/teaching.md with real nbgrader, from generate_assignment through autograde."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -8,6 +7,7 @@ import sys
 
 import nbformat
 from answers import solution
+from course_tools import environment_for
 from nbgrader.api import Gradebook
 from paths import ROOT
 
@@ -26,8 +26,7 @@ def marked(source, name, **role):
 
 
 def test_an_assignment_is_generated_and_autograded(tmp_path):
-    private = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
-    environment = os.environ | private | {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(tmp_path / "ipython")}
+    environment = environment_for(tmp_path)
 
     def nbgrader(*arguments):
         command = [sys.executable, "-m", "nbgrader", *arguments, "--CourseDirectory.course_id=compilers"]

@@ -1,8 +1,19 @@
 """SSA, types, functions and errors."""
 
+from collections.abc import Iterator
+from itertools import product
+
 import numpy as np
 
 from mlirlab.classroom import FixIR, WriteFunction, at_most, only
+
+
+def _bounded(rng: np.random.Generator) -> Iterator[tuple[int, int, int]]:
+    edges = (-(2**31), -1, 0, 1, 2**31 - 1)
+    triples = [*product(edges, repeat=3), *rng.integers(-5, 5, (20, 3)), *rng.integers(-(2**31), 2**31, (20, 3))]
+    for x, *bounds in triples:
+        yield x, min(bounds), max(bounds)
+
 
 EXERCISES = [
     WriteFunction(
@@ -16,6 +27,7 @@ EXERCISES = [
               return %x : f32
             }""",
         reference=lambda a, x, b: a * x + b,
+        extremes=True,
         hints=[
             "Floats have their own ops: `arith.mulf` and `arith.addf`.",
             "Each line has the form `%name = arith.mulf %left, %right : f32`.",
@@ -54,9 +66,7 @@ EXERCISES = [
               return %x : i32
             }""",
         reference=np.clip,
-        inputs=lambda rng: [
-            (x, *sorted(bounds)) for most in (5, 2**31) for x, *bounds in rng.integers(-most, most, (20, 3))
-        ],
+        inputs=_bounded,
         rules=[only("arith.cmpi", "arith.select")],
         hints=[
             "`%c = arith.cmpi slt, %p, %q : i32` gives an `i1`, and `arith.select %c, %yes, %no : i32` chooses by it.",
@@ -75,6 +85,8 @@ EXERCISES = [
               return %x2 : f64
             }""",
         reference=lambda x: x**15,
+        extremes=True,
+        tolerance=1e-12,
         rules=[at_most(5, "arith.mulf"), only("arith.mulf")],
         hints=[
             "A value can be used as often as you like. Squaring three times and multiplying the rest in takes six.",

@@ -1,6 +1,10 @@
 """Loops, conditions, blocks and branches."""
 
 import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
 
 from mlirlab.classroom import FixIR, WriteFunction, no, uses
 
@@ -15,8 +19,15 @@ def _fibonacci(n: int) -> int:
 def _collatz_steps(n: int) -> int:
     steps = 0
     while n != 1:
-        n, steps = 3 * n + 1 if n % 2 else n // 2, steps + 1
+        n = 3 * n + 1 if n % 2 else n // 2
+        steps += 1
     return steps
+
+
+def _pairs(rng: np.random.Generator) -> Iterator[Sequence[int]]:
+    yield from product((0, 1, 2, 3, 4, 6, 9, 2**31 - 1), repeat=2)
+    yield from 6 * rng.integers(1, 10**8, (12, 2))
+    yield _fibonacci(45), _fibonacci(46)  # no pair of this type takes more steps
 
 
 EXERCISES = [
@@ -35,6 +46,7 @@ EXERCISES = [
               return %total : i32
             }""",
         reference=lambda n: sum(i * i for i in range(1, n + 1)),
+        inputs=lambda rng: [(n,) for n in (-(2**31), -100, *range(-3, 12), *rng.integers(12, 300, 4), 1800)],
         rules=[uses("scf.for")],
         hints=[
             "What the body yields is the next iteration's `%sum`.",
@@ -61,7 +73,7 @@ EXERCISES = [
               return %last#1 : i64
             }""",
         reference=_fibonacci,
-        inputs=lambda rng: [(n,) for n in (*range(12), *rng.integers(12, 90, 6))],
+        inputs=lambda rng: [(n,) for n in (*range(12), *rng.integers(12, 90, 6), 92)],
         hints=[
             "If the loop never runs, its results are the initial values. Which of them is `fibonacci(0)`?",
             "The yielded values become `%current` and `%next`, in that order and both at once.",
@@ -78,7 +90,7 @@ EXERCISES = [
               return %a : i32
             }""",
         reference=math.gcd,
-        inputs=lambda rng: [(0, 0), (0, 3), (3, 0), *rng.integers(1, 9, (12, 2)), *6 * rng.integers(1, 10**8, (12, 2))],
+        inputs=_pairs,
         rules=[uses("scf.while")],
         hints=[
             '`mlirlab.explain("scf.while")` shows its two regions: the first tests, and the second steps.',
@@ -103,8 +115,8 @@ EXERCISES = [
               return %steps : i64
             }""",
         reference=_collatz_steps,
-        inputs=lambda rng: [(n,) for n in (*range(1, 10), 27, *rng.integers(10, 10**6, 8))],
-        rules=[no("scf.*"), uses("cf.cond_br")],
+        inputs=lambda rng: [(n,) for n in (*range(1, 10), 27, *rng.integers(10, 10**6, 8), 2**32 + 1, 2**54 + 2)],
+        rules=[no("scf.*"), uses("cf.cond_br", "cf.switch")],
         hints=[
             "`cf.cond_br %is_one, ^done, ^step` chooses between two blocks.",
             "A loop is a branch back to `^test`, with the new number and the new count as its arguments.",

@@ -1,17 +1,25 @@
 """Indexing maps, reductions and `outs`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from mlirlab.classroom import FixIR, WriteFunction, exactly, no, only, sample
+from mlirlab.api.module import Module
+from mlirlab.classroom import FixIR, Rule, WriteFunction, exactly, sample
+from mlirlab.classroom.catalogue.structure import GENERIC_DOES_THE_WORK, ops_of
+from mlirlab.dialects import linalg
 
 
-def _bags(rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
+def _has_a_map_of_its_own(module: Module) -> bool:
+    generics = [op for op in ops_of(module) if isinstance(op, linalg.Generic)]
+    return any(len(set(generic.indexing_maps)) > 1 for generic in generics)
+
+
+def _bags(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
     for table, weights in sample("VxDxf32", "BxLxf32", sizes=(0, 1, 2, 3, 5, 9))(rng):
         if len(table):
             yield table, rng.integers(0, len(table), weights.shape), weights
+    yield rng.normal(size=(70_000, 1)), np.array([[200, 69_999]]), np.ones((1, 2))  # ids that need their 32 bits
 
 
 EXERCISES = [
@@ -33,7 +41,8 @@ EXERCISES = [
               return %y : tensor<3x3xf32>
             }""",
         reference=lambda x, bias: x + bias,
-        rules=[exactly(1, "linalg.generic"), only("linalg.generic", "tensor.empty", "arith.addf")],
+        extremes=True,
+        rules=[Rule("An input of a `linalg.generic` has a map of its own", _has_a_map_of_its_own)],
         hints=[
             "Three lists grow together: `indexing_maps`, `ins`, and the arguments of `^bb0`. Inputs come first.",
             "The bias has one dimension, so its map has one result. Which loop picks its element?",
@@ -64,6 +73,7 @@ EXERCISES = [
             }""",
         reference=lambda x: np.max(x, axis=1, initial=-np.inf),
         extremes=True,
+        wide=True,
         hints=[
             "A reduction starts from the contents of `outs`. Which number never wins a maximum?",
             "MLIR writes minus infinity as its bits: `0xFF800000 : f32`.",
@@ -87,7 +97,7 @@ EXERCISES = [
             }""",
         reference=lambda a, b: ((a[:, None] - b[None]) ** 2).sum(axis=2),
         inputs=sample("MxKxf32", "NxKxf32"),
-        rules=[exactly(1, "linalg.generic"), no("linalg.matmul", "scf.*")],
+        rules=[exactly(1, "linalg.generic"), GENERIC_DOES_THE_WORK],
         hints=[
             "There are three loops, `(i, j, k)`. The subscripts in the formula are the maps.",
             "`k` is missing from the result's map, so it is the reduction. Add each square to the `outs` argument.",
@@ -111,7 +121,7 @@ EXERCISES = [
             }""",
         reference=lambda table, ids, weights: np.einsum("bl,bld->bd", weights, table[ids]),
         inputs=_bags,
-        rules=[exactly(1, "linalg.generic"), no("scf.*")],
+        rules=[exactly(1, "linalg.generic"), GENERIC_DOES_THE_WORK],
         hints=[
             "A map cannot depend on data, so the table is not among the `ins`. The ids and the weights are.",
             "In the body, `tensor.extract` reads the table. `arith.index_cast` makes an index of the id.",

@@ -1,13 +1,13 @@
 """StableHLO, and its way to linalg."""
 
-from typing import Any
-
 import numpy as np
 
 from mlirlab.classroom import FindPipeline, FixIR, WriteFunction, exactly, no, only
+from mlirlab.classroom.catalogue.structure import work_outside
+from mlirlab.classroom.rules import none_of
 
 
-def _sigmoid(x: Any) -> Any:
+def _sigmoid(x: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-x))
 
 
@@ -81,8 +81,8 @@ EXERCISES = [
         "lower-by-hand",
         title="Be the lowering",
         difficulty="hard",
-        task="Rewrite this function in linalg, with no StableHLO left. The transpose, the broadcast, the product and "
-        "the sum all fit in a single `linalg.generic`.",
+        task="Rewrite this function in linalg, with no StableHLO left. Do the transpose, the broadcast, the product "
+        "and the sum in a single `linalg.generic`.",
         starter="""
             func.func @weighted_columns(%x: tensor<3x5xf32>, %w: tensor<3xf32>) -> tensor<5xf32> {
               %t = stablehlo.transpose %x, dims = [1, 0] : (tensor<3x5xf32>) -> tensor<5x3xf32>
@@ -94,7 +94,14 @@ EXERCISES = [
               return %y : tensor<5xf32>
             }""",
         reference=lambda x, w: w @ x + 1,
-        rules=[exactly(1, "linalg.generic"), only("linalg.generic", "linalg.fill", "tensor.empty", "arith.*")],
+        rules=[
+            no("stablehlo.*"),
+            exactly(1, "linalg.generic"),
+            # The initial value of the sum may be added afterwards.
+            none_of(
+                "The generic does the work", lambda m: work_outside(m, "linalg.generic", "arith.addf", "linalg.add")
+            ),
+        ],
         hints=[
             "Write the formula for `y[j]` first. A transpose and a broadcast only change subscripts, which are maps.",
             "The `init` of the reduce becomes the contents of `outs`. Look at its value.",

@@ -1,13 +1,32 @@
 """Dynamic shapes and fusion."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mlirlab.api.module import Module
-from mlirlab.classroom import FindPipeline, FixIR, Rule, WriteFunction, at_most, exactly, no, only, sample
+from mlirlab.classroom import FindPipeline, FixIR, WriteFunction, at_most, exactly, sample
+from mlirlab.classroom.catalogue.structure import GENERIC_DOES_THE_WORK, VIEWS, is_array, ops_of
+from mlirlab.classroom.rules import is_named, none_of
+from mlirlab.ir import ELEMENTWISE, Op, ShapedType
 
 
-def _makers_of_arrays(module: Module) -> list[str]:
-    return [op.name for op in module._root.walk() for result in op.results if getattr(result.type, "shape", ())]
+def _arithmetic_on_tensors(module: Module) -> Iterator[Op]:
+    return (op for op in ops_of(module) if op.has(ELEMENTWISE) and any(map(is_array, op.results)))
+
+
+def _makers_of_long_tensors(module: Module) -> Iterator[Op]:
+    """Only a `?` can be as long as every `x`."""
+    for op in ops_of(module):
+        has_open_size = any(isinstance(made.type, ShapedType) and not made.type.is_static for made in op.results)
+        if has_open_size and not is_named(op.name, VIEWS):
+            yield op
+
+
+def _finite_vectors(rng: np.random.Generator) -> Iterator[tuple[np.ndarray]]:
+    for (x,) in sample("Nxf32", sizes=(1, 2, 3, 7, 33), calls=15)(rng):
+        yield from [(x,), (x * 100,), (x - 500,), (x + 500,), (-np.abs(x) * 1e30,), (x * 1e30,)]
+    yield (np.full(2, np.finfo(np.float32).min),)
 
 
 EXERCISES = [
@@ -42,7 +61,8 @@ EXERCISES = [
         "fuse-softplus",
         title="Five ops, one loop",
         difficulty="easy",
-        task="Each op here would make a pass over memory. Find a pipeline that leaves a single `linalg.generic`.",
+        task="Each op here would make a pass over memory. Find a pipeline that leaves a single `linalg.generic` "
+        "in place of all five.",
         source="""
             func.func @mish(%x: tensor<?xf32>, %gain: tensor<?xf32>) -> tensor<?xf32> {
               %exp = math.exp %x : tensor<?xf32>
@@ -53,7 +73,7 @@ EXERCISES = [
               return %y : tensor<?xf32>
             }""",
         starter="linalg-fuse-elementwise-ops",
-        rules=[exactly(1, "linalg.generic")],
+        rules=[exactly(1, "linalg.generic"), none_of("No arithmetic on whole tensors", _arithmetic_on_tensors)],
         hints=[
             "Fusion works on linalg ops, and there are none yet.",
             "`convert-elementwise-to-linalg` makes a generic of each op. Does it go before the fusion, or after?",
@@ -84,11 +104,7 @@ EXERCISES = [
             }""",
         reference=lambda x: x - (x * x).T,
         inputs=sample("NxNxf32"),
-        rules=[
-            exactly(1, "linalg.generic"),
-            only("linalg.generic", "tensor.dim", "tensor.empty", "arith.*"),
-            Rule("No arithmetic on whole tensors", lambda m: not any("arith." in op for op in _makers_of_arrays(m))),
-        ],
+        rules=[exactly(1, "linalg.generic"), GENERIC_DOES_THE_WORK],
         hints=[
             "Keep the consumer. Where it read the producer's result, let it read the producer's input.",
             "`%x` then occurs twice among the `ins`, with a different map each time. Square the right one in the body.",
@@ -98,9 +114,9 @@ EXERCISES = [
         "log-sum-exp",
         title="Where fusion must stop",
         difficulty="hard",
-        task="Return `log(sum(exp(x)))` of a vector that is finite and not empty. Elements reach 500, where `exp` "
-        "overflows, so compute `m + log(sum(exp(x - m)))` with `m` the maximum. Use at most two `linalg.generic`, "
-        "and store no tensor as long as `x`.",
+        task="Return `log(sum(exp(x)))` of a vector that is finite and not empty. Elements may be of any size, "
+        "and `exp` overflows at 89, so compute `m + log(sum(exp(x - m)))` with `m` the maximum. Use at most two "
+        "`linalg.generic`, and store no tensor as long as `x`.",
         starter="""
             #each = affine_map<(i) -> (i)>
             #all = affine_map<(i) -> ()>
@@ -118,12 +134,8 @@ EXERCISES = [
               return %y : f32
             }""",
         reference=lambda x: np.logaddexp.reduce(x.astype(float)),
-        inputs=lambda rng: [(x * k,) for (x,) in sample("Nxf32", sizes=(1, 2, 3, 7, 33))(rng) for k in (1, 100)],
-        rules=[
-            at_most(2, "linalg.generic", "linalg.reduce"),
-            no("scf.*"),
-            Rule("No op makes a tensor of rank 1 or more", lambda module: not _makers_of_arrays(module)),
-        ],
+        inputs=_finite_vectors,
+        rules=[at_most(2, "linalg.generic"), none_of("Stores no tensor as long as `x`", _makers_of_long_tensors)],
         hints=[
             "The sum needs the finished maximum, so the two reductions cannot share a loop. The rest fuses into them.",
             "A generic's body may use a scalar from outside, such as the maximum after `tensor.extract`.",

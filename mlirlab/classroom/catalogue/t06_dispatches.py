@@ -1,11 +1,20 @@
 """What becomes a kernel."""
 
+from collections.abc import Iterator
+
 from mlirlab.api.module import Module
-from mlirlab.classroom import FindPipeline, Rule, WriteFunction, at_most, exactly, no, only, uses
+from mlirlab.classroom import FindPipeline, Rule, WriteFunction, at_most, no, only, uses
+from mlirlab.classroom.catalogue.structure import work_outside
+from mlirlab.classroom.rules import none_of
+from mlirlab.ir import Op
 
 
 def _dispatches(module: Module) -> int:
     return module.apply("to-dispatch").op_counts()["flow.dispatch.workgroups"]
+
+
+def _work_on_the_host(module: Module) -> Iterator[Op]:
+    return work_outside(module.apply("to-dispatch"), "flow.dispatch.workgroups")
 
 
 _ONE_DISPATCH = Rule(
@@ -34,6 +43,7 @@ EXERCISES = [
             no("stablehlo.*"),
             at_most(2, "flow.dispatch", "flow.dispatch.workgroups"),
             uses("flow.executable"),
+            none_of("All the work is in outlined dispatches", lambda module: work_outside(module, "flow.dispatch")),
         ],
         hints=[
             "Only a linalg op says which loops it has, so only linalg ops can share a dispatch. Lower first.",
@@ -66,7 +76,7 @@ EXERCISES = [
         title="Two reductions, one kernel",
         difficulty="hard",
         task="This returns the least and the greatest element of each row. Each reduction is the root of its own "
-        "dispatch, so `x` is read twice. Rewrite it so that there is one.",
+        "dispatch, so `x` is read twice. Rewrite it so that one dispatch does all the work.",
         starter="""
             #each = affine_map<(i, j) -> (i, j)>
             #row = affine_map<(i, j) -> (i)>
@@ -89,7 +99,8 @@ EXERCISES = [
             }""",
         reference=lambda x: (x.min(axis=1), x.max(axis=1)),
         extremes=True,
-        rules=[_ONE_DISPATCH, exactly(1, "linalg.generic"), no("scf.*", "tensor.extract", "vector.*")],
+        wide=True,
+        rules=[_ONE_DISPATCH, none_of("No work is left outside it", _work_on_the_host)],
         hints=[
             "A `linalg.generic` may have several `outs`, each with a map, a block argument and a yielded value.",
             "Name its results `%low, %high = linalg.generic ...`, and end it with `-> (tensor<3xf32>, tensor<3xf32>)`.",

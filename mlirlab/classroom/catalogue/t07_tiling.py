@@ -1,6 +1,7 @@
 """Tiles and caches."""
 
-from mlirlab.classroom import FixIR, PickTiles, sample, uses
+from mlirlab.classroom import FixIR, PickTiles, sample
+from mlirlab.classroom.catalogue.structure import tiles_of
 
 EXERCISES = [
     PickTiles(
@@ -37,6 +38,7 @@ EXERCISES = [
             }""",
         starter=[1, 96],
         cache_bytes=2048,
+        must_fit=False,
         most_misses=1200,
         hints=[
             "A miss fetches a whole line: 16 floats. Are they all used before the line is evicted?",
@@ -47,7 +49,7 @@ EXERCISES = [
         "last-tile",
         title="The last tile",
         difficulty="medium",
-        task="This squares a vector in tiles of 4. Make it right for every length, and keep the tiles.",
+        task="This squares a vector in tiles of 4. Make it right for every length, and keep the tiles of 4.",
         starter="""
             func.func @square(%x: tensor<?xf32>) -> tensor<?xf32> {
               %c0 = arith.constant 0 : index
@@ -63,8 +65,8 @@ EXERCISES = [
               return %y : tensor<?xf32>
             }""",
         reference=lambda x: x * x,
-        inputs=sample("Nxf32", sizes=(0, 1, 3, 4, 5, 6, 8, 11)),
-        rules=[uses("scf.for"), uses("tensor.extract_slice"), uses("tensor.insert_slice")],
+        inputs=sample("Nxf32", sizes=(0, 1, 3, 4, 5, 6, 8, 11, 16, 37, 130)),
+        rules=[tiles_of(4)],
         hints=[
             "With 5 elements, where does the second tile start, and how many are left from there?",
             "`affine.min` gives the least of its map's results, and they may be expressions in `i` and `n`.",

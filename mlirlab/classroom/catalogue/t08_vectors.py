@@ -1,20 +1,64 @@
 """Workgroups, peeling and vectors."""
 
-from typing import Any
+from collections.abc import Iterator
+
+import numpy as np
 
 from mlirlab.api.module import Module
-from mlirlab.classroom import FindPipeline, FixIR, PickTiles, Rule, WriteFunction, no, sample, uses
-from mlirlab.ir import VectorType
+from mlirlab.classroom import FindPipeline, FixIR, PickTiles, Rule, WriteFunction, no, sample
+from mlirlab.classroom.catalogue.structure import ops_of, values_made
+from mlirlab.classroom.rules import is_named, none_of
+from mlirlab.ir import READS, FloatType, Op, VectorType
 
 
 def _widest_vector(module: Module) -> int:
-    types = (result.type for op in module._root.walk() for result in op.results)
+    types = (result.type for op in ops_of(module) for result in op.results)
     return max((type.size for type in types if isinstance(type, VectorType)), default=0)
 
 
-def _one_workgroup(x: Any, id: int, count: int) -> None:
+def _one_workgroup(x: np.ndarray, id: int, count: int) -> None:
     for start in range(4 * id, len(x), 4 * count):
         x[start : start + 4] *= 2
+
+
+def _shares(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, int, int]]:
+    for length in (0, 1, 4, 5, 9, 30, 71):
+        for count in (1, 2, 3, 5):
+            for id in range(count):
+                yield rng.choice([-7, -1.5, 0.25, 1, 3, 8], length), id, count
+
+
+def _readers_of_other_tiles(module: Module) -> set[Op]:
+    """Storing an element unchanged leaves no trace in the buffer, but would race with the workgroup that owns it."""
+    x = np.arange(1, 60, 2, dtype=np.float32)  # odd, so that no doubled element is taken for another
+    others = x[np.arange(len(x)) // 4 % 3 != 1]
+    made = values_made(module, x, 1, 3)
+    return {op for op, value in made if op.has(READS) and value.dtype == x.dtype and np.isin(value, others).any()}
+
+
+def _carries_eight_lanes(module: Module) -> bool:
+    blocks = (block for op in ops_of(module) for region in op.regions for block in region.blocks)
+    return any(str(argument.type) == "vector<8xf32>" for block in blocks for argument in block.args)
+
+
+def _adds_lanes_only_once(module: Module) -> bool:
+    """Whatever op takes a vector apart must not run more often for a longer buffer."""
+
+    def takes_lanes(op: Op) -> bool:
+        from_vector = any(isinstance(operand.type, VectorType) for operand in op.operands)
+        return from_vector and isinstance(op.result.type, FloatType)
+
+    def steps(length: int) -> int:
+        return sum(takes_lanes(op) for op, _ in values_made(module, np.ones(length, np.float32)))
+
+    return steps(67) <= steps(19)
+
+
+def _scalar_loads(module: Module) -> Iterator[Op]:
+    """A linalg op loads its operands one element at a time."""
+    return (
+        op for op in ops_of(module) if is_named(op.name, ("memref.load", "affine.load", "tensor.extract", "linalg.*"))
+    )
 
 
 _EIGHT_LANES = Rule(
@@ -70,12 +114,8 @@ EXERCISES = [
               return
             }""",
         reference=_one_workgroup,
-        inputs=lambda rng: [
-            (rng.integers(1, 9, n), id, count)
-            for n in (0, 1, 4, 5, 9, 30)
-            for count in (1, 2, 3)
-            for id in range(count)
-        ],
+        inputs=_shares,
+        rules=[none_of("Touches no tile of another workgroup", _readers_of_other_tiles)],
         hints=[
             "`%id` and `%count` count tiles, but the outer loop counts elements.",
             "Both the loop's start and its step need an `arith.muli`.",
@@ -116,15 +156,11 @@ EXERCISES = [
               return %zero : f32
             }""",
         reference=lambda x: x.sum() / x.dtype.type(len(x)),
-        inputs=sample("Nxf32", sizes=(0, 1, 7, 8, 9, 16, 21, 67)),
+        inputs=sample("Nxf32", sizes=(0, 1, 7, 8, 9, 16, 21, 67, 300)),
         rules=[
-            _EIGHT_LANES,
-            no("memref.load", "affine.load", "tensor.extract", "linalg.*"),
-            uses("vector.reduction", "vector.multi_reduction"),
-            Rule(
-                "No reduction inside a loop",
-                lambda m: all(op.parent.name == "func.func" for op in m._root.walk() if op.name.endswith("reduction")),
-            ),
+            Rule("A loop carries a `vector<8xf32>`", _carries_eight_lanes),
+            Rule("The lanes are added together only once", _adds_lanes_only_once),
+            none_of("No scalar loads", _scalar_loads),
         ],
         hints=[
             "`vector.transfer_read %x[%i], %padding : memref<?xf32>, vector<8xf32>` pads the lanes past the end.",

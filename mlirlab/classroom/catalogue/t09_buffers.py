@@ -1,31 +1,49 @@
 """From values to memory."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from mlirlab.api.module import Module
-from mlirlab.classroom import FindPipeline, FixIR, Rule, WriteFunction, no, only, uses
+from mlirlab.classroom import FindPipeline, FixIR, Rule, WriteFunction, no, sample, uses
+from mlirlab.classroom.catalogue.structure import ops_of
+from mlirlab.classroom.inputs import SIZES
+from mlirlab.classroom.rules import is_named, none_of
+from mlirlab.ir import CONSTANT, Op, TensorType
 
 
-def _running_sum(x: Any) -> None:
+def _running_sum(x: np.ndarray) -> None:
     x[:] = np.cumsum(x)
 
 
-def _shift_right(x: Any) -> None:
+def _shift_right(x: np.ndarray) -> None:
     x[1:] = x[:-1].copy()
 
 
-def _allocations(module: Module) -> int:
-    return module.apply("one-shot-bufferize").op_counts()["memref.alloc"]
+def _makes_a_tensor(op: Op) -> bool:
+    return any(isinstance(result.type, TensorType) for result in op.results) and not op.has(CONSTANT)
 
+
+def _allocators(module: Module) -> Iterator[Op]:
+    allocators = ("memref.alloc", "memref.alloca", "memref.realloc", "bufferization.clone")
+    return (op for op in ops_of(module) if is_named(op.name, allocators) or _makes_a_tensor(op))
+
+
+def _buffers(module: Module) -> int:
+    """A tensor that bufferization leaves behind would need a buffer too."""
+    bufferized = module.apply("to-linalg,one-shot-bufferize")
+    return sum(not is_named(op.name, ["bufferization.to_tensor"]) for op in _allocators(bufferized))
+
+
+_IN_PLACE = (none_of("Allocates nothing", _allocators), no("memref.copy", "linalg.*"))
 
 EXERCISES = [
     WriteFunction(
         "running-sum",
         title="Write in place",
         difficulty="easy",
-        task="Replace each element of the buffer by the sum of itself and all before it. Allocate nothing.",
+        task="Replace each element of the buffer by the sum of itself and all before it. Use loads and stores, and "
+        "allocate nothing.",
         starter="""
             func.func @running_sum(%x: memref<?xi32>) {
               %c0 = arith.constant 0 : index
@@ -38,7 +56,8 @@ EXERCISES = [
               return
             }""",
         reference=_running_sum,
-        rules=[only("scf.*", "affine.*", "arith.*", "memref.dim", "memref.load", "memref.store")],
+        inputs=sample("Nxi32", sizes=(*SIZES, 70), extremes=True),
+        rules=_IN_PLACE,
         hints=[
             "A load sees every store before it. What does `x[i - 1]` hold by the time the loop reaches `i`?",
             "An index is an integer too: `arith.subi %i, %c1 : index`.",
@@ -49,7 +68,8 @@ EXERCISES = [
         title="All the way down",
         difficulty="medium",
         task="Find a pipeline that leaves only what a processor has: loads, stores, scalar arithmetic and branches. "
-        "The function may still take and return tensors.",
+        "That rules out `linalg`, `tensor`, `vector`, `scf` and `affine` ops. The function may still take and return "
+        "tensors.",
         source="""
             func.func @matvec(%a: tensor<3x4xf32>, %x: tensor<4xf32>) -> tensor<3xf32> {
               %zero = arith.constant 0.0 : f32
@@ -71,7 +91,8 @@ EXERCISES = [
         title="Read before it is overwritten",
         difficulty="medium",
         task="This should move every element one place to the right, and leave the first as it is. With an input "
-        "and an output buffer it was right. Then someone made them the same buffer. Fix it, and allocate nothing.",
+        "and an output buffer it was right. Then someone made them the same buffer. Fix its loads and stores, "
+        "and allocate nothing.",
         starter="""
             func.func @shift_right(%x: memref<?xf32>) {
               %c0 = arith.constant 0 : index
@@ -85,7 +106,8 @@ EXERCISES = [
               return
             }""",
         reference=_shift_right,
-        rules=[only("scf.*", "affine.*", "arith.*", "memref.dim", "memref.load", "memref.store")],
+        inputs=sample("Nxf32", sizes=(*SIZES, 70), extremes=True),
+        rules=_IN_PLACE,
         hints=[
             "Each iteration reads the element that the last one wrote. In which order would none do so?",
             "An `scf.for` only counts up, but `n - i` counts down.",
@@ -113,12 +135,8 @@ EXERCISES = [
             }""",
         reference=lambda x: np.sqrt(np.exp(x))[[5, 1, 2, 3, 4, 0]],
         rules=[
-            Rule(
-                "Bufferizes with one `memref.alloc`",
-                lambda m: _allocations(m) == 1,
-                lambda m: f"it takes {_allocations(m)}",
-            ),
-            no("memref.*", "bufferization.*"),
+            Rule("Bufferizes with one buffer", lambda m: _buffers(m) <= 1, lambda m: f"it takes {_buffers(m)}"),
+            no("memref.*", "bufferization.to_*"),
         ],
         hints=[
             "An op writes into its destination's buffer only if nothing reads the old value afterwards.",

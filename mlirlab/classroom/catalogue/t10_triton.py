@@ -1,42 +1,45 @@
 """Triton's programs, pointers and masks."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from mlirlab.classroom import FindPipeline, FixIR, WriteFunction, no, uses
+from mlirlab.classroom.catalogue.structure import NO_LOOP
+from mlirlab.ir.affine import ceil_div
 
 _UNTOUCHED = 99.0  # fills an output, so that a store too many or too few shows
 
 
-def _vectors(rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
+def _vectors(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
     """Each buffer comes once just long enough, and once with room to spare that must stay as it is."""
-    for n in (0, 1, 3, 4, 5, 8, 11):
+    for n in (0, 1, 2, 3, 4, 5, 6, 8, 11, 70):
         for spare in (0, 4):
             yield rng.integers(-4, 6, n + spare), np.full(n + spare, _UNTOUCHED), n
+            yield rng.normal(0, 100, n + spare), np.full(n + spare, _UNTOUCHED), n
 
 
-def _rows(rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
-    for rows in (1, 2, 3):
-        for n in (1, 2, 3, 5, 8):
+def _rows(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+    for rows in (1, 2, 5):
+        for n in range(1, 9):
             yield rng.integers(-4, 6, (rows, n)), np.full(rows, _UNTOUCHED), n
+            yield rng.normal(1, 2, (rows, n)), np.full(rows, _UNTOUCHED), n
 
 
-def _relu(x: Any, out: Any, n: int) -> None:
+def _relu(x: np.ndarray, out: np.ndarray, n: int) -> None:
     out[:n] = np.maximum(x[:n], 0)
 
 
-def _reverse(x: Any, out: Any, n: int) -> None:
+def _reverse(x: np.ndarray, out: np.ndarray, n: int) -> None:
     out[:n] = x[:n][::-1]
 
 
-def _variance(x: Any, out: Any, n: int) -> None:
+def _variance(x: np.ndarray, out: np.ndarray, n: int) -> None:
     out[:] = x.var(axis=1)
 
 
-def _blocks_of_four(x: Any, out: Any, n: int) -> tuple[int]:
-    return (-(-n // 4),)
+def _blocks_of_four(x: np.ndarray, out: np.ndarray, n: int) -> tuple[int]:
+    return (ceil_div(n, 4),)
 
 
 EXERCISES = [
@@ -119,7 +122,7 @@ EXERCISES = [
         reference=_reverse,
         inputs=_vectors,
         grid=_blocks_of_four,
-        rules=[no("scf.for", "scf.while", "cf.*")],
+        rules=[NO_LOOP],
         hints=[
             "The pointers in a tensor need not be in order. Compute a second tensor of offsets for the load.",
             "One mask serves both accesses: `n - 1 - i` is negative just when `i >= n`.",

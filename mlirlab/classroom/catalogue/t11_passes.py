@@ -1,24 +1,142 @@
 """Rewrite patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import permutations, product
+
+import ml_dtypes
+import numpy as np
 
 from mlirlab.classroom import Trial, WritePattern, at_most, no, uses
-from mlirlab.classroom.catalogue.trials import with_arguments, with_constant
+from mlirlab.classroom.catalogue.trials import (
+    FLOAT_TYPES,
+    INTEGER_WIDTHS,
+    exponents,
+    float_literal,
+    non_powers,
+    shaped,
+    small_non_powers,
+    with_arguments,
+    with_computed,
+    with_constant,
+    with_splat,
+)
+
+_WIDTH_OF = {f"i{width}": width for width in INTEGER_WIDTHS} | {"index": 64}
 
 
-def _transposes(shape: Sequence[int], *permutations: Sequence[int]) -> str:
+def _integer_types(rng: np.random.Generator) -> list[str]:
+    return [*_WIDTH_OF, *(shaped(element, rng) for element in _WIDTH_OF)]
+
+
+def _self_subtractions(rng: np.random.Generator) -> Iterator[str]:
+    for type in _integer_types(rng):
+        yield with_arguments("arith.subi", type, "%a, %a")
+        yield with_computed("arith.subi", type, "arith.muli %a, %b", "arith.addi %a, %b").replace("%p, %q", "%q, %q")
+
+
+def _other_subtractions(rng: np.random.Generator) -> Iterator[str]:
+    for type in _integer_types(rng):
+        yield with_arguments("arith.subi", type, "%b, %a")
+        yield with_arguments("arith.addi", type, "%a, %a")
+        yield with_computed("arith.subi", type, "arith.muli %a, %a", "arith.muli %a, %b")
+        yield with_computed("arith.subi", type, "arith.muli %a, %b", "arith.addi %a, %b")
+    yield with_constant("arith.subi", 3, "i32")
+    yield with_computed("arith.subi", "i32", "arith.constant 5", "arith.constant 3")
+
+
+def _times_powers(rng: np.random.Generator) -> Iterator[str]:
+    for type, width in _WIDTH_OF.items():
+        shifts = exponents(width, rng)[1:]
+        for position, shift in enumerate(shifts):
+            yield with_constant("arith.muli", 2**shift, type, constant_first=position % 2 == 1)
+        for constant_first in (False, True):
+            yield with_splat("arith.muli", 2 ** int(rng.choice(shifts)), type, rng, constant_first)
+
+
+def _times_others(rng: np.random.Generator) -> Iterator[str]:
+    for factor in small_non_powers():
+        yield with_constant("arith.muli", factor, "i32")
+    for width in INTEGER_WIDTHS:
+        for factor in non_powers(width, rng):
+            yield with_constant("arith.muli", factor, f"i{width}", constant_first=rng.random() < 0.5)
+        yield with_splat("arith.muli", 24, f"i{width}", rng)
+    yield with_constant("arith.muli", "dense<[2, 4, 3]>", "tensor<3xi32>")
+    yield with_computed("arith.muli", "i32", "arith.addi %a, %b", "arith.subi %a, %b")
+    yield with_constant("arith.addi", 8, "i32")
+
+
+def _over_powers(rng: np.random.Generator) -> Iterator[str]:
+    """Both the divisor and its reciprocal are normal numbers."""
+    for type, dtype in FLOAT_TYPES.items():
+        greatest = -ml_dtypes.finfo(dtype).minexp
+        for exponent in (1, -1, greatest, -greatest, *rng.integers(2, greatest, 2), *-rng.integers(2, greatest, 2)):
+            yield with_constant("arith.divf", float_literal(rng.choice([1, -1]) * 2.0**exponent, type), type)
+        yield with_splat("arith.divf", 8.0, type, rng)
+
+
+def _over_others(rng: np.random.Generator) -> Iterator[str]:
+    for divisor in small_non_powers():
+        yield with_constant("arith.divf", float(divisor), "f32")
+    for type, dtype in FLOAT_TYPES.items():
+        limits = ml_dtypes.finfo(dtype)
+        near_powers = [1 + float(limits.eps), 2 - float(limits.eps), 0.75, 0.1, 1.25, -96.0, 3 * 2.0**12]
+        # The reciprocal of the second of these is the first power of two that is too large.
+        tiny = [float(limits.smallest_subnormal), 2.0**-limits.maxexp, -(2.0**-limits.maxexp)]
+        odd = [1.0, -1.0, -0.0, np.inf, np.nan, float(limits.max), 2.0 ** (limits.maxexp - 1)]
+        for divisor in (*near_powers, *tiny, *odd, *rng.normal(0, 50, 4)):
+            yield with_constant("arith.divf", float_literal(divisor, type), type)
+        yield with_splat("arith.divf", 12.0, type, rng)
+        yield with_arguments("arith.divf", type)
+    yield with_constant("arith.divf", "dense<[2.0, 4.0, 3.0]>", "tensor<3xf32>")
+    yield with_constant("arith.subf", 4.0, "f32")
+
+
+def _transposes(shape: Sequence[int], *orders: Sequence[int], element: str = "f32") -> str:
     shapes = [shape]
-    for permutation in permutations:
-        shapes.append([shapes[-1][axis] for axis in permutation])
-    types = [f"tensor<{'x'.join(map(str, sizes))}xf32>" for sizes in shapes]
+    for order in orders:
+        shapes.append([shapes[-1][axis] for axis in order])
+    types = [f"tensor<{'x'.join(map(str, sizes))}x{element}>" for sizes in shapes]
     lines = [f"func.func @f(%t0: {types[0]}) -> {types[-1]} {{"]
-    for k, dims in enumerate(permutations):
+    for k, dims in enumerate(orders):
         lines.append(f"  %t{k + 1} = stablehlo.transpose %t{k}, dims = {list(dims)} : ({types[k]}) -> {types[k + 1]}")
-    return "\n".join([*lines, f"  return %t{len(permutations)} : {types[-1]}", "}"])
+    return "\n".join([*lines, f"  return %t{len(orders)} : {types[-1]}", "}"])
+
+
+def _order(rank: int, rng: np.random.Generator) -> list[int]:
+    return list(map(int, rng.permutation(rank)))
+
+
+def _chains(rng: np.random.Generator) -> Iterator[str]:
+    for first, second in product(list(permutations(range(3)))[1:], repeat=2):
+        yield _transposes([2, 2, 2], first, second)
+    for rank, length in product((2, 4, 5), (2, 3, 4)):
+        orders = [_order(rank, rng) for _ in range(length)]
+        yield _transposes(rng.integers(1, 4, rank).tolist(), *orders, element=rng.choice(["i32", "f64"]))
+
+
+def _cancelling_pairs(rng: np.random.Generator) -> Iterator[str]:
+    for order in (*permutations(range(3)), (1, 0), *(_order(rank, rng) for rank in (4, 4, 5))):
+        yield _transposes(rng.integers(2, 4, len(order)).tolist(), order, np.argsort(order).tolist())
+
+
+def _entangled_transposes(rng: np.random.Generator) -> Iterator[str]:
+    """The first transpose has a second user, or another op stands between the two."""
+    cube = "tensor<2x2x2xf32>"
+    for second in ([1, 0, 2], [2, 0, 1]):
+        for read, combined in (("%t", "%t"), ("%negated", "%x")):
+            yield f"""
+                func.func @f(%x: {cube}) -> {cube} {{
+                  %t = stablehlo.transpose %x, dims = [1, 2, 0] : ({cube}) -> {cube}
+                  %negated = stablehlo.negate %t : {cube}
+                  %u = stablehlo.transpose {read}, dims = {second} : ({cube}) -> {cube}
+                  %y = stablehlo.subtract %u, {combined} : {cube}
+                  return %y : {cube}
+                }}"""
 
 
 _SHIFTS = (no("arith.muli"), uses("arith.shli"))
 _MULTIPLIES = (no("arith.divf"), uses("arith.mulf"))
+_NO_TRANSPOSE = no("stablehlo.transpose")
 _ONE_TRANSPOSE = at_most(1, "stablehlo.transpose")
 
 EXERCISES = [
@@ -26,7 +144,8 @@ EXERCISES = [
         "subtract-self",
         title="x - x",
         difficulty="easy",
-        task="Write a pattern that replaces an integer `x - x` by the constant 0.",
+        task="Write a pattern that replaces an integer `x - x` by the constant 0, in every integer type, and "
+        "in tensors and vectors of static shape.",
         starter="""
             from mlirlab.extend import arith, pattern
 
@@ -40,6 +159,8 @@ EXERCISES = [
             Trial("Rewrites it in `i64` too", with_arguments("arith.subi", "i64", "%b, %b"), no("arith.subi")),
             Trial("Keeps the meaning of `a - b`", with_arguments("arith.subi", "i32")),
             Trial("Keeps the meaning of `a - a` on floats", with_arguments("arith.subf", "f32", "%a, %a")),
+            Trial("Rewrites it in other types and shapes", _self_subtractions, no("arith.subi")),
+            Trial("Keeps the meaning of what only looks like it", _other_subtractions),
         ],
         extremes=True,
         hints=[
@@ -52,7 +173,7 @@ EXERCISES = [
         title="Strength reduction",
         difficulty="medium",
         task="Write a pattern that turns an integer multiplication by a constant power of two into `arith.shli`. "
-        "The constant may be on either side.",
+        "The constant may be on either side, of any integer type, and a tensor or vector of equal elements.",
         starter="""
             from mlirlab.extend import arith, number_of, pattern
 
@@ -69,8 +190,12 @@ EXERCISES = [
             Trial("Keeps the meaning of `x * 0`", with_constant("arith.muli", 0, "i32")),
             Trial("Keeps the meaning of `x * -4`", with_constant("arith.muli", -4, "i32")),
             Trial("Keeps the meaning of `a * b`", with_arguments("arith.muli", "i32")),
+            Trial("Keeps the meaning of `x * 1`", with_constant("arith.muli", 1, "i32")),
+            Trial("Rewrites other powers, types and shapes", _times_powers, *_SHIFTS),
+            Trial("Keeps the meaning of other products", _times_others),
         ],
-        extremes=True,
+        wide=True,
+        seconds=15,
         hints=[
             "With `n = int(factor)`, a power of two has `n > 0 and n.bit_count() == 1`.",
             "The distance is `n.bit_length() - 1`. `build(arith.ShLI, x, distance)` needs it as a constant.",
@@ -82,7 +207,8 @@ EXERCISES = [
         title="Only when it is exact",
         difficulty="medium",
         task="Multiplying is quicker than dividing. Write a pattern that turns `x / c` into `x * (1 / c)` for a "
-        "constant `c`, but only where no answer changes by even one bit.",
+        "constant `c`, but only where no answer changes by even one bit. It should serve every float type, and "
+        "tensors and vectors of equal elements.",
         starter="""
             import math
 
@@ -101,8 +227,12 @@ EXERCISES = [
             Trial("Keeps every bit of `x / 2**-140`", with_constant("arith.divf", 2.0**-140, "f32")),
             Trial("Keeps the meaning of `x / 0`", with_constant("arith.divf", 0.0, "f32")),
             Trial("Keeps the meaning of `4 / x`", with_constant("arith.divf", 4.0, "f32", constant_first=True)),
+            Trial("Rewrites other exact divisors, types and shapes", _over_powers, *_MULTIPLIES),
+            Trial("Keeps every bit of other quotients", _over_others),
         ],
         extremes=True,
+        wide=True,
+        seconds=15,
         tolerance=0,
         hints=[
             "A third has no exact binary form, so `x * (1 / 3)` rounds twice. Which reciprocals are exact?",
@@ -128,9 +258,13 @@ EXERCISES = [
             Trial("Merges two transposes", _transposes([2, 3, 4], [1, 0, 2], [0, 2, 1]), _ONE_TRANSPOSE),
             Trial("Merges them on a cube", _transposes([2, 2, 2], [0, 2, 1], [2, 1, 0]), _ONE_TRANSPOSE),
             Trial("Merges three", _transposes([2, 3, 1, 2], [3, 0, 1, 2], [1, 0, 2, 3], [0, 1, 3, 2]), _ONE_TRANSPOSE),
-            Trial("Removes a pair that cancels", _transposes([2, 3, 4], [1, 2, 0], [2, 0, 1]), no("stablehlo.*")),
+            Trial("Removes a pair that cancels", _transposes([2, 3, 4], [1, 2, 0], [2, 0, 1]), _NO_TRANSPOSE),
             Trial("Keeps the meaning of a single one", _transposes([3, 3], [1, 0])),
+            Trial("Merges other chains", _chains, _ONE_TRANSPOSE),
+            Trial("Removes other pairs that cancel", _cancelling_pairs, _NO_TRANSPOSE),
+            Trial("Keeps the meaning where other ops take part", _entangled_transposes),
         ],
+        seconds=15,
         hints=[
             "Check `isinstance(inner, stablehlo.Transpose)`. The new op reads `inner.operand`.",
             "Follow one dimension back: `i` comes from `outer.permutation[i]`, and where does that come from?",

@@ -1,4 +1,12 @@
-"""The small functions that several exercises try a pattern on."""
+"""The small functions that several exercises try a pattern on, and the types and constants that go in them."""
+
+from collections.abc import Iterable, Iterator
+
+import ml_dtypes
+import numpy as np
+
+INTEGER_WIDTHS = (8, 16, 32, 64)
+FLOAT_TYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
 
 
 def with_constant(op: str, constant: object, type: str, constant_first: bool = False) -> str:
@@ -17,3 +25,59 @@ def with_arguments(op: str, type: str, operands: str = "%a, %b") -> str:
           %y = {op} {operands} : {type}
           return %y : {type}
         }}"""
+
+
+def with_computed(op: str, type: str, first: str, second: str) -> str:
+    """A function that applies `op` to the results of two other ops, such as "arith.addi %a, %b"."""
+    return f"""
+        func.func @f(%a: {type}, %b: {type}) -> {type} {{
+          %p = {first} : {type}
+          %q = {second} : {type}
+          %y = {op} %p, %q : {type}
+          return %y : {type}
+        }}"""
+
+
+def shaped(element: str, rng: np.random.Generator) -> str:
+    """A tensor or a vector of this element type, of a small static shape."""
+    sizes = "x".join(map(str, rng.integers(1, 5, rng.integers(1, 4))))
+    return f"{rng.choice(['tensor', 'vector'])}<{sizes}x{element}>"
+
+
+def with_splat(op: str, constant: object, element: str, rng: np.random.Generator, constant_first: bool = False) -> str:
+    """Like `with_constant`, on a tensor or a vector whose elements all equal the constant."""
+    return with_constant(op, f"dense<{constant}>", shaped(element, rng), constant_first)
+
+
+def float_literal(number: float, type: str) -> str:
+    """The number, rounded to the type, as MLIR reads it."""
+    rounded = np.array(number).astype(FLOAT_TYPES[type])
+    if not np.isfinite(rounded):
+        return f"0x{rounded.view(f'u{rounded.itemsize}'):X}"
+    digits, _, exponent = repr(float(rounded)).partition("e")
+    if "." not in digits:
+        digits += ".0"
+    return f"{digits}e{exponent}" if exponent else digits
+
+
+def exponents(width: int, rng: np.random.Generator) -> list[int]:
+    """Those of some positive powers of two in a signed integer of this width, the least and greatest among them."""
+    greatest = width - 2
+    return sorted({0, 1, 2, greatest - 1, greatest, *map(int, rng.integers(3, greatest, width // 8 + 1))})
+
+
+def non_powers(width: int, rng: np.random.Generator) -> Iterator[int]:
+    """Integers of this width that are no positive power of two, but are easily taken for one."""
+    numbers = [0, -1, -(2 ** (width - 1)), 2 ** (width - 1) - 1, *map(int, rng.integers(3, 2 ** (width - 1) - 1, 3))]
+    for exponent in exponents(width, rng):
+        power = 2**exponent
+        numbers += [-power, power - 1, power + 1, power + power // 2, power - power // 4]
+    return _not_powers(numbers)
+
+
+def small_non_powers() -> Iterator[int]:
+    return _not_powers(range(-9, 50))
+
+
+def _not_powers(numbers: Iterable[int]) -> Iterator[int]:
+    return (number for number in numbers if number <= 0 or number.bit_count() != 1)

@@ -6,5 +6,8 @@ from mlirlab.magics.cell import Cell, option
 def graded(cell: Cell, name: str) -> Grade:
     """Grade the cell as the answer to an exercise. A wrong answer shows feedback, and does not fail the cell."""
     kind = exercise(name)
-    flag = "passes" if isinstance(kind, FindPipeline) else "tile" if isinstance(kind, PickTiles) else ""
-    return grade(name, getattr(cell.options, flag, None) or cell.text)
+    if isinstance(kind, FindPipeline) and cell.options.passes:
+        return grade(name, cell.options.passes)
+    if isinstance(kind, PickTiles) and cell.options.tile:
+        return grade(name, cell.options.tile)
+    return grade(name, cell.text)
