@@ -2,8 +2,10 @@
 
 import gzip
 import zlib
+from io import BufferedIOBase, BufferedReader
 from os import PathLike
-from typing import Any
+
+import webencodings
 
 from mlirlab.caps import limits, require_room
 from mlirlab.diagnostics import MLIRError
@@ -19,18 +21,19 @@ def read_text(path: str | PathLike[str]) -> str:
         raise MLIRError(f"cannot read {path}: {error.strerror or error}") from None
 
 
-def read_stream(file: Any, name: str) -> str:
-    """A byte that is not UTF-8, such as an accent from an older editor, becomes U+FFFD."""
+def read_stream(file: BufferedReader, name: str) -> str:
+    """UTF-8, or UTF-16 with its byte-order mark. A stray byte, such as an older editor's accent, becomes U+FFFD."""
     data = _read_capped(gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP else file, name)
     if data.startswith(_BYTECODE):
         raise MLIRError(f"cannot read {name}: it is MLIR bytecode", hint="print it as text first, as with mlir-opt")
-    if b"\0" in data[:8]:
-        raise MLIRError(f"cannot read {name}: it is not UTF-8 text", hint="save it as UTF-8; PowerShell's > may not")
     require_room(len(data) * (1 if data.isascii() else 4))  # one emoji makes Python store four bytes a character
-    return data.decode("utf-8-sig", errors="replace")
+    text: str = webencodings.decode(bytes(data), "utf-8")[0]
+    if "\0" in text[:8]:
+        raise MLIRError(f"cannot read {name}: it is not text", hint="save it as UTF-8")
+    return text
 
 
-def _read_capped(file: Any, name: str) -> bytearray:
+def _read_capped(file: BufferedIOBase, name: str) -> bytearray:
     data = bytearray()
     try:
         while chunk := file.read1(2**20):

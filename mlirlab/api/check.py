@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from mlirlab.logs import check, diff
+from mlirlab.logs import diff as diffs
+from mlirlab.logs import verdict as verdicts
 from mlirlab.logs.tolerance import Mismatch
+from mlirlab.logs.verdict import Mark
 
 
 class Diff:
     """The lines that differ. Names of values, blocks and aliases, locations and indentation do not count."""
 
-    def __init__(self, model: diff.Diff) -> None:
+    def __init__(self, model: diffs.Diff) -> None:
         self._diff = model
 
     @property
@@ -34,7 +36,7 @@ class Diff:
 class Check:
     """What `PassLog.check` found. Every answer is compared with that of the first snapshot that runs."""
 
-    def __init__(self, model: check.Check) -> None:
+    def __init__(self, model: verdicts.Check) -> None:
         self._check = model
 
     @property
@@ -43,7 +45,7 @@ class Check:
         return self._check.verdict
 
     @property
-    def marks(self) -> tuple[check.Mark, ...]:
+    def marks(self) -> tuple[Mark, ...]:
         """For each snapshot a `status`, which is "same", "different" or "not runnable", and a `reason`."""
         return self._check.marks
 

@@ -10,6 +10,7 @@ from pkgutil import iter_modules
 from typing import Any
 
 from mlirlab.cli import commands
+from mlirlab.cli.inputs import protect_inputs
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 
 
@@ -19,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.simplefilter("default", MLIRWarning)
         warnings.showwarning = _show_warning
         try:
+            protect_inputs(options)
             return options.command(options) or 0
         except MLIRError as error:
             print(error, file=sys.stderr)

@@ -1,10 +1,11 @@
 """What subcommands share: reading a program, and the flags that say how to call one of its functions."""
 
+import os
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,27 @@ def write_text(path: str, text: str) -> None:
         raise MLIRError(f"cannot write {path}: {error.strerror}") from None
 
 
+def protect_inputs(options: Namespace) -> None:
+    """Refuse an -o that names a file which the command reads, under that name or another."""
+    given = vars(options)  # not every command has every flag
+    output = given.get("output")
+    if output in (None, "-") or not os.path.isfile(output):
+        return
+    for name in [given.get("file"), *(given.get("input") or ())]:
+        if name and any(os.path.samestat(read, os.stat(output)) for read in _files_read(name)):
+            raise MLIRError(f"-o {output} would overwrite an input of this command", hint="choose another name")
+
+
+def _files_read(name: str) -> list[os.stat_result]:
+    if name == "-":
+        with suppress(OSError):  # standard input may be a redirected file, or have no descriptor
+            return [os.fstat(sys.stdin.fileno())]
+        return []
+    path = Path(name.removeprefix("@") if name.endswith(".npy") else name)
+    paths = path.rglob("*.mlir") if os.path.isdir(path) else [path]
+    return [os.stat(file) for file in paths if os.path.isfile(file)]
+
+
 def add_call_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--entry", metavar="F", help="the function to run (default: main, or the one that none calls)")
     parser.add_argument("--input", action="append", metavar="VALUE", help=f"once for each argument; {_FORMS}")
@@ -45,9 +67,13 @@ def add_call_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--constants", type=_integers, metavar="A,B,...", help="a HAL kernel's push constants")
 
 
-def call_arguments(function: Function, options: Namespace) -> list[Any]:
+def call_arguments(function: Function, options: Namespace) -> list[object]:
     if options.input is None:
         return random_arguments(function, options.seed)
+    return given_arguments(options)
+
+
+def given_arguments(options: Namespace) -> list[object]:
     rng = np.random.default_rng(options.seed)
     arguments = []
     for text in options.input:
@@ -72,12 +98,14 @@ def _integers(text: str) -> tuple[int, ...]:
         raise ArgumentTypeError(f"expected integers such as 4,1,1, found '{text}'") from None
 
 
-def _read_input(text: str, rng: np.random.Generator) -> Any:
+def _read_input(text: str, rng: np.random.Generator) -> object:
     if text.endswith(".npy"):
         try:
             return np.load(text.removeprefix("@"), allow_pickle=False)
-        except (OSError, ValueError, EOFError) as error:
-            raise MLIRError(getattr(error, "strerror", None) or "it is not a NumPy file of numbers") from None
+        except OSError as error:
+            raise MLIRError(error.strerror or "it cannot be read") from None
+        except (ValueError, EOFError):
+            raise MLIRError("it is not a NumPy file of numbers") from None
     type_text, has_values, values = text.partition("=")
     if not re.fullmatch(r"(\d+x)*([a-z]+\d\w*|index|complex<\w+>)", type_text):
         return _number(text)
@@ -94,10 +122,10 @@ def _read_input(text: str, rng: np.random.Generator) -> Any:
     return np.resize(as_array(numbers, type.element), check_shape(type.shape, type.dtype))
 
 
-def _number(word: str) -> Any:
-    for read in ({"true": True, "false": False}.__getitem__, int, float, complex):
-        try:
+def _number(word: str) -> complex:
+    if word in ("true", "false"):
+        return word == "true"
+    for read in (int, float, complex):
+        with suppress(ValueError):
             return read(word)
-        except (KeyError, ValueError):
-            continue
     raise MLIRError(f"'{word[:40]}' is not a number")

@@ -26,7 +26,7 @@ from mlirlab.syntax import to_text
 from mlirlab.syntax.paste import normalize_newlines
 
 if TYPE_CHECKING:
-    from mlirlab.logs.check import Check
+    from mlirlab.logs.verdict import Check
 
 
 def read_log(text: str, filename: str | None = None) -> Log:

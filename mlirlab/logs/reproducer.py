@@ -3,39 +3,38 @@
 import re
 import shlex
 import tempfile
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.logs.aliases import expand_aliases
 from mlirlab.logs.outline import Dump, Unit
+from mlirlab.logs.verdict import Check
 
-if TYPE_CHECKING:
-    from mlirlab.logs.check import Check
+_ADDED_TO_NUMPY = 2  # what `isbuiltin` says of a type from ml_dtypes
 
 
-def save_reproducer(check: "Check", folder: str | PathLike[str] | None) -> Path:
-    assert check.first_divergence is not None
-    runner = check.runner
+def save_reproducer(
+    check: Check, folder: str | PathLike[str] | None, grid: Sequence[int] | None, constants: Sequence[int] | None
+) -> Path:
+    assert check.divergence is not None
     try:
         path = Path(tempfile.mkdtemp(prefix="mlirlab-reproducer-") if folder is None else folder)
         path.mkdir(parents=True, exist_ok=True)
-        flags = ["--entry", runner.entry or ""]
-        for position, argument in enumerate(runner.arguments):
+        flags = ["--entry", check.divergence.entry]
+        for position, argument in enumerate(check.divergence.inputs):
             array = np.asarray(argument)
-            if array.dtype != object:  # .npy has no small floats or integers, and widening them loses nothing
-                wide = (
-                    array if array.dtype.isbuiltin == 1 else array.astype("f4" if "float" in array.dtype.name else "i1")
-                )
-                np.save(path / f"arg{position}.npy", wide)
+            if array.dtype != object:
+                np.save(path / f"arg{position}.npy", _storable(array))
                 flags += ["--input", f"arg{position}.npy"]
-        for name, numbers in runner.launch.items():
-            flags += [] if numbers is None else [f"--{name}", ",".join(map(str, np.atleast_1d(numbers)))]
+        for flag, numbers in ("--grid", grid), ("--constants", constants):
+            if numbers is not None and np.size(numbers):
+                flags.append(f"{flag}={','.join(map(str, np.atleast_1d(numbers)))}")
         commands = []
-        for name, index in ("before.mlir", check.last_same), ("after.mlir", check.first_divergence):
+        for name, index in ("before.mlir", check.last_same), ("after.mlir", check.divergence.snapshot):
             root = check.log[index].placement.root
             assert root is not None
             (path / name).write_text(whole_text(root), encoding="utf-8")
@@ -44,6 +43,13 @@ def save_reproducer(check: "Check", folder: str | PathLike[str] | None) -> Path:
     except OSError as error:
         raise MLIRError(f"cannot save the reproducer in {folder or 'a temporary folder'}: {error.strerror}") from None
     return path
+
+
+def _storable(array: np.ndarray) -> np.ndarray:
+    """.npy has no small floats or integers, and widening them loses nothing."""
+    if array.dtype.isbuiltin != _ADDED_TO_NUMPY:
+        return array
+    return array.astype(np.float32 if "float" in array.dtype.name else np.int8)
 
 
 def whole_text(root: Unit) -> str:

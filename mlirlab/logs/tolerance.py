@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
-
-from mlirlab.ir import Op
-from mlirlab.ir.types import ComplexType, FloatType, element_of
 
 _EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 _EIGHT_BIT_EPSILON = 2.0**-3
@@ -36,28 +33,34 @@ def is_inexact(dtype: np.dtype) -> bool:
     return "float" in dtype.name or dtype.kind == "c"
 
 
+def is_float_array(value: object) -> TypeGuard[np.ndarray]:
+    return isinstance(value, np.ndarray) and is_inexact(value.dtype)
+
+
 def epsilon(dtype: np.dtype) -> float:
     name = f"float{dtype.itemsize * 4}" if dtype.kind == "c" else dtype.name
     return _EPSILON.get(name, _EIGHT_BIT_EPSILON) if is_inexact(dtype) else 0.0
 
 
-def arithmetic_epsilon(module: Op) -> float:
-    """That of the coarsest float type in which the program combines two numbers: an f64 result may be f32 inside."""
-    types = set()
-    for op in module.walk():
-        if len(op.operands) == 2 and len(op.results) == 1:
-            elements = {element_of(value.type) for value in (*op.operands, *op.results)}
-            types |= elements if len(elements) == 1 else set()
-    return max((epsilon(type.dtype) for type in types if isinstance(type, FloatType | ComplexType)), default=0.0)
-
-
 def default_rtol(eps: float) -> float:
     """A long sum in a wide type gathers many roundings. A narrow type has no digits to spare."""
-    return 1e-10 if eps < 1e-10 else 1e-4 if eps < 1e-4 else 1e-2 if eps < 5e-3 else max(3e-2, 2 * eps)
+    if eps < 1e-10:
+        return 1e-10
+    if eps < 1e-4:
+        return 1e-4
+    return 1e-2 if eps < 5e-3 else max(3e-2, 2 * eps)
 
 
 def widened(array: np.ndarray) -> np.ndarray:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
+def jiggled(value: object, eps: float, rng: np.random.Generator) -> object:
+    """With other last bits, if it holds floats."""
+    if not is_float_array(value):
+        return value
+    last_places = rng.uniform(-1, 1, value.shape) * (16 if eps < 1e-4 else 1.5)
+    return np.asarray(widened(value) * (1 + eps * last_places)).astype(value.dtype)
 
 
 def typical_size(array: np.ndarray) -> float:
@@ -69,7 +72,7 @@ def typical_size(array: np.ndarray) -> float:
 
 def variety(outputs: Iterable[np.ndarray]) -> float:
     """The share of the elements that could show a fault: those that are finite and not zero."""
-    arrays = [widened(output) for output in outputs]
+    arrays = [widened(output) for output in outputs if output.dtype.kind != "U"]
     telling = sum(np.count_nonzero(np.isfinite(array) & (array != 0)) for array in arrays)
     return float(telling / max(sum(array.size for array in arrays), 1))
 
@@ -81,7 +84,7 @@ def compare(
     eps: float,
     rtol: float | None,
     atol: float | None,
-    sensitivity: Callable[[str, float], Any],
+    sensitivity: Callable[[str, float], np.ndarray | float],
 ) -> Mismatch | None:
     """`sensitivity` says how far rounding its inputs moves each element of an output; it is asked only in doubt."""
     if expected.shape != found.shape:
@@ -98,6 +101,8 @@ def compare(
             wrong = np.isinf(error) | (error > allowed)
             if wrong.any() and rtol is None and atol is None:
                 wrong = np.isinf(error) | (error > allowed + sensitivity(output, eps))
+        elif expected.dtype.kind == "U":  # printed words
+            wrong = error = expected != found
         else:
             wrong = _narrowed(expected, found.dtype) != _narrowed(found, expected.dtype)
             error = np.abs(widened(expected) - widened(found))

@@ -1,18 +1,22 @@
 """List what each pass of a log changed, write it as a web page, or find the pass that changed the answer.
 
-With --check, the exit status is 1 if a pass changed the answer.
+With --check, the exit status is 0 if the answers are the same, 1 if a pass changed them, and 2 if it cannot be told.
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from mlirlab.api.log import PassLog, load_log, model_of
-from mlirlab.cli.inputs import add_call_arguments, call_arguments, write_text
-from mlirlab.diagnostics import plural
+from mlirlab.cli.inputs import add_call_arguments, given_arguments, write_text
+from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.logs.log import Log
+from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, SAME
+
+_STATUS = {SAME: 0, DIFFERENT: 1, INCONCLUSIVE: 2}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the output of --mlir-print-ir-after-all, which may be gzipped")
+    parser.add_argument("file", metavar="FILE", help="the output of --mlir-print-ir-after-all: a file or a folder")
     parser.add_argument("-o", "--output", metavar="REPORT.html", help="write the pass viewer as one page")
     parser.add_argument("--diff", type=int, metavar="N", help="print what changed in snapshot N")
     parser.add_argument("--check", action="store_true", help="run every snapshot, and compare the answers")
@@ -24,31 +28,40 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> int:
-    log, diverged = load_log(options.file), False
+    try:
+        return _act(load_log(options.file), options)
+    except MLIRError as error:
+        if not options.check:
+            raise
+        print(error, file=sys.stderr)
+        return _STATUS[INCONCLUSIVE]  # the usual 1 would read as a miscompile
+
+
+def _act(log: PassLog, options: Namespace) -> int:
+    status = 0
     if options.diff is not None:
         if not -len(log) <= options.diff < len(log):
             options.refuse(f"there is no snapshot {options.diff}: this log has {len(log)}")
         print(log.diff(options.diff))
     if options.check:
-        diverged = _check(log, options)
+        status = _check(log, options)
     if options.output:
         from mlirlab.views.logs.viewer import report_html
 
         write_text(options.output, report_html(model_of(log)))
     elif options.diff is None and not options.check:
         _list(model_of(log))
-    return int(diverged)
+    return status
 
 
-def _check(log: PassLog, options: Namespace) -> bool:
-    function = model_of(log).entry(options.entry)
-    arguments = call_arguments(function, options) if options.input else ()
+def _check(log: PassLog, options: Namespace) -> int:
+    arguments = given_arguments(options) if options.input else ()
     names = "grid", "constants", "rtol", "atol", "seed", "reproducer"
-    check = log.check(function.sym_name, *arguments, **{name: getattr(options, name) for name in names})
+    check = log.check(options.entry, *arguments, **{name: getattr(options, name) for name in names})
     print(check)
     if check.diff is not None:
         print(f"\n{check.diff}")
-    return check.first_divergence is not None
+    return _STATUS[check.verdict]
 
 
 def _list(log: Log) -> None:

@@ -2,33 +2,43 @@
 
 from itertools import groupby
 
-from mlirlab.logs.check import DIFFERENT, NOT_RUNNABLE, SAME, Check, Mark
+from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SAME, Check, Mark
 from mlirlab.views import style
 from mlirlab.views.logs.diffs import diff_html, op_changes
 from mlirlab.views.style import escape
 
 TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, NOT_RUNNABLE: style.Tone(style.MUTED, "#e4e8ee")}
 SIGNS = {SAME: "✓", DIFFERENT: "✗", NOT_RUNNABLE: "–"}
-_MOST_SHOWN = 12
+_MOST_SHOWN, _MOST_RANGES = 12, 24
 
 
 def mark_badge(mark: Mark) -> str:
     return style.badge(f"{SIGNS[mark.status]} {mark.status}", TONES[mark.status])
 
 
+def tone_of(check: Check) -> style.Tone:
+    """Green is only for a log in which all was compared, and equal."""
+    if check.verdict == DIFFERENT:
+        return style.BAD
+    return style.GOOD if check.is_green else style.WARN
+
+
 def check_panel(check: Check) -> str:
-    tone = style.GOOD if check.first_divergence is None else style.BAD
     diff = op_changes(check.diff) + diff_html(check.diff, 200) if check.diff else ""
-    return style.panel(findings(check) + diff, check.headline, escape(check.tally), tone)
+    return style.panel(findings(check) + diff, check.headline, escape(check.tally), tone_of(check))
 
 
 def findings(check: Check) -> str:
-    html = style.callout(f"Worst element: {style.code(check.worst)}", style.BAD) if check.worst else ""
+    html = ""
+    if check.evidence:
+        lead = "Worst element" if check.worst else "It stops with an error"
+        html += style.callout(f"{lead}: {style.code(check.evidence)}", style.BAD)
     html += style.paragraph(f"Snapshots {_ranges(check)}")
     html += "".join(style.callout(escape(caveat), style.WARN) for caveat in check.caveats)
     if obstacles := check.obstacles[:_MOST_SHOWN]:
         rows = ([escape(indices), escape(reason)] for indices, reason in obstacles)
-        html += style.details("why some cannot run", style.table(rows, ("Snapshots", "Reason")))
+        is_open = check.verdict == INCONCLUSIVE
+        html += style.details("why some cannot run", style.table(rows, ("Snapshots", "Reason")), is_open)
     if check.reproducer:
         html += style.paragraph(f"The IR before and after, and the inputs, are saved in {style.code(check.reproducer)}")
     return html
@@ -38,5 +48,8 @@ def _ranges(check: Check) -> str:
     badges = []
     for status, run in groupby(range(len(check.marks)), lambda index: check.marks[index].status):
         first, *rest = run
-        badges.append(style.badge(f"{first}{f'–{rest[-1]}' if rest else ''} {status}", TONES[status]))
-    return " ".join(badges[: 2 * _MOST_SHOWN]) + " …" * (len(badges) > 2 * _MOST_SHOWN)
+        span = f"{first}–{rest[-1]}" if rest else str(first)
+        badges.append(style.badge(f"{span} {status}", TONES[status]))
+    if len(badges) > _MOST_RANGES:
+        badges[_MOST_RANGES:] = ["…"]
+    return " ".join(badges)

@@ -5,12 +5,12 @@ from typing import Any
 
 from mlirlab.analysis.entry_points import find_function
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.logs.check import SAME
 from mlirlab.logs.descriptions import describe
 from mlirlab.logs.diff import Diff
 from mlirlab.logs.log import Log
 from mlirlab.logs.reproducer import whole_text
 from mlirlab.logs.snapshot import Snapshot
+from mlirlab.logs.verdict import SAME
 from mlirlab.rewrite import Journal
 from mlirlab.views import style
 from mlirlab.views.diagnostics import diagnostic_html

@@ -1,0 +1,62 @@
+"""Counts the blocks that a run enters, to end one that would never end and to know which code it reached.
+
+A count, unlike a clock, gives the same verdict on every machine.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.linalg.structured import Structured
+from mlirlab.ir import DYNAMIC, ELEMENTWISE, Block, Op, ShapedType
+from mlirlab.runtime.run import Run
+
+
+class OutOfSteps(MLIRError):
+    pass
+
+
+class Meter:
+    def __init__(self, budget: float = math.inf) -> None:
+        self.steps = 0
+        self._budget = budget
+        self._visits = Counter[Block]()
+
+    def enter(self, run: Run, block: Block) -> None:
+        self.steps += 1
+        if self.steps > self._budget:
+            raise OutOfSteps(f"it is still running after {self._budget:,} steps")
+        # A batch of loop iterations enters its body only once.
+        self._visits[block] += math.prod(run.lanes.values())
+
+    def reached_ops(self) -> Iterator[Op]:
+        for block in self._visits:
+            for op in block:
+                yield op
+                if len(op.regions) == 1 and op.regions[0].blocks and op.regions[0].entry not in self._visits:
+                    yield from op.regions[0].walk()  # a fast path computes a body without entering it
+
+    def scalar_steps(self, dynamic_size: int) -> int:
+        """About how many steps the run would take if every op on arrays were lowered to loops over scalars."""
+        total = 0
+        for block, visits in self._visits.items():
+            total += visits * (1 + sum(_points(op, dynamic_size) for op in block))
+        return total
+
+
+def _points(op: Op, dynamic_size: int) -> int:
+    """The iterations of the loop nest that an op stands for."""
+
+    def count(shape: list[int] | tuple[int, ...]) -> int:
+        return math.prod(dynamic_size if size == DYNAMIC else size for size in shape)
+
+    if isinstance(op, Structured):
+        return count(op.extents)
+    operands = [count(value.type.shape) for value in op.operands if isinstance(value.type, ShapedType)]
+    results = [count(value.type.shape) for value in op.results if isinstance(value.type, ShapedType)]
+    if not results:  # an access to one element, or a copy between two buffers
+        return max(operands) if len(operands) > 1 else 0
+    if len(operands) == 2 and not op.has(ELEMENTWISE):  # it may be a contraction: MK * KN * MN is MNK squared
+        return max(*operands, *results, math.isqrt(math.prod(operands) * results[0]))
+    return max(operands + results)

@@ -1,0 +1,146 @@
+"""The answers of the first snapshot that runs, and the comparison of a later snapshot's with them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from mlirlab.diagnostics import CannotRun, LimitExceeded, MLIRError, MLIRWarning, plural
+from mlirlab.ir import ScalarType, element_of
+from mlirlab.logs import tolerance
+from mlirlab.logs.answers import PRINTED_FLOATS, Answer, Outputs, Runner, is_fault
+from mlirlab.logs.input_sets import InputSet
+from mlirlab.logs.meter import OutOfSteps
+from mlirlab.logs.precision import output_epsilons
+from mlirlab.logs.tolerance import Mismatch
+from mlirlab.runtime.arguments import passed_element
+from mlirlab.runtime.undefined import is_undefined
+
+# A run counts as endless when it takes many times the steps that its predecessors would take as scalar loops.
+# The margin is for branches, and for the loops of one trip that tiling leaves.
+_MARGIN, _LEAST_BUDGET = 32, 100_000
+_PRINTED_EPSILON = tolerance.epsilon(np.dtype(np.float32))  # the text does not say which type a number had
+
+
+class Difference(NamedTuple):
+    inputs: Sequence[object]
+    cause: Mismatch | MLIRError  # a wrong element, or the fault that ended the run
+    undefined: MLIRWarning | None  # if the reference's answer on these inputs is not to be trusted
+
+
+class Reference:
+    def __init__(self, runner: Runner, sets: list[InputSet], rtol: float | None, atol: float | None) -> None:
+        self.runner = runner
+        self.trials = [Trial(runner, input_set, rtol, atol) for input_set in sets]
+
+    def difference(self, runner: Runner) -> Difference | None:
+        """The first one. Raises CannotRun if the two functions cannot be compared."""
+        is_demoted = any(
+            _width(passed_element(new)) < _width(passed_element(old))
+            for old, new in zip(self.runner.types, runner.types)
+        )
+        for trial in self.trials:
+            if not (is_demoted and trial.is_wide) and (cause := trial.compare(runner)):
+                return Difference(trial.expected.inputs, cause, trial.undefined)
+        return None
+
+
+def _width(type: object) -> int:
+    return type.width if isinstance(type, ScalarType) else 0
+
+
+class Trial:
+    """The reference's answer on one set of inputs."""
+
+    def __init__(self, runner: Runner, input_set: InputSet, rtol: float | None, atol: float | None) -> None:
+        self.expected, self.is_wide = input_set
+        self._runner, self._rtol, self._atol = runner, rtol, atol
+        self._epsilons = output_epsilons(runner.function, self.expected)
+        self._scalar_steps = self.expected.scalar_steps
+        self._deviations: dict[float, Outputs] = {}
+        warning = next((found for found in self.expected.warnings if "undefined" in found.message), None)
+        self._unwritten = self._unwritten_elements() if warning else {}
+        self.undefined = None if self._unwritten else warning
+        """Why the answer may be anything. Where the undefined elements can be told, they are just left out."""
+        self.warning = warning
+
+    def _unwritten_elements(self) -> Outputs:
+        masks = {}
+        for name, type in zip(self.expected.results, self._runner.function.function_type.results):
+            output, element = self.expected.outputs[name], element_of(type)
+            if isinstance(element, ScalarType) and np.any(mask := is_undefined(output, element)):
+                masks[name] = mask
+        return masks
+
+    def compare(self, runner: Runner) -> Mismatch | MLIRError | None:
+        try:
+            found = runner.run(self.expected.inputs, _MARGIN * self._scalar_steps + _LEAST_BUDGET)
+        except MLIRError as error:
+            if not is_fault(error):
+                raise
+            if isinstance(error, OutOfSteps | LimitExceeded):
+                error.message = f"it does not end: {error.message}"
+            return error
+        if len(found.results) != len(self.expected.results):
+            now = plural(len(found.results), "result")
+            raise CannotRun(f"@{runner.function.sym_name} now has {now}, not {len(self.expected.results)}")
+        mismatch = self._mismatch(runner, found)
+        if mismatch is None:
+            self._scalar_steps = max(self._scalar_steps, found.scalar_steps)
+        return mismatch
+
+    def _mismatch(self, runner: Runner, answer: Answer) -> Mismatch | None:
+        epsilons = None
+        for name, expected in self.expected.outputs.items():
+            found = answer.outputs.get(name, expected)  # a buffer may have become a tensor
+            if found.shape == expected.shape and found.dtype == expected.dtype and np.array_equal(found, expected):
+                continue
+            epsilons = epsilons or output_epsilons(runner.function, answer)
+            eps = max(self._epsilons[name], epsilons.get(name, 0.0))
+            if name == PRINTED_FLOATS:
+                eps = max(eps, _PRINTED_EPSILON)
+            if self.is_wide and eps > max(self._epsilons[name], tolerance.epsilon(np.dtype(np.float32))):
+                continue  # it now computes in a type that may have no room for these inputs
+            if name in self._unwritten and found.shape == expected.shape:
+                expected = np.where(self._unwritten[name], found.astype(expected.dtype), expected)
+            mismatch = tolerance.compare(name, expected, found, eps, self._rtol, self._atol, self._sensitivity)
+            if mismatch and (mismatch := self._without_clock(mismatch, expected, found, eps)):
+                return mismatch
+        return None
+
+    def _without_clock(
+        self, mismatch: Mismatch, expected: np.ndarray, found: np.ndarray, eps: float
+    ) -> Mismatch | None:
+        """A time that the program measures differs even between two runs of the reference."""
+        again = self._runner.run(self.expected.inputs).outputs[mismatch.output]
+        if not (again.shape == expected.shape == found.shape):
+            return mismatch
+        first = self.expected.outputs[mismatch.output]
+        varies = (again != first) & (first == first)  # a NaN is unequal to itself, yet does not vary
+        if not np.any(varies):
+            return mismatch
+        steady = np.where(varies, found.astype(expected.dtype), expected)
+        return tolerance.compare(mismatch.output, steady, found, eps, self._rtol, self._atol, self._sensitivity)
+
+    def _sensitivity(self, output: str, eps: float) -> np.ndarray:
+        """Where terms cancel, rounding is large beside the result. Jiggling the inputs' last bits shows where."""
+        if eps not in self._deviations:
+            self._deviations[eps] = self._measure_deviations(eps)
+        sizes = [tolerance.typical_size(value) for value in self.expected.inputs if tolerance.is_float_array(value)]
+        scale = np.fmax(np.abs(tolerance.widened(self.expected.outputs[output])), max(sizes, default=0))
+        cap = 10 * tolerance.default_rtol(eps) * scale  # a jump, as in floor or a comparison, is not rounding
+        return np.fmin(self._deviations[eps].get(output, 0), cap)
+
+    def _measure_deviations(self, eps: float) -> Outputs:
+        rng = np.random.default_rng(0)
+        worst: Outputs = {}
+        for _ in range(4):
+            with suppress(MLIRError):
+                inputs = [tolerance.jiggled(value, eps, rng) for value in self.expected.inputs]
+                outputs = self._runner.run(inputs, _MARGIN * self.expected.meter.steps + _LEAST_BUDGET).outputs
+                for name, expected in self.expected.outputs.items():
+                    if tolerance.is_inexact(expected.dtype) and outputs[name].shape == expected.shape:
+                        moved = np.abs(tolerance.widened(outputs[name]) - tolerance.widened(expected))
+                        worst[name] = np.fmax(worst.get(name, 0), moved)
+        return worst
