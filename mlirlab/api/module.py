@@ -20,6 +20,7 @@ from mlirlab.runtime.run import Program
 from mlirlab.syntax import to_text
 
 if TYPE_CHECKING:
+    from mlirlab.api.graph import Graph
     from mlirlab.api.log import PassLog
     from mlirlab.api.recording import Recording
 
@@ -80,7 +81,7 @@ class Module:
     def _repr_html_(self) -> str:
         from mlirlab.views.modules import module_html
 
-        return module_html(self)
+        return module_html(self._root, self.remarks)
 
     @collector_paused()
     def apply(self, pipeline: str) -> "Module":
@@ -107,9 +108,9 @@ class Module:
 
         return Recording(self._root, self._function(entry), args, grid, constants)
 
-    def graph(self, function: str | None = None, *, focus: str | None = None, collapse: bool | None = None) -> Any:
+    def graph(self, function: str | None = None, *, focus: str | None = None, collapse: bool | None = None) -> "Graph":
         """The dataflow graph. `focus` names a value to draw around; `collapse` draws one node per kernel."""
-        from mlirlab.views.graph import Graph
+        from mlirlab.api.graph import Graph
 
         return Graph(find_function(self._root, function or None), focus, collapse)
 

@@ -1,17 +1,19 @@
-"""`Graph`, which `Module.graph` returns, and its static form."""
+"""The dataflow of a function as a picture, with its caption and the IR behind each node."""
 
 import re
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 from mlirlab.analysis.fusion import Cost, plan_fusion
-from mlirlab.analysis.graph import Dataflow, dataflow_of
+from mlirlab.analysis.graph import Dataflow, Node, dataflow_of
 from mlirlab.diagnostics import MLIRError, did_you_mean, plural
 from mlirlab.dialects import flow, linalg
-from mlirlab.ir import Function
+from mlirlab.ir import Function, Op
 from mlirlab.views import style
 from mlirlab.views.dot import NODE_TONES, dot_source
+from mlirlab.views.highlight import listing
 from mlirlab.views.layout import svg_of
+from mlirlab.views.readable import Readable
 
 COLLAPSE_ABOVE, MOST_NODES, FOCUS_REACH = 100, 300, 3
 _LEGEND = {
@@ -21,38 +23,51 @@ _LEGEND = {
     "fusion": "fusion group",
     "dispatch": "dispatch",
 }
-_PAGE_WIDTH, _SMALLEST_SCALE = 1000, 0.55
+_PAGE_WIDTH, _PAGE_HEIGHT = 800, 560  # pixels
+_PIXELS_PER_POINT = 4 / 3
+_READABLE_SCALE = 0.7
+_SIZE = re.compile(r'width="([\d.]+)pt" height="([\d.]+)pt"\s+viewBox="[^"]*"')
 
 
-class Graph:
-    """The dataflow of one function. It displays inline; `source` is its DOT, and `svg()` its picture."""
+class Window(NamedTuple):
+    """The part of a picture that is in sight, in the picture's own units."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+class Drawing:
+    """As much of a function's graph as can be drawn. `focus` names a value to draw around."""
 
     def __init__(self, function: Function, focus: str | None = None, collapse: bool | None = None) -> None:
-        self._function = function
+        self.function = function
         self._dispatches = sum(isinstance(op, flow.Dispatching) for op in function.walk())
-        can_fuse = not self._dispatches and any(
-            isinstance(op, linalg.Structured) and op.results for op in function.walk()
-        )
-        self._plan = plan_fusion(function) if can_fuse else None
-        self._whole = dataflow_of(function, self._plan)
-        self._focus = focus and "%" + focus.strip().removeprefix("%")
+        has_tensor_ops = any(isinstance(op, linalg.Structured) and op.results for op in function.walk())
+        self._plan = plan_fusion(function) if has_tensor_ops and not self._dispatches else None
+        self.whole = dataflow_of(function, self._plan)
+        self.focus = "%" + focus.strip().removeprefix("%") if focus else None
+        self.is_collapsed = False
         self._notes: list[str] = []
-        self._collapsed = False
-        self._shown = self._cut_down(collapse)
+        self._texts: dict[Op, Readable] = {}
+        self.shown = self._cut_down(collapse)
 
     def _cut_down(self, collapse: bool | None) -> Dataflow:
-        graph = self._whole
-        if self._focus:
-            centres = [node for node in graph.nodes if self._focus in node.names]
+        graph = self.whole
+        if self.focus:
+            centres = [node for node in graph.nodes if self.focus in node.names]
             if not centres:
                 names = {name for node in graph.nodes for name in node.names}
-                raise MLIRError(f"no node of this graph defines {self._focus}", hint=did_you_mean(self._focus, names))
+                raise MLIRError(f"no node of this graph defines {self.focus}", hint=did_you_mean(self.focus, names))
             graph = graph.around(centres, FOCUS_REACH)
-            self._notes.append(f"Only what lies within {FOCUS_REACH} steps of {self._focus} is drawn.")
+            self._notes.append(f"Only what lies within {FOCUS_REACH} steps of {self.focus} is drawn.")
         if collapse or (collapse is None and len(graph.nodes) > COLLAPSE_ABOVE):
-            before, graph = len(graph.nodes), graph.collapsed()
-            self._collapsed = len(graph.nodes) < before or bool(collapse)
-            self._notes += ["Each kernel is collapsed to one node."] * (len(graph.nodes) < before)
+            collapsed = graph.collapsed()
+            if len(collapsed.nodes) < len(graph.nodes):
+                self._notes.append("Each kernel is collapsed to one node.")
+            self.is_collapsed = True
+            graph = collapsed
         if len(graph.nodes) > MOST_NODES:
             self._notes.append(
                 f"Only the first {MOST_NODES} of {len(graph.nodes):,} nodes are drawn; focus on a value to see others."
@@ -62,63 +77,80 @@ class Graph:
 
     @cached_property
     def source(self) -> str:
-        return dot_source(self._shown, self._focus)
-
-    def svg(self) -> str:
-        return self._svg
+        return dot_source(self.shown, self.focus)
 
     @cached_property
-    def _svg(self) -> str:
+    def svg(self) -> str:
         return svg_of(self.source)
 
-    def __repr__(self) -> str:
-        return f"<graph of @{self._function.sym_name}: {self._summary()}>"
+    def summary(self) -> str:
+        if self._plan:
+            before, after = self._plan.before, self._plan.after
+            kernels = f"fusion takes {plural(before.kernels, 'kernel')} to {after.kernels}"
+            return f"{kernels}, and intermediate tensors from {_intermediates(before)} to {_intermediates(after)}"
+        if self._dispatches:
+            return plural(self._dispatches, "dispatch", "dispatches")
+        return plural(len(self.whole.nodes), "node")
 
-    def _summary(self) -> str:
-        plan = self._plan
-        if plan is None:
-            return (
-                plural(self._dispatches, "dispatch", "dispatches")
-                if self._dispatches
-                else plural(len(self._whole.nodes), "node")
-            )
-        before, after = plan.before, plan.after
-        kernels = f"fusion takes {plural(before.kernels, 'kernel')} to {after.kernels}"
-        return f"{kernels}, and intermediate tensors from {_intermediates(before)} to {_intermediates(after)}"
-
-    def _caption(self) -> str:
-        nodes = self._shown.nodes
-        kinds = {node.kind for node in nodes} | {cluster.kind for node in nodes for cluster in node.clusters}
-        badges = [style.badge(text, NODE_TONES[kind]) for kind, text in _LEGEND.items() if kind in kinds]
-        return style.paragraph(" ".join([*badges, style.muted(" ".join(self._notes))])) if badges or self._notes else ""
-
-    def _repr_html_(self) -> str:
+    def html(self) -> str:
         try:
-            picture = self._picture()
+            picture = self.picture()
         except MLIRError as error:
-            picture = style.callout(style.escape(f"{error.message}. {error.hint or ''}"), style.WARN)
-        return style.panel(self._caption() + picture, f"@{self._function.sym_name}", style.escape(self._summary()))
+            picture = failure_html(error)
+        return self.panel(self.caption() + picture)
 
-    def _picture(self) -> str:
-        """Shrunk to the page while the words stay readable, and scrolled beyond that."""
-        width = float(re.findall(r'width="([\d.]+)pt"', self._svg)[0]) * 4 / 3
-        shown = max(min(width, _PAGE_WIDTH), width * _SMALLEST_SCALE)
-        image = style.svg_image(
-            self._svg, f"the dataflow of @{self._function.sym_name}", f"width:{shown:.0f}px;max-width:none"
-        )
-        return style.tag("div", image, "max-height:900px;overflow:auto")
+    def panel(self, body: str) -> str:
+        return style.panel(body, f"@{self.function.sym_name}", style.escape(self.summary()))
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        from mlirlab.widgets import mimebundle
+    def caption(self) -> str:
+        nodes = self.shown.nodes
+        kinds = {node.kind for node in nodes} | {cluster.kind for node in nodes for cluster in node.clusters}
+        parts = [style.badge(text, NODE_TONES[kind]) for kind, text in _LEGEND.items() if kind in kinds]
+        parts += map(style.muted, self._notes)
+        return style.paragraph(" ".join(parts))
 
-        def live() -> Any:
-            from mlirlab.widgets.graph_viewer import GraphViewer
+    def picture(self, window: Window | None = None) -> str:
+        """All of it, or the `window`, fitted to the page. If that hides anything, a fold holds it at full size."""
+        size = _SIZE.search(self.svg)
+        assert size, "Graphviz states the size of every picture"
+        width, height = float(size[1]) * _PIXELS_PER_POINT, float(size[2]) * _PIXELS_PER_POINT
+        scale = min(1, _PAGE_WIDTH / width, _PAGE_HEIGHT / height)
+        alt = f"the dataflow of @{self.function.sym_name}"
+        if window:
+            box = " ".join(f"{number:g}" for number in window)
+            frame = f'width="{_PAGE_WIDTH}" height="{_PAGE_WIDTH * window.height / window.width:g}" viewBox="{box}"'
+            fitted = style.svg_image(self.svg.replace(size[0], frame, 1), alt)
+        else:
+            fitted = style.svg_image(self.svg, alt, f"width:{width * scale:.0f}px;max-width:100%")
+        html = style.tag("div", fitted, "text-align:center")
+        if window or scale < _READABLE_SCALE:
+            full = style.svg_image(self.svg, alt, f"width:{width * _READABLE_SCALE:.0f}px;max-width:none")
+            html += style.details("The whole graph, large", style.tag("div", full, "max-height:900px;overflow:auto"))
+        return html
 
-            return GraphViewer(self)
+    def node_html(self, node: Node) -> str:
+        """The IR that a node stands for, under the names that the picture uses."""
+        excerpts = [self._text_around(op).excerpt(op) for op in node.ops]
+        if not excerpts:
+            return style.paragraph(f"{style.code(node.title)} is not an op: it is where a value enters.")
+        return style.heading(f"The IR of {node.title}") + listing("\n".join(excerpts), max_height=260, numbered=False)
 
-        return mimebundle(self._repr_html_, live)
+    def _text_around(self, op: Op) -> Readable:
+        """An op of an outlined dispatch lies in another function than the one that is drawn."""
+        function = op
+        while not isinstance(function, Function) and function.parent:
+            function = function.parent
+        if function not in self._texts:
+            self._texts[function] = Readable(function)
+        return self._texts[function]
+
+
+def failure_html(error: MLIRError) -> str:
+    return style.callout(style.escape(f"{error.message}. {error.hint or ''}"), style.WARN)
 
 
 def _intermediates(cost: Cost) -> str:
-    dynamic = f"{cost.dynamic_tensors} of dynamic size" if cost.dynamic_tensors else ""
-    return " and ".join(filter(None, [style.bytes_text(cost.bytes) if cost.bytes or not dynamic else "", dynamic]))
+    if not cost.dynamic_tensors:
+        return style.bytes_text(cost.bytes)
+    dynamic = f"{cost.dynamic_tensors} of dynamic size"
+    return f"{style.bytes_text(cost.bytes)} and {dynamic}" if cost.bytes else dynamic

@@ -10,6 +10,8 @@ from mlirlab.views.style import Tone, escape, tag
 MAX_LINES = 600
 MAX_LINE_LENGTH = 1200
 FOLD_AFTER = 100  # characters of a constant
+_NEVER_WRAPS = 40  # characters
+_CHARACTER_WIDTH = 0.6  # em
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+)
@@ -32,13 +34,13 @@ _TOKEN = re.compile(
 _LONG_CONSTANT = re.compile(rf'(?<=dense<)[^>]{{{FOLD_AFTER},}}|(?<="0x)[0-9A-Fa-f]{{{FOLD_AFTER},}}')
 _FOLD_MARK = re.compile(r"( … [\d,]+ more characters)")
 _COLORS = {
-    "op": "#7a3bb5",
-    "value": "#1d5bb8",
-    "symbol": "#a84b00",
-    "type": "#0b6e75",
-    "attribute": "#855600",
-    "number": "#ad2a6e",
-    "string": "#17693a",
+    "op": style.VIOLET.ink,
+    "value": style.INFO.ink,
+    "symbol": style.ORANGE.ink,
+    "type": style.TEAL.ink,
+    "attribute": style.WARN.ink,
+    "number": style.PINK.ink,
+    "string": style.GOOD.ink,
     "comment": style.MUTED,
 }
 
@@ -48,15 +50,22 @@ class Token(NamedTuple):
     text: str
 
 
+def fold_constants(line: str) -> str:
+    def shortened(constant: re.Match[str]) -> str:
+        closing_quote = '"' if constant[0].endswith('"') else ""
+        return _cut(constant[0], 24) + closing_quote
+
+    return _LONG_CONSTANT.sub(shortened, line) if len(line) > FOLD_AFTER else line
+
+
 def fold(line: str) -> str:
     """The line with its long constants, and any excess length, cut short."""
+    line = fold_constants(line)
+    return _cut(line, MAX_LINE_LENGTH) if len(line) > MAX_LINE_LENGTH else line
 
-    def cut(text: str, length: int) -> str:
-        return f"{text[:length]} … {len(text) - length:,} more characters"
 
-    if len(line) > FOLD_AFTER:
-        line = _LONG_CONSTANT.sub(lambda match: cut(match[0], 40) + '"' * match[0].endswith('"'), line)
-    return cut(line, MAX_LINE_LENGTH) if len(line) > MAX_LINE_LENGTH else line
+def _cut(text: str, length: int) -> str:
+    return f"{text[:length]} … {len(text) - length:,} more characters"
 
 
 def tokens(line: str) -> list[Token]:
@@ -91,8 +100,11 @@ def inline(text: object) -> str:
 
 def numbered_line(gutter: str, body: str, tone: Tone | None = None) -> str:
     """One line for `style.pre`, which needs no newline after it. `gutter` is plain text."""
-    margin = tag("span", escape(gutter), f"color:{tone.ink if tone else '#8a93a1'};user-select:none")
-    return tag("div", margin + body, f"background-color:{tone.wash};min-width:max-content" if tone else "")
+    return tag("div", _margin(gutter, tone) + body, f"background-color:{tone.wash}" if tone else "")
+
+
+def _margin(gutter: str, tone: Tone | None) -> str:
+    return tag("span", escape(gutter), f"color:{tone.ink if tone else style.MUTED};user-select:none")
 
 
 def listing(
@@ -101,19 +113,36 @@ def listing(
     first: int = 1,
     count: int = MAX_LINES,
     max_height: int | None = 480,
+    numbered: bool = True,
 ) -> str:
-    """At most `count` numbered lines of `text`, from line `first`. A marked line gets an arrow and a wash."""
-    lines, marked = text.rstrip("\n").split("\n"), marked or {}
+    """At most `count` lines of `text`, from line `first`. A marked line gets an arrow and a wash.
+
+    A line that is too long for the page goes on below, indented and with no number of its own.
+    """
+    lines = text.rstrip("\n").split("\n")
+    marked = marked or {}
     first = max(1, min(first, len(lines) - count + 1))
     last = min(first + count - 1, len(lines))
     width = len(str(last))
 
-    def skipped(number: int) -> str:
-        note = style.muted(f"… {number:,} more line{'s' * (number > 1)}")
-        return numbered_line(" " * (width + 3), note) if number else ""
+    def gutter(number: int) -> str:
+        arrow = "▶" if number in marked else " "
+        return f"{number:>{width}} {arrow} " if numbered else ""
 
-    shown = (
-        numbered_line(f"{n:>{width}} {'▶' if n in marked else ' '} ", highlight(lines[n - 1]), marked.get(n))
-        for n in range(first, last + 1)
-    )
+    def skipped(how_many: int) -> str:
+        note = style.muted(f"… {how_many:,} more {'line' if how_many == 1 else 'lines'}")
+        return numbered_line(" " * len(gutter(last)), note) if how_many else ""
+
+    shown = (_wrapping_line(gutter(n), lines[n - 1], marked.get(n)) for n in range(first, last + 1))
     return style.pre(skipped(first - 1) + "".join(shown) + skipped(len(lines) - last), max_height)
+
+
+def _wrapping_line(gutter: str, line: str, tone: Tone | None) -> str:
+    if len(line) < _NEVER_WRAPS:
+        return numbered_line(gutter, highlight(line), tone)
+    indent = len(gutter) + min(len(line) - len(line.lstrip()), 24) + 4
+    hang = f"{indent * _CHARACTER_WIDTH:.1f}em"
+    wrapping = f"white-space:pre-wrap;word-break:normal;word-wrap:break-word;padding-left:{hang};text-indent:-{hang}"
+    if tone:
+        wrapping += f";background-color:{tone.wash}"
+    return tag("div", _margin(gutter, tone) + highlight(line), wrapping)

@@ -1,5 +1,8 @@
 """Graphviz lays a graph out in a process of its own, so that a hard one can be given up."""
 
+import html
+import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,13 +15,15 @@ from mlirlab.diagnostics import MLIRError
 _WITH_PYGRAPHVIZ = (
     "import sys, pygraphviz;"
     "graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode());"
-    "sys.stdout.buffer.write(graph.draw(format='svg', prog='dot'))"
+    "graph.layout(prog='dot');"
+    "sys.stdout.buffer.write(graph.draw(format='svg') + graph.draw(format='json'))"
 )
+_TEXT = re.compile(r'<text (?P<attributes>[^>]*font-size="(?P<size>[\d.]+)"[^>]*)>(?P<words>[^<]*)</text>')
 
 
 def svg_of(source: str) -> str:
     if dot := shutil.which("dot"):
-        command = [dot, "-Tsvg"]
+        command = [dot, "-Tsvg", "-Tjson"]
     elif find_spec("pygraphviz"):
         command = [sys.executable, "-c", _WITH_PYGRAPHVIZ]
     else:
@@ -34,4 +39,34 @@ def svg_of(source: str) -> str:
     text = done.stdout.decode()
     if "</svg>" not in text:
         raise MLIRError(f"Graphviz could not draw this graph: {done.stderr.decode(errors='replace').strip()[-200:]}")
-    return text[text.index("<svg") :]
+    picture, end, measurements = text[text.index("<svg") :].partition("</svg>")
+    return _with_fixed_widths(picture + end, _text_widths(measurements)) + "\n"
+
+
+def _text_widths(measurements: str) -> dict[tuple[str, float], float]:
+    """The room that Graphviz left for each text at each font size, from its JSON."""
+    widths: dict[tuple[str, float], float] = {}
+    graph = json.loads(measurements, strict=False)
+    for labelled in [graph, *graph.get("objects", ()), *graph.get("edges", ())]:
+        size = 0.0
+        for step in labelled.get("_ldraw_", ()):
+            if step["op"] == "F":
+                size = step["size"]
+            elif step["op"] == "T":
+                key = (step["text"].strip(), size)
+                widths[key] = min(step["width"], widths.get(key, step["width"]))
+    return widths
+
+
+def _with_fixed_widths(svg: str, widths: dict[tuple[str, float], float]) -> str:
+    """The browser seldom has the font that Graphviz measured. So tell it how wide each text has to be."""
+
+    def fixed(text: re.Match[str]) -> str:
+        width = widths.get((html.unescape(text["words"]).strip(), float(text["size"])))
+        if not width:
+            return text[0]
+        return (
+            f'<text {text["attributes"]} textLength="{width:g}" lengthAdjust="spacingAndGlyphs">{text["words"]}</text>'
+        )
+
+    return _TEXT.sub(fixed, svg)

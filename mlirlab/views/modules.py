@@ -1,22 +1,56 @@
-"""A Module as highlighted IR."""
+"""A module as highlighted IR, with what its passes remarked."""
 
-from mlirlab.api.module import Module
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mlirlab.analysis.entry_points import functions_of
 from mlirlab.diagnostics import plural
+from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.views import style
 from mlirlab.views.highlight import MAX_LINES, listing
+from mlirlab.views.readable import Readable
 
 _MOST_REMARKS = 20
+_REMARK = re.compile(r"(?P<pass_name>\S+): line (?P<line>\d+): (?P<op_name>\S+): (?P<message>.*)", re.DOTALL)
 
 
-def module_html(module: Module) -> str:
-    text = str(module)
-    facts = f"{plural(len(module._functions), 'function')} · {plural(module.op_counts().total() - 1, 'op')}"
-    body = listing(text)
-    if text.count("\n") > MAX_LINES:
+class _PlacedRemark(NamedTuple):
+    text: str
+    line: int | None = None  # of the listing
+
+
+def module_html(root: ModuleOp, remarks: Sequence[str] = ()) -> str:
+    readable = Readable(root, most_lines=MAX_LINES)
+    op_count = sum(1 for op in root.walk() if op is not root)
+    facts = f"{plural(len(functions_of(root)), 'function')} · {plural(op_count, 'op')}"
+    distinct = list(dict.fromkeys(remarks))
+    placed = [_place(remark, readable) for remark in distinct[:_MOST_REMARKS]]
+    body = listing(readable.text, {remark.line: style.WARN for remark in placed if remark.line})
+    if len(readable.lines) > MAX_LINES:
         body += style.paragraph(style.muted("print() it to see every line"))
-    remarks = list(dict.fromkeys(module.remarks))
-    if remarks:
-        lines = "".join(style.paragraph(style.escape(remark)) for remark in remarks[:_MOST_REMARKS])
-        rest = style.muted("… the rest are in .remarks") if len(remarks) > _MOST_REMARKS else ""
-        body += style.details(plural(len(remarks), "remark"), lines + rest, is_open=len(remarks) <= 3)
+    if placed:
+        entries = "".join(_remark_html(remark, readable) for remark in placed)
+        if len(distinct) > _MOST_REMARKS:
+            entries += style.muted("… the rest are in .remarks")
+        body += style.details(plural(len(distinct), "remark"), entries, is_open=len(distinct) <= 3)
     return style.panel(body, "Module", style.escape(facts))
+
+
+def _place(remark: str, readable: Readable) -> _PlacedRemark:
+    """A remark cites the text that was parsed, but the reader has the listing. Find its op there, if it still is."""
+    parts = _REMARK.fullmatch(remark)
+    if not parts:
+        return _PlacedRemark(remark)
+    text = f"{parts['pass_name']}: {parts['op_name']}: {parts['message']}"
+    ops = [op for op in readable.ops_from(int(parts["line"])) if op.name == parts["op_name"]]
+    if ops and (line := readable.head_of(ops[0]).start) <= MAX_LINES:
+        return _PlacedRemark(text, line)
+    return _PlacedRemark(text)
+
+
+def _remark_html(remark: _PlacedRemark, readable: Readable) -> str:
+    if remark.line is None:
+        return style.callout(style.escape(remark.text), style.WARN)
+    quoted = listing(readable.lines[remark.line - 1].strip(), numbered=False)
+    return style.callout(style.escape(f"line {remark.line}: {remark.text}") + quoted, style.WARN)

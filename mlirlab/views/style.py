@@ -1,7 +1,10 @@
-"""The look that all views share.
+"""The look that all views share. It follows the page's theme without a stylesheet.
 
-An untrusted notebook loses <style>, inline <svg> and CSS variables, so every style is inline and every colour
-literal. A panel sets its own ink and paper, and so reads the same in a light and a dark theme.
+An untrusted notebook loses <style>, inline <svg> and CSS variables, so every style is inline. Text inherits the page's
+colour, every ink is a middle tone that reads on white and on black, and every wash is translucent. So take colours from
+here, and write no other into HTML. A picture is drawn for white paper, and `svg_image` makes it darken with the page.
+GitHub drops the styles too, so words and spaces must carry the meaning without them.
+
 A parameter called `text`, `title` or `alt` is escaped here. Any other string is HTML, and the caller escapes it.
 """
 
@@ -12,29 +15,37 @@ from typing import NamedTuple
 
 
 class Tone(NamedTuple):
-    """A colour strong enough for text, and a pale one to lay behind it."""
+    """A colour strong enough for text, and a faint one to lay behind it."""
 
     ink: str
     wash: str
 
 
-INK, MUTED, RULE, SHADE, PAPER = "#1f2430", "#636c7a", "#d5dae1", "#f1f3f6", "#fcfcfd"
+def translucent(ink: str, opacity: float) -> str:
+    """`ink` is written #rrggbb."""
+    red, green, blue = bytes.fromhex(ink.removeprefix("#"))
+    return f"rgba({red},{green},{blue},{opacity:g})"
+
+
+def _tone(ink: str) -> Tone:
+    return Tone(ink, translucent(ink, 0.14))
+
+
+INK, PAPER = "currentColor", "Canvas"  # the page's own text and background
+MUTED = "#727a87"
+RULE, SHADE = translucent(MUTED, 0.35), translucent(MUTED, 0.1)
 PLAIN = Tone(INK, SHADE)
-INFO = Tone("#1d5bb8", "#e3eefc")
-GOOD = Tone("#17693a", "#dff4e5")
-WARN = Tone("#855600", "#fdf1cf")
-BAD = Tone("#b3261e", "#fde6e4")
-SERIES = (
-    INFO,
-    Tone("#a84b00", "#fde8d4"),
-    GOOD,
-    Tone("#7a3bb5", "#efe4fb"),
-    Tone("#0b6e75", "#d9f3f4"),
-    Tone("#ad2a6e", "#fce3ef"),
-    WARN,
-    Tone("#4a5568", "#e4e8ee"),
-)
+INFO = _tone("#3277dd")
+GOOD = _tone("#1f8a4c")
+WARN = Tone("#a06e00", translucent("#e0a000", 0.18))
+BAD = _tone("#d93f35")
+ORANGE, VIOLET, TEAL, PINK = _tone("#c25a0a"), _tone("#965bd6"), _tone("#12868f"), _tone("#cc4388")
+SERIES = (INFO, ORANGE, GOOD, VIOLET, TEAL, PINK, WARN, _tone(MUTED))
 """For things that only need telling apart, such as fusion groups or workgroups."""
+
+PICTURE_INK, PICTURE_PAPER = "#1f2430", "#ffffff"
+# Inside an image, the media query asks for the colour scheme of the page around it.
+_DARKEN = "<style>@media (prefers-color-scheme:dark){:root{filter:invert(.933) hue-rotate(180deg)}}</style>"
 
 SANS = "system-ui,Helvetica,Arial,sans-serif"
 MONO = "Menlo,Consolas,DejaVu Sans Mono,monospace"
@@ -64,7 +75,9 @@ def tag(name: str, body: str = "", style: str = "") -> str:
 
 
 def colored(text: object, color: str, bold: bool = False) -> str:
-    return tag("span", escape(text), f"color:{color}" + ";font-weight:600" * bold)
+    if bold:
+        return tag("b", escape(text), f"color:{color};font-weight:600")
+    return tag("span", escape(text), f"color:{color}")
 
 
 def muted(text: object) -> str:
@@ -88,8 +101,10 @@ def code(text: object) -> str:
 
 def pre(body: str, max_height: int | None = None) -> str:
     """Fixed-width lines, which scroll rather than wrap."""
-    box = "margin:0;padding:0;border:0;white-space:pre;overflow:auto" + f";max-height:{max_height}px" * bool(max_height)
-    return tag("pre", body, f"{_MONO_STYLE};line-height:18px;color:{INK};background-color:{PAPER};{box}")
+    box = "margin:0;padding:0;border:0;white-space:pre;overflow:auto"
+    if max_height:
+        box += f";max-height:{max_height}px"
+    return tag("pre", body, f"{_MONO_STYLE};line-height:18px;color:inherit;background-color:transparent;{box}")
 
 
 def paragraph(body: str) -> str:
@@ -103,26 +118,23 @@ def heading(text: str) -> str:
 def callout(body: str, tone: Tone = INFO) -> str:
     """A remark that stands out inside a panel."""
     edge = f"border-left:3px solid {tone.ink};margin:6px 0;padding:4px 10px"
-    return tag("div", body, f"color:{INK};background-color:{tone.wash};{edge}")
+    return tag("div", body, f"background-color:{tone.wash};{edge}")
 
 
 def panel(body: str, title: str = "", aside: str = "", tone: Tone = PLAIN) -> str:
     """The frame of every view. `aside` follows the title, in lighter type."""
     bar = ""
     if title or aside:
-        labels = colored(title, tone.ink, bold=True) + tag(
-            "span", aside, f"color:{MUTED};margin-left:{10 * bool(title)}px"
-        )
+        labels = tag("span", aside, f"color:{MUTED}")
+        if title:
+            labels = f"{colored(title, tone.ink, bold=True)} &nbsp; {labels}"
         bar = tag("div", labels, f"padding:5px 12px;background-color:{tone.wash}")
     inside = tag("div", body, "padding:8px 12px;overflow:auto") if body else ""
     font = f"font-family:{SANS};font-size:13px;line-height:19px;text-align:left"
     frame = f"border:1px solid {RULE};border-radius:6px;margin:4px 0;overflow:hidden"
     frame += ";display:grid;grid-template-columns:minmax(0,1fr)"  # or a long line makes a widget wider than the page
     # The classes keep MathJax from typesetting whatever stands between two dollar signs.
-    return (
-        f'<div class="mlirlab mathjax_ignore tex2jax_ignore" '
-        f'style="color:{INK};background-color:{PAPER};{font};{frame}">{bar}{inside}</div>'
-    )
+    return f'<div class="mlirlab mathjax_ignore tex2jax_ignore" style="{font};{frame}">{bar}{inside}</div>'
 
 
 def beside(*parts: str) -> str:
@@ -139,7 +151,8 @@ def columns(*parts: str) -> str:
 
 def details(summary: str, body: str, is_open: bool = False) -> str:
     label = tag("summary", summary, f"cursor:pointer;color:{MUTED}")
-    return f'<details{" open" * is_open} style="margin:4px 0">{label}{body}</details>'
+    opening = "details open" if is_open else "details"
+    return f'<{opening} style="margin:4px 0">{label}{body}</details>'
 
 
 def table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), align: str = "") -> str:
@@ -149,31 +162,33 @@ def table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), align: str 
         sides = ("right" if align[column : column + 1] == "r" else "left" for column in range(len(cells)))
         box = f"padding:3px 14px 3px 0;vertical-align:top;border:0;max-width:none;{style}"
         parts = (tag(name, cell, f"text-align:{side};{box}") for cell, side in zip(cells, sides))
-        return tag("tr", "".join(parts), f"background-color:{PAPER}")  # or Jupyter stripes it in the theme's colours
+        return tag("tr", "".join(parts), "background-color:transparent")  # or Jupyter stripes it
 
     top = row(header, "th", f"color:{MUTED};font-weight:600;border-bottom:1px solid {RULE}") if header else ""
     body = "".join(row(cells, "td", f"border-bottom:1px solid {SHADE}") for cells in rows)
     return tag(
-        "table", top + body, f"color:{INK};font-size:13px;border-collapse:collapse;table-layout:auto;margin:2px 0"
+        "table", top + body, "color:inherit;font-size:13px;border-collapse:collapse;table-layout:auto;margin:2px 0"
     )
 
 
 def image(data: bytes, media_type: str, alt: str, style: str = "max-width:100%") -> str:
     source = f"data:{media_type};base64,{b64encode(data).decode()}"
-    return f'<img src="{source}" alt="{escape(alt)}" style="margin:0;{style}">'
+    return f'<img src="{source}" alt="{escape(alt)}" style="margin:0;background-color:transparent;{style}">'
 
 
 def svg(body: str, width: float, height: float) -> str:
     """A whole SVG document, on paper."""
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}" '
-        f'viewBox="0 0 {width:g} {height:g}" font-family="{SANS}" font-size="11" fill="{INK}">'
-        f'<rect width="100%" height="100%" fill="{PAPER}"/>{body}</svg>'
+        f'viewBox="0 0 {width:g} {height:g}" font-family="{SANS}" font-size="11" color="{PICTURE_INK}" fill="{INK}">'
+        f'<rect width="100%" height="100%" fill="{PICTURE_PAPER}"/>{body}</svg>'
     )
 
 
 def svg_image(document: str, alt: str, style: str = "max-width:100%") -> str:
-    return image(document.encode(), "image/svg+xml", alt, style)
+    """A picture that was drawn for white paper. In a dark theme its lightness is turned over, and its hues are kept."""
+    drawing, end, _ = document.rpartition("</svg>")
+    return image(f"{drawing}{_DARKEN}{end}".encode(errors="replace"), "image/svg+xml", alt, style)
 
 
 def bytes_text(count: float) -> str:

@@ -1,5 +1,7 @@
 """The magics in real JupyterLab."""
 
+import re
+
 import nbformat
 from answers import solution
 from playwright.sync_api import expect
@@ -40,12 +42,12 @@ def test_a_long_run_shows_progress_and_stops_at_an_interrupt(lab):
     notebook.close()
 
 
-def test_a_saved_view_keeps_its_colours_in_an_untrusted_notebook_with_a_dark_theme(lab):
+def test_a_saved_view_follows_a_dark_theme_in_an_untrusted_notebook(lab):
     output = nbformat.v4.new_output("display_data", {"text/html": mlirlab.parse(TOTAL)._repr_html_()})
     notebook = lab.open(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("m", outputs=[output])]))
     notebook.theme("dark")
-    expect(notebook.output(0).locator("pre")).to_have_css("background-color", "rgb(252, 252, 253)")
-    expect(notebook.output(0).locator("pre")).to_have_css("color", "rgb(31, 36, 48)")
+    expect(notebook.output(0).locator("pre")).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+    expect(notebook.output(0).locator("pre")).to_have_css("color", re.compile(r"255, 255, 255"))
     notebook.theme("light")  # the theme is the server's, and other tests share it
     notebook.close()
 

@@ -18,6 +18,7 @@ import mlirlab
 from mlirlab.api.log import model_of
 from mlirlab.runtime.compile import CompiledRegion
 from mlirlab.views.logs.viewer import report_html
+from mlirlab.widgets.live import LiveView
 
 MARKUP = """</pre></script></title><blink a='b'>" onblink="c' onblink='d &lt; \\N $(touch e)\\"""
 
@@ -81,7 +82,9 @@ def html_of_widgets():
     from ipywidgets.widgets.widget import _instances
 
     for widget in _instances.values():
-        if type(widget).__name__ in ("HTML", "PassViewer", "GraphViewer"):
+        if isinstance(widget, LiveView):
+            yield from (widget.html, widget.saved_html)
+        elif type(widget).__name__ in ("HTML", "PassViewer"):
             state = widget.get_state()
             yield from (state[key] for key in ("value", "page", "svg") if isinstance(state.get(key), str))
             yield from (state[key].get("html", "") for key in ("chart", "check") if key in state)

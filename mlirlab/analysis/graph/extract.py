@@ -189,6 +189,7 @@ class _Extraction:
         else:
             node = Node(labels.node_kind(op), *labels.node_text(op, scope.name), cluster=cluster)
         self._op_of[node] = op
+        node.ops = (op,)
         for position, operand in enumerate(op.operands):
             self._use(scope, operand, node, _role(op, position))
         for captured in (value for region in op.regions for value in region.captured()):
@@ -207,7 +208,7 @@ class _Extraction:
         head = None
         if operands or arguments:
             title = ", ".join(map(scope.name, arguments[:4])) or op.name
-            head = self._add(Node("port", title, cluster=cluster), scope, arguments)
+            head = self._add(Node("port", title, cluster=cluster, ops=(op,)), scope, arguments)
             for value in operands:
                 self._use(scope, value, head)
         is_loop = op.name.endswith(("for", "while", "forall", "parallel"))
@@ -235,7 +236,7 @@ class _Extraction:
         values = [*last.operands, *inserted]  # an scf.forall yields by inserting
         if not values:
             return None
-        node = self._add(Node("port", last.name.rpartition(".")[2], cluster=cluster), scope)
+        node = self._add(Node("port", last.name.rpartition(".")[2], cluster=cluster, ops=(last,)), scope)
         node.names = tuple(map(scope.name, block.parent.results))
         for value in values:
             self._use(scope, value, node)
@@ -260,7 +261,7 @@ class _Extraction:
             places = (op.bound.index(result) if result in op.bound else tie for result, tie in zip(op.results, op.ties))
             written = [self._stores.pop(kernel.args[place], []) for place in places]
         if len(self.graph.nodes) == drawn:  # it only loads and stores
-            mover = self._add(Node("data", "copy", cluster=cluster), scope)
+            mover = self._add(Node("data", "copy", cluster=cluster, ops=(op,)), scope)
             for value, mode in op.accesses():
                 if mode != "write":
                     self._use(scope, value, mover)

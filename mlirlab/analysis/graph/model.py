@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from mlirlab.ir import Op
 
 _LISTED_WHEN_COLLAPSED = 4
 
@@ -29,6 +31,7 @@ class Node:
     lines: list[str] = field(default_factory=list)
     cluster: Cluster | None = None
     names: tuple[str, ...] = ()  # of the values that it defines
+    ops: tuple[Op, ...] = ()  # that it stands for
 
     @property
     def clusters(self) -> list[Cluster]:
@@ -87,4 +90,5 @@ def _summary(cluster: Cluster, nodes: list[Node]) -> Node:
     if len(lines) > _LISTED_WHEN_COLLAPSED:
         lines[_LISTED_WHEN_COLLAPSED - 1 :] = [f"and {len(lines) - _LISTED_WHEN_COLLAPSED + 1} more kinds"]
     names = tuple(name for node in nodes for name in node.names)
-    return replace(nodes[0], kind=cluster.kind, title=cluster.title, lines=lines, cluster=cluster.parent, names=names)
+    ops = tuple(op for node in nodes for op in node.ops)
+    return Node(cluster.kind, cluster.title, lines, cluster.parent, names, ops)

@@ -14,7 +14,7 @@ from mlirlab.logs.verdict import SAME
 from mlirlab.rewrite import Journal
 from mlirlab.views import style
 from mlirlab.views.diagnostics import diagnostic_html
-from mlirlab.views.graph import Graph
+from mlirlab.views.graph import Drawing
 from mlirlab.views.highlight import MAX_LINES, listing
 from mlirlab.views.logs.chart import bands, chart
 from mlirlab.views.logs.checks import TONES, mark_badge
@@ -191,6 +191,6 @@ def _graphs(log: Log, index: int, against: int | None, diff: Diff, function: str
 
 def _graph(snapshot: Snapshot, name: str | None) -> str:
     try:
-        return Graph(find_function(snapshot.require_ir(), name or None), None, None)._repr_html_()
+        return Drawing(find_function(snapshot.require_ir(), name or None), None, None).html()
     except MLIRError as error:
         return diagnostic_html(error)
