@@ -109,6 +109,23 @@ class Tiling:
         """Those that get a loop of their own, from the outermost."""
         return [loop for loop in self.order if self.counts[loop] > 1]
 
+    @cached_property
+    def levels(self) -> list[tuple[int, int]]:
+        """The tiled nest from the outside in, as a loop and its step: first over tiles, then inside one."""
+        over_tiles = [(loop, self.sizes[loop]) for loop in self.tiled_loops]
+        return over_tiles + [(loop, 1) for loop, size in enumerate(self.sizes) if size > 1]
+
+    def time(self, points: Sequence[np.ndarray]) -> np.ndarray:
+        """Numbers that rise in the order in which points run. `points` has an array for each loop."""
+        time = np.array(0)
+        for loop, point in enumerate(points):
+            inner_loops = self.order[self.order.index(loop) + 1 :]
+            tile_duration = math.prod(self.counts[inner] for inner in inner_loops) * math.prod(self.sizes)
+            point_duration = math.prod(self.sizes[loop + 1 :])
+            tile = point // self.sizes[loop]
+            time = time + tile * tile_duration + (point - tile * self.sizes[loop]) * point_duration
+        return time
+
     def coordinates(self, step: int) -> list[int]:
         """Which tile along each loop the `step`th tile is."""
         found = [0] * len(self.order)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlirlab.analysis import cache
 from mlirlab.analysis.graph.formula import formula
 from mlirlab.analysis.tiling import ASSUMED_EXTENT, Nest, Tiling
 from mlirlab.diagnostics import MLIRError, MLIRWarning
@@ -115,6 +116,9 @@ class TilingExplorer:
         """Unless told, about four tiles along each loop."""
         quarters = [1 << max((extent // 4).bit_length() - 1, 1) if extent > 3 else 0 for extent in subject.nest.extents]
         return Tiling.of(subject.nest, quarters if self._sizes is None else self._sizes)
+
+    def misses(self, cache_bytes: int) -> int:
+        return cache.misses(self._initial(self._first), cache_bytes).total
 
     def __repr__(self) -> str:
         tiling = self._initial(self._first)

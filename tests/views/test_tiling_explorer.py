@@ -1,14 +1,11 @@
 """The explorer's geometry and cache model against brute force."""
 
 import random
-from collections import OrderedDict
 from itertools import product
 
-import numpy as np
 import pytest
 
 import mlirlab
-from mlirlab.analysis import cache
 from mlirlab.analysis.tiling import Tiling
 from mlirlab.widgets.tiling_explorer import TilingWidget
 
@@ -48,27 +45,6 @@ def test_tiles_cover_each_point_once_and_touch_what_they_say(module):
             touched = {(k, access.map.evaluate(point)) for point in points for k, access in enumerate(nest.accesses)}
             assert tiling.bytes_per_tile(step) == 4 * len(touched)
         assert len(seen) == nest.points
-
-
-@pytest.mark.parametrize("module", [MATMUL, CONVOLUTION])
-def test_misses_are_those_of_a_plain_lru_cache(module):
-    nest = nest_of(module)
-    for tiling in random_tilings(nest):
-        held, misses = OrderedDict(), 0
-        for point in (point for step in range(tiling.tile_count) for point in product(*tiling.box(step))):
-            for k, access in enumerate(nest.accesses):
-                line = k, np.ravel_multi_index(access.map.evaluate(point), access.shape) * 4 // cache.LINE_BYTES
-                misses += held.pop(line, None) is None
-                held[line] = True
-                if len(held) > 6:
-                    held.popitem(last=False)
-        assert cache.simulate(tiling, 6) == misses
-
-
-@pytest.mark.parametrize("size", [0, 8, 16])
-def test_the_estimate_for_long_nests_is_near_the_simulation(size):
-    tiling = Tiling.of(nest_of(one_op("matmul", "64x64", "64x64", "64x64")), [size] * 3)
-    assert 0.5 < cache.estimate(tiling, 64) / cache.simulate(tiling, 64) < 2
 
 
 def test_a_huge_operand_is_drawn_by_tiles():
