@@ -104,7 +104,7 @@ def test_mutants_include_siblings_swaps_and_signedness():
         ("index.maxs", np.minimum),
         ("arith.subf", lambda lhs, rhs: rhs - lhs),
         ("arith.shrui", np.right_shift),
-        ("arith.divsi", np.floor_divide),
+        ("arith.maxui", np.maximum),
         ("arith.negf", lambda operand: 0 - operand),
         ("math.expm1", np.exp),
         ("complex.conj", np.negative),

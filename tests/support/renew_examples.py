@@ -5,6 +5,7 @@
 
 It never stores a value of ours. It lists the examples on which we differ from a compiler, and those that no
 compiler runs. For each of the latter, work the values out from the op's specification and write the entry yourself.
+Do so too where a compiler's value is chance, such as an address or unwritten memory: "?" stands for any element.
 """
 
 import sys
