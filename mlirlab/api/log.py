@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from os import PathLike
+from os.path import isdir
+from pathlib import Path
 from typing import overload
 
 from mlirlab.api.check import Check, Diff
@@ -12,7 +14,7 @@ from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.files import read_text
 from mlirlab.logs import snapshot as model
 from mlirlab.logs.check import Request, check_log
-from mlirlab.logs.log import Log, read_log, trace
+from mlirlab.logs.log import Log, read_log, read_log_folder, trace
 
 _MODULES_KEPT = 4  # a Module remembers its compiled functions, but all of a long log's would fill the memory
 
@@ -23,7 +25,9 @@ def parse_log(text: str, filename: str | None = None) -> "PassLog":
 
 
 def load_log(path: str | PathLike[str]) -> "PassLog":
-    """Read a pass log from a file, which may be gzipped."""
+    """Read a pass log from a file, which may be gzipped, or from the folder of --mlir-print-ir-tree-dir."""
+    if isdir(path):
+        return PassLog(read_log_folder(Path(path)))
     return parse_log(read_text(path), str(path))
 
 

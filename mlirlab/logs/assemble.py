@@ -4,7 +4,6 @@ import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from copy import copy
-from typing import Any
 
 from mlirlab.diagnostics import Location, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
@@ -24,7 +23,7 @@ class Assembler:
     def __init__(self, dumps: Iterable[Dump]) -> None:
         self._dumps = list(dumps)
         self._budget = max(_CACHED_TEXT, 4 * max(len(dump.raw) for dump in self._dumps))
-        self._cache: OrderedDict[object, tuple[Any, int]] = OrderedDict()
+        self._cache: OrderedDict[object, tuple[ModuleOp | MLIRError, int]] = OrderedDict()
         self._cached_text = 0
 
     def module(self, root: Unit) -> ModuleOp:
@@ -32,8 +31,9 @@ class Assembler:
         size = root.end - root.start or sum(child.end - child.start for child in root.children)
         return self._remembered(root, size, lambda: self._module(root))
 
-    def _remembered(self, key: object, size: int, make: Callable[[], Any]) -> Any:
+    def _remembered(self, key: object, size: int, make: Callable[[], ModuleOp]) -> ModuleOp:
         if key not in self._cache:
+            made: ModuleOp | MLIRError
             try:
                 made = make()
             except MLIRError as error:
@@ -50,7 +50,7 @@ class Assembler:
 
     def _module(self, root: Unit) -> ModuleOp:
         resources = next((child for child in root.children if child.role == "resources"), None)
-        op: Any = self._op(root, resources) if root.original else self._parsed(root.dump, resources)
+        op = self._op(root, resources) if root.original else self._parsed(root.dump, resources)
         if not isinstance(op, ModuleOp):
             block = Block()
             block.insert(op)

@@ -104,6 +104,7 @@ class _Checker:
             self._reference = None
             if not self._request.entry and (candidates := entry_candidates(root)):
                 self._entry = candidates[0].sym_name
+        self._follow_rename(snapshot, root)
         runner = self._runner(root)
         if self._reference is None:
             self._start(snapshot, runner)
@@ -119,6 +120,15 @@ class _Checker:
             self._start(snapshot, runner)
             return _Finding(Mark(SAME), doubt=doubt)
         return self._judge(snapshot, runner, difference)
+
+    def _follow_rename(self, snapshot: Snapshot, root: ModuleOp) -> None:
+        if self._reference is None or self._entry in functions_of(root):
+            return
+        first_name = self._reference.runner.function.sym_name
+        if first_name in functions_of(root):  # the renamed one was in a module compiled on the side
+            self._entry = first_name
+        else:
+            self._entry = snapshot.diff().renames.get(self._entry, self._entry)
 
     def _runner(self, root: ModuleOp) -> Runner:
         try:

@@ -1,7 +1,7 @@
 """What changed between two versions of a program, function by function."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -64,7 +64,8 @@ class Diff:
         """In unified form, with two lines of context."""
         lines = [f"{self.title}: +{self.added} -{self.removed}"]
         for section in self.sections:
-            lines.append(f"@@ {section.label}" + f" ({section.status})" * (section.status != "changed"))
+            status = "" if section.status == "changed" else f" ({section.status})"
+            lines.append(f"@@ {section.label}{status}")
             for is_folded, rows in stretches(section.rows, context=2):
                 lines += ["  ..."] if is_folded else _unified(rows)
         return "\n".join(lines)
@@ -97,8 +98,23 @@ class Diff:
         while is_cut and rows and rows[-1].new is None:
             rows.pop()
         is_first_sight = self._old is None or self._old.is_stand_in
-        status = "removed" if new is None else "changed" if before else "first seen" if is_first_sight else "added"
+        if new is None:
+            status = "removed"
+        elif before:
+            status = "changed"
+        else:
+            status = "first seen" if is_first_sight else "added"
         return Section(part.label, part.unit, status, rows)
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """The new names of the functions in which nothing but names changed, by their old ones."""
+        units = ((old.unit, new.unit) for old, new in self._pairs if old and new)
+        return {
+            old.name: new.name
+            for old, new in units
+            if old.name and new.name and old.name != new.name and old.nameless_text == new.nameless_text
+        }
 
     @cached_property
     def op_changes(self) -> dict[str, tuple[int, int]]:
@@ -114,7 +130,7 @@ class Diff:
 
 
 def parts(unit: Unit, parents: tuple[str, ...] = (), path: Path = ()) -> Iterator[tuple[Path, Part]]:
-    label = " ".join((*parents[:1], unit.label) if parents[:1] != (unit.label,) else (unit.label,))
+    label = f"{parents[0]} {unit.label}" if parents and parents[0] != unit.label else unit.label
     if unit.inside is None:
         yield path, Part(unit, label, (Piece(unit.dump, unit.start, unit.end),))
         return
@@ -122,10 +138,9 @@ def parts(unit: Unit, parents: tuple[str, ...] = (), path: Path = ()) -> Iterato
     members = [Piece(child.dump, child.start, child.end) for child in short]
     head, tail = Piece(unit.dump, unit.start, unit.inside[0]), Piece(unit.dump, unit.inside[1], unit.end)
     yield path, Part(unit, label, (head, *members, tail))
-    seen, inner = (
-        Counter[object](),
-        (*parents, unit.label) if unit.name and (path or unit.role != "module") else parents,
-    )
+    seen = Counter[object]()
+    is_root_module = not path and unit.role == "module"
+    inner = (*parents, unit.label) if unit.name and not is_root_module else parents
     for child in unit.children:
         if child.role == "func" or not child.is_one_line:
             seen[child.role, child.name] += 1
@@ -133,16 +148,20 @@ def parts(unit: Unit, parents: tuple[str, ...] = (), path: Path = ()) -> Iterato
 
 
 def _paired(old: dict[Path, Part], new: dict[Path, Part]) -> list[tuple[Part | None, Part | None]]:
-    """By place; else by name, for what has moved; else by text; else by kind, for what was renamed."""
+    """By place; else by name, for what has moved; else, for what was renamed, by text, by its ops or by its kind."""
     partners: dict[Path, Path] = {}
-    keys = [
+    keys: list[Callable[[Path, Part], object]] = [
         lambda path, part: path if part.unit.name or part.unit.inside or not path else (path[:-1], part.text),
         lambda path, part: path,
         lambda path, part: (part.unit.role, part.unit.name),
+        lambda path, part: part.unit.nameless_text,
+        lambda path, part: (part.unit.role, path[:-1], *op_counts(part.text)),
         lambda path, part: (part.unit.role, path[:-1]),
     ]
     unpaired = dict(old)
     for key in keys:
+        if not unpaired or len(partners) == len(new):
+            break
         waiting: dict[object, list[Path]] = {}
         for path in reversed(unpaired):
             waiting.setdefault(key(path, old[path]), []).append(path)
@@ -177,21 +196,26 @@ def stretches(rows: list[Row], context: int) -> Iterator[tuple[bool, list[Row]]]
     """Runs of rows, each with whether it is far enough from any change to be folded away."""
     start = shown_from = 0
     for end in [*(k for k, row in enumerate(rows) if row.changed), len(rows)]:
-        first, last = start + context * (start > 0), end - context * (end < len(rows))
+        first = start + context if start > 0 else start
+        last = end - context if end < len(rows) else end
         if last - first > 1:
-            yield from [(False, rows[shown_from:first])] * (first > shown_from)
+            if first > shown_from:
+                yield False, rows[shown_from:first]
             yield True, rows[first:last]
             shown_from = last
         start = end + 1
-    yield from [(False, rows[shown_from:])] * (shown_from < len(rows))
+    if shown_from < len(rows):
+        yield False, rows[shown_from:]
 
 
 def _unified(rows: list[Row]) -> Iterator[str]:
     added: list[str] = []
     for row in rows:
         if row.changed:
-            yield from [f"- {'  ' * row.old.depth}{row.old.text}"] if row.old else []
-            added += [f"+ {'  ' * row.new.depth}{row.new.text}"] if row.new else []
+            if row.old:
+                yield f"- {'  ' * row.old.depth}{row.old.text}"
+            if row.new:
+                added.append(f"+ {'  ' * row.new.depth}{row.new.text}")
         elif row.new:
             yield from [*added, f"  {'  ' * row.new.depth}{row.new.text}"]
             added = []

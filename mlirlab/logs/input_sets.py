@@ -68,6 +68,7 @@ class _Search:
             if answer:
                 found.append(InputSet(answer, is_wide=True))
                 found += self._more(recipe, draws - 1, is_wide=True)
+                found += self._corners(recipe) if cost < _CHEAP else []
         if cost < _COSTLY:
             found += self._more(self._recipe, draws - 1, is_wide=False)
             found += self._large_floats()
@@ -132,6 +133,15 @@ class _Search:
     def _more(self, recipe: Recipe, count: int, is_wide: bool) -> list[InputSet]:
         answers = (self._try(recipe) for _ in range(count))
         return [InputSet(answer, is_wide) for answer in answers if answer]
+
+    def _corners(self, recipe: Recipe) -> list[InputSet]:
+        """A few draws of a single number are likely to miss the ends of its range."""
+        widest = [position for position, kind in recipe.integers.items() if kind is Integers.EXTREME]
+        found = []
+        for end in (Integers.LOWEST, Integers.HIGHEST) if widest else ():
+            corner = replace(recipe, integers={**recipe.integers, **dict.fromkeys(widest, end)})
+            found += self._more(corner, 1, is_wide=True)
+        return found
 
     def _vary_floats(self) -> None:
         """An answer of zeros or NaNs hides faults. The function may want positive numbers, or a mask with zeros."""

@@ -89,7 +89,10 @@ def without_noise(text: str) -> str:
 def _closing(text: str, start: int) -> int:
     depth = 0
     for found in _PARENTHESIS.finditer(text, start):
-        depth += (found[0] == "(") - (found[0] == ")")
+        if found[0] == "(":
+            depth += 1
+        elif found[0] == ")":
+            depth -= 1
         if depth == 0:
             return found.end()
     return len(text)
@@ -121,7 +124,9 @@ class _Reader:
     def read(self, line: Line, code: str, aliases: Mapping[str, str]) -> None:
         closed = self._scopes.pop() if code[0] == "}" and len(self._scopes) > 1 else None
         outer = inner = self._scopes[-1]
-        line.depth = max(len(self._scopes) - 1 - (code[0] == "^"), 0)
+        line.depth = len(self._scopes) - 1
+        if code[0] == "^" and line.depth:  # a label stands out to the left of its block
+            line.depth -= 1
         if code[-1] == "{":
             arguments = closed.arguments if closed else {}
             inner = _Scope(closed.opener if closed else line, dict(arguments), arguments)

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, overload
 from weakref import WeakSet
 
 from mlirlab.analysis.entry_points import entry_candidates, find_function
 from mlirlab.caps import limits
-from mlirlab.diagnostics import Location, MLIRError, Source
+from mlirlab.diagnostics import Location, MLIRError, MLIRWarning, Source
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
+from mlirlab.logs.cleanup import cleaned
 from mlirlab.logs.diff import Diff, parts
-from mlirlab.logs.headers import INPUT, Entry, Header, split
+from mlirlab.logs.headers import INPUT, Entry, Header, split, stray_header
 from mlirlab.logs.lines import Piece, op_counts
 from mlirlab.logs.outline import Dump, Unit
+from mlirlab.logs.pretty_locations import has_pretty_locations, without_pretty_locations
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.splice import Placement, Splicer
+from mlirlab.logs.tree import dump_files
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.rewrite import Journal
 from mlirlab.syntax import to_text
-from mlirlab.syntax.paste import normalize_newlines
 
 if TYPE_CHECKING:
     from mlirlab.logs.verdict import Check
@@ -32,12 +36,33 @@ if TYPE_CHECKING:
 def read_log(text: str, filename: str | None = None) -> Log:
     if len(text) > limits.text_bytes:
         raise limits.exceeded("text_bytes", f"the log has {len(text):,} characters")
-    preamble, entries = split(normalize_newlines(text))
+    preamble, entries = _read_entries(text, filename)
+    return Log(entries, filename, preamble.strip())
+
+
+def read_log_folder(folder: Path) -> Log:
+    entries = []
+    for path, text in dump_files(folder):
+        entries += _read_entries(text, str(path))[1]
+    return Log(entries, str(folder))
+
+
+def _read_entries(text: str, filename: str | None) -> tuple[str, list[Entry]]:
+    text = cleaned(text)
+    is_pretty = has_pretty_locations(text)
+    preamble, entries = split(without_pretty_locations(text) if is_pretty else text)
     if not entries:
         hint = "run the compiler with --mlir-print-ir-after-all and save its standard error, as in 2> passes.log"
         message = "found no line such as '// -----// IR Dump After ... //----- //'"
         raise MLIRError(message, Location(Source(preamble, filename), 0), hint=hint)
-    return Log(entries, filename, preamble.strip())
+    for entry in [Entry(INPUT, preamble), *entries]:
+        if (offset := stray_header(entry.text)) is not None:
+            message = "this looks like a damaged header, so the dump under it is no snapshot"
+            warnings.warn(
+                MLIRWarning(message, Location(Source(entry.text, filename, entry.line), offset)), stacklevel=4
+            )
+            break
+    return preamble, [entry._replace(filename=filename, had_pretty_locations=is_pretty) for entry in entries]
 
 
 def trace(root: ModuleOp, pipeline: str) -> Log:
@@ -69,6 +94,7 @@ class Log(Sequence[Snapshot]):
         self.latest_check: Check | None = None
         self.listeners: WeakSet[CheckListener] = WeakSet()
         self.text_before_dumps = preamble
+        self.had_pretty_locations = False
         self._snapshots: list[Snapshot] = []
         self._splicer = Splicer()
         self._placements: list[Placement] = []
@@ -77,6 +103,7 @@ class Log(Sequence[Snapshot]):
         for index, entry in enumerate(entries):
             dump = dumps.setdefault(entry.text, Dump(entry.text, entry.line, entry.filename or filename))
             self._snapshots.append(Snapshot(self, index, entry.header, dump))
+            self.had_pretty_locations |= entry.had_pretty_locations
 
     def __len__(self) -> int:
         return len(self._snapshots)
@@ -152,7 +179,7 @@ class Log(Sequence[Snapshot]):
 
     def placement(self, index: int) -> Placement:
         for snapshot in self._snapshots[len(self._placements) : index + 1]:
-            self._placements.append(self._splicer.place(snapshot.dump))
+            self._placements.append(self._splicer.place(snapshot.dump, snapshot.pass_name))
         return self._placements[index]
 
     @cached_property

@@ -20,6 +20,7 @@ _BRACE = re.compile(r"(\{)[^\S\n]*(?://.*)?$|\n[^\S\n]*\}", re.MULTILINE)
 _OP = re.compile(r'[^\S\n]*(?:%[^=\n]*= )?"?(module|func|[a-z_]\w*(?:\.\w+)+)(?:"\(|[^\S\n]|\()')
 _NAME = re.compile(r'(?:\w+ )*@("[^"\n]*"|[\w$.-]+)')
 _GENERIC_NAME = re.compile(r'\bsym_name = "([^"\n]*)"')
+_RENAMEABLE = re.compile(r'[%^@](?:"[^"\n]*"|[\w$.-]+)|sym_name = "[^"\n]*"| loc\(.*')
 _ALIAS = re.compile(r"\s*([#!][\w$.-]+) = (?:type )?(.*)")
 _DIAGNOSTIC = re.compile(
     r"^(?:\S+: (?:error|warning|remark|note): |PLEASE submit|Please report|Stack dump|LLVM ERROR|Traceback|"
@@ -57,6 +58,11 @@ class Unit:
     def is_stand_in(self) -> bool:
         """Whether it only gathers functions that were dumped before any module was."""
         return self.start == self.end
+
+    @property
+    def nameless_text(self) -> str:
+        """What stays the same when it, its values or the functions that it calls are renamed."""
+        return "".join(_RENAMEABLE.sub("", self.text).split())
 
     def walk(self) -> Iterator[Unit]:
         yield self
@@ -107,7 +113,8 @@ class Dump:
                 found.aliases[alias[1]] = alias[2]
             elif line.startswith("{-#") and found.op:
                 close = raw.find("#-}", start)
-                found.truncated, end = close < 0, len(raw) if close < 0 else self._line_end(close)
+                found.truncated = close < 0
+                end = len(raw) if found.truncated else self._line_end(close)
                 found.resources = Unit(self, "resources", None, start, end)
                 found.op = replace(found.op, children=(*found.op.children, found.resources))
             elif found.op is None and _OP.match(raw, start):
@@ -121,7 +128,9 @@ class Dump:
             else:
                 start = end
                 continue
-            found.start, found.end, start = found.start if found.end else start, end, end
+            if not found.end:
+                found.start = start
+            found.end = start = end
         return found
 
     def _line_end(self, offset: int) -> int:
@@ -148,7 +157,8 @@ class Dump:
         if "{" not in self.raw[start:end]:
             return end, True
         for brace in _BRACE.finditer(self.raw, start, limit):
-            if depth == 0 and brace.end() >= end + (end == limit):
+            is_on_later_line = brace.end() > end if end == limit else brace.end() >= end
+            if depth == 0 and is_on_later_line:
                 break
             depth += 1 if brace[1] else -1
             end = min(self._line_end(brace.end()), limit)

@@ -19,6 +19,8 @@ _MODEST = 100
 
 class Integers(Enum):
     EXTREME = auto()  # the whole range, and often 0, -1 or one of its ends
+    LOWEST = auto()
+    HIGHEST = auto()
     WHOLE = auto()  # the whole range less 0, for a divisor
     MODEST = auto()  # -100 to 100 less 0, where a large number would be a long loop
     SHIFTS = auto()  # from 1 to below the width
@@ -82,7 +84,12 @@ def _draw_integers(kind: Integers, element: ScalarType, shape: tuple[int, ...], 
     # An index has no fixed width, so a program may not count on more than 32 bits.
     width = 32 if isinstance(element, IndexType) else min(element.width, 64)
     lowest, highest = (0, 2**width - 1) if is_unsigned(element) else (-(2 ** (width - 1)), 2 ** (width - 1) - 1)
-    ranges = _FIXED_RANGES | {Integers.MODEST: (-_MODEST, _MODEST), Integers.SHIFTS: (1, width - 1)}
+    ranges = _FIXED_RANGES | {
+        Integers.LOWEST: (lowest, lowest),
+        Integers.HIGHEST: (highest, highest),
+        Integers.MODEST: (-_MODEST, _MODEST),
+        Integers.SHIFTS: (1, width - 1),
+    }
     low, high = (min(max(end, lowest), highest) for end in ranges.get(kind, (lowest, highest)))
     dtype = np.uint64 if is_unsigned(element) else np.int64
     numbers = np.asarray(rng.integers(low, high, shape, dtype, endpoint=True))

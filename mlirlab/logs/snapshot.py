@@ -82,7 +82,12 @@ class Snapshot:
         root = self.placement.root
         if self.truncated or root is None:
             raise MLIRError("the dump is cut off", Location(self.dump.source, max(self.dump.contents.end - 1, 0)))
-        return self.log.assembler.module(root)
+        try:
+            return self.log.assembler.module(root)
+        except MLIRError as error:
+            if self.log.had_pretty_locations:
+                error.hint = "a location may be in the way: print the log without --mlir-pretty-debuginfo"
+            raise
 
     @property
     def error(self) -> MLIRError | None:
@@ -141,6 +146,8 @@ class Snapshot:
             if not changed:
                 break
             earlier = self.log[index]
+            if earlier.header.internal:  # the pass that printed it is still at work
+                continue
             unit = earlier.placement.new
             covered = {(inner.role, inner.name) for inner in unit.walk()} if unit else set()
             if earlier.header.anchor:

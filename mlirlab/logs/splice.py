@@ -31,24 +31,32 @@ class Splicer:
     def __init__(self) -> None:
         self._roots: list[Unit] = []  # the latest first
         self._visits: dict[Unit, int] = {}  # how many dumps of its own a unit has had since its container's last
+        self._passes: set[str] = set()
 
-    def place(self, dump: Dump) -> Placement:
+    def place(self, dump: Dump, pass_name: str) -> Placement:
         contents, current = dump.contents, self._roots[0] if self._roots else None
         if contents.op is None:
             return Placement(current, None, None)
         new = contents.op
         path = self._find(new)
+        # A function that is merely seen for the first time comes with a pass that the others have been through.
+        if not path and current and pass_name not in self._passes:
+            path = _find_renamed(current, new)
+        self._passes.add(pass_name)
         old: Unit | None
-        former: Unit | None
+        former: Unit | None  # the root that the new one replaces
         if path:
             new = replace(new) if new in path[0].walk() and new is not path[-1] else new  # twins stay distinct
-            old, root, former = path[-1], _with_replaced(path, new), path[0]
+            old, former = path[-1], path[0]
+            root = _with_replaced(path, new)
             self._visits[new] = self._visits.pop(old, 0) + 1
         elif new.role == "module":
-            old, root, former = current, new, None
+            old, former = current, None
+            root = new
         else:
             holder = current or Unit(Dump(""), "module", None, 0, 0, inside=(0, 0))
-            old, root, former = None, _with_children(holder, (*holder.children, new)), current
+            old, former = None, current
+            root = _with_children(holder, (*holder.children, new))
         if not contents.truncated:
             self._roots = [root, *(other for other in self._roots if other is not former)][:_MAX_ROOTS]
         return Placement(root, old, new, tuple(unit.label for unit in path[1:-1] if unit.name))
@@ -63,6 +71,20 @@ class Splicer:
                 # Of equals, the pass manager comes next to the first that has had the fewest passes.
                 return max(paths, key=lambda path: (_likeness(path[-1], traits), -self._visits.get(path[-1], 0)))
         return ()
+
+
+def _find_renamed(root: Unit, new: Unit) -> Path:
+    """The function that `new` is under another name, if nothing still refers to it by the old one."""
+    if new.role != "func":
+        return ()
+    text = new.nameless_text
+    for path in _paths((root,)):
+        old = path[-1]
+        if old.role == "func" and old.nameless_text == text:
+            others = (unit for unit in root.walk() if unit.inside is None and unit is not old)
+            if not any(old.label in _SYMBOL.findall(unit.text) for unit in others):
+                return path
+    return ()
 
 
 def _paths(path: Path) -> Iterator[Path]:

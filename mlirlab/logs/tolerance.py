@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 
@@ -16,8 +16,8 @@ class Mismatch:
 
     output: str
     index: tuple[int, ...] | None
-    expected: Any
-    found: Any
+    expected: object
+    found: object
     wrong: int = 0
     size: int = 0
 

@@ -91,8 +91,10 @@ def _run(command: list[str], text: str, keep: str) -> tuple[int, str]:
             status = subprocess.run(
                 command, input=text.encode(errors="replace"), stdout=stdout, stderr=stderr
             ).returncode
-        except (OSError, ValueError) as error:
-            raise MLIRError(f"cannot run {command[0]}: {getattr(error, 'strerror', None) or error}") from None
+        except OSError as error:
+            raise MLIRError(f"cannot run {command[0]}: {error.strerror or error}") from None
+        except ValueError as error:
+            raise MLIRError(f"cannot run {command[0]}: {error}") from None
         if os.fstat(file.fileno()).st_size > limits.text_bytes:
             raise limits.exceeded("text_bytes", f"the output of {command[0]} is too large")
         file.seek(0)

@@ -171,6 +171,7 @@ def test_a_trace_has_the_input_and_a_snapshot_for_each_pass():
     assert log[1].module.run("f", 1.0, 2.0) == 3
 
 
+@pytest.mark.filterwarnings("ignore::mlirlab.MLIRWarning")
 def test_damaged_logs_work_or_raise_an_mlir_error(monkeypatch):
     monkeypatch.setenv("MLIRLAB_STATIC", "1")
     rng = random.Random(0)

@@ -1,11 +1,8 @@
-from typing import Any
-
 from mlirlab.magics.cell import Cell, option
+from mlirlab.magics.options.passes import final_module
 
 
 @option("--graph", metavar="FUNCTION", nargs="?", const="")
-def graph(cell: Cell, name: str) -> Any:
+def graph(cell: Cell, name: str) -> object:
     """Draw the dataflow graph, with fusion groups and dispatch regions; with --passes, of their result."""
-    pipeline = getattr(cell.options, "passes", None)
-    module = cell.module.apply(pipeline) if pipeline and not getattr(cell.options, "tool", None) else cell.module
-    return module.graph(name or None)
+    return final_module(cell).graph(name or None)

@@ -1,0 +1,44 @@
+"""Takes off what a terminal, a CI system or a web page put on a log. Every line keeps its number."""
+
+import re
+
+from mlirlab.logs.headers import header_prefixes
+from mlirlab.syntax.paste import normalize_newlines
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_OTHER_SPACES = "\u00a0\u2007\u202f"
+_MOST_PREFIXES = 16
+
+
+def cleaned(text: str) -> str:
+    text = normalize_newlines(text)
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
+    if not text.isascii():
+        for space in _OTHER_SPACES:
+            text = text.replace(space, " ")
+    return _without_prefixes(text)
+
+
+def _without_prefixes(text: str) -> str:
+    """What stands before a header is a prefix if the line under the header starts with its like."""
+    patterns: set[str] = set()
+    for prefix, next_line in header_prefixes(text):
+        pattern = _likes_of(prefix)
+        if pattern not in patterns and re.compile(pattern).match(text, next_line):
+            patterns.add(pattern)
+            if len(patterns) == _MOST_PREFIXES:
+                break
+    if not patterns:
+        return text
+    longest_first = sorted(patterns, key=lambda pattern: (-len(pattern), pattern))
+    return re.sub(f"(?m)^(?:{'|'.join(longest_first)})", "", text)
+
+
+def _likes_of(prefix: str) -> str:
+    """A pattern in which numbers, such as those of a time, may be others, and may be padded."""
+    pattern = ""
+    for token in re.findall(r"\d+|\S", prefix):
+        pattern += r"[ \t]*+" + (r"\d++" if token.isdecimal() else re.escape(token))
+    gap = prefix[len(prefix.rstrip()) :]
+    return f"{pattern}[ \\t]{{0,{len(gap)}}}"

@@ -1,0 +1,31 @@
+"""Reads the folder that --mlir-print-ir-tree-dir writes: a folder for each op, and in it a file for each dump."""
+
+import re
+from pathlib import Path
+
+from mlirlab.caps import limits
+from mlirlab.diagnostics import MLIRError
+from mlirlab.files import read_text
+
+_COUNTS = re.compile(r"(?:\d+_)+")
+
+
+def dump_files(folder: Path) -> list[tuple[Path, str]]:
+    """Each with its text, in the order in which one thread would have printed them."""
+    paths = [path for path in folder.rglob("*.mlir") if _COUNTS.match(path.name)]
+    if not paths:
+        hint = "give the folder that --mlir-print-ir-tree-dir named, or a file"
+        raise MLIRError(f"found no file such as 0_canonicalize.mlir in {folder}", hint=hint)
+    files, size = [], 0
+    for path in sorted(paths, key=_order):
+        files.append((path, read_text(path)))
+        size += len(files[-1][1])
+        if size > limits.text_bytes:
+            raise limits.exceeded("text_bytes", f"the dumps in {folder} are too large")
+    return files
+
+
+def _order(path: Path) -> list[tuple[str, int]]:
+    """2_5_cse.mlir is a function's dump number 5, and comes after dump number 2 of the module around it."""
+    counts = [int(count) for count in re.findall(r"\d+", _COUNTS.findall(path.name)[0])]
+    return list(zip(path.absolute().parent.parts[-len(counts) :], counts))
