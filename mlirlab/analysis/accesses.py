@@ -14,8 +14,9 @@ import numpy as np
 from mlirlab.dialects import flow, iree_tensor_ext, linalg, memref, scf, vector
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.slices import Windowed
-from mlirlab.ir import USES_RUN, WRITES, Block, Function, Kernel, Op, ShapedType, Value
+from mlirlab.ir import USES_RUN, WRITES, Block, Evaluator, Function, Op, ShapedType, Value
 from mlirlab.ir.types import row_major_strides
+from mlirlab.runtime.interfaces import FetchesBinding, UpdatesDestination
 from mlirlab.runtime.launch import launch, parameters
 from mlirlab.runtime.poison import data_of
 from mlirlab.runtime.run import Program, Run
@@ -97,7 +98,7 @@ class AccessTrace(Program):
             launch(self, function, copies, grid, constants)
             self.is_complete = True
 
-    def compiled(self, region: Any, captured: Sequence[Value] = ()) -> Kernel:
+    def compiled(self, region: Any, captured: Sequence[Value] = ()) -> Evaluator:
         body = super().compiled(region, captured)
 
         def call(run: Run, *arguments: Any) -> Any:
@@ -106,7 +107,7 @@ class AccessTrace(Program):
 
         return call
 
-    def _hooked(self, op: Op, kernel: Kernel) -> Kernel:
+    def _hooked(self, op: Op, kernel: Evaluator) -> Evaluator:
         if any(isinstance(outer, linalg.Structured) for outer in op.ancestors()):
             return kernel
         names = [field.name for field in op.schema.operands]
@@ -129,7 +130,7 @@ class AccessTrace(Program):
             value = earlier
         if value in self._places:
             return self._places[value]
-        key = getattr(value.owner, "binding", value)
+        key = value.owner.binding_key() if isinstance(value.owner, FetchesBinding) else value
         name = self._binding_names.get(key) or _name_of(value)
         shape = tuple(getattr(held, "shape", ()))
         root = self._roots.setdefault((key, shape), Root(name, shape))
@@ -209,6 +210,6 @@ def _predecessor(value: Value) -> Value | None:
         return loop.inits[value.index - len(op.args)] if is_carried else None
     if isinstance(op, CarryingLoop | scf.Forall | linalg.Structured):
         return op.inits[value.index]
-    if op.updates:
-        return getattr(op, op.updates)
+    if isinstance(op, UpdatesDestination):
+        return op.destination_of(value)
     return op.operands[0] if op.name in _CASTS else None

@@ -1,7 +1,8 @@
 """The functions of a module, and which of them to use when the user names none."""
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
-from mlirlab.ir import Function, Op, SymbolRef
+from mlirlab.ir import CallLike, Function, Op
+from mlirlab.ir.symbols import symbol_in
 
 _MOST_LISTED = 10
 
@@ -25,7 +26,7 @@ def find_function(root: Op, name: str | None = None) -> Function:
     name, functions = str(name).removeprefix("@"), functions_of(root)
     if name in functions:
         return functions[name]
-    if (other := root.symbol(name)) and (reason := other.refusal()):  # such as an llvm.func
+    if (other := symbol_in(root, name)) and (reason := other.refusal()):  # such as an llvm.func
         raise other.error(reason)
     listed = ", ".join(f"@{known}" for known in list(functions)[:_MOST_LISTED]) or "none"
     hint = did_you_mean(name, functions, "@") or f"its functions: {listed}"
@@ -35,8 +36,7 @@ def find_function(root: Op, name: str | None = None) -> Function:
 def entry_candidates(root: Op) -> list[Function]:
     """@main, or else the functions that stand out: outermost, public, and called by no other."""
     found = [function for function in functions_of(root).values() if not function.is_external]
-    callees = (getattr(op, "callee", None) for op in root.walk())
-    called = {callee.path[-1] for callee in callees if isinstance(callee, SymbolRef)}
+    called = {op.callee.path[-1] for op in root.walk() if isinstance(op, CallLike)}
     found = [function for function in found if function.sym_name == "main"] or found
     found = [function for function in found if function.parent is root] or found
     found = [function for function in found if function.is_public] or found

@@ -21,7 +21,7 @@ from mlirlab.analysis.coordinates import (
 )
 from mlirlab.analysis.dependences import is_elementwise
 from mlirlab.dialects import arith, linalg
-from mlirlab.ir import CONSTANT, TERMINATOR, Function, Op, Value, shape_of
+from mlirlab.ir import CONSTANT, TERMINATOR, Function, Op, Value, reads_contents, shape_of
 from mlirlab.rewrite import Decline
 
 MOST_COPIES = 8  # of one op in a chain of transposes and broadcasts, or the program could grow quadratically
@@ -137,7 +137,7 @@ def _uses(result: Value) -> Iterator[_Use]:
 
 def _needs_elements(op: Op, position: int) -> bool:
     if not isinstance(op, linalg.Structured):
-        return not op.fully_overwrites(op.operands[position])
+        return reads_contents(op, op.operands[position])
     return op.reads(position) or (position >= len(op.inputs) and not op.maps[position].is_permutation)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from mlirlab.api.module import Module, load, parse
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.files import read_stream
-from mlirlab.ir.function import Function
+from mlirlab.ir import Function
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, TensorType
 from mlirlab.runtime.arguments import as_array
 from mlirlab.runtime.numerics import check_shape

@@ -19,10 +19,11 @@ from mlirlab.ir import (
     WRITES,
     AnyAttr,
     Dialect,
+    Evaluator,
     Flag,
     IndexType,
     IntegerType,
-    Kernel,
+    MayIgnoreContents,
     MemRefType,
     Op,
     Operand,
@@ -37,6 +38,7 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.ir.types import types_agree
+from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.memory import MemRef
 
 bufferization = Dialect("bufferization")
@@ -77,12 +79,12 @@ class ToTensor(Op):
     def infer(self) -> Type:
         return tensor_type(self.source.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: source.array.copy()
 
 
 @bufferization.op("to_buffer", ALLOCATES, spellings=["bufferization.to_memref", "memref.buffer_cast"])
-class ToBuffer(Op):
+class ToBuffer(ClaimsSizes):
     """A memref that holds a tensor's elements. `read_only` promises that nothing writes to it."""
 
     syntax = "$source {? read_only$read_only ?} attr-dict : type($source) to type($result)"
@@ -101,7 +103,7 @@ class ToBuffer(Op):
     def claims_sizes(self) -> bool:
         return not self.source.type.is_static
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         if self.read_only:
             return lambda source: filled_with(source, type).read_only()
@@ -130,7 +132,7 @@ class AllocTensor(Op):
         else:
             require_dynamic_sizes(self, self.result.type, self.sizes)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         empty = empty_maker(self)
         return lambda run, sizes, source, size_hint: empty(run, sizes) if source is None else source
 
@@ -143,14 +145,14 @@ class DeallocTensor(Op):
     example = f"{AllocTensor.example}    bufferization.dealloc_tensor %own : tensor<2xf32>"
     source: Operand[TensorType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: None
 
 
 @bufferization.op(
     "materialize_in_destination", MAY_FAIL, spellings=["bufferization.copy_tensor", "memref.tensor_store"]
 )
-class MaterializeInDestination(Op):
+class MaterializeInDestination(MayIgnoreContents):
     """Puts a tensor's elements into a memref, or into the buffer that another tensor is to get."""
 
     syntax = "$source in {? restrict$restrict ?} {? writable$writable ?} $dest attr-dict : functional-type"
@@ -176,10 +178,10 @@ bufferization.materialize_in_destination %t in writable %m : (tensor<2xf32>, mem
     def own_effects(self) -> int:
         return 0 if self.results else WRITES
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value is not self.source
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def materialize(source: Any, dest: Any) -> list[Any]:
             if isinstance(dest, MemRef):
                 copy_into(dest, source)
@@ -192,7 +194,7 @@ bufferization.materialize_in_destination %t in writable %m : (tensor<2xf32>, mem
 
 
 @bufferization.op("clone", READS | ALLOCATES, spellings=["memref.clone"])
-class Clone(Op):
+class Clone(ClaimsSizes):
     """A new buffer with the same contents."""
 
     syntax = CONVERSION
@@ -206,7 +208,7 @@ class Clone(Op):
     def claims_sizes(self) -> bool:
         return not self.source.type.is_static
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: filled_with(source.array, self.result.type)
 
 
@@ -227,7 +229,7 @@ class Dealloc(Op):
     def verify(self) -> None:
         self.require_types(self.conditions, [i1] * len(self.buffers), "the conditions")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def dealloc(buffers: Any, conditions: Any, retained: Any) -> list[Any]:
             owned = {buffer.allocation: buffer for buffer, condition in zip(buffers, conditions) if condition}
             for allocation in owned.keys() - {buffer.allocation for buffer in retained}:

@@ -8,9 +8,8 @@ from mlirlab.ir import (
     PURE,
     SYMBOL_TABLE,
     Dialect,
-    Kernel,
+    Evaluator,
     MemRefType,
-    Op,
     Operands,
     Region,
     Results,
@@ -22,13 +21,15 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.types import shapes_agree
+from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.numerics import bitcast, same
+from mlirlab.syntax import ShortName
 
 builtin = Dialect("builtin")
 
 
 @builtin.op("module", DECLARATION | ISOLATED | SYMBOL_TABLE | NO_TERMINATOR, spellings=["module"])
-class ModuleOp(Op):
+class ModuleOp(ShortName):
     """Holds functions, globals and other modules."""
 
     syntax = "{? $sym_name ?} attr-dict-with-keyword $body"
@@ -45,7 +46,7 @@ class ModuleOp(Op):
 
 
 @builtin.op("unrealized_conversion_cast", PURE | LANEWISE, spellings=["unrealized_conversion_cast"])
-class UnrealizedConversionCast(Op):
+class UnrealizedConversionCast(ClaimsSizes):
     """Stands where a half-done conversion changed a type. It runs if both types hold the same bits."""
 
     syntax = "Typed($inputs) to type($outputs) attr-dict"
@@ -65,7 +66,7 @@ class UnrealizedConversionCast(Op):
     def claims_sizes(self) -> bool:
         return not all(getattr(value.type, "is_static", True) for value in self.inputs)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         pairs = [(element_of(a.type), element_of(b.type)) for a, b in zip(self.inputs, self.outputs)]
         converts = [same if source == target else bitcast(source, target) for source, target in pairs]
         return lambda values: [convert(value) for convert, value in zip(converts, values)]

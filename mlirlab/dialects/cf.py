@@ -11,11 +11,13 @@ from mlirlab.ir import (
     TERMINATOR,
     AnyAttr,
     Block,
+    BranchLike,
     DenseElements,
     Dialect,
+    Evaluator,
     IntegerType,
     Ints32,
-    Kernel,
+    KnownValues,
     Op,
     Operand,
     Operands,
@@ -26,7 +28,7 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.ir.bits import from_integers
-from mlirlab.syntax import Directive, OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, Directive, OpState, Parser, Printer
 
 cf = Dialect("cf")
 BRANCH = PURE | TERMINATOR | PASSES_POISON
@@ -55,7 +57,7 @@ class Target(Directive):
 
 
 @cf.op("br", BRANCH)
-class Branch(Op):
+class Branch(BranchLike):
     """Jumps to a block, passing values for its arguments."""
 
     syntax = "Target($target, $values) attr-dict"
@@ -74,12 +76,12 @@ class Branch(Op):
     def set_successor_operands(self, passed: Sequence[Sequence[Value]]) -> None:
         self.update(values=passed[0])
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda values: 0
 
 
 @cf.op("cond_br", BRANCH)
-class CondBranch(Op):
+class CondBranch(BranchLike):
     """Jumps to the first block if the condition holds, and otherwise to the second."""
 
     syntax = (
@@ -110,12 +112,21 @@ class CondBranch(Op):
     def set_successor_operands(self, passed: Sequence[Sequence[Value]]) -> None:
         self.update(true_values=passed[0], false_values=passed[1])
 
-    def semantics(self) -> Kernel:
+    def taken_successor(self, known: KnownValues) -> int | None:
+        holds = known(self.condition)
+        if holds is None:
+            return None
+        return 0 if holds else 1
+
+    def successor_label(self, position: int) -> str:
+        return "false" if position else "true"
+
+    def semantics(self) -> Evaluator:
         return lambda condition, true_values, false_values: 0 if condition else 1
 
 
 @cf.op("switch", BRANCH)
-class Switch(Op):
+class Switch(BranchLike, CustomSyntax):
     """Jumps to the block whose case equals the flag, or else to the default."""
 
     example = """
@@ -187,7 +198,16 @@ class Switch(Op):
         flat = [value for values in passed[1:] for value in values]
         self.update(default_values=passed[0], case_operands=flat, case_operand_segments=list(map(len, passed[1:])))
 
-    def semantics(self) -> Kernel:
+    def taken_successor(self, known: KnownValues) -> int | None:
+        flag = known(self.flag)
+        if flag is None:
+            return None
+        return 1 + self.cases.index(int(flag)) if int(flag) in self.cases else 0
+
+    def successor_label(self, position: int) -> str:
+        return str(self.cases[position - 1]) if position else "default"
+
+    def semantics(self) -> Evaluator:
         positions = {case: position for position, case in reversed(list(enumerate(self.cases, 1)))}
         return lambda flag, default_values, case_operands: positions.get(int(flag), 0)
 
@@ -207,7 +227,7 @@ class Assert(Op):
     def verify(self) -> None:
         self.require_types([self.condition], [i1], "the condition")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def check(condition: Any) -> None:
             if not condition:
                 raise MLIRError(f"the assertion failed: {self.msg}")

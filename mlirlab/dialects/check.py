@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import WRITES, AnyAttr, Dialect, Float, Int, Kernel, Op, Operand, Type, f64
+from mlirlab.ir import WRITES, AnyAttr, Dialect, Evaluator, Float, Int, Op, Operand, Type, f64
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.kinds import FloatKind
 from mlirlab.ir.types import types_agree
@@ -74,7 +74,7 @@ class AgainstValue(Expectation):
     def verify(self) -> None:
         self.require_comparable(self.rhs.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return self.compare
 
 
@@ -84,7 +84,7 @@ class AgainstConstant(Expectation):
     def verify(self) -> None:
         self.require_comparable(attribute_type(self.value))
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         expected = attribute_data(self.value)
         return lambda found: self.compare(found, expected)
 
@@ -188,7 +188,7 @@ class Truth(Op):
     wanted: ClassVar[str]
     operand: Operand
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def test(value: Any) -> None:
             if not type(self).holds(value):
                 raise MLIRError(f"expected {self.wanted}, found {value}")

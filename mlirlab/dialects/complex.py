@@ -15,9 +15,9 @@ from mlirlab.ir import (
     AnyAttr,
     ComplexType,
     Dialect,
+    Evaluator,
     FloatType,
     IntegerType,
-    Kernel,
     Monoid,
     Op,
     Operand,
@@ -116,7 +116,7 @@ class Powi(Binary):
     def verify(self) -> None:
         self.require_elements(self.rhs, (IntegerType,))
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         read = signed(self.rhs.type)
         return lambda z, n: np.power(z, cast(read(n), z.dtype))
 
@@ -152,7 +152,7 @@ class Bitcast(Elementwise):
     def refusal(self) -> str | None:
         return None if self.result.type.width <= 64 else "only types of up to 64 bits can be cast"
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         dtype = self.result.type.dtype
         return lambda value: np.asarray(value).view(dtype)[()]
 
@@ -171,7 +171,7 @@ class Constant(Op):
         found = list(map(attribute_type, self.value)) if isinstance(self.value, tuple) else None
         self.require(found == [part, part], f"expected two parts, as in [1.0 : {part}, 0.0 : {part}]")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         dtype = self.result.type.dtype
         value = cast(make_complex(*map(attribute_data, self.value)), dtype)
         return lambda: value

@@ -14,10 +14,10 @@ from mlirlab.ir import (
     Bool,
     Dialect,
     Enum,
+    Evaluator,
     IndexInt,
     IndexType,
     IntegerType,
-    Kernel,
     Op,
     Operand,
     Result,
@@ -27,7 +27,7 @@ from mlirlab.ir import (
 )
 from mlirlab.runtime.numerics import signed, unsigned, wrap
 
-dialect = Dialect("index")
+dialect = Dialect("index", constant="arith.constant")
 Predicate = Annotated[str, Enum("eq ne slt sle sgt sge ult ule ugt uge", "#index<cmp_predicate {}>")]
 _OPERANDS = "%a = index.constant -7\n%b = index.constant 2"
 
@@ -86,7 +86,7 @@ class Cmp(IndexBinary):
     def infer(self) -> Type:
         return i1
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return integer_comparison(self.pred, index)
 
 
@@ -99,7 +99,7 @@ class IndexCast(Elementwise):
     def verify(self) -> None:
         self.require([self.operand.type, self.result.type].count(index) == 1, "one of the two types must be index")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         load, store = self.read(self.operand.type), wrap(self.result.type)
         return lambda value: store(load(value))
 
@@ -128,7 +128,7 @@ class Constant(Op):
     def verify(self) -> None:
         self.require(-(2**63) <= self.value < 2**64, f"{self.value} does not fit in an index")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         value = wrap(index)(self.value)
         return lambda: value
 
@@ -145,7 +145,7 @@ class BoolConstant(Op):
     def infer(self) -> Type:
         return i1
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: np.bool_(self.value)
 
 
@@ -160,5 +160,5 @@ class SizeOf(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: np.int64(index.width)

@@ -2,13 +2,14 @@
 
 from mlirlab.dialects.families import dims  # noqa: F401 (its directives)
 from mlirlab.dialects.families.dims import require_shape_with
-from mlirlab.ir import MAY_FAIL, PURE, Dialect, IndexType, Kernel, Op, Operand, Operands, Result, TensorType
+from mlirlab.ir import MAY_FAIL, PURE, Dialect, Evaluator, IndexType, Operand, Operands, Result, TensorType
 from mlirlab.ir.types import types_agree
+from mlirlab.runtime.interfaces import ClaimsSizes
 
 iree_encoding = Dialect("iree_encoding")
 
 
-class _Recoding(Op):
+class _Recoding(ClaimsSizes):
     traits = PURE | MAY_FAIL
     example = """
         %x = arith.constant dense<1.0> : tensor<2xf32>
@@ -25,7 +26,7 @@ class _Recoding(Op):
     def claims_sizes(self) -> bool:
         return not self.source.type.is_static
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source, *sizes: source
 
 
@@ -48,7 +49,7 @@ class UnsetEncoding(_Recoding):
     result_dims: Operands[IndexType]
     encoding_dims: Operands[IndexType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         if not self.result_dims:  # older releases gave none
             return super().semantics()
         type = self.result.type

@@ -1,9 +1,21 @@
 """IREE's former public input dialect. Most of its ops are spellings of those in `flow`, `hal` and `util`."""
 
-from typing import Any
-
 from mlirlab.dialects.hal.buffers import BufferViewType, as_tensor
-from mlirlab.ir import MAY_FAIL, PURE, Dialect, IndexType, Kernel, Op, Operand, Operands, Result, TensorType
+from mlirlab.ir import (
+    MAY_FAIL,
+    PURE,
+    Dialect,
+    Evaluator,
+    IndexType,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    TensorType,
+    Type,
+    Value,
+)
+from mlirlab.runtime.interfaces import ImportsArgument
 
 iree_input = Dialect("iree_input")
 
@@ -15,7 +27,7 @@ _THERE_AND_BACK = """
 
 
 @iree_input.op("cast.buffer_view_to_tensor", PURE | MAY_FAIL)
-class BufferViewToTensor(Op):
+class BufferViewToTensor(ImportsArgument):
     """The contents of a caller's buffer view, as a tensor."""
 
     syntax = "$source : type($source) -> Dimmed($result, $target_dims) attr-dict-with-keyword"
@@ -24,11 +36,10 @@ class BufferViewToTensor(Op):
     target_dims: Operands[IndexType]
     result: Result[TensorType]
 
-    @property
-    def imported_type(self) -> Any:
-        return self.result.type
+    def imported_type(self, argument: Value) -> Type | None:
+        return self.result.type if argument is self.source else None
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda view, dims: as_tensor(view, type)
 
@@ -43,5 +54,5 @@ class TensorToBufferView(Op):
     source_dims: Operands[IndexType]
     result: Result[BufferViewType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source, dims: source

@@ -17,9 +17,9 @@ from mlirlab.ir import (
     READS,
     WRITES,
     Dialect,
+    Evaluator,
     IndexInt,
     IndexType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -36,7 +36,7 @@ from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
 from mlirlab.runtime.numerics import same
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 iree_tensor_ext = Dialect("iree_tensor_ext")
 iree_tensor_ext.not_modelled("cast_to_ragged_shape linearize_ragged_dims")
@@ -107,7 +107,7 @@ def _random(type: DispatchTensorType, rng: np.random.Generator) -> Any:
     return random_value(type.tensor, rng)
 
 
-class _Access(Windowed):
+class _Access(Windowed, Upgradable):
     """A window on a dispatch tensor. Its sizes and its tensor type may differ in which of them are static."""
 
     @classmethod
@@ -149,7 +149,7 @@ class DispatchTensorLoad(_Access):
     def verify(self) -> None:
         self.verify_access(self.source, self.source_dims, self.result.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type, kept, may_change = self.result.type, self.kept(self.result.type), self.source.type.access != "readonly"
 
         def load(source: np.ndarray, dims: Any, offsets: Any, sizes: Any, strides: Any) -> np.ndarray:
@@ -176,7 +176,7 @@ class DispatchTensorStore(_Access):
         self.require(self.target.type.access != "readonly", f"{self.target} is readonly, so it cannot be written")
         self.verify_access(self.target, self.target_dims, self.value.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         kept = self.kept(self.value.type)
 
         def store(value: Any, target: np.ndarray, dims: Any, offsets: Any, sizes: Any, strides: Any) -> None:
@@ -197,7 +197,7 @@ class CountPlaceholder(Op):
     def infer(self) -> list[Type]:
         return [index] * 3
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda *operands: (np.int64(1),) * 3
 
 
@@ -226,7 +226,7 @@ class DispatchWorkgroupCountSplitReductionModifier(CountPlaceholder):
     y: Operand[IndexType]
     z: Operand[IndexType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda x, y, z, workload: (x, y, z)
 
 
@@ -246,7 +246,7 @@ class DispatchWorkloadOrdinal(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
@@ -264,7 +264,7 @@ class Reinterpreting(Op):
         require_dims(self, [self.source], self.source_dims)
         require_dims(self, [self.result], self.result_dims)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         element, type = self.source.type.element, self.result.type
         return lambda source, _, dims: reinterpreted(source, element, type.element, shape_with(type, dims))
 
@@ -294,7 +294,7 @@ class _ComputeBarrier(Op):
     def infer(self) -> Type:
         return self.value.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda value, dims: value
 
 

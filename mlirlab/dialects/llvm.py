@@ -1,13 +1,13 @@
 """The one op of the llvm dialect that Triton's kernels use. The rest stay opaque."""
 
-from mlirlab.ir import Dialect, IntegerType, Kernel, Op, Operand, Operands, Str
-from mlirlab.syntax import OpState
+from mlirlab.ir import Dialect, Evaluator, IntegerType, Operand, Operands, Str
+from mlirlab.syntax import OpState, Upgradable
 
 llvm = Dialect("llvm")
 
 
 @llvm.op("intr.assume")
-class Assume(Op):
+class Assume(Upgradable):
     """Promises the compiler that a condition holds. Running it does nothing."""
 
     syntax = "$condition {? [$tag(Typed($bundles))] ?} attr-dict : type($condition)"
@@ -25,5 +25,5 @@ class Assume(Op):
             state.attributes.pop("op_bundle_sizes", None)
             state.fields["tag"] = next(iter(state.attributes.pop("op_bundle_tags")), None)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda condition, bundles: None

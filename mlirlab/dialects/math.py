@@ -24,11 +24,11 @@ from mlirlab.dialects.families.formulas import (
     round_half_away,
     special,
 )
-from mlirlab.ir import MAY_FAIL, USES_RUN, Dialect, Kernel, Operand, Result, Type, element_of, i1, like
+from mlirlab.ir import MAY_FAIL, USES_RUN, Dialect, Evaluator, Operand, Result, Type, element_of, i1, like
 from mlirlab.runtime import numerics
 from mlirlab.runtime.numerics import cast, integer_kernel, select, signed, unsigned, widened
 
-math = Dialect("math")
+math = Dialect("math", constant="arith.constant")
 _HALF = "%x = arith.constant 0.5 : f32"
 
 
@@ -36,7 +36,7 @@ class FloatFunction(Elementwise):
     def hint(self, element: Type) -> str:
         return "convert an integer with arith.sitofp first"
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return widened(type(self).function, self.element)
 
 
@@ -153,7 +153,7 @@ class Sincos(Elementwise):
     def infer(self) -> list[Type]:
         return [self.operand.type] * 2
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         sin, cos = (widened(function, self.element) for function in (np.sin, np.cos))
         return lambda x: (sin(x), cos(x))
 
@@ -170,7 +170,7 @@ class FPowI(FloatBinary):
         self.require_elements(self.rhs, INTEGERS)
         self.require_same_shape(self.lhs, self.rhs)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         read, element = signed(element_of(self.rhs.type)), self.element
         return lambda x, n: numerics.to_float(np.power(cast(x, np.float64), cast(read(n), np.float64)), element)
 
@@ -182,7 +182,7 @@ class IPowI(Binary):
     example = "%x = arith.constant 3 : i32\n%y = math.ipowi %x, %x : i32"
     elements = INTEGERS
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         read, store = signed(self.element), numerics.wrap(self.element)
         modulus = 1 << self.element.width
         raise_to = np.power if self.element.width <= 64 else np.frompyfunc(lambda x, n: pow(x, n, modulus), 2, 1)
@@ -204,7 +204,7 @@ class AbsI(Unary):
     example = "%x = arith.constant -5 : i32\n%y = math.absi %x : i32"
     elements = INTEGERS
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return integer_kernel(abs, self.element)
 
 
@@ -213,7 +213,7 @@ class BitCount(Unary):
 
     elements = INTEGERS
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         width, marked = self.element.width, type(self).function
         every_bit = (1 << width) - 1
         return integer_kernel(lambda x: np.bitwise_count(marked(x, width) & every_bit), self.element, unsigned)

@@ -12,7 +12,7 @@ from mlirlab.ir import (
     AnyAttr,
     Dialect,
     DialectAttr,
-    Kernel,
+    Evaluator,
     Operand,
     Result,
 )
@@ -68,7 +68,7 @@ class Loading(GlobalAccess):
     example = _COUNTER
     result: Result
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return self.target.read
 
 
@@ -98,5 +98,5 @@ class GlobalStore(GlobalAccess):
         super().verify_symbols()
         self.require(self.target.is_mutable, f"{self.variable} is not mutable")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return self.target.write

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from mlirlab.ir import DECLARATION, PURE, Dialect, Kernel, Op, Operand, Result, SymbolName, Type
+from mlirlab.ir import DECLARATION, PURE, Dialect, Evaluator, Op, Operand, Result, SymbolName, Type
 from mlirlab.ir.kinds import AngledKind
 from mlirlab.runtime.numerics import same
 
@@ -40,7 +40,7 @@ class Annotation(Op):
     def infer(self) -> Type:
         return self.operand.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 

@@ -18,8 +18,8 @@ from mlirlab.ir import (
     WRITES,
     Bool,
     Dialect,
+    Evaluator,
     IndexInt,
-    Kernel,
     Op,
     OpaqueType,
     Operand,
@@ -80,7 +80,7 @@ class Computation(Op):
             self.arity in (None, len(self.inputs)), f"expected {self.arity} operands, found {len(self.inputs)}"
         )
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         function, declared = type(self).function, self.result.type
 
         def compute(inputs: Sequence[Any]) -> Any:
@@ -114,7 +114,7 @@ def _are_equal(*shapes: Any) -> Any:
     return np.bool_(all(np.array_equal(shapes[0], other) for other in shapes))
 
 
-def _requiring(holds: Callable[..., Any], what: str, then: Callable[..., Any] = lambda *_: np.True_) -> Kernel:
+def _requiring(holds: Callable[..., Any], what: str, then: Callable[..., Any] = lambda *_: np.True_) -> Evaluator:
     def checked(*shapes: Any) -> Any:
         if not holds(*shapes):
             raise MLIRError(f"{' and '.join(str(sizes.tolist()) for sizes in shapes)} must {what}")
@@ -139,7 +139,7 @@ def _divide(lhs: Any, rhs: Any) -> Any:
     return lhs // rhs
 
 
-def _pairwise(function: np.ufunc) -> Kernel:
+def _pairwise(function: np.ufunc) -> Evaluator:
     return _requiring(lambda lhs, rhs: lhs.shape == rhs.shape, "have one rank", function)
 
 
@@ -216,7 +216,7 @@ class ConstShape(Op):
     ]
     result: Result
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: _sizes(self.sizes)
 
 
@@ -232,7 +232,7 @@ class ConstSize(Op):
     def infer(self) -> Type:
         return SIZE
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: np.int64(self.value)
 
 
@@ -248,7 +248,7 @@ class ConstWitness(Op):
     def infer(self) -> Type:
         return WITNESS
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: np.bool_(self.passing)
 
 
@@ -265,7 +265,7 @@ class CstrRequire(Op):
     def infer(self) -> Type:
         return WITNESS
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def require(holds: Any) -> Any:
             self.require(holds, self.msg)
             return holds
@@ -285,7 +285,7 @@ class SplitAt(Op):
     head: Result
     tail: Result
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def split(sizes: np.ndarray, position: Any) -> tuple[np.ndarray, np.ndarray]:
             self.require(abs(position) <= len(sizes), f"the shape {sizes.tolist()} cannot be split at {position}")
             return sizes[:position], sizes[position:]
@@ -321,8 +321,8 @@ class Assuming(Op):
         self.require(self.body.blocks, "it needs a body")
         require_yields(self.body, (result.type for result in self.results))
 
-    def semantics(self) -> Kernel:
-        def assume(holds: Any, body: Kernel) -> Any:
+    def semantics(self) -> Evaluator:
+        def assume(holds: Any, body: Evaluator) -> Any:
             self.require(holds, "what it assumes does not hold")
             return body()
 
@@ -349,8 +349,8 @@ class Reduce(Op):
         self.require_types(self.body.args[2:], self.infer(), "the last arguments of the body")
         require_yields(self.body, self.infer())
 
-    def semantics(self) -> Kernel:
-        def fold(sizes: np.ndarray, carried: Sequence[Any], body: Kernel) -> Sequence[Any]:
+    def semantics(self) -> Evaluator:
+        def fold(sizes: np.ndarray, carried: Sequence[Any], body: Evaluator) -> Sequence[Any]:
             for dim, size in enumerate(sizes):
                 carried = body(np.int64(dim), size, *carried)
             return carried

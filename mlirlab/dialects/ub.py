@@ -6,13 +6,14 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import (
+    NEVER_RETURNS,
     PURE,
     TERMINATOR,
     USES_RUN,
     AnyAttr,
     Dialect,
     DialectAttr,
-    Kernel,
+    Evaluator,
     Op,
     Result,
     ScalarType,
@@ -40,7 +41,7 @@ class Poison(Op):
         is_numeric = isinstance(type, ScalarType | TensorType | VectorType) and getattr(type, "is_static", True)
         return None if is_numeric else f"there is no value to stand for a poison {type}"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         contents = np.broadcast_to(np.array(undefined(element_of(type)), type.dtype), shape_of(type))[()]
 
@@ -51,12 +52,11 @@ class Poison(Op):
         return poison
 
 
-@ub.op("unreachable", TERMINATOR)
+@ub.op("unreachable", TERMINATOR | NEVER_RETURNS)
 class Unreachable(Op):
     """Ends a block that the program promises never to reach."""
 
     syntax = "attr-dict"
-    never_returns = True
     example = """
           %true = arith.constant true
           cf.cond_br %true, ^done, ^never
@@ -66,7 +66,7 @@ class Unreachable(Op):
           %one = arith.constant 1 : i32
     """
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def fail() -> None:
             raise MLIRError("the program got here, though it promised not to")
 

@@ -1,6 +1,8 @@
 """The data structures of MLIR, and the vocabulary in which ops are declared. No dialect is named here."""
 
+from mlirlab.ir import rewriter
 from mlirlab.ir.affine import AffineExpr, AffineMap, AffineSet
+from mlirlab.ir.arrays import Array, Number
 from mlirlab.ir.attributes import (
     UNIT,
     Attribute,
@@ -14,17 +16,39 @@ from mlirlab.ir.attributes import (
     SymbolRef,
 )
 from mlirlab.ir.fields import Mixed, Operand, Operands, OptionalOperand, Regions, Result, Results, Successors
-from mlirlab.ir.function import Function
+from mlirlab.ir.interfaces import (
+    Bounds,
+    BranchLike,
+    CallLike,
+    Carried,
+    Combiner,
+    DestinationStyle,
+    Edge,
+    Foldable,
+    Function,
+    KnownValues,
+    LoopLike,
+    MayIgnoreContents,
+    Monoid,
+    RegionBranch,
+    exits_of,
+    monoid_of,
+    reads_contents,
+    successor_operands,
+)
 from mlirlab.ir.kinds import (
     AnyAttr,
     Bool,
     BoolList,
     Bools,
+    Dense,
     DenseIntRows,
     DenseInts,
+    Dictionaries,
     Enum,
     Flag,
     Float,
+    FunctionTypeAttr,
     IndexInt,
     Int,
     Int32,
@@ -41,7 +65,7 @@ from mlirlab.ir.kinds import (
     TypeAttr,
 )
 from mlirlab.ir.opaque import OpaqueOp
-from mlirlab.ir.operation import Kernel, Monoid, Op
+from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.registry import Dialect
 from mlirlab.ir.traits import (
     ALLOCATES,
@@ -49,6 +73,7 @@ from mlirlab.ir.traits import (
     CONSTANT,
     DECLARATION,
     ELEMENTWISE,
+    ENDS_ANY_FUNCTION,
     EVEN_OPERANDS,
     INITIALIZER,
     ISOLATED,
@@ -56,6 +81,8 @@ from mlirlab.ir.traits import (
     MANY_BLOCKS,
     MAY_FAIL,
     MUTATES_ARGUMENTS,
+    NEVER_RETURNS,
+    NO_SEGMENT_SIZES,
     NO_TERMINATOR,
     PASSES_POISON,
     PURE,
@@ -94,6 +121,7 @@ from mlirlab.ir.types import (
     i64,
     index,
     like,
+    scalar_of,
     shape_of,
 )
 from mlirlab.ir.values import Block, Region, Value

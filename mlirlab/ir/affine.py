@@ -10,9 +10,14 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, overload
+
+import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.ir.arrays import Array
+
+Integers = TypeVar("Integers", int, Array)
 
 
 class Variable(NamedTuple):
@@ -30,11 +35,16 @@ Atom = Variable | Compound
 Namer = Callable[[Variable], str]
 
 
-def ceil_div(numerator: Any, denominator: Any) -> Any:
+def ceil_div(numerator: Integers, denominator: Integers | int) -> Integers:
     return -(-numerator // denominator)
 
 
-_OPERATORS = {"mod": operator.mod, "floordiv": operator.floordiv, "ceildiv": ceil_div, "*": operator.mul}
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "mod": operator.mod,
+    "floordiv": operator.floordiv,
+    "ceildiv": ceil_div,
+    "*": operator.mul,
+}
 
 
 def _default_name(variable: Variable) -> str:
@@ -77,9 +87,17 @@ class AffineExpr:
     def dims(self) -> frozenset[int]:
         return frozenset(variable.position for variable in self.variables() if variable.kind == "d")
 
+    @overload
+    def evaluate(self, dims: Sequence[int], symbols: Sequence[int] = ()) -> int: ...  # type: ignore[overload-overlap]
+    @overload
+    def evaluate(self, dims: Sequence[Array | int], symbols: Sequence[Array | int] = ()) -> Array: ...  # type: ignore[overload-overlap]
+    @overload
+    def evaluate(
+        self, dims: Sequence[AffineExpr | int], symbols: Sequence[AffineExpr | int] = ()
+    ) -> AffineExpr | int: ...
     def evaluate(self, dims: Sequence[Any], symbols: Sequence[Any] = ()) -> Any:
         """The value at a point. The coordinates may be integers, arrays or other expressions."""
-        total: Any = self.constant
+        total = self.constant
         for atom, factor in self.terms:
             if isinstance(atom, Variable):
                 value = (dims if atom.kind == "d" else symbols)[atom.position]
@@ -164,12 +182,12 @@ def _apply(kind: str, lhs: Any, rhs: Any) -> Any:
         return lhs * rhs
     if isinstance(lhs, AffineExpr) or isinstance(rhs, AffineExpr):
         return as_expr(lhs).divide(kind, rhs)
-    if (rhs == 0).any() if hasattr(rhs, "any") else rhs == 0:
+    if np.any(rhs == 0) if isinstance(rhs, np.ndarray) else rhs == 0:
         raise MLIRError(f"{kind} by zero")
     return _OPERATORS[kind](lhs, rhs)
 
 
-def _term_order(term: tuple[Atom, int]) -> tuple[int, Any]:
+def _term_order(term: tuple[Atom, int]) -> tuple[int, Variable | str]:
     atom = term[0]
     return (0, atom) if isinstance(atom, Variable) else (1, _term_text(atom, 1, _default_name))
 
@@ -253,7 +271,13 @@ class AffineMap:
         """The inverse of a permutation."""
         return AffineMap.projection(len(self.results), map(self.plain_dims.index, range(self.dim_count)))
 
-    def evaluate(self, inputs: Sequence[Any]) -> tuple[Any, ...]:
+    @overload
+    def evaluate(self, inputs: Sequence[int]) -> tuple[int, ...]: ...  # type: ignore[overload-overlap]
+    @overload
+    def evaluate(self, inputs: Sequence[Array | int]) -> tuple[Array, ...]: ...  # type: ignore[overload-overlap]
+    @overload
+    def evaluate(self, inputs: Sequence[AffineExpr | int]) -> tuple[AffineExpr | int, ...]: ...
+    def evaluate(self, inputs: Sequence[Any]) -> tuple[object, ...]:
         """The results, given the dimensions followed by the symbols."""
         symbols = inputs[self.dim_count :]
         return tuple([result.evaluate(inputs, symbols) for result in self.results])
@@ -269,8 +293,8 @@ class AffineSet:
     constraints: AffineMap
     is_equality: tuple[bool, ...]
 
-    def contains(self, inputs: Sequence[Any]) -> Any:
-        inside: Any = True
+    def contains(self, inputs: Sequence[Array]) -> Array | bool:
+        inside: Array | bool = True
         for value, equality in zip(self.constraints.evaluate(inputs), self.is_equality):
             inside = inside & (value == 0 if equality else value >= 0)
         return inside

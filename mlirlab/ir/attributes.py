@@ -10,16 +10,16 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.affine import AffineMap, AffineSet
+from mlirlab.ir.arrays import Array, Number
 from mlirlab.ir.bits import from_bytes, from_integers, number_text, to_bytes
-from mlirlab.ir.types import FloatType, ScalarType, ShapedType, Type, i1, i64
+from mlirlab.ir.types import FloatType, ScalarType, ShapedType, StridedLayout, Type, i1, i64, scalar_of
 
-Attribute = Any
 Aliaser = Callable[[AffineMap | AffineSet], str]
 
 LONGEST_DECIMAL_LITERAL = 100
@@ -27,25 +27,25 @@ _BARE_NAME = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 _NEEDS_ESCAPE = re.compile(r'[^ -~]|["\\]')
 
 
-class _Unit:
+class Unit:
     def __repr__(self) -> str:
         return "unit"
 
 
-UNIT = _Unit()
+UNIT = Unit()
 """An attribute that says something by being there."""
 
 
 @dataclass(frozen=True)
 class IntegerAttr:
     value: int
-    type: Any = i64
+    type: ScalarType = i64
 
     def __str__(self) -> str:
         return f"{self.value} : {self.type}"
 
     @property
-    def data(self) -> Any:
+    def data(self) -> Array:
         return from_integers([self.value], self.type)[0]
 
 
@@ -57,12 +57,12 @@ class FloatAttr:
     type: FloatType
 
     @staticmethod
-    def of(value: Any, type: FloatType) -> FloatAttr:
+    def of(value: Number | Array, type: FloatType) -> FloatAttr:
         with np.errstate(over="ignore"):
             return FloatAttr(np.asarray(value).astype(type.dtype).tobytes(), type)
 
     @property
-    def data(self) -> Any:
+    def data(self) -> Array:
         return np.frombuffer(self.bits, self.type.dtype)[0]
 
     @property
@@ -78,7 +78,7 @@ class DenseArray:
     """`array<i64: 1, 2>`"""
 
     element: ScalarType
-    values: tuple[Any, ...]
+    values: tuple[Number, ...]
 
     def __str__(self) -> str:
         items = ", ".join(number_text(value, self.element) for value in self.values)
@@ -104,7 +104,7 @@ class DenseElements:
         return np.broadcast_to(self._stored, self.type.shape)
 
     @cached_property
-    def splat(self) -> Any:
+    def splat(self) -> Array | None:
         """The one value of all elements, or None."""
         flat = self._stored.reshape(-1)
         bits = flat if flat.dtype == object else np.ascontiguousarray(flat).view(f"V{flat.itemsize}")
@@ -113,7 +113,7 @@ class DenseElements:
     @cached_property
     def _key(self) -> tuple[Type, bytes]:
         values = self.data if self.splat is None else np.array(self.splat, self.type.dtype)
-        return self.type, to_bytes(values, self.type.element)
+        return self.type, to_bytes(values, scalar_of(self.type))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DenseElements) and self._key == other._key
@@ -123,7 +123,7 @@ class DenseElements:
 
     def literal(self) -> str:
         """The text before the colon."""
-        element = self.type.element
+        element = scalar_of(self.type)
         if self.type.size == 0:
             return "dense<>"
         if self.splat is not None:
@@ -132,7 +132,7 @@ class DenseElements:
         if self.type.size > LONGEST_DECIMAL_LITERAL and element != i1:
             return f'dense<"0x{to_bytes(self.data, element).hex().upper()}">'
 
-        def nested(part: Any) -> str:
+        def nested(part: Array) -> str:
             return f"[{', '.join(map(nested, part))}]" if np.ndim(part) else number_text(part, element)
 
         return f"dense<{nested(self.data)}>"
@@ -163,6 +163,10 @@ class ResourceElements:
         return f"dense_resource<{name_text(self.name)}> : {self.type}"
 
 
+NumberAttr = IntegerAttr | FloatAttr | DenseElements | ResourceElements
+"""Those that have a `type` and `data`."""
+
+
 @dataclass(frozen=True)
 class SymbolRef:
     """`@f`, or `@outer::@inner`."""
@@ -190,7 +194,7 @@ class DialectAttr:
         return text if self.type is None else f"{text} : {self.type}"
 
 
-class Dictionary(dict[str, Attribute]):
+class Dictionary(dict[str, "Attribute"]):
     """`{name = value}`. Parsed ones are shared, so copy before changing one."""
 
     def __hash__(self) -> int:  # type: ignore[override]
@@ -209,24 +213,44 @@ class Printed(NamedTuple):
         return self.text
 
 
-def constant_attribute(value: Any, type: Any) -> Attribute:
+Attribute: TypeAlias = (
+    bool
+    | str
+    | tuple["Attribute", ...]
+    | Dictionary
+    | Unit
+    | Type
+    | StridedLayout
+    | AffineMap
+    | AffineSet
+    | NumberAttr
+    | DenseArray
+    | SymbolRef
+    | DialectAttr
+    | Printed
+)
+
+
+def constant_attribute(value: Number | Array, type: Type) -> Attribute:
     """The attribute that holds a number or an array as a constant of `type`."""
     if isinstance(type, ShapedType):
         return DenseElements(type, np.array(value).astype(type.dtype))
     if isinstance(type, FloatType):
         return FloatAttr.of(value, type)
-    return bool(value) if type == i1 else IntegerAttr(int(value), type)
+    return bool(value) if type == i1 else IntegerAttr(int(value), scalar_of(type))
 
 
 def attribute_type(attribute: Attribute) -> Type | None:
-    return i1 if isinstance(attribute, bool) else getattr(attribute, "type", None)
+    if isinstance(attribute, bool):
+        return i1
+    return attribute.type if isinstance(attribute, NumberAttr | DialectAttr) else None
 
 
-def attribute_data(attribute: Attribute) -> Any:
+def attribute_data(attribute: Attribute) -> Array:
     """What a constant attribute is at run time."""
     if isinstance(attribute, bool):
-        return np.bool_(attribute)
-    if not isinstance(attribute, IntegerAttr | FloatAttr | DenseElements | ResourceElements):
+        return np.array(attribute)[()]
+    if not isinstance(attribute, NumberAttr):
         raise MLIRError(f"the constant {attribute_text(attribute)[:60]} holds no numbers that can be read")
     return attribute.data
 

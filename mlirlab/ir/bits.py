@@ -5,12 +5,12 @@ One wider than 64 bits is a Python int in an object array.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir.types import ComplexType, FloatType, IntegerType, ScalarType, ShapedType, i1
+from mlirlab.ir.arrays import Array, Number
+from mlirlab.ir.types import ComplexType, FloatType, IntegerType, ScalarType, ShapedType, i1, scalar_of
 
 
 def is_unsigned(type: ScalarType) -> bool:
@@ -19,12 +19,13 @@ def is_unsigned(type: ScalarType) -> bool:
 
 def from_integers(values: Sequence[int], type: ScalarType) -> np.ndarray:
     """Python ints, wrapped to the width of `type`."""
-    lowest = 0 if is_unsigned(type) else -(1 << type.width >> 1)
-    return np.array([(value - lowest) % (1 << type.width) + lowest for value in values], type.dtype)
+    count = 2**type.width
+    lowest = 0 if is_unsigned(type) else -(count // 2)
+    return np.array([(value - lowest) % count + lowest for value in values], type.dtype)
 
 
 def byte_width(type: ScalarType) -> int:
-    return -(-type.width // 8)
+    return (type.width + 7) // 8
 
 
 def _fills_its_dtype(type: ScalarType) -> bool:
@@ -32,16 +33,17 @@ def _fills_its_dtype(type: ScalarType) -> bool:
 
 
 def check_byte_count(count: int, type: ShapedType) -> None:
-    size = byte_width(type.element)
-    if count not in (size, size * type.size) and not (type.element == i1 and count == -(-type.size // 8)):
+    size = byte_width(scalar_of(type))
+    if count not in (size, size * type.size) and not (type.element == i1 and count == (type.size + 7) // 8):
         raise MLIRError(f"this holds {count} bytes, but {type} takes {size * type.size}")
 
 
 def from_bytes(raw: bytes, type: ShapedType) -> np.ndarray:
     """The array that a hex literal stands for; 0-d if it holds one element for all."""
     check_byte_count(len(raw), type)
-    element, size = type.element, byte_width(type.element)
-    if element == i1 and len(raw) == -(-type.size // 8):
+    element = scalar_of(type)
+    size = byte_width(element)
+    if element == i1 and len(raw) == (type.size + 7) // 8:
         flat = np.unpackbits(np.frombuffer(raw, np.uint8), count=type.size, bitorder="little").astype(bool)
     elif _fills_its_dtype(element):
         flat = np.frombuffer(raw, element.dtype)
@@ -56,7 +58,7 @@ def to_bytes(array: np.ndarray, element: ScalarType) -> bytes:
     return b"".join((int(value) % (1 << element.width)).to_bytes(byte_width(element), "little") for value in array.flat)
 
 
-def number_text(value: Any, type: ScalarType) -> str:
+def number_text(value: Number | Array, type: ScalarType) -> str:
     """A literal that reads back as exactly this value."""
     if isinstance(type, ComplexType):
         return f"({number_text(value.real, type.part)},{number_text(value.imag, type.part)})"

@@ -9,13 +9,13 @@ from mlirlab.ir.types import DYNAMIC
 
 def loop_extents(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> list[int]:
     """How far each loop runs: as far as any operand dimension that it indexes alone. These must agree."""
-    extents: list[int | None] = [None] * maps[0].dim_count
+    extents: dict[int, int] = {}
     sources = {}
     for operand, (map, shape) in enumerate(zip(maps, shapes)):
         for axis, (loop, size) in enumerate(zip(map.plain_dims, shape)):
             if loop is None:
                 continue
-            if extents[loop] in (None, DYNAMIC):
+            if extents.get(loop, DYNAMIC) == DYNAMIC:
                 extents[loop], sources[loop] = size, (operand, axis)
             elif size not in (extents[loop], DYNAMIC):
                 first, first_axis = sources[loop]
@@ -23,9 +23,10 @@ def loop_extents(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> 
                     f"loop d{loop} runs over dimension {first_axis} of operand {first}, of size {extents[loop]}, "
                     f"and over dimension {axis} of operand {operand}, of size {size}"
                 )
-    if None in extents:
-        raise MLIRError(f"nothing gives loop d{extents.index(None)} its length: no map has it alone as a result")
-    return extents  # type: ignore[return-value]
+    for loop in range(maps[0].dim_count):
+        if loop not in extents:
+            raise MLIRError(f"nothing gives loop d{loop} its length: no map has it alone as a result")
+    return [extents[loop] for loop in range(maps[0].dim_count)]
 
 
 def carried_loops(output_maps: Sequence[AffineMap]) -> list[int]:

@@ -1,40 +1,67 @@
 """Which class each op name and each dialect type stands for. A dialect is imported when its name is first met."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
+from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.operation import Op
 from mlirlab.ir.types import Type
 
+
+class PartReader(Protocol):
+    """Reads a part of the body of a dialect's type."""
+
+    def type(self, text: str) -> Type: ...
+    def attribute(self, text: str) -> Attribute: ...
+
+
 OpClass = TypeVar("OpClass", bound=type[Op])
-TypeReader = Callable[[str | None, Any], Type]
+Found = TypeVar("Found")
+TypeReader = Callable[[str | None, PartReader], Type]
 
 _ops: dict[str, type[Op]] = {}
 _types: dict[str, TypeReader] = {}
-_modules: dict[str, list[str]] = {}
+_modules: dict[str, list[str]] = {}  # by prefix: the Python modules that declare ops with it
 _not_modelled: set[str] = set()
 
 
 class Dialect:
-    """A namespace of ops. `also` lists prefixes under which every one of them is known too."""
+    """A namespace of ops and types.
 
-    def __init__(self, name: str, also: Iterable[str] = ()) -> None:
+    `also` lists prefixes under which every op is known too. `constant` names the op, with a `value` attribute, that
+    its ops fold to; without one they are not folded. `cast` names the op that the inliner may put between a call's
+    values and the function's, where their types differ.
+    """
+
+    def __init__(
+        self, name: str, also: Iterable[str] = (), *, constant: str | None = None, cast: str | None = None
+    ) -> None:
         self.name = name
         self.also = tuple(also)
+        self.constant = constant
+        self.cast = cast
 
     def op(self, name: str, traits: int = 0, spellings: Iterable[str] = ()) -> Callable[[OpClass], OpClass]:
-        """Register a class as `dialect.name`. `traits` add to those of its base; `spellings` are full names."""
+        """Register a class as `dialect.name`. `traits` add to those of its base; `spellings` are full names.
+
+        The ops of a family can inherit one example, in which `$OP` stands for the name of each.
+        """
 
         def register(cls: OpClass) -> OpClass:
-            cls.name = f"{self.name}.{name}"
+            cls.name, cls.dialect = f"{self.name}.{name}", self
             cls.traits |= traits
-            _modules.setdefault(self.name, [])
+            cls.example = cls.example.replace("$OP", cls.name)
             cls.spellings = (*spellings, *(f"{prefix}.{name}" for prefix in self.also))
+            self.admit(cls)
+            _modules.setdefault(self.name, [])
             _ops.update(dict.fromkeys((cls.name, *cls.spellings), cls))
             return cls
 
         return register
+
+    def admit(self, cls: type[Op]) -> None:
+        """Raise if this op must not be registered. Ours are checked by the tests, which keeps start-up short."""
 
     def member(
         self, family: OpClass, name: str, doc: str, traits: int = 0, spellings: Iterable[str] = (), **members: Any
@@ -46,7 +73,7 @@ class Dialect:
         return self.op(name, traits, spellings)(cls)
 
     def type(self, name: str, spellings: Iterable[str] = ()) -> Callable[[TypeReader], TypeReader]:
-        """Register `reader(body, attributes)` for `!dialect.name<body>`; `attributes.type(text)` reads a part."""
+        """Register `reader(body, parts)` for `!dialect.name<body>`; `parts.type(text)` reads a type in the body."""
 
         def register(reader: TypeReader) -> TypeReader:
             _types.update(dict.fromkeys((f"{self.name}.{name}", *spellings), reader))
@@ -65,7 +92,7 @@ def provide(module: str, *prefixes: str) -> None:
         _modules.setdefault(prefix, []).append(module)
 
 
-def _find(table: dict[str, Any], name: str) -> Any:
+def _find(table: Mapping[str, Found], name: str) -> Found | None:
     for module in _modules.get(name.partition(".")[0], ()):
         if name in table:
             break
@@ -87,6 +114,11 @@ def is_not_modelled(name: str) -> bool:
 
 def dialect_names() -> set[str]:
     return set(_modules)
+
+
+def is_builtin(dialect: str) -> bool:
+    """Whether the dialect comes with mlirlab, rather than from a user."""
+    return bool(_modules.get(dialect))
 
 
 def all_ops() -> dict[str, type[Op]]:

@@ -16,14 +16,17 @@ SYMBOL_TABLE = 1 << 9
 DECLARATION = 1 << 10  # is never run where it stands: a function, a global, a module
 INITIALIZER = 1 << 11  # a declaration whose body runs before the entry function
 EVEN_OPERANDS = 1 << 12  # its variadic operand groups have one length
+NEVER_RETURNS = 1 << 13  # a terminator that may end any block, as it only fails
+ENDS_ANY_FUNCTION = 1 << 14  # a terminator that may end the body of another dialect's function
+NO_SEGMENT_SIZES = 1 << 15  # its generic form does not say how long its operand groups are
 
 # Algebra.
-CONSTANT = 1 << 13
-COMMUTATIVE = 1 << 14
-ELEMENTWISE = 1 << 15  # each result element depends only on the operand elements at its position
+CONSTANT = 1 << 16
+COMMUTATIVE = 1 << 17
+ELEMENTWISE = 1 << 18  # each result element depends only on the operand elements at its position
 
-# How its kernel is called.
-LANEWISE = 1 << 16  # takes arrays in place of scalars, one lane per loop iteration; ELEMENTWISE implies it
-USES_RUN = 1 << 17  # takes the `Run` as its first argument
-PASSES_POISON = 1 << 18  # is handed poisoned values as they are
-MUTATES_ARGUMENTS = 1 << 19  # writes to the tensors that it gives to its region
+# How its evaluator is called.
+LANEWISE = 1 << 19  # takes arrays in place of scalars, one lane per loop iteration; ELEMENTWISE implies it
+USES_RUN = 1 << 20  # takes the `Run` as its first argument
+PASSES_POISON = 1 << 21  # is handed poisoned values as they are
+MUTATES_ARGUMENTS = 1 << 22  # writes to the tensors that it gives to its region

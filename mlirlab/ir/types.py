@@ -6,11 +6,14 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+
+if TYPE_CHECKING:
+    from mlirlab.ir.attributes import Attribute
 
 DYNAMIC = -(2**63)
 """A size, stride or offset that is known only at run time, written `?`. MLIR uses this number too."""
@@ -25,6 +28,11 @@ class Type:
     def dtype(self) -> np.dtype:
         """How NumPy stores one element."""
         raise MLIRError(f"NumPy has no way to hold a value of type {self}")
+
+    @property
+    def is_static(self) -> bool:
+        """Whether it leaves no size open."""
+        return True
 
     def __repr__(self) -> str:
         return str(self)
@@ -125,7 +133,7 @@ class ComplexType(ScalarType):
 class ShapedType(Type):
     noun = "a tensor, memref or vector"
     shape: Shape
-    element: Any
+    element: Type
     ranked: bool = True
 
     @property
@@ -156,7 +164,7 @@ class ShapedType(Type):
         """Whether a value of this type can have that shape."""
         return not self.ranked or shapes_agree(self.shape, shape)
 
-    def _body(self, *extras: object) -> str:
+    def _body(self, *extras: Attribute | None) -> str:
         sizes = "".join(f"{size_text(size)}x" for size in self.shape) if self.ranked else "*x"
         return ", ".join([f"{sizes}{self.element}", *(_attribute_text(extra) for extra in extras if extra is not None)])
 
@@ -164,7 +172,7 @@ class ShapedType(Type):
 @dataclass(frozen=True, repr=False)
 class TensorType(ShapedType):
     noun = "a tensor"
-    encoding: Any = None
+    encoding: Attribute | None = None
 
     def __str__(self) -> str:
         return f"tensor<{self._body(self.encoding)}>"
@@ -193,8 +201,8 @@ class StridedLayout:
 @dataclass(frozen=True, repr=False)
 class MemRefType(ShapedType):
     noun = "a memref"
-    layout: Any = None
-    memory_space: Any = None
+    layout: Attribute | None = None
+    memory_space: Attribute | None = None
 
     def __str__(self) -> str:
         return f"memref<{self._body(self.layout, self.memory_space)}>"
@@ -244,7 +252,7 @@ UNKNOWN = OpaqueType("!unknown.type")
 """The type of a value that an unknown op defines, until a use spells it out."""
 
 
-def _attribute_text(attribute: object) -> str:
+def _attribute_text(attribute: Attribute) -> str:
     from mlirlab.ir.attributes import attribute_text  # which is built on this module
 
     return attribute_text(attribute)
@@ -264,8 +272,16 @@ def result_list(types: Sequence[Type]) -> str:
     return str(types[0]) if bare else f"({type_list(types)})"
 
 
-def element_of(type: Type) -> Any:
+def element_of(type: Type) -> Type:
     return type.element if isinstance(type, ShapedType) else type
+
+
+def scalar_of(type: Type) -> ScalarType:
+    """`element_of`, where the elements must be scalars."""
+    element = element_of(type)
+    if not isinstance(element, ScalarType):
+        raise MLIRError(f"expected a scalar, or a tensor, memref or vector of scalars, found {type}")
+    return element
 
 
 def shape_of(type: Type) -> Shape:

@@ -5,11 +5,21 @@ from collections.abc import Iterable
 from mlirlab.diagnostics import MLIRError, Note, as_mlir_error, plural
 from mlirlab.ir.dominance import dominator_tree
 from mlirlab.ir.fields import ONE
+from mlirlab.ir.interfaces import Function, successor_operands
 from mlirlab.ir.opaque import OpaqueOp
-from mlirlab.ir.operation import Op, defined_here
-from mlirlab.ir.traits import ISOLATED, MANY_BLOCKS, NO_TERMINATOR, SYMBOL_TABLE, TERMINATOR
+from mlirlab.ir.operation import Op
+from mlirlab.ir.symbols import symbol_name
+from mlirlab.ir.traits import (
+    ENDS_ANY_FUNCTION,
+    ISOLATED,
+    MANY_BLOCKS,
+    NEVER_RETURNS,
+    NO_TERMINATOR,
+    SYMBOL_TABLE,
+    TERMINATOR,
+)
 from mlirlab.ir.types import UNKNOWN, Type, type_list, types_agree
-from mlirlab.ir.values import Block, Region, Value
+from mlirlab.ir.values import Block, Region, Value, defined_here
 
 
 def verify(root: Op, symbols: bool = True) -> None:
@@ -39,7 +49,7 @@ def _verify_op(op: Op, scope: object) -> None:
         _verify_types(op)
         op.verify()
         for position, successor in enumerate(op.successors):
-            passed, expected = op.successor_operands(position), (arg.type for arg in successor.args)
+            passed, expected = successor_operands(op, position), (arg.type for arg in successor.args)
             op.require_types(passed, expected, f"the values passed to ^{successor.name or 'the next block'}")
     except Exception as error:
         raise as_mlir_error(error, op.name, op.location) from error.__cause__
@@ -54,8 +64,8 @@ def _verify_types(op: Op) -> None:
     fixed = sum(field.arity == ONE for field in declared)
     if len(op.results) < fixed or (fixed == len(declared) and len(op.results) > fixed):
         raise op.error(f"expected {plural(fixed, 'result')}, found {len(op.results)}")
-    op.check_types("operands")
-    op.check_types("results")
+    op.schema.check_operand_types(op)
+    op.schema.check_result_types(op)
     inferred = op.infer()
     if inferred is not None:
         expected = [inferred] if isinstance(inferred, Type) else list(inferred)
@@ -66,11 +76,11 @@ def _verify_types(op: Op) -> None:
 
 def _verify_region(region: Region, scope: object) -> None:
     for block in region.blocks:
-        _verify_terminator(block, region.parent)
+        _verify_terminator(block, region.parent_op)
     if len(region.blocks) == 1:
         _mark(_verify_block(region.entry, scope), None)
     elif region.blocks:
-        region.parent.require(region.parent.has(MANY_BLOCKS), "its region must be a single block")
+        region.parent_op.require(region.parent_op.has(MANY_BLOCKS), "its region must be a single block")
         _verify_graph(region, scope)
 
 
@@ -125,24 +135,32 @@ def _verify_terminator(block: Block, parent: Op) -> None:
     name = wanted.name if wanted else "a terminator"
     if last is None or not last.has(TERMINATOR):
         message = f"a block of {parent.name} must end with {name}"
-        raise MLIRError(message + (f", but this one ends with {last.name}" if last else ""), (last or parent).location)
-    if block.region.entry in last.successors:
+        if last is None:
+            raise MLIRError(message, parent.location)
+        raise MLIRError(f"{message}, but this one ends with {last.name}", last.location)
+    if block.parent_region.entry in last.successors:
         raise last.error("nothing may branch to the first block of a region")
-    if wanted and not last.successors and not last.can_end(parent) and not last.never_returns:
+    if wanted and not isinstance(last, wanted) and not _can_end_anyway(last, parent):
         opened = Note(f"the block belongs to this {parent.name}", parent.location)
         raise last.error(f"this cannot end a block of {parent.name}", opened, hint=f"use {name}")
+
+
+def _can_end_anyway(last: Op, parent: Op) -> bool:
+    if last.successors or last.has(NEVER_RETURNS):
+        return True
+    return last.has(ENDS_ANY_FUNCTION) and isinstance(parent, Function)
 
 
 def _verify_unique_symbols(table: Op) -> None:
     seen: dict[str, Op] = {}
     for op in (op for region in table.regions for block in region.blocks for op in block.ops):
-        name = getattr(op, "sym_name", None)
+        name = symbol_name(op)
         if name and seen.setdefault(name, op) is not op and not isinstance(op, OpaqueOp):
             raise op.error(f"@{name} is defined twice", Note("the first definition", seen[name].location))
 
 
 def _not_dominated(op: Op, value: Value) -> MLIRError:
-    if value.owner is None or value.block is None:
+    if value.block is None:
         return op.error(f"it uses {value}, which has no definition here")
     if value.block.ancestor_of(op):
         return op.error(f"{value} is used before it is defined, or inside an isolated region", defined_here(value))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.linalg.structured import Structured
 from mlirlab.ir import DYNAMIC, ELEMENTWISE, Block, Op, ShapedType
+from mlirlab.runtime.lanes import BatchedLoops
 from mlirlab.runtime.run import Run
 
 
@@ -28,7 +29,7 @@ class Meter:
         if self.steps > self._budget:
             raise OutOfSteps(f"it is still running after {self._budget:,} steps")
         # A batch of loop iterations enters its body only once.
-        self._visits[block] += math.prod(run.lanes.values())
+        self._visits[block] += math.prod(run.state(BatchedLoops).lanes.values())
 
     def reached_ops(self) -> Iterator[Op]:
         for block in self._visits:

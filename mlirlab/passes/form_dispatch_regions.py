@@ -13,7 +13,7 @@ from mlirlab.dialects.iree_tensor_ext import (
     DispatchTensorType,
     DispatchWorkgroupCountFromSlice,
 )
-from mlirlab.ir import DYNAMIC, Block, Function, Op, OpaqueOp, Region, TensorType, Value, index
+from mlirlab.ir import DYNAMIC, Block, Function, Op, OpaqueOp, Region, TensorType, Value, index, reads_contents
 from mlirlab.passes.canonicalize.sizes import shaped_like, size_from_maker
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.passes.registry import compiler_pass
@@ -181,7 +181,7 @@ class _Formation:
             op = result.owner
             inits = [op.dest] if isinstance(op, tensor.InsertSlice) else getattr(op, "inits", ())
             init: Any = inits[result.index] if inits else None
-            is_update = init in self.captured and init.type == result.type and not op.fully_overwrites(init)
+            is_update = init in self.captured and init.type == result.type and reads_contents(op, init)
             if is_update and init not in ties.values():
                 ties[result] = init
         return ties

@@ -4,7 +4,8 @@ from mlirlab.caps import limits
 from mlirlab.dialects import cf, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.functions import Calling
-from mlirlab.ir import MANY_BLOCKS, Block, Function, Op, Region, Value, index
+from mlirlab.ir import MANY_BLOCKS, NEVER_RETURNS, Block, Function, Op, Region, Value, index
+from mlirlab.ir.symbols import lookup
 from mlirlab.passes.common.symbols import referenced_names
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of, replace
@@ -15,13 +16,13 @@ def inline(module: ModuleOp, journal: Journal) -> None:
     """Replaces each call by a copy of the function's body, and erases the private functions that this leaves unused."""
     functions = [op for op in module.walk() if isinstance(op, Function)]
     calls = {function: [op for op in function.walk() if isinstance(op, Calling)] for function in functions}
-    order, recursive = _callees_first({f: [call.lookup(call.callee) for call in calls[f]] for f in functions})
+    order, recursive = _callees_first({f: [lookup(call, call.callee) for call in calls[f]] for f in functions})
     sizes: dict[Op, int] = {}
     inlined, added = set(), 0
     for function in order:
         sizes[function] = sum(1 for _ in function.walk())
         for call in reversed(calls[function]):  # or each cut of a block would move all the calls after it
-            callee = call.lookup(call.callee)
+            callee = lookup(call, call.callee)
             if not isinstance(callee, Function) or callee.is_external:
                 continue
             if callee in recursive:
@@ -72,14 +73,14 @@ def _callees_first(callees: dict[Function, list[Op]]) -> tuple[list[Function], s
 
 def _inline_call(call: Calling, callee: Function) -> None:
     build = Builder.before(call)
-    if len(callee.body.blocks) == 1 and not callee.body.entry.last.never_returns:
+    if len(callee.body.blocks) == 1 and not callee.body.entry.last.has(NEVER_RETURNS):
         replace(call, build.inline(callee.body, call.arguments))
         return
     body = callee.body.clone()
     for argument, value in zip(body.args, call.arguments):
         argument.replace_with(value)
     body.entry.args.clear()
-    returns = [block.last for block in body.blocks if not (block.successors or block.last.never_returns)]
+    returns = [block.last for block in body.blocks if not (block.successors or block.last.has(NEVER_RETURNS))]
     if call.parent.has(MANY_BLOCKS):
         results = _splice(body, call, returns)
     else:  # the region around the call must stay one block

@@ -134,7 +134,7 @@ def lower_parallel(op: affine.Parallel, build: Builder) -> Op:
     """affine.parallel -> scf.parallel"""
     lower, upper = (
         [_fold(build, extreme, group) for group in grouped(_expand(build, map, inputs), sizes)]
-        for (map, inputs, sizes), extreme in zip(op.bounds(op.inputs), (arith.MaxSI, arith.MinSI))
+        for (map, inputs, sizes), extreme in zip(op.bound_maps(op.inputs), (arith.MaxSI, arith.MinSI))
     )
     kinds = [(kind, result.type) for kind, result in zip(op.reductions, op.results)]
 

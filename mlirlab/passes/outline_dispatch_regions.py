@@ -42,7 +42,9 @@ def outline_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
 
 
 def _names_a_symbol(op: Op) -> bool:
-    return isinstance(op, flow.Dispatch) or any(isinstance(value, SymbolRef) for value in op.fields().values())
+    return isinstance(op, flow.Dispatch) or any(
+        isinstance(value, SymbolRef) for value in op.schema.contents(op).values()
+    )
 
 
 def _add_executable(build: Builder, name: str, dispatch: flow.DispatchWorkgroups) -> None:

@@ -1,15 +1,16 @@
 """Makes ops and puts them in place."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import overload
 
-from mlirlab.diagnostics import Location, MLIRError
-from mlirlab.ir.operation import Op
-from mlirlab.ir.registry import find_op
-from mlirlab.ir.types import Type
-from mlirlab.ir.values import Block, Mapping, Region, Value
+from mlirlab.diagnostics import Location, MLIRError, did_you_mean
+from mlirlab.ir import Block, Op, Region, Type, Value, rewriter
+from mlirlab.ir.operation import SomeOp
+from mlirlab.ir.registry import all_ops, find_op
+from mlirlab.ir.values import Copies
 
-SomeOp = TypeVar("SomeOp", bound=Op)
+OperandField = Value | Sequence[Value | int] | None
+"""What one operand field is given: a value, several, or none."""
 
 
 class Builder:
@@ -23,57 +24,106 @@ class Builder:
 
     @staticmethod
     def before(op: Op) -> "Builder":
-        return Builder(op.block, op, op.location)
+        return Builder(op.parent_block, op, op.location)
 
     @staticmethod
     def after(op: Op) -> "Builder":
-        return Builder(op.block, op.next, op.location)
+        return Builder(op.parent_block, op.next, op.location)
 
     def at(self, block: Block, anchor: Op | None = None) -> "Builder":
         """A builder for another place, whose ops count as built by this one."""
         return Builder(block, anchor, self.location, self.built)
 
-    def __call__(self, cls: type[Op] | str, *operands: Any, **fields: Any) -> Value:
+    def __call__(
+        self, cls: type[Op] | str, *operands: OperandField, type: Type | None = None, **fields: object
+    ) -> Value:
         """Like `op`, but returns the op's one result."""
-        return self.op(cls, *operands, **fields).result
+        types = fields.pop("types", None)
+        op = self._make(cls, operands, types if type is None else [type], fields)
+        if not op.results:
+            raise op.error("it has no result", hint="build it with build.op(...)")
+        return op.results[0]
 
+    @overload
     def op(
         self,
-        cls: type[SomeOp] | str,
-        *operands: Any,
+        cls: type[SomeOp],
+        *operands: OperandField,
         type: Type | None = None,
         types: Sequence[Type] | None = None,
-        **fields: Any,
-    ) -> SomeOp:
+        **fields: object,
+    ) -> SomeOp: ...
+    @overload
+    def op(
+        self,
+        cls: str,
+        *operands: OperandField,
+        type: Type | None = None,
+        types: Sequence[Type] | None = None,
+        **fields: object,
+    ) -> Op: ...
+    def op(
+        self,
+        cls: type[Op] | str,
+        *operands: OperandField,
+        type: Type | None = None,
+        types: Sequence[Type] | None = None,
+        **fields: object,
+    ) -> Op:
         """`operands` go to the operand fields in order. Result types that are not given are inferred."""
-        found: Any = find_op(cls) if isinstance(cls, str) else cls
-        if found is None:
-            raise MLIRError(f"there is no op named {cls} to build", self.location)
-        schema = found.schema
+        return self._make(cls, operands, types if type is None else [type], fields)
+
+    def _make(
+        self, kind: type[Op] | str, operands: Sequence[OperandField], types: object, fields: dict[str, object]
+    ) -> Op:
+        cls = self._class_of(kind)
+        schema = cls.schema
         if len(operands) > len(schema.operands) or not fields.keys() <= schema.fields.keys():
-            raise MLIRError(
-                f"cannot build {found.name} like this: its fields are {', '.join(schema.fields)}", self.location
-            )
+            message = f"cannot build {cls.name} like this: its fields are {', '.join(schema.fields)}"
+            raise MLIRError(message, self.location)
         fields.update(zip((field.name for field in schema.operands), operands))
-        return self.insert(found(fields, [type] if type else types, location=self.location))
+        return self.insert(cls(fields, self._checked_types(types), location=self.location))
+
+    def _class_of(self, kind: type[Op] | str) -> type[Op]:
+        cls = find_op(kind) if isinstance(kind, str) else kind
+        if isinstance(cls, type) and issubclass(cls, Op):
+            return cls
+        hint = did_you_mean(kind, all_ops()) if isinstance(kind, str) else "give its class, as in arith.AddI"
+        raise MLIRError(f"there is no op named {kind} to build", self.location, hint=hint)
+
+    def _checked_types(self, types: object) -> list[Type] | None:
+        if types is None:
+            return None
+        listed = types if isinstance(types, list | tuple) else [types]
+        return [require_type(type, self.location) for type in listed]
 
     def insert(self, op: SomeOp) -> SomeOp:
-        self.block.insert(op, self.anchor)
+        rewriter.insert(op, self.block, self.anchor)
         self.built.append(op)
         return op
 
-    def clone(self, op: SomeOp, mapping: Mapping | None = None) -> SomeOp:
-        return self.insert(op.clone(mapping))
+    def undo(self) -> None:
+        """Erase all that it has built."""
+        while self.built:
+            self.built.pop().erase()
 
-    def inline(self, region: Region, arguments: Sequence[Value], mapping: Mapping | None = None) -> list[Value]:
+    def clone(self, op: SomeOp, copies: Copies | None = None) -> SomeOp:
+        return self.insert(op.clone(copies))
+
+    def inline(self, region: Region, arguments: Sequence[Value], copies: Copies | None = None) -> list[Value]:
         """Copy the ops of a one-block region here, and return what it yields."""
-        mapping = {} if mapping is None else mapping
-        mapping.update(zip(region.args, arguments))
+        copies = {} if copies is None else copies
+        copies.update(zip(region.args, arguments))
         for op in region.entry.ops[:-1]:
-            self.clone(op, mapping)
-        return [mapping.get(value, value) for value in region.yielded]
+            self.clone(op, copies)
+        return [copies.get(value, value) for value in region.yielded]
 
-    def region(self, types: Iterable[Type], fill: Callable[..., Any], terminator: type[Op] | None = None) -> Region:
+    def region(
+        self,
+        types: Iterable[Type],
+        fill: Callable[..., Value | Sequence[Value] | None],
+        terminator: type[Op] | None = None,
+    ) -> Region:
         """A region of one block. `fill(build, *args)` builds its ops; `terminator` then yields what that returns."""
         region = Region([Block(types)])
         inside = self.at(region.entry)
@@ -81,3 +131,11 @@ class Builder:
         if terminator:
             inside.op(terminator, [yielded] if isinstance(yielded, Value) else yielded or ())
         return region
+
+
+def require_type(given: object, location: Location | None) -> Type:
+    """Patterns are often a student's first, and a type's name is easily taken for the type."""
+    if not isinstance(given, Type):
+        hint = "use the type of a value, as in op.result.type, or import one such as i32 from mlirlab.extend"
+        raise MLIRError(f"expected a type, found the {type(given).__name__} {given!r}", location, hint=hint)
+    return given

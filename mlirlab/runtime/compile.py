@@ -12,21 +12,23 @@ import numpy as np
 
 from mlirlab.caps import require_room
 from mlirlab.diagnostics import CannotRun, MLIRError, as_mlir_error
+from mlirlab.ir import Type, successor_operands
 from mlirlab.ir.fields import MANY, MIXED
-from mlirlab.ir.operation import Kernel, Op
+from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
 from mlirlab.ir.types import ComplexType, ScalarType, ShapedType, TensorType, VectorType
 from mlirlab.ir.values import Block, Region, Value
+from mlirlab.runtime.interfaces import BatchedLoop, ClaimsSizes, UpdatesDestination
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.ownership import Ownership
 from mlirlab.runtime.poison import Poisoned, data_of
 
-Instrument = Callable[[Op, Kernel], Kernel]
+Instrument = Callable[[Op, Evaluator], Evaluator]
 OPS_BY_LINE, NAMES = "ops_by_line", "names"  # in its globals, to tell where a frame is
 _WORTH_FREEING = 1 << 14  # elements
 
 
-def kernel_of(op: Op) -> Kernel:
+def evaluator_of(op: Op) -> Evaluator:
     """The op's kernel, or one that raises why there is none: an op that is never reached does no harm."""
     try:
         return _checked_kernel(op)
@@ -34,7 +36,7 @@ def kernel_of(op: Op) -> Kernel:
         return lambda *arguments: _checked_kernel(op)(*arguments)  # by then a limit may have been raised
 
 
-def _checked_kernel(op: Op) -> Kernel:
+def _checked_kernel(op: Op) -> Evaluator:
     try:
         if reason := op.refusal():
             raise op.error(reason)
@@ -44,7 +46,7 @@ def _checked_kernel(op: Op) -> Kernel:
                 check_shape((), type.dtype)  # NumPy has none with parts narrower than f32
             elif isinstance(type, TensorType | VectorType) and type.is_static and isinstance(type.element, ScalarType):
                 check_shape(type.shape, type.dtype)
-        return _checking_shapes(op, op.semantics()) if op.claims_sizes() else op.semantics()
+        return _checking_shapes(op, op.semantics()) if _claims_sizes(op) else op.semantics()
     except Exception as error:
         failure = as_mlir_error(error, op.name, op.location)
     if isinstance(failure, CannotRun):
@@ -52,7 +54,18 @@ def _checked_kernel(op: Op) -> Kernel:
     raise CannotRun(failure.message, failure.location, notes=failure.notes, hint=failure.hint)
 
 
-def _checking_shapes(op: Op, kernel: Kernel) -> Kernel:
+def _claims_sizes(op: Op) -> bool:
+    """Whether a result's type may state a size that its operands' types leave open."""
+    if isinstance(op, ClaimsSizes):
+        return op.claims_sizes()
+    if all(operand.type.is_static for operand in op.operands):
+        return False
+    inferred = op.infer()
+    implied = [inferred] if isinstance(inferred, Type) else inferred or ()
+    return any(result.type != type for result, type in zip(op.results, implied))
+
+
+def _checking_shapes(op: Op, kernel: Evaluator) -> Evaluator:
     """Later kernels trust a static size, and would broadcast an array of another."""
 
     def checked(*arguments: Any) -> Any:
@@ -118,7 +131,7 @@ class CompiledRegion:
         self._define("function", region, "", ["run", *map(self._name, captured)])
         self.source = "\n".join(self._lines)
         exec(compile(self.source, "<mlirlab>", "exec"), self.globals)
-        self.call: Kernel = self.globals["function"]
+        self.call: Evaluator = self.globals["function"]
 
     def _emit(self, line: str, op: Op) -> None:
         self._lines.append(line)
@@ -161,7 +174,7 @@ class CompiledRegion:
                 self._statement(op, indent)
                 for result in filter(_is_large, op.results):
                     dying.setdefault(self._ownership.last_user(result), []).append(self._name(result))
-                    if not op.updates:
+                    if not isinstance(op, UpdatesDestination):
                         self._emit(f"{indent}weigh({self._name(result)})", op)
                 if op in dying:  # let go of big arrays, or a long function would hold them all
                     self._emit(f"{indent}{' = '.join(dying[op])} = None", op)
@@ -183,7 +196,7 @@ class CompiledRegion:
         self._emit(f"{indent}taken = {self._call(op, indent)}", op)
         for position, successor in enumerate(op.successors):
             targets = _tuple(["block", *map(self._name, successor.args)])
-            sources = _tuple([str(numbers[successor]), *map(self._name, op.successor_operands(position))])
+            sources = _tuple([str(numbers[successor]), *map(self._name, successor_operands(op, position))])
             self._emit(f"{indent}if taken == {position}: {targets} = {sources}", op)
 
     def _is_ours(self, value: Value) -> bool:
@@ -203,8 +216,8 @@ class CompiledRegion:
         if hands_back_operands(op):
             kernel, arguments = (lambda *values: values), self._operands(op)
         else:
-            kernel, arguments = kernel_of(op), [*self._operand_arguments(op), *self._region_arguments(op, indent)]
-        if self._batches and op.regions and (batched := op.batched()):
+            kernel, arguments = evaluator_of(op), [*self._operand_arguments(op), *self._region_arguments(op, indent)]
+        if self._batches and isinstance(op, BatchedLoop) and (batched := op.batched()):
             kernel, arguments = batched[0], ["run", _tuple(map(self._name, batched[1])), *arguments]
         self.globals[name] = self._instrument(op, kernel) if self._instrument else kernel
         return f"{name}({', '.join(['run', *arguments] if op.has(USES_RUN) else arguments)})"

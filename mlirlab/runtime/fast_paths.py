@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.ir.operation import Kernel, Op
+from mlirlab.ir import Combiner, monoid_of
+from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.traits import ELEMENTWISE, USES_RUN
 from mlirlab.ir.types import FloatType, element_of
 from mlirlab.ir.values import Region, Value
-from mlirlab.runtime.compile import kernel_of
+from mlirlab.runtime.compile import evaluator_of
 
 _ROUNDING_UFUNCS = {"add": np.add, "mul": np.multiply}
 _EXACT_IN_F64 = 2**53
@@ -22,7 +23,7 @@ class Reduction:
     def __init__(self, combiner: Any) -> None:
         element = element_of(combiner.result.type)
         self.neutral = combiner.monoid.neutral(element)
-        self.combine = kernel_of(combiner)
+        self.combine = evaluator_of(combiner)
         self.ufunc = _ROUNDING_UFUNCS[combiner.monoid.kind] if combiner.monoid.rounds else None
 
     def __call__(self, start: np.ndarray, terms: np.ndarray) -> np.ndarray:
@@ -44,7 +45,7 @@ def combiner_of(accumulator: Value, yielded: Value) -> Op | None:
     """The monoid op, if `yielded` is `accumulator` combined with a term and neither has another use."""
     op = yielded.owner
     is_lone_use = isinstance(op, Op) and accumulator.users == {op: 1} and yielded.use_count == 1
-    return op if is_lone_use and op.monoid else None
+    return op if is_lone_use and monoid_of(op) else None
 
 
 def match_reductions(body: Region, input_count: int) -> list[Reduction] | None:
@@ -59,7 +60,7 @@ def match_reductions(body: Region, input_count: int) -> list[Reduction] | None:
 class Contraction:
     """`out += f(a) * g(b)`, through `matmul`. Each factor is an operand's position and the casts applied to it."""
 
-    def __init__(self, *factors: tuple[int, list[Kernel]]) -> None:
+    def __init__(self, *factors: tuple[int, list[Evaluator]]) -> None:
         self.factors = factors
 
     def __call__(self, views: Sequence[np.ndarray], extents: Sequence[int]) -> np.ndarray:
@@ -80,7 +81,7 @@ class Contraction:
         return product.reshape(shape).transpose([order.index(loop) for loop in loops])
 
 
-def _applied(casts: list[Kernel], view: np.ndarray) -> np.ndarray:
+def _applied(casts: list[Evaluator], view: np.ndarray) -> np.ndarray:
     for cast in casts:
         view = cast(view)
     return view
@@ -118,19 +119,19 @@ def match_contraction(body: Region, input_count: int) -> Contraction | None:
     is_blas_type = element.width in ((32, 64) if isinstance(element, FloatType) else (8, 16, 32, 64, 128))
     if add.monoid.kind != "add" or not is_blas_type or element.dtype == object:
         return None
-    if not (isinstance(multiply, Op) and multiply.monoid and multiply.monoid.kind == "mul"):
+    if not (isinstance(multiply, Combiner) and multiply.monoid and multiply.monoid.kind == "mul"):
         return None
     factors = [_factor(operand, body.args[:input_count]) for operand in multiply.operands]
     return Contraction(*filter(None, factors)) if all(factors) else None
 
 
-def _factor(value: Value, inputs: list[Value]) -> tuple[int, list[Kernel]] | None:
-    casts: list[Kernel] = []
+def _factor(value: Value, inputs: list[Value]) -> tuple[int, list[Evaluator]] | None:
+    casts: list[Evaluator] = []
     while value not in inputs:
         op = value.owner
         is_unary = isinstance(op, Op) and len(op.operands) == 1 and op.schema.has_one_result
         if not (is_unary and op.has(ELEMENTWISE) and not op.has(USES_RUN)):
             return None
-        casts.insert(0, kernel_of(op))
+        casts.insert(0, evaluator_of(op))
         value = op.operands[0]
     return value.index, casts

@@ -6,6 +6,13 @@ from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import ALLOCATES, ELEMENTWISE, LANEWISE, TERMINATOR, WRITES
 from mlirlab.ir.types import ScalarType, TensorType
 from mlirlab.ir.values import Region, Value
+from mlirlab.runtime.interfaces import RunsOnLanes
+from mlirlab.runtime.run import RunState
+
+
+class BatchedLoops(RunState):
+    def __init__(self) -> None:
+        self.lanes: dict[int, int] = {}  # for each batched loop around, its axis (from the last) and its length
 
 
 def runs_on_lanes(region: Region) -> bool:
@@ -21,7 +28,10 @@ def all_lanewise(region: Region, varying: set[Value]) -> bool:
         if op.has(TERMINATOR) or not any(_varies(inner, varying) for inner in op.walk()):
             continue
         inner_args = [arg for inner in op.regions for block in inner.blocks for arg in block.args]
-        capable = op.runs_on_lanes(varying.__contains__) if op.regions else op.has(LANEWISE | ELEMENTWISE)
+        if op.regions:
+            capable = isinstance(op, RunsOnLanes) and op.runs_on_lanes(varying.__contains__)
+        else:
+            capable = op.has(LANEWISE | ELEMENTWISE)
         if not capable or not _are_scalars([*op.results, *inner_args, *filter(varying.__contains__, op.operands)]):
             return False
         varying.update(op.results, inner_args)

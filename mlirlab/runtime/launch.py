@@ -1,36 +1,39 @@
-"""One call from Python, from converting the arguments to issuing the warnings.
-
-Ops take part through two optional attributes. `binding` is a sortable key on an op that fetches a kernel's buffer:
-Python passes one more argument for each, in order. `imported_type` is on such an op, or on one that gives an
-untyped argument such as a buffer view its tensor type, and says what Python must pass.
-"""
+"""One call from Python, from converting the arguments to issuing the warnings."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlirlab.diagnostics import CannotRun, Location, MLIRError, Note, plural
-from mlirlab.ir.function import Function
+from mlirlab.ir import Array, Function
 from mlirlab.ir.traits import INITIALIZER
 from mlirlab.ir.types import OpaqueType, Type, element_of, i32
-from mlirlab.ir.values import Value
 from mlirlab.runtime.arguments import Mismatch, describe_value, to_python, to_runtime
+from mlirlab.runtime.interfaces import FetchesBinding, ImportsArgument
 from mlirlab.runtime.poison import require_clean
-from mlirlab.runtime.run import Program, Run, guarded
+from mlirlab.runtime.run import Program, Run, RunState, guarded
 from mlirlab.runtime.undefined import holds_undefined
 
 GRID_ARGUMENTS = 6
 """A kernel lowered from Triton takes the grid's sizes and its own program id as its last arguments."""
 
 
+class KernelInputs(RunState):
+    """What Python passes to a kernel that fetches its buffers and constants, rather than taking them as arguments."""
+
+    def __init__(self) -> None:
+        self.bindings: dict[tuple[int, int], Array] = {}
+        self.constants: Sequence[int] = ()
+
+
 class Parameter(NamedTuple):
     name: str
     type: Type  # as Python should think of it
     location: Location | None
-    binding: Any = None
+    binding: tuple[int, int] | None = None
 
 
 def parameters(function: Function) -> list[Parameter]:
@@ -38,17 +41,16 @@ def parameters(function: Function) -> list[Parameter]:
         return [Parameter(f"%arg{k}", type, function.location) for k, type in enumerate(function.function_type.inputs)]
     found = []
     for arg in function.body.args:
-        users: Iterable[Any] = arg.users
-        imported = (user.imported_type for user in users if _imports(user, arg))
-        found.append(Parameter(f"%{arg.name or f'arg{arg.index}'}", next(imported, arg.type), arg.location))
-    fetches: dict[Any, Any] = {op.binding: op for op in reversed(list(function.walk())) if hasattr(op, "binding")}
+        imported = (user.imported_type(arg) for user in arg.users if isinstance(user, ImportsArgument))
+        name = arg.name or f"arg{arg.index}"
+        found.append(Parameter(f"%{name}", next(filter(None, imported), arg.type), arg.location))
+    fetches: dict[tuple[int, int], FetchesBinding] = {}
+    for op in function.walk():
+        if isinstance(op, FetchesBinding):
+            fetches.setdefault(op.binding_key(), op)
     for number, (key, op) in enumerate(sorted(fetches.items())):
-        found.append(Parameter(f"binding{number}", op.imported_type, op.location, key))
+        found.append(Parameter(f"binding{number}", op.binding_type(), op.location, key))
     return found
-
-
-def _imports(op: Any, value: Value) -> bool:
-    return hasattr(op, "imported_type") and getattr(op, "source", None) is value
 
 
 def launch(
@@ -60,7 +62,9 @@ def launch(
 ) -> tuple[Any, ...]:
     run = Run(program)
     run.entry = function
-    run.grid, run.constants = _checked_grid(grid), () if constants is None else constants
+    run.grid = _checked_grid(grid)
+    if constants is not None:
+        run.state(KernelInputs).constants = constants
     wanted = program.remembered(function, parameters)
     takes_grid = grid is not None and [p.type for p in wanted[len(arguments) :]] == [i32] * GRID_ARGUMENTS
     with guarded(function):
@@ -104,7 +108,7 @@ def _convert(function: Function, wanted: list[Parameter], arguments: Sequence[An
         if parameter.binding is None:
             values.append(value)
         else:
-            run.bindings[parameter.binding] = value
+            run.state(KernelInputs).bindings[parameter.binding] = value
     return values
 
 
@@ -118,7 +122,7 @@ def _initialize(function: Function, run: Run) -> None:
 def _run_grid(function: Function, values: list[Any], run: Run, takes_grid: bool) -> tuple[Any, ...]:
     if run.grid != (1, 1, 1) and function.function_type.results:
         raise function.error(f"@{function.sym_name} returns values, so it cannot be run over a grid")
-    if function.run_as_batch(run, values):
+    if any(state.run_grid(run, function, values) for state in list(run.states.values())):
         return ()
     results: tuple[Any, ...] = ()
     for program_id in product(*map(range, run.grid)):

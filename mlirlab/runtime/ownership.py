@@ -11,6 +11,7 @@ from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import MUTATES_ARGUMENTS, TERMINATOR
 from mlirlab.ir.types import ScalarType, TensorType, VectorType
 from mlirlab.ir.values import Block, Value
+from mlirlab.runtime.interfaces import UpdatesInPlace, overwritten_by
 
 
 class Ownership:
@@ -19,7 +20,7 @@ class Ownership:
         self.last_user = cache(self._last_user)
         self.is_overwritten = cache(self._is_overwritten)
         self.is_owned = cache(self._is_owned)
-        self.overwritten_by = cache(lambda op: op.overwritten(self.is_overwritten))
+        self.overwritten_by = cache(lambda op: overwritten_by(op, self.is_overwritten))
 
     def _last_user(self, value: Value) -> Op | None:
         """The last op of the value's block that uses it or holds a user. None if other blocks use it too."""
@@ -39,7 +40,7 @@ class Ownership:
 
     def _is_owned(self, value: Value) -> bool:
         maker = value.owner.parent if isinstance(value.owner, Block) else value.owner
-        return maker.owns(value, self.is_overwritten)
+        return isinstance(maker, UpdatesInPlace) and maker.owns(value, self.is_overwritten)
 
     def can_take(self, value: Value, op: Op) -> bool:
         return self.is_owned(value) and self.last_user(value) is op and self.is_overwritten(value)

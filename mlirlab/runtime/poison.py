@@ -6,13 +6,17 @@ this: the first poison makes the program wrap them all in `tracking`, so a clean
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, Note
-from mlirlab.ir.operation import Kernel, Op
+from mlirlab.ir import Array
+from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.traits import ELEMENTWISE, LANEWISE, PASSES_POISON
+from mlirlab.runtime.interfaces import MasksPoison
 from mlirlab.runtime.numerics import select
 
 Describe = Callable[[Callable[[Any], Any]], str]
@@ -77,7 +81,11 @@ def merge_lanes(condition: Any, if_true: Any, if_false: Any) -> Any:
     return poisoned(select(condition, data_of(if_true), data_of(if_false)), masks)
 
 
-def tracking(op: Op, kernel: Kernel) -> Kernel:
+def _poisoned_lanes(op: Op, values: Sequence[Array], masks: Sequence[Array]) -> Array:
+    return op.poisoned_lanes(values, masks) if isinstance(op, MasksPoison) else reduce(or_, masks)
+
+
+def tracking(op: Op, kernel: Evaluator) -> Evaluator:
     """`kernel`, made ready for poisoned operands."""
     if op.has(PASSES_POISON):
         return kernel
@@ -91,7 +99,7 @@ def tracking(op: Op, kernel: Kernel) -> Kernel:
         if not spreads:
             require_clean(flat, "is used", op)
         values = data_of(tuple(flat))
-        masks = {c: op.poisoned_lanes(values, [_masks_of(item).get(c, np.False_) for item in flat]) for c in causes}
+        masks = {c: _poisoned_lanes(op, values, [_masks_of(item).get(c, np.False_) for item in flat]) for c in causes}
 
         def taint(result: Any) -> Any:
             return poisoned(data_of(result), masks | _masks_of(result))

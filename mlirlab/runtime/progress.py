@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
 
-from mlirlab.ir.function import Function
+from mlirlab.ir import Function
 from mlirlab.runtime.compile import NAMES, OPS_BY_LINE
 
 QUIET_SECONDS = 2.0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir.function import Function
+from mlirlab.ir import Function
 from mlirlab.ir.traits import ELEMENTWISE, MAY_FAIL
 from mlirlab.ir.types import DYNAMIC, ComplexType, FloatType, ScalarType, ShapedType, TupleType, Type, i1
 from mlirlab.runtime.launch import parameters

@@ -11,8 +11,8 @@ import numpy as np
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir.function import Function
-from mlirlab.ir.operation import Kernel, Op
+from mlirlab.ir import Function, successor_operands
+from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.traits import CONSTANT, ELEMENTWISE, WRITES
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, ShapedType, TensorType, element_of
 from mlirlab.ir.values import Region, Value
@@ -103,7 +103,7 @@ class Recorder(Program):
             for array, before in saved:
                 np.copyto(array, before)
 
-    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Kernel:
+    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Evaluator:
         body = super().compiled(region, captured)
 
         def call(run: Run, *arguments: Any) -> Any:
@@ -114,7 +114,7 @@ class Recorder(Program):
 
         return call
 
-    def _hooked(self, op: Op, kernel: Kernel) -> Kernel:
+    def _hooked(self, op: Op, kernel: Evaluator) -> Evaluator:
         writes, region_fields = op.effects() & WRITES, op.schema.regions
         has_scalar_body = _has_scalar_body(op)
         hides_body = has_scalar_body and self._printed is not None and op.regions[0].entry.first not in self._printed
@@ -151,7 +151,7 @@ class Recorder(Program):
             return tuple(body and self._visiting(region, body) for region, body in zip(regions, bodies))
         return bodies and self._visiting(regions[0], bodies)
 
-    def _visiting(self, region: Region, body: Kernel) -> Kernel:
+    def _visiting(self, region: Region, body: Evaluator) -> Evaluator:
         def visit(*arguments: Any) -> Any:
             event, outer, was_listening = self._event, self._visit, self._listening
             number = event.visits if event else 0
@@ -188,7 +188,7 @@ class Recorder(Program):
             after = ((value, self._current(value)) for value in before)
             event.written = [(value, kept) for value, kept in after if kept.version > before[value].version]
         if op.successors:
-            passed = list(map(self._current, op.successor_operands(int(outcome))))
+            passed = list(map(self._current, successor_operands(op, int(outcome))))
             for argument, kept in zip(op.successors[int(outcome)].args, passed):
                 self._note(argument, kept)
         elif op.results:

@@ -4,18 +4,21 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from traceback import walk_tb
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRWarning, as_mlir_error
+from mlirlab.ir import Function
 from mlirlab.ir.fields import MANY, MIXED
-from mlirlab.ir.operation import Kernel, Op
+from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.traits import USES_RUN
 from mlirlab.ir.values import Block, Region, Value
-from mlirlab.runtime.compile import OPS_BY_LINE, CompiledRegion, Instrument, kernel_of
+from mlirlab.runtime.compile import OPS_BY_LINE, CompiledRegion, Instrument, evaluator_of
+from mlirlab.runtime.interfaces import overwritten_by
 from mlirlab.runtime.poison import Cause, Describe, Poisoned, require_clean, tracking
+from mlirlab.runtime.values import RuntimeValue
 
 _PYTHON_FRAMES_PER_CALL = 12
 
@@ -37,7 +40,7 @@ class Program:
             self._facts[op, analysis] = analysis(op)
         return self._facts[op, analysis]
 
-    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Kernel:
+    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Evaluator:
         """The region as a function of the run, then `captured`, then its own arguments."""
         if region not in self._compiled:
             counts_blocks = self.on_block is not None
@@ -59,23 +62,34 @@ def _track_poison(code: CompiledRegion) -> None:
         code.globals[name] = tracking(op, code.globals[name])
 
 
+class RunState:
+    """What one dialect keeps during a run. `run.state(cls)` makes it when it is first asked for."""
+
+    def run_grid(self, run: "Run", function: Function, arguments: Sequence[RuntimeValue]) -> bool:
+        """Run a kernel for all of `run.grid` in some quicker way, or return False having changed nothing."""
+        return False
+
+
+SomeState = TypeVar("SomeState", bound=RunState)
+
+
 class Run:
     def __init__(self, program: Program | None = None) -> None:
         self.program = program or Program()
+        self.entry: Function | None = None  # the function that Python called
         self.grid: tuple[int, ...] = (1, 1, 1)
         self.program_id: tuple[Any, ...] = (0, 0, 0)
-        self.constants: Sequence[int] = ()  # a kernel's push constants
-        self.bindings: dict[Any, Any] = {}  # a kernel's buffers, by `Op.binding`
-        self.entry: Any = None  # the function that Python called
-        self.buffers: list[np.ndarray] = []  # the flat arrays that its pointer arguments point to
-        self.globals: dict[Op, Any] = {}  # by the op that declares each
-        self.indices: Callable[[int], Any] | None = None  # the current value of each loop of a structured op
         self.active: Any = np.True_  # the lanes that are really running; see lanes.py
-        self.lanes: dict[int, int] = {}  # for each batched loop around, its axis (from the last) and its length
+        self.states: dict[type[RunState], RunState] = {}
         self.warnings: dict[Op, MLIRWarning] = {}
         self.empties: dict[Op, None] = {}  # ops that made undefined contents which were not plainly overwritten
         self.on_exit: list[Callable[[], None]] = []
         self._depth = 0
+
+    def state(self, cls: type[SomeState]) -> SomeState:
+        if cls not in self.states:
+            self.states[cls] = cls()
+        return cast(SomeState, self.states[cls])
 
     def call(self, function: Any, arguments: Sequence[Any]) -> tuple[Any, ...]:
         if not function.body.blocks:
@@ -140,7 +154,7 @@ def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:
     """The results of one op on these operand values, as constant folding needs. Its regions must capture nothing."""
     run = Run()
     values = list(operands)
-    for position in op.overwritten(lambda value: False):
+    for position in overwritten_by(op, lambda value: False):
         values[position] = np.array(values[position])
     arguments: list[Any] = [run] if op.has(USES_RUN) else []
     for field in op.schema.operands:
@@ -152,11 +166,11 @@ def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:
         for field in op.schema.regions:
             bodies = [_bound(run, region) for region in op.regions[field.span(op)]]
             arguments.append(tuple(bodies) if field.arity == MANY else bodies[0])
-        results = kernel_of(op)(*arguments)
+        results = evaluator_of(op)(*arguments)
         results = [results] if op.schema.has_one_result else list(results or ())
         require_clean(results, "is used")
     return results
 
 
-def _bound(run: Run, region: Region) -> Kernel | None:
+def _bound(run: Run, region: Region) -> Evaluator | None:
     return (lambda *arguments: run.program.compiled(region)(run, *arguments)) if region.blocks else None

@@ -6,23 +6,24 @@ quicker ways to the same answer.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import Array
 from mlirlab.ir.affine import AffineMap
 from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents
-from mlirlab.ir.operation import Kernel
+from mlirlab.ir.operation import Evaluator
 from mlirlab.ir.traits import READS, USES_RUN
 from mlirlab.ir.values import Region
 from mlirlab.runtime import access, fast_paths
 from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.poison import require_clean
-from mlirlab.runtime.run import Run
+from mlirlab.runtime.run import Run, RunState
 
 Window = tuple[slice, ...]
 """A box of the iteration space."""
@@ -74,6 +75,13 @@ def _part(view: np.ndarray, window: Window) -> np.ndarray:
     return view[pieces]
 
 
+class LoopIndices(RunState):
+    """Where the innermost structured op has got to."""
+
+    def __init__(self) -> None:
+        self.current: Callable[[int], Array | np.int64] = np.int64  # from a loop's number to its index
+
+
 class LoopNest:
     """What can be worked out from the op alone. Call it to run it."""
 
@@ -92,7 +100,7 @@ class LoopNest:
         self.reductions = fast_paths.match_reductions(body, input_count) if reduces else None
         self.contraction = fast_paths.match_contraction(body, input_count) if self.reductions else None
 
-    def __call__(self, run: Run, operands: Sequence[Any], body: Kernel, in_place: bool = False) -> Sequence[Any]:
+    def __call__(self, run: Run, operands: Sequence[Any], body: Evaluator, in_place: bool = False) -> Sequence[Any]:
         """The outputs. They are new arrays unless `in_place`, which is for memrefs."""
         if self.is_pointwise and not in_place and run.program.fast_paths:
             shape = getattr(operands[0], "shape", ())
@@ -102,12 +110,13 @@ class LoopNest:
         outputs = operands[self.input_count :]
         if 0 in extents:
             return outputs
-        outer = run.indices, run.active
+        indices = run.state(LoopIndices)
+        outer = indices.current, run.active
         try:
             run.active = np.True_
             return _Execution(self, run, extents, body).outputs(operands, in_place)
         finally:
-            run.indices, run.active = outer
+            indices.current, run.active = outer
 
     def _on_tile(self, values: Sequence[Any], shape: tuple[int, ...]) -> list[np.ndarray]:
         """On a small tile, spreading the operands would cost more than the arithmetic."""
@@ -116,7 +125,7 @@ class LoopNest:
 
 
 class _Execution:
-    def __init__(self, nest: LoopNest, run: Run, extents: list[int], body: Kernel) -> None:
+    def __init__(self, nest: LoopNest, run: Run, extents: list[int], body: Evaluator) -> None:
         self.nest, self.run, self.extents, self.body = nest, run, extents, body
         self.size = math.prod(extents)
         self.whole: Window = tuple([slice(0, extent) for extent in extents])
@@ -165,7 +174,7 @@ class _Execution:
             positions = np.arange(window[loop].start, window[loop].stop, dtype=np.int64)
             return positions.reshape([-1 if axis == loop else 1 for axis in range(len(window))])
 
-        self.run.indices = index
+        self.run.state(LoopIndices).current = index
         values = self.body(*arguments)
         require_clean(values, "reaches a result", self.nest.body.entry.last)
         return values
@@ -220,7 +229,7 @@ class _Execution:
         nest, owner = self.nest, self.nest.body.parent
         operands = [np.asarray(operand) for operand in (*inputs, *outputs)]
         for point in product(*map(range, self.extents)):
-            self.run.indices = lambda loop, point=point: np.int64(point[loop])  # type: ignore[misc]
+            self.run.state(LoopIndices).current = lambda loop, point=point: np.int64(point[loop])  # type: ignore[misc]
             places = [map.evaluate(point) for map in nest.maps]
             values = self.body(*[access.read(self.run, owner, operand, at) for operand, at in zip(operands, places)])
             require_clean(values, "reaches a result", nest.body.entry.last)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.ir.operation import Kernel
+from mlirlab.ir.operation import Evaluator
 from mlirlab.ir.values import Region
 from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.poison import require_clean
@@ -18,7 +18,7 @@ class ScalarFunction:
         self.on_lanes = runs_on_lanes(region)
         self.dtypes = [value.type.dtype for value in region.yielded]
 
-    def __call__(self, body: Kernel, *arrays: Any) -> list[np.ndarray]:
+    def __call__(self, body: Evaluator, *arrays: Any) -> list[np.ndarray]:
         shape = np.broadcast_shapes(*[array.shape for array in arrays])
         if self.on_lanes:
             values = body(*arrays)
@@ -40,7 +40,7 @@ def rounds_of(places: np.ndarray) -> list[np.ndarray]:
     return np.split(order[np.argsort(earlier, kind="stable")], np.cumsum(np.bincount(earlier))[:-1])
 
 
-def sorting_order(rows: Sequence[np.ndarray], compare: Kernel) -> np.ndarray:
+def sorting_order(rows: Sequence[np.ndarray], compare: Evaluator) -> np.ndarray:
     """The positions that sort along the last axis. `compare` takes a pair from each row in turn; ties stay."""
 
     def precedes(first: np.ndarray, second: np.ndarray) -> np.ndarray:

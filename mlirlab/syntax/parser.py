@@ -14,6 +14,7 @@ from mlirlab.ir.traits import ISOLATED
 from mlirlab.ir.values import Block, Region, Value
 from mlirlab.syntax import literals
 from mlirlab.syntax.formats import formats_of
+from mlirlab.syntax.interfaces import CustomSyntax, Upgradable
 from mlirlab.syntax.opaque import read_opaque
 from mlirlab.syntax.paste import normalize_newlines
 from mlirlab.syntax.pieces import PieceReader
@@ -114,12 +115,15 @@ class Parser(PieceReader):
                 self._generic(state)
             elif cls is OpaqueOp:
                 read_opaque(self, state)
-            else:
+            elif issubclass(cls, CustomSyntax):
                 cls.parse(self, state)
+            else:
+                self.follow_formats(cls, state)
             require_room(_BYTES_PER_OP)
             template = state.fields.pop("template", None)
             block.insert(op := state.create(cls))
-            op = op.superseded()
+            if isinstance(op, Upgradable):
+                op = op.superseded()
         except Exception as error:
             raise as_mlir_error(error, name, location) from error.__cause__
         self._open_ops.pop()

@@ -7,10 +7,10 @@ from typing import Any
 from mlirlab.diagnostics import MLIRError, Source, plural
 from mlirlab.ir.affine import AffineMap
 from mlirlab.ir.attributes import Attribute, Dictionary
-from mlirlab.ir.operation import Op, defined_here
+from mlirlab.ir.operation import Op
 from mlirlab.ir.registry import find_op
 from mlirlab.ir.types import UNKNOWN, FunctionType, Type
-from mlirlab.ir.values import Block, Value
+from mlirlab.ir.values import Block, Value, defined_here
 from mlirlab.syntax import literals
 from mlirlab.syntax.attributes import AttributeReader, symbol_name
 from mlirlab.syntax.paste import code_of

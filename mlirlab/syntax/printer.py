@@ -6,6 +6,7 @@ from typing import Any
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import NO_SEGMENT_SIZES
 from mlirlab.ir.affine import AffineMap, AffineSet, Variable, dim, symbol
 from mlirlab.ir.attributes import (
     Attribute,
@@ -26,6 +27,7 @@ from mlirlab.ir.types import FunctionType, i32, i64
 from mlirlab.ir.values import Block, Region, Value
 from mlirlab.syntax.attributes import expand_aliases
 from mlirlab.syntax.formats import formats_of
+from mlirlab.syntax.interfaces import CustomSyntax, printed_name
 from mlirlab.syntax.names import Names
 
 
@@ -157,8 +159,11 @@ class Printer:
         elif self._prints_generic(op):
             self._generic(op)
         else:
-            self.write(op.printed_name())
-            op.print(self)
+            self.write(printed_name(op))
+            if isinstance(op, CustomSyntax):
+                op.print(self)
+            else:
+                self.follow_format(op)
         if self.locations:
             self.words(f"loc({_origin(op)})")
         self._names = outer_names
@@ -168,7 +173,7 @@ class Printer:
         self._names = Names(op, self.printed)
 
     def _prints_generic(self, op: Op) -> bool:
-        return self.generic or (op.syntax is None and type(op).print is Op.print)
+        return self.generic or (op.syntax is None and not _prints_itself(op))
 
     def _is_implicit(self, op: Op) -> bool:
         parent = op.parent
@@ -186,7 +191,7 @@ class Printer:
             self.write(f"[{', '.join(map(self.block, op.successors))}]")
         properties = self._properties(op, ())
         properties.update((field.ir_name, DenseArray(i64, op.static_parts[field.name])) for field in op.schema.mixed)
-        if len(op.schema.varying_operands) > 1 and op.has_segment_sizes and not op.has(EVEN_OPERANDS):
+        if len(op.schema.varying_operands) > 1 and not op.has(EVEN_OPERANDS | NO_SEGMENT_SIZES):
             properties["operandSegmentSizes"] = DenseArray(i32, op.segments)
         if properties:
             self.words(f"<{self._dictionary_text(properties)}>")
@@ -242,6 +247,10 @@ class Printer:
     def _resource_section(self) -> str:
         blobs = ",\n".join(f'      {name_text(name)}: "0x{blob}"' for name, blob in self._resources.items())
         return blobs and f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{blobs}\n    }}\n  }}\n#-}}\n"
+
+
+def _prints_itself(op: Op) -> bool:
+    return isinstance(op, CustomSyntax) and type(op).print is not CustomSyntax.print
 
 
 def _without_type(attribute: Attribute) -> Attribute:

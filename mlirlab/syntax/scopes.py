@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mlirlab.diagnostics import Location, MLIRError, Note, did_you_mean
-from mlirlab.ir.operation import defined_here
 from mlirlab.ir.types import UNKNOWN
-from mlirlab.ir.values import Block, Value
+from mlirlab.ir.values import Block, Value, defined_here
 
 
 class Scopes:

@@ -11,6 +11,7 @@ from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import EVEN_OPERANDS, TERMINATOR
 from mlirlab.ir.types import DYNAMIC, UNKNOWN, Type
 from mlirlab.ir.values import Block, Region, Value
+from mlirlab.syntax.interfaces import Upgradable
 
 SEGMENT_NAMES = ("operandSegmentSizes", "operand_segment_sizes")
 _INTS = IntsKind(tuple)
@@ -20,14 +21,14 @@ class OpState:
     """`fields` holds Python values by field name; `attributes` holds attributes by their name in the text.
 
     The generic form fills `operands`, `regions` and `successors`, which are dealt out to the fields after
-    `Op.upgrade` has seen them. It may set `segments` where the text gives no operandSegmentSizes.
+    `upgrade` has seen them. It may set `segments` where the text gives no operandSegmentSizes.
     """
 
     def __init__(self, spelling: str, location: Location, result_count: int, block: Block | None = None) -> None:
         self.spelling = spelling
         self.location = location
         self.result_count = result_count  # how many names stand before the =
-        self.block: Any = block  # where the op will stand; `Op.upgrade` may put ops there that it needs
+        self.block: Any = block  # where the op will stand; `upgrade` may put ops there that it needs
         self.is_generic = False
         self.has_properties = False  # the generic form has had `<{...}>` since LLVM 17
         self.reset()
@@ -46,7 +47,8 @@ class OpState:
             self.attributes[new] = self.attributes.pop(old)
 
     def create(self, cls: type[Op]) -> Op:
-        cls.upgrade(self)
+        if issubclass(cls, Upgradable):
+            cls.upgrade(self)
         if self.is_generic:
             self._deal_out(cls)
         elif cls.implicit_terminator:

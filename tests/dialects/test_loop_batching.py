@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mlirlab
+from mlirlab.runtime.interfaces import BatchedLoop
 from mlirlab.runtime.launch import launch
 from mlirlab.runtime.run import Program
 
@@ -40,7 +41,7 @@ def test_random_nests(overlap):
     batched = 0
     for seed in range(120):
         module, outcomes = random_nest(random.Random(seed)), []
-        batched += any(op.batched() for op in module._root.walk())
+        batched += any(op.batched() for op in module._root.walk() if isinstance(op, BatchedLoop))
         for fast_paths in (True, False):
             memory = np.random.default_rng(seed).integers(-9, 9, (28, 14), np.int32)
             second = {"apart": 14, "same": 0, "shifted": 1}[overlap]

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mlirlab.api.module import definition_of
 from mlirlab.ir import FloatType, MemRefType, ScalarType, TensorType, element_of, f64, i1, i64, index, shape_of
 from mlirlab.ir.attributes import attribute_text, constant_attribute
 
@@ -57,7 +58,7 @@ def without_addresses(printed):
 
 def runner_results(module, entry, *arguments):
     """The list of results that mlir-runner gets from a function of a Module, to the six digits that it prints."""
-    signature = module._root.symbol(entry).function_type
+    signature = definition_of(module[entry]).function_type
     lines = [line for k, pair in enumerate(zip(signature.inputs, arguments)) for line in _argument(f"%a{k}", *pair)]
     passed, count = ", ".join(f"%a{k}" for k in range(len(arguments))), len(signature.results)
     lines.append(f"%r:{count} = func.call @under_test({passed}) : {signature}")

@@ -26,7 +26,7 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.rewrite import constant_of
-from mlirlab.syntax import Printer
+from mlirlab.syntax import Printer, printed_name
 
 _EMPTIES = ("tensor.empty", "flow.tensor.empty", "bufferization.alloc_tensor")
 _ALIASES = ("tie_shape", "tensor.cast", "compute_barrier.start", "compute_barrier.end", "dispatch.tensor.load")
@@ -185,7 +185,7 @@ class _Extraction:
             title = f"fusion group {len(self._fusion_clusters) + 1}"
             cluster = self._fusion_clusters.setdefault(group, Cluster("fusion", title, parent=cluster))
         if op.has(TERMINATOR):
-            node = Node("port", op.printed_name(), cluster=cluster)
+            node = Node("port", printed_name(op), cluster=cluster)
         else:
             node = Node(labels.node_kind(op), *labels.node_text(op, scope.name), cluster=cluster)
         self._op_of[node] = op

@@ -5,7 +5,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from mlirlab.dialects import arith, linalg, tensor
-from mlirlab.ir import Op, ScalarType, Value
+from mlirlab.ir import Combiner, Op, ScalarType, Value
 from mlirlab.rewrite import constant_of
 
 LONGEST = 72
@@ -58,7 +58,7 @@ class _Writer:
 
     def result(self, value: Value, position: int, depth: int) -> str:
         accumulator, op = list(self.outs)[position], value.owner
-        if isinstance(op, Op) and op.monoid and op.monoid.kind in ("add", "mul") and accumulator in op.operands:
+        if isinstance(op, Combiner) and op.monoid and op.monoid.kind in ("add", "mul") and accumulator in op.operands:
             term = op.operands[1] if op.operands[0] is accumulator else op.operands[0]
             assignment = "+=" if op.monoid.kind == "add" else "*="
             return f"{self.outs[accumulator]} {assignment} {self.write(term, depth)[0]}"

@@ -14,8 +14,8 @@ from mlirlab.ir import (
     READS,
     USES_RUN,
     WRITES,
+    Evaluator,
     IndexType,
-    Kernel,
     Map,
     MemRefType,
     Op,
@@ -55,7 +55,7 @@ class Load(AffineAccess):
     def infer(self) -> Type:
         return self.memref.type.element
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         subscripts = evaluator(self.map)
         return lambda run, source, inputs: access.read(run, self, source, subscripts(inputs))
 
@@ -73,7 +73,7 @@ class Store(AffineAccess):
         super().verify()
         self.require_types([self.value], [self.memref.type.element], "the value")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         subscripts = evaluator(self.map)
         return lambda value, target, inputs: access.write(target, subscripts(inputs), value)
 
@@ -108,7 +108,7 @@ class VectorLoad(VectorAccess):
         super().verify()
         self.verify_vector(self.result.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         locate, subscripts = lane_addresses(self.result.type.shape), evaluator(self.map)
 
         def load(run: Run, source: MemRef, inputs: tuple[Any, ...]) -> Any:
@@ -131,7 +131,7 @@ class VectorStore(VectorAccess):
         super().verify()
         self.verify_vector(self.value.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         locate, subscripts = lane_addresses(self.value.type.shape), evaluator(self.map)
 
         def store(value: Any, target: MemRef, inputs: tuple[Any, ...]) -> None:

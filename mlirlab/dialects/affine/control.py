@@ -9,24 +9,26 @@ from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.ir import (
     AffineMap,
+    Bounds,
+    Evaluator,
     IndexInt,
     IndexType,
     IntegerSet,
-    Kernel,
     Map,
     Operands,
     Value,
     index,
 )
 from mlirlab.ir.affine import symbol
+from mlirlab.runtime.interfaces import UpdatesInPlace
 from mlirlab.runtime.poison import require_clean
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 
 _JUST_A_SYMBOL = AffineMap.of(0, [symbol(0)], 1)
 
 
 @affine.op("yield")
-class Yield(Yielding):
+class Yield(Yielding, UpdatesInPlace):
     """Hands values back to the op around it: to a loop's next iteration, or as results."""
 
     example = """
@@ -63,8 +65,14 @@ def _bound_text(printer: Printer, keyword: str, map: AffineMap, inputs: Sequence
     return application_text(printer, map, inputs) if inputs else str(map.results[0])
 
 
+def _plain_bound(map: AffineMap, inputs: Sequence[Value]) -> Value | int | None:
+    if map == _JUST_A_SYMBOL:
+        return inputs[0]
+    return map.results[0].constant if len(map.results) == 1 and map.results[0].is_constant else None
+
+
 @affine.op("for")
-class For(CarryingLoop):
+class For(CarryingLoop, CustomSyntax, Upgradable):
     """Counts by a constant step, from the greatest result of one map up to the least result of another."""
 
     example = Yield.example
@@ -114,6 +122,11 @@ class For(CarryingLoop):
         self.require(self.step > 0, f"the step must be positive, but it is {self.step}")
         self.verify_body(index)
 
+    def bounds(self) -> list[Bounds]:
+        lower = _plain_bound(self.lower_map, self.lower_inputs)
+        upper = _plain_bound(self.upper_map, self.upper_inputs)
+        return [Bounds(self.induction_variable, lower, upper, self.step)]
+
     def trips(self) -> Callable[..., range]:
         lower, upper, step = self.lower_map.evaluate, self.upper_map.evaluate, self.step
 
@@ -145,8 +158,8 @@ class If(Conditional):
         require_affine_inputs(self, self.condition.constraints, self.inputs)
         super().verify()
 
-    def semantics(self) -> Kernel:
-        def branch(run: Any, inputs: tuple[Any, ...], then_region: Kernel, else_region: Kernel | None) -> Any:
+    def semantics(self) -> Evaluator:
+        def branch(run: Any, inputs: tuple[Any, ...], then_region: Evaluator, else_region: Evaluator | None) -> Any:
             require_clean(inputs, "is used", self)
             return choose(run, self.condition.contains(inputs), then_region, else_region)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.ir import AffineMap, AffineSet, Dialect, Op, OpaqueOp, Value, index
-from mlirlab.ir.operation import defined_here
+from mlirlab.ir.values import defined_here
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
-affine = Dialect("affine")
+affine = Dialect("affine", constant="arith.constant")
 affine.not_modelled("dma_start dma_wait")
 _KEEP_DIMENSIONS = ("affine.apply", "affine.delinearize_index", "affine.linearize_index")
 _LONGEST_SEARCH = 64  # values; past that an index gets the benefit of the doubt, so that verifying stays linear

@@ -12,9 +12,9 @@ from mlirlab.ir import (
     LANEWISE,
     MAY_FAIL,
     PURE,
+    Evaluator,
     Flag,
     IndexType,
-    Kernel,
     Map,
     Mixed,
     Op,
@@ -46,7 +46,7 @@ class Evaluating(Op):
         require_inputs(self, self.map, self.inputs)
         self.require(self.map.results, "its map needs a result")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         evaluate, pick = self.map.evaluate, type(self).pick
         return lambda inputs: np.int64(reduce(pick, evaluate(inputs)))
 
@@ -77,7 +77,7 @@ class Apply(Evaluating):
         super().verify()
         self.require(len(self.map.results) == 1, f"its map must have one result, but has {len(self.map.results)}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         evaluate, dim_count = self.map.results[0].evaluate, self.map.dim_count
         return lambda inputs: np.int64(evaluate(inputs, inputs[dim_count:]))
 
@@ -115,7 +115,7 @@ class DelinearizeIndex(MixedRadix):
     def verify(self) -> None:
         self.require_basis(len(self.results))
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def split(rest: Any, basis: tuple[Any, ...]) -> list[Any]:
             digits = []
             for size in reversed(inner_sizes(basis, len(self.results))):
@@ -145,7 +145,7 @@ class LinearizeIndex(MixedRadix):
     def verify(self) -> None:
         self.require_basis(len(self.indices))
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def join(digits: tuple[Any, ...], basis: tuple[Any, ...]) -> Any:
             position = digits[0]
             for digit, size in zip(digits[1:], inner_sizes(basis, len(digits))):

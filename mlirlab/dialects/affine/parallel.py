@@ -15,12 +15,13 @@ from mlirlab.dialects.memref.combiners import CombinerKind, combiner, named_kind
 from mlirlab.ir import (
     PURE,
     AffineMap,
+    Bounds,
     DenseElements,
+    Evaluator,
     IndexType,
     IntList,
-    Kernel,
+    LoopLike,
     Map,
-    Op,
     Operands,
     Region,
     Results,
@@ -31,7 +32,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.kinds import IntsKind, ListKind
 from mlirlab.runtime.poison import require_clean
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 
 GroupSizes = Annotated[
     tuple[int, ...], IntsKind(lambda sizes: DenseElements(TensorType((len(sizes),), i32), np.array(sizes, np.int32)))
@@ -60,7 +61,7 @@ def _parse_grouped_bounds(parser: Parser, keyword: str) -> tuple[AffineMap, list
 
 
 @affine.op("parallel", PURE)
-class Parallel(Op):
+class Parallel(LoopLike, CustomSyntax, Upgradable):
     """A nest of loops with independent iterations. Each result combines what all the iterations yield."""
 
     example = """
@@ -86,7 +87,10 @@ class Parallel(Op):
     reductions: Annotated[tuple[str, ...], ListKind(CombinerKind())]
     body: Region
 
-    def bounds(self, inputs: Sequence[Any]) -> list[tuple[AffineMap, Sequence[Any], Sequence[int]]]:
+    def bounds(self) -> list[Bounds]:
+        return [Bounds(variable, None, None, step) for variable, step in zip(self.body.args, self.steps)]
+
+    def bound_maps(self, inputs: Sequence[Any]) -> list[tuple[AffineMap, Sequence[Any], Sequence[int]]]:
         """The map, its share of `inputs`, and the group sizes: for the lower bounds, then for the upper."""
         split = self.lower_map.input_count
         return [
@@ -117,7 +121,7 @@ class Parallel(Op):
 
     def print(self, printer: Printer) -> None:
         printer.words(f"({printer.values(self.body.args)})")
-        for (map, inputs, sizes), word, keyword in zip(self.bounds(self.inputs), ("=", "to"), ("max", "min")):
+        for (map, inputs, sizes), word, keyword in zip(self.bound_maps(self.inputs), ("=", "to"), ("max", "min")):
             groups = grouped(printer.subscripts(map, inputs).split(", "), sizes)
             texts = (group[0] if len(group) == 1 else f"{keyword}({', '.join(group)})" for group in groups)
             printer.words(f"{word} ({', '.join(texts)})")
@@ -130,7 +134,7 @@ class Parallel(Op):
         printer.words(printer.dictionary(self, self.schema.fields))
 
     def verify(self) -> None:
-        for map, inputs, sizes in self.bounds(self.inputs):
+        for map, inputs, sizes in self.bound_maps(self.inputs):
             require_affine_inputs(self, map, inputs)
             fits = len(sizes) == len(self.steps) and sum(sizes) == len(map.results) and min(sizes, default=1) > 0
             self.require(fits, "each loop needs two bounds and a step")
@@ -143,12 +147,12 @@ class Parallel(Op):
             require_combinable(self, kind, result.type)
         require_yields(self.body, (result.type for result in self.results))
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         pairs = [(kind, result.type) for kind, result in zip(self.reductions, self.results)]
         combiners, neutrals = [combiner(*pair) for pair in pairs], [neutral(*pair) for pair in pairs]
 
-        def loop(inputs: tuple[Any, ...], body: Kernel) -> list[Any]:
-            lower, upper = (grouped(map.evaluate(part), sizes) for map, part, sizes in self.bounds(inputs))
+        def loop(inputs: tuple[Any, ...], body: Evaluator) -> list[Any]:
+            lower, upper = (grouped(map.evaluate(part), sizes) for map, part, sizes in self.bound_maps(inputs))
             totals = neutrals
             for point in product(*(steps(max(a), min(b), k, np.int64) for a, b, k in zip(lower, upper, self.steps))):
                 values = body(*point)

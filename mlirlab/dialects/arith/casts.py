@@ -10,10 +10,10 @@ from mlirlab.dialects.arith.integers import OVERFLOW, Overflow
 from mlirlab.dialects.families.elementwise import FASTMATH, FLOATS, INTEGERS, Elementwise, FastMath, Like
 from mlirlab.ir import (
     Enum,
+    Evaluator,
     FloatType,
     IndexType,
     IntegerType,
-    Kernel,
     Operand,
     Result,
     Type,
@@ -53,7 +53,7 @@ class Cast(Elementwise):
         if self.grows is not None and not (after > before if self.grows else after < before):
             raise self.error(f"{self.target} must be {'wider' if self.grows else 'narrower'} than {self.element}")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return type(self).converter(self.element, self.target)
 
 
@@ -73,10 +73,10 @@ class FloatCast(Cast):
     roundingmode: Rounding | None = None
     fastmath: FastMath | None = None
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         mode, target = self.roundingmode, self.target
         if mode in (None, "to_nearest_even"):
-            return super().kernel()
+            return super().evaluator()
         return lambda value: _round_directed(value, target, mode)
 
 
@@ -206,7 +206,7 @@ class Scaling(Cast):
     def refusal(self) -> str | None:
         return None if self.roundingmode in (None, "to_nearest_even") else "only rounding to nearest even is supported"
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def convert_scaled(value: Any, scale: Any) -> Any:
             exponent_only = (numerics.to_float(scale, f32).view(np.uint32) & 0x7F80_0000).view(np.float32)
             power = np.maximum(exponent_only, np.float32(2.0**-127)) + 0 * numerics.to_float(scale, f32)  # NaN stays

@@ -8,8 +8,9 @@ import numpy as np
 
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import FASTMATH, INTEGERS, Binary, Elementwise, FloatBinary
-from mlirlab.ir import Enum, Kernel, Operand, Result, ShapedType, Type, element_of, i1, like
+from mlirlab.ir import Enum, Evaluator, Operand, Result, ShapedType, Type, element_of, i1, like
 from mlirlab.runtime import numerics
+from mlirlab.runtime.interfaces import MasksPoison
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -42,7 +43,7 @@ _NEGATIONS = {
 }
 
 
-def integer_comparison(predicate: str, element: Any) -> Kernel:
+def integer_comparison(predicate: str, element: Any) -> Evaluator:
     relation = RELATIONS[predicate[-2:]]
     read = (numerics.unsigned if predicate[0] == "u" else numerics.signed)(element)
     if element.width > 64:
@@ -69,7 +70,7 @@ class CmpI(Binary):
     def hint(self, element: Type) -> str:
         return "for floats, use arith.cmpf"
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return integer_comparison(self.predicate, self.element)
 
 
@@ -90,7 +91,7 @@ class CmpF(FloatBinary):
     def hint(self, element: Type) -> str:
         return "for integers, use arith.cmpi"
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         if self.predicate in _ORDERED:
             return _ORDERED[self.predicate]
         opposite = _ORDERED[_NEGATIONS[self.predicate]]
@@ -110,7 +111,7 @@ class SelectTypes(Directive):
 
 
 @arith.op("select")
-class Select(Elementwise):
+class Select(Elementwise, MasksPoison):
     """The second operand where the condition holds, and the third elsewhere."""
 
     syntax = "$condition, $if_true, $if_false attr-dict : SelectTypes($condition, $if_true, $if_false)"
@@ -138,8 +139,8 @@ class Select(Elementwise):
         if isinstance(self.condition.type, ShapedType):
             self.require_same_shape(self.condition, self.result)
 
-    def semantics(self) -> Kernel:
-        return super().semantics() if isinstance(self.condition.type, ShapedType) else self.kernel()
+    def semantics(self) -> Evaluator:
+        return super().semantics() if isinstance(self.condition.type, ShapedType) else self.evaluator()
 
     def poisoned_lanes(self, values: Sequence[Any], masks: Sequence[Any]) -> Any:
         return masks[0] | np.where(values[0], masks[1], masks[2])

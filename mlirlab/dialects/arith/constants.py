@@ -8,9 +8,9 @@ from mlirlab.ir import (
     PURE,
     AnyAttr,
     ComplexType,
+    Evaluator,
     IndexType,
     IntegerType,
-    Kernel,
     Op,
     Result,
     Type,
@@ -37,7 +37,7 @@ class Constant(Op):
         self.require(type, "expected its value to be a constant with a type, such as 1.0 : f32")
         return type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         data = attribute_data(self.value)
         return lambda: data
 

@@ -2,4 +2,4 @@
 
 from mlirlab.ir import Dialect
 
-arith = Dialect("arith")
+arith = Dialect("arith", constant="arith.constant")

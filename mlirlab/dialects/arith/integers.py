@@ -12,9 +12,9 @@ from mlirlab.ir import (
     COMMUTATIVE,
     MAY_FAIL,
     USES_RUN,
+    Evaluator,
     Flag,
     IntegerType,
-    Kernel,
     Monoid,
     Operand,
     Result,
@@ -55,13 +55,13 @@ class IntegerBinary(Binary):
         twin = _FLOAT_TWINS.get(self.name.removeprefix("arith."))
         return twin and f"for floats, use arith.{twin}"
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return integer_kernel(type(self).function, self.element, self.read)
 
 
 class Bitwise(IntegerBinary):
-    def kernel(self) -> Kernel:
-        return type(self).function if self.element.width <= 64 else super().kernel()
+    def evaluator(self) -> Evaluator:
+        return type(self).function if self.element.width <= 64 else super().evaluator()
 
 
 class Wrapping(IntegerBinary):
@@ -79,8 +79,8 @@ class Exact(IntegerBinary):
 class Division(Exact):
     traits = Exact.traits | USES_RUN | MAY_FAIL
 
-    def kernel(self) -> Kernel:
-        divide, one = super().kernel(), from_integers([1], self.element)[0]
+    def evaluator(self) -> Evaluator:
+        divide, one = super().evaluator(), from_integers([1], self.element)[0]
 
         def checked(run: Any, lhs: Any, rhs: Any) -> Any:
             by_zero = np.equal(rhs, 0)
@@ -177,7 +177,7 @@ class Extended(Elementwise):
     def infer(self) -> list[Type]:
         return [self.lhs.type, self.lhs.type]
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         width = self.element.width
         load, widen = self.read(self.element), wrap(IntegerType(2 * width))
         low, high = (wrap(element_of(result.type)) for result in self.results)

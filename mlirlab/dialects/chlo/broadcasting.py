@@ -14,7 +14,7 @@ from mlirlab.dialects.stablehlo.attributes import COMPARISON_TYPES, DIRECTIONS, 
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import broadcast_in_dim
-from mlirlab.ir import DYNAMIC, Ints, Kernel, Operand, Result, Shape, TensorType, Type, Value
+from mlirlab.ir import DYNAMIC, Evaluator, Ints, Operand, Result, Shape, TensorType, Type, Value
 
 
 class Broadcasting(TensorOp):
@@ -56,8 +56,8 @@ class Broadcasting(TensorOp):
     def verify(self) -> None:
         self.on_scalars().verify()
 
-    def kernel(self) -> Kernel:
-        plain = self.on_scalars().kernel()
+    def evaluator(self) -> Evaluator:
+        plain = self.on_scalars().evaluator()
 
         def compute(*arrays: Any) -> Any:
             shape = self.shape_rule(*map(np.shape, arrays))

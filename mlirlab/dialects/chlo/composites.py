@@ -20,8 +20,8 @@ from mlirlab.ir import (
     AnyAttr,
     Bool,
     DialectAttr,
+    Evaluator,
     Int,
-    Kernel,
     Operand,
     Operands,
     Region,
@@ -33,7 +33,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import attribute_data
 from mlirlab.ir.kinds import ListKind
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 
 @chlo.op("constant")
@@ -61,7 +61,7 @@ class ConstantLike(Rearrangement):
     def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
         return shape
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         number = self.number
         return lambda array: np.broadcast_to(number, array.shape)
 
@@ -88,7 +88,7 @@ class TopK(TensorOp):
     def result_elements(self) -> Sequence[Type]:
         return [self.element, i32]
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array: top_k(array, self.k, self.element, self.largest)
 
 
@@ -151,7 +151,7 @@ class RaggedDot(Contracting):
 
 
 @chlo.op("scan")
-class Scan(ControlFlow):
+class Scan(ControlFlow, Upgradable):
     """Runs a region on each slice along a dimension. It returns a slice of each output, then the values to carry on."""
 
     syntax = "($inputs) inits($inits) dimension = $dimension attr-dict-with-keyword $body : functional-type"
@@ -187,11 +187,11 @@ class Scan(ControlFlow):
         lengths = {value.type.shape[self.dimension] for value in (*self.inputs, *self.results[:stacked])} - {DYNAMIC}
         self.require(len(lengths) < 2, f"the inputs and outputs must have one length, but have {sorted(lengths)}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         dim, stacked = self.dimension, self.results[: len(self.results) - len(self.inits)]
         step = -1 if self.is_reverse else 1
 
-        def scan(arrays: Sequence[np.ndarray], carried: Sequence[Any], body: Kernel) -> list[Any]:
+        def scan(arrays: Sequence[np.ndarray], carried: Sequence[Any], body: Evaluator) -> list[Any]:
             lengths = {array.shape[dim] for array in arrays} or {self.scan_dim_size}
             self.require(len(lengths) == 1, f"the inputs differ in length: {lengths}")
             rows = []

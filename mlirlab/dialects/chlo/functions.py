@@ -10,7 +10,7 @@ from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.stablehlo.arithmetic import FLOAT, INTEGER
 from mlirlab.dialects.stablehlo.elementwise import Binary, ByType, SameType, Unary, inexact
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import IntegerType, Kernel, i1
+from mlirlab.ir import Evaluator, IntegerType, i1
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
 from mlirlab.syntax import OpState, Parser, Printer
@@ -62,13 +62,13 @@ def _polygamma(n: Any, x: Any) -> Any:
     return np.where((n < 0) | (n != np.floor(n)), np.nan, np.where(n == 0, _digamma(x), higher))
 
 
-def _high_product(element: IntegerType) -> Kernel:
+def _high_product(element: IntegerType) -> Evaluator:
     widen = numerics.wrap(IntegerType(2 * element.width, "u" if is_unsigned(element) else ""))
     narrow = numerics.wrap(element)
     return lambda lhs, rhs: narrow(widen(lhs) * widen(rhs) >> element.width)
 
 
-def _test(name: str, doc: str, function: Kernel) -> Any:
+def _test(name: str, doc: str, function: Evaluator) -> Any:
     return _op(UnaryFunction, name, doc, {FLOAT: function}, returns=lambda _: i1)
 
 

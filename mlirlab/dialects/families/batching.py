@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.ir import AffineMap, IndexType, Kernel, ScalarType, Value
+from mlirlab.ir import AffineMap, Evaluator, IndexType, ScalarType, Value
 from mlirlab.ir.affine import AffineExpr, as_expr, symbol
 from mlirlab.rewrite import constant_of
-from mlirlab.runtime.lanes import all_lanewise
+from mlirlab.runtime.lanes import BatchedLoops, all_lanewise
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
 
@@ -24,7 +24,7 @@ _LOADS, _STORES = ("memref.load", "affine.load"), ("memref.store", "affine.store
 _ARITHMETIC = {"arith.addi": AffineExpr.__add__, "arith.subi": AffineExpr.__sub__, "arith.muli": AffineExpr.__mul__}
 
 
-def batched_loop(loop: Any) -> tuple[Kernel, list[Value]] | None:
+def batched_loop(loop: Any) -> tuple[Evaluator, list[Value]] | None:
     """A kernel that takes the run, the returned buffers, and then what the loop's plain kernel takes."""
     accesses = [op for op in loop.body.walk() if op.own_effects()]
     written = list(dict.fromkeys(op.memref for op in accesses if op.name in _STORES))
@@ -43,7 +43,7 @@ def batched_loop(loop: Any) -> tuple[Kernel, list[Value]] | None:
 
     def run_batches(run: Run, memrefs: tuple[MemRef, ...], *arguments: Any) -> tuple[Any, ...]:
         *bounds, _, body = arguments
-        positions, outer = trips(*bounds), run.lanes
+        positions, outer = trips(*bounds), run.state(BatchedLoops).lanes
         batch = MOST_LANES // math.prod(outer.values())
         if min(len(positions), batch) < FEWEST_TRIPS or not _are_apart(memrefs, len(written)):
             return plain(*arguments)
@@ -51,9 +51,9 @@ def batched_loop(loop: Any) -> tuple[Kernel, list[Value]] | None:
         axis: Any = next(axis for axis in (axes[0], *range(len(outer) + 1)) if axis not in outer)
         for start in range(0, len(positions), batch):
             part = positions[start : start + batch]
-            run.lanes = {**outer, axis: len(part)}
+            run.state(BatchedLoops).lanes = {**outer, axis: len(part)}
             body(np.arange(part.start, part.stop, part.step, dtype=np.int64).reshape(-1, *[1] * axis))
-        run.lanes = outer
+        run.state(BatchedLoops).lanes = outer
         return ()
 
     return run_batches, buffers

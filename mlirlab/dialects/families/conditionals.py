@@ -4,14 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirlab.dialects.families.terminators import require_yields
-from mlirlab.ir import PASSES_POISON, PURE, USES_RUN, WRITES, Kernel, Op, Region, Results, Value
+from mlirlab.ir import PASSES_POISON, PURE, USES_RUN, WRITES, Edge, Evaluator, Region, RegionBranch, Results, Value
+from mlirlab.runtime.interfaces import RunsOnLanes
 from mlirlab.runtime.poison import merge_lanes
 from mlirlab.runtime.run import Run
 
 BRANCHES = "Arrow($results) $then_region {? else $else_region ?} attr-dict"
 
 
-class Conditional(Op):
+class Conditional(RegionBranch, RunsOnLanes):
     traits = PURE | PASSES_POISON | USES_RUN
     implicit_terminator = True
     outputs: Results
@@ -27,11 +28,17 @@ class Conditional(Op):
             self.require(not (region.blocks and region.args), "its regions take no arguments")
             require_yields(region, (result.type for result in self.results))
 
+    def edges(self) -> list[Edge]:
+        return self.alternative_edges()
+
+    def region_label(self, region: Region) -> str:
+        return "then" if region is self.then_region else "else"
+
     def runs_on_lanes(self, varies: Callable[[Value], bool]) -> bool:
         return not (self.effects() & WRITES and any(map(varies, self.operands)))
 
 
-def choose(run: Run, condition: Any, then_region: Kernel, else_region: Kernel | None) -> Sequence[Any]:
+def choose(run: Run, condition: Any, then_region: Evaluator, else_region: Evaluator | None) -> Sequence[Any]:
     """Run one region. Where the condition differs between lanes, run both, each for its own lanes."""
     if not getattr(condition, "ndim", 0):
         region = then_region if condition else else_region

@@ -2,13 +2,13 @@
 
 from typing import ClassVar
 
-from mlirlab.ir import READS, AnyAttr, Kernel, Op, Result
+from mlirlab.ir import READS, AnyAttr, Evaluator, Result
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.types import types_agree
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
-class HiddenConstant(Op):
+class HiddenConstant(CustomSyntax):
     """It claims to read memory, which keeps it from being folded. Its type may hide the sizes of its value."""
 
     traits = READS
@@ -35,6 +35,6 @@ class HiddenConstant(Op):
         given = attribute_type(self.value)
         self.require(given and types_agree(given, self.result.type), f"its value is not a {self.result.type}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         data = attribute_data(self.value)
         return lambda: data

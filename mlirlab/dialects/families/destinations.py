@@ -1,9 +1,9 @@
 """Ops in destination-passing style: their `outs` are written in place if memrefs, and copied if tensors."""
 
-from mlirlab.ir import READS, WRITES, MemRefType, Op
+from mlirlab.ir import READS, WRITES, DestinationStyle, MemRefType
 
 
-class DestinationStyle(Op):
+class OnTensorsOrBuffers(DestinationStyle):
     @property
     def is_on_tensors(self) -> bool:
         return not any(isinstance(operand.type, MemRefType) for operand in self.operands)

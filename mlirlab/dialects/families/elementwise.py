@@ -9,10 +9,11 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import (
     ELEMENTWISE,
     PURE,
+    Combiner,
+    Evaluator,
     FloatType,
     IndexType,
     IntegerType,
-    Kernel,
     Op,
     Operand,
     Result,
@@ -26,7 +27,7 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.kinds import AngledKind
-from mlirlab.ir.operation import defined_here
+from mlirlab.ir.values import defined_here
 
 Like = ScalarType | TensorType | VectorType
 FastMath = Annotated[str, AngledKind("#arith.fastmath")]
@@ -72,16 +73,16 @@ class Elementwise(Op):
         if not same_kind or shape_of(first.type) != shape_of(second.type):
             raise self.error(f"{first.type} and {second.type} must have the same shape")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return type(self).function
 
-    def semantics(self) -> Kernel:
-        kernel = self.kernel()
+    def semantics(self) -> Evaluator:
+        kernel = self.evaluator()
         dynamic = [isinstance(value.type, TensorType) and not value.type.is_static for value in self.operands]
         return with_equal_shapes(kernel) if sum(dynamic) > 1 else kernel
 
 
-def with_equal_shapes(kernel: Kernel) -> Kernel:
+def with_equal_shapes(kernel: Evaluator) -> Evaluator:
     """NumPy would broadcast a size of 1 where MLIR requires equal sizes."""
 
     def checked(*operands: Any) -> Any:
@@ -104,7 +105,7 @@ class Unary(Elementwise):
         return self.operand.type
 
 
-class Binary(Elementwise):
+class Binary(Elementwise, Combiner):
     syntax = "$lhs, $rhs attr-dict : type($lhs, $rhs)"
     lhs: Operand[Like]
     rhs: Operand[Like]

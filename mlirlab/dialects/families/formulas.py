@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.ir import Kernel
+from mlirlab.ir import Evaluator
 from mlirlab.runtime import numerics
 from mlirlab.runtime.numerics import cast, select
 
@@ -71,7 +71,7 @@ def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
     return select(np.isfinite(error) & (error != 0), total + error, total)
 
 
-def special(name: str) -> Kernel:
+def special(name: str) -> Evaluator:
     """A function of scipy.special, which is imported on first use."""
     return lambda *operands: getattr(import_module("scipy.special"), name)(*operands)
 

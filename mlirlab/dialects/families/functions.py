@@ -1,18 +1,18 @@
 """Functions and calls, which `func`, `util` and `tt` spell alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from mlirlab.diagnostics import Note, plural
 from mlirlab.dialects.families.terminators import require_yields
-from mlirlab.ir import PASSES_POISON, USES_RUN, AnyAttr, Function, FunctionType, Kernel, Op, Operands, Results, Symbol
+from mlirlab.ir import PASSES_POISON, USES_RUN, AnyAttr, CallLike, Evaluator, Function, Op, Results
+from mlirlab.ir.symbols import lookup
 
 
 class FunctionDefinition(Function):
     syntax = "Visibility($sym_visibility) $sym_name~Signature($function_type, $arg_attrs, $res_attrs, $body)"
 
     def verify(self) -> None:
-        self.require(isinstance(self.function_type, FunctionType), "its type must be a function type")
         for attributes, types in (
             (self.arg_attrs, self.function_type.inputs),
             (self.res_attrs, self.function_type.results),
@@ -22,31 +22,16 @@ class FunctionDefinition(Function):
             self.require_types(self.body.args, self.function_type.inputs, "the arguments of the body")
             require_yields(self.body, self.function_type.results)
 
-    def run_as_batch(self, run: Any, arguments: Sequence[Any]) -> bool:
-        if not run.buffers:  # only Triton's kernels take pointers; until 2023 they were `func.func`
-            return False
-        from mlirlab.dialects.tt.batch import run_in_batches
 
-        return run_in_batches(self, run, arguments)
-
-
-class Calling(Op):
+class Calling(CallLike):
     traits = USES_RUN | PASSES_POISON
     syntax = "$callee($arguments) attr-dict : functional-type"
-    callee: Symbol
-    arguments: Operands
     outputs: Results
     arg_attrs: AnyAttr = None
     res_attrs: AnyAttr = None
 
-    @property
-    def target(self) -> Function:
-        function = self.lookup(self.callee)
-        self.require(isinstance(function, Function), f"{self.callee} is not a function that can be called")
-        return function
-
     def verify_symbols(self) -> None:
-        found = self.lookup(self.callee)
+        found = lookup(self, self.callee)
         if isinstance(found, Function):
             signature, definition = found.function_type, Note(f"{self.callee} is defined here", found.location)
             if len(self.arguments) != len(signature.inputs):
@@ -55,7 +40,7 @@ class Calling(Op):
             self.require_types(self.arguments, signature.inputs, "the arguments", definition)
             self.require_types(self.results, signature.results, "the results", definition)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         function = self.target
         self.require(not function.is_external, f"{self.callee} is only declared: it has no body to run")
 

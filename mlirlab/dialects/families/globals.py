@@ -4,8 +4,15 @@ from typing import Any, ClassVar
 
 from mlirlab.ir import DECLARATION, Flag, Op, Str, Symbol, SymbolName, TypeAttr
 from mlirlab.ir.attributes import attribute_type
+from mlirlab.ir.symbols import lookup
 from mlirlab.ir.types import types_agree
-from mlirlab.runtime.run import Run
+from mlirlab.runtime.run import Run, RunState
+from mlirlab.runtime.values import RuntimeValue
+
+
+class Globals(RunState):
+    def __init__(self) -> None:
+        self.values: dict[Op, RuntimeValue] = {}  # by the op that declares each
 
 
 class Variable(Op):
@@ -23,12 +30,12 @@ class Variable(Op):
         self.require(given is None or types_agree(given, self.type), f"it is {self.type}, but its value is {given}")
 
     def read(self, run: Run) -> Any:
-        if self not in run.globals:
-            run.globals[self] = self.initial()
-        return run.globals[self]
+        if self not in run.state(Globals).values:
+            run.state(Globals).values[self] = self.initial()
+        return run.state(Globals).values[self]
 
     def write(self, run: Run, value: Any) -> None:
-        run.globals[self] = value
+        run.state(Globals).values[self] = value
 
 
 class VariableAccess(Op):
@@ -38,6 +45,6 @@ class VariableAccess(Op):
 
     @property
     def target(self) -> Variable:
-        found = self.lookup(self.variable)
+        found = lookup(self, self.variable)
         self.require(isinstance(found, self.declared_by), f"{self.variable} is not a {self.declared_by.name}")
         return found

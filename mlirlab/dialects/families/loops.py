@@ -9,7 +9,22 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.batching import batched_loop
 from mlirlab.dialects.families.terminators import require_yields
-from mlirlab.ir import PASSES_POISON, PURE, Kernel, Op, Operands, Region, Results, Type, Value
+from mlirlab.ir import (
+    PASSES_POISON,
+    PURE,
+    Carried,
+    Edge,
+    Evaluator,
+    KnownValues,
+    LoopLike,
+    Operands,
+    Region,
+    RegionBranch,
+    Results,
+    Type,
+    Value,
+)
+from mlirlab.runtime.interfaces import BatchedLoop, RunsOnLanes, UpdatesInPlace
 from mlirlab.syntax import OpState, Parser, Printer
 
 
@@ -33,7 +48,7 @@ def steps(lower: Any, upper: Any, step: Any, scalar: Callable[[int], Any]) -> It
     return map(scalar, checked_range(lower, upper, step))
 
 
-class CarryingLoop(Op):
+class CarryingLoop(LoopLike, RegionBranch, UpdatesInPlace, RunsOnLanes, BatchedLoop):
     """The body takes the induction variable, then the carried values. Subclasses put bounds in `operand_order`."""
 
     traits = PURE | PASSES_POISON
@@ -49,6 +64,26 @@ class CarryingLoop(Op):
     @property
     def iter_args(self) -> list[Value]:
         return self.body.args[1:]
+
+    def carried(self) -> list[Carried]:
+        return list(map(Carried, self.inits, self.iter_args, self.results))
+
+    def edges(self) -> list[Edge]:
+        body, yielded = self.body, self.body.yielded
+        return [
+            Edge(None, body, self.inits, self.iter_args),
+            Edge(None, None, self.inits, self.results),
+            Edge(body, body, yielded, self.iter_args),
+            Edge(body, None, yielded, self.results),
+        ]
+
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        trips = self.trip_count(known)
+        if trips is None:
+            return True
+        if edge.source is None:
+            return trips == 0 if edge.target is None else trips > 0
+        return edge.target is None or trips > 1
 
     def infer(self) -> list[Type]:
         return [value.type for value in self.inits]
@@ -86,7 +121,7 @@ class CarryingLoop(Op):
         """Makes a value of the induction variable's type."""
         return np.int64
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         trips, counter = self.trips(), self.counter()
 
         def loop(*arguments: Any) -> tuple[Any, ...]:
@@ -102,7 +137,7 @@ class CarryingLoop(Op):
 
         return loop
 
-    def batched(self) -> tuple[Kernel, Sequence[Value]] | None:
+    def batched(self) -> tuple[Evaluator, Sequence[Value]] | None:
         return batched_loop(self)
 
     def updated_in_place(self, is_overwritten: Callable[[Value], bool]) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlirlab.ir import READS, USES_RUN, IndexInt, IndexType, Kernel, Op, Result, Type, index
+from mlirlab.ir import READS, USES_RUN, Evaluator, IndexInt, IndexType, Op, Result, Type, index
 
 WORKGROUP_SIZE = 32
 """IREE's backends choose this, and a kernel that asks for it must be right for any value."""
@@ -23,15 +23,15 @@ class WorkgroupQuery(Op):
 
 
 class IdQuery(WorkgroupQuery):
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run: np.int64(run.program_id[self.dimension])
 
 
 class CountQuery(WorkgroupQuery):
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run: np.int64(run.grid[self.dimension])
 
 
 class SizeQuery(WorkgroupQuery):
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run: np.int64(WORKGROUP_SIZE)

@@ -30,8 +30,8 @@ from mlirlab.ir import (
     READS,
     USES_RUN,
     WRITES,
+    Evaluator,
     IndexType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -45,9 +45,10 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.types import type_list, types_agree
+from mlirlab.runtime.interfaces import UpdatesInPlace
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import undefined
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 
 
@@ -126,7 +127,7 @@ def verify_count(op: Dispatching, count: Region) -> None:
 
 
 @flow.op("dispatch.region", PURE | MANY_BLOCKS)
-class DispatchRegion(Dispatching):
+class DispatchRegion(Dispatching, Upgradable):
     """Ops that will become one kernel. They still use the values around them directly."""
 
     syntax = (
@@ -163,11 +164,11 @@ class DispatchRegion(Dispatching):
         require_yields(self.body, [result.type for result in self.results])
         verify_count(self, self.workgroup_count)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda result_dims, workload, body, count: body()
 
 
-class Launching(Dispatching):
+class Launching(Dispatching, UpdatesInPlace):
     """A dispatch whose kernel is handed storage: an argument for each operand, then one for each untied result."""
 
     traits = PURE | MAY_FAIL | USES_RUN
@@ -212,7 +213,7 @@ class Launching(Dispatching):
                 hint="a kernel takes each operand, then each result that is not tied; a tensor as a dispatch tensor",
             )
 
-    def launcher(self, parameters: Sequence[Type], ops: Iterable[Op]) -> Kernel:
+    def launcher(self, parameters: Sequence[Type], ops: Iterable[Op]) -> Evaluator:
         """The function that runs a kernel made of `ops`, given its body and its count as functions."""
         ops, ties = list(ops), self.ties
         types = [result.type for result in self.results]
@@ -271,7 +272,7 @@ def _default_grid(workload: Sequence[Any], sized: set[int]) -> tuple[Any, ...]:
     return (*counts, 1, 1, 1)[:3]
 
 
-def _run_grid(run: Run, grid: Sequence[Any], body: Kernel, arguments: Sequence[Any]) -> None:
+def _run_grid(run: Run, grid: Sequence[Any], body: Evaluator, arguments: Sequence[Any]) -> None:
     if min(grid) < 0:
         raise MLIRError(f"a workgroup count cannot be negative, but it is {list(map(int, grid))}")
     outer = run.grid, run.program_id
@@ -283,7 +284,7 @@ def _run_grid(run: Run, grid: Sequence[Any], body: Kernel, arguments: Sequence[A
 
 
 @flow.op("dispatch.workgroups", ISOLATED | MANY_BLOCKS)
-class DispatchWorkgroups(Launching):
+class DispatchWorkgroups(Launching, Upgradable):
     """One kernel, which loads its operands and stores its results. It runs once, or else, if it reads workgroup
     ids, once for each workgroup."""
 
@@ -316,7 +317,7 @@ class DispatchWorkgroups(Launching):
         require_yields(self.body, [])
         verify_count(self, self.workgroup_count)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return self.launcher([argument.type for argument in self.body.args], self.walk())
 
 
@@ -343,7 +344,7 @@ class DispatchTieShape(Op):
     def verify(self) -> None:
         require_dims(self, [self.operand], self.dynamic_dims)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.operand.type
         return lambda operand, dims: reshaped_with(operand, type, dims)
 

@@ -13,8 +13,8 @@ from mlirlab.ir import (
     PURE,
     SYMBOL_TABLE,
     TERMINATOR,
+    Evaluator,
     Function,
-    Kernel,
     Op,
     OpaqueOp,
     Region,
@@ -26,8 +26,9 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import quote
 from mlirlab.ir.kinds import InstanceKind, ListKind
+from mlirlab.ir.symbols import lookup, symbol_in
 from mlirlab.runtime.run import Run
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 
 _OUTLINED = """
@@ -88,7 +89,7 @@ class Alias(Directive):
 
 
 @flow.op("executable.export", DECLARATION | ISOLATED, spellings=["flow.dispatch.entry"])
-class ExecutableExport(Op):
+class ExecutableExport(Upgradable):
     """Makes a kernel callable, and says how many workgroups a workload needs."""
 
     syntax = (
@@ -109,7 +110,7 @@ class ExecutableExport(Op):
     @property
     def function(self) -> Function | None:
         modules = (op for op in self.block if op.has(SYMBOL_TABLE))
-        found = (module.symbol(self.function_ref.path[0]) for module in modules)
+        found = (symbol_in(module, self.function_ref.path[0]) for module in modules)
         return next((op for op in found if isinstance(op, Function) and not op.is_external), None)
 
     def verify(self) -> None:
@@ -129,7 +130,7 @@ class _EntryPoints(ListKind):
 
 
 @flow.op("dispatch")
-class Dispatch(Launching):
+class Dispatch(Launching, Upgradable):
     """Launches a kernel of an executable."""
 
     syntax = (
@@ -148,9 +149,9 @@ class Dispatch(Launching):
     def export(self) -> ExecutableExport | None:
         """None if the executable is missing, as in a dump of one function, or is no longer a `flow.executable`."""
         outer, *inner = self.entry_points[0].path
-        executables = (table.symbol(outer) for table in self.ancestors() if table.has(SYMBOL_TABLE))
+        executables = (symbol_in(table, outer) for table in self.ancestors() if table.has(SYMBOL_TABLE))
         executable = next(filter(None, executables), None)
-        found = executable.symbol(inner[0]) if isinstance(executable, Executable) and inner else None
+        found = symbol_in(executable, inner[0]) if isinstance(executable, Executable) and inner else None
         return found if isinstance(found, ExecutableExport) else None
 
     @property
@@ -163,9 +164,9 @@ class Dispatch(Launching):
         self.require(self.entry_points, "it needs a kernel to launch")
 
     def verify_symbols(self) -> None:
-        if isinstance(self.lookup(SymbolRef(self.entry_points[0].path[:1])), OpaqueOp):
+        if isinstance(lookup(self, SymbolRef(self.entry_points[0].path[:1])), OpaqueOp):
             return
-        export = self.lookup(self.entry_points[0])
+        export = lookup(self, self.entry_points[0])
         self.require(isinstance(export, ExecutableExport), f"{self.entry_points[0]} is not an export of an executable")
         verify_count(self, export.workgroup_count)
         if self.kernel:
@@ -174,7 +175,7 @@ class Dispatch(Launching):
     def refusal(self) -> str | None:
         return None if self.kernel else f"{self.entry_points[0]} is not a function of a flow.executable in this module"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         export: Any = self.export
         function, region = export.function, export.workgroup_count
         launch = self.launcher(function.function_type.inputs, [*export.walk(), *reachable_ops(function)])

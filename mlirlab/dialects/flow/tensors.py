@@ -27,8 +27,8 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     AnyAttr,
+    Evaluator,
     IndexType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -38,8 +38,9 @@ from mlirlab.ir import (
     Type,
 )
 from mlirlab.runtime import access
+from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import slices
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
 
 
@@ -75,7 +76,7 @@ class _Undefined(Op):
     def verify(self) -> None:
         require_dims(self, self.results, self.result_dims)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return empty_maker(self)
 
 
@@ -107,7 +108,7 @@ class TensorSplat(Op):
         self.require_types([self.value], [self.result.type.element], "the value")
         require_dims(self, self.results, self.result_dims)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda value, dims: np.broadcast_to(value, shape_with(type, dims))
 
@@ -124,7 +125,7 @@ class TensorReshape(Reinterpreting):
         fits = source.size * source.element.width == result.size * result.element.width
         self.require(fits or not (source.is_static and result.is_static), f"{source} and {result} differ in size")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         if type.element != self.source.type.element:  # as was allowed before there was a bitcast
             return super().semantics()
@@ -144,7 +145,7 @@ class TensorEncode(Reinterpreting):
 
     example = _example("%packed = flow.tensor.encode %t : tensor<2x3xi32> -> tensor<2x3xi32, #iree_encoding.identity>")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda source, _, dims: require_shape_with(source, type, dims)
 
@@ -161,7 +162,7 @@ class _Unchanged(Op):
     def verify(self) -> None:
         require_dims(self, [self.operand], self.operand_dims)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.operand.type
         return lambda operand, dims: require_shape_with(operand, type, dims)
 
@@ -217,17 +218,17 @@ class TensorLoad(Op):
     def verify(self) -> None:
         require_indices(self, self.source.type, self.indices)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, source, _, indices: access.read(run, self, source, indices)
 
 
 @_tensor_op("store", PURE | MAY_FAIL)
-class TensorStore(Op):
+class TensorStore(UpdatesDestination):
     """A copy of the target with one element replaced."""
 
     syntax = "$value, $target{? [$indices] ?} : Dimmed($target, $target_dims) attr-dict-with-keyword"
     example = _example("%zero = arith.constant 0 : i32\n%u = flow.tensor.store %zero, %t[%c0, %c1] : tensor<2x3xi32>")
-    updates = "target"
+    destination_field = "target"
     value: Operand
     target: Operand[TensorType]
     target_dims: Operands[IndexType]
@@ -241,7 +242,7 @@ class TensorStore(Op):
         self.require_types([self.value], [self.target.type.element], "the element")
         require_indices(self, self.target.type, self.indices)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def store(value: Any, target: np.ndarray, dims: Any, indices: tuple[Any, ...]) -> np.ndarray:
             access.write(target, indices, value)
             return target
@@ -280,7 +281,7 @@ class TensorSlice(Op):
         require_dims(self, self.results, self.result_dims)
         self.require(self.result.type.element == self.source.type.element, "it cannot change the element type")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def take(source: np.ndarray, source_dims: Any, starts: Any, lengths: Any, dims: Any) -> np.ndarray:
@@ -302,7 +303,7 @@ class TiedTarget(Directive):
 
 
 @_tensor_op("update", PURE | MAY_FAIL)
-class TensorUpdate(Op):
+class TensorUpdate(UpdatesDestination):
     """A copy of the target with one contiguous window replaced."""
 
     syntax = (
@@ -313,7 +314,7 @@ class TensorUpdate(Op):
         "%row = arith.constant dense<0> : tensor<1x3xi32>\n"
         "%u = flow.tensor.update %row, %t[%c1, %c0] : tensor<1x3xi32> -> %t as tensor<2x3xi32>"
     )
-    updates = "target"
+    destination_field = "target"
     target: Operand[TensorType]
     target_dims: Operands[IndexType]
     start_indices: Operands[IndexType]
@@ -329,7 +330,7 @@ class TensorUpdate(Op):
         patch, target = self.patch.type, self.target.type
         self.require(patch.element == target.element and patch.rank <= target.rank, f"{patch} cannot go into {target}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def update(target: np.ndarray, target_dims: Any, starts: Any, patch: Any, patch_dims: Any) -> np.ndarray:
             lengths = (1,) * (target.ndim - patch.ndim) + patch.shape
             target[_window(starts, lengths, target.shape)] = patch
@@ -339,7 +340,7 @@ class TensorUpdate(Op):
 
 
 @_tensor_op("trace", WRITES)
-class TensorTrace(Op):
+class TensorTrace(CustomSyntax):
     """Prints tensors under a heading."""
 
     example = _example('flow.tensor.trace "matrix" = [%t : tensor<2x3xi32>]')
@@ -371,5 +372,5 @@ class TensorTrace(Op):
         extras = printer.dictionary(self, ["key"])
         printer.words(printer.attribute_text(self.key), f"= [{', '.join(items)}]", extras and f"attributes {extras}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda values, dims: print(f"=== {self.key} ===", *values, sep="\n")

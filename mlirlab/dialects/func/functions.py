@@ -10,8 +10,8 @@ from mlirlab.ir import (
     PASSES_POISON,
     PURE,
     USES_RUN,
+    Evaluator,
     FunctionType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -19,11 +19,13 @@ from mlirlab.ir import (
     Results,
     Symbol,
 )
+from mlirlab.ir.symbols import lookup
 from mlirlab.runtime.poison import require_clean
+from mlirlab.syntax import ShortName
 
 
 @func.op("return", spellings=["return"])
-class Return(Yielding):
+class Return(Yielding, ShortName):
     """Ends a function and gives its results."""
 
     example = """
@@ -59,7 +61,7 @@ _SQUARE = """
 
 
 @func.op("call", spellings=["call"])
-class Call(Calling):
+class Call(Calling, ShortName):
     """Calls a function by name. Those of mlir-runner's library, such as `@printMemrefF32`, need only be declared."""
 
     example = _SQUARE.replace("CALL", "%nine = func.call @square(%three) : (f32) -> f32")
@@ -67,7 +69,7 @@ class Call(Calling):
     def printed_name(self) -> str:
         return "call" if isinstance(self.parent, Func) else self.name
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         target = self.target
         provided = library_function(target.sym_name, target.function_type) if target.is_external else None
         if provided is None:
@@ -98,7 +100,7 @@ class CallIndirect(Op):
     def verify(self) -> None:
         self.require_types(self.arguments, self.callee.type.inputs, "the arguments")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, function, arguments: run.call(function, arguments)
 
 
@@ -112,9 +114,9 @@ class FunctionConstant(Op):
     result: Result[FunctionType]
 
     def verify_symbols(self) -> None:
-        found = getattr(self.lookup(self.value), "function_type", None)
+        found = getattr(lookup(self, self.value), "function_type", None)
         self.require(found == self.result.type, f"{self.value} has the type {found}, not {self.result.type}")
 
-    def semantics(self) -> Kernel:
-        function = self.lookup(self.value)
+    def semantics(self) -> Evaluator:
+        function = lookup(self, self.value)
         return lambda: function

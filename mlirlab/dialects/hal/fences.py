@@ -10,9 +10,9 @@ from mlirlab.ir import (
     READS,
     WRITES,
     AnyAttr,
+    Evaluator,
     IndexType,
     IntegerType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -50,7 +50,7 @@ class _Synchronizing(Op):
         %status = hal.fence.await until([%fence]) timeout_millis(%forever) flags("None") : i32
     """
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda *operands: None
 
 
@@ -91,6 +91,6 @@ class FenceAwait(_Synchronizing):
     flags: AnyAttr = None
     result: Result[IntegerType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         status = np.zeros((), self.result.type.dtype)[()]
         return lambda timeout, fences: status

@@ -20,10 +20,10 @@ from mlirlab.ir import (
     USES_RUN,
     AnyAttr,
     DialectAttr,
+    Evaluator,
     IndexInt,
     IndexType,
     Int32,
-    Kernel,
     MemRefType,
     Op,
     Operands,
@@ -36,12 +36,14 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import quote
 from mlirlab.ir.types import row_major_strides
-from mlirlab.rewrite.patterns import constant_of
+from mlirlab.rewrite import constant_of
 from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
+from mlirlab.runtime.interfaces import FetchesBinding
+from mlirlab.runtime.launch import KernelInputs
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 
 _FLAG_BITS = {"ReadOnly": 1, "Indirect": 2}
 _ROOM_FOR_UNKNOWN = 2**20  # bytes, for an offset or a size that only a run would tell
@@ -108,7 +110,7 @@ def _parse_flags(parser: Parser) -> int:
 
 
 @hal.op("interface.binding.subspan", USES_RUN)
-class InterfaceBindingSubspan(Op):
+class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
     """One of the kernel's buffers, from a byte offset on. Python passes the buffers in the order of their bindings."""
 
     example = _KERNEL
@@ -155,17 +157,16 @@ class InterfaceBindingSubspan(Op):
         printer.words(printer.dictionary(self, self.schema.fields), ":")
         printer.words(dimmed_types_text(printer, self.results, self.dynamic_dims))
 
-    @property
-    def binding(self) -> tuple[int, int]:
+    def binding_key(self) -> tuple[int, int]:
         return self.set or 0, self.ordinal
 
-    @property
-    def imported_type(self) -> Type:
+    def binding_type(self) -> Type:
         type = self.result.type
         if self.refusal():
             return type
         kernel = next(op for op in self.ancestors() if op.has(ISOLATED))
-        views = (op for op in kernel.walk() if isinstance(op, InterfaceBindingSubspan) and op.binding == self.binding)
+        key = self.binding_key()
+        views = (op for op in kernel.walk() if isinstance(op, InterfaceBindingSubspan) and op.binding_key() == key)
         end = max(view._end() for view in views if not view.refusal())
         size = math.ceil(end / type.dtype.itemsize)
         return BindingType(type) if size == math.prod(type.shape) else BindingType(type, size)
@@ -193,14 +194,15 @@ class InterfaceBindingSubspan(Op):
             return None
         return f"a buffer cannot be seen as {type}: its elements must be scalars of whole bytes"
 
-    def semantics(self) -> Kernel:
-        type, key = self.result.type, self.binding
+    def semantics(self) -> Evaluator:
+        type, key = self.result.type, self.binding_key()
         kernel = next(op for op in self.ancestors() if op.has(ISOLATED))
-        is_only_view = sum(getattr(op, "binding", None) == key for op in kernel.walk()) == 1
+        is_only_view = sum(isinstance(op, FetchesBinding) and op.binding_key() == key for op in kernel.walk()) == 1
 
         def subspan(run: Run, offset: Any, dims: tuple[Any, ...]) -> Any:
-            self.require(key in run.bindings, "only the function that Python calls can fetch a binding")
-            buffer, shape, offset = run.bindings[key], shape_with(type, dims), offset or 0
+            bindings = run.state(KernelInputs).bindings
+            self.require(key in bindings, "only the function that Python calls can fetch a binding")
+            buffer, shape, offset = bindings[key], shape_with(type, dims), offset or 0
             if is_only_view and not offset and buffer.ndim == len(shape) > 1 and buffer.shape[1:] != shape[1:]:
                 raise MLIRError(f"it sees the shape {list(shape)}, but binding {key[1]} has {list(buffer.shape)}")
             if isinstance(type, DispatchTensorType):
@@ -226,7 +228,7 @@ def _memref(buffer: np.ndarray, byte_offset: Any, type: MemRefType, shape: tuple
 
 
 @hal.op("interface.constant.load", READS | USES_RUN)
-class InterfaceConstantLoad(Op):
+class InterfaceConstantLoad(CustomSyntax, Upgradable):
     """One of the kernel's push constants, which Python passes as `constants`."""
 
     example = _KERNEL
@@ -265,17 +267,18 @@ class InterfaceConstantLoad(Op):
         _print_clauses(printer, alignment=self.alignment, values=values)
         printer.words(printer.dictionary(self, self.schema.fields), f": {self.result.type}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def load(run: Run) -> Any:
-            if not 0 <= self.ordinal < len(run.constants):
-                given = plural(len(run.constants), "constant")
+            constants = run.state(KernelInputs).constants
+            if not 0 <= self.ordinal < len(constants):
+                given = plural(len(constants), "constant")
                 raise CannotRun(f"it reads constant {self.ordinal}, but got {given}", hint="pass constants=[...]")
             try:
-                return to_runtime(type, run.constants[self.ordinal], run)
+                return to_runtime(type, constants[self.ordinal], run)
             except Mismatch:
-                raise MLIRError(f"constant {self.ordinal} is {type}, but got {run.constants[self.ordinal]!r}") from None
+                raise MLIRError(f"constant {self.ordinal} is {type}, but got {constants[self.ordinal]!r}") from None
 
         return load
 

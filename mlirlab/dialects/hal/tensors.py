@@ -18,11 +18,11 @@ from mlirlab.ir import (
     WRITES,
     AnyAttr,
     DenseArray,
+    Evaluator,
     Flag,
     IndexInt,
     IndexType,
     IntegerType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -33,10 +33,12 @@ from mlirlab.ir import (
     TensorType,
     Type,
     TypeAttr,
+    Value,
     index,
 )
+from mlirlab.runtime.interfaces import ImportsArgument
 from mlirlab.runtime.numerics import wrap
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 from mlirlab.syntax.state import SEGMENT_NAMES
 
@@ -79,7 +81,7 @@ _WAIT = "{? wait($wait_fence) => ?}"
 
 
 @hal.op("tensor.import", PURE | MAY_FAIL, spellings=["iree_input.tensor.import"])
-class TensorImport(Op):
+class TensorImport(ImportsArgument, Upgradable):
     """The contents of a caller's buffer view, as a tensor."""
 
     syntax = (
@@ -102,8 +104,9 @@ class TensorImport(Op):
     def upgrade(cls, state: OpState) -> None:
         _pad_segments(state, 4)
 
-    @property
-    def imported_type(self) -> Type:
+    def imported_type(self, argument: Value) -> Type | None:
+        if argument is not self.source:
+            return None
         return self.source.type if self._reads_bytes else self.target_encoding
 
     @property
@@ -117,7 +120,7 @@ class TensorImport(Op):
         self.require(isinstance(self.target_encoding, TensorType), "its encoding must be a tensor type")
         require_dims(self, self.results, self.target_dims)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         encoding, type, reads_bytes = self.target_encoding, self.result.type, self._reads_bytes
 
         def import_tensor(source: Any, dims: Any, fence: Any, offset: Any) -> Any:
@@ -169,7 +172,7 @@ class TensorExport(Op):
         self.require(isinstance(self.source_encoding, TensorType), "its encoding must be a tensor type")
         require_dims(self, [self.source], self.source_dims)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type, encoding = self.source.type, self.source_encoding
         writes = self.storage is not None and isinstance(self.storage.type, BufferType)
 
@@ -205,7 +208,7 @@ class TensorAlias(_Stored):
     def own_effects(self) -> int:
         return WRITES if isinstance(self.storage.type, BufferType) else 0
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         writes = self.own_effects()
 
         def alias(source: Any, dims: Any, storage: Any, fence: Any) -> Any:
@@ -223,7 +226,7 @@ class TensorTransients(_Stored):
     syntax = f"{_ON} $source : Dimmed($source, $source_dims) from $storage : type($storage) attr-dict"
     example = _VIEW + "%same = hal.tensor.transients %t : tensor<2x3xi32> from %view : !hal.buffer_view"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source, dims, storage: source
 
 
@@ -242,7 +245,7 @@ class TensorBarrier(Op):
     def infer(self) -> list[Type]:
         return [source.type for source in self.sources]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda sources, fence: sources
 
 
@@ -261,7 +264,7 @@ class BufferViewDim(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda view: dimension(view, self.axis)
 
 
@@ -278,5 +281,5 @@ class BufferViewRank(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda view: np.int64(np.ndim(view))

@@ -8,7 +8,20 @@ import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import DYNAMIC, AffineMap, AnyAttr, Bool, FloatType, Kernel, Maps, Region, ShapedType, Value, shape_of
+from mlirlab.ir import (
+    DYNAMIC,
+    AffineMap,
+    AnyAttr,
+    Bool,
+    Evaluator,
+    FloatType,
+    Maps,
+    MayIgnoreContents,
+    Region,
+    ShapedType,
+    Value,
+    shape_of,
+)
 from mlirlab.ir.affine import dim
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.runtime.numerics import check_shape
@@ -53,7 +66,7 @@ def _laid_out(spread_out: np.ndarray, map: AffineMap, like: np.ndarray) -> np.nd
     return result
 
 
-class Attending(Updating):
+class Attending(Updating, MayIgnoreContents):
     """Its ins are the query, key and value, then perhaps a scalar scale, then perhaps a mask."""
 
     input_counts: ClassVar[Sequence[int]] = (3, 4, 5)
@@ -97,7 +110,7 @@ class Attending(Updating):
             score = [argument.type for argument in self.regions[0].args[:1]]
             self.require_body(score, score)
 
-    def weighted(self, inputs: Arrays, inits: Arrays, body: Kernel | None, unit: float, floor: Any) -> Arrays:
+    def weighted(self, inputs: Arrays, inits: Arrays, body: Evaluator | None, unit: float, floor: Any) -> Arrays:
         """The weighted sum of the values, the greatest score and the sum of the weights, with an axis per loop.
 
         Scores are counted in `unit`s, and the weights are relative to the greatest score, or `floor` if that is more.
@@ -133,7 +146,7 @@ class Attending(Updating):
             total = np.where(visible, weights * value, 0).sum(sequence, keepdims=True)
         return total, greatest, weights.sum(sequence, keepdims=True)
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs and len(self.inits) == 1
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.dialects.families.destinations import DestinationStyle
+from mlirlab.dialects.families.destinations import OnTensorsOrBuffers
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import (
-    Kernel,
+    Evaluator,
+    MayIgnoreContents,
     MemRefType,
     Operands,
     Results,
@@ -26,7 +27,7 @@ from mlirlab.ir.kinds import IntsKind
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.whole_array import ScalarFunction
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 from mlirlab.syntax.state import SEGMENT_NAMES
 
@@ -52,7 +53,7 @@ def require_agree(found: Sequence[int], expected: Sequence[int], what: str) -> N
         raise MLIRError(f"expected {what} to have the shape {shape_text(expected)}, found {shape_text(found)}")
 
 
-class Updating(DestinationStyle):
+class Updating(OnTensorsOrBuffers, Upgradable):
     """On memrefs it writes its outs in place. On tensors it returns their new contents."""
 
     input_counts: ClassVar[Sequence[int] | None] = None  # how many ins it may have; None for any number
@@ -108,11 +109,11 @@ class Updating(DestinationStyle):
     def require_dimension(self, dimension: int, rank: int) -> None:
         self.require(0 <= dimension < rank, f"there is no dimension {dimension} in {plural(rank, 'dimension')}")
 
-    def body_caller(self) -> Kernel:
+    def body_caller(self) -> Evaluator:
         """The function that calls its body, given that and then arrays."""
         return ScalarFunction(self.regions[0])
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         call = self.body_caller() if self.regions and self.regions[0].blocks else None
 
         def kernel(inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
@@ -154,10 +155,10 @@ class Yield(Yielding):
     example = CUSTOM_EXAMPLE
 
 
-class Overwriting(Updating):
+class Overwriting(Updating, MayIgnoreContents):
     """It sets every element of its outs, so only their shapes matter."""
 
     input_counts: ClassVar[Sequence[int]] = (1,)
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs

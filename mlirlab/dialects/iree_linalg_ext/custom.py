@@ -7,7 +7,7 @@ import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import CUSTOM_EXAMPLE, INS_OUTS, RESULTS, Arrays, Updating, Yield
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import READS, AnyAttr, IndexType, Int, Kernel, Maps, Op, Region, Result, ShapedType, Type, index
+from mlirlab.ir import READS, AnyAttr, Evaluator, IndexType, Int, Maps, Op, Region, Result, ShapedType, Type, index
 from mlirlab.ir.types import types_agree
 
 
@@ -33,7 +33,7 @@ class CustomOp(Updating):
             fits = len(tiles) == len(wholes) and all(types_agree(a.type, b.type) for a, b in zip(tiles, wholes))
             self.require(fits, "its body must take a tile of each operand, and yield one of each of its outs")
 
-    def body_caller(self) -> Kernel:
+    def body_caller(self) -> Evaluator:
         return operator.call
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
@@ -57,5 +57,5 @@ class Index(Op):
         nearest = next((op for op in self.ancestors() if isinstance(op, Updating)), None)
         return None if isinstance(nearest, CustomOp) else "it runs only in the body of a custom_op"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: np.int64(0)

@@ -9,7 +9,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import Bool, IndexType, IntegerType, Ints, Region, Value, i1, index, shape_of
+from mlirlab.ir import Bool, IndexType, IntegerType, Ints, MayIgnoreContents, Region, Value, i1, index, shape_of
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime import access
 from mlirlab.runtime.whole_array import rounds_of
@@ -119,7 +119,7 @@ class Scatter(Scattering):
 
 
 @iree_linalg_ext.op("gather")
-class Gather(_Indexed):
+class Gather(_Indexed, MayIgnoreContents):
     """The slices of its source that the indices name."""
 
     syntax = f"attr-dict dimension_map = $dimension_map {INS_OUTS} {RESULTS}"
@@ -133,7 +133,7 @@ class Gather(_Indexed):
     def sides(self, first: Any, init: Any) -> tuple[Any, Any]:
         return init, first
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs and len(self.inputs) == 2
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
@@ -192,7 +192,7 @@ class MapStore(_Mapping):
 
 
 @iree_linalg_ext.op("map_load", spellings=["iree_linalg_ext.map_gather"])
-class MapLoad(_Mapping):
+class MapLoad(_Mapping, MayIgnoreContents):
     """Takes each element from where the body says: it yields an index, and the value to use out of bounds."""
 
     example = _shifted("map_load", "-1 : i32", "i32")
@@ -201,7 +201,7 @@ class MapLoad(_Mapping):
         super().verify()
         self.require_body([index] * self.ranks[1], [*[index] * self.ranks[0], self.elements[0]])
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:

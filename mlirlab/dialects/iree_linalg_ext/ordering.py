@@ -7,7 +7,7 @@ import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import DYNAMIC, Bool, Flag, IndexType, Int, Op, OptionalOperand, Region, i1
+from mlirlab.ir import DYNAMIC, Bool, Flag, IndexType, Int, MayIgnoreContents, Op, OptionalOperand, Region, i1
 from mlirlab.ir.kinds import IntsKind
 from mlirlab.runtime.whole_array import sorting_order
 from mlirlab.syntax import OpState
@@ -63,7 +63,7 @@ class Sorting(_AlongDimension):
 
 
 @iree_linalg_ext.op("sort")
-class Sort(Sorting):
+class Sort(Sorting, MayIgnoreContents):
     """Sorts its operands together along one dimension. Equal elements keep their order."""
 
     syntax = f"attr-dict dimension($dimension) {{? is_stable($is_stable) ?}} {INS_OUTS} $body {RESULTS}"
@@ -79,7 +79,7 @@ class Sort(Sorting):
         if not self.inputs:  # until 2026 it sorted its outs in place
             self.update(inputs=self.inits)
 
-    def fully_overwrites(self, value: Any) -> bool:
+    def ignores_contents(self, value: Any) -> bool:
         return value not in self.inputs
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import Bool, FloatType, Int, Region, Value, index
+from mlirlab.ir import Bool, FloatType, Int, MayIgnoreContents, Region, Value, index
 from mlirlab.ir.kinds import IntsKind, as_dense
 
 _VALUES = """%x = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : tensor<4xf32>
     %empty = tensor.empty() : tensor<4xf32>"""
 
 
-class Scanning(Updating):
+class Scanning(Updating, MayIgnoreContents):
     syntax = f"attr-dict dimension($dimension) inclusive($inclusive) {INS_OUTS} $body {RESULTS}"
     input_counts = (1,)
     init_counts = (2,)
@@ -33,7 +33,7 @@ class Scanning(Updating):
         self.require(self.elements == [element] * 3, f"its outs must hold {element}")
         self.require_body([element] * 2, [element])
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs and (self.inclusive or value is not self.inits[1])
 
     def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:

@@ -7,15 +7,16 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import arith, tensor
-from mlirlab.dialects.families.destinations import DestinationStyle
+from mlirlab.dialects.families.destinations import OnTensorsOrBuffers
 from mlirlab.dialects.linalg.building import filled, generic
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.primitives import Transpose
 from mlirlab.ir import (
     AffineMap,
+    Evaluator,
     FloatType,
     Int,
-    Kernel,
+    MayIgnoreContents,
     MemRefType,
     Op,
     Operand,
@@ -30,11 +31,12 @@ from mlirlab.runtime import numerics
 from mlirlab.runtime.memory import MemRef
 
 
-class Composite(DestinationStyle):
+class Composite(OnTensorsOrBuffers, MayIgnoreContents):
     """It replaces all the contents of `dest`: in place if that is a memref, or else in its result."""
 
     source: Operand[TensorType | MemRefType]
     dest: Operand[TensorType | MemRefType]
+    destination_field = "dest"
     outputs: Results[TensorType]
 
     def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
@@ -53,10 +55,10 @@ class Composite(DestinationStyle):
         self.require(source.ranked and dest.ranked, "its operands must have a rank")
         self.require(source.element == dest.element, f"{source} and {dest} must have the same element type")
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value is self.dest and value is not self.source
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def kernel(source: Any, dest: Any, *more: Any) -> Sequence[np.ndarray]:
             contents = self.compute(source.array if isinstance(source, MemRef) else source, dest.shape, *more)
             if contents.shape != dest.shape:

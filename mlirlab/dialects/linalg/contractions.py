@@ -9,7 +9,7 @@ from mlirlab.dialects.linalg.named import Named, Remappable, example_of
 from mlirlab.dialects.linalg.structured import INS_OUTS
 from mlirlab.ir import AffineMap, Value
 from mlirlab.rewrite import Builder
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 
 @cache
@@ -39,7 +39,7 @@ _TRANSPOSED = {
 }
 
 
-class RemappableContraction(Remappable, Contraction):
+class RemappableContraction(Remappable, Contraction, Upgradable):
     syntax = f"OwnMaps($indexing_maps) attr-dict {INS_OUTS} Arrow($results)"
     other_syntax = (
         f"attr-dict OwnMaps($indexing_maps) {INS_OUTS} Arrow($results)",

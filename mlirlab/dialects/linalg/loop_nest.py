@@ -11,13 +11,13 @@ from mlirlab.ir import AffineMap, Enum, Maps, Str, Value, element_of
 from mlirlab.ir.kinds import ListKind
 from mlirlab.ir.types import result_list
 from mlirlab.rewrite import Builder
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 
 IteratorTypes = Annotated[tuple[str, ...], ListKind(Enum("parallel reduction window", "#linalg.iterator_type<{}>"))]
 
 
 @linalg.op("generic", spellings=["linalg.elemwise_unary", "linalg.elemwise_binary"])
-class Generic(Structured):
+class Generic(Structured, CustomSyntax, Upgradable):
     """A loop nest. Each map says which element of its operand an iteration sees; the body computes the new outputs."""
 
     example = """

@@ -9,14 +9,14 @@ from mlirlab.dialects.linalg.named import Named, Remappable, example_of, pointwi
 from mlirlab.dialects.linalg.structured import INS_OUTS, Index
 from mlirlab.ir import AffineMap, Enum, ShapedType, Value, f64, i32, i64, shape_of
 from mlirlab.rewrite import Builder
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 
 _KIND = Enum(" ".join(ARITY), "#linalg.elementwise_kind<{}>")
 ElementwiseKind = Annotated[str, _KIND]
 
 
-class Pointwise(Named):
+class Pointwise(Named, CustomSyntax, Upgradable):
     @property
     def maps(self) -> tuple[AffineMap, ...]:
         return pointwise_maps(self.operands)

@@ -6,11 +6,11 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.named import Named, pointwise_maps
 from mlirlab.dialects.linalg.structured import INS_OUTS, Structured, Yield
-from mlirlab.ir import EVEN_OPERANDS, AffineMap, Ints, Op, Region, Value, element_of, shape_of
+from mlirlab.ir import EVEN_OPERANDS, NO_SEGMENT_SIZES, AffineMap, Ints, Op, Region, Value, element_of, shape_of
 from mlirlab.ir.registry import find_op
 from mlirlab.ir.types import is_permutation
 from mlirlab.rewrite import Builder
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 
 _MATRIX = "%m = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>"
@@ -42,7 +42,7 @@ class ScalarBody(Directive):
         printer.region(op.body)
 
 
-class WithBody(Structured):
+class WithBody(Structured, Upgradable):
     accumulates: ClassVar[bool]  # whether a payload op takes the output element, ahead of the inputs
 
     @classmethod
@@ -66,7 +66,7 @@ class WithBody(Structured):
         return Builder(state.block, location=state.location).region(types, fill, Yield)
 
 
-@linalg.op("map")
+@linalg.op("map", NO_SEGMENT_SIZES)
 class Map(WithBody):
     """Applies the body to the elements at each position."""
 
@@ -78,7 +78,6 @@ class Map(WithBody):
             outs(%empty : tensor<2x3xf32>)
     """
     accumulates = False
-    has_segment_sizes = False
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:

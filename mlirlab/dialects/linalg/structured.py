@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRWarning, Note, plural
-from mlirlab.dialects.families.destinations import DestinationStyle
+from mlirlab.dialects.families.destinations import OnTensorsOrBuffers
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.ir import (
@@ -14,9 +14,10 @@ from mlirlab.ir import (
     PURE,
     USES_RUN,
     AffineMap,
+    Evaluator,
     IndexType,
     Int,
-    Kernel,
+    MayIgnoreContents,
     Op,
     Operands,
     Region,
@@ -32,7 +33,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents
 from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.structured import LoopNest
+from mlirlab.runtime.structured import LoopIndices, LoopNest
 
 INS_OUTS = "{? ins(Typed($inputs)) ?} {? outs(Typed($inits)) ?}"
 IOTA = """
@@ -53,7 +54,7 @@ class Yield(Yielding):
     example = IOTA
 
 
-class Structured(DestinationStyle):
+class Structured(OnTensorsOrBuffers, MayIgnoreContents):
     """Subclasses supply `maps` (one per operand) and `iterators` ("parallel" or "reduction", one per loop)."""
 
     traits = USES_RUN
@@ -98,7 +99,7 @@ class Structured(DestinationStyle):
         """The `linalg.index` ops that ask for its loops, rather than for those of an op inside its body."""
         return [op for op in self.body.walk() if isinstance(op, Index) and op.loop_nest is self]
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         positions = [position for position, operand in enumerate(self.operands) if operand is value]
         covered = (k < len(self.inputs) or self.maps[k].is_projected_permutation for k in positions)
         return all(covered) and not any(map(self.reads, positions))
@@ -151,12 +152,12 @@ class Structured(DestinationStyle):
                     hint="set its elements with linalg.fill first",
                 )
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         nest, in_place = LoopNest(self.maps, len(self.inputs), self.body), not self.results
         if self.is_on_tensors:
             return lambda run, inputs, inits, body: nest(run, inputs + inits, body)
 
-        def on_buffers(run: Any, inputs: tuple[Any, ...], inits: tuple[Any, ...], body: Kernel) -> Sequence[Any]:
+        def on_buffers(run: Any, inputs: tuple[Any, ...], inits: tuple[Any, ...], body: Evaluator) -> Sequence[Any]:
             arrays = [
                 operand.array if isinstance(operand, MemRef) else np.asarray(operand) for operand in inputs + inits
             ]
@@ -186,5 +187,5 @@ class Index(Op):
         loops = self.loop_nest.loop_count if self.loop_nest else 0
         self.require(0 <= self.dim < loops, f"no linalg op around it has a loop d{self.dim}")
 
-    def semantics(self) -> Kernel:
-        return lambda run: run.indices(self.dim)
+    def semantics(self) -> Evaluator:
+        return lambda run: run.state(LoopIndices).current(self.dim)

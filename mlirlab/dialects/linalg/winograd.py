@@ -9,7 +9,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.linalg.dialect import linalg
-from mlirlab.ir import PURE, FloatType, Kernel, Op, Operand, Result, TensorType, Type, i32
+from mlirlab.ir import PURE, Evaluator, FloatType, Op, Operand, Result, TensorType, Type, i32
 from mlirlab.ir.kinds import Enum
 
 
@@ -86,7 +86,7 @@ class _Winograd(Op):
             is_right = type.ranked and type.rank == rank and isinstance(type.element, FloatType)
             self.require(is_right, f"expected floats of rank {rank}, found {type}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source, dest: self.compute(source.astype(np.float64), dest).astype(dest.dtype)
 
 

@@ -13,10 +13,10 @@ from mlirlab.ir import (
     WRITES,
     Bool,
     Enum,
+    Evaluator,
     IndexType,
     Int,
     Int32,
-    Kernel,
     MemRefType,
     Op,
     Operand,
@@ -54,7 +54,7 @@ class Load(ElementAccess):
     def infer(self) -> Type:
         return self.memref.type.element
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, source, indices: access.read(run, self, source, indices)
 
 
@@ -74,7 +74,7 @@ class Store(ElementAccess):
         super().verify()
         self.require_types([self.value], [self.memref.type.element], "the value")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda value, target, indices: access.write(target, indices, value)
 
 
@@ -101,7 +101,7 @@ class Copy(Op):
         source, target = self.source.type, self.target.type
         self.require(types_agree(source, target), f"{source} and {target} must have one shape and element type")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source, target: copy_into(target, source.array)
 
 
@@ -126,7 +126,7 @@ class Prefetching(Op):
     localityHint: Int32
     isDataCache: Bool
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source, indices: None
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mlirlab.diagnostics import CannotRun
+from mlirlab.dialects.families.globals import Globals
 from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.memref.dialect import memref
@@ -16,10 +17,10 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     AnyAttr,
+    Evaluator,
     Flag,
     IndexType,
     Int,
-    Kernel,
     MemRefType,
     Op,
     Operand,
@@ -37,6 +38,7 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type
+from mlirlab.ir.symbols import lookup
 from mlirlab.runtime.memory import MemRef
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -56,7 +58,7 @@ class Allocating(Op):
     def verify(self) -> None:
         require_dynamic_sizes(self, self.result.type, self.sizes)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda sizes, symbols: allocate(type, filled_in(type.shape, sizes), symbols)
 
@@ -87,7 +89,7 @@ class Dealloc(Op):
     example = Alloc.example
     memref: Operand[MemRefType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda buffer: buffer.free(self)
 
 
@@ -112,7 +114,7 @@ class Realloc(Op):
         self.require(source.element == result.element, f"{source} and {result} must hold the same element type")
         require_dynamic_sizes(self, result, self.operands[1:])
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def realloc(source: MemRef, size: Any) -> MemRef:
             moved = allocate(self.result.type, filled_in(self.result.type.shape, [size]))
             kept = min(source.shape[0], moved.shape[0])
@@ -151,7 +153,7 @@ class AllocaScope(Op):
         self.require(self.body.blocks and not self.body.args, "it needs a body with no arguments")
         require_yields(self.body, (result.type for result in self.results))
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda body: body()
 
 
@@ -229,16 +231,17 @@ class GetGlobal(Op):
     result: Result[MemRefType]
 
     def verify_symbols(self) -> None:
-        found = self.lookup(self.variable)
+        found = lookup(self, self.variable)
         self.require(isinstance(found, Global), f"{self.variable} is not a memref.global")
         self.require(found.type == self.result.type, f"{self.variable} is {found.type}, not {self.result.type}")
 
-    def semantics(self) -> Kernel:
-        variable = self.lookup(self.variable)
+    def semantics(self) -> Evaluator:
+        variable = lookup(self, self.variable)
 
         def get(run: Any) -> MemRef:
-            if variable not in run.globals:
-                run.globals[variable] = variable.initial_buffer()
-            return run.globals[variable]
+            buffers = run.state(Globals).values
+            if variable not in buffers:
+                buffers[variable] = variable.initial_buffer()
+            return buffers[variable]
 
         return get

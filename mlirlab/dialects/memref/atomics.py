@@ -12,9 +12,9 @@ from mlirlab.ir import (
     TERMINATOR,
     USES_RUN,
     WRITES,
+    Evaluator,
     FloatType,
     IntegerType,
-    Kernel,
     Op,
     Operand,
     Region,
@@ -25,10 +25,10 @@ from mlirlab.runtime import access
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 
-def _update(run: Run, op: Op, target: MemRef, indices: tuple[Any, ...], change: Kernel) -> Any:
+def _update(run: Run, op: Op, target: MemRef, indices: tuple[Any, ...], change: Evaluator) -> Any:
     old = access.read(run, op, target, indices)
     require_clean([old], "is updated")
     new = change(old)
@@ -38,7 +38,7 @@ def _update(run: Run, op: Op, target: MemRef, indices: tuple[Any, ...], change: 
 
 
 @memref.op("atomic_rmw", READS | WRITES | USES_RUN)
-class AtomicRMW(ElementAccess):
+class AtomicRMW(ElementAccess, Upgradable):
     """Combines one element with a value, with no other thread in between. The result is what the element was."""
 
     syntax = "$kind $value, $memref[$indices] attr-dict : (type($value), type($memref)) -> type($result)"
@@ -61,7 +61,7 @@ class AtomicRMW(ElementAccess):
         self.require_types([self.value], [self.memref.type.element], "the value")
         require_combinable(self, self.kind, self.value.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         combine = combiner(self.kind, self.value.type)
         return lambda run, value, target, at: _update(run, self, target, at, lambda old: combine(old, value))
 
@@ -99,5 +99,5 @@ class GenericAtomicRMW(ElementAccess):
         self.require_types(self.body.args, [self.result.type], "the argument of the body")
         require_yields(self.body, [self.result.type])
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, target, at, body: _update(run, self, target, at, lambda old: body(old)[0])

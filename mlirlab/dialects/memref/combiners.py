@@ -7,7 +7,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRWarning
 from mlirlab.dialects import arith
-from mlirlab.ir import Attribute, Enum, IntegerAttr, Kernel, Op, Type, Value, element_of, shape_of
+from mlirlab.ir import Attribute, Enum, Evaluator, IntegerAttr, Op, Type, Value, element_of, shape_of
 from mlirlab.syntax import OpState
 
 COMBINERS: dict[str, Any] = {
@@ -69,11 +69,11 @@ def named_kind(state: OpState, kind: Attribute, type: Type) -> Attribute:
     return chosen
 
 
-def combiner(kind: str, type: Type) -> Kernel:
+def combiner(kind: str, type: Type) -> Evaluator:
     """The function from the old value and the new one to their combination."""
     if kind == "assign":
         return lambda old, new: new
-    return COMBINERS[kind]({"lhs": Value(type), "rhs": Value(type)}).kernel()
+    return COMBINERS[kind]({"lhs": Value(type), "rhs": Value(type)}).evaluator()
 
 
 def neutral(kind: str, type: Type) -> Any:

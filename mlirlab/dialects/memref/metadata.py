@@ -11,9 +11,9 @@ from mlirlab.dialects.memref.layouts import Layout, is_strided
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,
+    Evaluator,
     IndexType,
     Int32,
-    Kernel,
     MemRefType,
     Op,
     Operand,
@@ -28,6 +28,7 @@ from mlirlab.ir.types import types_agree
 from mlirlab.rewrite import Builder
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import same
+from mlirlab.syntax import Upgradable
 
 CONVERSION = "$source attr-dict : type($source) to type($result)"
 
@@ -45,7 +46,7 @@ class Dim(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return dimension
 
 
@@ -61,7 +62,7 @@ class Rank(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: np.int64(len(source.shape))
 
 
@@ -89,7 +90,7 @@ class Cast(Op):
         source, target = self.source.type, self.result.type
         self.require(can_cast(source, target), f"no memref is both {source} and {target}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def checked(source: MemRef) -> MemRef:
@@ -117,12 +118,12 @@ class MemorySpaceCast(Op):
         moved = replace(self.source.type, memory_space=self.result.type.memory_space)
         self.require(moved == self.result.type, "the two types may differ only in their memory space")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
 @memref.op("assume_alignment", PURE)
-class AssumeAlignment(Op):
+class AssumeAlignment(Upgradable):
     """The same memref, with a promise that its address is a multiple of some number of bytes."""
 
     syntax = "$source, $alignment attr-dict : type($source)"
@@ -139,7 +140,7 @@ class AssumeAlignment(Op):
     def infer(self) -> Type:
         return self.source.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
@@ -155,7 +156,7 @@ class DistinctObjects(Op):
     def infer(self) -> list[Type]:
         return [source.type for source in self.sources]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
@@ -175,7 +176,7 @@ class ExtractStridedMetadata(Op):
         self.require(is_strided(type), f"{type} has no strides")
         return [replace(type, shape=(), layout=None), *[index] * (1 + 2 * type.rank)]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def take_apart(source: MemRef) -> list[Any]:
             return [source.window(0, (), ()), *map(np.int64, (source.offset, *source.shape, *source.strides))]
 
@@ -194,5 +195,5 @@ class ExtractAlignedPointerAsIndex(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: np.int64(source.buffer.ctypes.data)

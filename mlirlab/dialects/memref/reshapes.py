@@ -9,10 +9,11 @@ from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.memref.dialect import MATRIX, memref
 from mlirlab.dialects.memref.layouts import Layout, follows_from, known_sizes
 from mlirlab.dialects.tensor.shapes import Regrouping
-from mlirlab.ir import DYNAMIC, MAY_FAIL, PURE, Kernel, MemRefType, Mixed, Operand, Result, Shape, Type
+from mlirlab.ir import DYNAMIC, MAY_FAIL, PURE, Evaluator, MemRefType, Mixed, Operand, Result, Shape, Type
 from mlirlab.ir.types import row_major_strides, times
+from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.memory import MemRef
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 Groups = Sequence[Sequence[int]]
 
@@ -29,7 +30,7 @@ def is_collapsible(layout: Layout, groups: Groups, certainly: bool = False) -> b
     return True
 
 
-class BufferRegrouping(Regrouping):
+class BufferRegrouping(Regrouping, ClaimsSizes):
     traits = PURE | MAY_FAIL
     source: Operand[MemRefType]  # type: ignore[assignment]
     result: Result[MemRefType]  # type: ignore[assignment]
@@ -83,7 +84,7 @@ class CollapseShape(BufferRegrouping):
         self.require(has_no_gaps, f"the dimensions of {source} have gaps between them", hint="copy it first")
         self.verify_layout()
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def collapse(source: MemRef) -> MemRef:
             if not is_collapsible(Layout.of(source), self.reassociation):
                 raise MLIRError(f"the dimensions of {source} have gaps between them")
@@ -93,7 +94,7 @@ class CollapseShape(BufferRegrouping):
 
 
 @memref.op("expand_shape")
-class ExpandShape(BufferRegrouping):
+class ExpandShape(BufferRegrouping, Upgradable):
     """Splits each dimension into a group of dimensions."""
 
     syntax, other_syntax = tensor.ExpandShape.syntax, tensor.ExpandShape.other_syntax
@@ -120,7 +121,7 @@ class ExpandShape(BufferRegrouping):
         self.require(result.admits(sizes), f"output_shape {list(self.output_shape)} does not match {result}")
         self.verify_layout()
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def expand(source: MemRef, output_shape: tuple[Any, ...]) -> MemRef:
             sizes = known_sizes(output_shape)
             if self.collapsed(sizes) != source.shape:

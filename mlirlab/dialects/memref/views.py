@@ -14,9 +14,9 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     READS,
+    Evaluator,
     IndexType,
     IntegerType,
-    Kernel,
     Map,
     MemRefType,
     Op,
@@ -94,7 +94,7 @@ class SubView(Viewing, Windowed):
                 hint="a view shares the buffer of its source, so its type must say where its elements lie there",
             )
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         kept = self.kept or ()
 
         def subview(source: MemRef, offsets: Any, sizes: Any, steps: Any) -> MemRef:
@@ -127,7 +127,7 @@ class ReinterpretCast(Viewing, Windowed):
         if not (is_strided(result) and given.agrees_with(Layout.of_type(result))):
             raise self.error(f"expected the result type {given.as_type(result)}, found {result}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         written = Layout.of_type(type)
 
@@ -170,7 +170,7 @@ class Transpose(Viewing):
         if not follows_from(Layout.of_type(result), derived):
             raise self.error(f"expected the result type {derived.as_type(source)}, found {result}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         order = [result.dim or 0 for result in self.permutation.results]
         return lambda source: source.window(*Layout.of(source).only(order))
 
@@ -201,7 +201,7 @@ class Reshape(Viewing):
         if result.ranked:
             self.require(shape.shape == (result.rank,), f"{result} needs {plural(result.rank, 'size')}, found {shape}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def reshape(source: MemRef, shape: MemRef) -> MemRef:
@@ -234,7 +234,7 @@ class View(Viewing):
         self.require(source.layout is result.layout is None, "neither memref may have a layout")
         require_dynamic_sizes(self, result, self.sizes)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def view(source: MemRef, shift: Any, sizes: Any) -> MemRef:

@@ -7,14 +7,16 @@ from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.scf.dialect import CONTROL, Yield, scf
 from mlirlab.ir import (
     MANY_BLOCKS,
+    Edge,
+    Evaluator,
     Flag,
     IndexType,
     IntegerType,
     Ints,
-    Kernel,
-    Op,
+    KnownValues,
     Operand,
     Region,
+    RegionBranch,
     Regions,
     Results,
     i1,
@@ -44,7 +46,11 @@ class If(Conditional):
         self.require_types([self.condition], [i1], "the condition")
         super().verify()
 
-    def semantics(self) -> Kernel:
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        holds = known(self.condition) if edge.source is None else None
+        return holds is None or bool(holds) == (edge.target is self.then_region)
+
+    def semantics(self) -> Evaluator:
         return choose
 
 
@@ -68,7 +74,7 @@ class Cases(Directive):
 
 
 @scf.op("index_switch", CONTROL)
-class IndexSwitch(Op):
+class IndexSwitch(RegionBranch):
     """Runs the region whose case equals the index, or else the default."""
 
     syntax = "$selector attr-dict {? -> type($outputs) ?} Cases($cases, $case_regions, $default_region)"
@@ -100,15 +106,26 @@ class IndexSwitch(Op):
             self.require(region.blocks and not region.args, "each region must be a block with no arguments")
             require_yields(region, (result.type for result in self.results))
 
-    def semantics(self) -> Kernel:
-        def switch(selector: Any, default: Kernel, regions: tuple[Kernel, ...]) -> Any:
+    def edges(self) -> list[Edge]:
+        return self.alternative_edges()
+
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        selector = known(self.selector) if edge.source is None else None
+        by_case = dict(zip(self.cases, self.case_regions))
+        return selector is None or edge.target is by_case.get(int(selector), self.default_region)
+
+    def region_label(self, region: Region) -> str:
+        return "default" if region is self.default_region else f"case {self.cases[self.case_regions.index(region)]}"
+
+    def semantics(self) -> Evaluator:
+        def switch(selector: Any, default: Evaluator, regions: tuple[Evaluator, ...]) -> Any:
             return regions[self.cases.index(int(selector))]() if int(selector) in self.cases else default()
 
         return switch
 
 
 @scf.op("execute_region", CONTROL | MANY_BLOCKS)
-class ExecuteRegion(Op):
+class ExecuteRegion(RegionBranch):
     """Runs its region once. The region may branch, even inside an op that allows only one block."""
 
     syntax = "Arrow($results) {? no_inline$no_inline ?} $body attr-dict"
@@ -122,5 +139,8 @@ class ExecuteRegion(Op):
         self.require(self.body.blocks and not self.body.args, "it needs a body with no arguments")
         require_yields(self.body, (result.type for result in self.results))
 
-    def semantics(self) -> Kernel:
+    def edges(self) -> list[Edge]:
+        return self.alternative_edges()
+
+    def semantics(self) -> Evaluator:
         return lambda body: body()

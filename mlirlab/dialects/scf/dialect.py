@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.ir import PASSES_POISON, PURE, Dialect, Value
+from mlirlab.runtime.interfaces import UpdatesInPlace
 
 scf = Dialect("scf")
 CONTROL = PURE | PASSES_POISON
 
 
 @scf.op("yield")
-class Yield(Yielding):
+class Yield(Yielding, UpdatesInPlace):
     """Hands values back to the op around it: to a loop's next iteration, or as results."""
 
     example = """

@@ -9,25 +9,30 @@ from mlirlab.dialects.scf.dialect import CONTROL, Yield, scf
 from mlirlab.ir import (
     MAY_FAIL,
     TERMINATOR,
+    Bounds,
+    Edge,
+    Evaluator,
     Flag,
     FunctionType,
     IndexType,
     IntegerType,
-    Kernel,
+    KnownValues,
+    LoopLike,
     Op,
     Operand,
     Operands,
     Region,
+    RegionBranch,
     Results,
     i1,
     index,
 )
 from mlirlab.runtime import numerics
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
 @scf.op("for")
-class For(CarryingLoop):
+class For(CarryingLoop, CustomSyntax):
     """Counts from a lower bound up to, but not including, an upper bound. `iter_args` carry values around the loop."""
 
     example = """
@@ -71,6 +76,11 @@ class For(CarryingLoop):
         self.require_types([self.upper, self.step], [self.lower.type] * 2, "the upper bound and the step")
         self.verify_body(self.lower.type)
 
+    def bounds(self) -> list[Bounds]:
+        if self.unsignedCmp:  # whoever reads bounds takes them as signed
+            return [Bounds(self.induction_variable, None, None, None)]
+        return [Bounds(self.induction_variable, self.lower, self.upper, self.step)]
+
     def trips(self) -> Callable[..., range]:
         read = (numerics.unsigned if self.unsignedCmp else numerics.signed)(self.lower.type)
         return lambda *bounds: checked_range(*map(read, bounds))
@@ -109,7 +119,7 @@ class Condition(Op):
 
 
 @scf.op("while", CONTROL | MAY_FAIL)
-class While(Op):
+class While(LoopLike, RegionBranch, CustomSyntax):
     """Runs the first region, and while its condition holds, the second and the first again."""
 
     example = _DOUBLING
@@ -153,8 +163,24 @@ class While(Op):
         require_yields(self.before, [i1, *forwarded])
         require_yields(self.after, carried)
 
-    def semantics(self) -> Kernel:
-        def loop(carried: tuple[Any, ...], before: Kernel, after: Kernel) -> list[Any]:
+    def edges(self) -> list[Edge]:
+        forwarded = self.before.yielded[1:]
+        return [
+            Edge(None, self.before, self.inits, self.before.args),
+            Edge(self.before, self.after, forwarded, self.after.args),
+            Edge(self.before, None, forwarded, self.results),
+            Edge(self.after, self.before, self.after.yielded, self.before.args),
+        ]
+
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        goes_on = known(self.before.yielded[0]) if edge.source is self.before else None
+        return goes_on is None or bool(goes_on) == (edge.target is self.after)
+
+    def region_label(self, region: Region) -> str:
+        return "condition" if region is self.before else "body"
+
+    def semantics(self) -> Evaluator:
+        def loop(carried: tuple[Any, ...], before: Evaluator, after: Evaluator) -> list[Any]:
             while True:
                 go_on, *values = before(*carried)
                 if not go_on:

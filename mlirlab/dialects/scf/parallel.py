@@ -16,8 +16,12 @@ from mlirlab.ir import (
     TERMINATOR,
     AnyAttr,
     Block,
+    Bounds,
+    Carried,
+    DestinationStyle,
+    Evaluator,
     IndexType,
-    Kernel,
+    LoopLike,
     Mixed,
     Op,
     Operand,
@@ -30,7 +34,8 @@ from mlirlab.ir import (
     Value,
     index,
 )
-from mlirlab.syntax import Directive, OpState, Parser, Printer
+from mlirlab.runtime.interfaces import UpdatesInPlace
+from mlirlab.syntax import CustomSyntax, Directive, OpState, Parser, Printer, Upgradable
 
 _SUM = """
     %c0 = arith.constant 0 : index
@@ -115,12 +120,12 @@ class Reduce(Op):
             self.require_types(region.args, [value.type] * 2, "the arguments of its region")
             require_yields(region, [value.type])
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda values, combiners: list(zip(values, combiners))
 
 
 @scf.op("parallel", CONTROL)
-class Parallel(Op):
+class Parallel(LoopLike, CustomSyntax, Upgradable):
     """A nest of loops with independent iterations, and optional reductions."""
 
     example = _SUM
@@ -173,8 +178,11 @@ class Parallel(Op):
         self.require_types(self.body.args, [index] * len(self.step), "the induction variables")
         require_yields(self.body, self.infer())
 
-    def semantics(self) -> Kernel:
-        def loop(lower: Any, upper: Any, step: Any, totals: Sequence[Any], body: Kernel) -> Sequence[Any]:
+    def bounds(self) -> list[Bounds]:
+        return list(map(Bounds, self.body.args, self.lower, self.upper, self.step))
+
+    def semantics(self) -> Evaluator:
+        def loop(lower: Any, upper: Any, step: Any, totals: Sequence[Any], body: Evaluator) -> Sequence[Any]:
             for point in _points(lower, upper, step):
                 totals = [combine(total, value)[0] for total, (value, combine) in zip(totals, body(*point))]
             return totals
@@ -196,12 +204,12 @@ class InParallel(Op):
         if not self.body.blocks:
             self.body.append(Block())
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda body: body()
 
 
 @scf.op("forall", PURE | MUTATES_ARGUMENTS, spellings=["scf.foreach_thread"])
-class Forall(Op):
+class Forall(LoopLike, DestinationStyle, UpdatesInPlace, CustomSyntax, Upgradable):
     """A nest of independent iterations, each of which writes its own slice of the shared outputs."""
 
     example = _TILES
@@ -265,14 +273,20 @@ class Forall(Op):
         self.require(len(self.lower) == len(self.upper) == len(self.step), "each loop needs two bounds and a step")
         self.require_types(self.body.args, [*[index] * len(self.upper), *self.infer()], "the arguments of the body")
 
+    def bounds(self) -> list[Bounds]:
+        return list(map(Bounds, self.induction_variables, self.lower, self.upper, self.step))
+
+    def carried(self) -> list[Carried]:
+        return list(map(Carried, self.inits, self.shared_outs, self.results))
+
     def overwritten(self, is_overwritten: Callable[[Value], bool]) -> Sequence[int]:
-        return range(len(self.operands) - len(self.inits), len(self.operands))
+        return self.destination_positions()
 
     def owns(self, value: Value, is_overwritten: Callable[[Value], bool]) -> bool:
         return value.owner is self
 
-    def semantics(self) -> Kernel:
-        def loop(lower: Any, upper: Any, step: Any, outputs: Sequence[Any], body: Kernel) -> Sequence[Any]:
+    def semantics(self) -> Evaluator:
+        def loop(lower: Any, upper: Any, step: Any, outputs: Sequence[Any], body: Evaluator) -> Sequence[Any]:
             for point in _points(lower, upper, step):
                 body(*point, *outputs)
             return outputs

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.families.formulas import leading_zero_bits, make_complex
-from mlirlab.ir import ComplexType, FloatType, Kernel, Type, i1
+from mlirlab.ir import ComplexType, Evaluator, FloatType, Type, i1
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
 from mlirlab.runtime.numerics import Convert, cast, select
@@ -29,7 +29,7 @@ def integer_range(element: Any) -> tuple[int, int]:
     return lowest, lowest + (1 << element.width) - 1
 
 
-def in_double(function: Kernel, source: Any, target: Any) -> Kernel:
+def in_double(function: Evaluator, source: Any, target: Any) -> Evaluator:
     """Computes in f64 and rounds once, so the answer does not depend on the machine's vector library."""
     wide = np.complex128 if kind_of(source) == COMPLEX else np.float64
 

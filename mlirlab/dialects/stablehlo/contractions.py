@@ -11,7 +11,7 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, INTEGER, compl
 from mlirlab.dialects.stablehlo.attributes import Algorithm, DotDims, DotNumbers, Precisions
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, others, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import Kernel, Operand, Result, Shape, Str, TensorType, f32
+from mlirlab.ir import Evaluator, Operand, Result, Shape, Str, TensorType, f32
 from mlirlab.runtime import fast_paths, numerics
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -66,7 +66,7 @@ class Contracting(TensorOp):
     def contract(self, *arrays: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         element = self.result.type.element
         left, right = (converter(value.type.element, accumulator_of(element)) for value in (self.lhs, self.rhs))
         store = _from_accumulator(element)
@@ -196,6 +196,6 @@ class UnaryEinsum(TensorOp):
     def shape_rule(self, *shapes: Shape) -> Shape:
         return _einsum_shape(self, shapes)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         load, store = converter(self.element, accumulator_of(self.element)), _from_accumulator(self.element)
         return lambda array: store(_einsum(self, load(array)))

@@ -12,12 +12,15 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     AnyAttr,
+    Edge,
+    Evaluator,
     Int32,
-    Kernel,
-    Op,
+    KnownValues,
+    LoopLike,
     Operand,
     Operands,
     Region,
+    RegionBranch,
     Regions,
     Results,
     Str,
@@ -28,10 +31,11 @@ from mlirlab.ir import (
     i32,
 )
 from mlirlab.ir.types import type_list, types_agree
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.runtime.interfaces import ClaimsSizes
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
-class ControlFlow(Op):
+class ControlFlow(RegionBranch, ClaimsSizes):
     traits = PURE
     terminator = Return
     outputs: Results
@@ -47,6 +51,9 @@ class ControlFlow(Op):
 
     def claims_sizes(self) -> bool:
         return not all(getattr(value.type, "is_static", True) for region in self.regions for value in region.yielded)
+
+    def edges(self) -> list[Edge]:
+        return self.alternative_edges()
 
     def require_branches(self, selector: Type) -> None:
         self.require_types(self.operands, [TensorType((), selector)], "its operand")
@@ -67,7 +74,14 @@ class If(ControlFlow):
     def verify(self) -> None:
         self.require_branches(i1)
 
-    def semantics(self) -> Kernel:
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        holds = known(self.pred) if edge.source is None else None
+        return holds is None or bool(holds) == (edge.target is self.true_branch)
+
+    def region_label(self, region: Region) -> str:
+        return "then" if region is self.true_branch else "else"
+
+    def semantics(self) -> Evaluator:
         return lambda pred, true_branch, false_branch: true_branch() if pred else false_branch()
 
 
@@ -88,12 +102,12 @@ class Case(ControlFlow):
     def verify(self) -> None:
         self.require_branches(i32)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda index, branches: branches[int(index) if 0 <= index < len(branches) else -1]()
 
 
 @stablehlo.op("while", MAY_FAIL)
-class While(ControlFlow):
+class While(ControlFlow, LoopLike, CustomSyntax):
     """While the first region returns true, replaces the carried values by what the second returns."""
 
     example = with_samples("""
@@ -144,12 +158,27 @@ class While(ControlFlow):
         self.require_region(self.cond, self.infer(), [TensorType((), i1)])
         self.require_region(self.body, self.infer(), self.infer())
 
-    def semantics(self) -> Kernel:
+    def edges(self) -> list[Edge]:
+        return [
+            Edge(None, self.cond, self.inits, self.cond.args),
+            Edge(self.cond, self.body, self.cond.args, self.body.args),
+            Edge(self.cond, None, self.cond.args, self.results),
+            Edge(self.body, self.cond, self.body.yielded, self.cond.args),
+        ]
+
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        goes_on = known(self.cond.yielded[0]) if edge.source is self.cond else None
+        return goes_on is None or bool(goes_on) == (edge.target is self.body)
+
+    def region_label(self, region: Region) -> str:
+        return "condition" if region is self.cond else "body"
+
+    def semantics(self) -> Evaluator:
         # The body may return a dynamic size where it takes a static one.
         pairs = zip(self.body.args, self.body.yielded)
         narrowed = [arg for arg, value in pairs if arg.type != value.type and isinstance(arg.type, TensorType)]
 
-        def loop(carried: Sequence[Any], cond: Kernel, body: Kernel) -> Sequence[Any]:
+        def loop(carried: Sequence[Any], cond: Evaluator, body: Evaluator) -> Sequence[Any]:
             while cond(*carried)[0]:
                 carried = body(*carried)
                 for arg in narrowed:

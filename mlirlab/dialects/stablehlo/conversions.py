@@ -12,7 +12,7 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, kin
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.elementwise import Unary
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import DYNAMIC, LANEWISE, Int32, IntegerType, Kernel, Operand, Result, Shape, TensorType
+from mlirlab.ir import DYNAMIC, LANEWISE, Evaluator, Int32, IntegerType, Operand, Result, Shape, TensorType
 from mlirlab.runtime import numerics
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -24,7 +24,7 @@ class Convert(Unary):
     example = with_samples("%r = stablehlo.convert %i : (tensor<3xi32>) -> tensor<3xf32>")
     result_elements = TensorOp.declared_elements
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return converter(self.element, self.result.type.element)
 
 
@@ -56,7 +56,7 @@ class BitcastConvert(TensorOp):
         is_complex = {kind_of(self.element) == COMPLEX, kind_of(self.target) == COMPLEX}
         self.require(len(is_complex) == 1, "it cannot convert between complex and real types")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         source, target = self.element, self.target
         if source == target:
             return numerics.same
@@ -119,7 +119,7 @@ class ReducePrecision(Unary):
         bias = 2 ** (self.exponent_bits - 1) - 1
         return 2.0 ** (1 - bias), 2.0 ** (bias + 1)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         element, dropped, magnitudes = self.element, self.dropped_bits, self.magnitudes
 
         def reduce(value: Any) -> Any:

@@ -22,7 +22,7 @@ from mlirlab.ir import (
     WRITES,
     AnyAttr,
     Bool,
-    Kernel,
+    Evaluator,
     Op,
     Operands,
     Results,
@@ -33,7 +33,8 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.kinds import IntKind
 from mlirlab.ir.registry import find_op
-from mlirlab.runtime.compile import kernel_of
+from mlirlab.ir.symbols import lookup
+from mlirlab.runtime.compile import evaluator_of
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.run import Run
 
@@ -97,7 +98,7 @@ class CustomCall(Op):
 
     def called(self) -> Any:
         self.require(self.called_computations, f"@{self.call_target_name} needs called_computations")
-        return self.lookup(self.called_computations[0])
+        return lookup(self, self.called_computations[0])
 
     def refusal(self) -> str | None:
         target = self.call_target_name
@@ -107,11 +108,11 @@ class CustomCall(Op):
             return f"@{target} is a routine of a native library, whose meaning is not in the IR"
         return f"@{target} is code outside the IR, and its meaning is not known here"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         if equivalent := self.equivalent():
             op = self.stand_in(*equivalent)
             verify(op)
-            kernel = kernel_of(op)
+            kernel = evaluator_of(op)
             return lambda run, inputs: [kernel(*inputs)] if op.schema.has_one_result else kernel(*inputs)
         target = _TARGETS.get(self.call_target_name, lambda op, run, *inputs: inputs[: len(op.results)])
 

@@ -10,10 +10,9 @@ from mlirlab.ir import (
     DYNAMIC,
     PURE,
     Dialect,
+    Evaluator,
     IndexType,
     IntegerType,
-    Kernel,
-    Op,
     ScalarType,
     Shape,
     TensorType,
@@ -24,9 +23,10 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.fields import MANY
 from mlirlab.ir.types import shapes_agree
+from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.numerics import check_shape
 
-stablehlo = Dialect("stablehlo", also=["mhlo"])
+stablehlo = Dialect("stablehlo", also=["mhlo"], constant="stablehlo.constant")
 mhlo = Dialect("mhlo")  # for the ops that StableHLO did not take over
 stablehlo.not_modelled("""
     all_gather all_reduce all_to_all collective_broadcast collective_permute collective_reduce reduce_scatter
@@ -37,7 +37,7 @@ stablehlo.not_modelled("""
 TYPES = "attr-dict : functional-type"
 
 
-class TensorOp(Op):
+class TensorOp(ClaimsSizes):
     """A subclass defines `shape_rule` and `kernel`. Both take one argument per operand field."""
 
     traits = PURE
@@ -47,7 +47,7 @@ class TensorOp(Op):
         """The shape of the result (a list for several), after checking those of the operands. Sizes may be dynamic."""
         raise NotImplementedError
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         raise NotImplementedError
 
     def result_elements(self) -> Sequence[Type]:
@@ -83,8 +83,8 @@ class TensorOp(Op):
     def claims_sizes(self) -> bool:
         return self.takes_sizes or not all(value.type.is_static for value in (*self.operands, *self.results))
 
-    def semantics(self) -> Kernel:
-        kernel = self.kernel()
+    def semantics(self) -> Evaluator:
+        kernel = self.evaluator()
         if not self.claims_sizes():
             return kernel
         groups = len(self.schema.operands)

@@ -18,9 +18,9 @@ from mlirlab.ir import (
     ELEMENTWISE,
     PURE,
     ComplexType,
+    Evaluator,
     FunctionType,
     IntegerType,
-    Kernel,
     Operand,
     Result,
     Shape,
@@ -34,6 +34,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
+from mlirlab.runtime.interfaces import MasksPoison
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
@@ -66,7 +67,7 @@ class ComplexTypes(SameType):
 class ByType(NamedTuple):
     """A kernel that must know the element type: `make(element)` returns it."""
 
-    make: Callable[[Any], Kernel]
+    make: Callable[[Any], Evaluator]
 
 
 class Elementwise(TensorOp):
@@ -91,7 +92,7 @@ class Elementwise(TensorOp):
         if self.functions and not self.is_quantized and kind_of(self.element) not in self.functions:
             raise self.error(f"expected {' or '.join(self.functions)} elements, found {self.operands[0].type}")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         kind = kind_of(self.element)
         function = self.functions[kind]
         if isinstance(function, ByType):
@@ -251,7 +252,7 @@ class Compare(Binary):
                 return f"the comparison type {contrary} does not fit {self.element}"
         return super().refusal()
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         relation, element = RELATIONS[self.comparison_direction.lower()], self.element
         if self.is_total:
             return lambda *pair: relation(*(arithmetic.total_order_key(value, element) for value in pair))
@@ -277,7 +278,7 @@ class SelectionTypes(SameType):
 
 
 @stablehlo.op("select")
-class Select(Elementwise):
+class Select(Elementwise, MasksPoison):
     """The second operand where the first holds, and the third elsewhere. The first may be a scalar."""
 
     syntax = "$pred, $on_true, $on_false attr-dict : SelectionTypes($pred, $on_true, $on_false)"
@@ -297,7 +298,7 @@ class Select(Elementwise):
         self.require(self.element == i1, f"expected the condition to hold i1, but it is {self.pred.type}")
         self.require_one_element_type(self.on_true, self.on_false)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return numerics.select
 
     def poisoned_lanes(self, values: Sequence[Any], masks: Sequence[Any]) -> Any:
@@ -319,6 +320,6 @@ class Clamp(Elementwise):
     def shape_rule(self, *shapes: Shape) -> Shape:
         return self.common_shape([shapes[1], *filter(None, shapes)])
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         greater, lesser = _MAXIMUM[kind_of(self.element)], _MINIMUM[kind_of(self.element)]
         return lambda low, operand, high: lesser(greater(operand, low), high)

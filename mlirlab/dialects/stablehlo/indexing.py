@@ -15,9 +15,9 @@ from mlirlab.ir import (
     DYNAMIC,
     EVEN_OPERANDS,
     Bool,
+    Evaluator,
     Int,
     Ints,
-    Kernel,
     Operand,
     Operands,
     Region,
@@ -124,7 +124,7 @@ class Gather(Gathering):
     def shape_rule(self, shape: Shape, indices: Shape) -> Shape:  # type: ignore[override]
         return self.gathered(shape, indices, self.slice_sizes)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         known = self.result.type.shape if self.result.type.is_static else None
 
         def gather(array: Any, indices: Any) -> np.ndarray:
@@ -150,7 +150,7 @@ class DynamicGather(Gathering):
         self.common_shape([(len(shape),), sizes], "the rank and the list of sizes")
         return self.gathered(shape, indices, (DYNAMIC,) * len(shape))
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def gather(array: Any, indices: Any, sizes: np.ndarray) -> np.ndarray:
             shape = check_shape(self.gathered(array.shape, indices.shape, sizes.tolist()), array.dtype)
             return self.gather(array, indices, sizes.tolist(), shape)
@@ -183,7 +183,7 @@ class TorchIndexSelect(TensorOp):
         self.common_shape([shape[:batch], index[:batch]], "the batches")
         return (*shape[:dim], *index[batch:], *shape[dim + 1 :])
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def select(array: np.ndarray, index: Any) -> np.ndarray:
             dim, batch = self.axes(array.ndim, index.ndim)
             self.require(array.shape[dim] or not index.size, "there is nothing to select from")
@@ -232,10 +232,10 @@ class Scatter(WithScalarRegions):
         self.require_combiner(self.update_computation, self.inputs)
         self.require_combiner(self.update_computation, self.slices)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         combiner, dims = Combiner(self.update_computation), self.scatter_dimension_numbers
 
-        def scatter(arrays: Sequence[Any], indices: Any, updates: Sequence[Any], body: Kernel) -> list[np.ndarray]:
+        def scatter(arrays: Sequence[Any], indices: Any, updates: Sequence[Any], body: Evaluator) -> list[np.ndarray]:
             shape, slices = arrays[0].shape, updates[0].shape
             places, inside = np.zeros(slices, np.int64), np.ones(slices, bool)
             for coordinate, extent in zip(_coordinates(dims, len(shape), indices, slices), shape):

@@ -10,7 +10,7 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, in_double, kin
 from mlirlab.dialects.stablehlo.attributes import enum
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import Bool, ComplexType, Ints, Kernel, Operand, Result, Shape, TensorType, Type
+from mlirlab.ir import Bool, ComplexType, Evaluator, Ints, Operand, Result, Shape, TensorType, Type
 
 
 class OnMatrices(TensorOp):
@@ -25,7 +25,7 @@ class OnMatrices(TensorOp):
     def compute(self, *arrays: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return in_double(self.compute, self.element, self.element)
 
 
@@ -125,7 +125,7 @@ class Fft(TensorOp):
         part = part_of(self.element)
         return [part if self.fft_type == "IRFFT" else ComplexType(part)]
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         transform, lengths = getattr(np.fft, f"{self.fft_type.lower()}n"), self.fft_length
 
         def compute(array: np.ndarray) -> np.ndarray:

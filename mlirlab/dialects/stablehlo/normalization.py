@@ -8,7 +8,7 @@ import numpy as np
 from mlirlab.dialects.stablehlo.arithmetic import FLOAT, kind_of
 from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import Float, Int, Kernel, Operand, Results, Shape, TensorType, Type
+from mlirlab.ir import Evaluator, Float, Int, Operand, Results, Shape, TensorType, Type
 from mlirlab.runtime.numerics import to_float
 
 _ATTRIBUTES = "<{epsilon = 0.001 : f32, feature_index = 1 : i64}>"
@@ -44,7 +44,7 @@ class BatchNorm(TensorOp):
     def result_elements(self) -> Sequence[Type]:
         return [self.element] * 3
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def normalize(*arrays: np.ndarray) -> list[np.ndarray]:
             dim, rank = self.feature_index, arrays[0].ndim
             wide = [along(a, dim, rank) if self.is_per_feature(k) else a for k, a in enumerate(arrays)]

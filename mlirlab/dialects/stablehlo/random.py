@@ -10,9 +10,21 @@ from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, FLOAT, INTEG
 from mlirlab.dialects.stablehlo.attributes import enum
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, replaced, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import USES_RUN, WRITES, IntegerType, Kernel, Op, Operand, Result, Shape, TensorType, Type
+from mlirlab.ir import USES_RUN, WRITES, Evaluator, IntegerType, Op, Operand, Result, Shape, TensorType, Type
 from mlirlab.runtime import numerics
-from mlirlab.runtime.run import Run
+from mlirlab.runtime.run import Run, RunState
+
+
+class _Generators(RunState):
+    """Each op draws from a stream of its own, which starts afresh with every run."""
+
+    def __init__(self) -> None:
+        self._by_op: dict[Op, np.random.Generator] = {}
+
+    def of(self, op: Op) -> np.random.Generator:
+        if op not in self._by_op:
+            self._by_op[op] = np.random.default_rng(len(self._by_op))
+        return self._by_op[op]
 
 
 @stablehlo.op("rng", WRITES | USES_RUN)
@@ -36,11 +48,11 @@ class Rng(Op):
         allowed = (FLOAT, INTEGER, BOOLEAN) if self.rng_distribution == "UNIFORM" else (FLOAT,)
         self.require(kind_of(element) in allowed, f"expected {' or '.join(allowed)} elements, found {element}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         element = self.result.type.element
 
         def draw(run: Run, a: Any, b: Any, sizes: Any) -> Any:
-            generator = run.globals.setdefault(self, np.random.default_rng(len(run.globals)))
+            generator = run.state(_Generators).of(self)
             shape = numerics.check_shape(sizes, element.dtype)
             self.require(self.result.type.admits(shape), f"the shape is {list(shape)}, but the type {self.result.type}")
             if self.rng_distribution == "NORMAL":
@@ -135,7 +147,7 @@ class RngBitGenerator(TensorOp):
     def result_elements(self) -> Sequence[Type]:
         return [self.element, self.output.type.element]
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda state: self.generate(state, self.output.type.shape)
 
     def generate(self, state: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:

@@ -15,9 +15,9 @@ from mlirlab.ir import (
     EVEN_OPERANDS,
     Block,
     DenseIntRows,
+    Evaluator,
     FunctionType,
     Ints,
-    Kernel,
     Operand,
     Operands,
     Region,
@@ -32,7 +32,7 @@ from mlirlab.ir import (
 from mlirlab.ir.registry import find_op
 from mlirlab.rewrite import Builder
 from mlirlab.runtime.whole_array import ScalarFunction
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
 class Reducing(WithScalarRegions):
@@ -55,7 +55,7 @@ class Reducing(WithScalarRegions):
 
 
 @stablehlo.op("reduce")
-class Reduce(Reducing):
+class Reduce(Reducing, CustomSyntax):
     """Folds away some dimensions, starting from an initial value. Several inputs fold together, as in argmax."""
 
     example = with_samples("""
@@ -109,10 +109,10 @@ class Reduce(Reducing):
         self.require_dims(self.dimensions, len(shape), "dimensions")
         return [pick(shape, others(len(shape), self.dimensions))] * len(shapes)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         combiner, reduced = Combiner(self.body), sorted(self.dimensions)
 
-        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Kernel) -> Sequence[Any]:
+        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Evaluator) -> Sequence[Any]:
             shape = arrays[0].shape
             kept = others(len(shape), reduced)
             rows = (math.prod(pick(shape, reduced)), *pick(shape, kept))
@@ -155,17 +155,17 @@ class ReduceWindow(Reducing):
         self.require_length(len(shape), window_dimensions=self.window_dimensions)
         return [self.window.counts(shape)] * len(shapes)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         combiner, window = Combiner(self.body), self.window
 
-        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Kernel) -> Sequence[Any]:
+        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Evaluator) -> Sequence[Any]:
             arrays, inits = combiner.widened(arrays, self.inputs), combiner.widened(inits, self.init_values)
             return reduce_window(combiner, body, window, arrays, inits)
 
         return reduce
 
 
-def reduce_window(combiner: Combiner, body: Kernel, window: Window, arrays: Any, inits: Any) -> Sequence[Any]:
+def reduce_window(combiner: Combiner, body: Evaluator, window: Window, arrays: Any, inits: Any) -> Sequence[Any]:
     shape = arrays[0].shape
     dim = _running_dimension(window, shape)
     if dim is not None and combiner.ufunc and body(*inits * 2)[0] == inits[0]:  # so the padding changes nothing
@@ -225,10 +225,10 @@ class SelectAndScatter(WithScalarRegions):
         self.require_combiner(self.scatter, [self.source])
         self.require_one_element_type(self.source, self.init_value)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         keeps, combiner, window = ScalarFunction(self.select), Combiner(self.scatter), self.window
 
-        def select_and_scatter(array: Any, source: Any, init: Any, select: Kernel, scatter: Kernel) -> np.ndarray:
+        def select_and_scatter(array: Any, source: Any, init: Any, select: Evaluator, scatter: Evaluator) -> np.ndarray:
             values = window.view(array, 0)
             places = window.view(np.arange(array.size).reshape(array.shape), -1)  # padding is never chosen
             best, chosen = np.zeros(source.shape, array.dtype), np.full(source.shape, -1)
@@ -263,6 +263,6 @@ class Map(WithScalarRegions):
     def verify(self) -> None:
         self.require_region(self.computation, [value.type.element for value in self.inputs], self.declared_elements())
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         function = ScalarFunction(self.computation)
         return lambda arrays, body: function(body, *arrays)[0]

@@ -10,14 +10,14 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, kin
 from mlirlab.dialects.stablehlo.dialect import TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.elementwise import And, Compare, Max, Min, Or, Select
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import CONSTANT, Function, Kernel, Op, Region, TensorType, Type, Value, element_of
+from mlirlab.ir import CONSTANT, ENDS_ANY_FUNCTION, Evaluator, Op, Region, TensorType, Type, Value, element_of
 from mlirlab.runtime.numerics import same, wrap
 from mlirlab.runtime.whole_array import ScalarFunction, rounds_of
 
 LONG_REDUCTION = 256  # below this many steps, the plain loop is quick enough
 
 
-@stablehlo.op("return")
+@stablehlo.op("return", ENDS_ANY_FUNCTION)
 class Return(Yielding):
     """Ends a region and gives its results."""
 
@@ -28,10 +28,6 @@ class Return(Yielding):
           stablehlo.return %zero : tensor<f32>
         }) : (tensor<i1>) -> tensor<f32>
     """)
-
-    def can_end(self, parent: Any) -> bool:
-        """JAX ends the functions that a custom call names with it."""
-        return super().can_end(parent) or isinstance(parent, Function)
 
 
 class WithScalarRegions(TensorOp):
@@ -92,7 +88,7 @@ class Combiner(ScalarFunction):
         rows = np.concatenate([np.broadcast_to(start, (1, *terms.shape[1:])), terms])
         return self.wrap(self.ufunc.accumulate(rows, dtype=rows.dtype))  # type: ignore[union-attr]
 
-    def fold(self, body: Kernel, starts: Sequence[Any], terms: Sequence[np.ndarray]) -> Sequence[Any]:
+    def fold(self, body: Evaluator, starts: Sequence[Any], terms: Sequence[np.ndarray]) -> Sequence[Any]:
         """Combines along the first axis, in ascending order."""
         steps, *shape = terms[0].shape
         if self.ufunc and steps * LONG_REDUCTION > terms[0][:1].size * 4:
@@ -106,7 +102,7 @@ class Combiner(ScalarFunction):
             accumulators = self(body, *accumulators, *step)
         return accumulators
 
-    def scatter(self, body: Kernel, targets: Sequence[np.ndarray], places: np.ndarray, terms: Sequence[Any]) -> None:
+    def scatter(self, body: Evaluator, targets: Sequence[np.ndarray], places: np.ndarray, terms: Sequence[Any]) -> None:
         """Folds each term into its place in flat arrays. Terms for one place keep their order."""
         if self.ufunc:
             self.ufunc.at(targets[0], places, terms[0])

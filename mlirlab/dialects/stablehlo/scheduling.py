@@ -6,7 +6,7 @@ import numpy as np
 
 from mlirlab.dialects.stablehlo.dialect import TYPES, mhlo, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import PURE, Kernel, Op, OpaqueType, Operand, Operands, Result, Results, TensorType, Type
+from mlirlab.ir import PURE, Evaluator, Op, OpaqueType, Operand, Operands, Result, Results, TensorType, Type
 from mlirlab.runtime.arguments import to_python, to_runtime
 from mlirlab.runtime.numerics import same
 from mlirlab.syntax import Directive, OpState, Parser, Printer
@@ -25,7 +25,7 @@ class OptimizationBarrier(Op):
     def infer(self) -> list[Type]:
         return [value.type for value in self.inputs]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
@@ -41,7 +41,7 @@ class Copy(Op):
     def infer(self) -> Type:
         return self.operand.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
@@ -83,7 +83,7 @@ class AfterAll(Op):
     def infer(self) -> Type:
         return TOKEN
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda tokens: _NOTHING
 
 
@@ -98,7 +98,7 @@ class AddDependency(Copy):
     """)
     token: Operand[TokenType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda operand, token: operand
 
 
@@ -107,7 +107,7 @@ class ProcessId(Op):
     syntax = "attr-dict : type($result)"
     result: Result[TensorType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         zero = np.zeros((), self.result.type.dtype)
         return lambda: zero
 

@@ -15,10 +15,9 @@ from mlirlab.ir import (
     DYNAMIC,
     PURE,
     AnyAttr,
+    Evaluator,
     Int,
     Ints,
-    Kernel,
-    Op,
     Operand,
     Operands,
     Result,
@@ -32,10 +31,11 @@ from mlirlab.ir import (
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.types import plus
 from mlirlab.runtime.numerics import check_shape
+from mlirlab.syntax import CustomSyntax
 
 
 @stablehlo.op("constant", PURE | CONSTANT)
-class Constant(Op):
+class Constant(CustomSyntax):
     """A tensor of numbers."""
 
     syntax = "attr-dict TypedConstant($value)"
@@ -56,7 +56,7 @@ class Constant(Op):
     def refusal(self) -> str | None:
         return None if isinstance(self.result.type.element, ScalarType) else "quantized types are not supported"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         data = attribute_data(self.value)[()]
         return lambda: data
 
@@ -99,7 +99,7 @@ class Counting(Shaping):
         self.require_dims([self.iota_dimension], len(shape), "dim")
         return shape
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         convert, dim = converter(i64, self.result.type.element), self.iota_dimension
 
         def count(sizes: Any = self.result.type.shape) -> np.ndarray:
@@ -158,7 +158,7 @@ class BroadcastInDim(Broadcasting):
     syntax = f"$operand, dims = $broadcast_dimensions {TYPES}"
     example = with_samples("%rows = stablehlo.broadcast_in_dim %x, dims = [1] : (tensor<3xf32>) -> tensor<2x3xf32>")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         dims, shape = self.broadcast_dimensions, self.result.type.shape
         return lambda array: broadcast_in_dim(array, dims, shape)
 
@@ -177,7 +177,7 @@ class DynamicBroadcastInDim(Broadcasting):
     known_expanding_dimensions: Ints | None = None
     known_nonexpanding_dimensions: Ints | None = None
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         dims = self.broadcast_dimensions
         return lambda array, sizes: broadcast_in_dim(array, dims, self.stretched(array.shape, self.checked(sizes)))
 
@@ -193,7 +193,7 @@ class Broadcast(Rearrangement):
     def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
         return (*self.broadcast_sizes, *shape)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array: np.broadcast_to(array, self.shape_rule(array.shape))
 
 
@@ -217,7 +217,7 @@ class Reshape(Reshaping):
     other_syntax = (f"($operand) {TYPES}",)
     example = with_samples("%r = stablehlo.reshape %matrix : (tensor<2x3xf32>) -> tensor<3x2xf32>")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         shape = self.result.type.shape
         return lambda array: array.reshape(shape)
 
@@ -234,7 +234,7 @@ class DynamicReshape(Reshaping):
     takes_sizes = True
     output_shape: Operand[TensorType]
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array, sizes: array.reshape(self.refilled(array.shape, self.checked(sizes)))
 
 
@@ -251,7 +251,7 @@ class Transpose(Rearrangement):
         self.require_dims(self.permutation, len(shape), "dims")
         return pick(shape, self.permutation)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array: array.transpose(self.permutation)
 
 
@@ -267,7 +267,7 @@ class Reverse(Rearrangement):
         self.require_dims(self.dimensions, len(shape), "dims")
         return shape
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array: np.flip(array, self.dimensions)
 
 
@@ -293,7 +293,7 @@ class Concatenate(TensorOp):
     def verify(self) -> None:
         self.require_one_element_type(*self.inputs)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda arrays: np.concatenate(arrays, self.dimension)
 
 
@@ -312,7 +312,7 @@ class GetDimensionSize(Rearrangement):
     def result_elements(self) -> Sequence[Type]:
         return [i32]
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array: np.int32(array.shape[self.dimension])
 
 
@@ -333,7 +333,7 @@ class SetDimensionSize(Rearrangement):
         self.require_scalars([size], "the size")
         return replaced(shape, self.dimension, DYNAMIC)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def shorten(array: np.ndarray, size: Any) -> np.ndarray:
             held = array.shape[self.dimension]
             self.require(0 <= size <= held, f"expected a size from 0 to {held}, found {size}")

@@ -9,7 +9,8 @@ from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import Rearrangement
-from mlirlab.ir import DYNAMIC, Ints, Kernel, Operand, Operands, Shape, TensorType
+from mlirlab.ir import DYNAMIC, Evaluator, Ints, Operand, Operands, Shape, TensorType
+from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -53,7 +54,7 @@ class Slice(Slicing):
     def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
         return self.sliced(shape, self.start_indices, self.limit_indices, self.strides)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         window = tuple(map(slice, self.start_indices, self.limit_indices, self.strides))
         return lambda array: array[window]
 
@@ -79,7 +80,7 @@ class RealDynamicSlice(Slicing):
         self.common_shape([(len(shape),), *lists], "the rank and the lists of indices")
         return (DYNAMIC,) * len(shape)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def take(array: np.ndarray, *lists: np.ndarray) -> np.ndarray:
             ranges = [part.tolist() for part in lists]
             self.sliced(array.shape, *ranges)
@@ -118,12 +119,12 @@ class DynamicSlice(AtDynamicStart):
         self.require_box(self.slice_sizes, starts, shape)
         return self.slice_sizes
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array, starts: array[_clamped_box(starts, self.slice_sizes, array.shape)]
 
 
 @stablehlo.op("dynamic_update_slice", spellings=["mhlo.dynamic-update-slice"])
-class DynamicUpdateSlice(AtDynamicStart):
+class DynamicUpdateSlice(AtDynamicStart, UpdatesDestination):
     """The operand with a box replaced. A box that would stick out is moved inside."""
 
     syntax = f"$operand, $replacement{{? , $start_indices ?}} {TYPES}"
@@ -132,7 +133,7 @@ class DynamicUpdateSlice(AtDynamicStart):
         %r = stablehlo.dynamic_update_slice %x, %new, %c1 : (tensor<3xf32>, tensor<1xf32>, tensor<i32>) -> tensor<3xf32>
     """)
     operand_order = ("operand", "replacement")
-    updates = "operand"
+    destination_field = "operand"
     replacement: Operand[TensorType]
 
     def shape_rule(self, shape: Shape, box: Shape, starts: Sequence[Shape]) -> Shape:  # type: ignore[override]
@@ -140,7 +141,7 @@ class DynamicUpdateSlice(AtDynamicStart):
         self.require_box(box, starts, shape)
         return shape
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def update(array: np.ndarray, box: Any, starts: Sequence[Any]) -> np.ndarray:
             array[_clamped_box(starts, box.shape, array.shape)] = box
             return array
@@ -206,7 +207,7 @@ class Pad(Padding):
     def shape_rule(self, shape: Shape, value: Shape) -> Shape:  # type: ignore[override]
         return self.padded(shape, *self.amounts)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         return lambda array, value: pad(array, value, *self.amounts)
 
 
@@ -230,7 +231,7 @@ class DynamicPad(Padding):
         self.common_shape([(len(shape),), *lists], "the rank and the lists of amounts")
         return (DYNAMIC,) * len(shape)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         def padded(array: np.ndarray, value: Any, *lists: np.ndarray) -> np.ndarray:
             amounts = [part.tolist() for part in lists]
             self.padded(array.shape, *amounts)

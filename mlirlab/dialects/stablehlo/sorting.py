@@ -10,7 +10,7 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, kind_of, total
 from mlirlab.dialects.stablehlo.dialect import stablehlo
 from mlirlab.dialects.stablehlo.examples import GREATER, with_samples
 from mlirlab.dialects.stablehlo.regions import WithScalarRegions
-from mlirlab.ir import Bool, Int, Kernel, Operands, Region, Results, Shape, TensorType, Type, i1
+from mlirlab.ir import Bool, Evaluator, Int, Operands, Region, Results, Shape, TensorType, Type, i1
 from mlirlab.runtime.whole_array import ScalarFunction, sorting_order
 
 
@@ -38,10 +38,10 @@ class Sort(WithScalarRegions):
     def verify(self) -> None:
         self.require_region(self.comparator, [element for element in self.result_elements() for _ in range(2)], [i1])
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         compare, dim = ScalarFunction(self.comparator), self.dimension
 
-        def sort(arrays: Sequence[np.ndarray], comparator: Kernel) -> list[np.ndarray]:
+        def sort(arrays: Sequence[np.ndarray], comparator: Evaluator) -> list[np.ndarray]:
             rows = [np.moveaxis(array, dim, -1) for array in arrays]
             order = sorting_order(rows, partial(compare, comparator))
             return [np.moveaxis(np.take_along_axis(row, order, -1), -1, dim) for row in rows]

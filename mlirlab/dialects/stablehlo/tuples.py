@@ -5,7 +5,7 @@ from typing import Any
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import PURE, Int32, Kernel, Op, Operand, Operands, Result, TupleType, Type
+from mlirlab.ir import PURE, Evaluator, Int32, Op, Operand, Operands, Result, TupleType, Type
 from mlirlab.runtime.numerics import same
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -38,7 +38,7 @@ class Tuple(Op):
     def infer(self) -> Type:
         return TupleType(tuple(value.type for value in self.members))
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
@@ -57,5 +57,5 @@ class GetTupleElement(Op):
         self.require(0 <= self.index < len(members), f"{self.operand.type} has no member {self.index}")
         return members[self.index]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda members: members[self.index]

@@ -17,10 +17,10 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     USES_RUN,
+    Evaluator,
     Flag,
     IndexType,
     Int,
-    Kernel,
     Mixed,
     Op,
     Operand,
@@ -70,7 +70,7 @@ class FromElements(Op):
         self.require(count == type.size, f"{type} needs {plural(type.size, 'element')}, but found {count}")
         self.require_types(self.elements, [type.element] * count, "the elements")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda elements: np.array(elements, type.dtype).reshape(type.shape)
 
@@ -92,7 +92,7 @@ class Splat(Op):
         self.require_types([self.scalar], [self.result.type.element], "the element")
         require_dynamic_sizes(self, self.result.type, self.sizes)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda scalar, sizes: np.broadcast_to(scalar, check_shape(filled_in(type.shape, sizes), type.dtype))
 
@@ -123,7 +123,7 @@ class Concat(Op):
         shape[self.dim] = total
         return first.with_shape(shape)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         axis, type = self.dim, self.result.type
 
         def concat(inputs: tuple[np.ndarray, ...]) -> np.ndarray:
@@ -156,16 +156,16 @@ class Tabulating(Op):
         self.require_types(self.body.args, [index] * self.result.type.rank, "the body's arguments")
         require_yields(self.body, [self.result.type.element])
 
-    def tabulator(self) -> Callable[[Run, Kernel, Sequence[np.ndarray]], Any]:
+    def tabulator(self) -> Callable[[Run, Evaluator, Sequence[np.ndarray]], Any]:
         """The function that gives the elements at some arrays of indices, which broadcast against each other."""
         on_lanes, dtype, terminator = runs_on_lanes(self.body), self.result.type.dtype, self.body.entry.last
 
-        def element(body: Kernel, indices: Sequence[Any]) -> Any:
+        def element(body: Evaluator, indices: Sequence[Any]) -> Any:
             values = body(*indices)
             require_clean(values, "reaches a result", terminator)
             return values[0]
 
-        def tabulate(run: Run, body: Kernel, indices: Sequence[np.ndarray]) -> Any:
+        def tabulate(run: Run, body: Evaluator, indices: Sequence[np.ndarray]) -> Any:
             outer, run.active = run.active, np.True_
             if on_lanes or not indices:
                 elements = element(body, indices)
@@ -190,10 +190,10 @@ class Generate(Tabulating):
         require_dynamic_sizes(self, self.result.type, self.sizes)
         self.verify_body()
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type, tabulate = self.result.type, self.tabulator()
 
-        def generate(run: Run, sizes: tuple[Any, ...], body: Kernel) -> np.ndarray:
+        def generate(run: Run, sizes: tuple[Any, ...], body: Evaluator) -> np.ndarray:
             shape = check_shape(filled_in(type.shape, sizes), type.dtype)
             if 0 in shape:
                 return np.empty(shape, type.dtype)
@@ -249,11 +249,11 @@ class Pad(Tabulating):
     def verify(self) -> None:
         self.verify_body()
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type, tabulate, (before, after) = self.result.type, self.tabulator(), self.cuts
         is_uniform = not any(arg.users for arg in self.body.args) and runs_on_lanes(self.body)
 
-        def pad(run: Run, source: Any, low: tuple[Any, ...], high: tuple[Any, ...], body: Kernel) -> np.ndarray:
+        def pad(run: Run, source: Any, low: tuple[Any, ...], high: tuple[Any, ...], body: Evaluator) -> np.ndarray:
             if any(before + after):
                 if any(first + last > size for first, last, size in zip(before, after, source.shape)):
                     raise MLIRError(f"it cuts more than the shape {list(source.shape)} holds")

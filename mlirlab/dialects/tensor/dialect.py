@@ -2,4 +2,4 @@
 
 from mlirlab.ir import Dialect
 
-tensor = Dialect("tensor")
+tensor = Dialect("tensor", constant="arith.constant")

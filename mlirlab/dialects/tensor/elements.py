@@ -12,8 +12,9 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     USES_RUN,
+    Evaluator,
     IndexType,
-    Kernel,
+    MayIgnoreContents,
     Op,
     Operand,
     Operands,
@@ -22,15 +23,17 @@ from mlirlab.ir import (
     Type,
     Value,
     index,
+    reads_contents,
 )
 from mlirlab.runtime import access
-from mlirlab.syntax import OpState, Parser
+from mlirlab.runtime.interfaces import UpdatesDestination
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Upgradable
 
 MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
 
 
 @tensor.op("empty", PURE | USES_RUN, spellings=["linalg.init_tensor"])
-class Empty(Op):
+class Empty(CustomSyntax, Upgradable):
     """A tensor that has a shape but no defined contents, to serve as the `outs` of another op."""
 
     syntax = "($sizes) attr-dict : type($result)"
@@ -59,13 +62,13 @@ class Empty(Op):
     def verify(self) -> None:
         require_dynamic_sizes(self, self.result.type, self.sizes)
 
-    def semantics(self) -> Kernel:
-        may_be_read = not all(user.fully_overwrites(self.result) for user in self.result.users)
+    def semantics(self) -> Evaluator:
+        may_be_read = any(reads_contents(user, self.result) for user in self.result.users)
         return empty_maker(self, may_be_read)
 
 
 @tensor.op("dim", PURE | MAY_FAIL)
-class Dim(Op):
+class Dim(MayIgnoreContents):
     """The size of one dimension."""
 
     syntax = "attr-dict $source, $index : type($source)"
@@ -81,10 +84,10 @@ class Dim(Op):
     def infer(self) -> Type:
         return index
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return True
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return dimension
 
 
@@ -108,12 +111,12 @@ class Extract(Op):
     def verify(self) -> None:
         require_indices(self, self.source.type, self.indices)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, source, indices: access.read(run, self, source, indices)
 
 
 @tensor.op("insert", PURE | MAY_FAIL)
-class Insert(Op):
+class Insert(UpdatesDestination):
     """A copy of the destination with one element replaced."""
 
     syntax = "$scalar into $dest[$indices] attr-dict : type($dest)"
@@ -123,7 +126,6 @@ class Insert(Op):
         %zero = arith.constant 0 : i32
         %changed = tensor.insert %zero into %t[%c1, %c1] : tensor<2x3xi32>
     """
-    updates = "dest"
     scalar: Operand
     dest: Operand[TensorType]
     indices: Operands[IndexType]
@@ -136,7 +138,7 @@ class Insert(Op):
         self.require_types([self.scalar], [self.dest.type.element], "the element")
         require_indices(self, self.dest.type, self.indices)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def insert(scalar: Any, dest: np.ndarray, indices: tuple[Any, ...]) -> np.ndarray:
             access.write(dest, indices, scalar)
             return dest

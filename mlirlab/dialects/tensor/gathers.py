@@ -7,7 +7,21 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.ir import MAY_FAIL, PURE, Flag, IndexType, IntegerType, Ints, Kernel, Op, Operand, Result, TensorType, Type
+from mlirlab.ir import (
+    MAY_FAIL,
+    PURE,
+    Evaluator,
+    Flag,
+    IndexType,
+    IntegerType,
+    Ints,
+    Op,
+    Operand,
+    Result,
+    TensorType,
+    Type,
+)
+from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import check_shape
 
 _CORNERS = "%at = arith.constant dense<[[0, 0], [1, 2]]> : tensor<2x2xindex>"
@@ -67,7 +81,7 @@ class Gather(Addressing):
     def verify(self) -> None:
         self.verify_slices(self.source.type, self.indices.type, self.result.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         keep_units = self.result.type.rank == self.indices.type.rank - 1 + self.source.type.rank
 
         def gather(source: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -79,7 +93,7 @@ class Gather(Addressing):
 
 
 @tensor.op("scatter", PURE | MAY_FAIL)
-class Scatter(Addressing):
+class Scatter(Addressing, UpdatesDestination):
     """A copy of the destination with the slice at each of these coordinates replaced. They must all differ."""
 
     syntax = "$source into $dest[$indices] scatter_dims($dims) {? unique $unique ?} attr-dict : functional-type"
@@ -91,7 +105,6 @@ class Scatter(Addressing):
             : (tensor<2xi32>, tensor<2x3xi32>, tensor<2x2xindex>) -> tensor<2x3xi32>
     """
     ir_names = {"dims": "scatter_dims"}
-    updates = "dest"
     source: Operand[TensorType]
     dest: Operand[TensorType]
     indices: Operand[TensorType]
@@ -104,7 +117,7 @@ class Scatter(Addressing):
         self.require(self.unique, "it needs the keyword unique, which promises that no coordinates repeat")
         self.verify_slices(self.dest.type, self.indices.type, self.source.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def scatter(source: Any, dest: np.ndarray, indices: np.ndarray) -> np.ndarray:
             full, reduced = (self.slices_shape(dest.shape, indices.shape, keep) for keep in (True, False))
             if source.shape not in (full, reduced):

@@ -16,10 +16,11 @@ from mlirlab.ir import (
     DYNAMIC,
     MAY_FAIL,
     PURE,
+    Evaluator,
     IndexType,
     IntegerType,
     IntLists,
-    Kernel,
+    MayIgnoreContents,
     Mixed,
     Op,
     Operand,
@@ -35,7 +36,7 @@ from mlirlab.ir import (
 from mlirlab.ir.types import shapes_agree
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 CAST = "$source attr-dict : type($source) to type($result)"
 
@@ -65,7 +66,7 @@ class Cast(Op):
             hint="to change the shape, use tensor.collapse_shape, tensor.expand_shape or tensor.reshape",
         )
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda source: require_shape(source, type)
 
@@ -93,14 +94,14 @@ class Bitcast(Op):
         self.require(len(widths) == 1, f"{source.element} and {result.element} must have the same width")
         self.require(not result.ranked or source.admits(result.shape), f"{source} and {result} must have one shape")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         convert = numerics.bitcast(self.source.type.element, type.element)
         return lambda source: require_shape(convert(source), type)
 
 
 @tensor.op("rank", PURE)
-class Rank(Op):
+class Rank(MayIgnoreContents):
     """The number of dimensions."""
 
     syntax = "$source attr-dict : type($source)"
@@ -114,10 +115,10 @@ class Rank(Op):
     def infer(self) -> Type:
         return index
 
-    def fully_overwrites(self, value: Value) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return True
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: np.int64(source.ndim)
 
 
@@ -167,13 +168,13 @@ class CollapseShape(Regrouping):
     def verify(self) -> None:
         self.verify_sides(self.source.type, self.result.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda source: require_shape(reshaped(source, self.collapsed(source.shape)), type)
 
 
 @tensor.op("expand_shape", PURE | MAY_FAIL, spellings=["linalg.tensor_expand_shape"])
-class ExpandShape(Regrouping):
+class ExpandShape(Regrouping, Upgradable):
     """Splits each dimension into a group of dimensions."""
 
     syntax = "$source $reassociation output_shape [$output_shape] attr-dict : type($source) into type($result)"
@@ -209,7 +210,7 @@ class ExpandShape(Regrouping):
             f"output_shape {list(self.output_shape)} does not match {self.result.type}",
         )
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def expand(source: Any, output_shape: tuple[Any, ...]) -> Any:
@@ -263,6 +264,6 @@ class Reshape(Op):
         if source.is_static and result.is_static:
             self.require(source.size == result.size, f"{source} has {source.size} elements, {result} {result.size}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda source, shape: require_shape(reshaped(source, numerics.check_shape(shape, source.dtype)), type)

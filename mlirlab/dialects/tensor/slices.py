@@ -9,7 +9,8 @@ from mlirlab.dialects.families.slices import WINDOW, Windowed, static
 from mlirlab.dialects.scf.parallel import Forall, InParallel
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.ir import MAY_FAIL, PURE, Kernel, Operand, Result, TensorType, Type
+from mlirlab.ir import MAY_FAIL, PURE, Evaluator, Operand, Result, TensorType, Type
+from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import slices
 
 
@@ -47,7 +48,7 @@ class ExtractSlice(Windowed):
         self.verify_window(self.source.type, self.result.type)
         self.verify_bounds(self.source.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         kept = self.kept_dims(self.result.type)
         return lambda source, offsets, sizes, strides: take_slice(source, offsets, sizes, strides, kept)
 
@@ -62,13 +63,13 @@ class SliceInsertion(Windowed):
         self.verify_window(self.dest.type, self.source.type)
         self.verify_bounds(self.dest.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         kept = self.kept_dims(self.source.type)
         return lambda source, dest, offsets, sizes, strides: put_slice(source, dest, offsets, sizes, strides, kept)
 
 
 @tensor.op("insert_slice", PURE | MAY_FAIL)
-class InsertSlice(SliceInsertion):
+class InsertSlice(SliceInsertion, UpdatesDestination):
     """A copy of the destination with one window replaced."""
 
     example = f"""
@@ -76,7 +77,6 @@ class InsertSlice(SliceInsertion):
         %zeros = arith.constant dense<0> : tensor<2xi32>
         %changed = tensor.insert_slice %zeros into %t[0, 1] [2, 1] [1, 1] : tensor<2xi32> into tensor<2x3xi32>
     """
-    updates = "dest"
     result: Result[TensorType]
 
     def infer(self) -> Type:

@@ -1,5 +1,6 @@
 """Triton's dialect: kernels that load blocks through tensors of pointers, compute on them and store them."""
 
+from mlirlab.dialects.tt import arguments
 from mlirlab.dialects.tt.access import Access, Footprint
 from mlirlab.dialects.tt.arithmetic import (
     ApproxDivF,

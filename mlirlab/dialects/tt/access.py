@@ -4,11 +4,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mlirlab.dialects.tt.addresses import Reach, Window, argument_name, moved, number_of, start_of
+from mlirlab.dialects.tt.addresses import Reach, Window, argument_name, buffers_of, moved, number_of, start_of
 from mlirlab.dialects.tt.dialect import lifted
 from mlirlab.dialects.tt.types import pointee_of
-from mlirlab.ir import PASSES_POISON, USES_RUN, FloatType, Kernel, Op, Value, element_of, i1, like
-from mlirlab.ir.operation import defined_here
+from mlirlab.ir import PASSES_POISON, USES_RUN, Evaluator, FloatType, Op, Value, element_of, i1, like
+from mlirlab.ir.values import defined_here
 from mlirlab.runtime.poison import Poisoned, data_of, poisoned, require_clean
 from mlirlab.runtime.run import Run
 
@@ -59,13 +59,13 @@ class Access(Op):
         pointers, mask = self.addresses(*data_of(operands))
         pointers, mask = np.broadcast_arrays(pointers, True if mask is None else mask)
         numbers, found = number_of(pointers), []
-        for number, buffer in enumerate(run.buffers):
+        for number, buffer in enumerate(buffers_of(run)):
             if np.any(numbers == number):
                 offsets = (pointers - start_of(number)) // buffer.itemsize
                 found.append(Footprint(argument_name(run, number), buffer, offsets, mask & (numbers == number)))
         return found
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         dtype = self.accessed.dtype
 
         def access(run: Run, *operands: Any) -> Any:

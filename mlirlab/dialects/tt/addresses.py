@@ -5,19 +5,16 @@ buffer starts in the middle of a vast slot of its own. An address therefore tell
 from, even when it has strayed far outside the buffer.
 """
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError, MLIRWarning, plural
+from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.tt.types import DescriptorType, PointerType
-from mlirlab.ir import ScalarType, TensorType
-from mlirlab.ir.types import row_major_strides
-from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
+from mlirlab.ir import TensorType
 from mlirlab.runtime.random_inputs import random_value
-from mlirlab.runtime.run import Run
+from mlirlab.runtime.run import Run, RunState
 
 _SLOT_BITS = 52
 _FARTHEST = 1 << 47  # elements, in one step
@@ -25,12 +22,22 @@ RANDOM_ELEMENTS = 1 << 18
 """How much a random pointer points to. Nothing tells how far a kernel will reach, so this is generous."""
 
 
+class PointerBuffers(RunState):
+    def __init__(self) -> None:
+        self.arrays: list[np.ndarray] = []
+
+
+def buffers_of(run: Run) -> list[np.ndarray]:
+    """The flat arrays that the kernel's pointer arguments point to."""
+    return run.state(PointerBuffers).arrays
+
+
 def start_of(number: Any) -> Any:
     return (number + 1) << _SLOT_BITS
 
 
 def number_of(address: Any) -> Any:
-    """The position in `run.buffers` of the buffer whose slot holds this address."""
+    """The position in `buffers_of(run)` of the buffer whose slot holds this address."""
     return ((address + (1 << _SLOT_BITS - 1)) >> _SLOT_BITS) - 1
 
 
@@ -95,7 +102,7 @@ class Reach:
         """The usual case, in which all lanes are inside one buffer."""
         size, first, last = self.dtype.itemsize, int(live[0]), int(live[-1])
         number = number_of(first)
-        if not 0 <= number < len(self.run.buffers):
+        if not 0 <= number < len(buffers_of(self.run)):
             return False
         buffer, start = self._buffer(number), start_of(number)
         index: Any
@@ -112,7 +119,7 @@ class Reach:
 
     def _add_by_buffer(self, mask: np.ndarray) -> None:
         stray = mask
-        for number in range(len(self.run.buffers)):
+        for number in range(len(buffers_of(self.run))):
             buffer = self._buffer(number)
             index, misalignment = np.divmod(self.pointers - start_of(number), self.dtype.itemsize)
             lanes = np.asarray(mask & (index >= 0) & (index < buffer.size) & (misalignment == 0))
@@ -122,7 +129,7 @@ class Reach:
         self.stray = stray if stray.any() else None
 
     def _buffer(self, number: int) -> np.ndarray:
-        buffer = self.run.buffers[number]
+        buffer = buffers_of(self.run)[number]
         if buffer.dtype == self.dtype:
             return buffer
         return buffer.view(np.uint8)[: buffer.nbytes - buffer.nbytes % self.dtype.itemsize].view(self.dtype)
@@ -130,7 +137,7 @@ class Reach:
     def describe(self, address: Any) -> str:
         """What is wrong with a stray address."""
         number = number_of(int(address))
-        if not 0 <= number < len(self.run.buffers):
+        if not 0 <= number < len(buffers_of(self.run)):
             return "the pointer is null, or too far from any argument's buffer"
         offset, misalignment = divmod(int(address) - start_of(number), self.dtype.itemsize)
         name, size = argument_name(self.run, number), plural(self._buffer(number).size, "element")
@@ -167,29 +174,6 @@ class Reach:
 def argument_name(run: Run, number: int) -> str:
     argument = [arg for arg in run.entry.body.args if isinstance(arg.type, PointerType | DescriptorType)][number]
     return f"%{argument.name or f'arg{argument.index}'}"
-
-
-def _placed(value: Any, element: ScalarType, run: Run) -> np.int64:
-    run.buffers.append(as_buffer(value, element, run).reshape(-1))
-    return np.int64(start_of(len(run.buffers) - 1))
-
-
-@to_runtime.register
-def _pointer(type: PointerType, value: Any, run: Run) -> np.int64:
-    address = _placed(value, type.pointee, run)
-    if not value.flags.c_contiguous:
-        message = f"the array for {argument_name(run, len(run.buffers) - 1)} is not contiguous"
-        hint = "the kernel sees its elements in row-major order, so pass the strides of np.ascontiguousarray(array)"
-        warnings.warn(MLIRWarning(message, run.entry.location, hint=hint), stacklevel=2)
-    return address
-
-
-@to_runtime.register
-def _descriptor(type: DescriptorType, value: Any, run: Run) -> Window:
-    base = _placed(value, type.block.element, run)
-    if value.ndim != type.block.rank:
-        raise Mismatch(f"pass the whole array that it describes, with {plural(type.block.rank, 'dimension')}")
-    return Window(base, value.shape, row_major_strides(value.shape))
 
 
 @random_value.register

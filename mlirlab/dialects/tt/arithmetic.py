@@ -12,10 +12,10 @@ from mlirlab.ir import (
     Attribute,
     Block,
     Enum,
+    Evaluator,
     FloatType,
     IntegerAttr,
     IntegerType,
-    Kernel,
     Operand,
     Region,
     Result,
@@ -40,7 +40,7 @@ class Expanding(Elementwise):
     def expand(self, build: Builder, *scalars: Value) -> Value:
         raise NotImplementedError
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         body = Region([Block(element_of(operand.type) for operand in self.operands)])
         body.parent = self
         build = Builder(body.entry, location=self.location)
@@ -69,8 +69,8 @@ class Bitcast(Expanding):
     def expand(self, build: Builder, *scalars: Value) -> Value:
         return build(arith.Bitcast, *scalars, type=element_of(self.result.type))
 
-    def kernel(self) -> Kernel:
-        return numerics.same if isinstance(self.element, PointerType) else super().kernel()
+    def evaluator(self) -> Evaluator:
+        return numerics.same if isinstance(self.element, PointerType) else super().evaluator()
 
 
 @tt.op("fp_to_fp")

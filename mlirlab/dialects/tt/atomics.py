@@ -11,7 +11,8 @@ from mlirlab.dialects.tt.access import Access
 from mlirlab.dialects.tt.addresses import Reach
 from mlirlab.dialects.tt.dialect import kernel_example, tt
 from mlirlab.dialects.tt.types import WindowType
-from mlirlab.ir import READS, WRITES, Enum, FloatType, Operand, OptionalOperand, Result, Type, element_of, i32
+from mlirlab.ir import READS, WRITES, Enum, FloatType, Op, Operand, OptionalOperand, Result, Type, element_of, i32
+from mlirlab.runtime.run import RunState
 from mlirlab.runtime.whole_array import rounds_of
 
 Semantic = Annotated[str, Enum("relaxed acquire release acq_rel", i32, first=1)]
@@ -114,6 +115,11 @@ def _swap_if_same(old: np.ndarray, expected: np.ndarray, new: np.ndarray) -> np.
     return np.where(old.view(bits) == expected.view(bits), new, old)
 
 
+class _Spinning(RunState):
+    def __init__(self) -> None:
+        self.attempts: dict[Op, tuple[object, int]] = {}  # each op's last one, and how often that has failed
+
+
 @tt.op("atomic_cas")
 class AtomicCAS(Atomic):
     """Writes the value if memory holds the expected bits, and returns what was there. Locks are made of this."""
@@ -143,9 +149,10 @@ class AtomicCAS(Atomic):
         old = update(reach, _swap_if_same, expected, value)
         if not reach.shape and self._only_spins():
             attempt = reach.run.program_id, operands[0], old
-            previous, repeats = reach.run.globals.get(self, (None, 0))
+            attempts = reach.run.state(_Spinning).attempts
+            previous, repeats = attempts.get(self, (None, 0))
             repeats = repeats + 1 if attempt == previous and old != expected else 0
-            reach.run.globals[self] = attempt, repeats
+            attempts[self] = attempt, repeats
             if repeats > _PATIENCE:
                 hint = "programs run one at a time here: start with free locks, and release each before returning"
                 raise MLIRError(f"it waits for ever for a lock that holds {old}", hint=hint)

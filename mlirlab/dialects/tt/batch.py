@@ -14,16 +14,21 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from mlirlab.dialects import arith, cf, llvm, scf, tt
+from mlirlab.dialects import arith, cf, llvm, scf
 from mlirlab.dialects.families.functions import Calling, reachable_ops
 from mlirlab.dialects.families.terminators import Yielding
-from mlirlab.dialects.tt.addresses import Reach
+from mlirlab.dialects.tt.access import Access
+from mlirlab.dialects.tt.addresses import PointerBuffers, Reach, buffers_of
 from mlirlab.dialects.tt.claims import Claims, NotIndependent, WatchedTooLate
 from mlirlab.dialects.tt.dialect import lifted
+from mlirlab.dialects.tt.pointers import AddPtr
+from mlirlab.dialects.tt.programs import GridQuery, Print, Synchronization
 from mlirlab.dialects.tt.reductions import WithScalarBody
 from mlirlab.dialects.tt.rows import RowReach, Shifted, lazy_sum, spelled_out
-from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Function, Kernel, Op, TensorType, shape_of
-from mlirlab.runtime.run import Program, Run
+from mlirlab.dialects.tt.types import WindowType
+from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Evaluator, Function, Op, TensorType, shape_of
+from mlirlab.runtime.run import Program, Run, RunState
+from mlirlab.runtime.values import RuntimeValue
 
 _LANES = 1 << 18  # in a batch's widest tensor: enough to hide Python's costs, and few enough to stay in the cache
 _SMALLEST = 3  # programs that are worth a batch
@@ -46,7 +51,8 @@ class _Diverged(Exception):
 class _BatchRun(Run):
     def __init__(self, program: Program, whole: Run, programs: range, claims: Claims) -> None:
         super().__init__(program)
-        self.entry, self.buffers, self.grid, self.claims = whole.entry, whole.buffers, whole.grid, claims
+        self.entry, self.grid, self.claims = whole.entry, whole.grid, claims
+        self.states[PointerBuffers] = whole.state(PointerBuffers)
         ids = np.unravel_index(np.arange(programs.start, programs.stop), self.grid)
         self.program_id = tuple(axis if axis.min() < axis.max() else axis[0] for axis in ids)
 
@@ -60,12 +66,17 @@ class _Plan(NamedTuple):
     size: int  # of a batch
 
 
+class BatchedGrid(RunState):
+    def run_grid(self, run: Run, function: Function, arguments: Sequence[RuntimeValue]) -> bool:
+        return run_in_batches(function, run, arguments)
+
+
 def run_in_batches(function: Function, run: Run, arguments: Sequence[Any]) -> bool:
     """Run the whole grid and return True, or return False having run nothing."""
     count = math.prod(run.grid)
     if count <= _SMALLEST or run.program.instrument or not run.program.fast_paths:
         return False
-    plan, claims = run.program.remembered(function, _plan), Claims(run.buffers)
+    plan, claims = run.program.remembered(function, _plan), Claims(buffers_of(run))
     if plan is None or not claims.can_tell_buffers_apart:
         return False
     plan.program.on_block = run.program.on_block
@@ -106,17 +117,17 @@ def _plan(function: Function) -> _Plan | None:
 
 
 def _takes_batches(op: Op) -> bool:
-    if isinstance(op, tt.Access):
+    if isinstance(op, Access):
         return not op.is_atomic
     if isinstance(op, WithScalarBody):  # there an array's lanes are elements, which must not be taken for programs
         inside = [inner for own in op.body.walk() for inner in _with_callees(own)]
-        has_own_lanes = not any(isinstance(inner, tt.Access | tt.GridQuery) for inner in inside)
+        has_own_lanes = not any(isinstance(inner, Access | GridQuery) for inner in inside)
         return has_own_lanes and all(getattr(value.owner, "traits", 0) & CONSTANT for value in op.body.captured())
     if op.has(ELEMENTWISE) and not isinstance(op, arith.Select):
         return len({len(shape_of(operand.type)) for operand in op.operands}) <= 1
-    is_ours = op.name.startswith("tt.") and not isinstance(op, tt.Print)
+    is_ours = op.name.startswith("tt.") and not isinstance(op, Print)
     is_same_for_all = op.has(CONSTANT) or op.name == "ub.poison"
-    return is_ours or is_same_for_all or isinstance(op, (*_CONTROL, arith.Select, tt.Synchronization, llvm.Assume))
+    return is_ours or is_same_for_all or isinstance(op, (*_CONTROL, arith.Select, Synchronization, llvm.Assume))
 
 
 def _with_callees(op: Op) -> list[Op]:
@@ -134,18 +145,18 @@ def _agreed(values: Any) -> Any:
 
 def _is_row_sum(op: Any) -> bool:
     """Whether its result may be `Shifted`."""
-    if not isinstance(op, arith.AddI | tt.AddPtr) or len(shape_of(op.result.type)) != 1:
+    if not isinstance(op, arith.AddI | AddPtr) or len(shape_of(op.result.type)) != 1:
         return False
     is_branched_on = any(user.successors for user in op.result.users)  # a branch hands values on past its kernel
     return op.operands[1].type.element.width in (32, 64) and not is_branched_on
 
 
-def _for_batches(row_sums: set[Op], op: Any, kernel: Kernel) -> Kernel:
+def _for_batches(row_sums: set[Op], op: Any, kernel: Evaluator) -> Evaluator:
     """Most kernels take a batch as they are. These are the others."""
-    if isinstance(op, tt.Access):
+    if isinstance(op, Access):
         return _claiming(op)
     if op in row_sums:
-        return lazy_sum(kernel, op.element.pointee.dtype.itemsize if isinstance(op, tt.AddPtr) else 1)
+        return lazy_sum(kernel, op.element.pointee.dtype.itemsize if isinstance(op, AddPtr) else 1)
     if not any(isinstance(outer, WithScalarBody) for outer in op.ancestors()):
         kernel = _on_one_path(op, kernel)
     if any(operand.owner in row_sums for operand in op.operands):
@@ -153,13 +164,13 @@ def _for_batches(row_sums: set[Op], op: Any, kernel: Kernel) -> Kernel:
     return kernel
 
 
-def _on_one_path(op: Op, kernel: Kernel) -> Kernel:
+def _on_one_path(op: Op, kernel: Evaluator) -> Evaluator:
     match op:
         case scf.For():
             return _in_step(op, kernel)
         case scf.If():
             return lambda run, condition, *regions: kernel(run, _agreed(condition), *regions)
-        case arith.Select() if not shape_of(op.condition.type) and not isinstance(op.result.type, tt.WindowType):
+        case arith.Select() if not shape_of(op.condition.type) and not isinstance(op.result.type, WindowType):
             rank = len(shape_of(op.result.type))
             return lambda condition, *values: kernel(lifted(condition, rank) if condition.ndim else condition, *values)
         case scf.Condition() | cf.CondBranch() | arith.Select() if not shape_of(op.condition.type):
@@ -167,7 +178,7 @@ def _on_one_path(op: Op, kernel: Kernel) -> Kernel:
     return kernel
 
 
-def _claiming(op: tt.Access) -> Kernel:
+def _claiming(op: Access) -> Evaluator:
     dtype, rank, writes = op.accessed.dtype, len(shape_of(op.accessed)), op.has(WRITES)
 
     def access(run: _BatchRun, *operands: Any) -> Any:
@@ -182,10 +193,10 @@ def _claiming(op: tt.Access) -> Kernel:
     return access
 
 
-def _in_step(op: scf.For, kernel: Kernel) -> Kernel:
+def _in_step(op: scf.For, kernel: Evaluator) -> Evaluator:
     """The programs may count differently, as long as they go round equally often."""
 
-    def loop(lower: Any, upper: Any, step: Any, carried: tuple[Any, ...], body: Kernel) -> tuple[Any, ...]:
+    def loop(lower: Any, upper: Any, step: Any, carried: tuple[Any, ...], body: Evaluator) -> tuple[Any, ...]:
         if op.unsignedCmp or not (lower.ndim or upper.ndim or step.ndim) or (step <= 0).any():
             return kernel(_agreed(lower), _agreed(upper), _agreed(step), carried, body)
         trips = np.maximum(-((lower.astype(np.int64) - upper) // step), 0)

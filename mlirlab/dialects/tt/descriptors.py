@@ -15,8 +15,8 @@ from mlirlab.ir import (
     READS,
     WRITES,
     Enum,
+    Evaluator,
     IntegerType,
-    Kernel,
     Operand,
     Operands,
     Result,
@@ -58,7 +58,7 @@ class MakeTensorDesc(MakesWindow):
     result: Result[DescriptorType]
     padding: Padding = "zero"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda base, shape, strides: Window(base, shape, strides, padding=self.padding)
 
 

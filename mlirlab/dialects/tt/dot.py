@@ -9,9 +9,9 @@ from mlirlab.dialects.tt.shapes import OnBlocks
 from mlirlab.ir import (
     Bool,
     Enum,
+    Evaluator,
     FloatType,
     IntegerType,
-    Kernel,
     Operand,
     OptionalOperand,
     Result,
@@ -90,7 +90,7 @@ class Dot(Product):
         self.require(len(lhs) == 2 or not (self.transA or self.transB), "only a matrix can be transposed")
         self.require_product(lhs[::-1] if self.transA else lhs, rhs[::-1] if self.transB else rhs)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def product(lhs: np.ndarray, rhs: np.ndarray, start: np.ndarray) -> np.ndarray:
             return self.accumulate(lhs.mT if self.transA else lhs, rhs.mT if self.transB else rhs, start)
 
@@ -143,7 +143,7 @@ class DotScaled(Product):
             self.require(fits, f"{scale.type} does not divide rows of the shape {shape} into groups")
         return tuple(shape)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def product(lhs: Any, rhs: Any, start: Any, lhs_scale: Any, rhs_scale: Any) -> np.ndarray:
             lhs = _decoded(lhs, self.a_elem_type, self.lhs_k_pack, lhs_scale)
             return self.accumulate(lhs, _decoded(rhs.mT, self.b_elem_type, self.rhs_k_pack, rhs_scale).mT, start)

@@ -11,7 +11,7 @@ from mlirlab.dialects.families.elementwise import Like
 from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.tt.arithmetic import Expanding
 from mlirlab.dialects.tt.dialect import tt
-from mlirlab.ir import Bool, FloatType, IntegerType, Kernel, Operands, Result, Str, Value, element_of, f64, i32, i64
+from mlirlab.ir import Bool, Evaluator, FloatType, IntegerType, Operands, Result, Str, Value, element_of, f64, i32, i64
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
 
@@ -215,9 +215,9 @@ class ExternElementwise(Expanding):
         value = self.expansion(build, *scalars)
         return arith.convert(build, value, element_of(self.result.type), is_unsigned=value.type.width == 1)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         if self.expansion:
-            kernel = self.kernel()
+            kernel = self.evaluator()
             return lambda arguments: kernel(*arguments)
         function, target = special(_SPECIAL[self._find(_SPECIAL)]), element_of(self.result.type)
         return lambda arguments: numerics.to_float(function(numerics.cast(arguments[0], np.float64)), target)

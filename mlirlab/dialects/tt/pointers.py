@@ -17,9 +17,9 @@ from mlirlab.ir import (
     WRITES,
     Bool,
     Enum,
+    Evaluator,
     IntegerType,
     Ints32,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -68,7 +68,7 @@ class AddPtr(Elementwise):
         self.require_elements(self.offset, INTEGERS)
         self.require_same_shape(self.pointer, self.offset)
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         itemsize, read = self.element.pointee.dtype.itemsize, numerics.signed(element_of(self.offset.type))
         return lambda pointers, offsets: moved(pointers, read(offsets), itemsize)
 
@@ -236,7 +236,7 @@ class MakeTensorPtr(MakesWindow):
     result: Result[BlockPointerType]
     order: Ints32 = ()
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return Window
 
 
@@ -257,5 +257,5 @@ class Advance(Op):
         rank = self.pointer.type.block.rank
         self.require(len(self.offsets) == rank, f"the block has rank {rank}, but it moves along {len(self.offsets)}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda window, steps: replace(window, offsets=tuple(map(np.add, window.offsets, steps)))

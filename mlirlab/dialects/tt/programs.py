@@ -15,9 +15,9 @@ from mlirlab.ir import (
     USES_RUN,
     Bool,
     Enum,
+    Evaluator,
     FloatType,
     Ints32,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -81,7 +81,7 @@ class GridQuery(Op):
     def infer(self) -> Type:
         return i32
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         name, dim = self.asks_for, self.dim
         return lambda run: np.int32(getattr(run, name)[dim])
 
@@ -107,7 +107,7 @@ class Synchronization(Op):
 
     syntax = "attr-dict"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda *operands: None
 
 
@@ -137,7 +137,7 @@ class Print(Op):
     hex: Bool | None = None
     isSigned: Ints32 | None = None
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def show(run: Run, values: Sequence[Any]) -> None:
             program = f"pid ({', '.join(map(str, run.program_id))})"
             if not values:
@@ -185,7 +185,7 @@ class Assert(Op):
     def verify(self) -> None:
         self.require(element_of(self.condition.type) == i1, f"the condition must be i1, found {self.condition.type}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def check(condition: Any) -> None:
             if not condition.all():
                 lane = f" in lane {np.argwhere(~condition)[0].tolist()}" if condition.ndim else ""

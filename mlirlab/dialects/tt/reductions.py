@@ -15,8 +15,8 @@ from mlirlab.ir import (
     Block,
     Bool,
     Enum,
+    Evaluator,
     Int32,
-    Kernel,
     Op,
     Operands,
     Region,
@@ -25,13 +25,14 @@ from mlirlab.ir import (
     Type,
     element_of,
     i32,
+    monoid_of,
 )
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
 from mlirlab.runtime.fast_paths import match_reductions
 from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.run import Run
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 _SUM = """
     %r = tt.make_range {{start = 0 : i32, end = 4 : i32}} : tensor<4xi32>
@@ -79,11 +80,11 @@ class WithScalarBody(OnBlocks):
         self.require_types(self.body.args, takes, "the arguments of the body")
         require_yields(self.body, gives)
 
-    def on_arrays(self) -> Kernel:
+    def on_arrays(self) -> Evaluator:
         """A function that applies the compiled body to arrays of one shape: at once if it can, else lane by lane."""
         at_once = runs_on_lanes(self.body)
 
-        def apply(body: Kernel, *arrays: Any) -> Sequence[Any]:
+        def apply(body: Evaluator, *arrays: Any) -> Sequence[Any]:
             shape = arrays[0].shape
             if not shape:
                 return body(*(array[()] for array in arrays))
@@ -111,7 +112,7 @@ class Combining(WithScalarBody):
         """The op that the body consists of, if it is an addition, a maximum or the like."""
         op, *rest = self.body.entry.ops
         is_plain = len(rest) == 1 and set(op.operands) == set(self.body.args) and rest[0].operands == op.results
-        return op if is_plain and op.monoid else None
+        return op if is_plain and monoid_of(op) else None
 
     def rows(self, sources: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The operands, with the axis in front."""
@@ -137,7 +138,7 @@ _OLD_KIND = Enum(" ".join(_OLD_KINDS), i32, first=1)
 
 
 @tt.op("reduce")
-class Reduce(Combining):
+class Reduce(Combining, Upgradable):
     """Combines the elements along one axis. Several operands, such as values and their indices, go together."""
 
     other_syntax = ("$sources attr-dict : type($sources) -> type($outputs)",)
@@ -170,13 +171,13 @@ class Reduce(Combining):
         if not self.redOp:
             super().verify()
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         if self.redOp:
             return self._position_of_extreme(self.redOp)
         apply, axis = self.on_arrays(), self.axis - self.sources[0].type.rank
         fast = match_reductions(self.body, 1) if self.combiner else None
 
-        def reduce(run: Run, sources: Sequence[np.ndarray], body: Kernel) -> Sequence[Any]:
+        def reduce(run: Run, sources: Sequence[np.ndarray], body: Evaluator) -> Sequence[Any]:
             if fast and run.program.fast_paths and sources[0].shape[axis] > 1:
                 first, rest = np.split(sources[0], [1], axis)
                 return [fast[0](first, rest).squeeze(axis)[()]]
@@ -188,7 +189,7 @@ class Reduce(Combining):
 
         return reduce
 
-    def _position_of_extreme(self, kind: str) -> Kernel:
+    def _position_of_extreme(self, kind: str) -> Evaluator:
         find = np.argmin if kind.endswith("min") else np.argmax
         read = numerics.unsigned(self.elements[0]) if kind.startswith("argu") else numerics.same
         return lambda run, sources, body: [find(read(self.rows(sources)[0]), axis=0).astype(np.int32)]
@@ -205,13 +206,13 @@ class Scan(Combining):
     def infer(self) -> list[Type]:
         return [source.type for source in self.sources]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         apply, axis = self.on_arrays(), self.axis - self.sources[0].type.rank
         direction = slice(None, None, -1 if self.reverse else 1)
         is_sum = self.combiner and self.combiner.monoid and self.combiner.monoid.kind == "add"
         accumulates = is_sum and self.elements[0].width in (16, 32, 64)
 
-        def scan(run: Run, sources: Sequence[np.ndarray], body: Kernel) -> Sequence[Any]:
+        def scan(run: Run, sources: Sequence[np.ndarray], body: Evaluator) -> Sequence[Any]:
             results = [np.array(row) for row in self.rows(sources)]
             rows = [result[direction] for result in results]
             if accumulates and run.program.fast_paths:
@@ -245,10 +246,10 @@ class MapElementwise(WithScalarBody):
         )
         self.verify_body(takes, gives)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         apply, pack = self.on_arrays(), self.pack
 
-        def map_over(sources: Sequence[np.ndarray], body: Kernel) -> Sequence[Any]:
+        def map_over(sources: Sequence[np.ndarray], body: Evaluator) -> Sequence[Any]:
             arrays = np.broadcast_arrays(*sources)
             columns = apply(body, *(column for array in arrays for column in array.reshape(-1, pack).T))
             groups = (columns[start : start + pack] for start in range(0, len(columns), pack))

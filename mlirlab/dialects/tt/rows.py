@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects.tt.addresses import Part, Reach, number_of, start_of
+from mlirlab.dialects.tt.addresses import Part, Reach, buffers_of, number_of, start_of
 from mlirlab.runtime.run import Run
 
 _SAFE = 1 << 29  # four such numbers add up within an i32
@@ -71,13 +71,13 @@ class RowReach(Reach):
             return None
         firsts = pointers.starts + steps[0]
         number = number_of(int(firsts[0]))
-        if not 0 <= number < len(run.buffers) or run.buffers[number].dtype != dtype:
+        if not 0 <= number < len(buffers_of(run)) or buffers_of(run)[number].dtype != dtype:
             return None
         index, misalignment = np.divmod(firsts - start_of(number), size)
-        if misalignment.any() or index.min() < 0 or index.max() + length > run.buffers[number].size:
+        if misalignment.any() or index.min() < 0 or index.max() + length > buffers_of(run)[number].size:
             return None
         reach = RowReach(run, dtype, (index.size, steps.size), length)
-        reach.parts.append(Part(number, reach.indexable(run.buffers[number]), index, None))
+        reach.parts.append(Part(number, reach.indexable(buffers_of(run)[number]), index, None))
         return reach
 
     def indexable(self, flat: np.ndarray) -> np.ndarray:

@@ -11,11 +11,11 @@ from mlirlab.ir import (
     MAY_FAIL,
     PASSES_POISON,
     PURE,
+    Evaluator,
     Flag,
     Int32,
     IntegerType,
     Ints32,
-    Kernel,
     Op,
     Operand,
     OptionalOperand,
@@ -61,7 +61,7 @@ class MakeRange(OnBlocks):
         self.require(self.start < self.end, f"start must be below end, found {self.start} and {self.end}")
         return TensorType((self.end - self.start,), i32)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         steps = np.arange(self.start, self.end, dtype=np.int32)
         steps.flags.writeable = False
         return lambda: steps
@@ -75,7 +75,7 @@ class Movement(OnBlocks):
     def mover(self) -> Callable[..., Any]:
         raise NotImplementedError
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         move = self.mover()
 
         def kernel(*operands: Any) -> Any:
@@ -327,7 +327,7 @@ class Gather(OnBlocks):
         self.require(agree, f"{source} and {indices} may differ only along axis {self.axis}")
         return indices.with_element(source.element)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         axis, size = self.axis - self.source.type.rank, self.source.type.shape[self.axis]
 
         def gather(source: np.ndarray, indices: np.ndarray) -> np.ndarray:
@@ -360,7 +360,7 @@ class Histogram(OnBlocks):
         if self.mask:
             self.require_types([self.mask], [self.source.type.with_element(i1)], "the mask")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         bins, dtype = self.result.type.size, self.result.type.dtype
 
         def count(values: np.ndarray, mask: Any) -> np.ndarray:

@@ -12,13 +12,12 @@ from mlirlab.ir import (
     ISOLATED,
     MANY_BLOCKS,
     FunctionType,
-    Op,
     Region,
     Type,
     TypeAttr,
     Value,
 )
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.directives import Signature
 
 _DOUBLE = """
@@ -100,7 +99,7 @@ class Call(Calling):
 
 
 @util.op("initializer", DECLARATION | INITIALIZER | ISOLATED | MANY_BLOCKS)
-class Initializer(Op):
+class Initializer(CustomSyntax, Upgradable):
     """Runs before any function, to set globals."""
 
     example = INITIALIZED

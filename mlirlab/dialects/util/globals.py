@@ -15,8 +15,8 @@ from mlirlab.ir import (
     WRITES,
     AnyAttr,
     DialectAttr,
+    Evaluator,
     Flag,
-    Kernel,
     Op,
     OpaqueType,
     Operand,
@@ -27,9 +27,11 @@ from mlirlab.ir import (
     element_of,
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type, name_text
+from mlirlab.ir.symbols import lookup
 from mlirlab.ir.types import types_agree
+from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.undefined import undefined
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 _INDIRECT = """
     util.global private mutable @count = 1 : i32
@@ -47,7 +49,7 @@ def _global_op(name: str, traits: int) -> Any:
 
 
 @_global_op("global", DECLARATION)
-class Global(Variable):
+class Global(Variable, CustomSyntax):
     """A variable of the module, such as a model's weights."""
 
     example = INITIALIZED
@@ -100,7 +102,7 @@ class GlobalAccess(VariableAccess):
 
 
 @_global_op("global.load", READS | USES_RUN)
-class GlobalLoad(GlobalAccess):
+class GlobalLoad(GlobalAccess, ClaimsSizes):
     """The current value of a global."""
 
     syntax = "{? immutable $is_immutable ?} $variable attr-dict : type($result)"
@@ -114,7 +116,7 @@ class GlobalLoad(GlobalAccess):
     def claims_sizes(self) -> bool:
         return self.result.type != self.target.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return self.target.read
 
 
@@ -132,7 +134,7 @@ class GlobalStore(GlobalAccess):
         may_initialize = not getattr(function, "is_public", False)
         self.require(self.target.is_mutable or may_initialize, f"{self.variable} is not mutable")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return self.target.write
 
 
@@ -146,9 +148,9 @@ class GlobalAddress(GlobalAccess):
     result: Result[OpaqueType]
 
     def verify_symbols(self) -> None:
-        self.lookup(self.variable)
+        lookup(self, self.variable)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         target = self.target
         return lambda: target
 
@@ -163,7 +165,7 @@ class GlobalLoadIndirect(Op):
     is_immutable: Flag = False
     result: Result
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, pointer: _pointee(self, pointer, self.result.type).read(run)
 
 
@@ -176,7 +178,7 @@ class GlobalStoreIndirect(Op):
     value: Operand
     pointer: Operand[OpaqueType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, value, pointer: _pointee(self, pointer, self.value.type).write(run, value)
 
 

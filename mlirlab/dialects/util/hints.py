@@ -16,9 +16,9 @@ from mlirlab.ir import (
     READS,
     AnyAttr,
     DialectAttr,
+    Evaluator,
     IndexType,
     IntegerType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -28,7 +28,7 @@ from mlirlab.ir import (
     TypeAttr,
 )
 from mlirlab.runtime.numerics import same, unsigned
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
 @util.op(
@@ -46,7 +46,7 @@ class OptimizationBarrier(Op):
     def infer(self) -> list[Type]:
         return [value.type for value in self.inputs]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same
 
 
@@ -59,7 +59,7 @@ class UnfoldableConstant(HiddenConstant):
 
 
 @util.op("assume.int", PURE | MAY_FAIL)
-class AssumeInt(Op):
+class AssumeInt(CustomSyntax):
     """Its operands, with a promise about each one's range and divisor. A broken promise is an error here."""
 
     example = "%c8 = arith.constant 8 : index\n%n = util.assume.int %c8<umin = 4, umax = 64, udiv = 4> : index"
@@ -98,7 +98,7 @@ class AssumeInt(Op):
         fits = all(isinstance(row, tuple) and all(isinstance(item, DialectAttr) for item in row) for row in lists)
         self.require(fits and len(lists) == len(self.inputs), "it needs a list of assumptions for each operand")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def assume(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
             for value, operand, options in zip(inputs, self.inputs, self.assumptions):
                 number = int(unsigned(operand.type)(value))
@@ -128,5 +128,5 @@ class NumericOptionalNarrow(Op):
     def infer(self) -> Type:
         return self.operand.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return same

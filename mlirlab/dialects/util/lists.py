@@ -10,8 +10,8 @@ from mlirlab.ir import (
     ALLOCATES,
     READS,
     WRITES,
+    Evaluator,
     IndexType,
-    Kernel,
     Op,
     OpaqueType,
     Operand,
@@ -65,7 +65,7 @@ class ListCreate(_ListOp):
     capacity: OptionalOperand[IndexType]
     result: Result[OpaqueType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda capacity: []
 
 
@@ -80,7 +80,7 @@ class ListSize(_ListOp):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda items: np.int64(len(items))
 
 
@@ -92,7 +92,7 @@ class ListResize(_ListOp):
     items: Operand[OpaqueType]
     size: Operand[IndexType]
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def resize(items: list[Any], size: Any) -> None:
             check_shape([size], np.dtype(object))
             items[size:] = [None] * (size - len(items))
@@ -115,7 +115,7 @@ class ListGet(_ListOp):
     position: Operand[IndexType]
     result: Result
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def get(items: list[Any], position: Any) -> Any:
@@ -141,7 +141,7 @@ class ListSet(_ListOp):
     position: Operand[IndexType]
     value: Operand
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def replace(items: list[Any], position: Any, value: Any) -> None:
             items[_checked(items, position)] = value
 

@@ -9,11 +9,12 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.util.dialect import util
 from mlirlab.ir import (
+    NEVER_RETURNS,
     PURE,
     TERMINATOR,
+    Evaluator,
     IndexType,
     IntegerType,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -46,7 +47,7 @@ class Null(Op):
     def verify(self) -> None:
         self.require(_is_reference(self.result.type), "only a reference can be null")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: None
 
 
@@ -62,7 +63,7 @@ class Cast(Op):
     def verify(self) -> None:
         self.require(_is_reference(self.operand.type) and _is_reference(self.result.type), "it casts only references")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda operand: operand
 
 
@@ -78,7 +79,7 @@ class _Comparison(Op):
     def infer(self) -> Type:
         return i1
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         same = operator.eq if isinstance(self.lhs.type, ScalarType) else operator.is_
         return lambda lhs, rhs: np.bool_(same(lhs, rhs) == self.answer_if_same)
 
@@ -100,7 +101,7 @@ class Align(Op):
     def infer(self) -> Type:
         return self.value.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda value, alignment: (value + alignment - 1) & -alignment
 
 
@@ -116,7 +117,7 @@ class SizeOf(Op):
     def infer(self) -> Type:
         return index
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         size = np.int64(self.sizedType.dtype.itemsize)
         return lambda: size
 
@@ -132,7 +133,7 @@ class _Extreme(Op):
     def verify(self) -> None:
         self.require_types(self.values, [self.result.type] * max(len(self.values), 1), "the operands")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         kernel = integer_kernel(lambda *values: self.pick(values), self.result.type, unsigned)
         return lambda values: kernel(*values)
 
@@ -155,7 +156,7 @@ class Switch(Op):
     def verify(self) -> None:
         self.require_types([self.default, *self.values], [self.result.type] * (1 + len(self.values)), "the choices")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda position, default, values: values[position] if 0 <= position < len(values) else default
 
 
@@ -168,7 +169,7 @@ class StatusCheckOk(Op):
     status: Operand[IntegerType]
     message: Str | None = None
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda status: self.require(status == 0, f"{self.message or 'it failed'} (status {status})")
 
 
@@ -176,18 +177,17 @@ class _Unreachable(Op):
     syntax = "{? $message ?} attr-dict"
     message: Str | None = None
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def fail() -> None:
             raise MLIRError(self.message or "this should never be reached")
 
         return fail
 
 
-@util.op("unreachable", TERMINATOR)
+@util.op("unreachable", TERMINATOR | NEVER_RETURNS)
 class Unreachable(_Unreachable):
     """Ends a block that must never run."""
 
-    never_returns = True
     example = """
         util.func @main() {
           util.return

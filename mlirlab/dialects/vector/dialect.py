@@ -1,9 +1,9 @@
 """The vector dialect's name, and what its ops share."""
 
 from mlirlab.ir import Dialect, Op, Shape, Type, Value, VectorType, i1
-from mlirlab.ir.operation import defined_here
+from mlirlab.ir.values import defined_here
 
-vector = Dialect("vector")
+vector = Dialect("vector", constant="arith.constant")
 vector.not_modelled("vscale scalable.insert scalable.extract warp_execute_on_lane_0 extract_map insert_map")
 
 ROW = "%row = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : vector<4xf32>"

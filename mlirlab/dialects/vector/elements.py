@@ -11,10 +11,10 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     USES_RUN,
+    Evaluator,
     IndexType,
     IntegerType,
     IntList,
-    Kernel,
     Mixed,
     Op,
     Operand,
@@ -28,11 +28,12 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.runtime import access
+from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import wrap
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 
-class AtPosition(Op):
+class AtPosition(Upgradable):
     """The position indexes the leading dimensions of a vector."""
 
     position: Mixed
@@ -68,12 +69,12 @@ class Extract(AtPosition):
     def infer(self) -> Type:
         return self.part_of(self.source.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda run, source, position: access.read(run, self, source, position)
 
 
 @vector.op("insert", PURE | MAY_FAIL)
-class Insert(AtPosition):
+class Insert(AtPosition, UpdatesDestination):
     """A copy of the destination with the element, or the smaller vector, at a position replaced."""
 
     syntax = "$source, $dest [$position] attr-dict : type($source) into type($dest)"
@@ -83,7 +84,6 @@ class Insert(AtPosition):
         %changed = vector.insert %zero, %m [1, 2] : f32 into vector<2x3xf32>
     """
     operand_order = ("source", "dest")
-    updates = "dest"
     source: Operand
     dest: Operand[VectorType]
     result: Result[VectorType]
@@ -94,7 +94,7 @@ class Insert(AtPosition):
     def verify(self) -> None:
         self.require_types([self.source], [self.part_of(self.dest.type)], "what it inserts at this position")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         def insert(source: Any, dest: np.ndarray, position: tuple[Any, ...]) -> np.ndarray:
             access.write(dest, position, source)
             return dest
@@ -138,13 +138,13 @@ class ExtractStridedSlice(StridedSlice):
         self.verify_window(self.sizes, whole)
         return whole.with_shape(self.sizes + whole.shape[len(self.sizes) :])
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         window = tuple(slice(offset, offset + size) for offset, size in zip(self.offsets, self.sizes))
         return lambda source: source[window]
 
 
 @vector.op("insert_strided_slice")
-class InsertStridedSlice(StridedSlice):
+class InsertStridedSlice(StridedSlice, UpdatesDestination):
     """A copy of the destination with one window replaced. A source of lower rank fills its last dimensions."""
 
     syntax = "$source, $dest attr-dict : type($source) into type($dest)"
@@ -155,7 +155,6 @@ class InsertStridedSlice(StridedSlice):
         %changed = vector.insert_strided_slice %zeros, %m {{offsets = [1, 1], strides = [1]}}
             : vector<2xf32> into vector<2x3xf32>
     """
-    updates = "dest"
     source: Operand[VectorType]
     dest: Operand[VectorType]
     result: Result[VectorType]
@@ -174,7 +173,7 @@ class InsertStridedSlice(StridedSlice):
         self.require(len(self.strides) == part.rank, f"expected {plural(part.rank, 'stride')} for {part}")
         self.verify_window(self.sizes, whole)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         window = tuple(slice(offset, offset + size) for offset, size in zip(self.offsets, self.sizes))
 
         def insert(source: np.ndarray, dest: np.ndarray) -> np.ndarray:
@@ -202,7 +201,7 @@ class FromElements(Op):
         self.require(count == type.size, f"{type} needs {plural(type.size, 'element')}, found {count}")
         self.require_types(self.elements, [type.element] * count, "the elements")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda elements: np.array(elements, type.dtype).reshape(type.shape)
 
@@ -223,7 +222,7 @@ class ToElements(Op):
         self.require(self.source.type.size < 1 << 16, f"{self.source.type} has too many elements to name")
         return [self.source.type.element] * self.source.type.size
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: tuple(np.ravel(source))
 
 
@@ -240,7 +239,7 @@ class Step(Op):
         counts = len(shape_of(type)) == 1 and isinstance(type.element, IndexType | IntegerType)
         self.require(counts, f"expected a 1-D vector of index, found {type}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         lanes = wrap(self.result.type.element)(np.arange(self.result.type.size))
         lanes.flags.writeable = False
         return lambda: lanes

@@ -18,10 +18,10 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     Bool,
+    Evaluator,
     FloatType,
     IndexType,
     Int,
-    Kernel,
     MemRefType,
     Op,
     Operand,
@@ -103,7 +103,7 @@ class Load(Access):
     def verify(self) -> None:
         self.verify_contiguous(self.result.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         locate = lane_addresses(self.result.type.shape)
 
         def load(run: Run, base: MemRef, indices: tuple[Any, ...]) -> Any:
@@ -126,7 +126,7 @@ class Store(Access):
     def verify(self) -> None:
         self.verify_contiguous(self.value.type)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         locate = lane_addresses(self.value.type.shape)
 
         def store(value: Any, base: MemRef, indices: tuple[Any, ...]) -> None:
@@ -165,7 +165,7 @@ class MaskedRead(MaskedAccess):
     def infer(self) -> Type:
         return self.value.type
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         locate = self.locator()
         return lambda run, base, indices, mask, value: read_lanes(run, self, *locate(base, indices, mask), mask, value)
 
@@ -174,7 +174,7 @@ class MaskedWrite(MaskedAccess):
     traits = WRITES | PASSES_POISON
     syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value)"
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         locate = self.locator()
 
         def store(base: MemRef, indices: tuple[Any, ...], mask: Any, value: Any) -> None:
@@ -252,7 +252,7 @@ class Gather(IndexedAccess, Maskable):
     def own_effects(self) -> int:
         return READS if isinstance(self.base.type, MemRefType) else super().own_effects()
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         locate = self.locator()
 
         def gather(run: Run, outer_mask: Any, base: Any, indices: Any, steps: Any, mask: Any, value: Any) -> Any:
@@ -281,7 +281,7 @@ class Scatter(IndexedAccess):
     def own_effects(self) -> int:
         return 0 if self.results else WRITES
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         locate = self.locator()
 
         def scatter(base: Any, indices: tuple[Any, ...], steps: Any, mask: Any, value: Any) -> tuple[Any, ...]:
@@ -311,7 +311,7 @@ class TypeCast(Op):
         seen = {(type.shape + shape_of(type.element), element_of(type.element)) for type in (source, result)}
         self.require(len(seen) == 1, f"{source} and {result} must have the same dimensions and scalars")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
 
         def cast(source: MemRef) -> MemRef:

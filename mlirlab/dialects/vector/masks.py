@@ -14,9 +14,9 @@ from mlirlab.ir import (
     READS,
     TERMINATOR,
     USES_RUN,
+    Evaluator,
     IndexType,
     Ints,
-    Kernel,
     Op,
     Operand,
     Operands,
@@ -31,7 +31,7 @@ from mlirlab.ir import (
 from mlirlab.ir.types import result_list
 from mlirlab.runtime.poison import merge_lanes, require_clean
 from mlirlab.runtime.run import Run
-from mlirlab.syntax import OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
 def corner_mask(shape: Shape, counts: Sequence[Any]) -> Any:
@@ -66,7 +66,7 @@ class ConstantMask(CornerMask):
         for count, size in zip(self.mask_dim_sizes, self.result.type.shape or (1,)):
             self.require(0 <= count <= size, f"expected a size from 0 to {size}, found {count}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda: corner_mask(self.result.type.shape, self.mask_dim_sizes)
 
 
@@ -84,7 +84,7 @@ class CreateMask(CornerMask):
     def verify(self) -> None:
         self.verify_counts(self.sizes)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         shape = self.result.type.shape
         return lambda sizes: corner_mask(shape, sizes)
 
@@ -102,7 +102,7 @@ class Maskable(Op):
     def mask_shape(self) -> Shape:
         raise NotImplementedError
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         """Takes the run, then the mask or None, then the operands."""
         raise NotImplementedError
 
@@ -114,8 +114,8 @@ class Maskable(Op):
     def signature(self) -> tuple[Any, ...]:
         return *super().signature(), self.is_masked and self.parent
 
-    def semantics(self) -> Kernel:
-        kernel = self.kernel()
+    def semantics(self) -> Evaluator:
+        kernel = self.evaluator()
         if not self.is_masked:
             return lambda run, *operands: kernel(run, None, *operands)
 
@@ -139,7 +139,7 @@ class Yield(Yielding):
 
 
 @vector.op("mask", PURE | USES_RUN | PASSES_POISON)
-class Mask(Op):
+class Mask(CustomSyntax):
     """Runs one op on only the lanes where the mask is true. The other lanes of the result come from `passthru`."""
 
     example = Yield.example
@@ -186,8 +186,8 @@ class Mask(Op):
             self.require(isinstance(self.passthru.type, VectorType), "the passthru must be a vector")
             require_mask(self, self.mask, self.passthru.type.shape)
 
-    def semantics(self) -> Kernel:
-        def masked(run: Run, mask: Any, passthru: Any, body: Kernel) -> Sequence[Any]:
+    def semantics(self) -> Evaluator:
+        def masked(run: Run, mask: Any, passthru: Any, body: Evaluator) -> Sequence[Any]:
             require_clean([mask], "is used as a mask", self)
             outer, run.active = run.active, mask
             results = body()

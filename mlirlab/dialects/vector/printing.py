@@ -11,10 +11,9 @@ from mlirlab.ir import (
     WRITES,
     ComplexType,
     Enum,
+    Evaluator,
     FloatType,
     IndexType,
-    Kernel,
-    Op,
     OptionalOperand,
     ScalarType,
     Str,
@@ -23,7 +22,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
-from mlirlab.syntax import Printer
+from mlirlab.syntax import CustomSyntax, Printer
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 _SOURCE = "{? $source : type($source) ?}"
@@ -31,7 +30,7 @@ _STRING, _MARK = "{? str $stringLiteral ?}", "{? punctuation <$punctuation> ?}"
 
 
 @vector.op("print", WRITES)
-class Print(Op):
+class Print(CustomSyntax):
     """Prints a scalar or a vector on a line, or prints a string as it is."""
 
     syntax = f"{_SOURCE} {_STRING} {_MARK} attr-dict"
@@ -53,7 +52,7 @@ class Print(Op):
         if self.source:
             self.require(not isinstance(element_of(self.source.type), ComplexType), "it cannot print a complex number")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         end = _PUNCTUATION[self.punctuation] if self.stringLiteral is None else self.stringLiteral
         if self.source is None:
             return lambda _: sys.stdout.write(end)

@@ -12,8 +12,8 @@ from mlirlab.dialects.vector.masks import Maskable
 from mlirlab.dialects.vector.reductions import CombiningKind, combiner, folder
 from mlirlab.ir import (
     Enum,
+    Evaluator,
     FloatType,
-    Kernel,
     Maps,
     Operand,
     OptionalOperand,
@@ -30,9 +30,9 @@ from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.iteration import carried_loops, loop_extents
 from mlirlab.ir.kinds import ListKind
 from mlirlab.runtime import numerics
-from mlirlab.runtime.compile import kernel_of
+from mlirlab.runtime.compile import evaluator_of
 from mlirlab.runtime.structured import spread
-from mlirlab.syntax import Directive, OpState, Parser, Printer
+from mlirlab.syntax import Directive, OpState, Parser, Printer, Upgradable
 
 IteratorTypes = Annotated[tuple[str, ...], ListKind(Enum("parallel reduction", "#vector.iterator_type<{}>"))]
 
@@ -89,9 +89,9 @@ class OuterProduct(Maskable):
         if self.acc:
             self.require_types([self.acc], [self.result.type], "the accumulator")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         type = self.result.type
-        multiply, combine = (kernel_of(combiner(self, kind, type.element)) for kind in ("mul", self.kind))
+        multiply, combine = (evaluator_of(combiner(self, kind, type.element)) for kind in ("mul", self.kind))
         is_fused = self.kind == "add" and isinstance(type.element, FloatType)
 
         def outer(run: Any, mask: Any, lhs: np.ndarray, rhs: Any, acc: Any) -> Any:
@@ -118,7 +118,7 @@ class ContractionHeader(Directive):
 
 
 @vector.op("contract")
-class Contraction(Maskable):
+class Contraction(Maskable, Upgradable):
     """Products of `lhs` and `rhs`, combined into `acc` along the reduction loops, as in a matmul. As in
     `linalg.generic`, a map per operand says which element an iteration sees."""
 
@@ -171,11 +171,11 @@ class Contraction(Maskable):
             alike = isinstance(factor.element, FloatType) == isinstance(element, FloatType)
             self.require(alike, f"products of {factor.element} cannot be accumulated in {element}")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         maps, element = self.indexing_maps, element_of(self.acc.type)
         extents = numerics.check_shape(self.mask_shape, element.dtype)
         widen_lhs, widen_rhs = (_widening(factor.type.element, element) for factor in (self.lhs, self.rhs))
-        multiply = kernel_of(combiner(self, "mul", element))
+        multiply = evaluator_of(combiner(self, "mul", element))
         # With the loops in this order, the parallel ones are laid out as `acc` is.
         parallel = [loop for loop in maps[2].plain_dims if loop is not None]
         order = parallel + carried_loops(maps[2:])

@@ -14,12 +14,13 @@ from mlirlab.ir import (
     PURE,
     Attribute,
     Bool,
+    Combiner,
     DialectAttr,
     Enum,
+    Evaluator,
     FloatType,
     Int,
     Ints,
-    Kernel,
     Op,
     Operand,
     OptionalOperand,
@@ -34,8 +35,8 @@ from mlirlab.ir import (
 )
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import fast_paths
-from mlirlab.runtime.compile import kernel_of
-from mlirlab.syntax import Directive, OpState
+from mlirlab.runtime.compile import evaluator_of
+from mlirlab.syntax import Directive, OpState, Upgradable
 
 _FLOAT_OPS = (arith.AddF, arith.MulF, arith.MinNumF, arith.MaxNumF, arith.MinimumF, arith.MaximumF)
 _INTEGER_OPS = (arith.AddI, arith.MulI, arith.MinUI, arith.MinSI, arith.MaxUI, arith.MaxSI)
@@ -66,7 +67,7 @@ CombiningKind = Annotated[str, _CombiningKind(_KINDS, "#vector.kind<{}>")]
 def combiner(op: Op, kind: str, element: Type) -> Any:
     """A lone arith op that combines two elements in this way."""
     classes = _FLOAT_OPS if isinstance(element, FloatType) else _INTEGER_OPS + _BITWISE_OPS
-    by_kind = {cls.monoid.kind: cls for cls in classes if cls.monoid}
+    by_kind = {cls.monoid.kind: cls for cls in classes if issubclass(cls, Combiner) and cls.monoid}
     op.require(kind in by_kind, f"<{kind}> does not apply to {element}", hint=f"use one of {', '.join(by_kind)}")
     return by_kind[kind]({"lhs": Value(element), "rhs": Value(element)}, location=op.location)
 
@@ -115,7 +116,7 @@ class Reduction(Maskable):
         if self.acc:
             self.require_types([self.acc], [type.element], "the accumulator")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         fold = folder(self, self.kind, self.mask_shape, [0])
         return lambda run, mask, source, acc: fold(mask, source, acc)
 
@@ -129,7 +130,7 @@ class LaterFastMath(Directive):
 
 
 @vector.op("multi_reduction")
-class MultiDimReduction(Maskable):
+class MultiDimReduction(Maskable, Upgradable):
     """Combines the elements along some dimensions into `acc`, which has the other dimensions."""
 
     syntax = "$kind, $source{? , $acc ?} LaterFastMath() attr-dict $reduction_dims : type($source) to type($result)"
@@ -170,7 +171,7 @@ class MultiDimReduction(Maskable):
         combiner(self, self.kind, self.source.type.element)
         self.require_types(self.operands[1:], [self.result.type], "the accumulator")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         fold = folder(self, self.kind, self.mask_shape, self.reduction_dims)
         return lambda run, mask, source, acc: fold(mask, source, acc)
 
@@ -208,8 +209,8 @@ class Scan(Op):
         others = type.with_shape(type.shape[:axis] + type.shape[axis + 1 :])
         self.require_types([self.initial], [others], "the initial value")
 
-    def semantics(self) -> Kernel:
-        combine = kernel_of(combiner(self, self.kind, self.source.type.element))
+    def semantics(self) -> Evaluator:
+        combine = evaluator_of(combiner(self, self.kind, self.source.type.element))
 
         def scan(source: np.ndarray, initial: Any) -> tuple[Any, Any]:
             steps = list(np.moveaxis(source, self.reduction_dim, 0))

@@ -26,15 +26,16 @@ from mlirlab.ir import (
 from mlirlab.ir.affine import ceil_div
 from mlirlab.rewrite import Builder, constant_of
 from mlirlab.runtime.numerics import check_shape
+from mlirlab.syntax import Upgradable
 
 
-class Removed(Op):
+class Removed(Upgradable):
     def replacement(self, build: Builder) -> Value:
         raise NotImplementedError
 
     def superseded(self) -> Op:
-        self.check_types("operands")
-        self.check_types("results")
+        self.schema.check_operand_types(self)
+        self.schema.check_result_types(self)
         self.require(len(self.results) == 1, "it has one result")
         value = self.replacement(Builder.before(self))
         self.require_types(self.results, [value.type], "the result")

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector
-from mlirlab.ir import PURE, IntegerType, Ints, Kernel, Op, Operand, Result, Type, VectorType, element_of, shape_of
+from mlirlab.ir import PURE, Evaluator, IntegerType, Ints, Op, Operand, Result, Type, VectorType, element_of, shape_of
 from mlirlab.ir.types import is_permutation
 from mlirlab.runtime import numerics
 from mlirlab.runtime.undefined import undefined
-from mlirlab.syntax import OpState
+from mlirlab.syntax import OpState, Upgradable
 
 
 class Conversion(Op):
@@ -41,7 +41,7 @@ class Broadcast(Conversion):
             hint=None if fits else "the source's sizes line up with the last of the result's, and must match or be 1",
         )
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda source: np.full(type.shape, source, type.dtype)
 
@@ -60,7 +60,7 @@ class ShapeCast(Conversion):
         self.require(source.element == result.element, f"{source} and {result} must hold the same type")
         self.require(source.size == result.size, f"{source} has {source.size} elements, but {result} has {result.size}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return methodcaller("reshape", self.result.type.shape)
 
 
@@ -80,7 +80,7 @@ class BitCast(Conversion):
         bits = [type.size * type.element.width for type in (source, result)]
         self.require(bits[0] == bits[1], f"{source} has {bits[0]} bits, but {result} has {bits[1]}")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         source, target, shape = self.source.type.element, self.result.type.element, self.result.type.shape
         if source.width == target.width:
             return numerics.bitcast(source, target)
@@ -97,7 +97,7 @@ class BitCast(Conversion):
 
 
 @vector.op("transpose", PURE)
-class Transpose(Op):
+class Transpose(Upgradable):
     """Result dimension `i` is source dimension `permutation[i]`."""
 
     syntax = "$source, $permutation attr-dict : type($source) to type($result)"
@@ -118,7 +118,7 @@ class Transpose(Op):
         self.require(is_permutation(self.permutation, type.rank), f"it must name each dimension of {type} once")
         return type.with_shape(type.shape[axis] for axis in self.permutation)
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return methodcaller("transpose", self.permutation)
 
 
@@ -146,7 +146,7 @@ class Shuffle(Op):
             self.require(-1 <= position < count, f"the position {position} is not among the {count} of both vectors")
         return first.with_shape((len(self.mask), *first.shape[1:]))
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         type, picks = self.result.type, list(self.mask)
         last = np.full((1, *type.shape[1:]), undefined(element_of(type)), type.dtype)
         return lambda v1, v2: np.concatenate([*np.atleast_1d(v1, v2), last])[picks]
@@ -173,7 +173,7 @@ class Interleave(Op):
     def verify(self) -> None:
         self.require_types([self.rhs], [self.lhs.type], "the second vector")
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         shape = self.result.type.shape
         return lambda lhs, rhs: np.stack([lhs, rhs], axis=-1).reshape(shape)
 
@@ -196,5 +196,5 @@ class Deinterleave(Op):
         self.require(last % 2 == 0, f"the last dimension of {self.source.type} must be even")
         return [self.source.type.with_shape((*rows, last // 2))] * 2
 
-    def semantics(self) -> Kernel:
+    def semantics(self) -> Evaluator:
         return lambda source: (source[..., ::2], source[..., 1::2])

@@ -17,8 +17,8 @@ from mlirlab.ir import (
     WRITES,
     AffineMap,
     BoolList,
+    Evaluator,
     IndexType,
-    Kernel,
     Map,
     MemRefType,
     Operand,
@@ -34,6 +34,7 @@ from mlirlab.ir import (
     element_of,
     shape_of,
 )
+from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import Poisoned, require_clean
 from mlirlab.runtime.run import Run
@@ -186,7 +187,7 @@ class TransferRead(Transfer):
         super().verify()
         self.require_types([self.padding], [self.base.type.element], "the padding")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         footprint, shape = _Footprint(self), self.vector_type.shape
 
         def read(run: Run, outer_mask: Any, base: Any, indices: Any, padding: Any, own_mask: Any) -> Any:
@@ -201,7 +202,7 @@ class TransferRead(Transfer):
 
 
 @vector.op("transfer_write", PASSES_POISON)
-class TransferWrite(Transfer):
+class TransferWrite(Transfer, UpdatesDestination):
     """Writes a vector into a memref, or into a copy of a tensor. It skips lanes past the end, or masked off."""
 
     syntax = "$value, $base[$indices]{? , $mask ?} TransferAttributes() : type($value), type($base)"
@@ -210,7 +211,7 @@ class TransferWrite(Transfer):
         %changed = vector.transfer_write %zeros, %t[%c1, %c1] : vector<4xf32>, tensor<2x3xf32>
     """
     operand_order = ("value", "base", "indices", "mask")
-    updates = "base"
+    destination_field = "base"
     value: Operand[VectorType]
     outputs: Results[TensorType]
 
@@ -232,7 +233,7 @@ class TransferWrite(Transfer):
         moves = None not in self.permutation_map.plain_dims or self.permutation_map == self.usual_map
         self.require(moves, f"a write cannot broadcast, but its map is {self.permutation_map}")
 
-    def kernel(self) -> Kernel:
+    def evaluator(self) -> Evaluator:
         footprint, count = _Footprint(self), len(self.results)
 
         def write(run: Run, outer_mask: Any, value: Any, base: Any, indices: Any, own_mask: Any) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 from mlirlab.dialects import arith
 from mlirlab.dialects.builtin import UnrealizedConversionCast
 from mlirlab.dialects.families.elementwise import Binary
-from mlirlab.ir import COMMUTATIVE, FloatType, Op, Value, element_of, i1, like
+from mlirlab.ir import COMMUTATIVE, FloatType, Op, Value, element_of, i1, like, monoid_of
 from mlirlab.passes.canonicalize.folding import splat_of
 from mlirlab.rewrite import Builder, is_constant, pattern
 from mlirlab.runtime import numerics
@@ -51,7 +51,7 @@ def move_constant_right(op: Binary, build: Builder) -> Op | None:
 @pattern
 def drop_identity_operand(op: Op, build: Builder) -> Value | None:
     """x * 1 -> x, x - 0 -> x, x + -0.0 -> x, and the like."""
-    if not (op.monoid or op.name in _RIGHT_IDENTITIES) or len(op.operands) != 2:
+    if not (monoid_of(op) or op.name in _RIGHT_IDENTITIES) or len(op.operands) != 2:
         return None
     operand, number = op.operands[0], splat_of(op.operands[1])
     if number is None or operand.type != op.result.type or not hasattr(number, "dtype"):
@@ -59,7 +59,7 @@ def drop_identity_operand(op: Op, build: Builder) -> Value | None:
     element = element_of(operand.type)
     if isinstance(element, FloatType) and element.width < 16:  # these have no infinity to be neutral
         return None
-    identity = op.monoid.neutral(element) if op.monoid else _RIGHT_IDENTITIES[op.name]
+    identity = op.monoid.neutral(element) if monoid_of(op) else _RIGHT_IDENTITIES[op.name]
     return operand if _is_exactly(number, identity) else None
 
 

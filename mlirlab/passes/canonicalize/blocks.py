@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mlirlab.dialects import cf
-from mlirlab.ir import MANY_BLOCKS, Block, Op, OpaqueOp, Region, Value
+from mlirlab.ir import MANY_BLOCKS, Block, Op, OpaqueOp, Region, Value, rewriter
 from mlirlab.ir.dominance import predecessors, reverse_postorder
 from mlirlab.passes.common.edits import erase_unreachable
 from mlirlab.passes.common.scopes import values_used_by
@@ -146,4 +146,4 @@ def _erase_arguments(region: Region, arguments: set[Value]) -> None:
             kept.append([value for argument, value in passed if argument not in arguments])
         branch.set_successor_operands(kept)
     for argument in arguments:
-        argument.owner.erase_arg(argument.index)
+        rewriter.erase_argument(argument.owner, argument.index)

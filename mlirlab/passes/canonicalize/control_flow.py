@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlirlab.dialects import arith, cf, scf
-from mlirlab.ir import Op, Region, Value, i1
+from mlirlab.ir import Op, Region, Value, i1, rewriter
 from mlirlab.passes.common.edits import keep_only
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.rewrite import Builder, constant_of, pattern
@@ -87,7 +87,7 @@ def drop_idle_iter_args(op: scf.For, build: Builder) -> Op | None:
     for position in reversed(range(len(op.results))):
         if position not in kept:
             op.iter_args[position].replace_with(op.inits[position])  # its remaining users are dead
-            op.body.entry.erase_arg(position + 1)
+            rewriter.erase_argument(op.body.entry, position + 1)
     op.update(inits=[op.inits[position] for position in kept])
     keep_only(op.results, kept)
     return op
@@ -128,12 +128,12 @@ def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
     for position in sorted(set(range(len(forwarded))) - set(passed), reverse=True):
         op.after.args[position].replace_with(forwarded[position])
         op.results[position].replace_with(forwarded[position])
-        op.after.entry.erase_arg(position)
+        rewriter.erase_argument(op.after.entry, position)
     condition.update(values=[forwarded[position] for position in passed])
     keep_only(op.results, passed)
     for position in sorted(set(range(len(op.inits))) - set(kept), reverse=True):
         op.before.args[position].replace_with(op.inits[position])
-        op.before.entry.erase_arg(position)
+        rewriter.erase_argument(op.before.entry, position)
     terminator.update(values=[terminator.operands[position] for position in kept])
     op.update(inits=[op.inits[position] for position in kept])
     return op

@@ -10,6 +10,7 @@ from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad
 from mlirlab.ir import DYNAMIC, ELEMENTWISE, AffineMap, Block, Op, TensorType, Value
 from mlirlab.ir.affine import symbol
 from mlirlab.rewrite import Builder, Journal, constant_of, pattern
+from mlirlab.runtime.interfaces import UpdatesDestination
 
 
 def shorten_dim_chains(root: Op, journal: Journal) -> None:
@@ -98,7 +99,7 @@ def _destination(value: Value) -> Value | None:
         return op.dest
     if isinstance(op, tensor.Cast):
         return op.operands[0]
-    return getattr(op, op.updates) if isinstance(op, Op) and op.updates and len(op.results) == 1 else None
+    return op.destination_of(op.result) if isinstance(op, UpdatesDestination) and len(op.results) == 1 else None
 
 
 def kept_shape(loop: CarryingLoop, position: int) -> Value | None:

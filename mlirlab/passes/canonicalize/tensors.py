@@ -7,7 +7,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import linalg, scf, tensor
 from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.families.slices import Windowed, static
-from mlirlab.ir import DYNAMIC, Op, TensorType, Value
+from mlirlab.ir import DYNAMIC, Op, TensorType, Value, rewriter
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.ir.types import types_agree
 from mlirlab.passes.canonicalize.sizes import kept_shape
@@ -218,7 +218,7 @@ def drop_unread_inputs(op: linalg.Generic, build: Builder) -> Op | None:
         if first < position:
             op.body.args[position].replace_with(op.body.args[first])
         if first < position or is_idle:
-            op.body.entry.erase_arg(position)
+            rewriter.erase_argument(op.body.entry, position)
             op.update(inputs=op.inputs[:position] + op.inputs[position + 1 :], indexing_maps=others)
             return op
     return None

@@ -33,7 +33,7 @@ def _moved(build: Builder, op: Transfer, window: Any, base: Value) -> Op | None:
     if set(window.strides) != {1} or len(window.offsets) != op.base.type.rank:
         return None
     sums = (affine.apply(build, dim(0) + dim(1), pair) for pair in zip(window.offsets, op.indices))
-    fields: Any = op.fields() | {"base": base, "indices": [tensor.size_value(build, item) for item in sums]}
+    fields: Any = op.schema.contents(op) | {"base": base, "indices": [tensor.size_value(build, item) for item in sums]}
     return build.op(type(op), type=op.vector_type if isinstance(op, vector.TransferRead) else None, **fields)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from mlirlab.dialects import arith, bufferization, memref, scf, tensor, vector
 from mlirlab.dialects.memref.layouts import Layout, any_layout
 from mlirlab.ir import SYMBOL_TABLE, Block, MemRefType, Op, SymbolRef, Value
+from mlirlab.ir.symbols import symbols_in
 from mlirlab.rewrite import Builder, Journal
 
 
@@ -64,7 +65,7 @@ class Buffers:
     def _global(self, table: Op, contents: Any, type: MemRefType) -> SymbolRef:
         if (table, contents) not in self._globals:
             if table not in self._symbols:
-                self._symbols[table] = set(table.symbols())
+                self._symbols[table] = set(symbols_in(table))
             shape = "x".join(map(str, (*type.shape, type.element)))
             name = stem = "__constant_" + re.sub(r"[<>]", "", shape)
             while name in self._symbols[table]:

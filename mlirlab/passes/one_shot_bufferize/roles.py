@@ -7,7 +7,19 @@ from typing import Any
 from mlirlab.dialects import arith, bufferization, cf, func, linalg, memref, scf, tensor, vector
 from mlirlab.dialects.families.conditionals import Conditional
 from mlirlab.dialects.families.loops import CarryingLoop
-from mlirlab.ir import DYNAMIC, TERMINATOR, Block, Op, Region, ScalarType, TensorType, Value, i1
+from mlirlab.ir import (
+    DYNAMIC,
+    NEVER_RETURNS,
+    TERMINATOR,
+    Block,
+    Op,
+    Region,
+    ScalarType,
+    TensorType,
+    Value,
+    i1,
+    reads_contents,
+)
 from mlirlab.ir.dominance import reverse_postorder
 from mlirlab.ir.types import UNKNOWN
 
@@ -111,7 +123,7 @@ def blocks_in_order(region: Region) -> list[Block]:
 def exits(op: Op) -> list[Op]:
     """The terminators that give the op its results."""
     ends = (block.last for region in op.regions for block in region.blocks)
-    return [end for end in ends if not end.successors and not end.never_returns]
+    return [end for end in ends if not end.successors and not end.has(NEVER_RETURNS)]
 
 
 def alternatives(op: Op) -> list[Sequence[Value]]:
@@ -133,4 +145,4 @@ def reads(op: Op, position: int) -> bool:
         loops = op.maps[position].plain_dims
         may_not_run = any(size in (0, DYNAMIC) for loop, size in enumerate(op.extents) if loop not in loops)
         return may_not_run or not op.maps[position].is_projected_permutation
-    return not op.fully_overwrites(op.operands[position])
+    return reads_contents(op, op.operands[position])

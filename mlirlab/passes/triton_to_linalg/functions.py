@@ -37,7 +37,7 @@ def _is_triton(function: Function) -> bool:
 
 def rebuilt(op: Op, types: Sequence[Type], cls: type[Op] | None = None, **changes: Any) -> Any:
     """An op like this one, placed before it, which takes over its regions."""
-    fields = op.fields() | changes
+    fields = op.schema.contents(op) | changes
     op.regions = []
     return Builder.before(op).insert((cls or type(op))(fields, types, op.attributes, op.location))
 

@@ -1,7 +1,7 @@
 """Step 3: what is the same in every lane is computed on scalars, so that strides can be seen through loops."""
 
 from mlirlab.dialects import arith, scf, tt
-from mlirlab.ir import ELEMENTWISE, DenseElements, Op, TensorType, Value
+from mlirlab.ir import ELEMENTWISE, DenseElements, Op, TensorType, Value, rewriter
 from mlirlab.passes.common.edits import on_scalars
 from mlirlab.passes.triton_to_linalg.functions import rebuilt
 from mlirlab.rewrite import Builder, pattern
@@ -70,7 +70,7 @@ def carry_only_the_distance(loop: scf.For, build: Builder) -> list[Value] | None
     def moved(build: Builder, distance: Value) -> Value:
         return build(arith.AddI, start, build(tt.Splat, distance, type=start.type))
 
-    body.erase_arg(argument.index)
+    rewriter.erase_argument(body, argument.index)
     del inits[position], yielded[position]
     current = start
     if steps:

@@ -1,0 +1,49 @@
+"""Symbols: ops that others refer to by name, such as functions and globals. As in MLIR, `sym_name` makes one."""
+
+from mlirlab.diagnostics import did_you_mean
+from mlirlab.ir.attributes import SymbolRef
+from mlirlab.ir.operation import Op
+from mlirlab.ir.traits import SYMBOL_TABLE
+
+
+def symbol_name(op: Op) -> str | None:
+    name = op.__dict__.get("sym_name")
+    return name if isinstance(name, str) else None
+
+
+def is_private(op: Op) -> bool:
+    return op.__dict__.get("sym_visibility") == "private"
+
+
+def symbols_in(table: Op) -> dict[str, Op]:
+    """The named ops directly inside this one."""
+    inside = (op for region in table.regions for block in region.blocks for op in block.ops)
+    return {name: op for op in inside if (name := symbol_name(op))}
+
+
+def symbol_in(table: Op, name: str) -> Op | None:
+    """The table keeps an index, which is renewed when it turns out to be stale."""
+    index: dict[str, Op] = table.__dict__.get("_symbol_index", {})
+    found = index.get(name)
+    if found is None or found.parent is not table or symbol_name(found) != name:
+        index = table.__dict__["_symbol_index"] = symbols_in(table)
+    return index.get(name)
+
+
+def lookup(user: Op, reference: SymbolRef) -> Op:
+    """The op that a symbol names, searching from the nearest symbol table outward."""
+    tables = [op for op in user.ancestors() if op.has(SYMBOL_TABLE)]
+    for table in tables:
+        if found := _follow(table, reference):
+            return found
+    known = [name for table in tables for name in symbols_in(table)]
+    raise user.error(f"nothing is named {reference}", hint=did_you_mean(reference.path[0], known, "@"))
+
+
+def _follow(table: Op, reference: SymbolRef) -> Op | None:
+    for name in reference.path:
+        found = symbol_in(table, name)
+        if found is None:
+            return None
+        table = found
+    return table

@@ -1,0 +1,33 @@
+"""The numbers that constant ops hold."""
+
+from typing import cast, overload
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import CONSTANT, Array, Op, Value
+
+
+def is_constant(value: Value) -> bool:
+    return isinstance(value.owner, Op) and value.owner.has(CONSTANT)
+
+
+@overload
+def constant_of(value: Value) -> Array | None: ...
+@overload
+def constant_of(value: Value | int) -> Array | int | None: ...
+def constant_of(value: Value | int) -> Array | int | None:
+    """The number or array that a constant op gives this value, or None."""
+    if not isinstance(value, Value):
+        return value
+    op = value.defining_op
+    if op is None or not op.has(CONSTANT) or op.refusal():
+        return None
+    try:
+        return cast(Array, op.semantics()())
+    except MLIRError:  # its data was elided
+        return None
+
+
+def integer_of(value: Value | int) -> int | None:
+    """For an index or an integer scalar."""
+    number = constant_of(value)
+    return None if number is None else int(number)

@@ -1,0 +1,35 @@
+"""What one pass did, and what it left undone and why. The pass viewer shows both."""
+
+from typing import NamedTuple
+
+from mlirlab.ir import Op
+
+
+class Match(NamedTuple):
+    pattern: str
+    doc: str
+    op_name: str
+    line: int | None
+
+
+class Remark(NamedTuple):
+    message: str
+    op_name: str
+    line: int | None
+
+    def __str__(self) -> str:
+        return f"{f'line {self.line}: ' if self.line else ''}{self.op_name}: {self.message}"
+
+
+class Journal:
+    """What one pass did, and what it left undone and why."""
+
+    def __init__(self) -> None:
+        self.matches: list[Match] = []
+        self.remarks: list[Remark] = []
+
+    def match(self, op: Op, name: str, doc: str = "") -> None:
+        self.matches.append(Match(name, doc, op.name, op.location.line if op.location else None))
+
+    def remark(self, op: Op, message: str) -> None:
+        self.remarks.append(Remark(message, op.name, op.location.line if op.location else None))

@@ -1,0 +1,91 @@
+"""What an op can tell the runtime, beyond its `semantics`. All of it is optional, and most of it is for speed."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+
+from mlirlab.ir import Array, DestinationStyle, Evaluator, Op, Type, Value
+
+ValueTest = Callable[[Value], bool]
+
+
+class UpdatesInPlace(Op):
+    """Its evaluator writes to some of the tensors that it is given, so it gets copies unless nobody could tell.
+
+    `is_overwritten` says whether a value ends its life in such an op; see ownership.py.
+    """
+
+    @abstractmethod
+    def overwritten(self, is_overwritten: ValueTest) -> Sequence[int]:
+        """The positions of the operands that its evaluator needs for itself."""
+
+    def owns(self, value: Value, is_overwritten: ValueTest) -> bool:
+        """Whether this result or region argument is an array that nothing else refers to."""
+        return False
+
+
+class UpdatesDestination(DestinationStyle, UpdatesInPlace):
+    """Its evaluator overwrites part of the destination, and returns it."""
+
+    destination_field = "dest"
+
+    def overwritten(self, is_overwritten: ValueTest) -> Sequence[int]:
+        return self.destination_positions()
+
+    def owns(self, value: Value, is_overwritten: ValueTest) -> bool:
+        return value.owner is self
+
+
+def overwritten_by(op: Op, is_overwritten: ValueTest) -> Sequence[int]:
+    return op.overwritten(is_overwritten) if isinstance(op, UpdatesInPlace) else ()
+
+
+class RunsOnLanes(Op):
+    """An op with regions that may be able to run many iterations of a loop around it at once; see lanes.py."""
+
+    @abstractmethod
+    def runs_on_lanes(self, varies: ValueTest) -> bool:
+        """Whether it can, given which values differ from lane to lane."""
+
+
+class BatchedLoop(Op):
+    """A loop that may be able to run many of its own iterations at once."""
+
+    @abstractmethod
+    def batched(self) -> tuple[Evaluator, Sequence[Value]] | None:
+        """An evaluator that takes the run, a tuple of these values, and then what the plain one takes."""
+
+
+class MasksPoison(Op):
+    """An elementwise op whose result need not be poison wherever an operand is, such as a select."""
+
+    @abstractmethod
+    def poisoned_lanes(self, values: Sequence[Array], masks: Sequence[Array]) -> Array:
+        """Where the result is poison, given where each operand is."""
+
+
+class ClaimsSizes(Op):
+    """Knows better than `infer` does whether its results' shapes must be checked when it runs."""
+
+    @abstractmethod
+    def claims_sizes(self) -> bool:
+        """Whether a result's type may state a size that its operands' types leave open."""
+
+
+class ImportsArgument(Op):
+    """Gives an untyped argument of its function, such as a buffer view, the type that Python must pass for it."""
+
+    @abstractmethod
+    def imported_type(self, argument: Value) -> Type | None:
+        """None if that is not the value which it imports."""
+
+
+class FetchesBinding(Op):
+    """Fetches a buffer that its kernel does not take as an argument. Python passes one more argument for each."""
+
+    @abstractmethod
+    def binding_key(self) -> tuple[int, int]:
+        """Those arguments come in the order of these keys."""
+
+    @abstractmethod
+    def binding_type(self) -> Type:
+        """What Python must pass."""
