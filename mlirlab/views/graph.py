@@ -133,7 +133,17 @@ class Drawing:
         excerpts = [self._text_around(op).excerpt(op) for op in node.ops]
         if not excerpts:
             return style.paragraph(f"{style.code(node.title)} is not an op: it is where a value enters.")
-        return style.heading(f"The IR of {node.title}") + listing("\n".join(excerpts), max_height=260, numbered=False)
+        ir = listing("\n".join(excerpts), max_height=270, numbered=False)
+        return style.heading(f"The IR of {node.title}") + ir + self._unfused_html(node)
+
+    def _unfused_html(self, node: Node) -> str:
+        """In a large graph these reasons are footnotes, far from the node."""
+        reasons = []
+        for edge in self.shown.edges:
+            if edge.unfused and node in (edge.source, edge.target):
+                other = edge.target if node is edge.source else edge.source
+                reasons.append(f"Not fused with {other.title}: {edge.unfused}")
+        return "".join(style.paragraph(style.colored(reason, style.BAD.ink)) for reason in dict.fromkeys(reasons))
 
     def _text_around(self, op: Op) -> Readable:
         """An op of an outlined dispatch lies in another function than the one that is drawn."""

@@ -90,6 +90,7 @@ class View {
 
   // Our JupyterLab extension listens for this, and writes the HTML into the cell's output.
   save(html) {
+    this.savedHtml = html;
     this.root.dispatchEvent(new CustomEvent("mlirlab-save", { bubbles: true, detail: html }));
   }
 
@@ -247,7 +248,11 @@ function render({ model, el }) {
   model.on("change:frame", () => view.draw());
   model.on("msg:custom", (message) => view.receiveAnswer(message));
   view.draw();
-  const resizes = new ResizeObserver(() => view.reveal()); // nothing can scroll until it is on the page
+  // Until it is on the page, nothing can scroll and nobody hears its events.
+  const resizes = new ResizeObserver(() => {
+    view.reveal();
+    if (view.savedHtml) view.save(view.savedHtml);
+  });
   resizes.observe(view.root);
   if (typeof mount === "function") mount(view);
   return () => {

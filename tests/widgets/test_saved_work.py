@@ -1,0 +1,102 @@
+"""Every kind of view is used and saved; then the server is restarted, and the notebook is opened again."""
+
+import base64
+from collections.abc import Callable
+from typing import NamedTuple
+
+import nbformat
+import pytest
+from playwright.sync_api import Locator, expect
+from samples import TOTAL
+
+expect.set_options(timeout=60_000)
+NOTE = "A saved picture"
+CHAIN = """func.func @chain(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %grown = math.exp %x : tensor<4xf32>
+  %squashed = math.tanh %grown : tensor<4xf32>
+  return %squashed : tensor<4xf32>
+}"""
+
+
+class Kind(NamedTuple):
+    cell: str
+    use: Callable[[Locator], object]  # works the controls in the cell's output
+    shows: str  # text that is in sight only after that
+
+
+def pick_a_node(output):
+    output.locator(".node", has_text="tanh").click()
+
+
+KINDS = {
+    "graph": Kind("%%mlir --graph\n" + CHAIN, pick_a_node, "%squashed = math.tanh %grown"),
+}
+
+# As mlirlab 0.1 saved it: a widget and its HTML, but not our own type.
+RELEASED_OUTPUT = {
+    "application/vnd.jupyter.widget-view+json": {"model_id": "0" * 32, "version_major": 2, "version_minor": 0},
+    "text/html": '<div class="mlirlab mathjax_ignore" style="background-color:#fcfcfd">an older picture</div>',
+}
+ZOOMED, RELEASED = len(KINDS) + 1, len(KINDS) + 2  # the cells after those of the kinds
+
+
+def cell_of(kind):
+    return list(KINDS).index(kind) + 1
+
+
+@pytest.fixture(scope="module")
+def saved(lab):
+    """The name of the notebook, after the restart."""
+    released = f"display({RELEASED_OUTPUT!r}, raw=True)"
+    cells = [kind.cell for kind in KINDS.values()]
+    notebook = lab.open(["%load_ext mlirlab", *cells, "%%mlir --graph\n" + TOTAL, released], width=1280)
+    notebook.run_all()
+    notebook.output(ZOOMED).get_by_role("button", name="Zoom in").click()
+    expect(notebook.output(ZOOMED).locator(".ml-output-saved details")).to_be_attached()
+    for name, kind in KINDS.items():
+        output = notebook.output(cell_of(name))
+        expect(output.locator(".ml-live")).to_be_visible()
+        expect(output).not_to_contain_text(kind.shows, use_inner_text=True)
+        kind.use(output)
+        expect(output).to_contain_text(kind.shows, use_inner_text=True)
+        expect(output.get_by_text(NOTE)).to_be_hidden()
+    notebook.save()
+    lab.restart()
+    return notebook.name
+
+
+@pytest.fixture(scope="module", params=["trusted, in JupyterLab", "untrusted, in Notebook"])
+def reopened(request, lab, saved):
+    is_trusted = request.param.startswith("trusted")
+    if is_trusted:
+        notebook = lab.reopen(saved, width=1280)
+    else:
+        node = nbformat.read(lab.folder / saved, 4)
+        node.cells[0].source += "  # changed by someone else, so its signature no longer fits"
+        notebook = lab.open(node, width=1280, app="notebook")
+    assert notebook.page.evaluate("jupyterapp.shell.currentWidget.model.cells.get(1).trusted") == is_trusted
+    yield notebook
+    notebook.close()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_view_is_as_it_was_left(reopened, kind):
+    output = reopened.output(cell_of(kind))
+    expect(output).to_contain_text(KINDS[kind].shows, use_inner_text=True)
+    expect(output.get_by_text(NOTE)).to_be_visible()
+    expect(output).not_to_contain_text("model not found", use_inner_text=True)
+
+
+def test_a_graph_is_still_zoomed(reopened):
+    def frame(image):
+        svg = base64.b64decode(image.get_attribute("src").partition(",")[2]).decode()
+        return [float(number) for number in svg.split('viewBox="')[1].split('"')[0].split()]
+
+    zoomed, whole = reopened.output(ZOOMED).locator("img").all()
+    assert frame(zoomed)[3] < 0.7 * frame(whole)[3]
+
+
+def test_a_view_saved_by_the_first_release_shows_its_html(reopened):
+    output = reopened.output(RELEASED)
+    expect(output.get_by_text("an older picture")).to_be_visible()
+    expect(output).not_to_contain_text("model not found", use_inner_text=True)
