@@ -44,7 +44,8 @@ class Behaviour:
         """With a seed as `few_from`, each kind of sampled input is drawn only once."""
         declared = parameters(definition_of(function))
         results = definition_of(function).function_type.results
-        calls = self._calls(reference if isinstance(reference, ModuleFunction) else function, few_from)
+        original = reference if isinstance(reference, ModuleFunction) else function
+        calls = self.calls(tuple(parameter.type for parameter in parameters(definition_of(original))), few_from)
         for arguments in calls:
             shown = [_labelled(one.name, argument, one.type) for one, argument in zip(declared, arguments)]
             grid = None
@@ -69,8 +70,8 @@ class Behaviour:
                     return
         yield Finding(requirement, True, f"on {plural(len(calls), 'input')}")
 
-    def _calls(self, function: ModuleFunction, few_from: int | None) -> list[list[ArrayLike]]:
-        types = [parameter.type for parameter in parameters(definition_of(function))]
+    def calls(self, types: tuple[Type, ...], few_from: int | None) -> list[list[ArrayLike]]:
+        """The arguments of every call, from the simplest."""
         inputs = self.inputs or sample(
             *map(spelled_for_sample, types),
             extremes=self.extremes,

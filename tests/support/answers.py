@@ -1,10 +1,14 @@
 """Answers to the catalogue's exercises. The model solutions are in solutions/, a file for each."""
 
+import signal
+import warnings
 from inspect import cleandoc
 
 from paths import TESTS
 
+from mlirlab import MLIRError
 from mlirlab.classroom import WritePattern
+from mlirlab.classroom.findings import Finding
 from mlirlab.rewrite import Pattern
 
 SOLUTIONS = TESTS / "solutions"
@@ -85,3 +89,30 @@ def as_answer(exercise, written):
     variables = {"__name__": "__main__"}
     exec(cleandoc("\n" + written), variables)
     return [value for value in variables.values() if isinstance(value, Pattern)][-1]
+
+
+class _Endless(BaseException):
+    """Not an Exception, which the runtime would blame on an op."""
+
+
+def first_failure(exercise, written, seconds_per_step=1.0):
+    """Grades in this process, which is quicker, and stops at the first finding that fails. None if it passes."""
+
+    def stop(*_):
+        raise _Endless
+
+    before = signal.signal(signal.SIGVTALRM, stop)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            for finding in exercise.check(exercise.accept(as_answer(exercise, written))):
+                if finding.passed is False:
+                    return finding
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds_per_step)
+    except _Endless:
+        return Finding("Ends", False)
+    except MLIRError as error:
+        return Finding("Can be graded", False, error=error)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    return None

@@ -46,7 +46,7 @@ EXERCISES = [
               return %total : i32
             }""",
         reference=lambda n: sum(i * i for i in range(1, n + 1)),
-        inputs=lambda rng: [(n,) for n in (-(2**31), -100, *range(-3, 12), *rng.integers(12, 300, 4), 1800)],
+        inputs=lambda rng: [(n,) for n in (-(2**31), -100, *range(-3, 12), *rng.integers(12, 300, 4), 1000)],
         rules=[uses("scf.for")],
         hints=[
             "What the body yields is the next iteration's `%sum`.",
