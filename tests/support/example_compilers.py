@@ -20,10 +20,11 @@ from mlirlab.ir.types import ComplexType
 ORACLES = Path(os.environ.get("ORACLES_BIN", "/opt/oracles/bin"))  # of a venv with IREE's two packages and jax
 WORKER = Path(__file__).with_name("example_worker.py")
 
+# Not math-expand-ops: in LLVM 22 it swaps the bounds of math.clampf.
 BEFORE_LLVM = """
     func.func(test-linalg-transform-patterns{test-decompose-winograd-ops}, test-vector-scan-lowering,
     shape-to-shape-lowering, convert-shape-constraints), convert-shape-to-std, func.func(affine-expand-index-ops),
-    arith-expand{include-f4e2m1 include-f8e8m0}, math-expand-ops{ops=clampf}, convert-math-to-funcs,
+    arith-expand{include-f4e2m1 include-f8e8m0}, convert-math-to-funcs,
 """
 # By default, bufferization would change the type of a function that returns a memref.cast.
 PASSES = BEFORE_LLVM + TO_LLVM.replace("boundaries", "boundaries function-boundary-type-conversion=identity-layout-map")
