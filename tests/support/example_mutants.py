@@ -9,10 +9,9 @@ import warnings
 from functools import cache
 
 from expected_values import dialect_of, difference
-from observed_examples import OPS, program_of, run
+from observed_examples import OPS, main_of, program_of, run
 
 import mlirlab
-from mlirlab.api.module import ir_of
 from mlirlab.ir import COMMUTATIVE, element_of, shape_of
 
 # Ops that mean the same wherever both are allowed, so that no example can tell them apart.
@@ -47,7 +46,7 @@ IGNORE_ELEMENTS = ["scf.forall", "linalg.fill", "linalg.fill_rng_2d", "shape.dim
 @cache
 def subject(op_name):
     """The op in its example, if it computes a result from operands right in `@main`."""
-    main = ir_of(mlirlab.parse(program_of(op_name).text)).symbol("main")
+    main = main_of(mlirlab.parse(program_of(op_name).text))
     ops = main.body.blocks[0].ops if main else ()
     return next((op for op in ops if op.name == op_name and op.operands and op.results), None)
 

@@ -15,6 +15,7 @@ from mlirlab.api.module import ir_of
 from mlirlab.ir import FloatType, IndexType, IntegerType, MemRefType, Op, TensorType, Type, element_of
 from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
+from mlirlab.ir.symbols import symbol_in
 from mlirlab.ir.types import ComplexType
 
 OPS = {cls.name: cls for cls in all_ops().values()}
@@ -54,8 +55,8 @@ def program_of(op_name):
 
 def observed(op_name, example):
     """`@main` also returns the op's own results and every live buffer. Without such results, all that it computes."""
-    main = ir_of(mlirlab.parse(example)).symbol("main")
-    if main is None:  # it stands in a module of its own
+    main = main_of(mlirlab.parse(example))
+    if main is None:
         return Program(op_name, example, (), fingerprint(example))
     last = next(block for block in main.body.blocks if _is_return(block.last))
     ops = [op for block in dict.fromkeys([main.body.blocks[0], last]) for op in block.ops]
@@ -67,8 +68,13 @@ def observed(op_name, example):
     text = _returning(example, last.last, seen)
     for number, allocation in enumerate(op for op in ops if op.name in ALLOCATIONS):
         text = _filling(text, allocation.results[0], first=1 + 50 * number)
-    types = ir_of(mlirlab.parse(text)).symbol("main").function_type.results
+    types = main_of(mlirlab.parse(text)).function_type.results
     return Program(op_name, text, tuple(types), fingerprint(example))
+
+
+def main_of(module):
+    """`@main`, or None where it stands in a module of its own."""
+    return symbol_in(ir_of(module), "main")
 
 
 def fingerprint(example):
@@ -82,7 +88,7 @@ def fingerprint(example):
 def run(text):
     """Our outcome of an observed program."""
     module = mlirlab.parse(text)
-    main = ir_of(module).symbol("main")
+    main = main_of(module)
     arguments = [_argument(type) for type in main.function_type.inputs] if main else []
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         results = module.run("main", *arguments)
