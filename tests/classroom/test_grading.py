@@ -181,8 +181,10 @@ def interruptible():
 def test_an_interrupt_stops_grading_and_leaves_it_usable(interruptible):
     WriteFunction("patient", task="", starter=IDENTITY, reference=abs, seconds=100)
     threading.Timer(0.3, interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as interrupt:
         grade("patient", IDENTITY.replace("return %n : index", "cf.br ^again\n^again:\ncf.br ^again"))
+    (shown,) = interrupt.value._render_traceback_()
+    assert "patient was interrupted" in shown
     assert grade("same", IDENTITY)
 
 

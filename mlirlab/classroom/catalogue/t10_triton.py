@@ -17,6 +17,7 @@ def _vectors(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray,
         for spare in (0, 4):
             yield rng.integers(-4, 6, n + spare), np.full(n + spare, _UNTOUCHED), n
             yield rng.normal(0, 100, n + spare), np.full(n + spare, _UNTOUCHED), n
+    yield np.array([np.nan, -np.inf, np.inf]), np.full(3, _UNTOUCHED), 3
 
 
 def _rows(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:

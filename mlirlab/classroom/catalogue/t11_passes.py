@@ -172,8 +172,9 @@ EXERCISES = [
         "multiply-to-shift",
         title="Strength reduction",
         difficulty="medium",
-        task="Write a pattern that turns an integer multiplication by a constant power of two into `arith.shli`. "
-        "The constant may be on either side, of any integer type, and a tensor or vector of equal elements.",
+        task="Write a pattern that turns an integer multiplication by a constant power of two (2, 4, 8 and so on) "
+        "into `arith.shli`. The constant may be on either side, of any integer type, and a tensor or vector of equal "
+        "elements.",
         starter="""
             from mlirlab.extend import arith, number_of, pattern
 

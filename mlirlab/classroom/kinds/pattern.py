@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from inspect import isfunction
 
 import numpy as np
@@ -99,7 +100,7 @@ class WritePattern(Behaviour, Exercise[list[Pattern]]):
         self, trial: Trial, source: str, patterns: list[Pattern], number: int
     ) -> Generator[Finding, None, Finding | None]:
         """Yields the checks that are under way, and returns the failure if there is one."""
-        before = parse(source)
+        before, text_before = _read(source)
         root = ir_of(before).clone()
         try:
             apply_patterns(root, patterns)
@@ -107,10 +108,11 @@ class WritePattern(Behaviour, Exercise[list[Pattern]]):
         except (Exception, SystemExit) as error:
             return explained(trial.about, error)
         after = Module(root)
-        failure = Finding(trial.about, False, listings=(Listing("after your pattern", unwrapped(after)),))
+        text_after = unwrapped(after)
+        failure = Finding(trial.about, False, listings=(Listing("after your pattern", text_after),))
         if warning := new_warning(before, after):
             return replace(failure, detail="what it builds draws a warning", error=warning)
-        has_changed = str(after) != str(before)
+        has_changed = text_after != text_before
         if has_changed:
             name = entry_of(before).__name__
             # Many functions each get a few inputs, and not the same ones.
@@ -124,6 +126,13 @@ class WritePattern(Behaviour, Exercise[list[Pattern]]):
         if not broken:
             return None
         return replace(failure, detail="; ".join(map(_wanted, broken)) if has_changed else "it changed nothing")
+
+
+@lru_cache(maxsize=1024)
+def _read(source: str) -> tuple[Module, str]:
+    """A trial's function and how it prints. A student tries the same ones again and again."""
+    module = parse(source)
+    return module, unwrapped(module)
 
 
 def _as_pattern(given: object) -> Pattern:
