@@ -32,7 +32,7 @@ class _Layout(NamedTuple):
 
 def sample(
     *types: str, sizes: Sequence[int] = SIZES, extremes: bool = False, wide: bool = False, calls: int = FEWEST_CALLS
-) -> Inputs:
+) -> Callable[[np.random.Generator], Iterator[list[np.ndarray]]]:
     """An argument for each of `types`, such as "MxKxf32", "4xi32" or "f32". Equal capital letters get equal sizes.
 
     With `extremes`, each shape also comes with NaN, each infinity and -0.0, or the least and greatest integers.
@@ -48,7 +48,7 @@ def sample(
         draws += [partial(_all_edge, which=k) for k in range(_EDGES)]
         draws += [_any_magnitude] * _MAGNITUDE_DRAWS
 
-    def inputs(rng: np.random.Generator) -> Iterator[list[ArrayLike]]:
+    def inputs(rng: np.random.Generator) -> Iterator[list[np.ndarray]]:
         choices = _choose_sizes(len(letters), sizes, rng)
         repeats = ceil_div(calls, len(ordinary) * len(choices))
         for _, chosen, draw in product(range(repeats), choices, draws):
@@ -126,7 +126,7 @@ def _edges(dtype: np.dtype) -> list[float]:
         least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
         return [0, 1, max(-1, least), least, least + 1, greatest - 1, greatest]
     limits = ml_dtypes.finfo(dtype)
-    return [0, 1, -1, limits.smallest_subnormal, -limits.smallest_normal, limits.min, limits.max]
+    return [0, 1, -1, *map(float, (limits.smallest_subnormal, -limits.smallest_normal, limits.min, limits.max))]
 
 
 def _all_edge(rng: np.random.Generator, shape: Sequence[int], dtype: np.dtype, which: int) -> np.ndarray:

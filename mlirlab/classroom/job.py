@@ -77,7 +77,7 @@ class _Copier:
     """Copies what is the user's, and refers by name to what is ours: a copy of an op class would match no op."""
 
     def __init__(self) -> None:
-        self.users = users_declarations()
+        self._users = users_declarations()
         self.globals_by_id = {
             id(value): (module_name, name)
             for module_name, module in list(sys.modules.items())
@@ -85,6 +85,9 @@ class _Copier:
             for name, value in vars(module).items()
             if not isinstance(value, type | FunctionType | ModuleType)  # pickle names these itself
         }
+
+    def is_built_in(self, cls: type[Op]) -> bool:
+        return cls.name not in self._users and find_op(cls.name) is cls
 
     def pickled(self, value: object) -> bytes:
         file = BytesIO()
@@ -98,8 +101,7 @@ class _Pickler(cloudpickle.Pickler):
         self._copier = copier
 
     def reducer_override(self, value: object) -> object:
-        is_op_class = isinstance(value, type) and issubclass(value, Op)
-        if is_op_class and value.name not in self._copier.users and find_op(value.name) is value:
+        if isinstance(value, type) and issubclass(value, Op) and self._copier.is_built_in(value):
             return find_op, (value.name,)
         if id(value) in self._copier.globals_by_id:  # such as a marker that is compared with `is`
             return _global, self._copier.globals_by_id[id(value)]

@@ -1,28 +1,37 @@
 """A plugin for `otter assign`, which by itself removes only solutions that are marked with Python's `#`."""
 
+import json
 import re
 from pathlib import Path
-
-import nbformat
-from otter.assign.assignment import Assignment
-from otter.plugins import AbstractOtterPlugin
+from typing import Protocol
 
 from mlirlab.diagnostics import MLIRError
 
 _MARKER = re.compile(r"(?P<indent>\s*)//+\s*(?P<kind>BEGIN|END) SOLUTION")
 
 
-class StripSolutions(AbstractOtterPlugin):
+class _Assignment(Protocol):
+    """What we need of otter's class of this name, so that mlirlab need not import otter."""
+
+    notebook_basename: str
+
+    def get_stu_path(self, path: str) -> Path: ...
+
+
+class StripSolutions:
     """Removes what stands between `// BEGIN SOLUTION` and `// END SOLUTION` from the students' notebook."""
 
-    def during_assign(self, assignment: Assignment) -> None:
-        path = Path(assignment.get_stu_path(assignment.notebook_basename))
-        notebook = nbformat.read(path, nbformat.NO_CONVERT)
+    def __init__(self, submission_path: str, submission_metadata: object, plugin_config: object) -> None:
+        """Otter gives these to every plugin."""
+
+    def during_assign(self, assignment: _Assignment) -> None:
+        path = assignment.get_stu_path(assignment.notebook_basename)
+        notebook = json.loads(path.read_text(encoding="utf-8"))
         path.unlink()  # should a marker be wrong, nothing is left to hand out by mistake
-        for cell in notebook.cells:
-            if cell.cell_type == "code":
-                cell.source = without_solutions(cell.source)
-        nbformat.write(notebook, path)
+        for cell in notebook["cells"]:
+            if cell["cell_type"] == "code":
+                cell["source"] = without_solutions("".join(cell["source"])).splitlines(keepends=True)
+        path.write_text(json.dumps(notebook, indent=1), encoding="utf-8")
 
 
 def without_solutions(source: str) -> str:

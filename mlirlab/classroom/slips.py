@@ -10,6 +10,7 @@ import numpy as np
 from mlirlab.classroom.findings import Finding, PythonLine
 from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.ir import Block, Op, ShapedType, Value
+from mlirlab.rewrite import Builder
 
 _PACKAGE = str(Path(__file__).parent.parent)
 _NUMBER_OF = "`number_of(value)` gives `None` unless the value is a constant, so test for that first"
@@ -27,7 +28,8 @@ def explained(requirement: str, error: BaseException) -> Finding:
     own = [(frame, line) for frame, line in frames if not _is_library(frame)]
     place = PythonLine(own[-1][0].f_code.co_filename, own[-1][1]) if own else None
     if isinstance(error, MLIRError):
-        return Finding(requirement, False, "the rewrite fails", error, python_line=place)
+        hint = "" if error.hint else _HOW_TO_BUILD
+        return Finding(requirement, False, "the rewrite fails", error, python_line=place, hint=hint)
     innermost, _ = frames[-1]
     if innermost.f_code.co_filename.startswith(_PACKAGE) and not isinstance(error, MemoryError):
         # The exception speaks of our variables, which would mean nothing to the student.
@@ -61,6 +63,8 @@ def _attribute_hint(owner: object, name: str) -> str:
             return _NUMBER_OF
         case np.generic():
             return _NUMPY_NUMBER
+        case Builder():
+            return _HOW_TO_BUILD
         case Block():
             return "the `owner` of an argument is a block, not an op, so test it with `isinstance` first"
         case Value():

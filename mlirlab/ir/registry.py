@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.operation import Op
@@ -139,10 +139,10 @@ def users_declarations() -> dict[str, type[Op] | TypeReader]:
 def adopt(name: str, declared: type[Op] | TypeReader) -> None:
     """Register one of the `users_declarations` of another process."""
     _modules.setdefault(name.removeprefix("!").partition(".")[0], [])
-    if isinstance(declared, type) and issubclass(declared, Op):
-        _ops[name] = declared
+    if name.startswith("!"):
+        _types[name.removeprefix("!")] = cast(TypeReader, declared)
     else:
-        _types[name.removeprefix("!")] = declared
+        _ops[name] = cast(type[Op], declared)
 
 
 def _is_users(name: str, module: str) -> bool:

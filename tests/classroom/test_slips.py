@@ -21,22 +21,23 @@ def feedback(line, annotation=": arith.SubI"):
     "line, hint",
     [
         ("return 0", "arith.constant"),
-        ("return True", "return"),
+        ("return True", "a value"),
         ("return False", "None"),
-        ("return [0]", "return"),
-        ("return 'arith.constant 0 : i32'", "return"),
-        ("return arith.Constant", "return"),
-        ("return arith.constant(build, 0, 'i32')", "string"),
-        ("return build(arith.ExtSI, op.lhs, type='i64')", "string"),
+        ("return [0]", "a value"),
+        ("return 'arith.constant 0 : i32'", "a value"),
+        ("return arith.Constant", "a value"),
+        ("return arith.constant(build, 0, 'i32')", "the type of a value"),
+        ("return build(arith.ExtSI, op.lhs, type='i64')", "the type of a value"),
         ("return arith.constant(0, op.result.type)", "arith.constant(build, "),
         ("return arith.constant(build, 0, op.result)", ".type"),
-        ("return arith.constant(build, 0)", "i32"),
-        ("return build(arith.MulI, op.lhs, 0)", "arith.constant"),
+        ("return arith.constant(build, 0)", "arith.constant(build, 3, value.type)"),
+        ("return build(arith.Constant, 0)", "arith.constant(build, "),
+        ("return build(arith.MulI, op.lhs, 0)", "build a constant first"),
     ],
 )
 def test_a_misuse_of_mlirlab(line, hint):
     said = feedback(line)
-    assert hint in said.split("}", 1)[1] + said.splitlines()[1] and not INTERNALS.search(said), said
+    assert hint in said and not INTERNALS.search(said), said
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def test_a_misuse_of_mlirlab(line, hint):
     [
         ("return number_of(op.rhs) > 0", "unless the value is a constant"),
         ("return op.lhs - op.rhs", "a value is not a number"),
+        ("return build.constant(0)", "arith.constant(build, "),
         ("return op.left", "`lhs`, `rhs`"),
         ("return op.lhs.value", "`number_of(value)` reads a constant"),
         ("return op.lhs.owner.lhs", "is a block"),

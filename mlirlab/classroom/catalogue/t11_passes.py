@@ -75,8 +75,8 @@ def _over_powers(rng: np.random.Generator) -> Iterator[str]:
 
 
 def _over_others(rng: np.random.Generator) -> Iterator[str]:
-    for divisor in small_non_powers():
-        yield with_constant("arith.divf", float(divisor), "f32")
+    for whole in small_non_powers():
+        yield with_constant("arith.divf", float(whole), "f32")
     for type, dtype in FLOAT_TYPES.items():
         limits = ml_dtypes.finfo(dtype)
         near_powers = [1 + float(limits.eps), 2 - float(limits.eps), 0.75, 0.1, 1.25, -96.0, 3 * 2.0**12]

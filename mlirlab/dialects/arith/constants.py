@@ -21,6 +21,7 @@ from mlirlab.ir import (
 from mlirlab.ir.attributes import attribute_data, attribute_type, constant_attribute
 from mlirlab.ir.bits import from_integers
 from mlirlab.rewrite import Builder
+from mlirlab.rewrite.builder import require_type
 
 
 @arith.op("constant", PURE | CONSTANT)
@@ -44,6 +45,7 @@ class Constant(Op):
 
 def constant(build: Builder, value: Any, type: Type = index) -> Value:
     """Build a constant from a number or an array, and name it as MLIR would."""
+    require_type(type, build.location)
     if isinstance(type, ComplexType):
         parts = (constant_attribute(part, type.part) for part in (value.real, value.imag))
         return build("complex.constant", value=tuple(parts), type=type)
