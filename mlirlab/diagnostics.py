@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,7 +19,14 @@ class Source:
         self.text = text
         self.filename = filename
         self.first_line = first_line
-        self.location_aliases: dict[str, str] = {}
+        self.location_aliases: MutableMapping[str, str] = {}
+
+    def with_location_aliases(self, aliases: MutableMapping[str, str]) -> Source:
+        """The same text, for a part of it that has aliases of its own."""
+        part = Source(self.text, self.filename, self.first_line)
+        part.location_aliases = aliases
+        part.line_starts = self.line_starts
+        return part
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -38,6 +45,7 @@ class Location(NamedTuple):
 
     source: Source
     offset: int
+    origin: str | None = None  # what stands in the loc(...) of the op here, such as a line of the user's model
 
     @property
     def line(self) -> int:

@@ -6,11 +6,13 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import DECLARATION, Block, OpaqueOp, Region, verify
 from mlirlab.syntax import read_ops
+from mlirlab.syntax.parts import join_parts
 
 
 def read_module(text: str, filename: str | None = None, *, first_line: int = 1) -> ModuleOp:
     """Raises MLIRError if the text is wrong, and warns if it is suspect."""
     block = read_ops(text, filename, first_line=first_line)
+    renamings = join_parts(block)
     for op in block:
         if not (op.has(DECLARATION) or isinstance(op, OpaqueOp)):
             raise op.error("this must stand inside a function", hint="wrap it in func.func @main() { ... return }")
@@ -21,6 +23,8 @@ def read_module(text: str, filename: str | None = None, *, first_line: int = 1) 
         if "IR Dump" in text and error.message.endswith("defined twice"):
             error.hint = "this looks like a pass log: open it with %%mlir_log or mlirlab.parse_log"
         raise
+    for warning in renamings:
+        warnings.warn(warning, stacklevel=3)
     for op in root.walk():
         for warning in op.suspicions():
             warnings.warn(warning, stacklevel=3)

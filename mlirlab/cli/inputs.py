@@ -9,22 +9,37 @@ from pathlib import Path
 
 import numpy as np
 
-from mlirlab.api.module import Module, load, parse
-from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.files import read_stream
+from mlirlab import reading
+from mlirlab.api.module import Module, parse
+from mlirlab.diagnostics import MLIRError, Source, plural
+from mlirlab.files import read_stream, read_text
 from mlirlab.ir import Function
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, TensorType
 from mlirlab.runtime.arguments import as_array
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.random_inputs import random_arguments, random_value
 from mlirlab.syntax.attributes import AttributeReader
+from mlirlab.syntax.parts import split_parts
 
 _FORMS = "an input is x.npy, a number, 2x3xf32=1,2,3,4,5,6, 2x3xf32=1 for all ones, or 2x3xf32 for random values"
 
 
-def read_module(path: str) -> Module:
+def read_source(path: str) -> Source:
     """The path "-" is standard input."""
-    return parse(read_stream(sys.stdin.buffer, "standard input"), "<stdin>") if path == "-" else load(path)
+    if path == "-":
+        return Source(read_stream(sys.stdin.buffer, "standard input"), "<stdin>")
+    return Source(read_text(path), path)
+
+
+def read_module(path: str) -> Module:
+    source = read_source(path)
+    return parse(source.text, source.filename)
+
+
+def read_parts(path: str) -> list[Module]:
+    """A Module for each `// -----` part."""
+    parts = split_parts(read_source(path))
+    return [Module(reading.read_module(part.text, part.filename, first_line=part.first_line)) for part in parts]
 
 
 def write_text(path: str, text: str) -> None:

@@ -3,11 +3,12 @@
 from pkgutil import iter_modules
 
 from mlirlab.ir.registry import provide
+from mlirlab.syntax.old_forms import provide_old_forms
 
 # Where else a dialect's ops go by: older prefixes, and names with no prefix at all.
 _OTHER_PREFIXES = {
     "builtin": ("module", "unrealized_conversion_cast"),
-    "func": ("return", "call", "call_indirect", "constant", "builtin"),
+    "func": ("return", "call", "call_indirect", "builtin"),
     "stablehlo": ("mhlo",),
     "chlo": ("mhlo",),
     "tensor": ("linalg",),
@@ -20,8 +21,9 @@ _OTHER_PREFIXES = {
     "bufferization": ("memref",),
 }
 
-_names = [module.name for module in iter_modules(__path__) if module.name != "families"]
+_names = [module.name for module in iter_modules(__path__) if module.name not in ("families", "std")]
 for _name in _names:
     provide(f"{__name__}.{_name}", _name)
 for _name in _names:
     provide(f"{__name__}.{_name}", *_OTHER_PREFIXES.get(_name, ()))
+provide_old_forms(f"{__name__}.std")

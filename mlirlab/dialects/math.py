@@ -9,12 +9,14 @@ from mlirlab.dialects.families.elementwise import (
     FASTMATH,
     FLOATS,
     INTEGERS,
+    ROUNDING,
     Binary,
     Elementwise,
     FastMath,
     FloatBinary,
     FloatUnary,
     Like,
+    RoundsToNearest,
     Unary,
 )
 from mlirlab.dialects.families.formulas import (
@@ -120,10 +122,10 @@ class FloatTernary(Elementwise):
 
 
 @math.op("fma")
-class Fma(FloatTernary):
+class Fma(FloatTernary, RoundsToNearest):
     """`a * b + c`, without rounding the product first."""
 
-    syntax = f"$a, $b, $c {FASTMATH} attr-dict : type($a, $b, $c)"
+    syntax = f"$a, $b, $c {ROUNDING} {FASTMATH} attr-dict : type($a, $b, $c)"
     example = f"{_HALF}\n%y = math.fma %x, %x, %x : f32"
     function = staticmethod(fused_multiply_add)
     formula = "{} * {} + {}"

@@ -38,7 +38,6 @@ class Op:
     schema = LazySchema()
 
     spelling: str | None = None  # the name that the text used, if not `name`
-    origin: str | None = None  # the text of its loc(...)
     block: Block | None = None
     previous: Op | None = None
     next: Op | None = None

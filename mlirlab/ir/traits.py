@@ -19,6 +19,7 @@ EVEN_OPERANDS = 1 << 12  # its variadic operand groups have one length
 NEVER_RETURNS = 1 << 13  # a terminator that may end any block, as it only fails
 ENDS_ANY_FUNCTION = 1 << 14  # a terminator that may end the body of another dialect's function
 NO_SEGMENT_SIZES = 1 << 15  # its generic form does not say how long its operand groups are
+GRAPH_REGIONS = 1 << 23  # in a region of one block, a value may be used before it is defined
 
 # Algebra.
 CONSTANT = 1 << 16

@@ -186,6 +186,24 @@ class VectorType(ShapedType):
         return f"vector<{self._body()}>"
 
 
+@dataclass(frozen=True, repr=False)
+class ScalableVectorType(Type):
+    """`vector<2x[4]xf32>`, whose bracketed sizes the hardware multiplies. It has no shape, so it is no VectorType."""
+
+    noun = "a scalable vector"
+    least_sizes: Shape
+    is_scalable: tuple[bool, ...]
+    element: Type
+
+    def __str__(self) -> str:
+        sizes = (f"[{size}]" if scales else str(size) for size, scales in zip(self.least_sizes, self.is_scalable))
+        return f"vector<{'x'.join(sizes)}x{self.element}>"
+
+    @property
+    def dtype(self) -> np.dtype:
+        raise MLIRError(f"{self} is a scalable vector, whose length only the hardware knows")
+
+
 @dataclass(frozen=True)
 class StridedLayout:
     """Element `[i, j]` lives at `offset + i * strides[0] + j * strides[1]`."""

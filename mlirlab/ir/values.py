@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Generic
 from typing_extensions import TypeVar
 
 from mlirlab.diagnostics import Location, MLIRError, Note
+from mlirlab.ir.traits import GRAPH_REGIONS
 from mlirlab.ir.types import Type
 
 if TYPE_CHECKING:
@@ -238,7 +239,7 @@ class Region:
                 if op.successors:
                     new_op.successors = [new_blocks.get(successor, successor) for successor in op.successors]
                 new.insert(new_op)
-        if len(self.blocks) > 1:  # a block may use a value of one that is written later
+        if len(self.blocks) > 1 or (self.parent and self.parent.has(GRAPH_REGIONS)):  # a use may precede its definition
             for op in copy.walk():
                 for position, operand in enumerate(op.operands):
                     if operand in copies:

@@ -11,6 +11,7 @@ from mlirlab.ir.operation import Op
 from mlirlab.ir.symbols import symbol_name
 from mlirlab.ir.traits import (
     ENDS_ANY_FUNCTION,
+    GRAPH_REGIONS,
     ISOLATED,
     MANY_BLOCKS,
     NEVER_RETURNS,
@@ -52,7 +53,9 @@ def _verify_op(op: Op, scope: object) -> None:
             passed, expected = successor_operands(op, position), (arg.type for arg in successor.args)
             op.require_types(passed, expected, f"the values passed to ^{successor.name or 'the next block'}")
     except Exception as error:
-        raise as_mlir_error(error, op.name, op.location) from error.__cause__
+        # An op may need a certain kind of op around it, which one that we did not understand may be.
+        if not any(isinstance(outer, OpaqueOp) and outer.reason for outer in op.ancestors()):
+            raise as_mlir_error(error, op.name, op.location) from error.__cause__
 
 
 def _touches_unknown_type(op: Op) -> bool:
@@ -78,6 +81,8 @@ def _verify_region(region: Region, scope: object) -> None:
     for block in region.blocks:
         _verify_terminator(block, region.parent_op)
     if len(region.blocks) == 1:
+        if region.parent_op.has(GRAPH_REGIONS):
+            _mark(_definitions(region.entry), scope)
         _mark(_verify_block(region.entry, scope), None)
     elif region.blocks:
         region.parent_op.require(region.parent_op.has(MANY_BLOCKS), "its region must be a single block")

@@ -91,7 +91,7 @@ class Assembler:
 
         def parse() -> ModuleOp:
             text, first_line = dump.text + _blobs(dump, resources), dump.line_at(dump.contents.start)
-            return as_module(read_ops(text, dump.source.filename, first_line=first_line, catch_typos=False))
+            return as_module(read_ops(text, dump.source.filename, first_line=first_line, from_compiler=True))
 
         return self._remembered((dump, resources), len(dump.raw), parse)
 

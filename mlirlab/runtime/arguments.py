@@ -4,7 +4,7 @@ A dialect with types of its own registers them with `to_runtime` and `to_python`
 """
 
 from functools import singledispatch
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from mlirlab.ir.types import (
     ComplexType,
     FloatType,
     MemRefType,
+    ScalableVectorType,
     ScalarType,
     ShapedType,
     TensorType,
@@ -112,6 +113,11 @@ def _copy_back(stand_in: np.ndarray, original: np.ndarray, run: Run) -> None:
 @singledispatch
 def to_runtime(type: Type, value: Any, run: Run) -> Any:
     raise Mismatch("Python has no value of that type")
+
+
+@to_runtime.register
+def _scalable(type: ScalableVectorType, value: object, run: Run) -> NoReturn:
+    raise Mismatch("a scalable vector, whose length only the hardware knows, can be read but not run")
 
 
 @to_runtime.register

@@ -1,34 +1,42 @@
 """Irregular syntax that several dialects share."""
 
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, NamedTuple
+
+from mlirlab.ir import Function, Op, Region, Value
 from mlirlab.ir.attributes import Dictionary, attribute_type
-from mlirlab.ir.types import FunctionType, Type, result_list
-from mlirlab.ir.values import Value
+from mlirlab.ir.types import UNKNOWN, FunctionType, Type, result_list
 from mlirlab.syntax.formats import Directive
 from mlirlab.syntax.state import OpState
+
+if TYPE_CHECKING:
+    from mlirlab.syntax.parser import Parser
+    from mlirlab.syntax.printer import Printer
 
 
 class Typed(Directive):
     """`%a, %b : f32, i32` for a variadic operand field, or nothing if it is empty."""
 
-    def starts(self, parser: Any) -> bool:
+    def starts(self, parser: Parser) -> bool:
         return parser.token[:1] == "%" and not parser.at_op_boundary()
 
-    def parse(self, parser: Any, state: OpState) -> None:
+    def parse(self, parser: Parser, state: OpState) -> None:
         state.fields[self.names[0]] = parser.typed_operands() if self.starts(parser) else ()
 
-    def print(self, printer: Any, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         printer.write(printer.typed_values(getattr(op, self.names[0])))
 
 
 class Arrow(Directive):
     """`Arrow($results)`: `-> f32` or `-> (f32, i32)`, or nothing if there are no results."""
 
-    def parse(self, parser: Any, state: OpState) -> None:
+    def parse(self, parser: Parser, state: OpState) -> None:
         state.types = parser.result_types() if parser.accept("->") else []
 
-    def print(self, printer: Any, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         if op.results:
             printer.write(f"-> {result_list([result.type for result in op.results])}")
 
@@ -36,36 +44,46 @@ class Arrow(Directive):
 class Subscripts(Directive):
     """`Subscripts($map, $indices)`: `[%i + 1, symbol(%n)]`."""
 
-    def parse(self, parser: Any, state: OpState) -> None:
+    def parse(self, parser: Parser, state: OpState) -> None:
         state.fields.update(zip(self.names, parser.subscripts()))
 
-    def print(self, printer: Any, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         printer.write(f"[{printer.subscripts(*(getattr(op, name) for name in self.names))}]")
 
 
 class TypedConstant(Directive):
     """An attribute whose type is also that of the result."""
 
-    def parse(self, parser: Any, state: OpState) -> None:
+    def parse(self, parser: Parser, state: OpState) -> None:
         value = state.fields[self.names[0]] = parser.attribute()
         type = attribute_type(value)
         if type is None:
             raise parser.expected("a constant with a type, such as 1.0 : f32")
         state.types = [type]
 
-    def print(self, printer: Any, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         printer.write(printer.attribute_text(getattr(op, self.names[0])))
 
 
 class Visibility(Directive):
     """`public`, `private` or `nested`, if the field is set."""
 
-    def parse(self, parser: Any, state: OpState) -> None:
+    def parse(self, parser: Parser, state: OpState) -> None:
         if parser.token in ("public", "private", "nested"):
             state.fields[self.names[0]] = parser.advance()
 
-    def print(self, printer: Any, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         printer.write(getattr(op, self.names[0]) or "")
+
+
+class _Parameter(NamedTuple):
+    value: Value
+    attributes: Dictionary
+
+
+class _Result(NamedTuple):
+    type: Type
+    attributes: Dictionary
 
 
 class Signature(Directive):
@@ -74,51 +92,43 @@ class Signature(Directive):
     A dialect whose results may be more than a type overrides `parse_result` and `texts`.
     """
 
-    def parse(self, parser: Any, state: OpState) -> None:
-        def parameter() -> tuple[Value, Dictionary]:
-            is_named = parser.token[:1] == "%"
-            value = parser.argument() if is_named else Value(None)
-            if is_named:
-                parser.expect(":")
-            value.type, attributes = parser.type(), parser.dictionary()
-            parser.origin()
-            return value, attributes
-
-        parameters = parser.bracketed("(", parameter, ")")
-        arguments = [value for value, _ in parameters]
-        results = []
-        if parser.accept("->"):
-            if parser.token == "(":
-                results = parser.bracketed(
-                    "(", lambda: (self.parse_result(parser, state, arguments), parser.dictionary()), ")"
-                )
-            else:
-                results = [(self.parse_result(parser, state, arguments), Dictionary())]
+    def parse(self, parser: Parser, state: OpState) -> None:
+        parameters = parser.bracketed("(", lambda: _parse_parameter(parser), ")")
+        arguments = [parameter.value for parameter in parameters]
+        results = self._parse_results(parser, state, arguments) if parser.accept("->") else []
         if parser.accept("attributes"):
             state.attributes.update(parser.dictionary())
-        state.fields["function_type"] = FunctionType(tuple(a.type for a in arguments), tuple(t for t, _ in results))
-        for name, pairs in (("arg_attrs", parameters), ("res_attrs", results)):
-            if any(attributes for _, attributes in pairs):
-                state.fields[name] = tuple(attributes for _, attributes in pairs)
+        inputs = tuple(argument.type for argument in arguments)
+        state.fields["function_type"] = FunctionType(inputs, tuple(result.type for result in results))
+        if any(parameter.attributes for parameter in parameters):
+            state.fields["arg_attrs"] = tuple(parameter.attributes for parameter in parameters)
+        if any(result.attributes for result in results):
+            state.fields["res_attrs"] = tuple(result.attributes for result in results)
         if parser.token == "{":
-            if not all(argument.name for argument in arguments):
-                raise parser.error("a function with a body must name its arguments, as in %x: f32")
-            state.fields["body"] = parser.region(arguments)
+            state.fields["body"] = _parse_body(parser, arguments)
         elif not parser.at_op_boundary() or parser.token[:1] == "%":
             raise parser.expected("'{'" if results else "'->' or '{'")
 
-    def parse_result(self, parser: Any, state: OpState, arguments: list[Value]) -> Type:
+    def _parse_results(self, parser: Parser, state: OpState, arguments: list[Value]) -> list[_Result]:
+        def result() -> _Result:
+            return _Result(self.parse_result(parser, state, arguments), parser.dictionary())
+
+        if parser.token == "(":
+            return parser.bracketed("(", result, ")")
+        return [_Result(self.parse_result(parser, state, arguments), Dictionary())]
+
+    def parse_result(self, parser: Parser, state: OpState, arguments: list[Value]) -> Type:
         return parser.type()
 
-    def texts(self, printer: Any, op: Any) -> tuple[list[str], list[str]]:
+    def texts(self, printer: Printer, op: Function) -> tuple[list[str], list[str]]:
         """How the parameters and the results are written."""
         signature = op.function_type
         inputs = map(printer.argument, op.body.args) if op.body.blocks else map(str, signature.inputs)
         return list(inputs), list(map(str, signature.results))
 
-    def print(self, printer: Any, op: Any) -> None:
-        def decorated(texts: list[str], dictionaries: Any) -> str:
-            pairs = zip(texts, dictionaries or [None] * len(texts))
+    def print(self, printer: Printer, op: Function) -> None:
+        def decorated(texts: list[str], dictionaries: Sequence[Dictionary] | None) -> str:
+            pairs = zip_longest(texts, dictionaries or ())
             return ", ".join(f"{text} {printer.attribute_text(extra)}" if extra else text for text, extra in pairs)
 
         inputs, results = self.texts(printer, op)
@@ -127,7 +137,27 @@ class Signature(Directive):
             printer.words(f"-> {results[0]}")
         elif results:
             printer.words(f"-> ({decorated(results, op.res_attrs)})")
-        attributes = printer.dictionary(op, {"sym_name", "sym_visibility", *self.names})
-        printer.words(attributes and f"attributes {attributes}")
+        if attributes := printer.dictionary(op, {"sym_name", "sym_visibility", *self.names}):
+            printer.words(f"attributes {attributes}")
         if op.body.blocks:
             printer.region(op.body)
+
+
+def _parse_parameter(parser: Parser) -> _Parameter:
+    value: Value = Value(UNKNOWN)
+    if parser.token[:1] == "%":
+        value = parser.argument()
+        parser.expect(":")
+    value.type = parser.type()
+    attributes = parser.dictionary()
+    parser.origin()
+    return _Parameter(value, attributes)
+
+
+def _parse_body(parser: Parser, arguments: list[Value]) -> Region:
+    """The arguments are named in the signature, or else by the label of the first block."""
+    if all(argument.name for argument in arguments):
+        return parser.region(arguments)
+    if any(argument.name for argument in arguments) or parser.peek()[:1] != "^":
+        raise parser.error("a function with a body must name its arguments, as in %x: f32")
+    return parser.region()

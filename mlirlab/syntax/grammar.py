@@ -3,7 +3,7 @@
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from lark import Lark, Tree
+from lark import Lark, ParseTree
 
 _LONGEST_REMEMBERED = 200
 
@@ -22,13 +22,15 @@ def format_grammar() -> Lark:
     return _load("format.lark", "start")
 
 
-def tree_of(text: str, rule: str) -> Tree:
+def tree_of(text: str, rule: str) -> ParseTree:
     """The same few types stand in cell after cell and dump after dump. A tree does not depend on a file's aliases."""
-    return _remembered_tree(text, rule) if len(text) <= _LONGEST_REMEMBERED else mlir_grammar().parse(text, start=rule)
+    if len(text) <= _LONGEST_REMEMBERED:
+        return _remembered_tree(text, rule)
+    return mlir_grammar().parse(text, start=rule)
 
 
 @lru_cache(maxsize=1024)
-def _remembered_tree(text: str, rule: str) -> Tree:
+def _remembered_tree(text: str, rule: str) -> ParseTree:
     return mlir_grammar().parse(text, start=rule)
 
 

@@ -1,20 +1,33 @@
 """From the text of numbers, strings and `dense<...>` payloads to their values."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from mlirlab.caps import require_array
-from mlirlab.diagnostics import MLIRError
+from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.ir.attributes import DenseElements
 from mlirlab.ir.bits import check_byte_count, from_integers
-from mlirlab.ir.types import ComplexType, FloatType, ScalarType, ShapedType, Type, i1
+from mlirlab.ir.types import (
+    ComplexType,
+    FloatType,
+    IntegerType,
+    ScalarType,
+    ShapedType,
+    TensorType,
+    Type,
+    i1,
+    i64,
+    row_major_strides,
+)
 
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
 _HEX_STRING = re.compile(r'"0x([0-9a-fA-F]*)"')
+_NON_FINITE = re.compile(r"(?P<sign>[-+]?)(?:\w+\.)?(?P<name>inf|infinity|nan)", re.IGNORECASE)
 _PUNCTUATION_TO_SPACE = str.maketrans("[](),", "     ")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[],"))
 
@@ -58,25 +71,50 @@ def _floats(words: Sequence[str], type: FloatType) -> np.ndarray:
         with np.errstate(over="ignore"):
             array = np.array(decimals, np.float64).astype(type.dtype)
     except ValueError as error:
-        raise MLIRError(f"expected a float: {str(error)[-40:].rpartition(': ')[2]}") from None
+        word = str(error)[-40:].rpartition(": ")[2]
+        raise MLIRError(f"expected a float: {word}", hint=hint_for_non_finite(word.strip("'"), type)) from None
     for position, word in bit_patterns.items():
         if not word.startswith("0x"):
-            hint = (
-                f"write {word}.0" if word.lstrip("-").isdigit() else "write 1.0e-5, or a bit pattern such as 0x7F800000"
-            )
+            if word.lstrip("-").isdigit():
+                hint = f"write {word}.0"
+            else:
+                hint = hint_for_non_finite(word, type) or "write 1.0e-5, or a bit pattern such as 0x7F800000"
             raise MLIRError(f"expected a float with a decimal point for {type}, found {word[:40]}", hint=hint)
-        if integer(word) >> 8 * array.itemsize:
+        if integer(word).bit_length() > 8 * array.itemsize:
             raise MLIRError(f"the bit pattern {word[:40]} is too wide for {type}")
         array.view(f"u{array.itemsize}")[position] = integer(word)
     return array
+
+
+def hint_for_non_finite(word: str, type: FloatType) -> str | None:
+    """MLIR has no word for infinity or NaN."""
+    found = _NON_FINITE.fullmatch(word)
+    if found is None or not can_hold(type):
+        return None
+    wanted = float(found["sign"] + found["name"])
+    name = "NaN" if math.isnan(wanted) else f"{found['sign'].strip('+')}infinity"
+    stored = np.array(wanted).astype(type.dtype)
+    if not np.array_equal(stored.astype(float), wanted, equal_nan=True):
+        return f"{type} has no {name}"
+    bits = int(stored.view(f"u{stored.itemsize}"))
+    return f"write {name} by its bits, which for {type} are 0x{bits:0{2 * stored.itemsize}X}"
+
+
+def can_hold(type: Type) -> bool:
+    """Whether NumPy has a dtype for it. It has none for f80, complex<i32> or strings."""
+    try:
+        return type.dtype is not None
+    except MLIRError:
+        return False
 
 
 def _integers(words: Sequence[str], type: ScalarType) -> np.ndarray:
     if type.width == 1:
         words = [{"true": "1", "false": "0"}.get(word, word) for word in words]
     values = list(map(integer, words))
-    sign, half = getattr(type, "sign", ""), 1 << type.width >> 1
-    lowest, highest = 0 if sign == "u" else -half, (half if sign == "s" else 2 * half) - 1
+    sign = type.sign if isinstance(type, IntegerType) else ""
+    lowest = 0 if sign == "u" else -(2 ** (type.width - 1))
+    highest = 2 ** (type.width - 1) - 1 if sign == "s" else 2**type.width - 1
     for value in (min(values, default=0), max(values, default=0)):
         if not lowest <= value <= highest:
             raise MLIRError(f"{value} does not fit in {type}, whose literals go from {lowest} to {highest}")
@@ -121,17 +159,40 @@ def _check_nesting(payload: str, word_count: int, shape: tuple[int, ...], type: 
 
 
 def sparse_elements(payload: str, type: ShapedType) -> DenseElements:
-    """`sparse<indices, values>`: zero, but at the indices."""
-    split = payload.rfind("[") if payload.rstrip().endswith("]") else payload.rfind(",")
-    coordinates, values = (part.translate(_PUNCTUATION_TO_SPACE).split() for part in (payload[:split], payload[split:]))
+    """`sparse<indices, values>`: zero, but at the indices. One number may stand for all the indices, or all values."""
     require_array(type.shape, type.dtype.itemsize)
     array = np.zeros(type.shape, type.dtype)
-    if values:
-        positions = np.array(list(map(integer, coordinates))).reshape(-1, type.rank)
-        array.flat[np.ravel_multi_index(tuple(positions.T), type.shape)] = numbers(values, type.element)
+    if not payload.strip():
+        return DenseElements(type, array)
+    indices, values = _split_at_outer_comma(payload)
+    coordinates = _integers(indices.translate(_PUNCTUATION_TO_SPACE).split(), i64)
+    if "[" not in indices:
+        coordinates = np.repeat(coordinates, type.rank)
+    count = len(coordinates) // type.rank if type.rank else 1
+    if len(coordinates) != count * type.rank:
+        raise MLIRError(f"each index into {type} must be {plural(type.rank, 'number')}")
+    positions = coordinates.reshape(count, type.rank)
+    if ((positions < 0) | (positions >= type.shape)).any():
+        raise MLIRError(f"an index of this sparse constant is outside {type}")
+    elements = dense_elements(values, TensorType((count,), type.element)).data
+    flat_positions = positions @ np.array(row_major_strides(type.shape), np.int64)
+    unique_positions, first_mentions = np.unique(flat_positions, return_index=True)
+    array.flat[unique_positions] = elements[first_mentions]
     return DenseElements(type, array)
 
 
-def dense_array_values(payload: str, element: Type) -> tuple[int | float | bool, ...]:
+def _split_at_outer_comma(payload: str) -> tuple[str, str]:
+    depth = 0
+    for mark in re.finditer(r"[\[\],]", payload):
+        if mark[0] == "[":
+            depth += 1
+        elif mark[0] == "]":
+            depth -= 1
+        elif depth == 0:
+            return payload[: mark.start()], payload[mark.end() :]
+    raise MLIRError("expected indices and values, as in sparse<[[0, 1]], [2.0]>")
+
+
+def dense_array_values(payload: str, element: ScalarType) -> tuple[int | float | bool, ...]:
     words = payload.replace(",", " ").split()
     return tuple(map(bool, _integers(words, i1))) if element == i1 else tuple(numbers(words, element).tolist())

@@ -4,82 +4,123 @@ Its grammar is unknown, so this goes by layout: the op ends where a line starts 
 begins an op. Values, blocks and regions are picked out, and the rest is kept as text.
 """
 
-import re
-from typing import Any
+from __future__ import annotations
 
+import re
+from typing import TYPE_CHECKING
+
+from mlirlab.ir import Block, Region, Value
+from mlirlab.ir.opaque import Slot, Template
 from mlirlab.ir.types import UNKNOWN
-from mlirlab.ir.values import Value
 from mlirlab.syntax.attributes import symbol_name
 from mlirlab.syntax.paste import on_one_line
 from mlirlab.syntax.state import OpState
 
+if TYPE_CHECKING:
+    from mlirlab.syntax.parser import Parser
+
 _DICTIONARY_START = re.compile(r'\{\s*(?:[\w.$]+|"[^"\n]*")\s*[=,]|\{[^\S\n]*[\w.$]*[^\S\n]*\}')
-_REGION_START = re.compile(r'\{[^\S\n]*\n\s*(?:[%^}"]|\w+\.|(?:module|return|call|func)\b)')
+_REGION_START = re.compile(
+    r'\{[^\S\n]*\n\s*(?:[%^}"]|\w+\.|(?:module|return|call|func)\b|\w+ [%^])'  # the last as in `store %x`
+)
 
 
-def read_opaque(parser: Any, state: OpState) -> None:
-    found: dict[str, list[Any]] = {"operands": [], "regions": [], "successors": []}
-    template: list[Any] = []
-    undefined: dict[int, Value] = {}  # by place in the template: arguments of the next region, if one comes
-    parameters: set[int] = set()  # those of them that a declaration names, and which are only text without a body
-    depth, copied_to = 0, parser.previous_end
+def read_opaque(parser: Parser, state: OpState) -> Template:
+    return _Reading(parser, state).template()
 
-    def slot(kind: str, item: Any) -> tuple[str, int]:
-        found[kind].append(item)
-        return kind, len(found[kind]) - 1
 
-    while parser.token and (depth or not _at_end(parser)):
-        start, token = parser.start, parser.token
-        piece: Any = ""
-        if token[0] == "%" and token not in parser.scopes.values and "#" not in token:
-            if depth and "sym_name" in state.fields and parser.peek() == ":":
-                parameters.add(len(template) + 1)
-            undefined[len(template) + 1] = parser.argument()
-        elif token[0] == "%":
-            piece = slot("operands", parser.operand())
-        elif token == '"':
-            raise parser.expected("a whole string")
-        elif token[0] == "^":
-            piece = slot("successors", parser.successor())
-        elif _opens_region(parser, start):
-            piece = slot("regions", parser.region(list(undefined.values())))
-            for place, argument in undefined.items():
-                template[place] = ("arguments", piece[1], argument.index)
-            undefined = {}
-        elif parser.origin() is None:
-            if token[0] == "@" and len(token) > 1 and not state.result_count and not found["operands"]:
-                state.fields.setdefault("sym_name", symbol_name(token))
-            depth += (token in "([{") - (token in ")]}")
-            if depth < 0:
-                raise parser.expected("the end of the op")
-            parser.advance()
-            continue
-        before = _text(parser, copied_to, start)
-        template += [before.rstrip() if token == "loc" else before, piece]
+class _Reading:
+    def __init__(self, parser: Parser, state: OpState) -> None:
+        self._parser = parser
+        self._state = state
+        self._operands: list[Value] = []
+        self._regions: list[Region] = []
+        self._successors: list[Block] = []
+        self._pieces: list[str | Slot] = []
+        self._undefined: dict[int, Value] = {}  # by place in the template: arguments of the next region, if one comes
+        self._parameters: set[int] = set()  # those of them that a declaration names; without a body they are only text
+        self._depth = 0  # of brackets
+
+    def template(self) -> Template:
+        parser = self._parser
         copied_to = parser.previous_end
-    if depth:
-        raise parser.expected("a closing bracket")
-    for place, value in undefined.items():
-        if place in parameters:
-            template[place] = repr(value)
-        else:
-            template[place] = slot("operands", parser.scopes.stand_in(repr(value), value.location))
-    template.append(_text(parser, copied_to, parser.previous_end))
-    state.types = [UNKNOWN] * state.result_count
-    state.fields.update(
-        template=tuple(template), inputs=found["operands"], bodies=found["regions"], targets=found["successors"]
-    )
+        while parser.token and (self._depth or not self._at_end()):
+            start = parser.start
+            if parser.token[0] in "%^" or self._opens_region():
+                self._pieces.append(self._text(copied_to, start))
+                self._pieces.append(self._slot())
+            elif parser.origin() is not None:
+                self._pieces.append(self._text(copied_to, start).rstrip())
+            else:
+                self._skip_token()
+                continue
+            copied_to = parser.previous_end
+        if self._depth:
+            raise parser.expected("a closing bracket")
+        self._resolve_undefined()
+        self._pieces.append(self._text(copied_to, parser.previous_end))
+        self._state.types = [UNKNOWN] * self._state.result_count
+        self._state.fields.update(inputs=self._operands, bodies=self._regions, targets=self._successors)
+        return tuple(self._pieces)
 
+    def _slot(self) -> str | Slot:
+        parser = self._parser
+        if parser.token[0] == "^":
+            self._successors.append(parser.successor())
+            return Slot("successors", len(self._successors) - 1)
+        if parser.token == "{":
+            return self._region()
+        if parser.token in parser.scopes.values or "#" in parser.token:
+            return self._operand(parser.operand())
+        if self._depth and "sym_name" in self._state.fields and parser.peek() == ":":
+            self._parameters.add(len(self._pieces))
+        self._undefined[len(self._pieces)] = parser.argument()
+        return ""  # until we know what it is
 
-def _text(parser: Any, start: int, end: int) -> str:
-    return parser.attributes.expand(on_one_line(parser.code[start:end]))
+    def _operand(self, value: Value) -> Slot:
+        self._operands.append(value)
+        return Slot("operands", len(self._operands) - 1)
 
+    def _region(self) -> Slot:
+        position = len(self._regions)
+        self._regions.append(self._parser.region(list(self._undefined.values())))
+        for place, argument in self._undefined.items():
+            self._pieces[place] = Slot("arguments", position, argument.index)
+        self._undefined = {}
+        return Slot("regions", position)
 
-def _at_end(parser: Any) -> bool:
-    if parser.token in ("}", "loc"):
-        return True
-    return parser.starts_line and parser.code[parser.previous_end - 1] not in ",=" and parser.at_op_boundary()
+    def _resolve_undefined(self) -> None:
+        """No region came after these names, so each is a value that the text defines later."""
+        for place, value in self._undefined.items():
+            if place in self._parameters:
+                self._pieces[place] = repr(value)
+            else:
+                stand_in = self._parser.scopes.stand_in(repr(value), value.location or self._state.location)
+                self._pieces[place] = self._operand(stand_in)
 
+    def _skip_token(self) -> None:
+        parser, token = self._parser, self._parser.token
+        if token == '"':
+            raise parser.expected("a whole string")
+        if token[0] == "@" and len(token) > 1 and not self._state.result_count and not self._operands:
+            self._state.fields.setdefault("sym_name", symbol_name(token))
+        if token in ("(", "[", "{"):
+            self._depth += 1
+        elif token in (")", "]", "}"):
+            self._depth -= 1
+        if self._depth < 0:
+            raise parser.expected("the end of the op")
+        parser.advance()
 
-def _opens_region(parser: Any, offset: int) -> bool:
-    return bool(_REGION_START.match(parser.code, offset)) and not _DICTIONARY_START.match(parser.code, offset)
+    def _text(self, start: int, end: int) -> str:
+        return self._parser.attributes.expand(on_one_line(self._parser.code[start:end]))
+
+    def _at_end(self) -> bool:
+        parser = self._parser
+        if parser.token in ("}", "loc"):
+            return True
+        return parser.starts_line and parser.code[parser.previous_end - 1] not in ",=" and parser.at_op_boundary()
+
+    def _opens_region(self) -> bool:
+        code, offset = self._parser.code, self._parser.start
+        return bool(_REGION_START.match(code, offset)) and not _DICTIONARY_START.match(code, offset)

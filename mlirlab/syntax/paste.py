@@ -18,7 +18,9 @@ def normalize_newlines(text: str) -> str:
 
 
 def on_one_line(text: str) -> str:
-    return re.sub(r"\s+", lambda gap: " " if "\n" in gap[0] else gap[0], text) if "\n" in text else text
+    if "\n" not in text:
+        return text
+    return re.sub(r"\s+", lambda gap: " " if "\n" in gap[0] else gap[0], text)
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -51,10 +53,11 @@ def code_of(text: str) -> str:
 def _without_fences(code: str) -> str:
     lines = code.split("\n")
     fences = sum(bool(_FENCE.match(line)) for line in lines)
-    inside = fences % 2 == 1  # with one fence missing, nothing is known to be prose
+    is_one_missing = fences % 2 == 1  # then nothing is known to be prose
+    inside = is_one_missing
     for number, line in enumerate(lines):
         if _FENCE.match(line):
-            inside = not inside or fences % 2 == 1
+            inside = is_one_missing or not inside
         elif inside or not fences or might_be_ir(line):
             continue
         lines[number] = " " * len(line)

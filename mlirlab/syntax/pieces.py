@@ -2,24 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.diagnostics import MLIRError, Source, plural
 from mlirlab.ir.affine import AffineMap
 from mlirlab.ir.attributes import Attribute, Dictionary
 from mlirlab.ir.operation import Op
 from mlirlab.ir.registry import find_op
-from mlirlab.ir.types import UNKNOWN, FunctionType, Type
+from mlirlab.ir.types import FLOAT_NAMES, UNKNOWN, FloatType, FunctionType, Type, f32
 from mlirlab.ir.values import Block, Value, defined_here
 from mlirlab.syntax import literals
 from mlirlab.syntax.attributes import AttributeReader, symbol_name
+from mlirlab.syntax.old_forms import old_forms
 from mlirlab.syntax.paste import code_of
 from mlirlab.syntax.scanner import Scanner
-from mlirlab.syntax.scopes import Scopes
+from mlirlab.syntax.scopes import Conflict, Scopes
 from mlirlab.syntax.state import OpState
 
 _TYPED_ELEMENTS = ("dense", "dense_resource", "sparse", "opaque")
 _PROPERTIES = re.compile(r"<\s*\w+\s*[=,>]")
+_TYPED_WORD = re.compile(r"\s*(?P<word>[-+]?[\w.]+)(?:\s*:\s*(?P<type>\w+))?")
 _DEFINITIONS = re.compile(r"%[\w$.-]+(?:\s*:\s*\d+)?(?:\s*,\s*%[\w$.-]+(?:\s*:\s*\d+)?)*\s*=")
 _TAKES_BRACKETS = {
     "tensor",
@@ -65,7 +66,7 @@ class PieceReader(Scanner):
             raise self.expected("a name such as @f")
         return symbol_name(self.advance())
 
-    def type(self) -> Any:
+    def type(self) -> Type:
         start = self.start
         self._skip_type()
         return self.attributes.type(self.code[start : self.previous_end], self.at(start))
@@ -84,21 +85,36 @@ class PieceReader(Scanner):
 
     def attribute(self) -> Attribute:
         start = self.start
-        self._skip_attribute()
-        return self.attributes.attribute(self.code[start : self.previous_end], self.at(start))
+        try:
+            self._skip_attribute()
+            return self.attributes.attribute(self.code[start : self.previous_end], self.at(start))
+        except MLIRError as error:
+            if error.location:
+                error.hint = self._hint_for_non_finite(error.location.offset) or error.hint
+            raise
+
+    def _hint_for_non_finite(self, offset: int) -> str | None:
+        """For `-inf : f32` and the like."""
+        found = _TYPED_WORD.match(self.code, offset)
+        if found is None:
+            return None
+        type = FloatType(found["type"]) if found["type"] in FLOAT_NAMES else f32
+        return literals.hint_for_non_finite(found["word"], type)
 
     def dictionary(self) -> Dictionary:
         """`{a = 1}`, if one is there, and before it any properties: `<{a = 1}>` or, since LLVM 23, `<a = 1>`."""
         if _PROPERTIES.match(self.code, self.start):
             location = self.at(self.start)
-            properties = self.attributes.attribute(f"{{{self.enclosed('<')[1:-1]}}}", location)
+            properties = self.attributes.entries(self.enclosed("<")[1:-1], location)
             return Dictionary(properties | self.dictionary())
         if self.token == "<" and self.peek() == "{":
             self.advance()
-            properties = self.attribute()
+            properties = self.dictionary()
             self.expect(">")
             return Dictionary(properties | self.dictionary())
-        return self.attribute() if self.token == "{" else Dictionary()
+        found = self.attribute() if self.token == "{" else Dictionary()
+        assert isinstance(found, Dictionary)
+        return found
 
     def subscripts(self, opener: str = "[") -> tuple[AffineMap, list[Value]]:
         """`[%i + 1, symbol(%n)]` as a map and its operands."""
@@ -144,7 +160,7 @@ class PieceReader(Scanner):
             start = self._open_ops[-1][1].location.offset
             use = re.compile(rf"{re.escape(repr(value))}(?![\w$.-])").search(self.code, start, self.start)
             message = f"{value} is used as {written}, but it is {value.type}"
-            raise MLIRError(message, self.at(use.start() if use else start), notes=[defined_here(value)])
+            raise Conflict(message, self.at(use.start() if use else start), notes=[defined_here(value)])
 
     def check_types(self, values: Sequence[Value], written: Sequence[Type]) -> None:
         if len(values) != len(written):
@@ -201,8 +217,14 @@ class PieceReader(Scanner):
             return self.peek() == "="
         if token[:1] == '"':
             return self.peek() == "("
-        is_op_name = token[:1].isalpha() and ("." in token or find_op(token) is not None) and self.peek() != "="
-        return is_op_name or token in ("", "}", "loc", "{-#") or token[0] == "^"
+        if token in ("", "}", "loc", "{-#") or token[0] == "^":
+            return True
+        if not token[0].isalpha():
+            return False
+        if "." in token or find_op(token) is not None:
+            return self.peek() != "="
+        # Old ops such as `store` and `dim` have names that could as well be keywords of today's ops.
+        return token in old_forms() and self.starts_line and self.peek()[:1] in ("%", "^", '"', "@")
 
     # Finding where a type or an attribute ends, so that its text can be looked up whole.
 
@@ -233,6 +255,12 @@ class PieceReader(Scanner):
                 self.advance()
         elif token[:1] == '"':
             self.advance()
+        elif token == "loc" and self.peek() == "(":
+            self.origin()
+        elif token == "distinct" and self.peek() == "[":
+            self.advance()
+            self.enclosed("[")
+            self.enclosed("<")
         elif token in _TYPED_ELEMENTS or token[:1] == "#" or token.lstrip("-")[:1].isdigit():
             self._skip_name()
             is_alias = token[0] == "#" and "." not in token and self.code[self.previous_end - 1] != ">"

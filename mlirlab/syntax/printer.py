@@ -1,10 +1,7 @@
 """Prints ops in their custom or generic form, in LLVM 22's spelling."""
 
 from collections.abc import Container, Iterable, Sequence
-from contextlib import suppress
-from typing import Any
 
-from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import NO_SEGMENT_SIZES
 from mlirlab.ir.affine import AffineMap, AffineSet, Variable, dim, symbol
@@ -20,12 +17,12 @@ from mlirlab.ir.attributes import (
     quote,
 )
 from mlirlab.ir.collector import collector_paused
-from mlirlab.ir.opaque import OpaqueOp
+from mlirlab.ir.opaque import OpaqueOp, Slot, Template
 from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import EVEN_OPERANDS, ISOLATED, SYMBOL_TABLE
 from mlirlab.ir.types import FunctionType, i32, i64
 from mlirlab.ir.values import Block, Region, Value
-from mlirlab.syntax.attributes import expand_aliases
+from mlirlab.syntax.attributes import expand_location
 from mlirlab.syntax.formats import formats_of
 from mlirlab.syntax.interfaces import CustomSyntax, printed_name
 from mlirlab.syntax.names import Names
@@ -39,7 +36,9 @@ class Printer:
     """After `file`, `lines` holds the first and last line of each op in the text, from 1, and `printed` each name."""
 
     def __init__(self, generic: bool = False, locations: bool = False, aliases: bool = True) -> None:
-        self.generic, self.locations, self.use_aliases = generic, locations, aliases
+        self.generic = generic
+        self.locations = locations
+        self.use_aliases = aliases
         self.lines: dict[Op, tuple[int, int]] = {}
         self.printed: dict[Value | Block, str] = {}
         self._pieces: list[str] = []
@@ -48,7 +47,7 @@ class Printer:
         self._space_due = False
         self._aliases: dict[AffineMap | AffineSet, str] = {}
         self._resources: dict[str, str] = {}
-        self._names: Any = None
+        self._names: Names  # those of the isolated op that is being printed
 
     @collector_paused()
     def file(self, op: Op) -> str:
@@ -130,7 +129,8 @@ class Printer:
         self.words("{")
         with self._names.region(region):
             for block in region.blocks:
-                if block is not region.entry or (label and (block.args or (self.generic and not block.first))):
+                entry_needs_label = block.args or (self.generic and not block.first)
+                if block is not region.entry or (label and entry_needs_label):
                     self.newline()
                     arguments = ", ".join(map(self.argument, block.args))
                     self.write(f"{self.block(block)}({arguments}):" if arguments else f"{self.block(block)}:")
@@ -143,13 +143,14 @@ class Printer:
         self.newline()
         self.write("}")
 
-    def follow_format(self, op: Any) -> None:
-        formats_of(op.__class__)[0].print(self, op)
+    def follow_format(self, op: Op) -> None:
+        formats_of(type(op))[0].print(self, op)
 
     # Ops.
 
     def op(self, op: Op, name_results: bool = True) -> None:
-        first_line, outer_names = self._line, self._names
+        first_line = self._line
+        outer_names = self._names
         if op.results and name_results:
             self.write(f"{self._names.results(op)} = ")
         if op.has(ISOLATED) and not op.operands and op.parent and op.parent.has(SYMBOL_TABLE):
@@ -176,14 +177,12 @@ class Printer:
         return self.generic or (op.syntax is None and not _prints_itself(op))
 
     def _is_implicit(self, op: Op) -> bool:
-        parent = op.parent
-        is_bare = not (op.next or op.operands or op.regions or op.attributes) and type(op) is parent.terminator
-        return (
-            is_bare
-            and parent.implicit_terminator
-            and len(op.block.region.blocks) == 1
-            and not self._prints_generic(parent)
-        )
+        if op.next or op.operands or op.regions or op.attributes:
+            return False
+        region = op.parent_block.parent_region
+        parent = region.parent_op
+        may_be_left_out = parent.implicit_terminator and type(op) is parent.terminator and len(region.blocks) == 1
+        return may_be_left_out and not self._prints_generic(parent)
 
     def _generic(self, op: Op) -> None:
         self.write(f"{quote(op.name)}({self.values(op.operands)})")
@@ -207,24 +206,24 @@ class Printer:
         self.region(region, label)
         self._pieces[brace] = "{"
 
-    def _opaque(self, op: OpaqueOp, template: tuple[Any, ...]) -> None:
+    def _opaque(self, op: OpaqueOp, template: Template) -> None:
         self.write(op.name)
-        declared = {piece[1] for piece in template if isinstance(piece, tuple) and piece[0] == "arguments"}
+        declared = {piece.position for piece in template if isinstance(piece, Slot) and piece.kind == "arguments"}
         for piece in template:
             match piece:
-                case ("operands", position):
+                case Slot("operands", position):
                     self.write(self.value(op.operands[position]))
-                case ("successors", position):
+                case Slot("successors", position):
                     self.write(self.block(op.successors[position]))
-                case ("arguments", region, position):
+                case Slot("arguments", region, position):
                     self.write(self.value(op.regions[region].args[position]))
-                case ("regions", position):
+                case Slot("regions", position):
                     self._region_without_space(op.regions[position], label=position not in declared)
-                case _:
+                case str():
                     self.write(piece)
 
     def _properties(self, op: Op, shown: Container[str]) -> dict[str, Attribute]:
-        values = ((field, getattr(op, field.name)) for field in op.schema.properties if field.name not in shown)
+        values = ((field, field.value_in(op)) for field in op.schema.properties if field.name not in shown)
         return {field.ir_name: field.kind.write(value) for field, value in values if value != field.default}
 
     def _dictionary_text(self, entries: dict[str, Attribute]) -> str:
@@ -245,8 +244,10 @@ class Printer:
             self._resources[attribute.name] = attribute.blob
 
     def _resource_section(self) -> str:
+        if not self._resources:
+            return ""
         blobs = ",\n".join(f'      {name_text(name)}: "0x{blob}"' for name, blob in self._resources.items())
-        return blobs and f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{blobs}\n    }}\n  }}\n#-}}\n"
+        return f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{blobs}\n    }}\n  }}\n#-}}\n"
 
 
 def _prints_itself(op: Op) -> bool:
@@ -261,29 +262,25 @@ def _without_type(attribute: Attribute) -> Attribute:
 
 def _in_reading_order(map: AffineMap, operands: Sequence[Value]) -> tuple[AffineMap, list[Value]]:
     """The parser numbers values by first appearance, and terms print by number. Do the same, so that text is stable."""
-    groups = {"d": operands[: map.dim_count], "s": operands[map.dim_count :]}
+    dim_values, symbol_values = operands[: map.dim_count], operands[map.dim_count :]
     used = [variable for result in map.results for variable in result.variables()]
-    order = {
-        kind: list(dict.fromkeys(group[v.position] for v in used if v.kind == kind)) for kind, group in groups.items()
-    }
-    dims, symbols = (
-        [make(order[kind].index(value)) if value in order[kind] else 0 for value in groups[kind]]
-        for kind, make in (("d", dim), ("s", symbol))
-    )
-    results = (result.substitute(dims, symbols) for result in map.results)
-    return AffineMap.of(len(order["d"]), results, len(order["s"])), order["d"] + order["s"]
+    dims = list(dict.fromkeys(dim_values[variable.position] for variable in used if variable.kind == "d"))
+    symbols = list(dict.fromkeys(symbol_values[variable.position] for variable in used if variable.kind == "s"))
+    new_dims = [dim(dims.index(value)) if value in dims else 0 for value in dim_values]
+    new_symbols = [symbol(symbols.index(value)) if value in symbols else 0 for value in symbol_values]
+    results = (result.substitute(new_dims, new_symbols) for result in map.results)
+    return AffineMap.of(len(dims), results, len(symbols)), dims + symbols
 
 
 def _origin(op: Op) -> str:
     """The op's own `loc`, or else its place in the text that it was read from."""
     if op.location is None:
         return "unknown"
-    source, origin = op.location.source, op.origin
-    with suppress(MLIRError):  # too long to spell out
-        for _ in range(4 * limits.nesting if origin else 0):
-            origin, before = expand_aliases(origin or "", source.location_aliases), origin
-            if origin == before:
-                break
+    source = op.location.source
+    try:
+        origin = expand_location(op.location.origin or "", source.location_aliases)
+    except MLIRError:  # too long to spell out
+        origin = ""
     if origin and "#loc" not in origin:
         return origin
     return f"{quote(source.filename or '-')}:{op.location.line}:{op.location.column}"

@@ -33,7 +33,9 @@ def hint_for(token: str) -> str | None:
 
 
 def describe(token: str) -> str:
-    return f"'{token if len(token) < 40 else token[:37] + '...'}'" if token else "the end of the text"
+    if not token:
+        return "the end of the text"
+    return f"'{token}'" if len(token) < 40 else f"'{token[:37]}...'"
 
 
 class Scanner:
@@ -51,7 +53,8 @@ class Scanner:
         """Return the current token and move to the next."""
         token = self.token
         self.previous_end = self.end
-        match: re.Match[str] = self._match(self.code, self.end)  # type: ignore[assignment]
+        match = self._match(self.code, self.end)
+        assert match, "at the end of the text, the token is empty"
         self.token = match[1]
         self.start, self.end = match.span(1)
         return token
@@ -63,7 +66,8 @@ class Scanner:
 
     def peek(self) -> str:
         """The token after the current one."""
-        return self._match(self.code, self.end)[1]  # type: ignore[index]
+        match = self._match(self.code, self.end)
+        return match[1] if match else ""
 
     def accept(self, token: str) -> bool:
         if self.token != token:
@@ -103,8 +107,8 @@ class Scanner:
         """The offset just past the partner of the bracket at `start`."""
         if flat := _FLAT_BRACKETS.match(self.code, start):
             return flat.end()
-        open_at: list[int] = []
-        for match in _BRACKET.finditer(self.code, start):
+        open_at = [start]
+        for match in _BRACKET.finditer(self.code, start + 1):
             bracket = match[0]
             if bracket in CLOSERS:
                 open_at.append(match.start())
@@ -112,8 +116,6 @@ class Scanner:
                     raise limits.exceeded("nesting", "brackets are nested too deeply", self.at(match.start()))
             elif bracket == '"':
                 raise MLIRError("this string is never closed", self.at(match.start()), hint=hint_for(bracket))
-            elif not open_at:
-                break
             elif bracket == (wanted := CLOSERS[self.code[open_at[-1]]]):
                 open_at.pop()
                 if not open_at:

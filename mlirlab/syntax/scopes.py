@@ -2,10 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from mlirlab.diagnostics import Location, MLIRError, Note, did_you_mean
 from mlirlab.ir.types import UNKNOWN
 from mlirlab.ir.values import Block, Value, defined_here
+
+
+class Conflict(MLIRError):
+    """A value is used against its definition. That is wrong in any version of an op's syntax."""
+
+
+class _Names(NamedTuple):
+    """What is set aside while a region is read."""
+
+    values: dict[str, Value]
+    stand_ins: dict[str, Value]
+    defined_in_region: list[str]
+    blocks: dict[str, Block]
+    missing_blocks: dict[str, Location]
 
 
 class Scopes:
@@ -24,7 +39,7 @@ class Scopes:
         if group in self.values:
             if int(position) == 0:
                 return self.values[group]
-            raise MLIRError(f"{group} has no result #{position}", location, notes=[defined_here(self.values[group])])
+            raise Conflict(f"{group} has no result #{position}", location, notes=[defined_here(self.values[group])])
         if name not in self._stand_ins:
             self._stand_ins[name] = Value(UNKNOWN, name=name[1:])
             self._stand_ins[name].written_at = location
@@ -59,16 +74,21 @@ class Scopes:
 
     @contextmanager
     def region(self, isolated: bool) -> Iterator[None]:
-        outer = self.values, self._stand_ins, self._defined_in_region, self._blocks, self._missing_blocks
-        self._defined_in_region, self._blocks, self._missing_blocks = [], {}, {}
+        outer = _Names(self.values, self._stand_ins, self._defined_in_region, self._blocks, self._missing_blocks)
+        self._defined_in_region = []
+        self._blocks = {}
+        self._missing_blocks = {}
         if isolated:
-            self.values, self._stand_ins, self._out_of_scope = {}, {}, {}
+            self.values = {}
+            self._stand_ins = {}
+            self._out_of_scope = {}
         yield
         for name, location in self._missing_blocks.items():
             labels = self._blocks.keys() - self._missing_blocks.keys()
             raise MLIRError(f"there is no block {name} in this region", location, hint=did_you_mean(name, labels))
         if isolated and self._stand_ins:
-            raise self._undefined(*next(iter(self._stand_ins.items())), outer[0])
+            name, stand_in = next(iter(self._stand_ins.items()))
+            raise self._undefined(name, stand_in, outer.values)
         for name in self._defined_in_region:
             self._out_of_scope[name] = self.values.pop(name)
         self.values, self._stand_ins, self._defined_in_region, self._blocks, self._missing_blocks = outer

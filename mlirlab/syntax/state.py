@@ -1,13 +1,14 @@
 """What has been read of an op, before the op exists."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from mlirlab.diagnostics import Location, MLIRError, plural
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.fields import MANY, MIXED, ONE, OPTIONAL, Field
 from mlirlab.ir.kinds import IntsKind
 from mlirlab.ir.opaque import OpaqueOp
-from mlirlab.ir.operation import Op
+from mlirlab.ir.operation import Op, SomeOp
 from mlirlab.ir.traits import EVEN_OPERANDS, TERMINATOR
 from mlirlab.ir.types import DYNAMIC, UNKNOWN, Type
 from mlirlab.ir.values import Block, Region, Value
@@ -15,6 +16,7 @@ from mlirlab.syntax.interfaces import Upgradable
 
 SEGMENT_NAMES = ("operandSegmentSizes", "operand_segment_sizes")
 _INTS = IntsKind(tuple)
+Item = TypeVar("Item")
 
 
 class OpState:
@@ -24,12 +26,15 @@ class OpState:
     `upgrade` has seen them. It may set `segments` where the text gives no operandSegmentSizes.
     """
 
-    def __init__(self, spelling: str, location: Location, result_count: int, block: Block | None = None) -> None:
+    def __init__(
+        self, spelling: str, location: Location, result_count: int, block: Block | None = None, is_generic: bool = False
+    ) -> None:
         self.spelling = spelling
         self.location = location
         self.result_count = result_count  # how many names stand before the =
-        self.block: Any = block  # where the op will stand; `upgrade` may put ops there that it needs
-        self.is_generic = False
+        self.block = block or Block()  # where the op will stand; `upgrade` may put ops there that it needs
+        self.is_generic = is_generic
+        self.regions_read: list[Region] = []
         self.has_properties = False  # the generic form has had `<{...}>` since LLVM 17
         self.reset()
 
@@ -40,19 +45,19 @@ class OpState:
         self.operands: list[Value] = []
         self.regions: list[Region] = []
         self.successors: list[Block] = []
-        self.segments: Any = None
+        self.segments: Sequence[int] | None = None
 
     def rename(self, old: str, new: str) -> None:
         if old in self.attributes:
             self.attributes[new] = self.attributes.pop(old)
 
-    def create(self, cls: type[Op]) -> Op:
+    def create(self, cls: type[SomeOp]) -> SomeOp:
         if issubclass(cls, Upgradable):
             cls.upgrade(self)
         if self.is_generic:
             self._deal_out(cls)
-        elif cls.implicit_terminator:
-            self._add_terminators(cls)
+        elif cls.implicit_terminator and cls.terminator:
+            self._add_terminators(cls, cls.terminator)
         if self.attributes:
             for field in cls.schema.properties:
                 if field.ir_name in self.attributes:
@@ -60,16 +65,35 @@ class OpState:
         try:
             return cls(self.fields, self.types, self.attributes, self.location)
         except Exception:
-            operands = (value for field in cls.schema.operands for value in items_of(self.fields.get(field.name)))
-            if self.types is not None or not any(getattr(value, "type", None) is UNKNOWN for value in operands):
+            self._forget_unfinished_op()
+            if self.types is not None or all(value.type is not UNKNOWN for value in self.values(cls.schema.operands)):
                 raise
             return cls(self.fields, [UNKNOWN] * self.result_count, self.attributes, self.location)
 
-    def _add_terminators(self, cls: Any) -> None:
+    def values(self, fields: Sequence[Field]) -> list[Value]:
+        """The operands that have been read for these fields."""
+        return [item for field in fields for item in items_of(self.fields.get(field.name)) if isinstance(item, Value)]
+
+    def discard(self, after: Op | None) -> None:
+        """Take back all that was built for this op: its regions, and what follows `after` in its block."""
+        while (op := self.block.last) is not None and op is not after:
+            op.erase()
+        for region in self.regions_read:
+            for op in [op for block in region.blocks for op in block]:
+                op.erase()
+
+    def _forget_unfinished_op(self) -> None:
+        """An op whose construction failed may already count as a user of its operands."""
+        for item in (item for contents in self.fields.values() for item in items_of(contents)):
+            if isinstance(item, Value):
+                for user in [user for user in item.users if user.block is None]:
+                    user.erase()
+
+    def _add_terminators(self, cls: type[Op], terminator: type[Op]) -> None:
         for field in cls.schema.regions:
             for region in items_of(self.fields.get(field.name)):
                 if len(region.blocks) == 1 and not (region.entry.last and region.entry.last.has(TERMINATOR)):
-                    region.entry.insert(cls.terminator({}, location=self.location))
+                    region.entry.insert(terminator({}, location=self.location))
 
     def _deal_out(self, cls: type[Op]) -> None:
         schema = cls.schema
@@ -79,13 +103,13 @@ class OpState:
                 # LLVM 22 leaves sizes that do not fit on linalg.unpack, which needs none.
                 if len(written) == len(schema.operands) or len(schema.varying_operands) > 1:
                     self.segments = self.segments or written
-        self._split(schema.operands, self.operands, "operand", self.segments, cls.has(cls, EVEN_OPERANDS))  # type: ignore[arg-type]
+        self._split(schema.operands, self.operands, "operand", self.segments, bool(cls.traits & EVEN_OPERANDS))
         self._split(schema.regions, self.regions, "region")
         self._split(schema.successors, self.successors, "successor")
         for field in schema.mixed:
             self.fields[field.name] = self._merge(field)
 
-    def _merge(self, field: Field) -> tuple[Any, ...]:
+    def _merge(self, field: Field) -> tuple[int | Value, ...]:
         dynamic = list(self.fields[field.name])
         if field.ir_name not in self.attributes:
             return tuple(dynamic)
@@ -95,20 +119,34 @@ class OpState:
             raise MLIRError(f"{field.ir_name} does not leave room for {plural(len(dynamic), 'operand')}")
         return tuple(dynamic.pop(0) if item == marker else item for item in static)
 
-    def _split(self, fields: list[Field], items: list[Any], noun: str, sizes: Any = None, even: bool = False) -> None:
+    def _split(
+        self,
+        fields: list[Field],
+        items: Sequence[object],
+        noun: str,
+        sizes: Sequence[int] | None = None,
+        even: bool = False,
+    ) -> None:
         if sizes is None:
             sizes = _default_sizes(fields, len(items), even)
         fits = len(sizes) == len(fields) and sum(sizes) == len(items)
-        if not fits or not all(size in _SIZES.get(field.arity, range(size + 1)) for field, size in zip(fields, sizes)):
+        if not fits or not all(map(_has_room, fields, sizes)):
             wanted = ", ".join(field.name for field in fields) or "none"
             raise MLIRError(f"found {plural(len(items), noun)}, which does not match its {noun}s: {wanted}")
         start = 0
         for field, size in zip(fields, sizes):
-            part, start = items[start : start + size], start + size
-            self.fields[field.name] = part if field.arity in (MANY, MIXED) else part[0] if part else None
+            part = items[start : start + size]
+            start += size
+            if field.arity in (MANY, MIXED):
+                self.fields[field.name] = part
+            else:
+                self.fields[field.name] = part[0] if part else None
 
 
-_SIZES = {ONE: (1,), OPTIONAL: (0, 1)}
+def _has_room(field: Field, size: int) -> bool:
+    if field.arity == ONE:
+        return size == 1
+    return size in (0, 1) if field.arity == OPTIONAL else size >= 0
 
 
 def _default_sizes(fields: list[Field], count: int, even: bool) -> list[int]:
@@ -119,12 +157,16 @@ def _default_sizes(fields: list[Field], count: int, even: bool) -> list[int]:
         return [1 if field.arity == ONE else spare // varying for field in fields]
     sizes = []
     for field in fields:
-        sizes.append(1 if field.arity == ONE else max(min(spare, 1) if field.arity == OPTIONAL else spare, 0))
-        spare -= 0 if field.arity == ONE else sizes[-1]
+        if field.arity == ONE:
+            sizes.append(1)
+            continue
+        wanted = min(spare, 1) if field.arity == OPTIONAL else spare
+        sizes.append(max(wanted, 0))
+        spare -= sizes[-1]
     return sizes
 
 
-def _read(field: Field, attribute: Attribute) -> Any:
+def _read(field: Field, attribute: Attribute) -> object:
     try:
         return field.kind.read(attribute)
     except MLIRError as error:
@@ -132,6 +174,8 @@ def _read(field: Field, attribute: Attribute) -> Any:
         raise
 
 
-def items_of(value: Any) -> Any:
+def items_of(value: tuple[Item, ...] | list[Item] | Item | None) -> Sequence[Item]:
     """A field's value as a sequence, whatever its arity."""
-    return () if value is None else value if isinstance(value, tuple | list) else (value,)
+    if value is None:
+        return ()
+    return value if isinstance(value, tuple | list) else (value,)

@@ -1,30 +1,15 @@
 """Tells a misspelled op from one that we merely do not know."""
 
-from mlirlab.ir.registry import all_ops, dialect_names, is_not_modelled
+from mlirlab.ir.registry import all_ops, dialect_names, is_builtin, is_not_modelled
 
 # Real dialects whose names are a letter or so from one of ours.
-_LOOK_ALIKES = {
-    "ttg",
-    "ttng",
-    "tts",
-    "ttx",
-    "ttl",
-    "ttir",
-    "tf",
-    "tfl",
-    "vhlo",
-    "thlo",
-    "lmhlo",
-    "vm",
-    "ptr",
-    "smt",
-    "sdy",
-    "hw",
-}
+_LOOK_ALIKES = set("ttg ttng tts ttx ttl ttir tf tfl vhlo thlo lmhlo vm ptr smt sdy hw".split())
+_KNOWN_IN_PART = {"gpu", "llvm", "ttg", "sdy"}
 # An op named in the wrong one of these, such as `arith.sqrt`, is a slip too.
 _CORE = {"arith", "math"}
-# We know all of these dialects, so the start of one of their names is no op.
-_WHOLE = {"arith", "math", "func", "cf", "scf", "tensor", "memref", "affine"}
+# In these, the start of an op's name is no op.
+_HAVE_NO_SHORT_NAMES = {"arith", "math", "func", "cf", "scf", "tensor", "memref", "affine"}
+_LONGEST_NAME = 60
 
 
 def edit_distance(first: str, second: str) -> int:
@@ -33,7 +18,10 @@ def edit_distance(first: str, second: str) -> int:
     for i, a in enumerate(first, 1):
         row = [i]
         for j, b in enumerate(second, 1):
-            row.append(min(rows[-1][j] + 1, row[-1] + 1, rows[-1][j - 1] + (a != b)))
+            changed = rows[-1][j - 1] if a == b else rows[-1][j - 1] + 1
+            dropped = rows[-1][j] + 1
+            added = row[-1] + 1
+            row.append(min(changed, dropped, added))
             if i > 1 and j > 1 and (a, b) == (second[j - 2], first[i - 2]):
                 row[j] = min(row[j], rows[-2][j - 2] + 1)
         rows.append(row)
@@ -44,23 +32,36 @@ def likely_meant(name: str) -> list[str]:
     """The known ops that `name` is a slip for, best first; empty if it may well be a real op."""
     dialect, dot, mnemonic = name.partition(".")
     if not dot:
-        return sorted(
-            {cls.name for known, cls in all_ops().items() if known.partition(".")[2] in (name, f"{name}f", f"{name}i")}
-        )
-    if is_not_modelled(name) or dialect in _LOOK_ALIKES or len(name) > 60:
+        spellings = (name, f"{name}f", f"{name}i")
+        return sorted({cls.name for known, cls in all_ops().items() if known.partition(".")[2] in spellings})
+    if is_not_modelled(name) or dialect in _LOOK_ALIKES or len(name) > _LONGEST_NAME:
         return []
-    near = {known for known in dialect_names() if edit_distance(dialect, known) <= 1 + (len(known) > 8)}
+    if dialect in dialect_names() and not _is_modelled_whole(dialect):
+        return []
+    near = {known for known in dialect_names() if _is_modelled_whole(known) and _is_slip(dialect, known, long=9)}
     if not near:
         return []
+    if dialect in _CORE:
+        near |= _CORE
     distances = {}
     for known in all_ops():
-        prefix, _, rest = known.partition(".")
-        if prefix != dialect and rest == mnemonic and (prefix in near or dialect in _CORE and prefix in _CORE):
-            distances[known] = 1
-        elif prefix == dialect and dialect in _WHOLE and len(mnemonic) > 2 and rest.startswith(mnemonic):
-            distances[known] = len(rest) - len(mnemonic)  # `arith.div` for `arith.divsi`, `arith.const`
-        elif prefix == dialect and abs(len(rest) - len(mnemonic)) <= 2:
-            distance = edit_distance(rest, mnemonic)
-            if distance <= 1 + (len(rest) >= 8):
-                distances[known] = distance
+        known_dialect, _, known_mnemonic = known.partition(".")
+        if known_dialect != dialect:
+            if known_dialect in near and known_mnemonic == mnemonic:
+                distances[known] = 1
+        elif dialect in _HAVE_NO_SHORT_NAMES and len(mnemonic) > 2 and known_mnemonic.startswith(mnemonic):
+            distances[known] = len(known_mnemonic) - len(mnemonic)  # `arith.div` for `arith.divsi`
+        elif _is_slip(mnemonic, known_mnemonic, long=8):
+            distances[known] = edit_distance(mnemonic, known_mnemonic)
     return sorted(distances, key=lambda known: (distances[known], known))
+
+
+def _is_modelled_whole(dialect: str) -> bool:
+    """In a user's dialect, or one that we know in part, a name that is close to a known one may well be real."""
+    return is_builtin(dialect) and dialect not in _KNOWN_IN_PART
+
+
+def _is_slip(written: str, known: str, long: int) -> bool:
+    """One letter is off, or two in a word of at least `long` letters."""
+    allowed = 2 if len(known) >= long else 1
+    return abs(len(written) - len(known)) <= allowed and edit_distance(written, known) <= allowed

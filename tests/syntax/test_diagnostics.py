@@ -150,7 +150,7 @@ def test_unknown_op_is_kept_and_fails_only_when_run():
 
 
 @pytest.mark.parametrize(
-    "typo, meant", [("memrf.load", "memref.load"), ("arith.sqrt", "math.sqrt"), ("addf", "arith.addf")]
+    "typo, meant", [("memrf.load", "memref.load"), ("arith.sqrt", "math.sqrt"), ("divsi", "arith.divsi")]
 )
 def test_typo_is_caught_at_parse_time(typo, meant):
     with pytest.raises(mlirlab.MLIRError, match=f"did you mean {meant}"):

@@ -3,8 +3,10 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from mlirlab.cli.inputs import read_module, write_text
+from mlirlab.api.module import Module
+from mlirlab.cli.inputs import read_module, read_parts, write_text
 from mlirlab.passes.registry import all_passes
+from mlirlab.syntax.parts import SEPARATOR
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="print a pass log to standard error, which `mlirlab log` reads",
     )
+    parser.add_argument("--split-input-file", action="store_true", help="treat each // ----- part on its own")
     parser.add_argument("--list", action="store_true", help="list the passes and stop")
 
 
@@ -28,7 +31,12 @@ def main(options: Namespace) -> None:
             settings = f"{{{' '.join(f'{option}=' for option in definition.options)}}}" * bool(definition.options)
             print(f"{name}{settings}\n    {definition.doc.splitlines()[0] if definition.doc else ''}")
         return
-    module, pipeline = read_module(options.file), f"{options.pipeline},{options.passes}".strip(",")
+    modules = read_parts(options.file) if options.split_input_file else [read_module(options.file)]
+    write_text(options.output or "-", SEPARATOR.join(_compile(module, options) for module in modules))
+
+
+def _compile(module: Module, options: Namespace) -> str:
+    pipeline = f"{options.pipeline},{options.passes}".strip(",")
     if options.print_after_all:
         log = module.trace(pipeline)
         for snapshot in log:
@@ -38,4 +46,4 @@ def main(options: Namespace) -> None:
         module = module.apply(pipeline)
     for remark in module.remarks:
         print(f"remark: {remark}", file=sys.stderr)
-    write_text(options.output or "-", module.to_text(options.generic).rstrip("\n") + "\n")
+    return module.to_text(options.generic).rstrip("\n") + "\n"

@@ -1,15 +1,14 @@
 """Conversions between number types."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.arith.integers import OVERFLOW, Overflow
-from mlirlab.dialects.families.elementwise import FASTMATH, FLOATS, INTEGERS, Elementwise, FastMath, Like
+from mlirlab.dialects.families.elementwise import FASTMATH, FLOATS, INTEGERS, Elementwise, FastMath, Like, Rounding
 from mlirlab.ir import (
-    Enum,
     Evaluator,
     FloatType,
     IndexType,
@@ -19,7 +18,6 @@ from mlirlab.ir import (
     Type,
     Value,
     element_of,
-    i32,
     i64,
     like,
 )
@@ -28,7 +26,6 @@ from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
 from mlirlab.runtime.numerics import Convert, signed, unsigned
 
-Rounding = Annotated[str, Enum("to_nearest_even downward upward toward_zero to_nearest_away", i32)]
 _INTS = (IntegerType,)
 _TYPES = "attr-dict : type($operand) to type($result)"
 

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.arith.dialect import arith
-from mlirlab.dialects.families.elementwise import FloatBinary, FloatUnary
+from mlirlab.dialects.families.elementwise import FASTMATH, ROUNDING, FloatBinary, FloatUnary, RoundsToNearest
 from mlirlab.ir import COMMUTATIVE, Monoid, Type
 from mlirlab.runtime import numerics
 
 _INTEGER_TWINS = {"addf": "addi", "subf": "subi", "mulf": "muli", "divf": "divsi", "remf": "remsi"}
 
 
-class ArithFloatBinary(FloatBinary):
+class ArithFloatBinary(FloatBinary, RoundsToNearest):
+    syntax = f"$lhs, $rhs {ROUNDING} {FASTMATH} attr-dict : type($lhs, $rhs)"
+
     def hint(self, element: Type) -> str | None:
         twin = _INTEGER_TWINS.get(self.name.removeprefix("arith."))
         return twin and f"for integers, use arith.{twin}"

@@ -10,6 +10,7 @@ from mlirlab.ir import (
     ELEMENTWISE,
     PURE,
     Combiner,
+    Enum,
     Evaluator,
     FloatType,
     IndexType,
@@ -24,6 +25,7 @@ from mlirlab.ir import (
     Value,
     VectorType,
     element_of,
+    i32,
     shape_of,
 )
 from mlirlab.ir.kinds import AngledKind
@@ -33,6 +35,8 @@ Like = ScalarType | TensorType | VectorType
 FastMath = Annotated[str, AngledKind("#arith.fastmath")]
 FLOATS: tuple[type[Type], ...] = (FloatType,)
 INTEGERS = (IntegerType, IndexType)
+Rounding = Annotated[str, Enum("to_nearest_even downward upward toward_zero to_nearest_away", i32)]
+ROUNDING = "{? $roundingmode ?}"
 FASTMATH = "{? fastmath$fastmath ?}"
 
 
@@ -119,6 +123,15 @@ class FloatUnary(Unary):
     syntax = f"$operand {FASTMATH} attr-dict : type($operand)"
     elements = FLOATS
     fastmath: FastMath = "none"
+
+
+class RoundsToNearest(Op):
+    """Since LLVM 23 it may name a rounding mode."""
+
+    roundingmode: Rounding = "to_nearest_even"
+
+    def refusal(self) -> str | None:
+        return None if self.roundingmode == "to_nearest_even" else "only rounding to nearest even is supported"
 
 
 class FloatBinary(Binary):

@@ -104,7 +104,7 @@ class CallIndirect(Op):
         return lambda run, function, arguments: run.call(function, arguments)
 
 
-@func.op("constant", PURE, spellings=["constant"])
+@func.op("constant", PURE)
 class FunctionConstant(Op):
     """A function as a value."""
 

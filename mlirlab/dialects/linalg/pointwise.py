@@ -1,19 +1,41 @@
 """Named ops that compute each output element from the input elements at its position."""
 
+from functools import cache
 from typing import Annotated, Any, ClassVar
 
 from mlirlab.dialects import arith
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.functions import ARITY, CastKind, apply, converted
 from mlirlab.dialects.linalg.named import Named, Remappable, example_of, pointwise_maps
-from mlirlab.dialects.linalg.structured import INS_OUTS, Index
-from mlirlab.ir import AffineMap, Enum, ShapedType, Value, f64, i32, i64, shape_of
+from mlirlab.dialects.linalg.structured import INS_OUTS, Index, Yield
+from mlirlab.ir import (
+    AffineMap,
+    Array,
+    Block,
+    Enum,
+    Evaluator,
+    ShapedType,
+    Value,
+    VectorType,
+    element_of,
+    f64,
+    i32,
+    i64,
+    shape_of,
+)
 from mlirlab.rewrite import Builder
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.run import Run
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 
 _KIND = Enum(" ".join(ARITY), "#linalg.elementwise_kind<{}>")
 ElementwiseKind = Annotated[str, _KIND]
+
+
+@cache
+def _no_loops(rank: int) -> AffineMap:
+    return AffineMap.projection(rank, ())
 
 
 class Pointwise(Named, CustomSyntax, Upgradable):
@@ -60,8 +82,38 @@ class Fill(Pointwise):
             state.fields["inputs"] = [converted(build, inputs[0], element)]
 
     def verify(self) -> None:
-        self.require(not shape_of(self.inputs[0].type), f"expected a scalar to fill with, found {self.inputs[0].type}")
-        super().verify()
+        value = self.inputs[0].type
+        if not self._fills_with_vector:
+            self.require(not shape_of(value), f"expected a scalar to fill with, found {value}")
+            super().verify()
+
+    @property
+    def _fills_with_vector(self) -> bool:
+        """The vector then counts as one element."""
+        value = self.inputs[0].type
+        return isinstance(value, VectorType) and value == element_of(self.inits[0].type)
+
+    @property
+    def maps(self) -> tuple[AffineMap, ...]:
+        (output_map,) = pointwise_maps(self.inits)
+        return _no_loops(output_map.dim_count), output_map
+
+    def complete(self) -> None:
+        if self.segments == (1, 1) and self._fills_with_vector and not self.body.blocks:
+            block = self.body.append(Block([self.inputs[0].type] * 2))
+            Builder(block, location=self.location).op(Yield, block.args[:1])
+        super().complete()
+
+    def semantics(self) -> Evaluator:
+        if not self._fills_with_vector:
+            return super().semantics()
+        self.require(not self.results, "a tensor of vectors can be read, but not run")
+
+        def fill(run: Run, inputs: tuple[Array], inits: tuple[MemRef], body: Evaluator) -> tuple[()]:
+            inits[0].array[...] = inputs[0]
+            return ()
+
+        return fill
 
     def compute(self, build: Builder, *elements: Any) -> Value:
         return converted(build, elements[0], elements[1].type)

@@ -29,7 +29,7 @@ from mlirlab.runtime import access
 from mlirlab.runtime.memory import MemRef
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
-_HINTS = "{? alignment($alignment) ?} {? nontemporal($nontemporal) ?} attr-dict"  # as written after LLVM 22
+_HINTS = "{? alignment($alignment) ?} {? nontemporal($nontemporal) ?}"  # as written after LLVM 22
 
 
 class ElementAccess(Op):
@@ -45,10 +45,11 @@ class Load(ElementAccess):
     """Reads one element."""
 
     syntax = "$memref[$indices] attr-dict : type($memref)"
-    other_syntax = (syntax.replace("attr-dict", _HINTS),)
+    other_syntax = (syntax.replace("attr-dict", _HINTS + " {? invariant($invariant) ?} attr-dict"),)
     example = f"{MATRIX}\n%x = memref.load %m[%c1, %c1] : memref<4x6xf32>"
     result: Result
     nontemporal: Bool = False
+    invariant: Bool = False
     alignment: Int | None = None
 
     def infer(self) -> Type:
@@ -63,7 +64,7 @@ class Store(ElementAccess):
     """Writes one element. Every view of the buffer sees the change."""
 
     syntax = "$value, $memref[$indices] attr-dict : type($memref)"
-    other_syntax = (syntax.replace("attr-dict", _HINTS),)
+    other_syntax = (syntax.replace("attr-dict", _HINTS + " attr-dict"),)
     example = f"{MATRIX_AND_ONE}\nmemref.store %one, %m[%c1, %c1] : memref<4x6xf32>"
     operand_order = ("value",)
     value: Operand

@@ -41,6 +41,8 @@ from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run
 
+_ALIGNED = "{? alignment = $alignment ?} attr-dict"  # as written after LLVM 22
+_NONTEMPORAL = "{? alignment = $alignment ?} {? nontemporal = $nontemporal ?} attr-dict"
 _BUFFER = f"""
         {ROW}
         %c2 = arith.constant 2 : index
@@ -94,6 +96,7 @@ class Load(Access):
     """Reads consecutive elements of a memref."""
 
     syntax = "$base[$indices] attr-dict : type($base), type($result)"
+    other_syntax = (syntax.replace("attr-dict", _NONTEMPORAL),)
     example = f"""{_BUFFER}
         %v = vector.load %buffer[%c2] : memref<8xf32>, vector<2xf32>
     """
@@ -118,6 +121,7 @@ class Store(Access):
     """Writes consecutive elements of a memref."""
 
     syntax = "$value, $base[$indices] attr-dict : type($base), type($value)"
+    other_syntax = (syntax.replace("attr-dict", _NONTEMPORAL),)
     example = _BUFFER
     operand_order = ("value",)
     value: Operand[VectorType]
@@ -160,6 +164,7 @@ class MaskedAccess(Access):
 class MaskedRead(MaskedAccess):
     traits = READS | USES_RUN
     syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value) into type($result)"
+    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
     result: Result[VectorType]
 
     def infer(self) -> Type:
@@ -173,6 +178,7 @@ class MaskedRead(MaskedAccess):
 class MaskedWrite(MaskedAccess):
     traits = WRITES | PASSES_POISON
     syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value)"
+    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
 
     def semantics(self) -> Evaluator:
         locate = self.locator()
@@ -236,6 +242,7 @@ class Gather(IndexedAccess, Maskable):
         "$base[$indices] [$steps], $mask, $value attr-dict"
         " : type($base), type($steps), type($mask), type($value) into type($result)"
     )
+    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
     example = f"""{_INDEXED}
         %v = vector.gather %buffer[%c2] [%steps], %mask, %row
             : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
@@ -270,6 +277,7 @@ class Scatter(IndexedAccess):
         "$base[$indices] [$steps], $mask, $value attr-dict"
         " : type($base), type($steps), type($mask), type($value) Arrow($results)"
     )
+    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
     example = f"""{_INDEXED}
         vector.scatter %buffer[%c2] [%steps], %mask, %row : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32>
     """
