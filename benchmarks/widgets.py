@@ -10,7 +10,6 @@ from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.widgets.access_player import AccessPlayer
 from mlirlab.widgets.pass_viewer import PassViewer
 from mlirlab.widgets.stepper import Stepper
-from mlirlab.widgets.tiling_explorer import TilingWidget
 
 BUDGET_MS = 100
 
@@ -24,12 +23,26 @@ def slowest_move(name, control, values, trait="value"):
     return Row(f"slowest move of {name}, against 0.1 s", max(times) * 1e3, BUDGET_MS, 1)
 
 
+def slowest_change(name, view, control, values):
+    times = []
+    for value in values:
+        start = time.process_time()
+        view.change(control, value)
+        times.append(time.process_time() - start)
+    return Row(f"slowest move of {name}, against 0.1 s", max(times) * 1e3, BUDGET_MS, 1)
+
+
+def explorer_rows(module, remark=""):
+    explorer = module.tiles(sizes=[8, 8, 8])._live_view()
+    yield slowest_change(f"a tile size{remark}", explorer, explorer.sizes[0], range(2, 17))
+    yield slowest_change(f"the tile{remark}", explorer, explorer.player, range(1, 20))
+    yield slowest_change(f"the cache size{remark}", explorer, explorer.cache, range(explorer.cache.high + 1))
+
+
 def rows(options):
     module = mlirlab.parse(programs.matmul(dict.fromkeys("ijk", 32)))
-    explorer = TilingWidget(module.tiles(sizes=[8, 8, 8]))
-    yield slowest_move("a tile size", explorer.sizes[0], range(2, 17))
-    yield slowest_move("the tile", explorer.player.slider, range(1, 20))
-    yield slowest_move("the cache size", explorer.cache, [1 << power for power in range(8, 16)])
+    yield from explorer_rows(module)
+    yield from explorer_rows(mlirlab.parse(programs.matmul({"i": 1000, "j": 777, "k": 1531})), " (large matmul)")
     log = module.trace("tile{sizes=8,8,12},scf-for-loop-peeling,canonicalize,vectorize,to-loops")
     yield slowest_move("the pass viewer", PassViewer(model_of(log)), range(len(log)), "index")
     tiled = log[1].module

@@ -58,19 +58,23 @@ def source_element(view: Op, point: Point) -> Point:
         return tuple(_joined(digit for axis in group for digit in point[axis]) for group in view.reassociation)
     if isinstance(view, tensor.CollapseShape):
         shape = view.source.type.shape
+        if not view.reassociation:  # collapsed to a scalar, so every size is 1
+            return tuple(() for _ in shape)
         parts = (_split(whole, [shape[axis] for axis in group]) for whole, group in zip(point, view.reassociation))
-        return tuple(coordinate for part in parts for coordinate in part) or ((),) * len(shape)
+        return tuple(coordinate for part in parts for coordinate in part)
     return point
 
 
 def _joined(digits: Iterable[Digit]) -> Coordinate:
     digits = list(digits)
-    significant = [digit for digit in digits if digit.size != 1] or digits[:1]
+    significant = [digit for digit in digits if digit.size != 1]
+    if not significant:
+        return tuple(digits[:1])
     if len(significant) > 1:
         _require_static([digit.size for digit in significant])
     merged: list[Digit] = []
     for digit in significant:
-        if merged and merged[-1][:2] == (digit.loop, digit.stride * digit.size):
+        if merged and merged[-1].loop == digit.loop and merged[-1].stride == digit.stride * digit.size:
             digit = digit._replace(size=digit.size * merged.pop().size)
         merged.append(digit)
     return tuple(merged)
@@ -81,13 +85,16 @@ def _split(coordinate: Coordinate, sizes: list[int]) -> list[Coordinate]:
     if len(significant) == 1:
         return [coordinate if axis in significant else () for axis in range(len(sizes))]
     _require_static([*sizes, *(digit.size for digit in coordinate)])
-    pending, parts = list(reversed(coordinate)), []
+    pending = list(reversed(coordinate))
+    parts = []
     for size in sizes:
         part: list[Digit] = []
         while (missing := size // math.prod(digit.size for digit in part)) > 1:
-            loop, stride, available = pending.pop() if pending else (0, 0, 0)
+            if not pending:
+                raise Decline(_REGROUPS)
+            loop, stride, available = pending.pop()
             taken = min(missing, available)
-            if not taken or max(missing, available) % taken:
+            if max(missing, available) % taken:
                 raise Decline(_REGROUPS)
             part.append(Digit(loop, stride * available // taken, taken))
             if available > taken:

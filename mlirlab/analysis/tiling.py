@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlirlab.caps import require_room
 from mlirlab.dialects import linalg
-from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, ShapedType
+from mlirlab.ir import AffineExpr, AffineMap, Shape, ShapedType, shape_of
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.bits import byte_width
-
-ASSUMED_EXTENT = 12
-"""For a loop whose length is known only at run time."""
+from mlirlab.ir.iteration import loop_extents
 
 Box = tuple[range, ...]
 """A range of each loop."""
+
+Indices = range | np.ndarray
+"""Ascending, and each once."""
 
 
 class Access(NamedTuple):
@@ -29,9 +31,9 @@ class Access(NamedTuple):
     element_bytes: int
     is_written: bool
 
-    def touched(self, box: Box) -> list[np.ndarray]:
+    def touched(self, box: Box) -> list[Indices]:
         """For each axis, the indices that the points of `box` reach, in order."""
-        return [_values(expr, box) for expr in self.map.results]
+        return [indices_reached(expr, box) for expr in self.map.results]
 
     def bytes_touched(self, box: Box) -> int:
         loops = {loop for expr in self.map.results for loop in expr.dims}
@@ -39,15 +41,29 @@ class Access(NamedTuple):
         return min(points, math.prod(map(len, self.touched(box)))) * self.element_bytes
 
 
-def _values(expr: AffineExpr, box: Box) -> np.ndarray:
-    if not expr.is_linear:
-        grids = np.ix_(*(np.array(span if loop in expr.dims else [0]) for loop, span in enumerate(box)))
-        return np.unique(expr.evaluate(grids))
-    values = np.array([expr.constant])
-    for loop in expr.dims:
-        steps = np.arange(box[loop].start, box[loop].stop) * expr.coefficient(loop)
-        values = np.unique(np.add.outer(values, steps))
-    return values
+def indices_reached(expr: AffineExpr, box: Box) -> Indices:
+    """The values of one index over a box of points. Evenly spaced ones come as a range, however many they are."""
+    if expr.is_linear:
+        ends = [(box[loop][0] * expr.coefficient(loop), box[loop][-1] * expr.coefficient(loop)) for loop in expr.dims]
+        lowest = expr.constant + sum(map(min, ends))
+        highest = expr.constant + sum(map(max, ends))
+        moves = sorted((abs(expr.coefficient(loop)), len(box[loop])) for loop in expr.dims if len(box[loop]) > 1)
+        if spacing := _even_spacing(moves):
+            return range(lowest, highest + 1, spacing)
+    require_room(8 * math.prod(len(box[loop]) for loop in expr.dims))
+    grids = np.ix_(*(np.arange(span.start, span.stop) if loop in expr.dims else [0] for loop, span in enumerate(box)))
+    return np.unique(expr.evaluate(grids))
+
+
+def _even_spacing(moves: Sequence[tuple[int, int]]) -> int | None:
+    """Given loops as a stride and a count, the shortest stride first: that stride, if together they leave no hole."""
+    spacing = moves[0][0] if moves else 1
+    covered = spacing
+    for stride, count in moves:
+        if stride % spacing or stride > covered:
+            return None
+        covered += stride * (count - 1)
+    return spacing
 
 
 @dataclass(frozen=True)
@@ -58,18 +74,16 @@ class Nest:
     operations: int  # scalar ops at each point
 
     @staticmethod
-    def of(op: linalg.Structured, names: Sequence[str]) -> "Nest":
-        extents = tuple(ASSUMED_EXTENT if extent == DYNAMIC else extent for extent in op.extents)
-        whole = tuple(map(range, extents))
+    def of(op: linalg.Structured, names: Sequence[str], shapes: Sequence[Shape] | None = None) -> "Nest":
+        """`shapes` has that of each operand, and is needed if their types have a `?`. An unread input is left out."""
+        shapes = shapes or [shape_of(operand.type) for operand in op.operands]
         accesses = []
-        for position, (operand, map_) in enumerate(zip(op.operands, op.maps)):
+        for position, operand in enumerate(op.operands):
             is_written = position >= len(op.inputs)
             if isinstance(operand.type, ShapedType) and (is_written or op.reads(position)):
-                sizes = zip(operand.type.shape, map_.results)
-                shape = tuple(
-                    int(_values(expr, whole).max(initial=0)) + 1 if size == DYNAMIC else size for size, expr in sizes
-                )
-                accesses.append(Access(names[position], shape, map_, byte_width(operand.type.element), is_written))
+                element_bytes = byte_width(operand.type.element)
+                accesses.append(Access(names[position], shapes[position], op.maps[position], element_bytes, is_written))
+        extents = tuple(loop_extents(op.maps, shapes))
         return Nest(extents, tuple(op.carried_loops), tuple(accesses), len(op.body.entry.ops) - 1)
 
     @property
@@ -88,9 +102,11 @@ class Tiling:
     @staticmethod
     def of(nest: Nest, sizes: Sequence[int], order: Sequence[int] = ()) -> "Tiling":
         """As for the tile pass, a size of 0 or none at all leaves a loop whole."""
-        padded = [*sizes, *[0] * len(nest.extents)]
-        whole = tuple(min(size, extent) if size > 0 else extent for size, extent in zip(padded, nest.extents))
-        return Tiling(nest, whole, tuple(dict.fromkeys([*order, *range(len(whole))])))
+        lengths = list(nest.extents)
+        for loop, size in enumerate(sizes[: len(lengths)]):
+            if 0 < size < lengths[loop]:
+                lengths[loop] = size
+        return Tiling(nest, tuple(lengths), tuple(dict.fromkeys([*order, *range(len(lengths))])))
 
     @cached_property
     def counts(self) -> tuple[int, ...]:
@@ -108,6 +124,11 @@ class Tiling:
     def tiled_loops(self) -> list[int]:
         """Those that get a loop of their own, from the outermost."""
         return [loop for loop in self.order if self.counts[loop] > 1]
+
+    @property
+    def pass_sizes(self) -> list[int]:
+        """As the tile pass takes them, with 0 for a loop that is whole."""
+        return [size if count > 1 else 0 for size, count in zip(self.sizes, self.counts)]
 
     @cached_property
     def levels(self) -> list[tuple[int, int]]:
@@ -142,7 +163,8 @@ class Tiling:
 
     def visited(self, step: int) -> Iterator[Box]:
         """All the tiles before `step`, as at most one box for each loop."""
-        box, at = list(map(range, self.nest.extents)), self.coordinates(step)
+        box = [range(extent) for extent in self.nest.extents]
+        at = self.coordinates(step)
         for loop in self.order:
             if at[loop]:
                 yield (*box[:loop], self.span(loop, 0, at[loop]), *box[loop + 1 :])
@@ -150,8 +172,11 @@ class Tiling:
 
     def stepped_loop(self, step: int) -> int | None:
         """The loop that advanced to reach this tile; for the first tile, the outermost."""
-        at, loops = self.coordinates(step), self.tiled_loops
-        return next((loop for loop in reversed(loops) if at[loop]), loops[0] if loops else None)
+        at = self.coordinates(step)
+        for loop in reversed(self.tiled_loops):
+            if at[loop]:
+                return loop
+        return self.tiled_loops[0] if self.tiled_loops else None
 
     def workgroup(self, coordinates: Sequence[int], workgroups: int) -> int:
         """Tiles of the output are dealt out in turn. All the steps of one reduction stay with one workgroup."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from mlirlab.views import style
 
-SIDE = 176  # pixels: two fit in half the width of a notebook
-_FINEST_LINES, _LARGEST_CELL = 4.5, 22
+SIDE = 150  # pixels: four fit side by side in a small window
+_THINNEST, _FINEST_LINES, _LARGEST_CELL = 1.5, 4.5, 22  # pixels
 _LEFT, _TOP = 26, 34
 READ, WRITE = style.INFO, style.SERIES[1]
 FILLS = {"read": "#6ea3ee", "write": "url(#hatch)", "visited": "#dde2ea"}
@@ -19,6 +19,8 @@ _HATCH = (
 
 def runs(indices: Sequence[int] | np.ndarray, most: int = 48) -> list[range]:
     """Ascending indices as unbroken ranges, or as one range if there would be too many to see."""
+    if isinstance(indices, range) and indices and (indices.step == 1 or len(indices) > most):
+        return [range(indices[0], indices[-1] + 1)]
     indices = np.asarray(indices)
     breaks = np.flatnonzero(np.diff(indices) > 1) + 1
     pieces = np.split(indices, breaks) if len(breaks) < most else [indices]
@@ -38,7 +40,8 @@ class Grid:
         self._marks: list[str] = []
 
     def _rectangle(self, rows: range, columns: range, look: str) -> str:
-        height, width = max(len(rows) * self.cell_height, 1.5), max(len(columns) * self.cell_width, 1.5)
+        height = max(len(rows) * self.cell_height, _THINNEST)
+        width = max(len(columns) * self.cell_width, _THINNEST)
         place = f'x="{columns.start * self.cell_width:.1f}" y="{rows.start * self.cell_height:.1f}"'
         return f'<rect {place} width="{width:.1f}" height="{height:.1f}" {look}/>'
 
@@ -47,7 +50,7 @@ class Grid:
 
     def blank(self, rows: range, columns: range) -> None:
         """Cells that do not exist, as in the last row of a wrapped array."""
-        self._marks.append(self._rectangle(rows, columns, f'fill="{style.PAPER}" stroke="{style.MUTED}"'))
+        self._marks.append(self._rectangle(rows, columns, f'fill="{style.PICTURE_PAPER}" stroke="{style.MUTED}"'))
 
     def outline(self, rows: range, columns: range, color: str, dashed: bool = False) -> None:
         look = 'stroke-width="1" stroke-dasharray="3 2"' if dashed else 'stroke-width="2"'
@@ -56,12 +59,16 @@ class Grid:
     def write(self, rows: range, columns: range, text: object, color: str) -> None:
         """In the middle of a rectangle, if there is room."""
         if min(len(rows) * self.cell_height, len(columns) * self.cell_width / len(str(text))) >= 10:
-            x, y = (columns.start + len(columns) / 2) * self.cell_width, (rows.start + len(rows) / 2) * self.cell_height
+            x = (columns.start + len(columns) / 2) * self.cell_width
+            y = (rows.start + len(rows) / 2) * self.cell_height
             look = f'text-anchor="middle" font-size="10" font-weight="600" fill="{color}"'
             self._marks.append(f'<text x="{x:.1f}" y="{y + 3.5:.1f}" {look}>{style.escape(text)}</text>')
 
     def rule(self, row_step: int, column_step: int, color: str, width: float = 1) -> None:
         """Lines at every so many rows and columns, where they are far enough apart to see."""
+        self._marks.append(self._lines(row_step, column_step, color, width))
+
+    def _lines(self, row_step: int, column_step: int, color: str, width: float) -> str:
         path = []
         if row_step * self.cell_height >= _FINEST_LINES:
             path += [
@@ -71,19 +78,20 @@ class Grid:
             path += [
                 f"M{k * self.cell_width:.1f} 0v{self.height:.1f}" for k in range(column_step, self.columns, column_step)
             ]
-        self._marks.append(f'<path d="{"".join(path)}" stroke="{color}" stroke-width="{width}" fill="none"/>')
+        return f'<path d="{"".join(path)}" stroke="{color}" stroke-width="{width}" fill="none"/>'
 
     def image(self, title: str, row_label: str = "", column_label: str = "", aside: str = "") -> str:
-        above = "   ".join(filter(None, [column_label and column_label + " →", aside and f"(of {aside})"]))
-        marks, self._marks = self._marks, []
-        self.rule(1, 1, "#1f243022", 0.7)
+        above = f"{column_label} →" if column_label else ""
+        if aside:
+            above += f" (of {aside})"
+        beside = f"← {row_label}" if row_label else ""
         frame = f'width="{self.width:.1f}" height="{self.height:.1f}"'
         picture = "".join(
             [
                 f'<rect {frame} fill="#fff"/>',
                 *self._paint,
+                self._lines(1, 1, "#1f243022", 0.7),
                 *self._marks,
-                *marks,
                 f'<rect {frame} fill="none" stroke="{style.MUTED}"/>',
             ]
         )
@@ -91,7 +99,7 @@ class Grid:
             f'<text x="{_LEFT}" y="12" font-size="12" font-weight="600">{style.escape(title)}</text>'
             f'<text x="{_LEFT}" y="28" fill="{style.MUTED}">{style.escape(above)}</text>'
             f'<text transform="translate(19 {_TOP}) rotate(-90)" text-anchor="end" fill="{style.MUTED}">'
-            f"{style.escape(row_label and '← ' + row_label)}</text>"
+            f"{style.escape(beside)}</text>"
         )
         width = _LEFT + max(self.width, 7.2 * len(title), 6.2 * len(above)) + 4
         height = _TOP + max(self.height, 6.2 * len(row_label) + 14) + 4
@@ -99,8 +107,8 @@ class Grid:
         return style.svg_image(style.svg(body, round(width), round(height)), title)
 
 
-def legend(entries: Iterable[tuple[str, str]]) -> str:
-    """Pairs of a fill and what it means."""
+def legend(entries: Iterable[tuple[str, str]], note: str = "") -> str:
+    """Pairs of a fill and what it means, and then a note."""
 
     def swatch(fill: str) -> str:
         body = f'{_HATCH}<rect x=".5" y=".5" width="12" height="12" fill="{fill}" stroke="{style.MUTED}"/>'
@@ -110,4 +118,4 @@ def legend(entries: Iterable[tuple[str, str]]) -> str:
         style.tag("span", swatch(fill) + style.muted(text), "margin-right:14px;white-space:nowrap")
         for fill, text in entries
     )
-    return style.paragraph(" ".join(items))
+    return style.paragraph(" ".join([*items, style.muted(note)]))

@@ -1,180 +1,163 @@
-"""One step of a tiled nest: its iteration space, its operands, and what it costs."""
+"""One step of a tiled nest, as pictures of its iteration space and of its operands."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import TypeVar
 
-import numpy as np
-
-from mlirlab.analysis import cache
-from mlirlab.analysis.tiling import Access, Box, Tiling
+from mlirlab.analysis.tiling import Access, Box, Indices, Tiling
+from mlirlab.ir.affine import ceil_div
 from mlirlab.views import style
-from mlirlab.views.grids import FILLS, READ, WRITE, Grid, legend, runs
+from mlirlab.views.grids import FILLS, READ, SIDE, WRITE, Grid, legend, runs
 
+T = TypeVar("T")
 Axes = tuple[int, ...]
 SPACE = -1
-"""Where axes are chosen by operand, this stands for the iteration space."""
+"""Where pictures are numbered by operand, this stands for the iteration space."""
 
 _MOST_OWNED_TILES = 1024
+_FEWEST_ACROSS, _MOST_ACROSS = 4, 6  # pictures; they shrink to share a row
+_ONE = range(1)
+_TILE_EDGES = "#8a93a1"
 
 
 def operand_axes(tiling: Tiling, access: Access) -> Axes:
     """Those that move with the loops that are drawn, or else the longest."""
-    drawn, exprs = space_axes(tiling), access.map.results
-    ranked = sorted(range(len(exprs)), key=lambda axis: (exprs[axis].dims.isdisjoint(drawn), -access.shape[axis]))
-    return tuple(sorted(ranked[:2]))
+    drawn = space_axes(tiling)
+
+    def dullness(axis: int) -> tuple[bool, int]:
+        return access.map.results[axis].dims.isdisjoint(drawn), -access.shape[axis]
+
+    return tuple(sorted(sorted(range(len(access.shape)), key=dullness)[:2]))
 
 
 def space_axes(tiling: Tiling) -> Axes:
     """Tiled loops are the most worth seeing, and of those the parallel ones, above all where they slide a window."""
     nest = tiling.nest
-    sliding = {
-        loop for access in nest.accesses for expr in access.map.results if len(expr.dims) > 1 for loop in expr.dims
-    }
-    ranked = sorted(
-        range(len(tiling.sizes)),
-        key=lambda k: (tiling.counts[k] == 1, k in nest.reductions, k not in sliding, -nest.extents[k]),
-    )
-    return tuple(sorted(ranked[:2]))
+    indices = [index for access in nest.accesses for index in access.map.results]
+    sliding = {loop for index in indices if len(index.dims) > 1 for loop in index.dims}
+
+    def dullness(loop: int) -> tuple[bool, bool, bool, int]:
+        return tiling.counts[loop] == 1, loop in nest.reductions, loop not in sliding, -nest.extents[loop]
+
+    return tuple(sorted(sorted(range(len(nest.extents)), key=dullness)[:2]))
 
 
-def pictures(tiling: Tiling, step: int, workgroups: int, axes: Mapping[int, Axes]) -> str:
-    accesses = tiling.nest.accesses
-    space = _space(tiling, step, workgroups, axes.get(SPACE) or space_axes(tiling))
-    operands = (
-        _operand(tiling, step, access, axes.get(k) or operand_axes(tiling, access)) for k, access in enumerate(accesses)
-    )
+def shape_text(shape: Sequence[int]) -> str:
+    return "×".join(map(str, shape)) or "scalar"
+
+
+def caption(tiling: Tiling, step: int) -> str:
+    box = tiling.box(step)
+    ranges = "  ".join(f"d{loop} {_range_text(span)}" for loop, span in enumerate(box))
+    parts = [f"<b>Tile {step + 1:,} of {tiling.tile_count:,}</b>", style.code(ranges)]
+    if tuple(map(len, box)) != tiling.sizes:
+        parts.append(style.badge("partial", style.BAD))
+    if tiling.partial_count:
+        parts.append(style.muted(f"({tiling.partial_count:,} partial in all)"))
+    return "&nbsp; ".join(parts)
+
+
+def pictures(tiling: Tiling, step: int, workgroups: int, axes: Mapping[int, Axes], footers: Mapping[int, str]) -> str:
+    """`axes` and the HTML of `footers` go by the position of the operand, or `SPACE`."""
+    drawn = {SPACE: _space(tiling, step, workgroups, axes.get(SPACE) or space_axes(tiling))}
+    for position, access in enumerate(tiling.nest.accesses):
+        drawn[position] = _operand(tiling, step, access, axes.get(position) or operand_axes(tiling, access))
+    width = 99 // min(max(len(drawn), _FEWEST_ACROSS), _MOST_ACROSS)  # percent
+    cells = []
+    for key, picture in drawn.items():
+        footer = style.tag("div", footers.get(key, ""), "margin-left:20px")
+        cells.append(style.tag("div", picture + footer, f"display:inline-block;vertical-align:top;width:{width}%"))
     meanings = [
         (FILLS["read"], "this tile reads"),
         (FILLS["write"], "this tile writes"),
         (FILLS["visited"], "visited before"),
     ]
-    notes = "Numbers are the workgroups that own the tiles." + " Partial tiles are dashed." * bool(tiling.partial_count)
-    return style.beside(space, *operands) + legend(meanings) + style.paragraph(style.muted(notes))
+    return style.tag("div", "".join(cells)) + legend(meanings, "Numbers are workgroups. Dashed tiles are cut short.")
 
 
-def _plane(items: list, axes: Axes, missing: Any) -> tuple[Any, Any]:
+def _plane(items: Sequence[T], axes: Axes, missing: T) -> tuple[T, T]:
     """The row's and the column's item. With fewer than two axes, there is one row."""
-    row, column = [missing] * (2 - len(axes)) + [items[axis] for axis in axes]
+    row = items[axes[0]] if len(axes) == 2 else missing
+    column = items[axes[-1]] if axes else missing
     return row, column
 
 
 def _space(tiling: Tiling, step: int, workgroups: int, axes: Axes) -> str:
-    nest, box, at = tiling.nest, tiling.box(step), tiling.coordinates(step)
-    grid = Grid(*_plane(list(nest.extents), axes, 1))
+    box = tiling.box(step)
+    grid = Grid(*_plane(tiling.nest.extents, axes, 1))
     hidden = [loop for loop in range(len(box)) if loop not in axes]
     for earlier in tiling.visited(step):
         if all(box[loop].start in earlier[loop] for loop in hidden):
-            grid.fill(*_plane(list(earlier), axes, range(1)), FILLS["visited"])
-    grid.rule(*_plane(list(tiling.sizes), axes, 1), style.MUTED)
-    owner = style.SERIES[tiling.workgroup(at, workgroups) % len(style.SERIES)]
-    grid.fill(*_plane(list(box), axes, range(1)), owner.wash)
-    if np.prod([tiling.counts[loop] for loop in axes]) <= _MOST_OWNED_TILES:
-        for place in product(*(range(tiling.counts[loop]) for loop in axes)):
-            coordinates = [dict(zip(axes, place)).get(loop, at[loop]) for loop in range(len(at))]
-            spans = [tiling.span(loop, k, k + 1) for loop, k in enumerate(coordinates)]
-            number, cells = tiling.workgroup(coordinates, workgroups), _plane(spans, axes, range(1))
-            grid.write(*cells, number, style.SERIES[number % len(style.SERIES)].ink)
-            if any(len(spans[loop]) < tiling.sizes[loop] for loop in axes):
-                grid.outline(*cells, style.BAD.ink, dashed=True)
-    grid.outline(*_plane(list(box), axes, range(1)), style.INK)
-    where = ", ".join(f"d{loop} {_range_text(box[loop])}" for loop in hidden[:2]) + ", …" * (len(hidden) > 2)
-    labels = _plane([f"d{loop}" for loop in range(len(box))], axes, "")
-    return grid.image("iterations" + (f" at {where}" if where else ""), *labels)
+            grid.fill(*_plane(earlier, axes, _ONE), FILLS["visited"])
+    grid.rule(*_plane(tiling.sizes, axes, 1), style.MUTED)
+    owner = tiling.workgroup(tiling.coordinates(step), workgroups)
+    grid.fill(*_plane(box, axes, _ONE), style.translucent(_workgroup_ink(owner), 0.3))
+    if math.prod(tiling.counts[loop] for loop in axes) <= _MOST_OWNED_TILES:
+        _mark_tiles(grid, tiling, step, workgroups, axes)
+    grid.outline(*_plane(box, axes, _ONE), style.PICTURE_INK)
+    title = "iterations"
+    if len(hidden) == 1:
+        title += f" at d{hidden[0]} {_range_text(box[hidden[0]])}"
+    return grid.image(title, *_plane([f"d{loop}" for loop in range(len(box))], axes, ""))
+
+
+def _mark_tiles(grid: Grid, tiling: Tiling, step: int, workgroups: int, axes: Axes) -> None:
+    """Number each tile in the plane of the present one with its workgroup, and dash those that are partial."""
+    coordinates = tiling.coordinates(step)
+    for place in product(*(range(tiling.counts[loop]) for loop in axes)):
+        for loop, at in zip(axes, place):
+            coordinates[loop] = at
+        spans = [tiling.span(loop, at, at + 1) for loop, at in enumerate(coordinates)]
+        workgroup = tiling.workgroup(coordinates, workgroups)
+        grid.write(*_plane(spans, axes, _ONE), workgroup, _workgroup_ink(workgroup))
+        if any(len(spans[loop]) < tiling.sizes[loop] for loop in axes):
+            grid.outline(*_plane(spans, axes, _ONE), style.BAD.ink, dashed=True)
+
+
+def _workgroup_ink(workgroup: int) -> str:
+    return style.SERIES[workgroup % len(style.SERIES)].ink
 
 
 def _operand(tiling: Tiling, step: int, access: Access, axes: Axes) -> str:
-    grid = Grid(*_plane(list(access.shape), axes, 1))
+    """The plane drawn is the first that the tile touches."""
+    grid = Grid(*_plane(access.shape, axes, 1))
     now = access.touched(tiling.box(step))
+    hidden = [axis for axis in range(len(now)) if axis not in axes]
 
-    def paint(touched: list[np.ndarray], fill: str) -> None:
-        for rows, columns in product(*_plane(list(map(runs, touched)), axes, [range(1)])):
-            grid.fill(rows, columns, fill)
+    def paint(box: Box, fill: str) -> None:
+        for part in _rectangular_parts(access, box, axes):
+            touched = access.touched(part)
+            if all(int(now[axis][0]) in touched[axis] for axis in hidden):
+                for rows, columns in product(*_plane([runs(indices) for indices in touched], axes, [_ONE])):
+                    grid.fill(rows, columns, fill)
 
-    for earlier in map(access.touched, tiling.visited(step)):
-        if all(now[axis][0] in earlier[axis] for axis in range(len(now)) if axis not in axes):
-            paint(earlier, FILLS["visited"])
-    paint(now, FILLS["write" if access.is_written else "read"])
+    for earlier in tiling.visited(step):
+        paint(earlier, FILLS["visited"])
+    paint(tiling.box(step), FILLS["write" if access.is_written else "read"])
     steps = [size if loop is None else tiling.sizes[loop] for loop, size in zip(access.map.plain_dims, access.shape)]
-    grid.rule(*_plane(steps, axes, 1), "#8a93a1", 0.8)
+    grid.rule(*_plane(steps, axes, 1), _TILE_EDGES, 0.8)
     spans = [range(indices[0], indices[-1] + 1) for indices in now]
-    grid.outline(*_plane(spans, axes, range(1)), (WRITE if access.is_written else READ).ink)
-    title = f"{access.name}[{', '.join(map(_range_text, spans))}]"
-    row_label, column_label = _plane(list(map(str, access.map.results)), axes, "")
-    return grid.image(title, row_label, column_label, "×".join(map(str, access.shape)))
+    grid.outline(*_plane(spans, axes, _ONE), WRITE.ink if access.is_written else READ.ink)
+    title = f"{access.name}[{', '.join(map(_range_text, now))}]"
+    row_label, column_label = _plane([str(index) for index in access.map.results], axes, "")
+    return grid.image(title, row_label, column_label, shape_text(access.shape))
 
 
-def _range_text(span: range) -> str:
-    return str(span.start) if len(span) == 1 else f"{span.start}:{span.stop}"
+def _rectangular_parts(access: Access, box: Box, axes: Axes) -> Iterator[Box]:
+    """A loop that moves along both axes, as on a diagonal, is taken a pixel or so at a time."""
+    rows, columns = _plane([index.dims for index in access.map.results], axes, frozenset())
+    shared = rows & columns
+    choices = [[span] for span in box]
+    for loop in shared:
+        length = ceil_div(len(box[loop]), round(SIDE ** (1 / len(shared))))
+        choices[loop] = [box[loop][start : start + length] for start in range(0, len(box[loop]), length)]
+    return product(*choices)
 
 
-def tile_caption(tiling: Tiling, step: int) -> str:
-    box: Box = tiling.box(step)
-    partial = style.badge("partial", style.BAD) if tuple(map(len, box)) != tiling.sizes else ""
-    ranges = "  ".join(f"d{loop} {_range_text(span)}" for loop, span in enumerate(box))
-    return style.paragraph(f"<b>Tile {step + 1:,} of {tiling.tile_count:,}</b>&nbsp; {style.code(ranges)} {partial}")
-
-
-def costs(tiling: Tiling, cache_bytes: int) -> str:
-    found, untiled = (cache.misses(candidate, cache_bytes) for candidate in (tiling, Tiling.of(tiling.nest, ())))
-    touched = tiling.bytes_per_tile()
-    fits = (
-        style.badge("fits the cache", style.GOOD) if touched <= cache_bytes else style.badge("does not fit", style.WARN)
-    )
-    rows = [
-        (
-            "tiles",
-            f"{tiling.tile_count:,}" + (f", {tiling.partial_count:,} of them partial" if tiling.partial_count else ""),
-        ),
-        ("touched per tile", f"{style.bytes_text(touched)} {fits}"),
-        ("arithmetic intensity", f"{tiling.intensity():.3g} ops per byte"),
-        (
-            "cache misses",
-            f"<b>{found.total:,}</b> in {found.accesses:,} accesses",
-        ),
-        ("misses untiled", f"{untiled.total:,}"),
-    ]
-    method = (
-        "Every access is simulated."
-        if found.is_simulated
-        else "This nest is too long to simulate, so misses are estimated from each loop's footprint."
-    )
-    assumptions = (
-        f"This is a model, not a measurement: one fully associative LRU cache of {style.bytes_text(cache_bytes)} with "
-        f"{cache.LINE_BYTES}-byte lines, no prefetching and no registers; row-major operands; "
-        f"one core runs all tiles. {method}"
-    )
-    table = style.table([(style.muted(name), value) for name, value in rows])
-    return style.beside(table, _miss_chart(tiling, cache_bytes)) + style.paragraph(style.muted(assumptions))
-
-
-def _miss_chart(tiling: Tiling, cache_bytes: int) -> str:
-    """A bar for each square tile size, and one for the sizes that are chosen."""
-    nest = tiling.nest
-    longest = max(nest.extents)
-    powers = [1 << k for k in range(1, longest.bit_length() + 1) if 1 << k < longest]
-    bars = [
-        (str(size), Tiling.of(nest, [size] * len(nest.extents), tiling.order))
-        for size in powers[:: 1 + len(powers) // 8]
-    ]
-    bars += [("untiled", Tiling.of(nest, ())), ("yours", tiling)]
-    counts = [cache.misses(candidate, cache_bytes).total for _, candidate in bars]
-    body = ['<text x="0" y="12" font-weight="600">misses by tile size (the same in every loop)</text>']
-    pitch, base, tallest = 46, 122, 88
-    for position, ((label, _), count) in enumerate(zip(bars, counts)):
-        height, x = max(tallest * count / max(counts), 1), position * pitch + pitch / 2
-        fill = READ.ink if label == "yours" else "#aab2be"
-        body.append(f'<rect x="{x - 15}" y="{base - height:.1f}" width="30" height="{height:.1f}" fill="{fill}"/>')
-        for text, y in ((_short(count), base - height - 4), (label, base + 13)):
-            body.append(f'<text x="{x}" y="{y:.1f}" text-anchor="middle" font-size="10">{text}</text>')
-    return style.svg_image(
-        style.svg("".join(body), max(pitch * len(bars), 300), base + 18), "cache misses by tile size"
-    )
-
-
-def _short(count: float) -> str:
-    for suffix in ("", "k", "M", "G"):
-        if count < 1000:
-            return f"{count:.3g}{suffix}"
-        count /= 1000
-    return f"{count:.3g}T"
+def _range_text(indices: Indices) -> str:
+    """As a Python slice."""
+    if len(indices) == 1:
+        return str(indices[0])
+    text = f"{indices[0]}:{indices[-1] + 1}"
+    return f"{text}:{indices.step}" if isinstance(indices, range) and indices.step > 1 else text

@@ -1,163 +1,153 @@
-"""`TilingExplorer`: one linalg op, tiled as the user chooses, beside a picture of it."""
+"""The tiling explorer, laid out for one small screen: sizes beside cache figures, then the pictures, then the IR."""
 
-import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
 
-import numpy as np
-
-from mlirlab.analysis import cache
 from mlirlab.analysis.graph.formula import formula
-from mlirlab.analysis.tiling import ASSUMED_EXTENT, Nest, Tiling
-from mlirlab.diagnostics import MLIRError, MLIRWarning
-from mlirlab.dialects import func, linalg
-from mlirlab.ir import CONSTANT, DYNAMIC, Block, Function, FunctionType, Op, Region, Value
-from mlirlab.logs.tolerance import compare
-from mlirlab.passes.canonicalize import canonicalize
-from mlirlab.passes.tile.nests import tile_op
-from mlirlab.rewrite import Builder, Journal
-from mlirlab.runtime.launch import launch
-from mlirlab.runtime.random_inputs import random_value
-from mlirlab.runtime.run import Program
-from mlirlab.syntax import Printer
-from mlirlab.views import highlight, style, tile_pictures
+from mlirlab.analysis.tiling import Nest, Tiling
+from mlirlab.explorer.subject import Outcome, Subject
+from mlirlab.views import highlight, style, tile_costs, tile_pictures
+from mlirlab.views.readable import Readable
 
 DEFAULT_CACHE_BYTES, DEFAULT_WORKGROUPS = 2048, 4
-QUICK_CHECK_TILES, QUICK_CHECK_POINTS = 256, 1 << 24
+_IR_HEIGHT = 270  # pixels
+_LONGEST_FORMULA = 44  # characters, in the list of ops
 
 
-class Tiled(NamedTuple):
-    function: Function
-    text: str
-    loop_lines: dict[int, int]  # for each tiled loop of the op, the line of its scf.for
-    remarks: list[str]
+@dataclass
+class Scene:
+    """All that the user chooses."""
+
+    subject: Subject
+    outcome: Outcome
+    step: int = 0
+    workgroups: int = DEFAULT_WORKGROUPS
+    cache_bytes: int = DEFAULT_CACHE_BYTES
+    axes: Mapping[int, tile_pictures.Axes] = field(default_factory=dict)
+    insists_on_check: bool = False
+    bars_ready: int | None = None  # how many bars of the chart are worked out, if not all
 
 
-class Subject:
-    """One op, lifted into a function of its own, so that it can be tiled and run alone."""
+@dataclass
+class Controls:
+    """The HTML that a live view puts into the layout."""
 
-    def __init__(self, op: linalg.Structured) -> None:
-        self.op = op
-        self.inputs = list(dict.fromkeys([*op.operands, *op.body.captured()]))
-        self.nest = Nest.of(op, [f"%{operand.name or f'operand{k}'}" for k, operand in enumerate(op.operands)])
-        self.tiled = lru_cache(maxsize=64)(self._tiled)
-        self.verdict = lru_cache(maxsize=64)(self._verdict)
+    op: str = ""
+    sizes: Sequence[str] = ()
+    order: str = ""
+    cache: str = ""
+    player: str = ""
+    axes: Mapping[int, str] = field(default_factory=dict)
+    check: str = ""
 
-    @property
-    def title(self) -> str:
-        line = f"line {self.op.location.line}: " if self.op.location else ""
-        return f"{line}{self.op.name}  {formula(self.op)}"
 
-    def _isolated(self) -> tuple[Function, Any]:
-        block, mapping = Block(), {}
-        build = Builder(block, location=self.op.location)
-        for value in self.inputs:
-            name = None if (value.name or "0")[0].isdigit() else value.name
-            mapping[value] = build.clone(value.owner).result if _is_number(value) else block.add_arg(value.type, name)
-        op = build.clone(self.op, mapping)
-        build.op(func.Return, op.results)
-        signature = FunctionType(*(tuple(value.type for value in values) for values in (block.args, op.results)))
-        return func.Func(
-            {"sym_name": "tiled", "function_type": signature, "body": Region([block])}, location=op.location
-        ), op
+def still_html(subject: Subject, outcome: Outcome) -> str:
+    """With no controls, a tile in the middle shows the most."""
+    count = outcome.tiling.tile_count
+    cache = style.paragraph(style.muted(f"cache size {style.bytes_text(DEFAULT_CACHE_BYTES)}"))
+    return explorer_html(Scene(subject, outcome, step=min(count // 2 + 1, count - 1)), Controls(cache=cache))
 
-    def _tiled(self, tiling: Tiling) -> Tiled:
-        (function, op), journal = self._isolated(), Journal()
-        sizes = [size if count > 1 else 0 for size, count in zip(tiling.sizes, tiling.counts)]
-        tile_op(op, sizes, tiling.order, journal=journal)
-        canonicalize(function, Journal())  # type: ignore[arg-type]
-        printer = Printer(aliases=False)
-        text = printer.file(function)
-        lines = [printer.lines[loop][0] for loop in function.walk() if loop.name == "scf.for"]
-        loop_lines = dict(zip(tiling.tiled_loops, lines)) if len(lines) == len(tiling.tiled_loops) else {}
-        return Tiled(function, text, loop_lines, [remark.message for remark in journal.remarks])
 
-    def _outputs(self, function: Function) -> list[Any]:
-        rng = np.random.default_rng(0)
-        arguments = [random_value(self._sized(value), rng) for value in self.inputs if not _is_number(value)]
-        return [*launch(Program(), function, arguments), *arguments]
+def explorer_html(scene: Scene, controls: Controls) -> str:
+    subject, tiling = scene.subject, scene.outcome.tiling
+    costs = tile_costs.figures(tiling, scene.cache_bytes)
+    bars = tile_costs.bars(subject, tiling, scene.cache_bytes)
+    chart = tile_costs.chart(bars, tiling, scene.cache_bytes, scene.bars_ready)
+    parts = [
+        controls.op,
+        _column(_loops(scene, controls.sizes) + controls.order, 56) + _column(controls.cache + costs + chart, 42),
+        _notes(scene),
+        controls.player,
+        tile_pictures.caption(tiling, scene.step),
+        tile_pictures.pictures(tiling, scene.step, scene.workgroups, scene.axes, controls.axes),
+        style.paragraph(f"<b>Tiled IR</b>&nbsp; {_verdict(scene, controls.check)}"),
+        _tiled_ir(scene),
+        tile_costs.assumptions(),
+    ]
+    body = "".join(style.tag("div", part) for part in parts)  # each keeps its place, even when it is empty
+    aside = f"{style.code(formula(subject.op))} in tiles of {tile_pictures.shape_text(tiling.sizes)}"
+    return style.panel(body, subject.op.name, aside)
 
-    def _sized(self, value: Value) -> Any:
-        type = value.type
-        if value not in self.op.operands or getattr(type, "is_static", True):
-            return type
-        corner = self.op.maps[self.op.operands.index(value)].evaluate([extent - 1 for extent in self.nest.extents])
-        return type.with_shape(last + 1 if size == DYNAMIC else size for size, last in zip(type.shape, corner))
 
-    def _verdict(self, tiling: Tiling) -> str:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", MLIRWarning)
-                before, after = self._outputs(self._isolated()[0]), self._outputs(self.tiled(tiling).function)
-        except MLIRError as error:
-            return style.badge(f"not checked: on random inputs, {error.message}"[:120], style.WARN)
-        if any(compare("", np.asarray(a), np.asarray(b), 0, None, None, lambda *_: 0) for a, b in zip(before, after)):
-            return style.badge("✗ the answer changed", style.BAD)
+def _column(body: str, percent: int) -> str:
+    return style.tag("div", body, f"display:inline-block;vertical-align:top;width:{percent}%;margin-right:0.9%")
+
+
+def op_title(subject: Subject) -> str:
+    """For a list of the ops, as in `%3: 8×20 = linalg.matmul  out += a * b`."""
+    shapes = subject.shapes[len(subject.op.inputs) :]
+    outputs = [f"{name}: {tile_pictures.shape_text(shape)}" for name, shape in zip(subject.output_names, shapes)]
+    what = formula(subject.op)
+    if len(what) > _LONGEST_FORMULA:
+        what = what[:_LONGEST_FORMULA] + "…"
+    return f"{', '.join(outputs)} = {subject.op.name} · {what}"
+
+
+def loop_role(nest: Nest, loop: int) -> str:
+    """What a loop indexes, as in `columns of %a; rows of %b`. The outputs come first."""
+    names_by_axis: dict[str, list[str]] = {}
+    for access in sorted(nest.accesses, key=lambda access: not access.is_written):
+        for axis, index in enumerate(access.map.results):
+            if loop in index.dims:
+                names_by_axis.setdefault(_axis_name(axis, len(access.shape)), []).append(access.name)
+    return "; ".join(f"{axis} of {', '.join(dict.fromkeys(names))}" for axis, names in names_by_axis.items())
+
+
+def _axis_name(axis: int, rank: int) -> str:
+    if rank == 1:
+        return "elements"
+    if rank == 2:
+        return "rows" if axis == 0 else "columns"
+    return f"axis {axis}"
+
+
+def _loops(scene: Scene, sliders: Sequence[str]) -> str:
+    tiling = scene.outcome.tiling
+    lines = []
+    for loop, extent in enumerate(tiling.nest.extents):
+        size = sliders[loop] if sliders else f"d{loop} {tiling.sizes[loop]} of {extent}"
+        role = loop_role(tiling.nest, loop)
+        if loop in tiling.nest.reductions:
+            role = f"reduces {role}"
+        warning = style.badge("stays whole", style.WARN) if loop in scene.outcome.refused else ""
+        look = "line-height:22px;white-space:nowrap;overflow:hidden;text-overflow:ellipsis"
+        text = f"{size} {style.tag('span', warning)} {style.muted(role)}"
+        lines.append(f'<div title="d{loop}: {style.escape(role)}" style="{look}">{text}</div>')
+    return style.tag("div", "".join(lines))
+
+
+def _notes(scene: Scene) -> str:
+    notes = []
+    if scene.outcome.remarks:
+        notes.append(f"The tile pass says: {'; '.join(scene.outcome.remarks)}.")
+    if scene.subject.is_assumed:
+        extents = tile_pictures.shape_text(scene.subject.nest.extents)
+        notes.append(f"The sizes that are ? are made up, for loops of {extents}. Give arguments to see the real ones.")
+    return style.callout(style.escape(" ".join(notes)), style.WARN) if notes else ""
+
+
+def _verdict(scene: Scene, check_button: str) -> str:
+    tiling = scene.outcome.tiling
+    if not (scene.insists_on_check or scene.subject.is_quick_to_check(tiling)):
+        return f"{style.badge('answer not checked: that would take a while')} {check_button}"
+    verdict = scene.subject.verdict(tiling)
+    if verdict.is_same is None:
+        return f"{style.badge('answer not checked', style.WARN)} {style.muted(f'On random inputs: {verdict.reason}')}"
+    if verdict.is_same:
         return style.badge("✓ same answer on random inputs", style.GOOD)
-
-    def is_quick_to_check(self, tiling: Tiling) -> bool:
-        return tiling.tile_count <= QUICK_CHECK_TILES and self.nest.points <= QUICK_CHECK_POINTS
+    return style.badge("✗ the answer changed", style.BAD)
 
 
-def _is_number(value: Value) -> bool:
-    return isinstance(value.owner, Op) and value.owner.has(CONSTANT) and not hasattr(value.type, "shape")
+def _tiled_ir(scene: Scene) -> str:
+    tiling = scene.outcome.tiling
+    return _listing(scene.subject, tiling, tiling.stepped_loop(scene.step))
 
 
-class TilingExplorer:
-    """Displays as sliders over the tile sizes of a linalg op."""
-
-    def __init__(self, ops: Sequence[linalg.Structured], sizes: Sequence[int] | None) -> None:
-        self._subjects = list(map(Subject, ops))
-        self._first = max(self._subjects, key=lambda subject: subject.nest.points * (subject.nest.operations + 1))
-        self._sizes = sizes
-
-    def _initial(self, subject: Subject) -> Tiling:
-        """Unless told, about four tiles along each loop."""
-        quarters = [1 << max((extent // 4).bit_length() - 1, 1) if extent > 3 else 0 for extent in subject.nest.extents]
-        return Tiling.of(subject.nest, quarters if self._sizes is None else self._sizes)
-
-    def misses(self, cache_bytes: int) -> int:
-        return cache.misses(self._initial(self._first), cache_bytes).total
-
-    def __repr__(self) -> str:
-        tiling = self._initial(self._first)
-        return f"<{self._first.op.name} in {tiling.tile_count:,} tiles of {'x'.join(map(str, tiling.sizes))}>"
-
-    def _repr_html_(self) -> str:
-        tiling = self._initial(self._first)
-        step = min(tiling.tile_count // 2 + 1, tiling.tile_count - 1)
-        return picture_panel(self._first, tiling, step, DEFAULT_WORKGROUPS, {}) + cost_panel(
-            tiling, DEFAULT_CACHE_BYTES
-        )
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        from mlirlab.widgets import mimebundle
-
-        def live() -> Any:
-            from mlirlab.widgets.tiling_explorer import TilingWidget
-
-            return TilingWidget(self)
-
-        return mimebundle(self._repr_html_, live)
-
-
-def picture_panel(
-    subject: Subject, tiling: Tiling, step: int, workgroups: int, axes: Mapping[int, Any], check: bool = False
-) -> str:
+@lru_cache(maxsize=8)
+def _listing(subject: Subject, tiling: Tiling, stepped_loop: int | None) -> str:
     tiled = subject.tiled(tiling)
-    marked = {line: style.INFO for loop, line in tiled.loop_lines.items() if loop == tiling.stepped_loop(step)}
-    is_checked = check or subject.is_quick_to_check(tiling)
-    verdict = subject.verdict(tiling) if is_checked else style.badge("answer not checked: that would take a while")
-    notes = [*tiled.remarks, *[f"Each ? is drawn as {ASSUMED_EXTENT}."] * (DYNAMIC in subject.op.extents)]
-    code = style.paragraph(f"<b>Tiled IR</b>&nbsp; {verdict}") + highlight.listing(tiled.text, marked, max_height=520)
-    picture = tile_pictures.tile_caption(tiling, step) + tile_pictures.pictures(tiling, step, workgroups, axes)
-    callouts = "".join(style.callout(style.escape(note), style.WARN) for note in notes)
-    sizes = f"in tiles of {'×'.join(map(str, tiling.sizes))}"
-    return style.panel(
-        callouts + style.columns(picture, code), subject.op.name, f"{style.code(formula(subject.op))} {sizes}"
-    )
-
-
-def cost_panel(tiling: Tiling, cache_bytes: int) -> str:
-    return style.panel(tile_pictures.costs(tiling, cache_bytes), "Why tiling pays")
+    readable = Readable(tiled.function)
+    marked = [op for loop, op in tiled.loops.items() if loop == stepped_loop]
+    lines = {line: style.INFO for op in marked for line in readable.head_of(op)}
+    return highlight.listing(readable.text, lines, max_height=_IR_HEIGHT)

@@ -1,17 +1,116 @@
-"""The sliders of the tiling explorer."""
+"""The controls of the tiling explorer."""
 
+from collections.abc import Sequence
 from itertools import combinations, permutations
-from typing import Any
-
-from ipywidgets import HTML, Button, Dropdown, IntSlider, Layout, SelectionSlider, VBox
+from pathlib import Path
 
 from mlirlab.analysis.tiling import Tiling
-from mlirlab.views import style, tile_pictures
-from mlirlab.views.tiling import DEFAULT_CACHE_BYTES, DEFAULT_WORKGROUPS, TilingExplorer, cost_panel, picture_panel
-from mlirlab.widgets.controls import Player, row
+from mlirlab.explorer.choices import Choices
+from mlirlab.explorer.subject import Outcome
+from mlirlab.views import style, tile_costs, tile_pictures
+from mlirlab.views.tile_pictures import SPACE, Axes
+from mlirlab.views.tiling import DEFAULT_CACHE_BYTES, DEFAULT_WORKGROUPS, Controls, Scene, explorer_html, op_title
+from mlirlab.widgets.inputs import Button, Player, Select, Slider, live_only, row
+from mlirlab.widgets.live import Json, LiveView
 
-_LABELLED: dict[str, Any] = {"style": {"description_width": "initial"}}
-_MOST_PERMUTED = 4
+_MOST_PERMUTED = 4  # loops
+_CACHE_SIZES = [2**exponent for exponent in range(8, 25)]  # bytes
+
+
+class TilingWidget(LiveView):
+    script = Path(__file__).with_suffix(".js")
+    stylesheet = Path(__file__).with_suffix(".css")
+
+    def __init__(self, choices: Choices) -> None:
+        super().__init__()
+        self._choices = choices
+        ops = [(op_title(subject), subject) for subject in choices.subjects]
+        self.op = self.add(Select("op", ops, choices.first, self._choose_op))
+        self.workgroups = self.add(Slider("workgroups", DEFAULT_WORKGROUPS, 1, 8))
+        default = _CACHE_SIZES.index(DEFAULT_CACHE_BYTES)
+        self.cache = self.add(
+            Slider("cache size", default, 0, len(_CACHE_SIZES) - 1, self._empty_chart, _cache_size_text)
+        )
+        self.player = self.add(Player("tile", 0, 0, 0, readout=lambda step: f"{step + 1:,}"))
+        self.check = self.add(Button("Check the answer", self._insist_on_check))
+        self._choose_op()
+        self._bars_ready = len(self._bars())  # so that what is saved is whole, even if no browser ever shows it
+
+    def _choose_op(self) -> None:
+        subject = self.op.value
+        requested = Tiling.of(subject.nest, self._choices.starting_sizes(subject))
+        self.sizes = [self.add(_size_slider(requested, loop), f"size{loop}") for loop in range(subject.op.loop_count)]
+        orders = [(", ".join(f"d{loop}" for loop in order), order) for order in _orders(len(self.sizes))]
+        self.order = self.add(Select("loop order", orders, requested.order, self._empty_chart), "order")
+        tiling = self._outcome().tiling
+        self.axes: dict[int, Select[Axes]] = {}
+        self._offer_axes(SPACE, [slider.label for slider in self.sizes], tile_pictures.space_axes(tiling))
+        for position, access in enumerate(subject.nest.accesses):
+            indices = [str(index) for index in access.map.results]
+            self._offer_axes(position, indices, tile_pictures.operand_axes(tiling, access))
+        self._checked: Tiling | None = None
+        self.player.set(0)
+        self._empty_chart()
+
+    def _offer_axes(self, picture: int, names: Sequence[str], chosen: Axes) -> None:
+        if len(names) > 2:
+            pairs = combinations(range(len(names)), 2)
+            options = [(f"{names[rows]} by {names[columns]}", (rows, columns)) for rows, columns in pairs]
+            self.axes[picture] = self.add(Select[Axes]("draw", options, chosen), f"axes{picture}")
+
+    def _outcome(self) -> Outcome:
+        return self.op.value.outcome([slider.value for slider in self.sizes], self.order.value)
+
+    def _bars(self) -> list[tile_costs.Bar]:
+        return tile_costs.bars(self.op.value, self._outcome().tiling, _CACHE_SIZES[self.cache.value])
+
+    def _empty_chart(self) -> None:
+        self._bars_ready = 0
+
+    def _insist_on_check(self) -> None:
+        self._checked = self._outcome().tiling
+
+    def draw(self) -> str:
+        outcome = self._outcome()
+        self.player.high = outcome.tiling.tile_count - 1
+        self.player.set(self.player.value)
+        scene = Scene(
+            self.op.value,
+            outcome,
+            step=self.player.value,
+            workgroups=self.workgroups.value,
+            cache_bytes=_CACHE_SIZES[self.cache.value],
+            axes={picture: choice.value for picture, choice in self.axes.items()},
+            insists_on_check=outcome.tiling == self._checked,
+            bars_ready=self._bars_ready,
+        )
+        controls = Controls(
+            op=row(self.op) if len(self.op.options) > 1 else "",
+            sizes=[str(slider) for slider in self.sizes],
+            order=row(self.order),
+            cache=row(self.cache),
+            player=row(live_only(str(self.player)), self.workgroups),
+            axes={picture: live_only(str(choice)) for picture, choice in self.axes.items()},
+            check=str(self.check),
+        )
+        missing = "<span data-bars-missing></span>" if self._bars_ready < len(self._bars()) else ""
+        return f'<div class="ml-tiling">{explorer_html(scene, controls)}{live_only(missing)}</div>'
+
+    def answer(self, question: str, argument: Json) -> Json:
+        """The script asks for the chart's next bar."""
+        self._bars_ready += 1
+        self.refresh()
+        return None
+
+
+def _size_slider(tiling: Tiling, loop: int) -> Slider:
+    extent, longest = tiling.nest.extents[loop], max(tiling.nest.extents)
+    width = len(f"{longest}/{longest}")  # so that what follows the sliders lines up
+    return Slider(f"d{loop}", tiling.sizes[loop], 1, extent, readout=lambda size: f"{size}/{extent}".ljust(width))
+
+
+def _cache_size_text(position: int) -> str:
+    return style.bytes_text(_CACHE_SIZES[position])
 
 
 def _orders(count: int) -> list[tuple[int, ...]]:
@@ -19,89 +118,8 @@ def _orders(count: int) -> list[tuple[int, ...]]:
     loops = range(count)
     if count <= _MOST_PERMUTED:
         return list(permutations(loops))
-    moved = ((moving, [loop for loop in loops if loop != moving]) for moving in loops)
-    return list(dict.fromkeys(order for loop, rest in moved for order in ((loop, *rest), (*rest, loop))))
-
-
-class TilingWidget(VBox):
-    def __init__(self, explorer: TilingExplorer) -> None:
-        self._explorer = explorer
-        ops = [(subject.title, subject) for subject in explorer._subjects]
-        self.op = Dropdown(
-            options=ops, value=explorer._first, description="op", layout=Layout(width="auto"), **_LABELLED
-        )
-        self.op.layout.display = None if len(ops) > 1 else "none"
-        self.workgroups = IntSlider(
-            DEFAULT_WORKGROUPS, min=1, max=8, description="workgroups", layout=Layout(width="250px"), **_LABELLED
-        )
-        capacities = [(style.bytes_text(1 << power), 1 << power) for power in range(8, 25)]
-        self.cache = SelectionSlider(
-            options=capacities,
-            value=DEFAULT_CACHE_BYTES,
-            description="cache size",
-            layout=Layout(width="420px"),
-            **_LABELLED,
-        )
-        self.player = Player(1, "tile")
-        self._check = Button(description="Check the answer", layout=Layout(width="auto"))
-        self._settings, self._picture, self._costs = VBox(), HTML(), HTML()
-        super().__init__([self.op, self._settings, self.player, self._picture, self.cache, self._costs])
-        self.op.observe(self._choose_op, "value")
-        self.workgroups.observe(self._draw, "value")
-        self.player.slider.observe(self._draw, "value")
-        self.cache.observe(self._draw_costs, "value")
-        self._check.on_click(lambda button: self._draw(check=True))
-        self._choose_op()
-
-    def _choose_op(self, change: Any = None) -> None:
-        nest, tiling = self.op.value.nest, self._explorer._initial(self.op.value)
-        self.sizes = [
-            IntSlider(
-                size,
-                min=1,
-                max=extent,
-                description=f"d{loop}" + " (reduction)" * (loop in nest.reductions),
-                **_LABELLED,
-            )
-            for loop, (size, extent) in enumerate(zip(tiling.sizes, nest.extents))
-        ]
-        orders = [(", ".join(f"d{loop}" for loop in order), order) for order in _orders(len(nest.extents))]
-        self.order = Dropdown(options=orders, description="loop order", layout=Layout(width="auto"), **_LABELLED)
-        self._axes = {}
-        if len(nest.extents) > 2:
-            names = [f"d{loop}" for loop in range(len(nest.extents))]
-            self._axes[tile_pictures.SPACE] = self._axis_choice("iterations", names, tile_pictures.space_axes(tiling))
-        for position, access in enumerate(nest.accesses):
-            if len(access.shape) > 2:
-                names = list(map(str, access.map.results))
-                self._axes[position] = self._axis_choice(access.name, names, tile_pictures.operand_axes(tiling, access))
-        for control in (*self.sizes, self.order):
-            control.observe(self._retile, "value")
-        self._settings.children = [
-            row(*self.sizes),
-            row(self.order, self.workgroups, *self._axes.values(), self._check),
-        ]
-        self._retile()
-
-    def _axis_choice(self, title: str, names: list[str], chosen: tuple[int, ...]) -> Dropdown:
-        pairs = [(f"{names[a]} by {names[b]}", (a, b)) for a, b in combinations(range(len(names)), 2)]
-        choice = Dropdown(
-            options=pairs, value=chosen, description=f"draw {title} as", layout=Layout(width="auto"), **_LABELLED
-        )
-        choice.observe(self._draw, "value")
-        return choice
-
-    def _retile(self, change: Any = None) -> None:
-        self._tiling = Tiling.of(self.op.value.nest, [slider.value for slider in self.sizes], self.order.value)
-        self._check.layout.display = "none" if self.op.value.is_quick_to_check(self._tiling) else None
-        self.player.resize(self._tiling.tile_count)
-        self._draw()
-        self._draw_costs()
-
-    def _draw(self, change: Any = None, check: bool = False) -> None:
-        axes = {position: choice.value for position, choice in self._axes.items()}
-        step = min(self.player.slider.value, self._tiling.tile_count - 1)
-        self._picture.value = picture_panel(self.op.value, self._tiling, step, self.workgroups.value, axes, check)
-
-    def _draw_costs(self, change: Any = None) -> None:
-        self._costs.value = cost_panel(self._tiling, self.cache.value)
+    orders = []
+    for moving in loops:
+        rest = [loop for loop in loops if loop != moving]
+        orders += [(moving, *rest), (*rest, moving)]
+    return list(dict.fromkeys(orders))

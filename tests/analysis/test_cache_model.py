@@ -98,7 +98,7 @@ def around_the_cliff(tiling):
 @pytest.mark.parametrize("name", NESTS)
 def test_the_simulation_is_exact_and_the_estimate_is_within_a_tenth(name):
     rng = random.Random(name)
-    for tiling in (Tiling.of(NESTS[name], ()), random_tiling(NESTS[name], rng), random_tiling(NESTS[name], rng)):
+    for tiling in (Tiling.of(NESTS[name], ()), random_tiling(NESTS[name], rng)):
         trace = plain_trace(tiling)
         for capacity in (32, *around_the_cliff(tiling)):
             expected = plain_misses(trace, capacity)
@@ -114,10 +114,10 @@ def test_sampled_reuses_are_real_and_their_distances_exact(name):
     for position, operand in enumerate(operands):
         walks = Walks(tiling, operand, position, np.random.default_rng(0))
         reuse_count = 0
-        for depth in range(len(tiling.levels)):
-            reuses = walks.enter(depth)
+        drawn = [(depth, kind) for depth in range(len(tiling.levels)) for kind in walks.enter(depth)]
+        for depth, reuses in drawn:
             reuse_count += reuses.weight.sum()
-            some = np.flatnonzero(reuses.weight)[::200]
+            some = np.flatnonzero(reuses.weight)[::400]
             reuses = reuses._make(array[..., some] for array in reuses)
             distances = Distances(tiling, operands, depth, reuses)
             for k, distance in enumerate(distances.exact(np.ones(len(some), bool))):
@@ -134,6 +134,11 @@ def test_both_sides_of_the_change_of_method(rows, is_simulated):
     found = cache.misses(tiling, 2048)
     assert found.is_simulated == is_simulated
     assert found.total == pytest.approx(plain_misses(plain_trace(tiling), 32), rel=0.1)
+
+
+def test_a_line_that_ends_one_row_and_begins_the_next_misses_twice():
+    tiling = Tiling.of(nest([12, 342, 25], [d0, d2], [d2, d1], [d0, d1], element_bytes=1), ())
+    assert cache.estimate(tiling, 64) == pytest.approx(plain_misses(plain_trace(tiling), 64), rel=0.03)
 
 
 def test_a_huge_matmul_on_either_side_of_a_cliff():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import nbformat
 import pytest
+from nests import matmul
 from playwright.sync_api import Locator, expect
 from samples import TOTAL
 
@@ -28,7 +29,12 @@ def pick_a_node(output):
     output.locator(".node", has_text="tanh").click()
 
 
+def shrink_a_tile(output):
+    output.get_by_role("slider", name="d0").press("ArrowLeft")
+
+
 KINDS = {
+    "tiling explorer": Kind(f"%%mlir --tile 4,8\n{matmul(10, 20, 7)}", shrink_a_tile, "Tile 1 of 12"),
     "graph": Kind("%%mlir --graph\n" + CHAIN, pick_a_node, "%squashed = math.tanh %grown"),
 }
 

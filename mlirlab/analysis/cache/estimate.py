@@ -17,7 +17,7 @@ from mlirlab.analysis.cache.memory import Operand, operands_of
 from mlirlab.analysis.cache.reuses import Density, Reuses, Walks
 from mlirlab.analysis.tiling import Tiling
 
-_STANDARD_ERROR = 0.025  # of the total: at this, we stop drawing
+_STANDARD_ERROR = 0.02  # of the total: at this, we stop drawing
 _BATCH, _SMALLEST_BATCH = 512, 8  # reuses
 _MOST_SURVEYS, _EXTRA_BATCHES = 16, 5  # a survey may take this many batches more than one for each level
 _RUNS_PER_BATCH = 150_000  # a batch is cut short where counting its lines would take longer than this
@@ -65,12 +65,12 @@ def _survey(tiling: Tiling, lines: int, rng: np.random.Generator) -> tuple[float
     first_uses = sum(walk.lines_used for walk in walks)
     polls = []
     for depth in range(len(tiling.levels)):
-        drawn = [walk.enter(depth) for walk in walks]
-        reuses = Reuses(*(np.hstack(arrays) for arrays in zip(*drawn)))
-        if _always_fits(tiling, operands, depth, reuses, lines):
+        if _always_fits(tiling, operands, depth, lines):
             break
-        if reuses.weight.any():
-            polls.append(_Poll(tiling, operands, depth, reuses, lines))
+        for drawn in zip(*(walk.enter(depth) for walk in walks)):
+            if any(of_operand.weight.any() for of_operand in drawn):
+                reuses = Reuses(*(np.hstack(arrays) for arrays in zip(*drawn)))
+                polls.append(_Poll(tiling, operands, depth, reuses, lines))
 
     def total() -> float:
         return first_uses + sum(poll.misses for poll in polls)
@@ -88,10 +88,10 @@ def _survey(tiling: Tiling, lines: int, rng: np.random.Generator) -> tuple[float
     return total(), doubt()
 
 
-def _always_fits(tiling: Tiling, operands: Sequence[Operand], depth: int, reuses: Reuses, lines: int) -> bool:
+def _always_fits(tiling: Tiling, operands: Sequence[Operand], depth: int, lines: int) -> bool:
     """Whether whole runs of this level fit in the cache, so that nothing carried here or further in can miss."""
-    boxes = Boxes.around(reuses.later, tiling, depth)
-    return sum(int(Footprints(operand, boxes).most_lines().max()) for operand in operands) <= lines
+    full_size = Boxes.around(np.zeros((len(tiling.sizes), 1), np.int64), tiling, depth)
+    return sum(int(Footprints(operand, full_size).most_lines_anywhere()[0]) for operand in operands) <= lines
 
 
 class _Poll:

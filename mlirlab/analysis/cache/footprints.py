@@ -74,6 +74,10 @@ class Footprints:
         latest_start = LINE_BYTES - alignment + self.first % alignment
         return self.run_counts * ((latest_start + self.reach) // LINE_BYTES + 1)
 
+    def most_lines_anywhere(self) -> np.ndarray:
+        """An upper bound that also holds for these boxes, or parts of them, at any other place."""
+        return self.run_counts * (ceil_div(self.reach, LINE_BYTES) + 1)
+
     def count_lines(self, groups: np.ndarray, group_count: int, line_count: int) -> np.ndarray:
         """Exactly how many different lines each group of boxes touches. `groups` has the group of each box."""
         # Each group gets a copy of the operand to itself, so that one sort serves them all.

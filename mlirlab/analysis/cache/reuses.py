@@ -67,32 +67,48 @@ class Walks:
         self._corner = np.zeros((len(tiling.sizes), _WALKS), np.int64)
         self._weight = np.full(_WALKS, self.lines_used / _WALKS)
 
-    def enter(self, depth: int) -> Reuses:
-        """Go one level in, and give the reuses that it carries. Call this for each depth in turn."""
+    def enter(self, depth: int) -> tuple[Reuses, Reuses]:
+        """Go one level in. Call this for each depth in turn.
+
+        It gives the level's reuses in the very next iteration, and those that skip some. The latter, as of a line that
+        ends one row and begins another, are rare but apt to miss, so they are drawn by themselves.
+        """
         loop, step = self._tiling.levels[depth]
         box = Boxes.around(self._corner, self._tiling, depth)
-        earlier, later = box.stop - 1, box.start.copy()
         if loop in self._users:
-            self._starts_iteration |= np.diff(self._users[loop] // step, prepend=-1) != 0
+            advance = np.diff(self._users[loop] // step, prepend=0)
+            reuses = self._reuses_at(advance == 1, box), self._reuses_at(advance > 1, box)
+            self._starts_iteration |= advance != 0
             starts = self._iteration_starts()
             first = np.searchsorted(starts, self._first)
             count = np.searchsorted(starts, self._end) - first
-            later_user = starts[first + self._not_the_first(count)]
-            earlier_user = later_user - 1
             entered = first + self._below(count)
             self._first, self._end = starts[entered], starts[entered + 1]
         else:
             count = ceil_div(box.stop[loop] - box.start[loop], step)
-            later[loop] += step * self._not_the_first(count)
-            earlier[loop] = later[loop] - 1
-            earlier_user, later_user = self._end - 1, self._first
+            in_turn = self._reuses(box, self._end - 1, self._first, count - 1)
+            in_turn.later[loop] += step * (1 + self._below(count - 1))
+            in_turn.earlier[loop] = in_turn.later[loop] - 1
+            reuses = in_turn, in_turn._replace(weight=np.zeros(_WALKS))
             self._corner[loop] += step * self._below(count)
-        for indexing_loop, values in self._users.items():
-            earlier[indexing_loop] = values[earlier_user]
-            later[indexing_loop] = values[later_user]
-        reuses = Reuses(earlier, later, np.full(_WALKS, self._position), self._weight * (count - 1))
         self._weight = self._weight * count
         return reuses
+
+    def _reuses_at(self, is_candidate: np.ndarray, box: Boxes) -> Reuses:
+        """For each walk, one reuse whose later use is a user that the mask marks."""
+        candidates = np.append(np.flatnonzero(is_candidate), len(is_candidate))
+        first = np.searchsorted(candidates, self._first + 1)
+        count = np.searchsorted(candidates, self._end) - first
+        later_user = np.where(count > 0, candidates[first + self._below(count)], self._first)
+        return self._reuses(box, later_user - 1, later_user, count)
+
+    def _reuses(self, box: Boxes, earlier_user: np.ndarray, later_user: np.ndarray, count: np.ndarray) -> Reuses:
+        """Each stands for `count` of its walk's. The loops that do not index the operand end, and begin again."""
+        earlier, later = box.stop - 1, box.start.copy()
+        for loop, values in self._users.items():
+            earlier[loop] = values[earlier_user]
+            later[loop] = values[later_user]
+        return Reuses(earlier, later, np.full(_WALKS, self._position), self._weight * count)
 
     def _iteration_starts(self) -> np.ndarray:
         """Where in `_users` a line, or an iteration of a level that was entered, begins; and then the end."""
@@ -102,10 +118,6 @@ class Walks:
         """A random number below each limit. Together they are spread evenly, which steadies the estimate."""
         fractions = (self._rng.permutation(len(limits)) + self._rng.random()) / len(limits)
         return (fractions * limits).astype(np.int64)
-
-    def _not_the_first(self, counts: np.ndarray) -> np.ndarray:
-        """Of a single iteration this gives that one, whose weight as a reuse is 0."""
-        return counts - 1 - self._below(counts - 1)
 
 
 def _pick_lines(tiling: Tiling, operand: Operand, rng: np.random.Generator) -> np.ndarray:

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 from mlirlab.magics.cell import Cell, option, setting
 from mlirlab.views.calls import call_view
 from mlirlab.views.style import View
@@ -7,7 +9,9 @@ from mlirlab.views.style import View
 def run(cell: Cell, text: str) -> View:
     """Show the results of "f(a, b)" on notebook variables, or of a bare f on seeded random inputs."""
     call = cell.call(text)
-    return call_view(call.function, call.arguments, call.seed, **call.launch)
+    # Beside --tile, the call is there to be looked at, so the user's buffers stay as they are.
+    arguments = call.arguments if cell.options.tile is None else deepcopy(call.arguments)
+    return call_view(call.function, arguments, call.seed, **call.launch)
 
 
 def seed(text: str) -> int:
