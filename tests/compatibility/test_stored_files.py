@@ -1,0 +1,37 @@
+"""What users stored with a release opens whole. Their notebooks are run by test_released_programs.py."""
+
+import pickle
+import shlex
+import shutil
+
+import numpy as np
+
+from mlirlab.cli import main
+from mlirlab.cli.commands.lab import copy_course, course_files
+
+
+def test_a_pickled_module(release):
+    module = pickle.loads((release / "module.pickle").read_bytes())
+    assert module.main(np.float32([2, 3, 4]), 1).tolist() == [3, -6, 1]
+    assert "kept = 1 : i8" in str(module) and module.unsupported_ops() == {"some.op"}
+
+
+def test_a_reproducer_folder(release, monkeypatch, capsys):
+    monkeypatch.chdir(release / "reproducer")
+    readme = (release / "reproducer" / "README.txt").read_text()
+    commands = [shlex.split(line)[1:] for line in readme.splitlines() if line.startswith("mlirlab run")]
+    assert len(commands) == 2
+    for command, answer in zip(commands, ([3, -6, 1], [3.5, 1, 4.25])):
+        assert not main(command)
+        assert str(np.float32(answer)) in capsys.readouterr().out
+
+
+def test_a_course_folder_is_renewed_but_a_students_work_is_kept(release, tmp_path):
+    folder = shutil.copytree(release / "course", tmp_path / "course")
+    worked_on = folder / "05_fusion.ipynb"
+    work = worked_on.read_bytes() + b"\n"
+    worked_on.write_bytes(work)
+    _, kept = copy_course(course_files(), folder)
+    assert kept == [worked_on.name] and worked_on.read_bytes() == work
+    for source in course_files():
+        assert source.name == worked_on.name or (folder / source.name).read_bytes() == source.read_bytes()
