@@ -1,7 +1,23 @@
 import os
 from types import SimpleNamespace
 
+import declarations
 import pytest
+
+_declared_on_import = {}
+
+
+def pytest_collectreport(report):
+    if report.nodeid.endswith(".py"):
+        _declared_on_import[report.nodeid] = declarations.take()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _own_declarations(request):
+    """A test file sees the ops and passes that it declares, and no other file's."""
+    declarations.restore(*_declared_on_import.get(request.node.nodeid, ({}, [])))
+    yield
+    declarations.take()
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mlirlab.dialects.affine.accesses import Load, Store
+from mlirlab.dialects.affine.control import For, Yield
 from mlirlab.dialects.affine.indices import Apply, Max, Min
-from mlirlab.ir import AffineExpr, AffineMap, Value
+from mlirlab.ir import AffineExpr, AffineMap, Value, index
 from mlirlab.ir.affine import as_expr, dim, symbol
 from mlirlab.rewrite import Builder, constant_of
 
@@ -61,3 +63,27 @@ def _evaluate(build: Builder, cls: Any, pick: Callable[..., Any], formulas: Form
     if results in ([dim(0)], [symbol(0)]):
         return inputs[0]
     return build(cls if len(results) > 1 else Apply, inputs, map=AffineMap.of(map.dim_count, results, map.symbol_count))
+
+
+def load(build: Builder, buffer: Value, indices: Sequence[Index]) -> Value:
+    map, inputs = simplified(AffineMap.identity(len(indices)), indices)
+    return build(Load, buffer, inputs, map=map)
+
+
+def store(build: Builder, value: Value, buffer: Value, indices: Sequence[Index]) -> None:
+    map, inputs = simplified(AffineMap.identity(len(indices)), indices)
+    build.op(Store, value, buffer, inputs, map=map)
+
+
+def loop_nest(build: Builder, sizes: Sequence[Index], body: Callable[[Builder, list[Value]], object]) -> None:
+    """An `affine.for` from 0 up to each size, the first outermost. `body(build, indices)` fills the innermost."""
+
+    def nest(build: Builder, indices: list[Value]) -> None:
+        if len(indices) == len(sizes):
+            body(build, indices)
+            return
+        upper, inputs = simplified(AffineMap.of(0, [symbol(0)], 1), [sizes[len(indices)]])
+        region = build.region([index], lambda inside, position: nest(inside, [*indices, position]), Yield)
+        build.op(For, (), inputs, lower_map=AffineMap.of(0, [0]), upper_map=upper, step=1, body=region)
+
+    nest(build, [])

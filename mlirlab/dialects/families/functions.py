@@ -37,6 +37,8 @@ class Calling(CallLike):
             if len(self.arguments) != len(signature.inputs):
                 wanted = plural(len(signature.inputs), "argument")
                 raise self.error(f"{self.callee} takes {wanted}, but this passes {len(self.arguments)}", definition)
+            if self.dialect and self.dialect.cast and len(self.results) == len(signature.results):
+                return  # the types may differ, and the inliner will cast between them
             self.require_types(self.arguments, signature.inputs, "the arguments", definition)
             self.require_types(self.results, signature.results, "the results", definition)
 

@@ -1,0 +1,124 @@
+"""Finds the mistakes in an op's class when it is declared, rather than when its first op is read."""
+
+from inspect import get_annotations
+from typing import ClassVar, get_origin
+
+from lark import UnexpectedInput
+
+from mlirlab.diagnostics import MLIRError, did_you_mean
+from mlirlab.ir import BranchLike, Op
+from mlirlab.ir.fields import ONE, REQUIRED, annotations_of, field_from
+from mlirlab.syntax import CustomSyntax, Directive
+from mlirlab.syntax.grammar import format_grammar
+
+_SET_ON_EACH_OP = {"location", "attributes", "operands", "results", "regions", "successors"}
+_RESERVED = {*dir(Op), *_SET_ON_EACH_OP}
+_FIELD_FOR = {int: "Int", float: "Float", bool: "Bool", str: "Str", list: "Ints", tuple: "Ints"}
+_ANY_FIELD = "use Operand, Result or Region, or for an attribute Int, Ints, Float, Bool, Str, Dense or AnyAttr"
+
+
+def check_declaration(cls: type[Op]) -> None:
+    _check_fields(cls)
+    _check_interfaces(cls)
+    for syntax in (cls.syntax, *cls.other_syntax):
+        if syntax is not None:
+            _check_syntax(cls, syntax)
+    if cls.syntax is not None and not issubclass(cls, CustomSyntax):
+        _check_all_is_shown(cls, cls.syntax)
+
+
+def _mistake(cls: type[Op], message: str, hint: str | None = None) -> MLIRError:
+    return MLIRError(f"in the declaration of {cls.name} (class {cls.__name__}): {message}", hint=hint)
+
+
+def _check_fields(cls: type[Op]) -> None:
+    try:
+        annotations = annotations_of(cls)
+    except NameError as error:
+        raise _mistake(cls, f"an annotation cannot be read: {error}") from None
+    for name, annotation in annotations.items():
+        if ClassVar in (annotation, get_origin(annotation)):
+            continue
+        if field_from(name, annotation) is None:
+            if not hasattr(cls, name):  # with a value, it is a plain constant of the class
+                raise _mistake(cls, f"the field {name} has a type that no field can have", _field_hint(annotation))
+        elif name != "result" and (name in _RESERVED or _is_inherited_method(cls, name)):
+            raise _mistake(cls, f"a field cannot be called {name}, since ops use that name", _renaming_hint(name))
+    for name in cls.operand_order:
+        if name not in annotations:
+            raise _mistake(cls, f"operand_order names {name}, which is no field")
+
+
+def _field_hint(annotation: object) -> str:
+    for python_type, field in _FIELD_FOR.items():
+        if python_type in (annotation, get_origin(annotation)):
+            return f"write {field} in place of {python_type.__name__}"
+    return _ANY_FIELD
+
+
+def _renaming_hint(name: str) -> str:
+    return f'choose another, such as {name}_; for an attribute, ir_names = {{"{name}_": "{name}"}} keeps it in the IR'
+
+
+def _is_inherited_method(cls: type[Op], name: str) -> bool:
+    bases = [base for base in cls.__mro__ if name not in get_annotations(base)]
+    return any(callable(member) or isinstance(member, property) for member in (vars(base).get(name) for base in bases))
+
+
+def _check_interfaces(cls: type[Op]) -> None:
+    for base in cls.__mro__:
+        for name, member in vars(base).items():
+            if getattr(member, "__isabstractmethod__", False) and getattr(cls, name) is member:
+                raise _mistake(cls, f"it derives from {base.__name__}, so it must define {name}")
+    if cls.schema.successors and not issubclass(cls, BranchLike):
+        raise _mistake(cls, "it has a successor, so it must derive from BranchLike")
+
+
+def _check_syntax(cls: type[Op], syntax: object) -> None:
+    if not isinstance(syntax, str):
+        raise _mistake(cls, f"its syntax must be a string, but is {syntax!r}")
+    try:
+        tree = format_grammar().parse(syntax)
+    except UnexpectedInput as error:
+        place = f"{syntax}\n{' ' * max(error.pos_in_stream or 0, 0)}^"
+        raise _mistake(cls, f"its syntax cannot be read:\n{place}", "is every {? and ( closed?") from None
+    for token in tree.scan_values(lambda token: token.type == "VARIABLE"):
+        name = token[1:]
+        if name not in cls.schema.fields and name not in ("operands", "results"):
+            raise _mistake(cls, f"its syntax names {token}, which is no field", _unknown_field_hint(cls, name))
+    for token in tree.scan_values(lambda token: token.type == "DIRECTIVE"):
+        if token[:-1] not in Directive.known:
+            raise _mistake(
+                cls, f"its syntax has {token}...), which is no directive", f"for a word, write {token[:-1]}~("
+            )
+
+
+def _unknown_field_hint(cls: type[Op], name: str) -> str:
+    annotations = annotations_of(cls)
+    if name in annotations:
+        return _field_hint(annotations[name])
+    return did_you_mean(name, cls.schema.fields, "$") or f"its fields are {', '.join(cls.schema.fields) or 'none'}"
+
+
+def _check_all_is_shown(cls: type[Op], syntax: str) -> None:
+    """Or what it prints could not be read again."""
+    tree, schema = format_grammar().parse(syntax), cls.schema
+
+    def named_in(*rules: str) -> set[str]:
+        nodes = (node for rule in rules for node in tree.find_data(rule))
+        return {str(token)[1:] for node in nodes for token in node.children if str(token).startswith("$")}
+
+    shown = named_in("variable", "directive")
+    regions = schema.regions if cls.complete is Op.complete else []  # `complete` may build them
+    for field in (*schema.operands, *regions, *schema.successors):
+        if field.name not in shown:
+            raise _mistake(cls, f"its syntax leaves out ${field.name}")
+    if not any(tree.find_data("attr_dict")):
+        for field in schema.properties:
+            if field.default is REQUIRED and field.name not in shown:
+                raise _mistake(cls, f"its syntax leaves out ${field.name}", "show it, or add attr-dict")
+    could_be_typed = cls.infer is not Op.infer or any(tree.find_data("functional_type")) or named_in("directive")
+    for field in schema.results:
+        if field.arity == ONE and not could_be_typed and not named_in("type_of") & {field.name, "results"}:
+            hint = f"add type(${field.name}) to the syntax, or define infer"
+            raise _mistake(cls, f"nothing gives the type of its {field.name}", hint)
