@@ -21,7 +21,7 @@ def forget_users_passes(monkeypatch):
 
 def test_the_examples_of_the_manual_run():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "extending.md").read_text(), re.DOTALL)
-    assert len(blocks) == 3
+    assert len(blocks) >= 6
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True, cwd=ROOT)
 
 
