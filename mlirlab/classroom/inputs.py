@@ -5,13 +5,13 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import DYNAMIC, ScalarType, ShapedType, Type, element_of
 from mlirlab.ir.affine import ceil_div
+from mlirlab.ir.bits import float_limits
 from mlirlab.syntax.attributes import AttributeReader
 
 Inputs = Callable[[np.random.Generator], Iterable[Iterable[ArrayLike]]]
@@ -125,7 +125,7 @@ def _edges(dtype: np.dtype) -> list[float]:
     if dtype.kind in "iu":
         least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
         return [0, 1, max(-1, least), least, least + 1, greatest - 1, greatest]
-    limits = ml_dtypes.finfo(dtype)
+    limits = float_limits(dtype)
     return [0, 1, -1, *map(float, (limits.smallest_subnormal, -limits.smallest_normal, limits.min, limits.max))]
 
 
@@ -143,6 +143,6 @@ def _any_magnitude(rng: np.random.Generator, shape: Sequence[int], dtype: np.dty
         integers = np.iinfo(dtype)
         bits = rng.integers(integers.min, integers.max, shape, dtype, endpoint=True)
         return np.asarray(bits >> rng.integers(0, integers.bits, shape, dtype))
-    floats = ml_dtypes.finfo(dtype)
+    floats = float_limits(dtype)
     exponents = rng.integers(floats.minexp, floats.maxexp, shape)
     return np.asarray(np.ldexp(rng.uniform(-1, 1, shape), exponents)).astype(dtype)

@@ -24,6 +24,15 @@ def from_integers(values: Sequence[int], type: ScalarType) -> np.ndarray:
     return np.array([(value - lowest) % count + lowest for value in values], type.dtype)
 
 
+def float_limits(dtype: np.dtype) -> np.finfo:
+    """`np.finfo`, also for the small floats. ml_dtypes can take seconds to import, so only those pay for it."""
+    if issubclass(dtype.type, np.inexact):
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
+
+
 def byte_width(type: ScalarType) -> int:
     return (type.width + 7) // 8
 

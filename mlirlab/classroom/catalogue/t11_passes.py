@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 
-import ml_dtypes
 import numpy as np
 
 from mlirlab.classroom import Trial, WritePattern, at_most, no, uses
 from mlirlab.classroom.catalogue.trials import (
-    FLOAT_TYPES,
     INTEGER_WIDTHS,
     exponents,
+    float_dtypes,
     float_literal,
     non_powers,
     shaped,
@@ -20,6 +19,7 @@ from mlirlab.classroom.catalogue.trials import (
     with_constant,
     with_splat,
 )
+from mlirlab.ir.bits import float_limits
 
 _WIDTH_OF = {f"i{width}": width for width in INTEGER_WIDTHS} | {"index": 64}
 
@@ -67,8 +67,8 @@ def _times_others(rng: np.random.Generator) -> Iterator[str]:
 
 def _over_powers(rng: np.random.Generator) -> Iterator[str]:
     """Both the divisor and its reciprocal are normal numbers."""
-    for type, dtype in FLOAT_TYPES.items():
-        greatest = -ml_dtypes.finfo(dtype).minexp
+    for type, dtype in float_dtypes().items():
+        greatest = -float_limits(dtype).minexp
         for exponent in (1, -1, greatest, -greatest, *rng.integers(2, greatest, 2), *-rng.integers(2, greatest, 2)):
             yield with_constant("arith.divf", float_literal(rng.choice([1, -1]) * 2.0**exponent, type), type)
         yield with_splat("arith.divf", 8.0, type, rng)
@@ -77,8 +77,8 @@ def _over_powers(rng: np.random.Generator) -> Iterator[str]:
 def _over_others(rng: np.random.Generator) -> Iterator[str]:
     for whole in small_non_powers():
         yield with_constant("arith.divf", float(whole), "f32")
-    for type, dtype in FLOAT_TYPES.items():
-        limits = ml_dtypes.finfo(dtype)
+    for type, dtype in float_dtypes().items():
+        limits = float_limits(dtype)
         near_powers = [1 + float(limits.eps), 2 - float(limits.eps), 0.75, 0.1, 1.25, -96.0, 3 * 2.0**12]
         # The reciprocal of the second of these is the first power of two that is too large.
         tiny = [float(limits.smallest_subnormal), 2.0**-limits.maxexp, -(2.0**-limits.maxexp)]

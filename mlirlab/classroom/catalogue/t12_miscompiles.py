@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import ml_dtypes
 import numpy as np
 
 from mlirlab.classroom import FindPipeline, FixIR, Trial, WritePattern, exactly, no, sample
@@ -11,6 +10,7 @@ from mlirlab.classroom.catalogue.trials import (
     FLOAT_TYPES,
     INTEGER_WIDTHS,
     exponents,
+    float_dtypes,
     float_literal,
     non_powers,
     small_non_powers,
@@ -18,6 +18,7 @@ from mlirlab.classroom.catalogue.trials import (
     with_constant,
     with_splat,
 )
+from mlirlab.ir.bits import float_limits
 
 
 def _plus_negative_zero(rng: np.random.Generator) -> Iterator[str]:
@@ -27,8 +28,8 @@ def _plus_negative_zero(rng: np.random.Generator) -> Iterator[str]:
 
 
 def _plus_others(rng: np.random.Generator) -> Iterator[str]:
-    for type, dtype in FLOAT_TYPES.items():
-        tiniest = float(ml_dtypes.finfo(dtype).smallest_subnormal)
+    for type, dtype in float_dtypes().items():
+        tiniest = float(float_limits(dtype).smallest_subnormal)
         for addend in (0.0, tiniest, -tiniest, 1.0, -0.5, -np.inf, np.nan, -np.nan, *rng.normal(0, 50, 2)):
             yield with_constant("arith.addf", float_literal(addend, type), type)
         for zero in (0.0, -0.0):

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-import ml_dtypes
 import numpy as np
 
+from mlirlab.ir import FloatType
+
 INTEGER_WIDTHS = (8, 16, 32, 64)
-FLOAT_TYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
+FLOAT_TYPES = ("f16", "bf16", "f32", "f64")
+
+
+def float_dtypes() -> dict[str, np.dtype]:
+    return {name: FloatType(name).dtype for name in FLOAT_TYPES}
 
 
 def with_constant(op: str, constant: object, type: str, constant_first: bool = False) -> str:
@@ -51,7 +56,7 @@ def with_splat(op: str, constant: object, element: str, rng: np.random.Generator
 
 def float_literal(number: float, type: str) -> str:
     """The number, rounded to the type, as MLIR reads it."""
-    rounded = np.array(number).astype(FLOAT_TYPES[type])
+    rounded = np.array(number).astype(FloatType(type).dtype)
     if not np.isfinite(rounded):
         return f"0x{rounded.view(f'u{rounded.itemsize}'):X}"
     digits, _, exponent = repr(float(rounded)).partition("e")

@@ -6,17 +6,13 @@ from typing import Any
 import numpy as np
 
 from mlirlab.ir import Evaluator
-from mlirlab.runtime import numerics
+from mlirlab.ir.bits import float_limits
 from mlirlab.runtime.numerics import cast, select
 
 
 def float_info(element: Any) -> Any:
     """`np.finfo` of a float type or value, also for the small floats."""
-    if not numerics.is_ml_dtype(element.dtype):
-        return np.finfo(element.dtype)
-    import ml_dtypes
-
-    return ml_dtypes.finfo(element.dtype)
+    return float_limits(element.dtype)
 
 
 def make_complex(real: Any, imaginary: Any) -> Any:
