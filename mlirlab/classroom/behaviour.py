@@ -53,8 +53,10 @@ class Behaviour:
                 grid = tuple(map(int, self.grid(*arguments)))
                 shown.append(Labelled("grid", np.asarray(str(grid)), ""))
             finding = Finding(requirement, None, inputs=tuple(shown))
-            launched = partial(reference, grid=grid) if isinstance(reference, ModuleFunction) else reference
-            expected = _outputs(launched, arguments, declared, results)
+            if isinstance(reference, ModuleFunction):
+                expected = _outputs(partial(reference, grid=grid), arguments, declared, results)
+            else:
+                expected = _outputs(reference, arguments, declared, results, rounds=True)
             yield finding
             try:
                 # One warning is of a read out of bounds whose value happened to be unused.
@@ -104,20 +106,28 @@ class Behaviour:
 
 
 def _outputs(
-    call: Reference, arguments: list[ArrayLike], declared: Sequence[Parameter], results: Sequence[Type]
+    call: Reference,
+    arguments: list[ArrayLike],
+    declared: Sequence[Parameter],
+    results: Sequence[Type],
+    rounds: bool = False,
 ) -> list[Labelled]:
     """The results, and then every buffer as the call left it: one that should only be read must be unchanged."""
     arguments = deepcopy(arguments)
+
+    def result_labelled(label: str, result: object, type: Type) -> Labelled:
+        return _labelled(label, _rounded(result, type) if rounds else np.asarray(result), type)
+
     outputs = []
     with np.errstate(all="ignore"):
         returned = call(*arguments)
         if len(results) == 1:
-            outputs.append(_labelled("the result", _rounded(returned, results[0]), results[0]))
+            outputs.append(result_labelled("the result", returned, results[0]))
         elif results:
             if not isinstance(returned, Sequence | np.ndarray) or len(returned) != len(results):
                 raise ValueError(f"the reference must return {len(results)} results")
             for position, (result, type) in enumerate(zip(returned, results)):
-                outputs.append(_labelled(f"result {position}", _rounded(result, type), type))
+                outputs.append(result_labelled(f"result {position}", result, type))
     for parameter, argument in zip(declared, arguments):
         if is_buffer(parameter.type):
             outputs.append(_labelled(f"{parameter.name} after the call", argument, parameter.type))

@@ -34,12 +34,13 @@ _GRADING = Finding("Can be graded", None)
 
 
 class Signal(Enum):
+    READY = auto()  # the job is unpacked, and its budget starts
     DONE = auto()  # the job has no more findings
     GONE = auto()  # the pipe has closed
 
 
 Message = int | Finding | str | Signal
-"""The worker sends its process id, and then for each job findings, places where a long run is, and DONE."""
+"""The worker sends its process id, and then for each job READY, findings, places where a long run is, and DONE."""
 
 
 class _Usage(NamedTuple):
@@ -89,9 +90,10 @@ class _Worker:
     def run(self, job: Job, exercise: Exercise) -> Iterator[Finding]:
         assert self._child.stdin
         self._await_start()
-        start = self._usage()
         pickle.dump(job, self._child.stdin)
         self._child.stdin.flush()
+        self._await_ready()
+        start = self._usage()
         under_way = _GRADING
         place = ""
         while (message := self._next_message()) is not Signal.DONE:
@@ -133,6 +135,15 @@ class _Worker:
         if self._process is None:
             hint = f"to see why, run: {sys.executable} -m mlirlab.classroom.worker"
             raise MLIRError("the process that grades answers did not start", hint=hint)
+
+    def _await_ready(self) -> None:
+        """Unpacking may import the user's modules, which is not charged to the answer."""
+        with suppress(Empty):
+            while (message := self._messages.get(timeout=_START_SECONDS)) is not Signal.GONE:
+                if message is Signal.READY:
+                    return
+        hint = "does importing one of your own modules exit, or never end?"
+        raise MLIRError("the process that grades answers could not load this one", hint=hint)
 
     def _next_message(self) -> Message | None:
         try:

@@ -43,7 +43,10 @@ def main() -> None:
 
 def _run(job: Job, send: Callable[[Message], None]) -> None:
     try:
-        exercise, answer = job.unpack()
+        try:
+            exercise, answer = job.unpack()
+        finally:
+            send(Signal.READY)
         limits.tensor_bytes = exercise.megabytes * 2**20 // 4
         # Should the Jupyter kernel die meanwhile, nobody else would end an endless loop.
         faulthandler.dump_traceback_later(2 * WALL_FACTOR * exercise.seconds, exit=True)

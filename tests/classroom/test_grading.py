@@ -1,10 +1,12 @@
 """The grader itself: kinds of answer, feedback, budgets, and exercises that an instructor defines."""
 
+import os
 import re
 import signal
 import threading
 import time
 from _thread import interrupt_main
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from paths import ROOT
 
 import mlirlab
 from mlirlab import MLIRError, grade
-from mlirlab.classroom import Trial, WriteFunction, WritePattern, no, sample
+from mlirlab.classroom import FindPipeline, Trial, WriteFunction, WritePattern, no, sample
 from mlirlab.classroom.catalogue.trials import with_arguments
 from mlirlab.extend import arith
 
@@ -194,3 +196,18 @@ def test_the_examples_in_the_manual_run():
     exec(re.search(r"```python\n(# course\.py.*?)```", manual, re.DOTALL)[1], variables)
     assert grade("relu", re.search(r"```mlir\n%%mlir.*?\n(.*?)```", manual, re.DOTALL)[1])
     assert not grade("relu", mlirlab.exercise("relu").starter)
+
+
+def test_a_pipeline_that_narrows_the_result_is_compared_with_the_wide_one():
+    source = with_arguments("arith.muli", "i64")
+    FindPipeline("narrow", task="", source=source, rules=[], inputs=lambda rng: [(2**20, 2**20)])
+    assert grade("narrow", "cse") and not grade("narrow", "demote-i64-to-i32")
+
+
+def test_importing_the_courses_module_is_not_charged_to_the_answer(tmp_path, monkeypatch):
+    slow = f"import os, time\nif os.getpid() != {os.getpid()}:\n    time.sleep(3.5)\ndef same(n):\n    return n\n"
+    (tmp_path / "slow_course.py").write_text(slow)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert grade("same", IDENTITY)
+    WriteFunction("brisk", task="", starter=IDENTITY, reference=import_module("slow_course").same, seconds=0.5)
+    assert grade("brisk", IDENTITY)
