@@ -199,7 +199,7 @@ def _is_right_function(exercise, text):
     return is_built_alike and _computes_the_same(exercise, module, model)
 
 
-# Pipelines: the source's results on other inputs, and the task's own words, by a search of the printed text.
+# Pipelines: the model's results on other inputs, and the task's own words, by a search of the printed text.
 
 # How often each regular expression may match: the least and the most.
 NEVER, ONCE, SOMEWHERE = (0, 0), (1, 1), (1, 1000)
@@ -219,7 +219,7 @@ def _is_right_pipeline(exercise, pipeline):
     for expression, (least, most) in PIPELINE_TASKS[exercise.name].items():
         if not least <= len(re.findall(expression, str(after))) <= most:
             return False
-    return _computes_the_same(exercise, after, str(exercise.program))
+    return _computes_the_same(exercise, after, str(exercise.program.apply(solution(exercise.name))))
 
 
 # Tile sizes: the task's own words, by arithmetic and by a simulation of the cache.
