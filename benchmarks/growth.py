@@ -24,6 +24,9 @@ def tasks(text):
 
 
 def rows(options):
+    few, many = programs.branches(1000), programs.branches(10_000)
+    what = "parse: 10,000 blocks that branch to one against 1,000"
+    yield race(what, lambda: mlirlab.parse(many), lambda: mlirlab.parse(few), TARGET)
     for what, make, size in (
         ("20,000 ops against 2,000", programs.chain, 2000),
         ("20 MB of constants against 2", programs.constants, 2),

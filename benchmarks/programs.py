@@ -97,6 +97,12 @@ def chain(ops):
     return function({"v0": type}, type, "\n".join(lines))
 
 
+def branches(count):
+    """Blocks in a row, each of which may branch to the last."""
+    blocks = "".join(f"^b{k}:\n  cf.cond_br %c, ^b{count}, ^b{k + 1}\n" for k in range(count))
+    return f"func.func @main(%c: i1) {{\n  cf.br ^b0\n{blocks}^b{count}:\n  return\n}}"
+
+
 def constants(megabytes):
     """Ten hex constants that differ, summed."""
     count = megabytes * 10**6 // 80

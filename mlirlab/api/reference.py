@@ -4,6 +4,7 @@ from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.ir import Op
 from mlirlab.ir.registry import all_ops, is_not_modelled
 from mlirlab.passes.registry import all_passes
+from mlirlab.syntax.old_forms import old_forms
 
 
 def ops_by_dialect() -> dict[str, list[type[Op]]]:
@@ -20,6 +21,8 @@ def explain(name: str = "") -> object:
 
     name = str(name).strip().strip('"').lstrip("-").partition("{")[0]
     ops, dialects, passes = all_ops(), ops_by_dialect(), all_passes()
+    if name not in dialects and name in old_forms():
+        name = old_forms()[name].today
     if not name:
         return reference.index_view(dialects, passes)
     if name in ops:

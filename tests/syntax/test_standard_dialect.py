@@ -46,6 +46,10 @@ def test_every_old_form_is_read_as_an_op_that_exists():
     assert [name for name, form in old_forms().items() if find_op(form.today) is None] == []
 
 
+def test_an_old_name_is_explained_by_todays_op():
+    assert repr(mlirlab.explain("divi_signed")) == repr(mlirlab.explain("arith.divsi"))
+
+
 OF_2020 = """
 #id = affine_map<(i, j) -> (i, j)>
 #trait = {args_in = 1, args_out = 1, indexing_maps = [#id, #id], iterator_types = ["parallel", "parallel"]}

@@ -1,8 +1,10 @@
 """Named ops that compute each output element from the input elements at its position."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, Any, ClassVar
 
+from mlirlab.diagnostics import MLIRWarning
 from mlirlab.dialects import arith
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.functions import ARITY, CastKind, apply, converted
@@ -103,6 +105,10 @@ class Fill(Pointwise):
             block = self.body.append(Block([self.inputs[0].type] * 2))
             Builder(block, location=self.location).op(Yield, block.args[:1])
         super().complete()
+
+    def suspicions(self) -> Iterator[MLIRWarning]:
+        if not self._fills_with_vector:
+            yield from super().suspicions()
 
     def semantics(self) -> Evaluator:
         if not self._fills_with_vector:
