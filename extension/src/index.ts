@@ -4,6 +4,7 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 
 import editorStyle from "../style/editor.css";
 import viewsStyle from "../style/views.css";
+import { editorPlugins } from "./editor/plugins";
 import { viewPlugins } from "./views";
 
 const stylePlugin: JupyterFrontEndPlugin<void> = {
@@ -17,4 +18,4 @@ const stylePlugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [stylePlugin, ...viewPlugins];
+export default [stylePlugin, ...editorPlugins, ...viewPlugins];

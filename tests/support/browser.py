@@ -160,6 +160,7 @@ class Server:
         self.home, self.token, self._environment = home, secrets.token_hex(), environment
         (home / "notebooks").mkdir()
         shutil.copytree(ROOT / "extension/bundle", home / "JUPYTER_PATH/labextensions/mlirlab")
+        shutil.copytree(ROOT / "extension/server-config", home / "JUPYTER_CONFIG_DIR/jupyter_server_config.d")
         for plugin, values in SETTINGS.items():
             path = home / "JUPYTERLAB_SETTINGS_DIR" / f"{plugin}.jupyterlab-settings"
             path.parent.mkdir(parents=True)

@@ -1,0 +1,25 @@
+/** Completes in files, and in cells beside the Jupyter kernel, which may be busy or may not have loaded mlirlab. */
+
+import type { CompletionHandler, ICompletionContext, ICompletionProvider } from "@jupyterlab/completer";
+
+import { isMlirCell } from "./cells";
+import type { LanguageService } from "./service";
+
+export const MIME_TYPE = "text/x-mlir";
+
+export class MlirCompleter implements ICompletionProvider {
+  readonly identifier = "mlirlab";
+  readonly rank = 1000; // above JupyterLab's own, whose order and range would otherwise win
+
+  constructor(private readonly service: LanguageService) {}
+
+  async isApplicable({ editor }: ICompletionContext): Promise<boolean> {
+    return editor?.model.mimeType === MIME_TYPE || isMlirCell(editor?.model.sharedModel.getSource() ?? "");
+  }
+
+  async fetch({ text, offset }: CompletionHandler.IRequest): Promise<CompletionHandler.ICompletionItemsReply> {
+    const { from, candidates } = await this.service.complete(text, offset);
+    const items = candidates.map(({ text, detail, documentation }) => ({ label: text, type: detail, documentation }));
+    return { start: from, end: offset, items };
+  }
+}
