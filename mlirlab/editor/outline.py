@@ -17,7 +17,7 @@ from mlirlab.ir import ISOLATED
 from mlirlab.ir.registry import find_op
 
 _OP_NAME = r'(?:[^\W\d][\w$]*\.[\w$.]*(?![\w$.]|\s*=)|"\w+\.[^"\n]*"\s*\(|(?:return|module|call|func)\b(?!\s*=))'
-_RESULTS = r"%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?){0,999}\s*="
+_RESULTS = r"%[\w$.-]+(?::\d+)?(?: *, *%[\w$.-]+(?::\d+)?){0,999} *="
 _OP = re.compile(_OP_NAME)
 _OP_WITH_RESULTS = re.compile(rf"{_RESULTS}\s*{_OP_NAME}")
 _RESULTS_ONLY = re.compile(_RESULTS)
@@ -40,6 +40,7 @@ class Statement:
     results: list[Token] = field(default_factory=list)
     arguments: list[Token] = field(default_factory=list)  # of its regions, or of the block that it labels
     symbol: Token | None = None  # that it defines
+    has_regions: bool = False
     brackets: list[str] = field(default_factory=list)  # those that are open
 
     @property
@@ -229,6 +230,7 @@ class Outline:
     def _open_region(self, brace: Token, owner: Statement) -> None:
         self._scope = Scope(brace.end, len(self.text), owner, owner.is_isolated)
         self._scopes.append(self._scope)
+        owner.has_regions = True
         self._statement = None
         for argument in owner.arguments:
             self._define(argument, owner, self._scope)

@@ -1,12 +1,18 @@
-"""The IPython extension. Each module here that defines `register(shell)` adds its part."""
+"""The IPython extension."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-from typing import Any
+from IPython.core.interactiveshell import InteractiveShell
+
+from mlirlab.magics import completion, notices, progress
+from mlirlab.magics.line_numbers import CellLines
+from mlirlab.magics.mlir import MLIRMagics
+from mlirlab.magics.mlir_log import LogMagics
 
 
-def load(shell: Any) -> None:
-    for found in iter_modules(__path__):
-        module = import_module(f"{__name__}.{found.name}")
-        if hasattr(module, "register"):
-            module.register(shell)
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    """`mlirlab lab` loads this under its own name, so that a notebook's `%load_ext mlirlab` still passes in silence."""
+    notices.register(shell)
+    if MLIRMagics.__name__ not in shell.magics_manager.registry:
+        lines = CellLines(shell)
+        shell.register_magics(MLIRMagics(shell, lines), LogMagics(shell, lines))
+        completion.register(shell)
+        progress.register(shell)

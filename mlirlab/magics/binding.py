@@ -2,9 +2,9 @@
 
 import builtins
 from keyword import iskeyword
-from typing import Any
 
-from mlirlab.api.module import Module, ModuleFunction
+from mlirlab.analysis.entry_points import functions_of
+from mlirlab.api.module import Module, ModuleFunction, ir_of
 from mlirlab.views import style
 from mlirlab.views.highlight import inline
 
@@ -15,14 +15,14 @@ def is_variable_name(name: str) -> bool:
     return name.isidentifier() and not iskeyword(name)
 
 
-def bind(module: Module, module_name: str | None, variables: dict[str, Any]) -> dict[str, str]:
+def bind(module: Module, module_name: str | None, variables: dict[str, object]) -> dict[str, str]:
     """Bind the module and its public functions. Returns why each function that was left out was."""
     if module_name:
         variables[module_name] = module
     refused = {}
-    for name in (
-        name for name, function in module._functions.items() if function.is_public and not function.is_external
-    ):
+    for name, function in functions_of(ir_of(module)).items():
+        if function.is_external or not function.is_public:
+            continue
         if not is_variable_name(name):
             refused[name] = "is not a Python name"
         elif name in variables and not _was_bound_here(name, variables[name]):
@@ -30,7 +30,7 @@ def bind(module: Module, module_name: str | None, variables: dict[str, Any]) -> 
         elif hasattr(builtins, name):
             refused[name] = "is a Python builtin"
         else:
-            variables[name] = _Bound(module, module._functions[name])
+            variables[name] = _Bound(module, function)
     return refused
 
 
@@ -38,7 +38,7 @@ class _Bound(ModuleFunction):
     """Tells our bindings from the user's own `f = module.f`."""
 
 
-def _was_bound_here(name: str, value: Any) -> bool:
+def _was_bound_here(name: str, value: object) -> bool:
     return isinstance(value, _Bound) and value.__name__ == name
 
 
@@ -49,12 +49,16 @@ def unbound_note(name: str, reason: str, module_name: str | None) -> str:
 
 def signatures(module: Module, module_name: str | None, refused: dict[str, str]) -> style.View:
     """What a cell defined, and how to call whatever has no name of its own."""
-    functions = sorted(module._functions.items(), key=lambda item: not item[1].is_public)
+    functions = sorted(functions_of(ir_of(module)).items(), key=lambda item: not item[1].is_public)
     body, lines = "", []
     for name, function in functions[:_MOST_SHOWN]:
         lines.append(repr(module[name]))
-        label = "declared" if function.is_external else "" if function.is_public else "private"
-        body += style.paragraph(f"{inline(lines[-1])} {style.badge(label) if label else ''}")
+        signature = inline(lines[-1])
+        if function.is_external:
+            signature += f" {style.badge('declared')}"
+        elif not function.is_public:
+            signature += f" {style.badge('private')}"
+        body += style.paragraph(signature)
         if name in refused:
             lines.append(unbound_note(name, refused[name], module_name))
             body += style.callout(style.escape(lines[-1]), style.WARN)
@@ -62,8 +66,8 @@ def signatures(module: Module, module_name: str | None, refused: dict[str, str])
         lines.append(f"… and {len(functions) - _MOST_SHOWN:,} more" if functions else "no functions")
         body += style.paragraph(style.muted(lines[-1]))
     if unsupported := sorted(module.unsupported_ops()):
-        lines.append(
-            f"read, but cannot run: {', '.join(unsupported[:_MOST_SHOWN])}" + " …" * (len(unsupported) > _MOST_SHOWN)
-        )
+        lines.append(f"read, but cannot run: {', '.join(unsupported[:_MOST_SHOWN])}")
+        if len(unsupported) > _MOST_SHOWN:
+            lines[-1] += " …"
         body += style.callout(style.escape(lines[-1]), style.WARN)
     return style.View(style.panel(body), "\n".join(lines))

@@ -2,17 +2,20 @@
 
 from argparse import Namespace
 from os.path import expanduser
-from typing import Any
 
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 from IPython.display import display
 
 import mlirlab.magics.options  # noqa: F401  (fills OPTIONS)
+from mlirlab.analysis.entry_points import functions_of
+from mlirlab.api.module import ir_of
 from mlirlab.diagnostics import MLIRError
 from mlirlab.files import read_text
 from mlirlab.magics.binding import bind, is_variable_name, signatures, unbound_note
-from mlirlab.magics.cell import OPTIONS, Cell
+from mlirlab.magics.cell import OPTIONS, Cell, Option
 from mlirlab.magics.line import LineParser
+from mlirlab.magics.line_numbers import CellLines
 from mlirlab.runtime.launch import parameters
 from mlirlab.views.calls import call_view
 from mlirlab.views.style import View, escape, panel
@@ -28,10 +31,11 @@ With no option, the signatures are shown, and a @main that takes no arguments is
 """
 
 
-def _parser(magic: str, *positionals: str) -> LineParser:
+def _parser(magic: str, takes_file: bool = False) -> LineParser:
     parser = LineParser(magic)
-    for name in positionals:
-        parser.add_argument(name, metavar=name.upper(), nargs="?" if name == "name" else None)
+    if takes_file:
+        parser.add_argument("file", metavar="FILE")
+    parser.add_argument("name", metavar="NAME", nargs="?")
     for flag, option in OPTIONS.items():
         parser.add_argument(flag, **option.settings)
     return parser
@@ -39,34 +43,27 @@ def _parser(magic: str, *positionals: str) -> LineParser:
 
 @magics_class
 class MLIRMagics(Magics):
-    _blank_lines = 0
-
-    def count_blank_lines(self, info: Any) -> None:
-        """IPython drops those above a cell magic, but the user still sees them."""
-        raw = info.raw_cell or ""
-        self._blank_lines = raw[: len(raw) - len(raw.lstrip())].count("\n")
+    def __init__(self, shell: InteractiveShell, lines: CellLines) -> None:
+        super().__init__(shell)
+        self._lines = lines
 
     @no_var_expand
     @line_cell_magic
     def mlir(self, line: str, cell: str | None = None) -> None:
         if cell is None:
-            options = _parser("%mlir", "file", "name").read(line)
+            options = _parser("%mlir", takes_file=True).read(line)
             self._show(read_text(expanduser(options.file)), options.file, options)
         else:
-            text = "\n" * (self._blank_lines + 1) + cell.removeprefix("\ufeff")
-            self._show(text, None, _parser("%%mlir", "name").read(line))
+            self._show(self._lines.whole_text(cell), None, _parser("%%mlir").read(line))
 
-    mlir.__doc__ = _HELP + _parser("mlir").format_help().partition("\n\n")[2]
+    mlir.__doc__ = _HELP + _parser("mlir").format_help().rpartition("\n\n")[2]
 
     def _show(self, text: str, filename: str | None, options: Namespace) -> None:
         if options.name and not is_variable_name(options.name):
             raise MLIRError(f"{options.name} cannot be the name of a Python variable", hint="run %%mlir? for help")
         assert self.shell is not None
         cell = Cell(text, filename, options, self.shell.user_ns)
-        values = {flag: getattr(options, flag.lstrip("-").replace("-", "_")) for flag in OPTIONS}
-        chosen = [
-            (option, values[flag]) for flag, option in OPTIONS.items() if option.show and values[flag] is not None
-        ]
+        chosen = _chosen(options)
         refused = {}
         try:
             refused = bind(cell.module, options.name, cell.variables)
@@ -76,22 +73,30 @@ class MLIRMagics(Magics):
         if not chosen:
             display(signatures(cell.module, options.name, refused))
             _run_main(cell)
-        elif notes := [
-            unbound_note(name, reason, options.name) for name, reason in refused.items() if name.isidentifier()
-        ]:
-            display(View(panel("", aside="<br>".join(map(escape, notes))), "\n".join(notes)))
+        else:
+            _show_unbound(refused, options.name)
         for option, value in chosen:
             if option.show and (view := option.show(cell, value)) is not None:
                 display(view)
 
 
+def _chosen(options: Namespace) -> list[tuple[Option, object]]:
+    """The options that were given and show something, each with its value."""
+    chosen = []
+    for flag, option in OPTIONS.items():
+        value = vars(options)[flag.lstrip("-").replace("-", "_")]
+        if option.show and value is not None:
+            chosen.append((option, value))
+    return chosen
+
+
+def _show_unbound(refused: dict[str, str], module_name: str | None) -> None:
+    notes = [unbound_note(name, reason, module_name) for name, reason in refused.items() if name.isidentifier()]
+    if notes:
+        display(View(panel("", aside="<br>".join(map(escape, notes))), "\n".join(notes)))
+
+
 def _run_main(cell: Cell) -> None:
-    main = cell.module._functions.get("main")
+    main = functions_of(ir_of(cell.module)).get("main")
     if main and not main.is_external and not parameters(main):
         display(call_view(cell.module["main"], ()))
-
-
-def register(shell: Any) -> None:
-    magics = MLIRMagics(shell)
-    shell.register_magics(magics)
-    shell.events.register("pre_run_cell", magics.count_blank_lines)

@@ -1,8 +1,9 @@
 """Shows MLIRWarnings as diagnostics, once in each run of a cell however often they are raised."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
 
+from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.display import display
 
 from mlirlab.diagnostics import MLIRWarning
@@ -13,14 +14,14 @@ MOST_IN_A_CELL = 10
 
 
 class WarningDisplay:
-    def __init__(self, show_others: Any) -> None:
+    def __init__(self, show_others: Callable[..., None]) -> None:
         self._show_others = show_others
         self._shown: dict[str, str] = {}  # from the whole text of each to its message
 
-    def forget(self, info: Any) -> None:
+    def forget(self, info: ExecutionInfo) -> None:
         self._shown.clear()
 
-    def __call__(self, message: Any, *details: Any, **keywords: Any) -> None:
+    def __call__(self, message: object, *details: object, **keywords: object) -> None:
         if not isinstance(message, MLIRWarning):
             self._show_others(message, *details, **keywords)
         elif str(message) not in self._shown and len(self._shown) <= MOST_IN_A_CELL:
@@ -37,8 +38,9 @@ class WarningDisplay:
         return View(panel("", aside=note, tone=WARN), note)
 
 
-def register(shell: Any) -> None:
+def register(shell: InteractiveShell) -> None:
     warnings.filterwarnings("always", category=MLIRWarning, append=True)  # last, so that the user's filters win
     if not isinstance(warnings.showwarning, WarningDisplay):
-        warnings.showwarning = shower = WarningDisplay(warnings.showwarning)
-        shell.events.register("pre_run_cell", shower.forget)
+        warning_display = WarningDisplay(warnings.showwarning)
+        warnings.showwarning = warning_display
+        shell.events.register("pre_run_cell", warning_display.forget)

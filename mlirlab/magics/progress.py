@@ -1,8 +1,7 @@
 """Shows how far a long run has come, in whichever cell it runs, and takes that away when it ends."""
 
-from typing import Any
-
-from IPython.display import display
+from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
+from IPython.display import DisplayHandle, display
 
 from mlirlab.runtime.progress import Progress, Watcher
 from mlirlab.views import style
@@ -12,15 +11,16 @@ from mlirlab.widgets import is_static
 class ProgressDisplay:
     def __init__(self) -> None:
         self._watcher: Watcher | None = None
-        self._handle: Any = None
+        self._handle: DisplayHandle | None = None
 
-    def start(self, info: Any) -> None:
+    def start(self, info: ExecutionInfo) -> None:
         self.stop(None)
         if not is_static():
-            self._watcher, self._handle = Watcher(self._show), None
+            self._handle = None
+            self._watcher = Watcher(self._show)
             self._watcher.start()
 
-    def stop(self, result: Any) -> None:
+    def stop(self, result: ExecutionResult | None) -> None:
         if self._watcher:
             self._watcher.stop()
             self._watcher = None
@@ -41,8 +41,8 @@ def _progress_view(progress: Progress) -> style.View:
     return style.View(style.panel(body), str(progress))
 
 
-def register(shell: Any) -> None:
-    if hasattr(shell, "kernel"):  # a terminal cannot take an output back
+def register(shell: InteractiveShell) -> None:
+    if shell.has_trait("kernel"):  # a terminal cannot take an output back
         progress = ProgressDisplay()
         shell.events.register("pre_run_cell", progress.start)
         shell.events.register("post_run_cell", progress.stop)

@@ -33,7 +33,8 @@ def launches(monkeypatch, tmp_path):
 )
 def test_it_copies_the_course_and_opens_the_index(launches, tmp_path, words, folder, flags):
     assert main(["lab", *words.split()]) == 0
-    assert launches == [(str(tmp_path / folder), ["--LabApp.default_url=/lab/tree/00_index.ipynb", *flags])]
+    ours = ["--LabApp.default_url=/lab/tree/00_index.ipynb", lab.KERNELS_WITH_MAGICS]
+    assert launches == [(str(tmp_path / folder), [*ours, *flags])]
     assert len(list((tmp_path / folder).glob("*.ipynb"))) == 13
     assert (tmp_path / folder / "suspect_compiler.py").is_file()
 

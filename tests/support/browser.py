@@ -161,6 +161,7 @@ class Server:
         (home / "notebooks").mkdir()
         shutil.copytree(ROOT / "extension/bundle", home / "JUPYTER_PATH/labextensions/mlirlab")
         shutil.copytree(ROOT / "extension/server-config", home / "JUPYTER_CONFIG_DIR/jupyter_server_config.d")
+        shutil.copy(ROOT / "binder/jupyter_server_config.json", home / "JUPYTER_CONFIG_DIR")  # it loads the magics
         for plugin, values in SETTINGS.items():
             path = home / "JUPYTERLAB_SETTINGS_DIR" / f"{plugin}.jupyterlab-settings"
             path.parent.mkdir(parents=True)

@@ -13,19 +13,16 @@ const TAGS = {
   word: tags.propertyName,
   type: tags.standard(tags.variableName),
   literal: tags.number,
-  // A sigil is a token of its own, or JupyterLab's completer would offer every name in the text, in scope or not.
-  valueSigil: tags.special(tags.variableName),
   value: tags.special(tags.variableName),
-  symbolSigil: tags.function(tags.definition(tags.variableName)),
   symbol: tags.function(tags.definition(tags.variableName)),
-  aliasSigil: tags.meta,
   alias: tags.meta,
 };
 
-const SIGILS: Record<string, string> = { "%": "value", "@": "symbol", "^": "symbol", "#": "alias", "!": "alias" };
-const NAME = /^[\w$.]+(?:-[\w$.]+)*(?:#\d+)?/;
 const RULES: [RegExp, string][] = [
   [/^\/\/.*/, "comment"],
+  [/^%[\w$.-]*(?:#\d+)?/, "value"],
+  [/^[@^](?:"[^"]*"|[\w$.]*)/, "symbol"],
+  [/^[#!][\w$.]+/, "alias"],
   [/^"\w+\.[\w.]+"(?=\s*\()/, "op"],
   [/^"(?:[^"\\]|\\.)*"?/, "string"],
   [/^0x(?!b?f(?:16|32|64)>)[\da-fA-F]+\b/, "literal"],
@@ -38,15 +35,10 @@ const RULES: [RegExp, string][] = [
 
 interface TokenizerState {
   atTop: boolean; // nothing but space has been read
-  afterSigil: string | null; // the kind of name that comes next
 }
 
 function nextToken(stream: StringStream, state: TokenizerState): string | null {
-  const { atTop, afterSigil } = state;
-  state.afterSigil = null;
-  if (afterSigil && !stream.sol() && stream.match(NAME)) {
-    return afterSigil;
-  }
+  const { atTop } = state;
   if (stream.eatSpace()) {
     return null;
   }
@@ -59,17 +51,13 @@ function nextToken(stream: StringStream, state: TokenizerState): string | null {
       return kind;
     }
   }
-  const kind = SIGILS[stream.next() ?? ""];
-  if (!kind) {
-    return null;
-  }
-  state.afterSigil = kind;
-  return `${kind}Sigil`;
+  stream.next();
+  return null;
 }
 
 export const mlirLanguage = StreamLanguage.define<TokenizerState>({
   name: "mlir",
-  startState: () => ({ atTop: true, afterSigil: null }),
+  startState: () => ({ atTop: true }),
   token: nextToken,
   tokenTable: TAGS,
   languageData: {

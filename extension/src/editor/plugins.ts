@@ -10,7 +10,7 @@ import { ICompletionProviderManager } from "@jupyterlab/completer";
 import { INotebookTracker } from "@jupyterlab/notebook";
 
 import { whileMlirCell } from "./cells";
-import { MIME_TYPE, MlirCompleter } from "./completer";
+import { MIME_TYPE, MlirCompleter, stopOfferingEveryWord } from "./completer";
 import { mlirLanguage, mlirSyntax } from "./language";
 import { linkDiagnostics } from "./links";
 import { lightUpOccurrences } from "./occurrences";
@@ -66,7 +66,10 @@ const completerPlugin: JupyterFrontEndPlugin<void> = {
   description: "Completes ops, values, symbols and types.",
   autoStart: true,
   requires: [ICompletionProviderManager],
-  activate: (app, manager: ICompletionProviderManager) => manager.registerProvider(new MlirCompleter(serviceOf(app))),
+  activate: (app, manager: ICompletionProviderManager) => {
+    manager.registerProvider(new MlirCompleter(serviceOf(app)));
+    stopOfferingEveryWord();
+  },
 };
 
 const linksPlugin: JupyterFrontEndPlugin<void> = {

@@ -15,7 +15,9 @@ from pathlib import Path
 import mlirlab
 from mlirlab.diagnostics import MLIRError, plural
 
-DEFAULT_FOLDER, INDEX = "mlirlab-course", "00_index.ipynb"
+DEFAULT_FOLDER = "mlirlab-course"
+INDEX = "00_index.ipynb"
+KERNELS_WITH_MAGICS = "--ServerApp.kernel_spec_manager_class=mlirlab.cli.kernel_specs.WithMagics"
 RECORD = ".mlirlab-copies.json"  # each file's hash as it was copied, which tells an old copy from a student's work
 
 
@@ -39,22 +41,25 @@ def main(options: Namespace) -> None:
     if os.name == "posix" and os.geteuid() == 0:  # as in most containers
         flags.append("--allow-root")
     os.chdir(folder)
-    LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{INDEX}", *dict.fromkeys(flags)])
+    LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{INDEX}", KERNELS_WITH_MAGICS, *dict.fromkeys(flags)])
 
 
 def split_folder(words: Sequence[str], switches: Container[str]) -> tuple[str, list[str]]:
     """DIR, and the flags, each as one word. `switches` names the flags that take no value."""
-    folders, flags = [], [""]
+    folders, flags = [], []
+    awaits_value = False
     for word in words:
         if word.startswith("-"):
             flags.append(word)
-        elif flags[-1] and "=" not in flags[-1] and flags[-1].lstrip("-") not in switches:
+            awaits_value = "=" not in word and word.lstrip("-") not in switches
+        elif awaits_value:
             flags[-1] += f"={word}"
+            awaits_value = False
         else:
             folders.append(word)
     if len(folders) > 1:
         raise MLIRError(f"expected one folder, found {' and '.join(folders)}")
-    return folders[0] if folders else DEFAULT_FOLDER, flags[1:]
+    return folders[0] if folders else DEFAULT_FOLDER, flags
 
 
 def course_files() -> list[Path]:
