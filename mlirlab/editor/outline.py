@@ -122,12 +122,13 @@ class Outline:
     def visible_at(self, offset: int, sigil: str) -> list[Definition]:
         """What a name that starts with `sigil` may refer to there, nearest first."""
         visible: dict[str, Definition] = {}
-        current = self.statement_before(offset)
-        for scope in self.scope_at(offset).outward(sigil):
+        scopes = list(self.scope_at(offset).outward(sigil))
+        unfinished = [self.statement_before(offset), *(scope.owner for scope in scopes)]
+        for scope in scopes:
             for name, definition in reversed(scope.definitions.items()):
                 is_ready = definition.token.end < offset
                 if definition.token in definition.statement.results:
-                    is_ready = definition.statement.last.end < offset and definition.statement is not current
+                    is_ready = definition.statement.last.end < offset and definition.statement not in unfinished
                 if name.startswith(sigil) and (is_ready or sigil != "%"):
                     visible.setdefault(name, definition)
         return list(visible.values())

@@ -50,7 +50,7 @@ def type_an_op_with_a_mistake(page):
     expect(ops.filter(has_text="arith.mulf")).to_contain_text(": f32")
     ops.filter(has_text="arith.muli").click()
     values = complete(page, " %n")
-    expect(values.locator(".jp-Completer-match")).to_have_text(["%next", "%n"], ignore_case=False)
+    expect(values.locator(".jp-Completer-match")).to_have_text(["%n", "%next"])
     expect(values.first).to_contain_text("index")
     values.filter(has_text="%next").click()
     page.keyboard.type(", %oops : index")
