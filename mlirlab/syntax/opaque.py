@@ -13,6 +13,7 @@ from mlirlab.ir import Block, Region, Value
 from mlirlab.ir.opaque import Slot, Template
 from mlirlab.ir.types import UNKNOWN
 from mlirlab.syntax.attributes import symbol_name
+from mlirlab.syntax.old_forms import old_forms
 from mlirlab.syntax.paste import on_one_line
 from mlirlab.syntax.state import OpState
 
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
     from mlirlab.syntax.parser import Parser
 
 _DICTIONARY_START = re.compile(r'\{\s*(?:[\w.$]+|"[^"\n]*")\s*[=,]|\{[^\S\n]*[\w.$]*[^\S\n]*\}')
-_REGION_START = re.compile(
-    r'\{[^\S\n]*\n\s*(?:[%^}"]|\w+\.|(?:module|return|call|func)\b|\w+ [%^])'  # the last as in `store %x`
-)
+_REGION_START = re.compile(r'\{[^\S\n]*\n\s*(?:[%^}"]|\w+\.|(?:module|return|call|func)\b)')
+_FIRST_WORD = re.compile(r"\{[^\S\n]*\n\s*(\w+) [%^]")
 
 
 def read_opaque(parser: Parser, state: OpState) -> Template:
@@ -123,4 +123,7 @@ class _Reading:
 
     def _opens_region(self) -> bool:
         code, offset = self._parser.code, self._parser.start
+        first_word = _FIRST_WORD.match(code, offset)
+        if first_word and first_word[1] in old_forms():  # `store %x` is an op, and stream's `ro %x` is not
+            return True
         return bool(_REGION_START.match(code, offset)) and not _DICTIONARY_START.match(code, offset)

@@ -68,3 +68,9 @@ def test_nested_ops_that_are_not_understood_are_not_read_again_and_again():
     nest = "scf.if %c {\n" * 25 + "} novel\n" * 25
     module, _ = from_compiler(f"func.func @f(%c: i1) {{\n{nest}return\n}}")
     assert module.op_counts()["scf.if"] == 25
+
+
+@pytest.mark.parametrize(("line", "stores"), [("ro %m[%x] : i8", 0), ("store %x, %m[] : memref<i8>", 1)])
+def test_braces_of_an_unknown_op_hold_a_region_only_if_an_op_comes_first(line, stores):
+    module, _ = from_compiler(f"func.func @f(%x: i8, %m: memref<i8>) {{\n  a.b {{\n    {line}\n  }}\n  return\n}}")
+    assert module.op_counts()["memref.store"] == stores
