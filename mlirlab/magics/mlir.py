@@ -9,6 +9,7 @@ from IPython.display import display
 
 import mlirlab.magics.options  # noqa: F401  (fills OPTIONS)
 from mlirlab.analysis.entry_points import functions_of
+from mlirlab.api.calls import call_view
 from mlirlab.api.module import ir_of
 from mlirlab.diagnostics import MLIRError
 from mlirlab.files import read_text
@@ -17,7 +18,6 @@ from mlirlab.magics.cell import OPTIONS, Cell, Option
 from mlirlab.magics.line import LineParser
 from mlirlab.magics.line_numbers import CellLines
 from mlirlab.runtime.launch import parameters
-from mlirlab.views.calls import call_view
 from mlirlab.views.style import View, escape, panel
 
 _HELP = """Read MLIR, and make its public functions callable from Python.

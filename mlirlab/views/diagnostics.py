@@ -22,6 +22,8 @@ def diagnostic_view(diagnostic: Diagnostic) -> style.View:
 def _excerpt(location: Location | None, tone: style.Tone) -> str:
     if location is None:
         return ""
-    (number, _, line), (blank, _, caret) = (row.partition("| ") for row in location.excerpt().split("\n"))
+    quoted, underline = location.excerpt().split("\n")
+    number, _, line = quoted.partition("| ")
+    blank, _, caret = underline.partition("| ")
     marker = style.colored(caret, tone.ink, bold=True)
     return style.pre(numbered_line(f"{number}| ", highlight(line)) + numbered_line(f"{blank}| ", marker))

@@ -111,8 +111,10 @@ def dot_source(graph: Dataflow, highlighted: str | None = None) -> str:
             labeljust="l",
         )
     for edge in graph.edges:
-        ends = (edge.target, edge.source) if edge.kind == "back" else (edge.source, edge.target)  # dot draws downward
-        dot.edge(names[ends[0]], names[ends[1]], **_edge_look(edge, footnotes))
+        upper, lower = edge.source, edge.target
+        if edge.kind == "back":  # dot draws downward, so only the arrowhead is turned round
+            upper, lower = lower, upper
+        dot.edge(names[upper], names[lower], **_edge_look(edge, footnotes))
     return dot.source
 
 

@@ -71,13 +71,13 @@ def _cut(text: str, length: int) -> str:
 def tokens(line: str) -> list[Token]:
     """The tokens of the folded line. Their texts add up to it."""
     found = []
-    for position, part in enumerate(_FOLD_MARK.split(fold(line))):
-        if position % 2:
+    for part in _FOLD_MARK.split(fold(line)):
+        if _FOLD_MARK.fullmatch(part):
             found.append(Token("comment", part))
-        else:
-            found += [
-                Token("op" if m.lastgroup == "dotted" else m.lastgroup or "", m[0]) for m in _TOKEN.finditer(part)
-            ]
+            continue
+        for match in _TOKEN.finditer(part):
+            kind = str(match.lastgroup)
+            found.append(Token("op" if kind == "dotted" else kind, match[0]))
     return found
 
 

@@ -2,19 +2,30 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from inspect import Parameter, cleandoc
+from inspect import Parameter, cleandoc, getfile, getsourcelines
+from pathlib import Path
 from textwrap import dedent
-from typing import get_origin
+from typing import NamedTuple, get_origin
 
 from mlirlab.diagnostics import plural
 from mlirlab.ir import Op
 from mlirlab.ir.fields import MANY, MIXED, OPTIONAL, REQUIRED, Field
 from mlirlab.passes.registry import Pass
 from mlirlab.views import style
-from mlirlab.views.highlight import highlight, listing
+from mlirlab.views.highlight import highlight, listing, numbered_line
 from mlirlab.views.style import View
 
 _ROLES = {"operands": "operand", "results": "result", "regions": "region", "successors": "successor"}
+_ABOVE_PACKAGE = Path(__file__).parents[2]
+
+
+class _Source(NamedTuple):
+    file: Path
+    first_line: int
+    lines: list[str]
+
+    def __str__(self) -> str:
+        return f"Source: {self.file.as_posix()}, line {self.first_line}"
 
 
 def op_view(cls: type[Op], spelling: str) -> View:
@@ -24,9 +35,32 @@ def op_view(cls: type[Op], spelling: str) -> View:
         [style.code(_field_name(field)), *map(style.escape, _describe(field))] for field in cls.schema.fields.values()
     ]
     body = _prose(doc) + style.heading("Example") + listing(example)
-    body += (style.heading("Made of") + style.table(rows) if rows else "") + style.paragraph(style.muted(others))
+    if rows:
+        body += style.heading("Made of") + style.table(rows)
+    body += style.paragraph(style.muted(others))
+    paragraphs = [cls.name, doc, example, others]
+    if source := _source_of(cls):
+        body += _source_html(source)
+        paragraphs.append(str(source))
     aside = style.escape(f"today's name for {spelling}") if spelling != cls.name else "op"
-    return View(style.panel(body, cls.name, aside), "\n\n".join(filter(None, [cls.name, doc, example, others])))
+    return View(style.panel(body, cls.name, aside), "\n\n".join(filter(None, paragraphs)))
+
+
+def _source_of(cls: type[Op]) -> _Source | None:
+    try:
+        lines, first_line = getsourcelines(cls)
+    except (OSError, TypeError):  # Python keeps no source for a class of a notebook's cell
+        return None
+    file = Path(getfile(cls))
+    if file.is_relative_to(_ABOVE_PACKAGE):
+        file = file.relative_to(_ABOVE_PACKAGE)
+    return _Source(file, first_line, lines)
+
+
+def _source_html(source: _Source) -> str:
+    numbered = enumerate(source.lines, source.first_line)
+    lines = "".join(numbered_line(f"{number:>4}  ", style.escape(line.rstrip())) for number, line in numbered)
+    return style.details(style.escape(source), style.pre(lines, max_height=480))
 
 
 def op_summary(cls: type[Op]) -> str:
@@ -39,7 +73,8 @@ def dialect_view(name: str, ops: Sequence[type[Op]]) -> View:
 
 def pass_view(definition: Pass) -> View:
     rows = [(key, *_describe_option(parameter)) for key, parameter in definition.options.items()]
-    body, text = _prose(definition.doc), [definition.name, definition.doc]
+    body = _prose(definition.doc)
+    text = [definition.name, definition.doc]
     if rows:
         cells = ([style.code(key), *map(style.escape, rest)] for key, *rest in rows)
         body += style.table(cells, ["Option", "Takes", "Default"])
@@ -117,8 +152,11 @@ def _describe(field: Field) -> tuple[str, str]:
 
 def _describe_option(parameter: Parameter) -> tuple[str, str]:
     kinds = {bool: "true or false", int: "an integer", float: "a number", tuple: "a list, separated by commas"}
-    takes, default = kinds.get(get_origin(parameter.annotation) or parameter.annotation, "text"), parameter.default
+    takes = kinds.get(get_origin(parameter.annotation) or parameter.annotation, "text")
+    default = parameter.default
     if default is Parameter.empty:
         return takes, "must be given"
+    if isinstance(default, bool | None):
+        return takes, str(default).lower()
     text = ",".join(map(str, default)) if isinstance(default, tuple) else str(default)
-    return takes, text.lower() if isinstance(default, bool | None) else text or "none"
+    return takes, text or "none"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -19,11 +19,11 @@ _GAP = -1  # in a list of positions: those that are left out
 
 class Named(NamedTuple):
     label: str
-    value: Any
+    value: object
     type: Type | str | None = None
 
 
-def number_text(number: Any) -> str:
+def number_text(number: SupportsFloat | complex) -> str:
     if isinstance(number, bool | np.bool_):
         return "true" if number else "false"
     if isinstance(number, complex | np.complexfloating):
@@ -36,7 +36,7 @@ def number_text(number: Any) -> str:
     return f"{real:.1f}" if real.is_integer() and abs(real) < 1e7 else f"{real:.5g}"
 
 
-def type_text(value: Any, type: Type | str | None = None) -> str:
+def type_text(value: object, type: Type | str | None = None) -> str:
     """The MLIR type with the sizes that the value really has, or else NumPy's shape and dtype."""
     if isinstance(type, ShapedType) and isinstance(value, np.ndarray):
         return str(type.with_shape(value.shape))
@@ -45,7 +45,7 @@ def type_text(value: Any, type: Type | str | None = None) -> str:
     return " x ".join([*map(str, value.shape), value.dtype.name])
 
 
-def value_html(value: Any, rows: int = ROWS, columns: int = COLUMNS) -> str:
+def value_html(value: object, rows: int = ROWS, columns: int = COLUMNS) -> str:
     """Any value, without its type. A big array shows its corners, and one of high rank its first matrices."""
     if isinstance(value, tuple | list):
         return "".join(style.paragraph(value_html(item, rows, columns)) for item in value)
@@ -65,7 +65,7 @@ def named_html(named: Named, rows: int = ROWS, columns: int = COLUMNS) -> str:
     label, value, type = named
     title = style.tag("b", inline(label) if label.startswith("%") else style.escape(label))
     caption = f"{title} &nbsp;{inline(type_text(value, type))}"
-    if not isinstance(value, tuple | list) and not getattr(value, "ndim", 0):
+    if not isinstance(value, tuple | list) and not _has_axes(value):
         return style.paragraph(f"{caption} {style.muted('=')} {value_html(value)}")
     return style.paragraph(style.paragraph(caption) + value_html(value, rows, columns))
 
@@ -75,10 +75,15 @@ def values_html(values: Iterable[Named]) -> str:
 
 
 def values_text(values: Iterable[Named]) -> str:
-    def text(label: str, value: Any, type: Type | str | None) -> str:
-        return f"{label}: {type_text(value, type)} ={chr(10) if getattr(value, 'ndim', 0) else ' '}{value!s}"
+    def text(label: str, value: object, type: Type | str | None) -> str:
+        gap = "\n" if _has_axes(value) else " "
+        return f"{label}: {type_text(value, type)} ={gap}{value!s}"
 
     return "\n".join(text(*named) for named in values)
+
+
+def _has_axes(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
 
 
 def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
@@ -88,7 +93,8 @@ def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
     positions = list(range(min(count, SLICES)))
     if count > SLICES:  # the slice that a reader most needs to see
         odd = np.flatnonzero(~np.isfinite(_real(array)).all(axis=(-2, -1)))
-        positions[-1] = max(positions[-1], int(odd[0])) if odd.size else positions[-1]
+        if odd.size:
+            positions[-1] = max(positions[-1], int(odd[0]))
     parts = []
     for position in positions:
         index = np.unravel_index(position, array.shape[:-2])
@@ -100,14 +106,21 @@ def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
 
 def _matrix(matrix: np.ndarray, rows: int, columns: int, side: int = SIDE) -> str:
     down, across = _corners(matrix.shape[0], rows), _corners(matrix.shape[1], columns)
-    spell, blank = _speller(matrix[np.ix_(down, across)]), _undefined(matrix)
-    texts = [["…" if _GAP in (i, j) else "?" if blank[i, j] else spell(matrix[i, j]) for j in across] for i in down]
+    spell = _speller(matrix[np.ix_(down, across)])
+    blank = _undefined(matrix)
+
+    def cell_text(i: int, j: int) -> str:
+        if _GAP in (i, j):
+            return "…"
+        return "?" if blank[i, j] else spell(matrix[i, j])
+
+    texts = [[cell_text(i, j) for j in across] for i in down]
     widths = [max(map(len, column)) for column in zip(*texts)]
     lines = ("  ".join(" " * (width - len(text)) + _marked(text) for text, width in zip(row, widths)) for row in texts)
     return style.beside(heat_map(_real(matrix), side, blank) if matrix.size > 1 else "", style.pre("\n".join(lines)))
 
 
-def _speller(shown: np.ndarray) -> Callable[[Any], str]:
+def _speller(shown: np.ndarray) -> Callable[[SupportsFloat], str]:
     """Floats get one number of decimals, so that they line up, unless that would round one away."""
     if "float" not in shown.dtype.name:
         return number_text
@@ -119,10 +132,12 @@ def _speller(shown: np.ndarray) -> Callable[[Any], str]:
     most = max(1, 4 - math.floor(math.log10(largest)))
     decimals = next(n for n in range(1, most + 1) if np.array_equal(sizes.round(n), sizes.round(most)))
 
-    def spell(number: Any) -> str:
+    def spell(number: SupportsFloat) -> str:
         real = float(number)
+        if math.isnan(real):
+            return "NaN"
         fits = math.isfinite(real) and (real == 0 or round(real, decimals) != 0)
-        return f"{real:.{decimals}f}" if fits else "NaN" if math.isnan(real) else f"{real:.1e}"
+        return f"{real:.{decimals}f}" if fits else f"{real:.1e}"
 
     return spell
 
@@ -139,7 +154,9 @@ def _marked(text: str) -> str:
 
 def _real(array: np.ndarray) -> np.ndarray:
     """Numbers that NumPy can order: the magnitudes of complex ones, and floats for the exotic types."""
-    return np.abs(array) if array.dtype.kind == "c" else array if array.dtype.kind in "biuf" else array.astype(float)
+    if array.dtype.kind == "c":
+        return np.abs(array)
+    return array if array.dtype.kind in "biuf" else array.astype(float)
 
 
 def _undefined(array: np.ndarray) -> np.ndarray:
@@ -149,7 +166,9 @@ def _undefined(array: np.ndarray) -> np.ndarray:
 
 
 def _summary(array: np.ndarray, is_cut: bool) -> str:
-    real, undefined, parts = _real(array), _undefined(array), []
+    real = _real(array)
+    undefined = _undefined(array)
+    parts = []
     ordinary = np.isfinite(real) & ~undefined
     if is_cut and ordinary.any():
         kept = real if ordinary.all() else real[ordinary]
@@ -157,11 +176,14 @@ def _summary(array: np.ndarray, is_cut: bool) -> str:
         text = " · ".join(f"{name} {number_text(fact)}" for name, fact in facts.items())
         if array.dtype == bool:
             text = f"{np.count_nonzero(array):,} of {array.size:,} are true"
-        parts.append(style.muted("magnitudes: " * (array.dtype.kind == "c") + text))
-    for name, test in () if ordinary.all() else (("NaN", np.isnan), ("infinite", np.isinf)):
-        if (found := test(real) & ~undefined).any():
-            first = list(map(int, np.unravel_index(found.argmax(), found.shape)))
-            parts.append(style.badge(f"{np.count_nonzero(found):,} {name}, first at {first}", style.BAD))
+        elif array.dtype.kind == "c":
+            text = f"magnitudes: {text}"
+        parts.append(style.muted(text))
+    if not ordinary.all():
+        for name, found in (("NaN", np.isnan(real) & ~undefined), ("infinite", np.isinf(real) & ~undefined)):
+            if found.any():
+                first = list(map(int, np.unravel_index(found.argmax(), found.shape)))
+                parts.append(style.badge(f"{np.count_nonzero(found):,} {name}, first at {first}", style.BAD))
     if undefined.any():
         parts.append(style.badge(f"{np.count_nonzero(undefined):,} undefined (?)"))
     return style.tag("div", " ".join(parts), "font-size:12px") if parts else ""

@@ -1,3 +1,4 @@
+import re
 import runpy
 
 import pytest
@@ -16,6 +17,15 @@ def test_every_op_and_pass_has_an_entry():
 def test_an_old_spelling_leads_to_todays_op():
     entry = mlirlab.explain("linalg.init_tensor")
     assert repr(entry).startswith("tensor.empty") and "linalg.init_tensor" in entry._repr_html_()
+
+
+def test_an_op_names_its_source_and_holds_it_in_a_fold():
+    entry = mlirlab.explain("scf.while")
+    file, line = re.search(r"Source: (\S+), line (\d+)", repr(entry)).groups()
+    lines = (ROOT / file).read_text(encoding="utf-8").splitlines()
+    declaration = next(text for text in lines[int(line) - 1 :] if not text.startswith("@"))
+    assert declaration.startswith("class While(")
+    assert declaration in entry._repr_html_().partition("<details")[2]
 
 
 def test_a_dialect_lists_its_ops():

@@ -34,7 +34,7 @@ def pixels(html):
     png = base64.b64decode(re.search(r'base64,([^"]+)', html)[1])
     width, height = struct.unpack(">II", png[16:24])
     rows = np.frombuffer(zlib.decompress(png[41:-16]), np.uint8).reshape(height, -1)
-    return rows[:, 1:].reshape(height, width, 3).astype(int)
+    return rows[:, 1:].reshape(height, width, 4).astype(int)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,8 @@ def test_one_nan_in_a_big_array_shows():
     array[7, 123, 45] = np.nan
     text = Page(value_html(array)).text
     assert "1 NaN, first at [7, 123, 45]" in text and "[7, :, :]" in text
-    assert pixels(heat_map(array[7])).sum(-1).min() == 0 < pixels(heat_map(array[0])).sum(-1).min()
+    has_magenta = [(pixels(heat_map(array[k])) == (230, 0, 160, 255)).all(-1).any() for k in (0, 7)]
+    assert has_magenta == [False, True]
 
 
 def test_the_filler_of_an_empty_tensor_is_not_shown_as_a_number():

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from mlirlab.api.calls import call_view
 from mlirlab.api.module import definition_of, entry_of
 from mlirlab.cli.inputs import add_call_arguments, call_arguments, read_module
-from mlirlab.views.calls import call_view
 
 
 def add_arguments(parser: ArgumentParser) -> None:

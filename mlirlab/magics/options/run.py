@@ -1,7 +1,7 @@
 from copy import deepcopy
 
+from mlirlab.api.calls import call_view
 from mlirlab.magics.cell import Cell, option, setting
-from mlirlab.views.calls import call_view
 from mlirlab.views.style import View
 
 
