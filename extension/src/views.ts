@@ -43,4 +43,23 @@ function isOlderView({ data }: IOutputModel): boolean {
   return WIDGET_TYPE in data && !(VIEW_TYPE in data) && String(data[HTML_TYPE]).includes('class="mlirlab');
 }
 
-export const viewPlugins: JupyterFrontEndPlugin<void>[] = [savedViewsPlugin];
+const listingLinksPlugin: JupyterFrontEndPlugin<void> = {
+  id: "mlirlab:listing-links",
+  description: "Scrolls a module's listing to the line that a remark names.",
+  autoStart: true,
+  activate: () => {
+    document.addEventListener("click", followListingLink);
+    document.addEventListener("keydown", (event) => event.key === "Enter" && followListingLink(event), true);
+  },
+};
+
+function followListingLink(event: Event): void {
+  const link = event.target;
+  if (!(link instanceof Element) || !link.matches(".ml-listing-link")) return;
+  event.preventDefault();
+  event.stopPropagation();
+  const number = Number(/\d+/.exec(link.textContent ?? "")?.[0]);
+  link.closest(".mlirlab")?.querySelector("pre")?.children[number - 1]?.scrollIntoView({ block: "center" });
+}
+
+export const viewPlugins: JupyterFrontEndPlugin<void>[] = [savedViewsPlugin, listingLinksPlugin];

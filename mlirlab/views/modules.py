@@ -17,7 +17,8 @@ _REMARK = re.compile(r"(?P<pass_name>\S+): line (?P<line>\d+): (?P<op_name>\S+):
 
 class _PlacedRemark(NamedTuple):
     text: str
-    line: int | None = None  # of the listing
+    quote: str = ""
+    line: int | None = None  # of the listing, if that reaches so far
 
 
 def module_html(root: ModuleOp, remarks: Sequence[str] = ()) -> str:
@@ -30,7 +31,7 @@ def module_html(root: ModuleOp, remarks: Sequence[str] = ()) -> str:
     if len(readable.lines) > MAX_LINES:
         body += style.paragraph(style.muted("print() it to see every line"))
     if placed:
-        entries = "".join(_remark_html(remark, readable) for remark in placed)
+        entries = "".join(map(_remark_html, placed))
         if len(distinct) > _MOST_REMARKS:
             entries += style.muted("… the rest are in .remarks")
         body += style.details(plural(len(distinct), "remark"), entries, is_open=len(distinct) <= 3)
@@ -44,13 +45,16 @@ def _place(remark: str, readable: Readable) -> _PlacedRemark:
         return _PlacedRemark(remark)
     text = f"{parts['pass_name']}: {parts['op_name']}: {parts['message']}"
     ops = [op for op in readable.ops_from(int(parts["line"])) if op.name == parts["op_name"]]
-    if ops and (line := readable.head_of(ops[0]).start) <= MAX_LINES:
-        return _PlacedRemark(text, line)
-    return _PlacedRemark(text)
+    if not ops:
+        return _PlacedRemark(text)
+    line = readable.head_of(ops[0]).start
+    return _PlacedRemark(text, readable.lines[line - 1].strip(), line if line <= MAX_LINES else None)
 
 
-def _remark_html(remark: _PlacedRemark, readable: Readable) -> str:
-    if remark.line is None:
-        return style.callout(style.escape(remark.text), style.WARN)
-    quoted = listing(readable.lines[remark.line - 1].strip(), numbered=False)
-    return style.callout(style.escape(f"line {remark.line}: {remark.text}") + quoted, style.WARN)
+def _remark_html(remark: _PlacedRemark) -> str:
+    html = style.escape(remark.text)
+    if remark.line:  # our JupyterLab extension makes this scroll the listing
+        html = f'<a class="ml-listing-link" tabindex="0">Line {remark.line} above</a>: {html}'
+    if remark.quote:
+        html += listing(remark.quote, numbered=False)
+    return style.callout(html, style.WARN)

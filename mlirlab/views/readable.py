@@ -14,7 +14,7 @@ WIDTH = 100  # characters; they fit an output of a 1280 px window whose file bro
 _CONTINUATION = 4  # spaces before the rest of an op
 _LONG_ITEM = 28  # characters; the items of a list of such go one to a line
 _LONGEST_BROKEN = 50_000  # characters
-_DEEPEST = 1000  # as a depth, it makes a gap the last resort
+_DEEPEST = 8  # brackets; a gap in so many is the last resort
 
 _PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|dense<[^>]*…[^>]*>|->|[<>]=|[\w.%#@!^$]+|.')
 _CLAUSE = re.compile(r"[a-z_]{2,} ?[(\[]|attributes |[a-z_]+ = ")
@@ -119,7 +119,8 @@ def break_line(line: str, width: int = WIDTH) -> list[str]:
                 margin = hanging
         return lines + broken(start, end, _between(gaps, start, end), margin)
 
-    return broken(0, len(text), list(_gaps(text)), indent)
+    gaps = [gap._replace(depth=min(gap.depth, _DEEPEST)) for gap in _gaps(text)]
+    return broken(0, len(text), gaps, indent)
 
 
 def _between(gaps: list[_Gap], start: int, end: int) -> list[_Gap]:

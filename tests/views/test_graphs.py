@@ -1,15 +1,17 @@
 """Dataflow graphs: what becomes a node, what fuses, and that any name stays text."""
 
 import re
+import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 import mlirlab
+from mlirlab.api.module import definition_of
 from mlirlab.cli import main
 from mlirlab.ir.examples import example_program
 from mlirlab.ir.registry import all_ops
-from mlirlab.views import layout
+from mlirlab.views.graph import Drawing
 
 T = "tensor<4x8xf32>"
 MAPS = 'indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]'
@@ -92,9 +94,25 @@ def test_every_op_example_has_a_graph():
         assert re.match(r"digraph \{", mlirlab.parse(example_program(cls)).graph("main").source), cls.name
 
 
-def test_it_draws_with_no_dot_on_the_path(monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    assert "tanh" in layout.svg_of(LAYER.graph().source)
+@pytest.mark.parametrize("engine", ["dot", "pygraphviz"])
+def test_every_label_is_held_to_its_width(monkeypatch, engine):
+    if engine == "pygraphviz":
+        monkeypatch.setenv("PATH", "")
+    elif not shutil.which("dot"):
+        pytest.skip("dot is not on PATH")
+    texts = ElementTree.fromstring(LAYER.graph().svg()).findall(".//{*}text")
+    assert "tanh(a * 0.5)" in [text.text for text in texts]
+    assert all(float(text.get("textLength")) > 0 for text in texts)
+
+
+@pytest.mark.parametrize("pipeline", ["", "to-dispatch", "to-dispatch,outline-dispatch-regions"])
+@pytest.mark.parametrize("collapse", [False, True])
+def test_the_ir_of_a_node_is_that_of_its_ops(pipeline, collapse):
+    drawing = Drawing(definition_of(LAYER.apply(pipeline)["f"]), collapse=collapse)
+    for formula, op_name in [("tanh(a * 0.5)", "math.tanh"), ("linalg.matmul", "linalg.matmul")]:
+        labelled = [node for node in drawing.shown.nodes if formula in " ".join([node.title, *node.lines])]
+        holding = [node for node in drawing.shown.nodes if f">{op_name}<" in drawing.node_html(node)]
+        assert labelled == holding != []
 
 
 def test_command_line(tmp_path):

@@ -12,6 +12,7 @@ from samples import SCALE
 import mlirlab
 from mlirlab.ir.types import f32
 from mlirlab.runtime.undefined import undefined
+from mlirlab.views import style
 from mlirlab.views.heatmap import heat_map
 from mlirlab.views.highlight import MAX_LINES, highlight, listing, tokens
 from mlirlab.views.values import value_html
@@ -116,3 +117,24 @@ def test_markup_in_names_and_strings_stays_text(cell, flags):
 def test_views_use_nothing_that_an_untrusted_notebook_loses(cell):
     html = cell("%%mlir m --run --step\n" + SCALE).html + cell("display(m)").html
     assert not Page(html).tags & {"svg", "script"} and "<style" not in html and "var(" not in html
+
+
+def contrast(first, second):
+    """As WCAG defines it."""
+
+    def luminance(color):
+        channels = np.frombuffer(bytes.fromhex(color[1:]), np.uint8) / 255
+        linear = np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+        return linear @ [0.2126, 0.7152, 0.0722]
+
+    darker, lighter = sorted([luminance(first), luminance(second)])
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+@pytest.mark.parametrize("paper", ["#ffffff", "#111111"])
+def test_every_ink_reads_on_both_of_jupyterlabs_papers(paper):
+    assert min(contrast(tone.ink, paper) for tone in (*style.SERIES, style.BAD)) > 4
+
+
+def test_without_styles_the_words_of_a_view_stay_apart():
+    assert Page(mlirlab.parse(SCALE)._repr_html_()).text.split()[:3] == ["Module", "1", "function"]
