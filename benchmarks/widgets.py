@@ -34,6 +34,7 @@ def slowest_change(name, view, control, values):
 
 def explorer_rows(module, remark=""):
     explorer = module.tiles(sizes=[8, 8, 8])._live_view()
+    explorer.refresh()  # as when it is displayed
     yield slowest_change(f"a tile size{remark}", explorer, explorer.sizes[0], range(2, 17))
     yield slowest_change(f"the tile{remark}", explorer, explorer.player, range(1, 20))
     yield slowest_change(f"the cache size{remark}", explorer, explorer.cache, range(explorer.cache.high + 1))

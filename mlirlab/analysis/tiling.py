@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.caps import require_room
+from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import linalg
 from mlirlab.ir import AffineExpr, AffineMap, Shape, ShapedType, shape_of
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.bits import byte_width
 from mlirlab.ir.iteration import loop_extents
+
+_MOST_LISTED = 2**24
 
 Box = tuple[range, ...]
 """A range of each loop."""
@@ -50,7 +52,8 @@ def indices_reached(expr: AffineExpr, box: Box) -> Indices:
         moves = sorted((abs(expr.coefficient(loop)), len(box[loop])) for loop in expr.dims if len(box[loop]) > 1)
         if spacing := _even_spacing(moves):
             return range(lowest, highest + 1, spacing)
-    require_room(8 * math.prod(len(box[loop]) for loop in expr.dims))
+    if math.prod(len(box[loop]) for loop in expr.dims) > _MOST_LISTED:
+        raise MLIRError(f"the index {expr} does not step evenly, and its loops are too long to list its values")
     grids = np.ix_(*(np.arange(span.start, span.stop) if loop in expr.dims else [0] for loop, span in enumerate(box)))
     return np.unique(expr.evaluate(grids))
 

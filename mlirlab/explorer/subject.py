@@ -11,6 +11,7 @@ import numpy as np
 from mlirlab.analysis.tiling import Nest, Tiling
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 from mlirlab.dialects import func, linalg, scf
+from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import CONSTANT, Block, FunctionType, Op, Region, Shape, ShapedType, Value
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.logs.tolerance import compare
@@ -105,7 +106,9 @@ class Subject:
         made = tile_op(op, tiling.pass_sizes, tiling.order)
         for loop, over_tiles in zip(made.sizes, made.loops):
             over_tiles.regions[0].args[0].name = f"d{loop}"  # as in the pictures
-        canonicalize(function, Journal())
+        module = ModuleOp({"body": Region([Block()])})
+        module.body.entry.insert(function)
+        canonicalize(module, Journal())
         outermost_first = (found for found in function.walk() if isinstance(found, scf.For))
         return TiledIR(function, dict(zip(made.sizes, outermost_first)))
 

@@ -1,6 +1,7 @@
 """What a tiling costs under the cache model, in figures and as a chart against other tile sizes."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from mlirlab.analysis import cache
@@ -49,13 +50,14 @@ def assumptions() -> str:
     return style.details("About the cache model", style.muted(text))
 
 
-def bars(subject: Subject, tiling: Tiling, cache_bytes: int) -> list[Bar]:
+@lru_cache(maxsize=8)
+def bars(subject: Subject, order: tuple[int, ...], cache_bytes: int) -> list[Bar]:
     """What to compare a tiling with: powers of two for all loops alike, and no tiling."""
-    extents = tiling.nest.extents
+    extents = subject.nest.extents
     too_large = min(max(extents), 4 * math.isqrt(cache_bytes))  # such a square is many times the cache
     sizes = [2**exponent for exponent in range(1, (too_large - 1).bit_length())][-_MOST_SIZES:]
-    squares = [Bar(str(size), subject.outcome([size] * len(extents), tiling.order).tiling) for size in sizes]
-    return [*squares, Bar("untiled", Tiling.of(tiling.nest, ()))]
+    squares = [Bar(str(size), subject.outcome([size] * len(extents), order).tiling) for size in sizes]
+    return [*squares, Bar("untiled", Tiling.of(subject.nest, ()))]
 
 
 def chart(others: list[Bar], tiling: Tiling, cache_bytes: int, ready: int | None = None) -> str:

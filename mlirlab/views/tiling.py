@@ -52,7 +52,7 @@ def still_html(subject: Subject, outcome: Outcome) -> str:
 def explorer_html(scene: Scene, controls: Controls) -> str:
     subject, tiling = scene.subject, scene.outcome.tiling
     costs = tile_costs.figures(tiling, scene.cache_bytes)
-    bars = tile_costs.bars(subject, tiling, scene.cache_bytes)
+    bars = tile_costs.bars(subject, tiling.order, scene.cache_bytes)
     chart = tile_costs.chart(bars, tiling, scene.cache_bytes, scene.bars_ready)
     parts = [
         controls.op,

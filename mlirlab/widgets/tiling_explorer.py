@@ -62,7 +62,7 @@ class TilingWidget(LiveView):
         return self.op.value.outcome([slider.value for slider in self.sizes], self.order.value)
 
     def _bars(self) -> list[tile_costs.Bar]:
-        return tile_costs.bars(self.op.value, self._outcome().tiling, _CACHE_SIZES[self.cache.value])
+        return tile_costs.bars(self.op.value, self.order.value, _CACHE_SIZES[self.cache.value])
 
     def _empty_chart(self) -> None:
         self._bars_ready = 0
