@@ -26,7 +26,19 @@ from mlirlab.dialects.families.formulas import (
     round_half_away,
     special,
 )
-from mlirlab.ir import MAY_FAIL, USES_RUN, Dialect, Evaluator, Operand, Result, Type, element_of, i1, like
+from mlirlab.ir import (
+    DEPENDS_ON_WIDTH,
+    MAY_FAIL,
+    USES_RUN,
+    Dialect,
+    Evaluator,
+    Operand,
+    Result,
+    Type,
+    element_of,
+    i1,
+    like,
+)
 from mlirlab.runtime import numerics
 from mlirlab.runtime.numerics import cast, integer_kernel, select, signed, unsigned, widened
 
@@ -213,6 +225,7 @@ class AbsI(Unary):
 class BitCount(Unary):
     """`function` takes the unsigned value and the width, and returns a number with a bit set for each that counts."""
 
+    traits = Unary.traits | DEPENDS_ON_WIDTH
     elements = INTEGERS
 
     def evaluator(self) -> Evaluator:

@@ -20,11 +20,23 @@ NEVER_RETURNS = 1 << 13  # a terminator that may end any block, as it only fails
 ENDS_ANY_FUNCTION = 1 << 14  # a terminator that may end the body of another dialect's function
 NO_SEGMENT_SIZES = 1 << 15  # its generic form does not say how long its operand groups are
 GRAPH_REGIONS = 1 << 23  # in a region of one block, a value may be used before it is defined
+SHARES_SCOPE = 1 << 24  # its regions may be made to use values from around it, like those of a loop or a conditional
 
 # Algebra.
-CONSTANT = 1 << 16
+CONSTANT = 1 << 16  # takes no operands; if it has a `value` attribute, that is its result
 COMMUTATIVE = 1 << 17
 ELEMENTWISE = 1 << 18  # each result element depends only on the operand elements at its position
+INVOLUTION = 1 << 25  # f(f(x)) is x
+RIGHT_IDENTITY_ZERO = 1 << 26  # f(x, 0) is x; an op with a monoid need not say so
+RIGHT_IDENTITY_ONE = 1 << 27  # f(x, 1) is x
+REARRANGES = 1 << 28  # each result element is some element of its first operand
+BROADCASTS = 1 << 29  # the same, but it repeats them, so it is shorter than the constant that it would fold to
+NEVER_FOLDED = 1 << 30  # pure, but it stays even if its operands are constants
+
+# What may change if its integers get a narrower type.
+DEPENDS_ON_WIDTH = 1 << 31  # its result, however small the operands are
+SHIFTS = 1 << 32  # whether its second operand is less than the width
+READS_UNSIGNED = 1 << 33  # what it takes a negative operand for
 
 # How its evaluator is called.
 LANEWISE = 1 << 19  # takes arrays in place of scalars, one lane per loop iteration; ELEMENTWISE implies it

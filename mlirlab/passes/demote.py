@@ -9,6 +9,9 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import arith
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import (
+    DEPENDS_ON_WIDTH,
+    READS_UNSIGNED,
+    SHIFTS,
     DenseElements,
     FloatAttr,
     FloatType,
@@ -29,16 +32,6 @@ from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, replace
 
 _RESIZING_CASTS = (arith.ExtSI, arith.ExtUI, arith.TruncI, arith.ExtF, arith.TruncF)
-_SHIFTS = (
-    *("arith.shli", "arith.shrui", "arith.shrsi"),
-    *("stablehlo.shift_left", "stablehlo.shift_right_logical", "stablehlo.shift_right_arithmetic"),
-)
-_READING_UNSIGNED = ("arith.shrui", "arith.divui", "arith.remui", "arith.ceildivui", "stablehlo.shift_right_logical")
-# Their results change with the width, however small the operands are.
-_COUNTING_BITS = (
-    *("math.ctlz", "math.cttz", "math.ctpop", "stablehlo.count_leading_zeros", "stablehlo.popcnt"),
-    *("arith.mulsi_extended", "arith.mului_extended", "arith.addui_extended"),
-)
 
 
 @compiler_pass("demote-i64-to-i32")
@@ -77,19 +70,19 @@ class _Demotion:
             values = [*op.results, *(arg for region in op.regions for block in region.blocks for arg in block.args)]
             changed = [value for value in values if self.type(value.type) != value.type]
             op.require(not (changed and isinstance(op, OpaqueOp)), "an unknown op may need its types as they are")
-            op.require(not (changed and op.name in _COUNTING_BITS), "its result depends on the width")
+            op.require(not (changed and op.has(DEPENDS_ON_WIDTH)), "its result depends on the width")
             for value in changed:
                 value.type = self.type(value.type)
             if changed:
                 self.journal.match(op, "narrow_types", "Its values get the narrower type.")
-            if changed and op.name in _READING_UNSIGNED:
+            if changed and op.has(READS_UNSIGNED):
                 self.journal.remark(op, "it reads its operands as unsigned, so the answer changes if one is negative")
             for field in op.schema.properties:
                 setattr(op, field.name, self.attribute(getattr(op, field.name), op))
         for op in module.walk():
             if isinstance(op, _RESIZING_CASTS):
                 self._repair_cast(op)
-            elif op.name in _SHIFTS:
+            elif op.has(SHIFTS):
                 amounts = getattr(getattr(op.operands[1].owner, "value", None), "data", 0)
                 op.require(np.all(amounts < element_of(op.result.type).width), "it shifts too far")
 

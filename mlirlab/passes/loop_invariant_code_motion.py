@@ -1,52 +1,48 @@
 """Loop-invariant code motion."""
 
-from mlirlab.dialects import arith, scf
-from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import MAY_FAIL, TERMINATOR, Op
+from mlirlab.ir import ISOLATED, MAY_FAIL, TERMINATOR, ConditionallySpeculatable, LoopLike, Op, Value, i1, rewriter
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Journal, constant_of
-
-_LOOPS = {"scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel"}
+from mlirlab.rewrite import Journal, constant_of, integer_of
 
 
 @compiler_pass("loop-invariant-code-motion")
-def hoist_invariants(module: ModuleOp, journal: Journal) -> None:
+def hoist_invariants(root: Op, journal: Journal) -> None:
     """Moves what is the same in every iteration out of its loop, so that it is computed once."""
-    for loop in reversed([op for op in module.walk() if op.name in _LOOPS]):
-        for op in (op for region in loop.regions for op in region.entry):
+    loops = [op for op in root.walk() if isinstance(op, LoopLike) and not op.has(ISOLATED) and op is not root]
+    for loop in reversed(loops):  # inner loops first, so that an op can leave several
+        for op in (op for region in loop.regions if region.blocks for op in region.entry):
             if op.has(TERMINATOR) or not op.results or op.effects() or not _is_invariant(op, loop):
                 continue
-            if _may_fail(op) and not _surely_runs(loop):
+            if any(map(_may_fail, op.walk())) and not _surely_runs(loop):
                 journal.remark(op, "it is invariant, but it can fail, and the loop might not run at all")
                 continue
             journal.match(op, "hoist_invariant", "Nothing that it uses changes in the loop.")
-            loop.block.insert(op, before=loop)
+            rewriter.move_before(op, loop)
 
 
-def _is_invariant(op: Op, loop: Op) -> bool:
+def _is_invariant(op: Op, loop: LoopLike) -> bool:
     return not any(region.defines(value) for value in values_used_by(op) for region in loop.regions)
 
 
-def _may_fail(root: Op) -> bool:
+def _may_fail(op: Op) -> bool:
     """Besides the ops that say so, any with a dynamic size may find that the sizes do not fit."""
-
-    def is_risky(op: Op) -> bool:
-        if isinstance(op, scf.While):  # it may never end
-            return True
-        if isinstance(op, arith.integers.Division):
-            divisor = constant_of(op.rhs)
-            return divisor is None or bool((divisor == 0).any())
-        if op.name in ("tensor.dim", "memref.dim"):
-            axis = constant_of(op.operands[1])
-            return axis is None or not 0 <= axis < op.operands[0].type.rank
-        return op.has(MAY_FAIL) or not all(getattr(v.type, "is_static", True) for v in (*op.operands, *op.results))
-
-    return any(map(is_risky, root.walk()))
+    if isinstance(op, ConditionallySpeculatable):
+        return not op.is_speculatable(constant_of)
+    return op.has(MAY_FAIL) or not all(value.type.is_static for value in (*op.operands, *op.results))
 
 
-def _surely_runs(loop: Op) -> bool:
-    if not isinstance(loop, scf.For) or loop.unsignedCmp:
+def _surely_runs(loop: LoopLike) -> bool:
+    """The step need not be known for that."""
+    if not loop.bounds():
+        return bool(loop.trip_count(constant_of))
+    return all(_is_below(bounds.lower, bounds.upper) for bounds in loop.bounds())
+
+
+def _is_below(lower: Value | int | None, upper: Value | int | None) -> bool:
+    if lower is None or upper is None:
         return False
-    lower, upper = constant_of(loop.lower), constant_of(loop.upper)
-    return lower is not None and upper is not None and lower < upper
+    if isinstance(lower, Value) and lower.type == i1:  # as a signed bound, true is -1
+        return False
+    start, stop = integer_of(lower), integer_of(upper)
+    return start is not None and stop is not None and start < stop

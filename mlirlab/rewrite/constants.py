@@ -2,8 +2,10 @@
 
 from typing import cast, overload
 
+import numpy as np
+
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import CONSTANT, Array, Op, Value
+from mlirlab.ir import CONSTANT, USES_RUN, Array, Op, ScalarType, Value, element_of
 
 
 def is_constant(value: Value) -> bool:
@@ -19,12 +21,16 @@ def constant_of(value: Value | int) -> Array | int | None:
     if not isinstance(value, Value):
         return value
     op = value.defining_op
-    if op is None or not op.has(CONSTANT) or op.refusal():
+    if op is None or not op.has(CONSTANT) or op.has(USES_RUN) or op.operands or op.refusal():
         return None
     try:
-        return cast(Array, op.semantics()())
+        data = op.semantics()()
     except MLIRError:  # its data was elided
         return None
+    element = element_of(value.type)
+    if isinstance(element, ScalarType) and not (isinstance(data, Array | np.generic) and data.dtype == element.dtype):
+        return np.asarray(data).astype(element.dtype)[()]  # a user's op may give a Python number, or another dtype
+    return cast(Array, data)
 
 
 def integer_of(value: Value | int) -> int | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import FASTMATH, ROUNDING, FloatBinary, FloatUnary, RoundsToNearest
-from mlirlab.ir import COMMUTATIVE, Monoid, Type
+from mlirlab.ir import COMMUTATIVE, INVOLUTION, RIGHT_IDENTITY_ONE, RIGHT_IDENTITY_ZERO, Monoid, Type
 from mlirlab.runtime import numerics
 
 _INTEGER_TWINS = {"addf": "addi", "subf": "subi", "mulf": "muli", "divf": "divsi", "remf": "remsi"}
@@ -23,14 +23,15 @@ class ArithFloatBinary(FloatBinary, RoundsToNearest):
 
 
 def _binary(
-    name: str, doc: str, function: Callable[..., Any], formula: str | None, **more: Any
+    name: str, doc: str, function: Callable[..., Any], formula: str | None, traits: int = 0, **more: Any
 ) -> type[ArithFloatBinary]:
     example = f"""
         %a = arith.constant 7.5 : f32
         %b = arith.constant -2.0 : f32
         %c = arith.{name} %a, %b : f32
     """
-    traits = COMMUTATIVE if "monoid" in more else 0
+    if "monoid" in more:
+        traits |= COMMUTATIVE
     return arith.member(
         ArithFloatBinary, name, doc, traits, function=function, formula=formula, example=example, **more
     )
@@ -45,9 +46,9 @@ def _ignoring_nan(extreme: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
 
 
 AddF = _binary("addf", "Adds floats.", operator.add, "{} + {}", monoid=_monoid("add", -0.0))
-SubF = _binary("subf", "Subtracts floats.", operator.sub, "{} - {}")
+SubF = _binary("subf", "Subtracts floats.", operator.sub, "{} - {}", RIGHT_IDENTITY_ZERO)
 MulF = _binary("mulf", "Multiplies floats.", operator.mul, "{} * {}", monoid=_monoid("mul", 1))
-DivF = _binary("divf", "Divides floats.", operator.truediv, "{} / {}")
+DivF = _binary("divf", "Divides floats.", operator.truediv, "{} / {}", RIGHT_IDENTITY_ONE)
 RemF = _binary("remf", "The remainder of a division, with the sign of the dividend.", np.fmod, None)
 MaximumF = _binary(
     "maximumf",
@@ -81,7 +82,7 @@ MinNumF = _binary(
 )
 
 
-@arith.op("negf")
+@arith.op("negf", INVOLUTION)
 class NegF(FloatUnary):
     """Flips the sign of a float."""
 

@@ -10,11 +10,18 @@ from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import INTEGERS, Binary, Elementwise, Like
 from mlirlab.ir import (
     COMMUTATIVE,
+    DEPENDS_ON_WIDTH,
     MAY_FAIL,
+    READS_UNSIGNED,
+    RIGHT_IDENTITY_ONE,
+    RIGHT_IDENTITY_ZERO,
+    SHIFTS,
     USES_RUN,
+    ConditionallySpeculatable,
     Evaluator,
     Flag,
     IntegerType,
+    KnownValues,
     Monoid,
     Operand,
     Result,
@@ -76,8 +83,12 @@ class Exact(IntegerBinary):
     isExact: Flag = False
 
 
-class Division(Exact):
+class Division(Exact, ConditionallySpeculatable):
     traits = Exact.traits | USES_RUN | MAY_FAIL
+
+    def is_speculatable(self, known: KnownValues) -> bool:
+        divisor = known(self.rhs)
+        return divisor is not None and bool(np.all(divisor != 0))
 
     def evaluator(self) -> Evaluator:
         divide, one = super().evaluator(), from_integers([1], self.element)[0]
@@ -93,7 +104,7 @@ class Division(Exact):
 
 
 def _binary(
-    family: Any, name: str, doc: str, function: Callable[..., Any], formula: str | None, **more: Any
+    family: Any, name: str, doc: str, function: Callable[..., Any], formula: str | None, traits: int = 0, **more: Any
 ) -> type[IntegerBinary]:
     example = f"""
         %a = arith.constant -7 : i8
@@ -101,7 +112,8 @@ def _binary(
         %c = arith.{name} %a, %b : i8
     """
     read = unsigned if name.endswith("ui") else signed
-    traits = COMMUTATIVE if "monoid" in more else 0
+    if "monoid" in more:
+        traits |= COMMUTATIVE
     return arith.member(
         family, name, doc, traits, function=function, read=read, formula=formula, example=example, **more
     )
@@ -122,7 +134,7 @@ def _ceil_div(lhs: Any, rhs: Any) -> Any:
 
 
 AddI = _binary(Wrapping, "addi", "Adds integers.", operator.add, "{} + {}", monoid=_monoid("add", lambda _: 0))
-SubI = _binary(Wrapping, "subi", "Subtracts integers.", operator.sub, "{} - {}")
+SubI = _binary(Wrapping, "subi", "Subtracts integers.", operator.sub, "{} - {}", RIGHT_IDENTITY_ZERO)
 MulI = _binary(Wrapping, "muli", "Multiplies integers.", operator.mul, "{} * {}", monoid=_monoid("mul", lambda _: 1))
 AndI = _binary(Bitwise, "andi", "Bitwise and.", operator.and_, "{} & {}", monoid=_monoid("and", lambda _: -1))
 OrI = _binary(Bitwise, "ori", "Bitwise or.", operator.or_, "{} | {}", monoid=_monoid("or", lambda _: 0))
@@ -149,23 +161,44 @@ MaxUI = _binary(
 MinUI = _binary(
     IntegerBinary, "minui", "The lesser, as unsigned.", np.minimum, None, monoid=_monoid("minui", lambda _: -1)
 )
-ShLI = _binary(Wrapping, "shli", "Shifts left.", _shift(operator.lshift), "{} << {}")
-ShRSI = _binary(Exact, "shrsi", "Shifts right, copying the sign bit.", _shift(operator.rshift), "{} >> {}")
-ShRUI = _binary(Exact, "shrui", "Shifts right, filling with zeros.", _shift(operator.rshift), None)
-DivSI = _binary(Division, "divsi", "Divides as signed, rounding toward zero.", truncated_division, "{} / {}")
-DivUI = _binary(Division, "divui", "Divides as unsigned.", operator.floordiv, None)
+ShLI = _binary(Wrapping, "shli", "Shifts left.", _shift(operator.lshift), "{} << {}", SHIFTS | RIGHT_IDENTITY_ZERO)
+ShRSI = _binary(
+    Exact,
+    "shrsi",
+    "Shifts right, copying the sign bit.",
+    _shift(operator.rshift),
+    "{} >> {}",
+    SHIFTS | RIGHT_IDENTITY_ZERO,
+)
+ShRUI = _binary(
+    Exact,
+    "shrui",
+    "Shifts right, filling with zeros.",
+    _shift(operator.rshift),
+    None,
+    SHIFTS | RIGHT_IDENTITY_ZERO | READS_UNSIGNED,
+)
+DivSI = _binary(
+    Division, "divsi", "Divides as signed, rounding toward zero.", truncated_division, "{} / {}", RIGHT_IDENTITY_ONE
+)
+DivUI = _binary(Division, "divui", "Divides as unsigned.", operator.floordiv, None, RIGHT_IDENTITY_ONE | READS_UNSIGNED)
 RemSI = _binary(
     Division, "remsi", "The signed remainder, with the sign of the dividend.", truncated_remainder, "{} % {}"
 )
-RemUI = _binary(Division, "remui", "The unsigned remainder.", operator.mod, None)
-FloorDivSI = _binary(Division, "floordivsi", "Divides as signed, rounding down.", operator.floordiv, None)
-CeilDivSI = _binary(Division, "ceildivsi", "Divides as signed, rounding up.", _ceil_div, None)
-CeilDivUI = _binary(Division, "ceildivui", "Divides as unsigned, rounding up.", _ceil_div, None)
+RemUI = _binary(Division, "remui", "The unsigned remainder.", operator.mod, None, READS_UNSIGNED)
+FloorDivSI = _binary(
+    Division, "floordivsi", "Divides as signed, rounding down.", operator.floordiv, None, RIGHT_IDENTITY_ONE
+)
+CeilDivSI = _binary(Division, "ceildivsi", "Divides as signed, rounding up.", _ceil_div, None, RIGHT_IDENTITY_ONE)
+CeilDivUI = _binary(
+    Division, "ceildivui", "Divides as unsigned, rounding up.", _ceil_div, None, RIGHT_IDENTITY_ONE | READS_UNSIGNED
+)
 
 
 class Extended(Elementwise):
     """Computes at twice the width, and returns the low and the high part."""
 
+    traits = Elementwise.traits | DEPENDS_ON_WIDTH
     syntax = "$lhs, $rhs attr-dict : type($lhs, $rhs)"
     elements = INTEGERS
     read: ClassVar[Any]

@@ -7,7 +7,7 @@ from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.functions import ARITY, BINARY, CAST, UNARY, apply, converted
 from mlirlab.dialects.linalg.named import pointwise_maps
 from mlirlab.dialects.linalg.structured import Structured, Yield
-from mlirlab.ir import AffineMap, Enum, Maps, Str, Value, element_of
+from mlirlab.ir import SHARES_SCOPE, AffineMap, Enum, Maps, Str, Value, element_of
 from mlirlab.ir.kinds import ListKind
 from mlirlab.ir.types import result_list
 from mlirlab.rewrite import Builder
@@ -16,7 +16,7 @@ from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 IteratorTypes = Annotated[tuple[str, ...], ListKind(Enum("parallel reduction window", "#linalg.iterator_type<{}>"))]
 
 
-@linalg.op("generic", spellings=["linalg.elemwise_unary", "linalg.elemwise_binary"])
+@linalg.op("generic", SHARES_SCOPE, spellings=["linalg.elemwise_unary", "linalg.elemwise_binary"])
 class Generic(Structured, CustomSyntax, Upgradable):
     """A loop nest. Each map says which element of its operand an iteration sees; the body computes the new outputs."""
 

@@ -11,9 +11,11 @@ from mlirlab.dialects.memref.layouts import Layout, is_strided
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,
+    ConditionallySpeculatable,
     Evaluator,
     IndexType,
     Int32,
+    KnownValues,
     MemRefType,
     Op,
     Operand,
@@ -34,7 +36,7 @@ CONVERSION = "$source attr-dict : type($source) to type($result)"
 
 
 @memref.op("dim", PURE | MAY_FAIL)
-class Dim(Op):
+class Dim(ConditionallySpeculatable):
     """The size of one dimension."""
 
     syntax = "attr-dict $source, $index : type($source)"
@@ -45,6 +47,10 @@ class Dim(Op):
 
     def infer(self) -> Type:
         return index
+
+    def is_speculatable(self, known: KnownValues) -> bool:
+        axis = known(self.index)
+        return axis is not None and 0 <= int(axis) < self.source.type.rank
 
     def semantics(self) -> Evaluator:
         return dimension

@@ -13,6 +13,7 @@ from mlirlab.ir import (
     MUTATES_ARGUMENTS,
     NO_TERMINATOR,
     PURE,
+    SHARES_SCOPE,
     TERMINATOR,
     AnyAttr,
     Block,
@@ -104,7 +105,7 @@ class Reductions(Directive):
             printer.region(region, label=True)
 
 
-@scf.op("reduce", CONTROL | TERMINATOR)
+@scf.op("reduce", CONTROL | TERMINATOR | SHARES_SCOPE)
 class Reduce(Op):
     """Ends the body of `scf.parallel`, with a value for each result and a region that combines two of them."""
 
@@ -191,7 +192,9 @@ class Parallel(LoopLike, CustomSyntax, Upgradable):
 
 
 @scf.op(
-    "forall.in_parallel", CONTROL | TERMINATOR | NO_TERMINATOR, spellings=["scf.foreach_thread.perform_concurrently"]
+    "forall.in_parallel",
+    CONTROL | TERMINATOR | NO_TERMINATOR | SHARES_SCOPE,
+    spellings=["scf.foreach_thread.perform_concurrently"],
 )
 class InParallel(Op):
     """Ends the body of `scf.forall`, and holds the writes of one iteration to the shared outputs."""

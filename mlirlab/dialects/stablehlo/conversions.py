@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.dialects.families.formulas import float_info
+from mlirlab.dialects.families.no_ops import NoOpIfTypeStays
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, kind_of
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
@@ -18,7 +19,7 @@ from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
 @stablehlo.op("convert")
-class Convert(Unary):
+class Convert(Unary, NoOpIfTypeStays):
     """Converts to another element type. Integers wrap around; floats round toward zero and saturate."""
 
     example = with_samples("%r = stablehlo.convert %i : (tensor<3xi32>) -> tensor<3xf32>")

@@ -18,6 +18,7 @@ from mlirlab.dialects.stablehlo.sorting import top_k
 from mlirlab.dialects.stablehlo.windows import Window
 from mlirlab.ir import (
     ELEMENTWISE,
+    NEVER_FOLDED,
     USES_RUN,
     WRITES,
     AnyAttr,
@@ -55,7 +56,7 @@ _CHECK_FIELDS: dict[str, dict[str, Any]] = {
 _LIBRARY = re.compile(r"(lapack|blas|cu[a-z]*|hip[a-z]*|ducc)_")
 
 
-@stablehlo.op("custom_call", USES_RUN)
+@stablehlo.op("custom_call", USES_RUN | NEVER_FOLDED)
 class CustomCall(Op):
     """Calls code outside the IR. Checks, annotations and JAX's own helpers run; LAPACK and its kin do not."""
 

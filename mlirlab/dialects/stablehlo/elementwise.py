@@ -15,8 +15,14 @@ from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import (
     COMMUTATIVE,
+    DEPENDS_ON_WIDTH,
     ELEMENTWISE,
+    INVOLUTION,
     PURE,
+    READS_UNSIGNED,
+    RIGHT_IDENTITY_ONE,
+    RIGHT_IDENTITY_ZERO,
+    SHIFTS,
     ComplexType,
     Evaluator,
     FunctionType,
@@ -117,11 +123,13 @@ class Binary(Elementwise):
     rhs: Operand[TensorType]
 
 
-def _op(family: Any, name: str, doc: str, functions: dict[str, Any], **more: Any) -> Any:
+def _op(family: Any, name: str, doc: str, functions: dict[str, Any], traits: int = 0, **more: Any) -> Any:
     operands, element = (("%x", "%y"), "f32") if FLOAT in functions else (("%i", "%j"), "i32")
     line = f"%r = stablehlo.{name} {', '.join(operands) if family is Binary else operands[0]} : tensor<3x{element}>"
     more.setdefault("example", with_samples(line))
-    return stablehlo.member(family, name, doc, COMMUTATIVE if "ufunc" in more else 0, functions=functions, **more)
+    if "ufunc" in more:
+        traits |= COMMUTATIVE
+    return stablehlo.member(family, name, doc, traits, functions=functions, **more)
 
 
 def numbers(function: Any, **special: Any) -> dict[str, Any]:
@@ -136,12 +144,16 @@ def _bitwise(function: Any) -> dict[str, Any]:
     return {BOOLEAN: function, INTEGER: function}
 
 
-def _exact(family: Any, name: str, doc: str, functions: dict[str, Any], formula: str, ufunc: Any = None) -> Any:
-    return _op(family, name, doc, functions, is_exact=True, formula=formula, **({"ufunc": ufunc} if ufunc else {}))
+def _exact(
+    family: Any, name: str, doc: str, functions: dict[str, Any], formula: str, ufunc: Any = None, traits: int = 0
+) -> Any:
+    return _op(
+        family, name, doc, functions, traits, is_exact=True, formula=formula, **({"ufunc": ufunc} if ufunc else {})
+    )
 
 
-def _on_bits(family: Any, name: str, doc: str, function: Any, read: Any = numerics.unsigned) -> Any:
-    return _op(family, name, doc, {INTEGER: ByType(on_bits(function, read))})
+def _on_bits(family: Any, name: str, doc: str, function: Any, traits: int, read: Any = numerics.unsigned) -> Any:
+    return _op(family, name, doc, {INTEGER: ByType(on_bits(function, read))}, traits)
 
 
 _ADD = numbers(operator.add, boolean=operator.or_)
@@ -151,26 +163,44 @@ _MINIMUM = numbers(np.minimum, boolean=operator.and_, float=numerics.minimum)
 _DIVIDE = inexact(operator.truediv, integer=arithmetic.divide_integers)
 
 Add = _exact(Binary, "add", "Adds; for booleans, or.", _ADD, "{} + {}", np.add)
-Subtract = _exact(Binary, "subtract", "Subtracts.", numbers(operator.sub), "{} - {}")
+Subtract = _exact(Binary, "subtract", "Subtracts.", numbers(operator.sub), "{} - {}", traits=RIGHT_IDENTITY_ZERO)
 Mul = _exact(Binary, "multiply", "Multiplies; for booleans, and.", _MULTIPLY, "{} * {}", np.multiply)
-Div = _exact(Binary, "divide", "Divides. Integers round toward zero, and give -1 over 0.", _DIVIDE, "{} / {}")
+Div = _exact(
+    Binary,
+    "divide",
+    "Divides. Integers round toward zero, and give -1 over 0.",
+    _DIVIDE,
+    "{} / {}",
+    traits=RIGHT_IDENTITY_ONE,
+)
 Max = _exact(Binary, "maximum", "The greater; NaN if either is.", _MAXIMUM, "max({}, {})", np.maximum)
 Min = _exact(Binary, "minimum", "The lesser; NaN if either is.", _MINIMUM, "min({}, {})", np.minimum)
 And = _exact(Binary, "and", "Bitwise or logical and.", _bitwise(operator.and_), "{} & {}", np.bitwise_and)
 Or = _exact(Binary, "or", "Bitwise or logical or.", _bitwise(operator.or_), "{} | {}", np.bitwise_or)
 Xor = _exact(Binary, "xor", "Bitwise or logical exclusive or.", _bitwise(operator.xor), "{} ^ {}", np.bitwise_xor)
-Not = _exact(Unary, "not", "Flips every bit.", _bitwise(operator.invert), "~{}")
-Neg = _exact(Unary, "negate", "Negates.", numbers(operator.neg), "-{}")
+Not = _exact(Unary, "not", "Flips every bit.", _bitwise(operator.invert), "~{}", traits=INVOLUTION)
+Neg = _exact(Unary, "negate", "Negates.", numbers(operator.neg), "-{}", traits=INVOLUTION)
 Rem = _op(Binary, "remainder", "Has the sign of the dividend.", {INTEGER: arithmetic.integer_remainder, FLOAT: np.fmod})
 Pow = _op(Binary, "power", "Raises to a power.", inexact(np.power, integer=arithmetic.integer_power))
 Atan2 = _op(Binary, "atan2", "The angle of the point (rhs, lhs).", {FLOAT: np.arctan2, COMPLEX: formulas.complex_atan2})
-ShiftLeft = _on_bits(Binary, "shift_left", "Gives 0 for the width or more.", lambda a, b, _: a << b)
-ShiftRightLogical = _on_bits(Binary, "shift_right_logical", "Shifts in zeros.", lambda a, b, _: a >> b)
-ShiftRightArithmetic = _on_bits(
-    Binary, "shift_right_arithmetic", "Shifts in the sign bit.", arithmetic.shift_right_arithmetic, numerics.signed
+ShiftLeft = _on_bits(Binary, "shift_left", "Gives 0 for the width or more.", lambda a, b, _: a << b, SHIFTS)
+ShiftRightLogical = _on_bits(
+    Binary, "shift_right_logical", "Shifts in zeros.", lambda a, b, _: a >> b, SHIFTS | READS_UNSIGNED
 )
-PopulationCount = _on_bits(Unary, "popcnt", "Counts the bits that are set.", lambda a, _: np.bitwise_count(a))
-Clz = _on_bits(Unary, "count_leading_zeros", "Counts the zeros above the highest one.", arithmetic.leading_zeros)
+ShiftRightArithmetic = _on_bits(
+    Binary,
+    "shift_right_arithmetic",
+    "Shifts in the sign bit.",
+    arithmetic.shift_right_arithmetic,
+    SHIFTS,
+    numerics.signed,
+)
+PopulationCount = _on_bits(
+    Unary, "popcnt", "Counts the bits that are set.", lambda a, _: np.bitwise_count(a), DEPENDS_ON_WIDTH
+)
+Clz = _on_bits(
+    Unary, "count_leading_zeros", "Counts the zeros above the highest one.", arithmetic.leading_zeros, DEPENDS_ON_WIDTH
+)
 Abs = _op(Unary, "abs", "The magnitude.", numbers(abs), returns=part_of)
 Sign = _op(Unary, "sign", "Divides by the magnitude; 0 stays.", numbers(np.sign, float=arithmetic.float_sign))
 Ceil = _op(Unary, "ceil", "Rounds up.", {FLOAT: np.ceil})

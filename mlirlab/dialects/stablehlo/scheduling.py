@@ -6,13 +6,25 @@ import numpy as np
 
 from mlirlab.dialects.stablehlo.dialect import TYPES, mhlo, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import PURE, Evaluator, Op, OpaqueType, Operand, Operands, Result, Results, TensorType, Type
+from mlirlab.ir import (
+    NEVER_FOLDED,
+    PURE,
+    Evaluator,
+    Op,
+    OpaqueType,
+    Operand,
+    Operands,
+    Result,
+    Results,
+    TensorType,
+    Type,
+)
 from mlirlab.runtime.arguments import to_python, to_runtime
 from mlirlab.runtime.numerics import same
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
-@stablehlo.op("optimization_barrier", PURE)
+@stablehlo.op("optimization_barrier", PURE | NEVER_FOLDED)
 class OptimizationBarrier(Op):
     """Returns its operands. A compiler may not move computation across it."""
 

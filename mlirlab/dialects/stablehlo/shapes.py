@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.no_ops import NoOpIfTypeStays
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.arithmetic import converter
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, along, others, pick, replaced, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import (
+    BROADCASTS,
     CONSTANT,
     DYNAMIC,
     PURE,
+    REARRANGES,
     AnyAttr,
     Evaluator,
     Int,
@@ -151,12 +154,15 @@ def broadcast_in_dim(array: Any, dims: Sequence[int], shape: Shape) -> np.ndarra
     return np.broadcast_to(np.expand_dims(ordered, others(len(shape), dims)), shape)
 
 
-@stablehlo.op("broadcast_in_dim")
-class BroadcastInDim(Broadcasting):
+@stablehlo.op("broadcast_in_dim", BROADCASTS)
+class BroadcastInDim(Broadcasting, NoOpIfTypeStays):
     """Operand dimension `i` becomes result dimension `dims[i]`. New dimensions and those of size 1 repeat."""
 
     syntax = f"$operand, dims = $broadcast_dimensions {TYPES}"
     example = with_samples("%rows = stablehlo.broadcast_in_dim %x, dims = [1] : (tensor<3xf32>) -> tensor<2x3xf32>")
+
+    def dimension_order(self) -> Sequence[int]:
+        return self.broadcast_dimensions
 
     def evaluator(self) -> Evaluator:
         dims, shape = self.broadcast_dimensions, self.result.type.shape
@@ -182,7 +188,7 @@ class DynamicBroadcastInDim(Broadcasting):
         return lambda array, sizes: broadcast_in_dim(array, dims, self.stretched(array.shape, self.checked(sizes)))
 
 
-@stablehlo.op("broadcast")
+@stablehlo.op("broadcast", BROADCASTS)
 class Broadcast(Rearrangement):
     """Adds leading dimensions, along which the operand repeats."""
 
@@ -209,8 +215,8 @@ class Reshaping(Shaping):
         return target
 
 
-@stablehlo.op("reshape")
-class Reshape(Reshaping):
+@stablehlo.op("reshape", REARRANGES)
+class Reshape(Reshaping, NoOpIfTypeStays):
     """The same elements, in the same row-major order, in another shape."""
 
     syntax = f"$operand {TYPES}"
@@ -238,8 +244,8 @@ class DynamicReshape(Reshaping):
         return lambda array, sizes: array.reshape(self.refilled(array.shape, self.checked(sizes)))
 
 
-@stablehlo.op("transpose")
-class Transpose(Rearrangement):
+@stablehlo.op("transpose", REARRANGES)
+class Transpose(Rearrangement, NoOpIfTypeStays):
     """Result dimension `i` is operand dimension `dims[i]`."""
 
     syntax = f"$operand, dims = $permutation {TYPES}"
@@ -250,6 +256,9 @@ class Transpose(Rearrangement):
         self.require_length(len(shape), dims=self.permutation)
         self.require_dims(self.permutation, len(shape), "dims")
         return pick(shape, self.permutation)
+
+    def dimension_order(self) -> Sequence[int]:
+        return self.permutation
 
     def evaluator(self) -> Evaluator:
         return lambda array: array.transpose(self.permutation)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.no_ops import NoOpIfTypeStays
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
@@ -42,7 +43,7 @@ class Slicing(Rearrangement):
 
 
 @stablehlo.op("slice")
-class Slice(Slicing):
+class Slice(Slicing, NoOpIfTypeStays):
     """Takes `start:limit:stride` along each dimension."""
 
     syntax = f"$operand SliceRanges($start_indices, $limit_indices, $strides) {TYPES}"

@@ -13,9 +13,11 @@ from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.dialects.tensor.sizes import Size
 from mlirlab.ir import (
+    BROADCASTS,
     DYNAMIC,
     MAY_FAIL,
     PURE,
+    SHARES_SCOPE,
     USES_RUN,
     Evaluator,
     Flag,
@@ -75,7 +77,7 @@ class FromElements(Op):
         return lambda elements: np.array(elements, type.dtype).reshape(type.shape)
 
 
-@tensor.op("splat", PURE)
+@tensor.op("splat", PURE | BROADCASTS)
 class Splat(Op):
     """A tensor with one value in every element."""
 
@@ -146,7 +148,7 @@ class Yield(Yielding):
 class Tabulating(Op):
     """Its body takes an index per dimension of the result, and yields the element there."""
 
-    traits = PURE | USES_RUN
+    traits = PURE | USES_RUN | SHARES_SCOPE
     terminator = Yield
     body: Region
     result: Result[TensorType]

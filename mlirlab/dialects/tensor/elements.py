@@ -10,10 +10,13 @@ from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.ir import (
     LANEWISE,
     MAY_FAIL,
+    NEVER_FOLDED,
     PURE,
     USES_RUN,
+    ConditionallySpeculatable,
     Evaluator,
     IndexType,
+    KnownValues,
     MayIgnoreContents,
     Op,
     Operand,
@@ -32,7 +35,7 @@ from mlirlab.syntax import CustomSyntax, OpState, Parser, Upgradable
 MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
 
 
-@tensor.op("empty", PURE | USES_RUN, spellings=["linalg.init_tensor"])
+@tensor.op("empty", PURE | USES_RUN | NEVER_FOLDED, spellings=["linalg.init_tensor"])
 class Empty(CustomSyntax, Upgradable):
     """A tensor that has a shape but no defined contents, to serve as the `outs` of another op."""
 
@@ -68,7 +71,7 @@ class Empty(CustomSyntax, Upgradable):
 
 
 @tensor.op("dim", PURE | MAY_FAIL)
-class Dim(MayIgnoreContents):
+class Dim(MayIgnoreContents, ConditionallySpeculatable):
     """The size of one dimension."""
 
     syntax = "attr-dict $source, $index : type($source)"
@@ -86,6 +89,10 @@ class Dim(MayIgnoreContents):
 
     def ignores_contents(self, value: Value) -> bool:
         return True
+
+    def is_speculatable(self, known: KnownValues) -> bool:
+        axis = known(self.index)
+        return axis is not None and 0 <= int(axis) < self.source.type.rank
 
     def semantics(self) -> Evaluator:
         return dimension

@@ -16,6 +16,7 @@ from mlirlab.ir import (
     DYNAMIC,
     MAY_FAIL,
     PURE,
+    REARRANGES,
     Evaluator,
     IndexType,
     IntegerType,
@@ -129,6 +130,7 @@ def _product(sizes: list[int]) -> int:
 class Regrouping(Op):
     """Each group of `reassociation` lists the dimensions of the expanded side that make one of the collapsed side."""
 
+    traits = REARRANGES
     source: Operand[TensorType]
     reassociation: IntLists
     result: Result[TensorType]

@@ -9,7 +9,7 @@ from mlirlab.dialects.families.slices import WINDOW, Windowed, static
 from mlirlab.dialects.scf.parallel import Forall, InParallel
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.ir import MAY_FAIL, PURE, Evaluator, Operand, Result, TensorType, Type
+from mlirlab.ir import MAY_FAIL, PURE, REARRANGES, Evaluator, Operand, Result, TensorType, Type
 from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import slices
 
@@ -28,7 +28,7 @@ def put_slice(source: Any, dest: np.ndarray, offsets: Any, sizes: Any, strides: 
     return dest
 
 
-@tensor.op("extract_slice", PURE | MAY_FAIL)
+@tensor.op("extract_slice", PURE | MAY_FAIL | REARRANGES)
 class ExtractSlice(Windowed):
     """The window with these offsets, sizes and strides. The result type may drop dimensions of size 1."""
 

@@ -1,12 +1,28 @@
 """Ops that move the elements of a vector about, and compute nothing."""
 
+from collections.abc import Sequence
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
+from mlirlab.dialects.families.no_ops import NoOpIfTypeStays
 from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector
-from mlirlab.ir import PURE, Evaluator, IntegerType, Ints, Op, Operand, Result, Type, VectorType, element_of, shape_of
+from mlirlab.ir import (
+    BROADCASTS,
+    PURE,
+    REARRANGES,
+    Evaluator,
+    IntegerType,
+    Ints,
+    Op,
+    Operand,
+    Result,
+    Type,
+    VectorType,
+    element_of,
+    shape_of,
+)
 from mlirlab.ir.types import is_permutation
 from mlirlab.runtime import numerics
 from mlirlab.runtime.undefined import undefined
@@ -20,8 +36,8 @@ class Conversion(Op):
     result: Result[VectorType]
 
 
-@vector.op("broadcast", spellings=["vector.splat"])
-class Broadcast(Conversion):
+@vector.op("broadcast", BROADCASTS, spellings=["vector.splat"])
+class Broadcast(Conversion, NoOpIfTypeStays):
     """Repeats a scalar or a vector along new leading dimensions, and along those of size 1."""
 
     other_syntax = ("$source attr-dict : type($result)",)
@@ -46,8 +62,8 @@ class Broadcast(Conversion):
         return lambda source: np.full(type.shape, source, type.dtype)
 
 
-@vector.op("shape_cast")
-class ShapeCast(Conversion):
+@vector.op("shape_cast", REARRANGES)
+class ShapeCast(Conversion, NoOpIfTypeStays):
     """The same elements, in row-major order, in another shape."""
 
     example = f"""
@@ -96,8 +112,8 @@ class BitCast(Conversion):
         return regroup
 
 
-@vector.op("transpose", PURE)
-class Transpose(Upgradable):
+@vector.op("transpose", PURE | REARRANGES)
+class Transpose(NoOpIfTypeStays, Upgradable):
     """Result dimension `i` is source dimension `permutation[i]`."""
 
     syntax = "$source, $permutation attr-dict : type($source) to type($result)"
@@ -117,6 +133,9 @@ class Transpose(Upgradable):
         type = self.source.type
         self.require(is_permutation(self.permutation, type.rank), f"it must name each dimension of {type} once")
         return type.with_shape(type.shape[axis] for axis in self.permutation)
+
+    def dimension_order(self) -> Sequence[int]:
+        return self.permutation
 
     def semantics(self) -> Evaluator:
         return methodcaller("transpose", self.permutation)

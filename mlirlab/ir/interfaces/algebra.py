@@ -22,6 +22,14 @@ class Foldable(Op):
         """What its one result equals. `splat_of` gives the number that all of a constant's elements are."""
 
 
+class ConditionallySpeculatable(Op):
+    """May fail, but only on operands that a constant can rule out, as a division fails only by zero."""
+
+    @abstractmethod
+    def is_speculatable(self, known: KnownValues) -> bool:
+        """Whether it is sure not to fail, and so may be run where the program would not have run it."""
+
+
 class Monoid(NamedTuple):
     kind: str  # as in `vector.kind`: "add", "mul", "maxsi", ...
     neutral: Callable[[ScalarType], Array]  # the element of that type which changes nothing

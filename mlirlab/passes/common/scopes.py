@@ -1,11 +1,11 @@
 """Which regions a pass may move values into and out of, and which values an op takes from around it."""
 
-from mlirlab.ir import ISOLATED, Op, Value
+from mlirlab.ir import ISOLATED, SHARES_SCOPE, LoopLike, Op, RegionBranch, Value
 
 
 def is_transparent(op: Op) -> bool:
     """Whether its regions may use any value from around it. A named op's body is not printed, so it must not."""
-    return not op.has(ISOLATED) and (op.name.startswith(("scf.", "affine.", "tensor.")) or op.name == "linalg.generic")
+    return not op.has(ISOLATED) and (op.has(SHARES_SCOPE) or isinstance(op, RegionBranch | LoopLike))
 
 
 def values_used_by(op: Op) -> list[Value]:
