@@ -35,7 +35,7 @@ def test_a_dialect_lists_its_ops():
 
 
 @pytest.mark.parametrize(
-    ("name", "meant"), [("linalg.genric", "linalg.generic"), ("addf", "arith.addf"), ("csee", "cse")]
+    ("name", "meant"), [("linalg.genric", "linalg.generic"), ("divsi", "arith.divsi"), ("csee", "cse")]
 )
 def test_did_you_mean(name, meant):
     with pytest.raises(mlirlab.MLIRError, match=f"did you mean.* {meant}"):

@@ -74,3 +74,8 @@ def test_nested_ops_that_are_not_understood_are_not_read_again_and_again():
 def test_braces_of_an_unknown_op_hold_a_region_only_if_an_op_comes_first(line, stores):
     module, _ = from_compiler(f"func.func @f(%x: i8, %m: memref<i8>) {{\n  a.b {{\n    {line}\n  }}\n  return\n}}")
     assert module.op_counts()["memref.store"] == stores
+
+
+def test_a_label_opens_a_region_on_the_same_line():
+    module, _ = from_compiler("a.b { ^bb0(%x: i8): %y = arith.addi %x, %x : i8 }")
+    assert module.op_counts()["arith.addi"] == 1
