@@ -37,7 +37,7 @@ def _misses(tiling: Tiling, cache_bytes: int) -> str:
     if found.is_simulated:
         return f"<b>{found.total:,} misses</b> in {found.accesses:,} accesses {style.badge('exact')}"
     estimated = style.badge("estimated", style.WARN)
-    return f"<b>About {_short(found.total)} misses</b> in {_short(found.accesses)} accesses {estimated}"
+    return f"<b>≈{_short(found.total)} misses</b> in {_short(found.accesses)} accesses {estimated}"
 
 
 def assumptions() -> str:

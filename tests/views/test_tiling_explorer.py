@@ -150,7 +150,7 @@ def test_tile_with_run_leaves_the_arrays_alone(cell, flag):
 def test_a_huge_op_is_drawn_by_tiles_and_its_misses_are_called_estimates():
     page = matmul(4096, 4096, 4096).tiles(sizes=[256, 256, 64])._repr_html_()
     assert len(page) < 150_000 and "16,384" in page
-    assert re.search(r"About \S+ misses in 206G accesses estimated", text_of(page))
+    assert re.search(r"≈\S+ misses in 206G accesses estimated", text_of(page))
     assert "estimated" not in text_of(MATMUL.tiles()._repr_html_()).partition("About the cache model")[0]
 
 
