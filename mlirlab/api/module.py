@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mlirlab.api.graph import Graph
     from mlirlab.api.log import PassLog
     from mlirlab.api.recording import Recording
+    from mlirlab.api.tiles import AccessMap, TilingExplorer
 
 
 def parse(text: str, filename: str | None = None) -> "Module":
@@ -45,7 +46,7 @@ class Module:
         self._program = Program()
 
     def run(
-        self, entry: str, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
+        self, entry: str, *args: object, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
     ) -> Any:
         """Call a function. Returns None, one value, or a tuple. A kernel runs once for each point of `grid`."""
         results = launch(self._program, self._function(entry), args, grid, constants)
@@ -62,7 +63,7 @@ class Module:
             )
         return self[name]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return parse, (str(self),)
 
     def __dir__(self) -> list[str]:
@@ -101,7 +102,7 @@ class Module:
         return trace_passes(self, pipeline)
 
     def record(
-        self, entry: str, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
+        self, entry: str, *args: object, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
     ) -> "Recording":
         """Run a function and keep every value, to step through. Buffers among `args` are left as they were."""
         from mlirlab.api.recording import Recording
@@ -117,11 +118,11 @@ class Module:
     def tiles(
         self,
         entry: str | None = None,
-        *args: Any,
+        *args: object,
         sizes: Sequence[int] | None = None,
         grid: Sequence[int] | None = None,
         constants: Sequence[int] | None = None,
-    ) -> Any:
+    ) -> "TilingExplorer | AccessMap":
         """The tiling explorer. For a function with loops or a grid already, a map of what a run touches."""
         from mlirlab.api.tiles import tiles
 
@@ -150,7 +151,7 @@ class ModuleFunction:
         self._module, self._function = module, function
         self.__name__ = function.sym_name
 
-    def __call__(self, *args: Any, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None) -> Any:
+    def __call__(self, *args: object, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None) -> Any:
         return self._module.run(self.__name__, *args, grid=grid, constants=constants)
 
     def __repr__(self) -> str:

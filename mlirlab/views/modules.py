@@ -54,7 +54,7 @@ def _place(remark: str, readable: Readable) -> _PlacedRemark:
 def _remark_html(remark: _PlacedRemark) -> str:
     html = style.escape(remark.text)
     if remark.line:  # our JupyterLab extension makes this scroll the listing
-        html = f'<a class="ml-listing-link" tabindex="0">Line {remark.line} above</a>: {html}'
+        html = f'<span class="ml-listing-link" role="link" tabindex="0">Line {remark.line} above</span>: {html}'
     if remark.quote:
         html += listing(remark.quote, numbered=False)
     return style.callout(html, style.WARN)

@@ -3,22 +3,21 @@
 import os
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ipywidgets import Widget
 
 
 def is_static() -> bool:
-    """A saved widget shows nothing without its kernel, so set MLIRLAB_STATIC=1 for outputs that will be kept."""
+    """With MLIRLAB_STATIC=1 every view is plain HTML, for readers with no Jupyter kernel."""
     return os.environ.get("MLIRLAB_STATIC", "0") not in ("", "0") or find_spec("ipywidgets") is None
 
 
-def mimebundle(static: Callable[[], str], live: Callable[[], Any]) -> dict[str, Any]:
-    """What an object's `_repr_mimebundle_` returns: its HTML, and unless in static mode its widget too.
-
-    `live` imports the widget's module and builds it. Viewers that know no widgets fall back on the HTML.
-    """
-    bundle = {"text/html": static()}
+def mimebundle(static: Callable[[], str], live: Callable[[], "Widget"]) -> dict[str, object]:
+    """The output of a view whose widget is not a `LiveView`. For one that is, see api/display.py."""
+    bundle: dict[str, object] = {"text/html": static()}
     if not is_static():
-        widget = live()._repr_mimebundle_()
-        bundle |= widget[0] if isinstance(widget, tuple) else widget  # anywidget adds metadata
-        bundle.pop("text/plain", None)  # so that the object's own repr is used
+        reference = {"version_major": 2, "version_minor": 0, "model_id": live().model_id}
+        bundle["application/vnd.jupyter.widget-view+json"] = reference
     return bundle

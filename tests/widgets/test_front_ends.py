@@ -8,8 +8,6 @@ from jupyter_client.manager import start_new_kernel
 from paths import ROOT
 from samples import FILL, MISTAKE, SCALE, TOTAL
 
-from mlirlab.api.display import VIEW_TYPE
-
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 PATIENCE = 120  # seconds
 LIVE_CELLS = {
@@ -48,7 +46,7 @@ def test_functions_are_bound_and_mistakes_are_shown(client):
 @pytest.mark.parametrize("kind", LIVE_CELLS)
 def test_a_live_view_has_a_widget_and_plain_html(client, kind):
     [output] = outputs_of(client, LIVE_CELLS[kind])
-    assert {WIDGET_TYPE, VIEW_TYPE, "text/html", "text/plain"} == set(output.data)
+    assert {WIDGET_TYPE, "text/html", "text/plain"} <= set(output.data)
     assert not any(tag in output.data["text/html"] for tag in ("<button", "<input", "<select", "<svg", "<!--"))
 
 

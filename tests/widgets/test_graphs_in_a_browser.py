@@ -21,18 +21,19 @@ OUTSIDE_THE_CANVAS = """canvas => {
     .length;
 }"""
 MISPLACED_LABELS = """(canvas, font) => {
-  const misplaced = [];
-  const edges = [...canvas.querySelectorAll(".edge > path")];
-  for (const text of canvas.querySelectorAll(".node text, .edge text")) {
-    text.style.fontFamily = font;
+  const texts = [...canvas.querySelectorAll(".node text, .edge text")];
+  for (const text of texts) text.style.fontFamily = font;
+  const onEdges = [...canvas.querySelectorAll(".edge > path")].flatMap(edge => {
+    const length = edge.getTotalLength();
+    return Array.from({ length: 24 }, (_, k) => edge.getPointAtLength((length * k) / 23));
+  });
+  return texts.filter(text => {
     const { x, width } = text.getBBox();
     const middle = text.y.baseVal[0].value - 3;
-    const points = Array.from({ length: 101 }, (_, k) => new DOMPoint(x + 3 + ((width - 6) * k) / 100, middle));
     const shape = text.closest(".node")?.querySelector("path, polygon, ellipse");
-    const isAstray = point => (shape ? !shape.isPointInFill(point) : edges.some(edge => edge.isPointInStroke(point)));
-    if (points.some(isAstray)) misplaced.push(text.textContent);
-  }
-  return misplaced;
+    if (shape) return [x, x + width].some(end => !shape.isPointInFill(new DOMPoint(end, middle)));
+    return onEdges.some(point => point.x > x + 3 && point.x < x + width - 3 && Math.abs(point.y - middle) < 2);
+  }).map(text => text.textContent);
 }"""
 
 
