@@ -38,7 +38,7 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.ir.types import types_agree
-from mlirlab.runtime.interfaces import ClaimsSizes
+from mlirlab.runtime.interfaces import ClaimsSizes, MakesEmpty
 from mlirlab.runtime.memory import MemRef
 
 bufferization = Dialect("bufferization")
@@ -111,7 +111,7 @@ class ToBuffer(ClaimsSizes):
 
 
 @bufferization.op("alloc_tensor", PURE | USES_RUN)
-class AllocTensor(Op):
+class AllocTensor(MakesEmpty):
     """A tensor that is to get a buffer of its own. Its contents are undefined, unless it copies another."""
 
     syntax = "($sizes) {? copy($source) ?} {? size_hint = $size_hint ?} attr-dict : type($result)"

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from mlirlab.dialects import arith
+from mlirlab.dialects.arith import undefined
 from mlirlab.dialects.arith.choices import integer_comparison
 from mlirlab.dialects.arith.integers import Division, IntegerBinary
 from mlirlab.dialects.families.elementwise import Elementwise
@@ -25,6 +26,7 @@ from mlirlab.ir import (
     i1,
     index,
 )
+from mlirlab.runtime.interfaces import PartlyDefined, UndefinedCase
 from mlirlab.runtime.numerics import signed, unsigned, wrap
 
 dialect = Dialect("index", constant="arith.constant")
@@ -42,9 +44,14 @@ class IndexDivision(IndexBinary, Division):
     pass
 
 
-def _like(twin: Any, name: str) -> type[IndexBinary]:
+class IndexShift(IndexBinary, PartlyDefined):
+    def undefined_cases(self) -> list[UndefinedCase]:
+        return undefined.oversized_shift(self.rhs, index)
+
+
+def _like(twin: Any, name: str, family: type[IndexBinary] = IndexBinary) -> type[IndexBinary]:
     return dialect.member(
-        IndexDivision if issubclass(twin, Division) else IndexBinary,
+        IndexDivision if issubclass(twin, Division) else family,
         name,
         twin.__doc__,
         twin.traits,
@@ -67,9 +74,9 @@ MaxS = _like(arith.MaxSI, "maxs")
 MaxU = _like(arith.MaxUI, "maxu")
 MinS = _like(arith.MinSI, "mins")
 MinU = _like(arith.MinUI, "minu")
-Shl = _like(arith.ShLI, "shl")
-ShrS = _like(arith.ShRSI, "shrs")
-ShrU = _like(arith.ShRUI, "shru")
+Shl = _like(arith.ShLI, "shl", IndexShift)
+ShrS = _like(arith.ShRSI, "shrs", IndexShift)
+ShrU = _like(arith.ShRUI, "shru", IndexShift)
 And = _like(arith.AndI, "and")
 Or = _like(arith.OrI, "or")
 XOr = _like(arith.XOrI, "xor")

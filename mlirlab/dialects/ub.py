@@ -1,7 +1,5 @@
 """The ub dialect: undefined behaviour, said out loud."""
 
-from typing import Any
-
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
@@ -11,6 +9,7 @@ from mlirlab.ir import (
     TERMINATOR,
     USES_RUN,
     AnyAttr,
+    Array,
     Dialect,
     DialectAttr,
     Evaluator,
@@ -19,16 +18,18 @@ from mlirlab.ir import (
     ScalarType,
     TensorType,
     VectorType,
-    element_of,
+    scalar_of,
     shape_of,
 )
+from mlirlab.runtime.interfaces import MakesEmpty
+from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import undefined
 
 ub = Dialect("ub")
 
 
 @ub.op("poison", PURE | USES_RUN)
-class Poison(Op):
+class Poison(MakesEmpty):
     """A value that nothing may depend on, such as the padding of a read that is always in bounds."""
 
     syntax = "attr-dict {? <$value> ?} : type($result)"
@@ -38,16 +39,16 @@ class Poison(Op):
 
     def refusal(self) -> str | None:
         type = self.result.type
-        is_numeric = isinstance(type, ScalarType | TensorType | VectorType) and getattr(type, "is_static", True)
+        is_numeric = isinstance(type, ScalarType | TensorType | VectorType) and type.is_static
         return None if is_numeric else f"there is no value to stand for a poison {type}"
 
     def semantics(self) -> Evaluator:
-        type = self.result.type
-        contents = np.broadcast_to(np.array(undefined(element_of(type)), type.dtype), shape_of(type))[()]
+        element = scalar_of(self.result.type)
+        sentinels = np.broadcast_to(np.array(undefined(element), element.dtype), shape_of(self.result.type))[()]
 
-        def poison(run: Any) -> Any:
-            run.empties[self] = None
-            return contents
+        def poison(run: Run) -> Array:
+            contents = run.undefined.contents(self, element, sentinels)
+            return contents if contents is sentinels else np.asarray(contents)[()]
 
         return poison
 

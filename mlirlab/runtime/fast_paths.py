@@ -11,7 +11,8 @@ from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.traits import ELEMENTWISE, USES_RUN
 from mlirlab.ir.types import FloatType, element_of
 from mlirlab.ir.values import Region, Value
-from mlirlab.runtime.compile import evaluator_of
+from mlirlab.runtime.evaluators import evaluator_of
+from mlirlab.runtime.interfaces import undefined_cases
 
 _ROUNDING_UFUNCS = {"add": np.add, "mul": np.multiply}
 _EXACT_IN_F64 = 2**53
@@ -51,6 +52,8 @@ def combiner_of(accumulator: Value, yielded: Value) -> Op | None:
 def match_reductions(body: Region, input_count: int) -> list[Reduction] | None:
     combiners = list(map(combiner_of, body.args[input_count:], body.yielded))
     elements = [element_of(value.type) for value in body.yielded]
+    if any(op and undefined_cases(op) for op in combiners):  # only its own steps tell whether a sum overflows
+        return None
     # The narrowest floats lack the infinities and the -0.0 that serve as neutral values.
     if None in combiners or any(isinstance(element, FloatType) and element.width < 16 for element in elements):
         return None
@@ -120,6 +123,8 @@ def match_contraction(body: Region, input_count: int) -> Contraction | None:
     if add.monoid.kind != "add" or not is_blas_type or element.dtype == object:
         return None
     if not (isinstance(multiply, Combiner) and multiply.monoid and multiply.monoid.kind == "mul"):
+        return None
+    if any(map(undefined_cases, body.walk())):  # matmul would skip their checks
         return None
     factors = [_factor(operand, body.args[:input_count]) for operand in multiply.operands]
     return Contraction(*filter(None, factors)) if all(factors) else None

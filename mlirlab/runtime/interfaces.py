@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from mlirlab.ir import Array, DestinationStyle, Evaluator, Op, Type, Value
 
@@ -61,6 +62,35 @@ class MasksPoison(Op):
     @abstractmethod
     def poisoned_lanes(self, values: Sequence[Array], masks: Sequence[Array]) -> Array:
         """Where the result is poison, given where each operand is."""
+
+
+class UndefinedCase(NamedTuple):
+    reason: str  # such as "it shifts an i32 by 32 or more"
+    applies: Callable[..., Array | bool]  # from the operands to the elements of the result that are undefined
+
+
+class PartlyDefined(Op):
+    """An elementwise op whose result MLIR leaves undefined for some operands; see undefined.py."""
+
+    @abstractmethod
+    def undefined_cases(self) -> Sequence[UndefinedCase]:
+        """Empty if its flags and constant operands rule them all out."""
+
+
+def undefined_cases(op: Op) -> Sequence[UndefinedCase]:
+    return op.undefined_cases() if isinstance(op, PartlyDefined) else ()
+
+
+class MakesEmpty(Op):
+    """Its result has no defined contents. The evaluator gets them from `run.undefined.contents`."""
+
+
+class AllocatesUnwritten(Op):
+    """Makes a buffer that nothing has written yet, and passes it to `run.undefined.allocated`."""
+
+
+class MovesElements(Op):
+    """Only copies its operands' elements into its result, as a slice does, so it may be given undefined ones."""
 
 
 class ClaimsSizes(Op):

@@ -1,31 +1,36 @@
 """One call from Python, from converting the arguments to issuing the warnings."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.diagnostics import CannotRun, Location, MLIRError, Note, plural
-from mlirlab.ir import Array, Function
+from mlirlab.diagnostics import CannotRun, Location, MLIRError, plural
+from mlirlab.ir import Function
 from mlirlab.ir.traits import INITIALIZER
-from mlirlab.ir.types import OpaqueType, Type, element_of, i32
-from mlirlab.runtime.arguments import Mismatch, describe_value, to_python, to_runtime
+from mlirlab.ir.types import OpaqueType, Type, i32
+from mlirlab.runtime.arguments import Mismatch, describe_value, is_buffer, to_python, to_runtime
+from mlirlab.runtime.buffers import PassedBuffers, copies_of
 from mlirlab.runtime.interfaces import FetchesBinding, ImportsArgument
 from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.replay import Outputs, undefined_value_warnings
 from mlirlab.runtime.run import Program, Run, RunState, guarded
-from mlirlab.runtime.undefined import holds_undefined
+from mlirlab.runtime.undefined import may_give_undefined
+from mlirlab.runtime.values import RuntimeValue
 
 GRID_ARGUMENTS = 6
 """A kernel lowered from Triton takes the grid's sizes and its own program id as its last arguments."""
+
+Grid = int | Iterable[int] | None
 
 
 class KernelInputs(RunState):
     """What Python passes to a kernel that fetches its buffers and constants, rather than taking them as arguments."""
 
     def __init__(self) -> None:
-        self.bindings: dict[tuple[int, int], Array] = {}
+        self.bindings: dict[tuple[int, int], np.ndarray] = {}
         self.constants: Sequence[int] = ()
 
 
@@ -56,90 +61,129 @@ def parameters(function: Function) -> list[Parameter]:
 def launch(
     program: Program,
     function: Function,
-    arguments: Sequence[Any],
-    grid: Any = None,
+    arguments: Sequence[object],
+    grid: Grid = None,
     constants: Sequence[int] | None = None,
-) -> tuple[Any, ...]:
+) -> tuple[RuntimeValue, ...]:
+    call = _Call(program, function, arguments, grid, constants)
     run = Run(program)
-    run.entry = function
-    run.grid = _checked_grid(grid)
-    if constants is not None:
-        run.state(KernelInputs).constants = constants
-    wanted = program.remembered(function, parameters)
-    takes_grid = grid is not None and [p.type for p in wanted[len(arguments) :]] == [i32] * GRID_ARGUMENTS
     with guarded(function):
-        values = _convert(function, wanted[: len(arguments)] if takes_grid else wanted, arguments, run)
-        try:
-            _initialize(function, run)
-            results = _run_grid(function, values, run, takes_grid)
-        finally:
-            for finish in run.on_exit:
-                finish()
-        require_clean(results, "reaches a result")
-        results = tuple(map(to_python, function.function_type.results, results))
-    _warn(function, results, run)
+        whole = [function, *function.ancestors()][-1]
+        may_replay = not program.instrument and program.remembered(whole, may_give_undefined)
+        before = call.snapshot() if may_replay else arguments
+        results = call.perform(run, arguments)
+        found = list(run.warnings.values())
+        if may_replay and (suspects := run.undefined.suspects()):
+            found += undefined_value_warnings(function, lambda again: call.replay(again, before), suspects)
+    for warning in found:
+        warnings.warn(warning, stacklevel=3)
     return results
 
 
-def _checked_grid(grid: Any) -> tuple[int, ...]:
-    sizes = () if grid is None else tuple(grid) if np.iterable(grid) else (grid,)
+class _Call:
+    def __init__(
+        self,
+        program: Program,
+        function: Function,
+        arguments: Sequence[object],
+        grid: Grid,
+        constants: Sequence[int] | None,
+    ) -> None:
+        self._function, self._arguments, self._constants = function, arguments, constants
+        self._name = f"@{function.sym_name}"
+        self._grid = _checked_grid(grid)
+        wanted = program.remembered(function, parameters)
+        left_over = [parameter.type for parameter in wanted[len(arguments) :]]
+        self._takes_grid = grid is not None and left_over == [i32] * GRID_ARGUMENTS
+        self._parameters = wanted[: len(arguments)] if self._takes_grid else wanted
+
+    def perform(self, run: Run, arguments: Sequence[object]) -> tuple[RuntimeValue, ...]:
+        run.entry = self._function
+        run.grid = self._grid
+        if self._constants is not None:
+            run.state(KernelInputs).constants = self._constants
+        values = self._convert(run, arguments)
+        try:
+            self._initialize(run)
+            results = self._run_grid(run, values)
+        finally:
+            run.state(PassedBuffers).copy_back()
+        require_clean(results, "reaches a result")
+        return tuple(map(to_python, self._function.function_type.results, results))
+
+    def snapshot(self) -> Sequence[object]:
+        """The arguments, as they are before the run can write to them."""
+        if not any(is_buffer(parameter.type) for parameter in self._parameters):
+            return self._arguments
+        return _with_arrays_copied(self._arguments)
+
+    def replay(self, run: Run, snapshot: Sequence[object]) -> Outputs:
+        arguments = _with_arrays_copied(snapshot)
+        results = self.perform(run, arguments)
+        outputs: Outputs = {f"result {position} of {self._name}": result for position, result in enumerate(results)}
+        return outputs | {f"the buffer {name}": array for name, array in run.state(PassedBuffers).named}
+
+    def _convert(self, run: Run, arguments: Sequence[object]) -> list[RuntimeValue]:
+        if len(arguments) != len(self._parameters):
+            listed = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in self._parameters)
+            wanted = plural(len(self._parameters), "argument")
+            raise Mismatch(f"{self._name} takes {wanted} ({listed}), but got {len(arguments)}", self._function.location)
+        pairs = list(zip(self._parameters, arguments))
+        buffers = run.state(PassedBuffers)
+        for parameter, argument in pairs:
+            if isinstance(argument, np.ndarray) and is_buffer(parameter.type):
+                buffers.named.append((parameter.name, argument))
+        values = []
+        for parameter, argument in pairs:
+            value = self._converted(run, parameter, argument)
+            if isinstance(value, np.ndarray) and not is_buffer(parameter.type) and buffers.may_change(value):
+                value = value.copy()  # a tensor is a value, whatever is written to a buffer
+            if parameter.binding is None:
+                values.append(value)
+            else:
+                run.state(KernelInputs).bindings[parameter.binding] = np.asarray(value)
+        return values
+
+    def _converted(self, run: Run, parameter: Parameter, argument: object) -> RuntimeValue:
+        try:
+            return to_runtime(parameter.type, argument, run)
+        except Mismatch as mismatch:
+            if isinstance(parameter.type, OpaqueType):  # the type may be unknown because its dialect is
+                for op in filter(lambda op: op.refusal(), self._function.walk()):
+                    raise CannotRun(f"{op.spelling or op.name}: {op.refusal()}", op.location) from None
+            message = f"{parameter.name} of {self._name} is {parameter.type}, but got {describe_value(argument)}"
+            location = parameter.location or self._function.location
+            raise Mismatch(message, location, hint=mismatch.message or None) from None
+
+    def _initialize(self, run: Run) -> None:
+        """Each run starts from fresh globals, so that a Module never changes."""
+        for op in self._function.block or ():
+            if op.has(INITIALIZER):
+                run.call(op, ())
+
+    def _run_grid(self, run: Run, values: list[RuntimeValue]) -> Sequence[RuntimeValue]:
+        function = self._function
+        if run.grid != (1, 1, 1) and function.function_type.results:
+            raise function.error(f"{self._name} returns values, so it cannot be run over a grid")
+        if any(state.run_grid(run, function, values) for state in list(run.states.values())):
+            return ()
+        results: Sequence[RuntimeValue] = ()
+        for program_id in product(*map(range, run.grid)):
+            run.program_id = program_id
+            extra = map(np.int32, (*run.grid, *program_id)) if self._takes_grid else ()
+            results = run.call(function, [*values, *extra])
+        return results
+
+
+def _checked_grid(grid: Grid) -> tuple[int, ...]:
+    if grid is None:
+        return (1, 1, 1)
+    sizes = tuple(grid) if np.iterable(grid) else (grid,)
     if len(sizes) > 3 or not all(isinstance(size, int | np.integer) and size >= 0 for size in sizes):
         raise MLIRError(f"grid must be one to three counts, such as (4, 1, 1), but it is {grid!r}")
     return (*map(int, sizes), 1, 1, 1)[:3]
 
 
-def _convert(function: Function, wanted: list[Parameter], arguments: Sequence[Any], run: Run) -> list[Any]:
-    name = f"@{function.sym_name}"
-    if len(arguments) != len(wanted):
-        listed = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in wanted)
-        raise Mismatch(
-            f"{name} takes {plural(len(wanted), 'argument')} ({listed}), but got {len(arguments)}", function.location
-        )
-    values = []
-    for parameter, argument in zip(wanted, arguments):
-        try:
-            value = to_runtime(parameter.type, argument, run)
-        except Mismatch as mismatch:
-            unknown = (op for op in function.walk() if isinstance(parameter.type, OpaqueType) and op.refusal())
-            if op := next(unknown, None):  # the type is unknown because its dialect is
-                raise CannotRun(f"{op.spelling or op.name}: {op.refusal()}", op.location) from None
-            message = f"{parameter.name} of {name} is {parameter.type}, but got {describe_value(argument)}"
-            raise Mismatch(message, parameter.location or function.location, hint=mismatch.message or None) from None
-        if parameter.binding is None:
-            values.append(value)
-        else:
-            run.state(KernelInputs).bindings[parameter.binding] = value
-    return values
-
-
-def _initialize(function: Function, run: Run) -> None:
-    """Each run starts from fresh globals, so that a Module never changes."""
-    for op in function.block.ops if function.block else ():
-        if op.has(INITIALIZER):
-            run.call(op, ())
-
-
-def _run_grid(function: Function, values: list[Any], run: Run, takes_grid: bool) -> tuple[Any, ...]:
-    if run.grid != (1, 1, 1) and function.function_type.results:
-        raise function.error(f"@{function.sym_name} returns values, so it cannot be run over a grid")
-    if any(state.run_grid(run, function, values) for state in list(run.states.values())):
-        return ()
-    results: tuple[Any, ...] = ()
-    for program_id in product(*map(range, run.grid)):
-        run.program_id = program_id
-        extra = map(np.int32, (*run.grid, *run.program_id)) if takes_grid else ()
-        results = run.call(function, [*values, *extra])
-    return results
-
-
-def _warn(function: Function, results: tuple[Any, ...], run: Run) -> None:
-    found = list(run.warnings.values())
-    for position, result in enumerate(results if run.empties else ()):
-        empties = (op for op in run.empties if op.result.type.dtype == getattr(result, "dtype", None))
-        empty = next(empties, None)
-        if empty and holds_undefined(np.asarray(result), element_of(empty.result.type)):
-            message = f"result {position} of @{function.sym_name} still holds the undefined contents of {empty.name}"
-            hint = "an empty tensor has only a shape: set its elements with linalg.fill before reading them"
-            found.append(function.warning(message, Note("it may come from here", empty.location), hint=hint))
-    for warning in found:
-        warnings.warn(warning, stacklevel=4)
+def _with_arrays_copied(arguments: Sequence[object]) -> list[object]:
+    copies = iter(copies_of([argument for argument in arguments if isinstance(argument, np.ndarray)]))
+    return [next(copies) if isinstance(argument, np.ndarray) else argument for argument in arguments]

@@ -1,24 +1,40 @@
 """A memref at run time: a strided window on a flat buffer that other memrefs may share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from types import EllipsisType
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, Note
+from mlirlab.ir import Array
 from mlirlab.ir.operation import Op
-from mlirlab.ir.types import row_major_strides
+from mlirlab.ir.types import DYNAMIC, row_major_strides
 from mlirlab.runtime.numerics import check_shape
 
 _LARGE = 2**24  # bytes
 
+Index = int | Array
+"""Along one axis. An array holds an index for each lane."""
+Subscript = EllipsisType | tuple[Index | slice | EllipsisType, ...]
+
+
+class WriteLog:
+    """Which elements of a new buffer have been written. `report` is called if another may have been read."""
+
+    def __init__(self, buffer: np.ndarray, report: Callable[[], None]) -> None:
+        self.is_written = np.zeros(buffer.size, bool)
+        self.itemsize = buffer.itemsize
+        self.report = report
+        self.writes_until_recount = buffer.size  # so that looking whether all are written costs little for each
+
 
 class Allocation:
-    """What all views of one buffer share, so that each can tell when it has been freed."""
+    """What all views of one buffer share."""
 
     freed_by: Op | None = None
+    log: WriteLog | None = None  # kept only until all is written, or something unwritten is read
 
 
 class MemRef:
@@ -50,6 +66,19 @@ class MemRef:
         return MemRef(buffer, 0, sizes, row_major_strides(sizes))
 
     @staticmethod
+    def allocate_strided(shape: Sequence[int], dtype: np.dtype, offset: int, strides: Sequence[int]) -> "MemRef":
+        """Each stride that is DYNAMIC is chosen so as to step over all that the others reach."""
+        chosen = list(strides)
+        span = 1 + sum(abs(step) * max(size - 1, 0) for step, size in zip(strides, shape) if step != DYNAMIC)
+        for axis in reversed(range(len(shape))):
+            if chosen[axis] == DYNAMIC:
+                chosen[axis] = span
+                span *= max(shape[axis], 1)
+        if offset == DYNAMIC:
+            offset = span  # leaves room for negative strides
+        return MemRef.allocate([offset + span], dtype).window(offset, shape, chosen)
+
+    @staticmethod
     def of(array: np.ndarray) -> "MemRef":
         """A memref that shares the memory of a contiguous array."""
         return MemRef(array.reshape(-1), 0, array.shape, row_major_strides(array.shape))
@@ -57,6 +86,10 @@ class MemRef:
     def window(self, offset: int, shape: Sequence[int], strides: Sequence[int]) -> "MemRef":
         """Another view of the same buffer."""
         return MemRef(self.buffer, offset, shape, strides, self.allocation)
+
+    def flat(self) -> "np.ndarray | MemRef":
+        """The whole buffer, to be indexed by address. A bare array is quicker, but keeps no log."""
+        return self.window(0, [len(self.buffer)], [1]) if self.allocation.log else self.buffer
 
     def read_only(self) -> "MemRef":
         buffer = self.buffer.view()
@@ -80,33 +113,93 @@ class MemRef:
 
     @cached_property
     def repeats_elements(self) -> bool:
-        """Whether two indices might name one element, as with a stride of 0."""
-        span = 1
-        for stride, size in sorted((abs(stride), size) for stride, size in zip(self.strides, self.shape) if size > 1):
-            if stride < span:
-                return True
-            span += stride * (size - 1)
-        return False
+        return repeats_elements(self.shape, self.strides)
+
+    def address(self, indices: Sequence[Index]) -> Index:
+        return sum((index * stride for index, stride in zip(indices, self.strides)), self.offset)
+
+    def __repr__(self) -> str:
+        return f"the memref with offset {self.offset}, sizes {list(self.shape)} and strides {list(self.strides)}"
+
+    # The elements, as NumPy views.
 
     @property
     def array(self) -> np.ndarray:
-        """The whole window, as a NumPy view."""
+        """The whole window, which is taken to be read."""
+        if self.allocation.log:
+            self.log_read(...)
+        return self.unlogged
+
+    @property
+    def unlogged(self) -> np.ndarray:
+        """The whole window, for a caller that logs what it does."""
         if self.allocation.freed_by:
             self.require_alive()
         return self._array
+
+    def part_to_read(self, at: Subscript) -> np.ndarray:
+        if self.allocation.log:
+            self.log_read(at)
+        return self.unlogged[at]
+
+    def part_to_write(self, at: Subscript) -> np.ndarray:
+        """The caller must overwrite all of it."""
+        part: np.ndarray = self.unlogged[at]
+        if self.allocation.log:
+            self.log_write(at, part.size)
+        return part
 
     @cached_property
     def _array(self) -> np.ndarray:
         if not self.fits:
             raise MLIRError(f"{self} reaches outside its buffer of {len(self.buffer)} elements")
-        step, *lane_steps = self.buffer.strides
+        return self._window_on(self.buffer)
+
+    def _window_on(self, buffer: np.ndarray) -> np.ndarray:
+        step, *lane_steps = buffer.strides
         strides = [stride * step for stride in self.strides] + lane_steps
-        start = self.buffer[self.offset :]
-        raw = start.view(np.uint8) if start.itemsize == 1 else start  # as_strided does not know every 8-bit float
-        return np.lib.stride_tricks.as_strided(raw, self.shape + start.shape[1:], strides).view(start.dtype)
+        shape = self.shape + buffer.shape[1:]
+        if 0 in shape or buffer.dtype.hasobject:
+            return np.lib.stride_tricks.as_strided(buffer[self.offset :], shape, strides)
+        return np.ndarray(shape, buffer.dtype, buffer, self.offset * step, strides)
 
-    def address(self, indices: Sequence[Any]) -> Any:
-        return sum((index * stride for index, stride in zip(indices, self.strides)), self.offset)
+    # The log of a new buffer. A report only makes replay.py look closer, so when in doubt we report.
 
-    def __repr__(self) -> str:
-        return f"the memref with offset {self.offset}, sizes {list(self.shape)} and strides {list(self.strides)}"
+    def log_read(self, at: Subscript) -> None:
+        is_written = self._is_written
+        if is_written is None or not is_written[at].all():
+            self.report_unwritten()
+
+    def log_write(self, at: Subscript, count: int) -> None:
+        log, is_written = self.allocation.log, self._is_written
+        if log is None or is_written is None:
+            return self.report_unwritten()
+        is_written[at] = True
+        log.writes_until_recount -= count
+        if log.writes_until_recount <= 0:
+            log.writes_until_recount = log.is_written.size
+            if log.is_written.all():
+                self.allocation.log = None
+
+    def report_unwritten(self) -> None:
+        if log := self.allocation.log:
+            log.report()
+            self.allocation.log = None
+
+    @cached_property
+    def _is_written(self) -> np.ndarray | None:
+        """This window on the log. None if it sees the buffer as other elements, or reaches past it."""
+        log = self.allocation.log
+        if log and self.fits and self.buffer.size == log.is_written.size and self.buffer.itemsize == log.itemsize:
+            return self._window_on(log.is_written.reshape(self.buffer.shape))
+        return None
+
+
+def repeats_elements(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether two indices might name one element, as with a stride of 0."""
+    span = 1
+    for stride, size in sorted((abs(stride), size) for stride, size in zip(strides, shape) if size > 1):
+        if stride < span:
+            return True
+        span += stride * (size - 1)
+    return False

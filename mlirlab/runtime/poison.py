@@ -6,7 +6,7 @@ this: the first poison makes the program wrap them all in `tracking`, so a clean
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any, NamedTuple, NoReturn
 
@@ -19,7 +19,8 @@ from mlirlab.ir.traits import ELEMENTWISE, LANEWISE, PASSES_POISON
 from mlirlab.runtime.interfaces import MasksPoison
 from mlirlab.runtime.numerics import select
 
-Describe = Callable[[Callable[[Any], Any]], str]
+Pick = Callable[[Array | int], Array]
+Describe = Callable[[Pick], str]
 """Says what went wrong, given a function that picks the offending lane out of an array."""
 
 
@@ -27,12 +28,14 @@ class Cause(NamedTuple):
     op: Op
     describe: Describe
 
-    def message(self, mask: Any) -> str:
-        def pick(values: Any) -> Any:
-            values, where = np.broadcast_arrays(values, mask)
-            return values[where][0]
+    def message(self, mask: Array) -> str:
+        return self.describe(partial(first_lane, mask))
 
-        return self.describe(pick)
+
+def first_lane(mask: Array | bool, values: Array | int) -> Array:
+    """The value in the first lane where the mask is set."""
+    stretched, where = np.broadcast_arrays(values, mask)
+    return stretched[where][0]
 
 
 class Poisoned:

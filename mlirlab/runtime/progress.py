@@ -1,14 +1,18 @@
 """Tells how far a run has come by looking at its stack from another thread, so that the run itself pays nothing."""
 
+import math
 import sys
 import threading
 import time
 from collections.abc import Callable
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mlirlab.ir import Function
-from mlirlab.runtime.compile import NAMES, OPS_BY_LINE
+import numpy as np
+
+from mlirlab.ir import Function, LoopLike, Value
+from mlirlab.runtime.compile import CompiledRegion
+from mlirlab.runtime.run import Run
 
 QUIET_SECONDS = 2.0
 INTERVAL = 0.5
@@ -38,7 +42,7 @@ class Watcher(threading.Thread):
         current, began, is_showing = None, 0.0, False
         while not self._done.wait(INTERVAL):
             frames = _generated_frames(sys._current_frames().get(self._watched))
-            run = frames[0].f_locals.get("run") if frames else None
+            run = frames[0][1].f_locals.get("run") if frames else None
             if run is not current:
                 current, began = run, time.monotonic() - INTERVAL
             if run and time.monotonic() - began >= QUIET_SECONDS:
@@ -51,31 +55,35 @@ class Watcher(threading.Thread):
             self._report(None)
 
 
-def _generated_frames(frame: FrameType | None) -> list[FrameType]:
+def _generated_frames(frame: FrameType | None) -> list[tuple[CompiledRegion, FrameType]]:
     """Outermost first."""
     frames = []
     while frame:
-        if frame.f_code.co_filename == "<mlirlab>":
-            frames.append(frame)
+        if code := CompiledRegion.running_in(frame):
+            frames.append((code, frame))
         frame = frame.f_back
     return frames[::-1]
 
 
-def _place(run: Any, frames: list[FrameType]) -> tuple[str, float | None]:
+def _place(run: Run, frames: list[tuple[CompiledRegion, FrameType]]) -> tuple[str, float | None]:
     if run.grid != (1, 1, 1):
-        (x, y, z), (_, height, depth) = run.program_id, run.grid
-        done, total = (x * height + y) * depth + z, run.grid[0] * height * depth
+        first_program = [np.min(axis) for axis in run.program_id]
+        done, total = int(np.ravel_multi_index(first_program, run.grid)), math.prod(run.grid)
         return f"program {done + 1:,} of {total:,}", done / total
-    ops = [frame.f_globals[OPS_BY_LINE][(frame.f_lineno or 1) - 1] for frame in frames]
+    ops = [code.op_at(frame.f_lineno) for code, frame in frames]
     depth = next((k for k, op in enumerate(ops) if op.regions and not isinstance(op, Function)), len(ops) - 1)
-    op = ops[depth]
+    op, code = ops[depth], frames[depth][0]
     place = f"{op.name} at line {op.location.line}" if op.location else op.name
-    names = frames[depth].f_globals[NAMES]
-    held: dict[str, Any] = {}
-    for frame in frames[: depth + 2]:
-        held |= frame.f_locals if frame.f_globals[NAMES] is names else {}
+    if not isinstance(op, LoopLike) or len(op.bounds()) != 1:
+        return place, None
+    variables = {}
+    for other_code, frame in frames[: depth + 2]:  # the last of these is the loop's body
+        if other_code is code:
+            variables.update(frame.f_locals)
     try:
-        now, lower, upper = (int(held[names[value]]) for value in (op.induction_variable, op.lower, op.upper))
-    except (AttributeError, KeyError, TypeError):  # not a counted loop, or caught between two iterations
+        now, lower, upper = (
+            int(variables[code.names[bound]] if isinstance(bound, Value) else bound) for bound in op.bounds()[0][:3]
+        )
+    except (KeyError, TypeError):  # a bound is no plain value, or it was caught between two iterations
         return place, None
     return f"{place}, counting up to {upper:,}, now at {now:,}", (now - lower) / max(upper - lower, 1)

@@ -1,30 +1,36 @@
 """A `Program` holds compiled code and outlives its runs. A `Run` holds the state of one call from Python."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from traceback import walk_tb
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRWarning, as_mlir_error
-from mlirlab.ir import Function
+from mlirlab.ir import Array, Block, Function, Op, Region, Value
+from mlirlab.ir.collector import SharedSetting, collector_paused
 from mlirlab.ir.fields import MANY, MIXED
-from mlirlab.ir.operation import Evaluator, Op
 from mlirlab.ir.traits import USES_RUN
-from mlirlab.ir.values import Block, Region, Value
-from mlirlab.runtime.compile import OPS_BY_LINE, CompiledRegion, Instrument, evaluator_of
+from mlirlab.runtime.compile import CompiledRegion, Instrument
+from mlirlab.runtime.evaluators import evaluator_of
 from mlirlab.runtime.interfaces import overwritten_by
 from mlirlab.runtime.poison import Cause, Describe, Poisoned, require_clean, tracking
-from mlirlab.runtime.values import RuntimeValue
+from mlirlab.runtime.undefined import UndefinedValues, only_where_defined
+from mlirlab.runtime.values import Body, RuntimeValue, results_of
 
 _PYTHON_FRAMES_PER_CALL = 12
 
+SomeOp = TypeVar("SomeOp", bound=Op)
+Fact = TypeVar("Fact")
+
 
 class Program:
-    """Without `fast_paths`, every op runs by its plain definition. Tests compare the two."""
+    """Without `fast_paths`, every op runs by its plain definition. Tests compare the two. Threads may share one."""
 
     def __init__(self, instrument: Instrument | None = None, fast_paths: bool = True) -> None:
         self.instrument = instrument
@@ -32,34 +38,35 @@ class Program:
         self.on_block: Callable[[Run, Block], None] | None = None  # told of each block entered; set it before any run
         self._compiled: dict[Region, CompiledRegion] = {}
         self._tracks_poison = False
-        self._facts: dict[tuple[Op, Callable[..., Any]], Any] = {}
+        self._facts: dict[Hashable, object] = {}
 
-    def remembered(self, op: Op, analysis: Callable[[Any], Any]) -> Any:
+    def remembered(self, op: SomeOp, analysis: Callable[[SomeOp], Fact]) -> Fact:
         """`analysis(op)`, worked out once for all runs."""
         if (op, analysis) not in self._facts:
             self._facts[op, analysis] = analysis(op)
-        return self._facts[op, analysis]
+        return cast(Fact, self._facts[op, analysis])
 
-    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Evaluator:
+    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Body:
         """The region as a function of the run, then `captured`, then its own arguments."""
         if region not in self._compiled:
             counts_blocks = self.on_block is not None
-            self._compiled[region] = CompiledRegion(region, self.instrument, captured, self.fast_paths, counts_blocks)
-            if self._tracks_poison:
-                _track_poison(self._compiled[region])
+            with collector_paused():
+                code = CompiledRegion(region, self.instrument, captured, self.fast_paths, counts_blocks)
+            with _CHANGING_PROGRAMS:
+                if self._tracks_poison:
+                    code.wrap_evaluators(tracking)
+                self._compiled.setdefault(region, code)  # another thread may have been quicker
         return self._compiled[region].call
 
     def track_poison(self) -> None:
-        """Kernels are looked up at each call, so this also takes effect in functions that are running."""
-        if not self._tracks_poison:
-            self._tracks_poison = True
-            for code in self._compiled.values():
-                _track_poison(code)
+        with _CHANGING_PROGRAMS:
+            if not self._tracks_poison:
+                self._tracks_poison = True
+                for code in self._compiled.values():
+                    code.wrap_evaluators(tracking)
 
 
-def _track_poison(code: CompiledRegion) -> None:
-    for name, op in code.kernels.items():
-        code.globals[name] = tracking(op, code.globals[name])
+_CHANGING_PROGRAMS = threading.Lock()
 
 
 class RunState:
@@ -78,12 +85,11 @@ class Run:
         self.program = program or Program()
         self.entry: Function | None = None  # the function that Python called
         self.grid: tuple[int, ...] = (1, 1, 1)
-        self.program_id: tuple[Any, ...] = (0, 0, 0)
-        self.active: Any = np.True_  # the lanes that are really running; see lanes.py
+        self.program_id: tuple[int | Array, ...] = (0, 0, 0)  # arrays, for a batch of programs
+        self.active: Array | np.bool_ = np.True_  # the lanes that are really running; see lanes.py
         self.states: dict[type[RunState], RunState] = {}
         self.warnings: dict[Op, MLIRWarning] = {}
-        self.empties: dict[Op, None] = {}  # ops that made undefined contents which were not plainly overwritten
-        self.on_exit: list[Callable[[], None]] = []
+        self.undefined = UndefinedValues()
         self._depth = 0
 
     def state(self, cls: type[SomeState]) -> SomeState:
@@ -91,17 +97,19 @@ class Run:
             self.states[cls] = cls()
         return cast(SomeState, self.states[cls])
 
-    def call(self, function: Any, arguments: Sequence[Any]) -> tuple[Any, ...]:
-        if not function.body.blocks:
+    def call(self, function: Op, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]:
+        """Runs a function, or an initializer."""
+        body = function.regions[0]
+        if isinstance(function, Function) and not body.blocks:
             raise function.error(f"@{function.sym_name} is only declared: it has no body to run")
         if self._depth >= limits.call_depth:
             raise limits.exceeded("call_depth", "calls are nested too deeply (is the recursion endless?)")
         self._depth += 1
-        results = self.program.compiled(function.body)(self, *arguments)
+        results = self.program.compiled(body)(self, *arguments)
         self._depth -= 1
         return results
 
-    def poison(self, op: Op, data: Any, mask: Any, describe: Describe) -> Any:
+    def poison(self, op: Op, data: Array, mask: Array, describe: Describe) -> Array | Poisoned:
         """`data`, poisoned where `mask` is set. It becomes a warning if the run ends well all the same."""
         mask = mask & self.active
         if not np.any(mask):
@@ -115,31 +123,37 @@ class Run:
         return Poisoned(data, {cause: mask})
 
 
+def _raise_recursion_limit() -> Callable[[], None]:
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(before + _PYTHON_FRAMES_PER_CALL * limits.call_depth)
+    return partial(sys.setrecursionlimit, before)
+
+
+_DEEP_RECURSION = SharedSetting(_raise_recursion_limit)
+
+
 @contextmanager
 def guarded(entry: Op) -> Iterator[None]:
     """Inside this, IEEE exceptions are silent, calls may nest deeply, and any failure names its op."""
-    recursion_limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(recursion_limit + _PYTHON_FRAMES_PER_CALL * limits.call_depth)
     try:
-        with np.errstate(all="ignore"):
+        with _DEEP_RECURSION, np.errstate(all="ignore"):
             yield
     except KeyboardInterrupt as error:
         op = _running_op(error, entry)
-        raise _interrupt(f"interrupted in {op.name}" + (f" at {op.location}" if op.location else "")) from None
+        place = f"{op.name} at {op.location}" if op.location else op.name
+        raise _interrupt(f"interrupted in {place}") from None
     except Exception as error:
         op = _running_op(error, entry)
         if isinstance(error, RecursionError):
             error = limits.exceeded("call_depth", "calls and the regions around them are nested too deeply")
         failure = as_mlir_error(error, op.spelling or op.name, op.location)
         raise failure.with_traceback(None) from failure.__cause__
-    finally:
-        sys.setrecursionlimit(recursion_limit)
 
 
 def _running_op(error: BaseException, op: Op) -> Op:
     for frame, line in walk_tb(error.__traceback__):
-        if frame.f_code.co_filename == "<mlirlab>":
-            op = frame.f_globals[OPS_BY_LINE][(line or 1) - 1]
+        if code := CompiledRegion.running_in(frame):
+            op = code.op_at(line)
     return op
 
 
@@ -150,27 +164,38 @@ def _interrupt(message: str) -> KeyboardInterrupt:
     return interrupt
 
 
-def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:
-    """The results of one op on these operand values, as constant folding needs. Its regions must capture nothing."""
+def evaluate(op: Op, operands: Sequence[Array]) -> list[Array]:
+    """The results of one op on these operand values, as constant folding needs. Its regions must capture nothing.
+
+    A result that is poison or undefined is an error, since a constant in its place would hide that.
+    """
     run = Run()
     values = list(operands)
     for position in overwritten_by(op, lambda value: False):
         values[position] = np.array(values[position])
-    arguments: list[Any] = [run] if op.has(USES_RUN) else []
+    arguments: list[object] = [run] if op.has(USES_RUN) else []
     for field in op.schema.operands:
-        part = values[field.span(op)]
+        given = values[field.span(op)]
         if field.arity == MIXED:
-            part = [part.pop(0) if isinstance(item, Value) else item for item in getattr(op, field.name)]
-        arguments.append(tuple(part) if field.arity in (MANY, MIXED) else part[0] if part else None)
+            arguments.append(
+                tuple(given.pop(0) if isinstance(item, Value) else item for item in getattr(op, field.name))
+            )
+        elif field.arity == MANY:
+            arguments.append(tuple(given))
+        else:
+            arguments.append(given[0] if given else None)
     with guarded(op):
         for field in op.schema.regions:
             bodies = [_bound(run, region) for region in op.regions[field.span(op)]]
             arguments.append(tuple(bodies) if field.arity == MANY else bodies[0])
-        results = evaluator_of(op)(*arguments)
-        results = [results] if op.schema.has_one_result else list(results or ())
+        results = results_of(op, only_where_defined(op, evaluator_of(op))(*arguments))
         require_clean(results, "is used")
-    return results
+        for source, reason in run.undefined.suspects().items():
+            raise source.error(reason)
+    return cast(list[Array], list(results))
 
 
-def _bound(run: Run, region: Region) -> Evaluator | None:
-    return (lambda *arguments: run.program.compiled(region)(run, *arguments)) if region.blocks else None
+def _bound(run: Run, region: Region) -> Body | None:
+    if not region.blocks:
+        return None
+    return lambda *arguments: run.program.compiled(region)(run, *arguments)

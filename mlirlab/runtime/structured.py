@@ -21,6 +21,7 @@ from mlirlab.ir.traits import READS, USES_RUN
 from mlirlab.ir.values import Region
 from mlirlab.runtime import access, fast_paths
 from mlirlab.runtime.lanes import runs_on_lanes
+from mlirlab.runtime.memory import MemRef, repeats_elements
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run, RunState
@@ -93,12 +94,26 @@ class LoopNest:
             bool(output_maps) and runs_on_lanes(body) and all(r.is_linear for m in output_maps for r in m.results)
         )
         self.reads_memory = any(op.own_effects() & READS for op in body.walk())
+        self._is_overwritten = [
+            position >= input_count and map.is_projected_permutation and not arg.users
+            for position, (map, arg) in enumerate(zip(maps, body.args))
+        ]
         self.is_map = all(map.is_permutation for map in output_maps)
         asks_for_run = any(op.has(USES_RUN) for op in body.walk())
         self.is_pointwise = self.on_lanes and not asks_for_run and all(map.is_identity for map in maps)
         reduces = self.on_lanes and self.carried and all(map.is_projected_permutation for map in output_maps)
         self.reductions = fast_paths.match_reductions(body, input_count) if reduces else None
         self.contraction = fast_paths.match_contraction(body, input_count) if self.reductions else None
+
+    def arrays_of(self, operands: Sequence[Array | MemRef]) -> list[np.ndarray]:
+        """Views of the operands of an op on buffers, which is about to run."""
+        arrays = []
+        for operand, is_overwritten in zip(operands, self._is_overwritten):
+            if not isinstance(operand, MemRef):
+                arrays.append(np.asarray(operand))
+            else:
+                arrays.append(operand.part_to_write(...) if is_overwritten else operand.array)
+        return arrays
 
     def __call__(self, run: Run, operands: Sequence[Any], body: Evaluator, in_place: bool = False) -> Sequence[Any]:
         """The outputs. They are new arrays unless `in_place`, which is for memrefs."""
@@ -162,6 +177,8 @@ class _Execution:
         """Whether one iteration might read what another writes, other than by accumulating."""
         nest = self.nest
         for k in range(nest.input_count, len(operands)):
+            if repeats_elements(operands[k].shape, operands[k].strides):
+                return True
             for other in range(k):
                 if np.may_share_memory(operands[k], operands[other]):
                     same = operands[k].__array_interface__ == operands[other].__array_interface__

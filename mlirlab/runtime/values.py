@@ -1,11 +1,11 @@
 """What an SSA value holds while a program runs."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
-from mlirlab.ir import Array, Function
+from mlirlab.ir import Array, Function, Op
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import Poisoned
 
@@ -15,7 +15,7 @@ class DialectValue:
 
 
 RuntimeValue: TypeAlias = (
-    "Array | np.generic | int | MemRef | Poisoned | Function | DialectValue | tuple[RuntimeValue, ...] | None"
+    Array | np.generic | int | MemRef | Poisoned | Function | DialectValue | tuple["RuntimeValue", ...] | None
 )
 """An integer wider than 64 bits is a Python int. None is an absent operand, or a null reference."""
 
@@ -24,3 +24,10 @@ Body = Callable[..., Sequence[RuntimeValue]]
 
 ArrayBody = Callable[..., Sequence[Array]]
 """One that yields only numbers."""
+
+
+def results_of(op: Op, outcome: object) -> Sequence[RuntimeValue]:
+    """From what the op's evaluator returned: a lone result stands bare, and no results may be None."""
+    if op.schema.has_one_result:
+        outcome = [outcome]
+    return cast(Sequence[RuntimeValue], outcome or ())

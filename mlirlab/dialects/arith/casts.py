@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from mlirlab.dialects.arith import undefined
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.arith.integers import OVERFLOW, Overflow
 from mlirlab.dialects.families.elementwise import FASTMATH, FLOATS, INTEGERS, Elementwise, FastMath, Like, Rounding
@@ -24,6 +25,7 @@ from mlirlab.ir import (
 from mlirlab.ir.types import f32
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
+from mlirlab.runtime.interfaces import PartlyDefined, UndefinedCase
 from mlirlab.runtime.numerics import Convert, signed, unsigned
 
 _INTS = (IntegerType,)
@@ -60,9 +62,22 @@ class UnsignedCast(Cast):
     other_syntax = (f"$operand nneg {_TYPES}",)
 
 
-class IntegerTruncation(Cast):
+class IntegerTruncation(Cast, PartlyDefined):
     syntax = f"$operand {OVERFLOW} {_TYPES}"
     overflowFlags: Overflow = "none"
+
+    def undefined_cases(self) -> list[UndefinedCase]:
+        return undefined.broken_promises(self.overflowFlags, int, self.element, self.target)
+
+
+class FloatToSigned(Cast, PartlyDefined):
+    def undefined_cases(self) -> list[UndefinedCase]:
+        return [undefined.float_out_of_range(self.target, is_signed=True)]
+
+
+class FloatToUnsigned(Cast, PartlyDefined):
+    def undefined_cases(self) -> list[UndefinedCase]:
+        return [undefined.float_out_of_range(self.target, is_signed=False)]
 
 
 class FloatCast(Cast):
@@ -144,10 +159,22 @@ UIToFP = _cast(
     UnsignedCast, "uitofp", "From an unsigned integer to a float.", "-1 : i8 to f32", _to_float(unsigned), _INTS, FLOATS
 )
 FPToSI = _cast(
-    Cast, "fptosi", "To a signed integer, rounding toward zero.", "-2.7 : f32 to i32", _to_integer, FLOATS, _INTS
+    FloatToSigned,
+    "fptosi",
+    "To a signed integer, rounding toward zero.",
+    "-2.7 : f32 to i32",
+    _to_integer,
+    FLOATS,
+    _INTS,
 )
 FPToUI = _cast(
-    Cast, "fptoui", "To an unsigned integer, rounding toward zero.", "2.7 : f32 to i32", _to_integer, FLOATS, _INTS
+    FloatToUnsigned,
+    "fptoui",
+    "To an unsigned integer, rounding toward zero.",
+    "2.7 : f32 to i32",
+    _to_integer,
+    FLOATS,
+    _INTS,
 )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from mlirlab.dialects.arith import undefined
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import INTEGERS, Binary, Elementwise, Like
 from mlirlab.ir import (
@@ -32,6 +33,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.bits import from_integers
 from mlirlab.ir.kinds import AngledKind
+from mlirlab.runtime.interfaces import PartlyDefined, UndefinedCase
 from mlirlab.runtime.numerics import (
     integer_kernel,
     select,
@@ -71,11 +73,25 @@ class Bitwise(IntegerBinary):
         return type(self).function if self.element.width <= 64 else super().evaluator()
 
 
-class Wrapping(IntegerBinary):
-    """`nsw` and `nuw` promise that there is no overflow. We wrap regardless."""
+class Wrapping(IntegerBinary, PartlyDefined):
+    """`nsw` and `nuw` promise that there is no overflow. If there is, we wrap, but the result is undefined."""
 
     syntax = f"$lhs, $rhs {OVERFLOW} attr-dict : type($lhs, $rhs)"
     overflowFlags: Overflow = "none"
+
+    def undefined_cases(self) -> list[UndefinedCase]:
+        return undefined.broken_promises(self.overflowFlags, type(self).function, self.element, self.element)
+
+
+class LeftShift(Wrapping):
+    def undefined_cases(self) -> list[UndefinedCase]:
+        element = self.element
+
+        def shifted(value: int, amount: int) -> int:
+            return value << max(0, min(amount, element.width))
+
+        promises = undefined.broken_promises(self.overflowFlags, shifted, element, element)
+        return undefined.oversized_shift(self.rhs, element) + promises
 
 
 class Exact(IntegerBinary):
@@ -83,8 +99,24 @@ class Exact(IntegerBinary):
     isExact: Flag = False
 
 
-class Division(Exact, ConditionallySpeculatable):
+class RightShift(Exact, PartlyDefined):
+    def undefined_cases(self) -> list[UndefinedCase]:
+        cases = undefined.oversized_shift(self.rhs, self.element)
+        if self.isExact:
+            cases.append(undefined.inexact_shift(self.element))
+        return cases
+
+
+class Division(Exact, ConditionallySpeculatable, PartlyDefined):
     traits = Exact.traits | USES_RUN | MAY_FAIL
+
+    def undefined_cases(self) -> list[UndefinedCase]:
+        is_signed = type(self).read is signed
+        is_signed_quotient = is_signed and type(self).function is not truncated_remainder
+        cases = undefined.division_overflow(self.rhs, self.element) if is_signed_quotient else []
+        if self.isExact:
+            cases.append(undefined.inexact_division(self.element, is_signed))
+        return cases
 
     def is_speculatable(self, known: KnownValues) -> bool:
         divisor = known(self.rhs)
@@ -161,9 +193,9 @@ MaxUI = _binary(
 MinUI = _binary(
     IntegerBinary, "minui", "The lesser, as unsigned.", np.minimum, None, monoid=_monoid("minui", lambda _: -1)
 )
-ShLI = _binary(Wrapping, "shli", "Shifts left.", _shift(operator.lshift), "{} << {}", SHIFTS | RIGHT_IDENTITY_ZERO)
+ShLI = _binary(LeftShift, "shli", "Shifts left.", _shift(operator.lshift), "{} << {}", SHIFTS | RIGHT_IDENTITY_ZERO)
 ShRSI = _binary(
-    Exact,
+    RightShift,
     "shrsi",
     "Shifts right, copying the sign bit.",
     _shift(operator.rshift),
@@ -171,7 +203,7 @@ ShRSI = _binary(
     SHIFTS | RIGHT_IDENTITY_ZERO,
 )
 ShRUI = _binary(
-    Exact,
+    RightShift,
     "shrui",
     "Shifts right, filling with zeros.",
     _shift(operator.rshift),

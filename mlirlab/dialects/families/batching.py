@@ -109,7 +109,7 @@ def _are_apart(memrefs: Sequence[MemRef], written_count: int) -> bool:
     """Whether each of the first `written_count` has its elements to itself."""
     if not all(memref.fits for memref in memrefs):
         return False
-    arrays = [memref.array for memref in memrefs]
+    arrays = [memref.unlogged for memref in memrefs]
     for position in range(written_count):
         if memrefs[position].repeats_elements or any(
             np.may_share_memory(arrays[position], other) for other in arrays[position + 1 :]

@@ -1,25 +1,24 @@
 """Tensors that have a shape but no defined contents."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects.families.shapes import filled_in
-from mlirlab.ir import Op, element_of, shape_of
+from mlirlab.ir import scalar_of, shape_of
+from mlirlab.runtime.interfaces import MakesEmpty
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import undefined
 
 
-def empty_maker(op: Op, may_be_read: bool = True) -> Callable[[Run, Sequence[Any]], np.ndarray]:
-    """The kernel that makes the op's result from a size for each `?`. The run notes the op, to name it in a warning."""
-    type = op.result.type
-    shape, contents = shape_of(type), np.array(undefined(element_of(type)), type.dtype)
+def empty_maker(op: MakesEmpty) -> Callable[[Run, Sequence[int]], np.ndarray]:
+    """The evaluator that makes the op's result from a size for each `?`."""
+    shape, element = shape_of(op.result.type), scalar_of(op.result.type)
+    sentinel = np.array(undefined(element), element.dtype)
 
-    def empty(run: Run, sizes: Sequence[Any]) -> np.ndarray:
-        if may_be_read:
-            run.empties[op] = None
-        return np.broadcast_to(contents, check_shape(filled_in(shape, sizes), type.dtype))
+    def empty(run: Run, sizes: Sequence[int]) -> np.ndarray:
+        sentinels = np.broadcast_to(sentinel, check_shape(filled_in(shape, sizes), element.dtype))
+        return run.undefined.contents(op, element, sentinels)
 
     return empty

@@ -38,7 +38,7 @@ from mlirlab.ir import (
     Type,
 )
 from mlirlab.runtime import access
-from mlirlab.runtime.interfaces import UpdatesDestination
+from mlirlab.runtime.interfaces import MakesEmpty, UpdatesDestination
 from mlirlab.runtime.numerics import slices
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
@@ -67,7 +67,7 @@ class TensorConstant(HiddenConstant):
     example = "%x = flow.tensor.constant dense<[1, 2]> : tensor<2xi32>"
 
 
-class _Undefined(Op):
+class _Undefined(MakesEmpty):
     traits = PURE | USES_RUN
     syntax = ": Dimmed($result, $result_dims) attr-dict-with-keyword"
     result_dims: Operands[IndexType]

@@ -64,7 +64,7 @@ class Composite(OnTensorsOrBuffers, MayIgnoreContents):
             if contents.shape != dest.shape:
                 raise MLIRError(f"the result has the shape {list(contents.shape)}, but outs has {list(dest.shape)}")
             if isinstance(dest, MemRef):
-                dest.array[...] = contents
+                dest.part_to_write(...)[...] = contents
                 return ()
             return [np.array(contents) if isinstance(source, MemRef) else contents]
 

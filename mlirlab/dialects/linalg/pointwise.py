@@ -116,7 +116,7 @@ class Fill(Pointwise):
         self.require(not self.results, "a tensor of vectors can be read, but not run")
 
         def fill(run: Run, inputs: tuple[Array], inits: tuple[MemRef], body: Evaluator) -> tuple[()]:
-            inits[0].array[...] = inputs[0]
+            inits[0].part_to_write(...)[...] = inputs[0]
             return ()
 
         return fill

@@ -32,7 +32,6 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents
-from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.structured import LoopIndices, LoopNest
 
 INS_OUTS = "{? ins(Typed($inputs)) ?} {? outs(Typed($inits)) ?}"
@@ -158,9 +157,7 @@ class Structured(OnTensorsOrBuffers, MayIgnoreContents):
             return lambda run, inputs, inits, body: nest(run, inputs + inits, body)
 
         def on_buffers(run: Any, inputs: tuple[Any, ...], inits: tuple[Any, ...], body: Evaluator) -> Sequence[Any]:
-            arrays = [
-                operand.array if isinstance(operand, MemRef) else np.asarray(operand) for operand in inputs + inits
-            ]
+            arrays = nest.arrays_of(inputs + inits)
             outputs = nest(run, arrays, body, in_place)
             return () if in_place else [np.array(output) for output in outputs]
 

@@ -80,9 +80,9 @@ class Store(ElementAccess):
 
 
 def copy_into(target: MemRef, contents: Any) -> None:
-    if contents.shape != target.array.shape:
+    if contents.shape != target.unlogged.shape:
         raise MLIRError(f"the source has the shape {list(contents.shape)}, but the target has {list(target.shape)}")
-    target.array[...] = contents
+    target.part_to_write(...)[...] = contents
 
 
 @memref.op("copy", READS | WRITES)

@@ -1,5 +1,6 @@
 """Where buffers come from: the heap, the stack and globals."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.diagnostics import CannotRun
@@ -39,15 +40,17 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.symbols import lookup
+from mlirlab.runtime.interfaces import AllocatesUnwritten
 from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.run import Run
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 ALIGNED = "alignment = $alignment attr-dict"
 """Releases after LLVM 22 write the alignment outside the braces."""
 
 
-class Allocating(Op):
-    traits = ALLOCATES
+class Allocating(AllocatesUnwritten):
+    traits = ALLOCATES | USES_RUN
     syntax = "($sizes){? [$layout_symbols] ?} attr-dict : type($result)"
     other_syntax = (syntax.replace("attr-dict", ALIGNED),)
     sizes: Operands[IndexType]
@@ -60,12 +63,16 @@ class Allocating(Op):
 
     def semantics(self) -> Evaluator:
         type = self.result.type
-        return lambda sizes, symbols: allocate(type, filled_in(type.shape, sizes), symbols)
+
+        def alloc(run: Run, sizes: Sequence[int], symbols: Sequence[int]) -> MemRef:
+            return run.undefined.allocated(self, type, allocate(type, filled_in(type.shape, sizes), symbols))
+
+        return alloc
 
 
 @memref.op("alloc")
 class Alloc(Allocating):
-    """A new buffer, with one operand for each `?`. It holds zeros here; in compiled code it may hold anything."""
+    """A new buffer, with one operand for each `?`. Its contents are undefined until they are written."""
 
     example = """
         %c3 = arith.constant 3 : index
@@ -93,8 +100,8 @@ class Dealloc(Op):
         return lambda buffer: buffer.free(self)
 
 
-@memref.op("realloc", WRITES)
-class Realloc(Op):
+@memref.op("realloc", WRITES | USES_RUN)
+class Realloc(AllocatesUnwritten):
     """Moves a one-dimensional buffer to a new one of another size, and frees the old one."""
 
     syntax = "$source{? ($size) ?} attr-dict : type($source) to type($result)"
@@ -115,10 +122,12 @@ class Realloc(Op):
         require_dynamic_sizes(self, result, self.operands[1:])
 
     def semantics(self) -> Evaluator:
-        def realloc(source: MemRef, size: Any) -> MemRef:
-            moved = allocate(self.result.type, filled_in(self.result.type.shape, [size]))
-            kept = min(source.shape[0], moved.shape[0])
-            moved.array[:kept] = source.array[:kept]
+        type = self.result.type
+
+        def realloc(run: Run, source: MemRef, size: int) -> MemRef:
+            moved = run.undefined.allocated(self, type, allocate(type, filled_in(type.shape, [size])))
+            kept = (slice(min(source.shape[0], moved.shape[0])),)
+            moved.part_to_write(kept)[...] = source.part_to_read(kept)
             source.free(self)
             return moved
 
@@ -185,7 +194,7 @@ class InitialContents(Directive):
 
 
 @memref.op("global", DECLARATION)
-class Global(Op):
+class Global(AllocatesUnwritten):
     """A buffer that lasts for the whole run. Each run starts from its initial value."""
 
     syntax = "{? $sym_visibility ?} {? constant$constant ?} $sym_name : $type InitialContents($initial_value) attr-dict"
@@ -211,11 +220,11 @@ class Global(Op):
             wanted, found = _as_tensor(self.type), attribute_type(self.initial_value)
             self.require(found == wanted, f"expected its initial value to be {wanted}, found {found}")
 
-    def initial_buffer(self) -> MemRef:
+    def initial_buffer(self, run: Run) -> MemRef:
         if self.initial_value in (None, UNIT):
             if self.initial_value is None and self.sym_visibility != "private":
                 raise CannotRun(f"@{self.sym_name} is only declared: its contents are not in the text")
-            return allocate(self.type, self.type.shape)
+            return run.undefined.allocated(self, self.type, allocate(self.type, self.type.shape))
         buffer = filled_with(attribute_data(self.initial_value), self.type)
         return buffer.read_only() if self.constant else buffer
 
@@ -238,10 +247,10 @@ class GetGlobal(Op):
     def semantics(self) -> Evaluator:
         variable = lookup(self, self.variable)
 
-        def get(run: Any) -> MemRef:
+        def get(run: Run) -> MemRef:
             buffers = run.state(Globals).values
             if variable not in buffers:
-                buffers[variable] = variable.initial_buffer()
+                buffers[variable] = variable.initial_buffer(run)
             return buffers[variable]
 
         return get

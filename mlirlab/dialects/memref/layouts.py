@@ -76,11 +76,7 @@ def allocate(type: MemRefType, sizes: Sequence[Any], symbols: Sequence[Any] = ()
     shape, given = check_shape(sizes, dtype), map(int, symbols)
     offset = next(given, 0) if type.layout.offset == DYNAMIC else type.layout.offset
     strides = [next(given, DYNAMIC) if stride == DYNAMIC else stride for stride in type.layout.strides]
-    span = 1 + sum(abs(stride) * max(size - 1, 0) for stride, size in zip(strides, shape) if stride != DYNAMIC)
-    for axis in reversed(range(len(shape))):
-        if strides[axis] == DYNAMIC:
-            strides[axis], span = span, span * max(shape[axis], 1)
-    return MemRef.allocate([offset + span], dtype).window(offset, shape, strides)
+    return MemRef.allocate_strided(shape, dtype, offset, strides)
 
 
 def filled_with(contents: Any, type: MemRefType) -> MemRef:

@@ -35,7 +35,7 @@ from mlirlab.ir import (
 from mlirlab.ir.kinds import IntKind
 from mlirlab.ir.registry import find_op
 from mlirlab.ir.symbols import lookup
-from mlirlab.runtime.compile import evaluator_of
+from mlirlab.runtime.evaluators import evaluator_of
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.run import Run
 

@@ -26,17 +26,16 @@ from mlirlab.ir import (
     Type,
     Value,
     index,
-    reads_contents,
 )
 from mlirlab.runtime import access
-from mlirlab.runtime.interfaces import UpdatesDestination
+from mlirlab.runtime.interfaces import MakesEmpty, UpdatesDestination
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Upgradable
 
 MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
 
 
 @tensor.op("empty", PURE | USES_RUN | NEVER_FOLDED, spellings=["linalg.init_tensor"])
-class Empty(CustomSyntax, Upgradable):
+class Empty(CustomSyntax, Upgradable, MakesEmpty):
     """A tensor that has a shape but no defined contents, to serve as the `outs` of another op."""
 
     syntax = "($sizes) attr-dict : type($result)"
@@ -66,8 +65,7 @@ class Empty(CustomSyntax, Upgradable):
         require_dynamic_sizes(self, self.result.type, self.sizes)
 
     def semantics(self) -> Evaluator:
-        may_be_read = any(reads_contents(user, self.result) for user in self.result.users)
-        return empty_maker(self, may_be_read)
+        return empty_maker(self)
 
 
 @tensor.op("dim", PURE | MAY_FAIL)

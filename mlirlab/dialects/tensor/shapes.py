@@ -37,13 +37,14 @@ from mlirlab.ir import (
 from mlirlab.ir.types import shapes_agree
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
+from mlirlab.runtime.interfaces import MovesElements
 from mlirlab.syntax import OpState, Upgradable
 
 CAST = "$source attr-dict : type($source) to type($result)"
 
 
 @tensor.op("cast", PURE | MAY_FAIL)
-class Cast(Op):
+class Cast(MovesElements):
     """The same tensor, under a type that says more or less about its shape."""
 
     syntax = CAST
@@ -127,7 +128,7 @@ def _product(sizes: list[int]) -> int:
     return DYNAMIC if DYNAMIC in sizes else math.prod(sizes)
 
 
-class Regrouping(Op):
+class Regrouping(MovesElements):
     """Each group of `reassociation` lists the dimensions of the expanded side that make one of the collapsed side."""
 
     traits = REARRANGES

@@ -28,6 +28,7 @@ from mlirlab.ir import (
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
 from mlirlab.runtime.compile import CompiledRegion
+from mlirlab.runtime.run import Run
 
 _TWO_FLOATS = """
         %a = arith.constant 2.0 : f32
@@ -45,8 +46,8 @@ class Expanding(Elementwise):
         body.parent = self
         build = Builder(body.entry, location=self.location)
         build.op(Return, [self.expand(build, *body.args)])
-        call = CompiledRegion(body).call
-        return lambda *operands: call(None, *operands)[0]
+        call, run = CompiledRegion(body).call, Run()
+        return lambda *operands: call(run, *operands)[0]
 
 
 @tt.op("bitcast")

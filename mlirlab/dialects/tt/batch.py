@@ -27,7 +27,9 @@ from mlirlab.dialects.tt.reductions import WithScalarBody
 from mlirlab.dialects.tt.rows import RowReach, Shifted, lazy_sum, spelled_out
 from mlirlab.dialects.tt.types import WindowType
 from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Evaluator, Function, Op, TensorType, shape_of
+from mlirlab.runtime.interfaces import undefined_cases
 from mlirlab.runtime.run import Program, Run, RunState
+from mlirlab.runtime.undefined import only_where_defined
 from mlirlab.runtime.values import RuntimeValue
 
 _LANES = 1 << 18  # in a batch's widest tensor: enough to hide Python's costs, and few enough to stay in the cache
@@ -52,6 +54,7 @@ class _BatchRun(Run):
     def __init__(self, program: Program, whole: Run, programs: range, claims: Claims) -> None:
         super().__init__(program)
         self.entry, self.grid, self.claims = whole.entry, whole.grid, claims
+        self.undefined = whole.undefined
         self.states[PointerBuffers] = whole.state(PointerBuffers)
         ids = np.unravel_index(np.arange(programs.start, programs.stop), self.grid)
         self.program_id = tuple(axis if axis.min() < axis.max() else axis[0] for axis in ids)
@@ -145,7 +148,7 @@ def _agreed(values: Any) -> Any:
 
 def _is_row_sum(op: Any) -> bool:
     """Whether its result may be `Shifted`."""
-    if not isinstance(op, arith.AddI | AddPtr) or len(shape_of(op.result.type)) != 1:
+    if not isinstance(op, arith.AddI | AddPtr) or len(shape_of(op.result.type)) != 1 or undefined_cases(op):
         return False
     is_branched_on = any(user.successors for user in op.result.users)  # a branch hands values on past its kernel
     return op.operands[1].type.element.width in (32, 64) and not is_branched_on
@@ -157,6 +160,8 @@ def _for_batches(row_sums: set[Op], op: Any, kernel: Evaluator) -> Evaluator:
         return _claiming(op)
     if op in row_sums:
         return lazy_sum(kernel, op.element.pointee.dtype.itemsize if isinstance(op, AddPtr) else 1)
+    if undefined_cases(op):
+        kernel = only_where_defined(op, kernel)  # else the batch fails, and the programs run one at a time
     if not any(isinstance(outer, WithScalarBody) for outer in op.ancestors()):
         kernel = _on_one_path(op, kernel)
     if any(operand.owner in row_sums for operand in op.operands):

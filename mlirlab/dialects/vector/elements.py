@@ -28,7 +28,7 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.runtime import access
-from mlirlab.runtime.interfaces import UpdatesDestination
+from mlirlab.runtime.interfaces import MovesElements, UpdatesDestination
 from mlirlab.runtime.numerics import wrap
 from mlirlab.syntax import OpState, Upgradable
 
@@ -53,7 +53,7 @@ class AtPosition(Upgradable):
 
 
 @vector.op("extract", PURE | MAY_FAIL | USES_RUN)
-class Extract(AtPosition):
+class Extract(AtPosition, MovesElements):
     """The element, or the smaller vector, at a position."""
 
     syntax = "$source[$position] attr-dict : type($result) from type($source)"
@@ -115,7 +115,7 @@ class StridedSlice(Op):
 
 
 @vector.op("extract_strided_slice")
-class ExtractStridedSlice(StridedSlice):
+class ExtractStridedSlice(StridedSlice, MovesElements):
     """The window with these offsets and sizes. Dimensions that the lists leave out are taken whole."""
 
     syntax = "$source attr-dict : type($source) to type($result)"

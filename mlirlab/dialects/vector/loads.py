@@ -78,15 +78,15 @@ class Access(Op):
             self.require(packed, f"the last stride of {base} must be 1", hint="vector.transfer_read takes any stride")
 
 
-def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.ndarray, Any]]:
+def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.ndarray | MemRef, Any]]:
     """The function that gives the flat buffer of a memref, and where in it each lane of such a vector lies."""
     steps = np.indices(shape, sparse=True)[::-1]
 
-    def locate(base: MemRef, indices: Sequence[Any]) -> tuple[np.ndarray, Any]:
+    def locate(base: MemRef, indices: Sequence[Any]) -> tuple[np.ndarray | MemRef, Any]:
         base.require_alive()
         base = as_scalars(base)
         strides = (1, *base.strides[-2::-1], *[0] * len(shape))
-        return base.buffer, sum((step * stride for step, stride in zip(steps, strides)), base.address(indices))
+        return base.flat(), sum((step * stride for step, stride in zip(steps, strides)), base.address(indices))
 
     return locate
 
@@ -229,7 +229,7 @@ class IndexedAccess(Access):
             base = base if isinstance(base, MemRef) else MemRef.of(np.asarray(base))
             base.require_alive()
             stride = base.strides[-1] if base.strides else 1
-            return base.buffer, (base.address(indices) + signed(steps).astype(np.int64) * stride,)
+            return base.flat(), (base.address(indices) + signed(steps).astype(np.int64) * stride,)
 
         return locate
 

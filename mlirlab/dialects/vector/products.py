@@ -30,7 +30,7 @@ from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.iteration import carried_loops, loop_extents
 from mlirlab.ir.kinds import ListKind
 from mlirlab.runtime import numerics
-from mlirlab.runtime.compile import evaluator_of
+from mlirlab.runtime.evaluators import evaluator_of
 from mlirlab.runtime.structured import spread
 from mlirlab.syntax import Directive, OpState, Parser, Printer, Upgradable
 

@@ -35,7 +35,7 @@ from mlirlab.ir import (
 )
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import fast_paths
-from mlirlab.runtime.compile import evaluator_of
+from mlirlab.runtime.evaluators import evaluator_of
 from mlirlab.syntax import Directive, OpState, Upgradable
 
 _FLOAT_OPS = (arith.AddF, arith.MulF, arith.MinNumF, arith.MaxNumF, arith.MinimumF, arith.MaximumF)

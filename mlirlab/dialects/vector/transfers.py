@@ -34,7 +34,7 @@ from mlirlab.ir import (
     element_of,
     shape_of,
 )
-from mlirlab.runtime.interfaces import UpdatesDestination
+from mlirlab.runtime.interfaces import MovesElements, UpdatesDestination
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import Poisoned, require_clean
 from mlirlab.runtime.run import Run
@@ -141,7 +141,7 @@ class _Footprint:
         """A view of an array that lies over the base, with the vector's axes. Broadcast ones have length 1."""
         return box.transpose(self.axes).reshape([1 if dim is None else box.shape[dim] for dim in self.dims])
 
-    def window(self, base: Any, indices: Sequence[Any]) -> np.ndarray | None:
+    def window(self, base: Any, indices: Sequence[Any], writes: bool = False) -> np.ndarray | None:
         """A view of all lanes, if they are all inside."""
         if isinstance(base, MemRef) and not base.fits:
             return None
@@ -150,8 +150,10 @@ class _Footprint:
             if not 0 <= start <= extent - size:
                 return None
             box.append(slice(start, start + size))
-        array: Any = base.array if isinstance(base, MemRef) else np.asarray(base)
-        return self.in_vector_order(array[(*box, ...)])
+        at = (*box, ...)
+        if not isinstance(base, MemRef):
+            return self.in_vector_order(np.asarray(base)[at])
+        return self.in_vector_order(base.part_to_write(at) if writes else base.part_to_read(at))
 
     def lanes(self, base: Any, indices: Sequence[Any], mask: Any) -> tuple[list[Any], np.ndarray]:
         """The index of each lane, and whether it is active."""
@@ -164,7 +166,7 @@ class _Footprint:
 
 
 @vector.op("transfer_read")
-class TransferRead(Transfer):
+class TransferRead(Transfer, MovesElements):
     """Reads a vector from a tensor or memref. Lanes that are past the end, or masked off, get the padding."""
 
     syntax = "$base[$indices], $padding{? , $mask ?} TransferAttributes() : type($base), type($result)"
@@ -239,7 +241,8 @@ class TransferWrite(Transfer, UpdatesDestination):
         def write(run: Run, outer_mask: Any, value: Any, base: Any, indices: Any, own_mask: Any) -> tuple[Any, ...]:
             require_clean([base, *indices, own_mask], "is used", self)
             target, mask = as_scalars(base), own_mask if outer_mask is None else outer_mask
-            window = footprint.window(target, indices) if mask is None and not isinstance(value, Poisoned) else None
+            is_plain = mask is None and not isinstance(value, Poisoned)
+            window = footprint.window(target, indices, writes=True) if is_plain else None
             if window is None:
                 write_lanes(self, target, *footprint.lanes(target, indices, mask), value)
             else:

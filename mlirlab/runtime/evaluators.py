@@ -1,0 +1,73 @@
+"""An op's evaluator, with the checks that all ops share around it."""
+
+import numpy as np
+
+from mlirlab.diagnostics import CannotRun, MLIRError, as_mlir_error
+from mlirlab.ir import Evaluator, Op, Type
+from mlirlab.ir.traits import TERMINATOR
+from mlirlab.ir.types import ComplexType, ScalarType, ShapedType, TensorType, VectorType
+from mlirlab.runtime.interfaces import ClaimsSizes
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.poison import data_of
+from mlirlab.runtime.values import results_of
+
+
+def evaluator_of(op: Op) -> Evaluator:
+    """The op's evaluator, or one that raises why there is none: an op that is never reached does no harm."""
+    try:
+        return _checked_evaluator(op)
+    except MLIRError:
+        return lambda *arguments: _checked_evaluator(op)(*arguments)  # by then a limit may have been raised
+
+
+def hands_back_operands(op: Op) -> bool:
+    """True of a return or a yield, which needs no evaluator."""
+    return op.has(TERMINATOR) and type(op).semantics is Op.semantics and not op.refusal()
+
+
+def _checked_evaluator(op: Op) -> Evaluator:
+    try:
+        if reason := op.refusal():
+            raise op.error(reason)
+        for result in op.results:
+            _require_storable(result.type)
+        return _checking_shapes(op, op.semantics()) if _claims_sizes(op) else op.semantics()
+    except Exception as error:
+        failure = as_mlir_error(error, op.name, op.location)
+    if isinstance(failure, CannotRun):
+        raise failure
+    raise CannotRun(failure.message, failure.location, notes=failure.notes, hint=failure.hint)
+
+
+def _require_storable(type: Type) -> None:
+    if isinstance(type, ComplexType):
+        check_shape((), type.dtype)  # NumPy has none with parts narrower than f32
+    elif isinstance(type, TensorType | VectorType) and type.is_static and isinstance(type.element, ScalarType):
+        check_shape(type.shape, type.dtype)
+
+
+def _claims_sizes(op: Op) -> bool:
+    """Whether a result's type may state a size that its operands' types leave open."""
+    if isinstance(op, ClaimsSizes):
+        return op.claims_sizes()
+    if all(operand.type.is_static for operand in op.operands):
+        return False
+    inferred = op.infer() or ()
+    implied = [inferred] if isinstance(inferred, Type) else inferred
+    return any(result.type != type for result, type in zip(op.results, implied))
+
+
+def _checking_shapes(op: Op, evaluator: Evaluator) -> Evaluator:
+    """Later evaluators trust a static size, and would broadcast an array of another."""
+
+    def checked(*arguments: object) -> object:
+        outcome = evaluator(*arguments)
+        for value, result in zip(results_of(op, outcome), op.results):
+            value = data_of(value)
+            is_shaped = isinstance(value, np.ndarray | np.generic | MemRef)
+            if is_shaped and isinstance(result.type, ShapedType) and not result.type.admits(value.shape):
+                raise MLIRError(f"the result has the shape {list(value.shape)}, but its type is {result.type}")
+        return outcome
+
+    return checked
