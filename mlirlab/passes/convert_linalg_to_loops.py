@@ -68,6 +68,6 @@ def decompose_on_buffers(op: linalg.Composite, build: Builder) -> Sequence[Value
 
 
 @compiler_pass("convert-linalg-to-loops")
-def convert_linalg_to_loops(module: Op, journal: Journal) -> None:
+def convert_linalg_to_loops(root: Op, journal: Journal) -> None:
     """Turns each linalg op on memrefs into a nest of `scf.for` around loads, scalar arithmetic and stores."""
-    apply_patterns(module, [structured_to_loops, decompose_on_buffers], journal)
+    apply_patterns(root, [structured_to_loops, decompose_on_buffers], journal)

@@ -1,8 +1,7 @@
 """Common subexpression elimination."""
 
-from typing import Any
+from collections.abc import Hashable
 
-from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.linalg import Structured
 from mlirlab.ir import COMMUTATIVE, DECLARATION, READS, TERMINATOR, WRITES, Block, Op, Region, Value
 from mlirlab.ir.dominance import dominator_tree
@@ -10,20 +9,21 @@ from mlirlab.passes.common.scopes import is_transparent
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, erase_dead_ops, replace
 
-Known = dict[Any, Op]
+Known = dict[Hashable, Op]
 
 
 @compiler_pass("cse")
-def cse(module: ModuleOp, journal: Journal) -> None:
+def cse(root: Op, journal: Journal) -> None:
     """Computes each value once: an op that repeats an earlier one is replaced by it."""
-    _visit_region(module.body, {}, journal)
-    erase_dead_ops(module)
+    for region in root.regions:
+        _visit_region(region, {}, journal)
+    erase_dead_ops(root)
 
 
 def _visit_region(region: Region, known: Known, journal: Journal) -> None:
     """An op can reuse only what dominates it, so go down the dominator tree and forget on the way back up."""
     tree = dominator_tree(region) if region.blocks else {}
-    pending: list[Block | list[Any]] = list(region.blocks[:1])  # a block to visit, or the keys to forget
+    pending: list[Block | list[Hashable]] = list(region.blocks[:1])  # a block to visit, or the keys to forget
     while pending:
         item = pending.pop()
         if isinstance(item, Block):
@@ -33,7 +33,7 @@ def _visit_region(region: Region, known: Known, journal: Journal) -> None:
                 del known[key]
 
 
-def _visit_block(block: Block, known: Known, journal: Journal) -> list[Any]:
+def _visit_block(block: Block, known: Known, journal: Journal) -> list[Hashable]:
     """Returns the keys that it added to `known`."""
     added = []
     reads: Known = {}  # a read can be reused only until something writes
@@ -43,7 +43,8 @@ def _visit_block(block: Block, known: Known, journal: Journal) -> list[Any]:
         effects = op.effects()
         if effects & WRITES:
             reads.clear()
-        if effects & ~READS or not op.results or op.has(TERMINATOR | DECLARATION):
+        only_reads = not effects & ~READS
+        if not only_reads or not op.results or op.has(TERMINATOR | DECLARATION):
             continue
         table = reads if effects else known
         key = _key(op, {})
@@ -63,7 +64,7 @@ def _inherited(op: Op, known: Known) -> Known:
     return known if is_transparent(op) and not is_nested else {}
 
 
-def _key(op: Op, local: dict[Value | Block, int]) -> Any:
+def _key(op: Op, local: dict[Value | Block, int]) -> Hashable:
     """Equal for equal computations. What the op's own regions define is known by position."""
     for region in op.regions:
         for block in region.blocks:
@@ -76,5 +77,5 @@ def _key(op: Op, local: dict[Value | Block, int]) -> Any:
     return op.signature(), inputs, regions, tuple(map(local.get, op.successors))
 
 
-def _block_key(block: Block, local: dict[Value | Block, int]) -> Any:
+def _block_key(block: Block, local: dict[Value | Block, int]) -> Hashable:
     return tuple(arg.type for arg in block.args), tuple(_key(op, local) for op in block)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from mlirlab.caps import limits
 from mlirlab.dialects import affine, cf, scf
 from mlirlab.dialects.affine.accesses import AffineAccess
+from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import MANY_BLOCKS, CallLike, Function, Op, Region, Value, exits_of, index, rewriter
 from mlirlab.ir.symbols import is_private, lookup
 from mlirlab.passes.common.symbols import referenced_names
@@ -12,10 +13,10 @@ from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of
 
 
-@compiler_pass("inline")
-def inline(root: Op, journal: Journal) -> None:
+@compiler_pass("inline", whole_module=True)
+def inline(module: ModuleOp, journal: Journal) -> None:
     """Replaces each call by a copy of the function's body, and erases the private functions that this leaves unused."""
-    functions = [op for op in root.walk() if isinstance(op, Function)]
+    functions = [op for op in module.walk() if isinstance(op, Function)]
     order, recursive = _callees_first(functions)
     sizes: dict[Function, int] = {}
     inlined: set[Function] = set()
@@ -35,7 +36,7 @@ def inline(root: Op, journal: Journal) -> None:
                 sizes[function] += sizes[callee]
                 added += sizes[callee]
                 inlined.add(callee)
-    still_named = set(referenced_names(root))
+    still_named = set(referenced_names(module))
     for function in functions:
         if function in inlined and is_private(function) and function.sym_name not in still_named:
             function.erase()

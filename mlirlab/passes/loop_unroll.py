@@ -3,25 +3,25 @@
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import affine, arith, scf
-from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import Op, Value
+from mlirlab.ir import Op, Value, scalar_of
 from mlirlab.ir.affine import ceil_div
 from mlirlab.passes.common.loops import split_loop
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Journal, constant_of, erase_dead_ops, replace
+from mlirlab.rewrite import Builder, Journal, erase_dead_ops, integer_of, replace
 
 LARGEST_FACTOR = 1024
+_LONGEST_STEP = 2**31 - 1
 
 
 @compiler_pass("loop-unroll")
-def unroll_loops(module: ModuleOp, journal: Journal, factor: int = 4) -> None:
+def unroll_loops(root: Op, journal: Journal, factor: int = 4) -> None:
     """Repeats the body of each innermost `scf.for` `factor` times, so that it goes around that much less often.
 
     A second loop does the iterations that are left over. A loop of at most `factor` iterations disappears.
     """
     if not 1 <= factor <= LARGEST_FACTOR:
         raise MLIRError(f"loop-unroll: the factor must be from 1 to {LARGEST_FACTOR}, but it is {factor}")
-    loops = [op for op in module.walk() if isinstance(op, scf.For | affine.For)]
+    loops = [op for op in root.walk() if isinstance(op, scf.For | affine.For) and op is not root]
     outer = {ancestor for loop in loops for ancestor in loop.ancestors()}
     innermost = [loop for loop in loops if loop not in outer and factor > 1]
     copies = sum(factor for loop in innermost for _ in loop.walk())
@@ -30,37 +30,43 @@ def unroll_loops(module: ModuleOp, journal: Journal, factor: int = 4) -> None:
     for loop in innermost:
         if not isinstance(loop, scf.For):
             journal.remark(loop, "only scf.for is unrolled: run lower-affine first")
-        elif loop.unsignedCmp or loop.step.type.width not in (32, 64):
+        elif loop.unsignedCmp or scalar_of(loop.step.type).width not in (32, 64):
             journal.remark(loop, "only a signed counter of 32 or 64 bits has room for the longer step")
-        elif (step := constant_of(loop.step)) is not None and not 0 < int(step) * factor < 1 << 31:
+        elif (step := integer_of(loop.step)) is not None and not 0 < step * factor <= _LONGEST_STEP:
             journal.remark(loop, f"its step of {step} cannot be made {factor} times as long")
         else:
             journal.match(loop, "unroll", "Each iteration does the work of several.")
             _unroll(loop, factor)
-    erase_dead_ops(module)
+    erase_dead_ops(root)
 
 
 def _unroll(loop: scf.For, factor: int) -> None:
-    build, type = Builder.before(loop), loop.step.type
-    bounds = [constant_of(value) for value in (loop.lower, loop.upper, loop.step)]
-    if all(bound is not None for bound in bounds):
-        positions = range(*map(int, bounds))
-        if not positions[factor:]:
-            carried = list(loop.inits)
-            for position in positions:
-                carried = build.inline(loop.body, [arith.constant(build, position, type), *carried])
-            return replace(loop, carried)
-        if left_over := ceil_div(positions.stop - positions.start, positions.step) % factor:
-            split_loop(loop, arith.constant(build, positions[-left_over], type))
-    else:
+    build = Builder.before(loop)
+    lower, upper, step = map(integer_of, (loop.lower, loop.upper, loop.step))
+    if lower is None or upper is None or step is None:
         split_loop(loop, _end_of_full_rounds(build, loop, factor))
+    else:
+        positions, trips = range(lower, upper, step), ceil_div(upper - lower, step)
+        if trips <= factor:
+            _unroll_fully(loop, positions)
+            return
+        if left_over := trips % factor:
+            split_loop(loop, arith.constant(build, positions[-left_over], loop.step.type))
     _repeat_body(loop, factor)
 
 
+def _unroll_fully(loop: scf.For, positions: range) -> None:
+    build = Builder.before(loop)
+    carried = list(loop.inits)
+    for position in positions:
+        carried = build.inline(loop.body, [arith.constant(build, position, loop.step.type), *carried])
+    replace(loop, carried)
+
+
 def _times(build: Builder, step: Value, count: int) -> Value:
-    number = constant_of(step)
+    number = integer_of(step)
     if number is not None:
-        return arith.constant(build, int(number) * count, step.type)
+        return arith.constant(build, number * count, step.type)
     product = build(arith.MulI, step, arith.constant(build, count, step.type))
     return build(arith.MaxSI, product, step)  # if it overflows, no full round runs, but a step must still be positive
 
@@ -73,9 +79,10 @@ def _end_of_full_rounds(build: Builder, loop: scf.For, factor: int) -> Value:
 
 
 def _repeat_body(loop: scf.For, factor: int) -> None:
-    before, original = Builder.before(loop), loop.body.clone()
-    end: Op = loop.body.entry.last
-    inside, carried = Builder.before(end), end.operands
+    original = loop.body.clone()
+    end = loop.body.entry.terminator
+    before, inside = Builder.before(loop), Builder.before(end)
+    carried = end.operands
     for count in range(1, factor):
         position = inside(arith.AddI, loop.induction_variable, _times(before, loop.step, count))
         carried = inside.inline(original, [position, *carried])

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 from mlirlab.dialects import affine, arith, memref, scf, tensor, vector
 from mlirlab.dialects.affine.indices import inner_sizes
 from mlirlab.dialects.families.shapes import grouped
 from mlirlab.dialects.memref.combiners import COMBINERS, neutral
-from mlirlab.ir import AffineExpr, AffineMap, Op, Region, Value, i1
+from mlirlab.ir import AffineExpr, AffineMap, Op, Region, ScalarType, Value, i1, rewriter, scalar_of
 from mlirlab.ir.affine import Atom, Variable
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, apply_patterns, pattern
@@ -26,10 +25,11 @@ _OPERATORS = {"*": arith.MulI, "floordiv": arith.FloorDivSI, "ceildiv": arith.Ce
 
 def _expand(build: Builder, map: AffineMap, inputs: Sequence[Value]) -> list[Value]:
     """The arithmetic for each result of a map."""
+    dims, symbols = inputs[: map.dim_count], inputs[map.dim_count :]
 
     def atom(part: Atom) -> Value:
         if isinstance(part, Variable):
-            return inputs[part.position + (map.dim_count if part.kind == "s" else 0)]
+            return symbols[part.position] if part.kind == "s" else dims[part.position]
         lhs, rhs = total(part.lhs), total(part.rhs)
         return _modulo(build, lhs, rhs) if part.kind == "mod" else build(_OPERATORS[part.kind], lhs, rhs)
 
@@ -52,10 +52,11 @@ def _fold(build: Builder, combiner: type[Op], values: Sequence[Value]) -> Value:
 def _moved(region: Region) -> Region:
     """The region's blocks in a new one, ending with `scf.yield`."""
     for block in region.blocks:
-        end = block.last
+        end = block.terminator
         Builder.before(end).op(scf.Yield, end.operands)
         end.erase()
-    moved, region.blocks = Region(region.blocks), []
+    moved = Region()
+    rewriter.insert_blocks(region.blocks, moved)
     return moved
 
 
@@ -68,7 +69,8 @@ def lower_map(op: affine.Apply | affine.Min | affine.Max, build: Builder) -> Val
 @pattern
 def lower_delinearize(op: affine.DelinearizeIndex, build: Builder) -> list[Value]:
     """affine.delinearize_index -> divisions and remainders"""
-    rest, digits = op.linear, []
+    rest: Value = op.linear
+    digits = []
     for size in reversed(inner_sizes(op.basis, len(op.results))):
         divisor = tensor.size_value(build, size)
         digits.append(_modulo(build, rest, divisor))
@@ -79,7 +81,7 @@ def lower_delinearize(op: affine.DelinearizeIndex, build: Builder) -> list[Value
 @pattern
 def lower_linearize(op: affine.LinearizeIndex, build: Builder) -> Value:
     """affine.linearize_index -> products and sums"""
-    position = op.indices[0]
+    position: Value = op.indices[0]
     for digit, size in zip(op.indices[1:], inner_sizes(op.basis, len(op.indices))):
         position = build(arith.AddI, build(arith.MulI, position, tensor.size_value(build, size)), digit)
     return position
@@ -102,8 +104,15 @@ def lower_store(op: affine.Store | affine.VectorStore, build: Builder) -> Op:
 @pattern
 def lower_prefetch(op: affine.Prefetch, build: Builder) -> Op:
     """affine.prefetch -> memref.prefetch"""
-    hints: dict[str, Any] = {"isWrite": op.isWrite, "localityHint": op.localityHint, "isDataCache": op.isDataCache}
-    return build.op(memref.Prefetch, op.memref, _expand(build, op.map, op.inputs), **hints)
+    indices = _expand(build, op.map, op.inputs)
+    return build.op(
+        memref.Prefetch,
+        op.memref,
+        indices,
+        isWrite=op.isWrite,
+        localityHint=op.localityHint,
+        isDataCache=op.isDataCache,
+    )
 
 
 @pattern
@@ -136,16 +145,16 @@ def lower_parallel(op: affine.Parallel, build: Builder) -> Op:
         [_fold(build, extreme, group) for group in grouped(_expand(build, map, inputs), sizes)]
         for (map, inputs, sizes), extreme in zip(op.bound_maps(op.inputs), (arith.MaxSI, arith.MinSI))
     )
-    kinds = [(kind, result.type) for kind, result in zip(op.reductions, op.results)]
+    kinds = [(kind, scalar_of(result.type)) for kind, result in zip(op.reductions, op.results)]
 
-    def combining(kind: str, type: Any) -> Region:
+    def combining(kind: str, type: ScalarType) -> Region:
         def combine(inside: Builder, lhs: Value, rhs: Value) -> None:
             inside.op(scf.ReduceReturn, inside(COMBINERS[kind], lhs, rhs))
 
         return build.region([type, type], combine)
 
     body = _moved(op.body)
-    end = body.entry.last
+    end = body.entry.terminator
     Builder.before(end).op(scf.Reduce, end.operands, combiners=[combining(*pair) for pair in kinds])
     end.erase()
     inits = [arith.constant(build, neutral(kind, type), type) for kind, type in kinds]
@@ -153,8 +162,8 @@ def lower_parallel(op: affine.Parallel, build: Builder) -> Op:
 
 
 @compiler_pass("lower-affine")
-def lower_affine(module: Op, journal: Journal) -> None:
+def lower_affine(root: Op, journal: Journal) -> None:
     """Turns affine loops and conditions into scf, affine maps into arithmetic, and affine accesses into plain ones."""
     arithmetic = [lower_map, lower_delinearize, lower_linearize]
     accesses = [lower_load, lower_store, lower_prefetch]
-    apply_patterns(module, [*arithmetic, *accesses, lower_for, lower_if, lower_parallel], journal)
+    apply_patterns(root, [*arithmetic, *accesses, lower_for, lower_if, lower_parallel], journal)

@@ -11,7 +11,7 @@ from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, replace
 
 
-@compiler_pass("outline-dispatch-regions")
+@compiler_pass("outline-dispatch-regions", whole_module=True)
 def outline_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
     """Moves the body of each flow.dispatch.workgroups into a flow.executable, and calls it with flow.dispatch."""
     numbers: dict[Op, Any] = defaultdict(count)

@@ -5,41 +5,51 @@ from collections.abc import Iterator
 from inspect import Parameter
 from pathlib import Path
 from traceback import extract_tb
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import NamedTuple, get_args, get_origin
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import InternalError, Location, MLIRError, Source, did_you_mean
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import verify
+from mlirlab.passes.anchors import ANY, anchored_ops, modules_around
 from mlirlab.passes.registry import Pass, all_passes
 from mlirlab.rewrite import Journal
 
 _PACKAGE = str(Path(__file__).parent.parent)
 _TOKEN = re.compile(r"(?:--?)?(?P<name>\w[\w.-]*)\s*(?:(?P<nest>\()|\{(?P<options>(?:[^{}]|\{[^{}]*\})*)\})?|[^\s,]")
 _OPTION = re.compile(r"(?P<key>[^\s=]+)(?:\s*=\s*(?P<value>(?:,\s*|\S)*))?")
+_BOOLEANS = {None: True, "true": True, "1": True, "false": False, "0": False}  # None is an option with no `=`
 
 
 class Step(NamedTuple):
     """One pass with its options. `text` is how the pipeline spelled them."""
 
     definition: Pass
-    options: dict[str, Any]
+    options: dict[str, object]
     text: str
+    location: Location
+    anchors: tuple[str, ...] = ()  # the names of the ops that lead from the module to those that it runs on
+
+
+class _Nest(NamedTuple):
+    """An anchor whose parenthesis is still open."""
+
+    name: str
     location: Location
 
 
 def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
-    """Named pipelines are expanded. Every pass runs on the whole module, so `func.func(...)` only groups."""
+    """Named pipelines are expanded; `depth` is how many of them this text stands in."""
     source = Source(text, "pipeline")
     steps: list[Step] = []
-    open_nests: list[Location] = []
+    open_nests: list[_Nest] = []
     for token in _TOKEN.finditer(text):
         location, name = Location(source, token.start()), token["name"]
         if token["nest"]:
-            if "." not in name and name != "any":
+            if "." not in name and name != ANY:
                 hint = "options go in braces, as in tile{sizes=4,4}"
                 raise MLIRError(f"only an op such as func.func can hold passes, not {name}", location, hint=hint)
-            open_nests.append(location)
+            open_nests.append(_Nest(name, location))
         elif token[0] == ")" and open_nests:
             open_nests.pop()
         elif name is None:
@@ -51,24 +61,34 @@ def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
         else:
             definition = all_passes()[name]
             options = _options(definition, source, token)
+            anchors = _anchors(open_nests)
             if not isinstance(definition.body, str):
-                steps.append(Step(definition, options, token[0].strip().lstrip("-"), location))
+                steps.append(Step(definition, options, token[0].strip().lstrip("-"), location, anchors))
             elif depth > limits.nesting:
                 raise limits.exceeded("nesting", f"the pipeline {name} contains itself", location)
             else:
-                steps += parse_pipeline(definition.body, depth + 1)
+                expanded = parse_pipeline(definition.body, depth + 1)
+                steps += [step._replace(anchors=anchors + step.anchors) for step in expanded]
     if open_nests:
-        raise MLIRError("this '(' is never closed", open_nests[-1])
+        raise MLIRError("this '(' is never closed", open_nests[-1].location)
     return steps
+
+
+def _anchors(open_nests: list[_Nest]) -> tuple[str, ...]:
+    """An outermost `builtin.module` or `any` is the module itself."""
+    names = tuple(nest.name for nest in open_nests)
+    return names[1:] if names and names[0] in (ModuleOp.name, ANY) else names
 
 
 def _spelled_as_registered(name: str) -> str:
     return name if name in all_passes() else name.replace("_", "-")
 
 
-def _options(definition: Pass, source: Source, token: re.Match[str]) -> dict[str, Any]:
-    known, given = definition.options, {}
-    for option in _OPTION.finditer(source.text, *token.span("options")) if token["options"] else ():
+def _options(definition: Pass, source: Source, token: re.Match[str]) -> dict[str, object]:
+    known = definition.options
+    given: dict[str, object] = {}
+    written = _OPTION.finditer(source.text, *token.span("options")) if token["options"] else ()
+    for option in written:
         key, location = option["key"], Location(source, option.start())
         if key not in known:
             hint = did_you_mean(key, known) or f"its options: {', '.join(known) or 'none'}"
@@ -88,26 +108,28 @@ def _options(definition: Pass, source: Source, token: re.Match[str]) -> dict[str
     return given
 
 
-def _type_of(option: Parameter) -> Any:
+def _type_of(option: Parameter) -> object:
     return type(option.default) if option.annotation is Parameter.empty else option.annotation
 
 
-def _value(text: str | None, annotation: Any) -> Any:
+def _value(text: str | None, annotation: object) -> object:
     if annotation is bool:
-        return {None: True, "true": True, "1": True, "false": False, "0": False}[text]
+        return _BOOLEANS[text]
     text = (text or "").strip("\"'{}[], ")
     if get_origin(annotation) is tuple:
-        return tuple(get_args(annotation)[0](item.strip()) for item in text.split(",") if text)
-    return annotation(text) if annotation in (int, float) else text
+        items = text.split(",") if text else []
+        return tuple(_value(item, get_args(annotation)[0]) for item in items)
+    if annotation is int:
+        return int(text)
+    return float(text) if annotation is float else text
 
 
 def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -> Iterator[tuple[Step, Journal]]:
     """Change `module` in place, pausing after each pass once the verifier has accepted its work."""
     for step in steps:
-        journal, name, run = Journal(), step.definition.name, step.definition.body
-        assert not isinstance(run, str)
+        name = step.definition.name
         try:
-            run(module, journal, **step.options)
+            journal = _run(step, module)
         except MLIRError as error:
             error.location = error.location or step.location
             raise
@@ -122,6 +144,18 @@ def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -
             raise
         _forget_numbers(module)
         yield step, journal
+
+
+def _run(step: Step, module: ModuleOp) -> Journal:
+    function = step.definition.body
+    assert not isinstance(function, str), "named pipelines have been expanded"
+    journal = Journal()
+    roots = anchored_ops(module, step.anchors, journal)
+    if step.definition.whole_module:
+        roots = modules_around(roots, journal)
+    for root in roots:
+        function(root, journal, **step.options)
+    return journal
 
 
 def _users_error(name: str, error: Exception) -> MLIRError:

@@ -6,9 +6,9 @@ from importlib import import_module
 from inspect import Parameter, cleandoc, signature
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-PassFunction = TypeVar("PassFunction", bound=Callable[..., Any])
+PassFunction = TypeVar("PassFunction", bound=Callable[..., object])
 
 
 class Pass(NamedTuple):
@@ -16,12 +16,13 @@ class Pass(NamedTuple):
 
     name: str
     doc: str
-    body: Callable[..., Any] | str
+    body: Callable[..., object] | str
     is_builtin: bool
+    whole_module: bool = False  # it cannot work on one function alone
 
     @property
     def options(self) -> dict[str, Parameter]:
-        """By their name in a pipeline: the function's parameters after the module and the journal."""
+        """By their name in a pipeline: the function's parameters after the root and the journal."""
         if isinstance(self.body, str):
             return {}
         parameters = list(signature(self.body, eval_str=True).parameters.values())[2:]
@@ -31,11 +32,17 @@ class Pass(NamedTuple):
 _passes: dict[str, Pass] = {}
 
 
-def compiler_pass(name: str, is_builtin: bool = True) -> Callable[[PassFunction], PassFunction]:
-    """Register `function(module, journal, **options)`. An option is a bool, int, str, or a tuple of ints or strs."""
+def compiler_pass(
+    name: str, is_builtin: bool = True, whole_module: bool = False
+) -> Callable[[PassFunction], PassFunction]:
+    """Register `function(root, journal, **options)`. An option is a bool, int, str, or a tuple of ints or strs.
+
+    `root` is each op that the pipeline anchors the pass on, in turn, and the pass must change nothing outside it.
+    One that changes signatures, or adds or erases symbols, asks for the `whole_module`, and is given only modules.
+    """
 
     def register(function: PassFunction) -> PassFunction:
-        _passes[name] = Pass(name, cleandoc(function.__doc__ or ""), function, is_builtin)
+        _passes[name] = Pass(name, cleandoc(function.__doc__ or ""), function, is_builtin, whole_module)
         return function
 
     return register

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mlirlab.caps import limits
-from mlirlab.ir import Op, OpaqueOp, rewriter
+from mlirlab.ir import Function, Op, OpaqueOp, rewriter
 from mlirlab.ir.types import UNKNOWN
 from mlirlab.rewrite.builder import Builder
 from mlirlab.rewrite.dead_code import is_dead
@@ -12,7 +12,10 @@ from mlirlab.rewrite.patterns import Decline, Pattern, PatternSet
 
 
 def apply_patterns(root: Op, patterns: Iterable[Pattern], journal: Journal | None = None) -> bool:
-    """Rewrite the ops inside `root`, erasing those that die. Returns whether anything changed."""
+    """Rewrite the ops inside `root`, erasing those that die. Returns whether anything changed.
+
+    If `root` is a function, patterns are shown it too, so that a pass does the same to it under any anchor.
+    """
     driver = _Driver(root, PatternSet(patterns), journal or Journal())
     with rewriter.listening(root, driver):
         return driver.run()
@@ -65,7 +68,7 @@ class _Driver(rewriter.Listener):
         changed = False
         while self.pending:
             op, _ = self.pending.popitem()
-            if self.root not in op.ancestors():
+            if not self._is_in_reach(op):
                 continue
             producers = [operand.owner for operand in op.operands if isinstance(operand.owner, Op)]
             if self._visit(op):
@@ -73,6 +76,11 @@ class _Driver(rewriter.Listener):
                 changed = True
             self.touched.clear()
         return changed
+
+    def _is_in_reach(self, op: Op) -> bool:
+        if op is self.root:
+            return isinstance(op, Function) and op.block is not None
+        return self.root in op.ancestors()
 
     def _schedule(self, ops: Iterable[Op]) -> None:
         self.pending.update(dict.fromkeys(reversed(list(ops))))

@@ -1,29 +1,30 @@
 """Affine ops: constants and other affine ops move into their maps."""
 
-from typing import Any
+from collections.abc import Callable
 
 from mlirlab.dialects import affine, arith
+from mlirlab.dialects.affine.indices import Evaluating
 from mlirlab.ir import AffineExpr, AffineMap, Value
-from mlirlab.ir.affine import as_expr, dim, symbol
-from mlirlab.rewrite import Builder, constant_of, pattern
+from mlirlab.ir.affine import Atom, as_expr, dim, symbol
+from mlirlab.rewrite import Builder, integer_of, pattern
 
 _LONGEST_COMPOSED = 120  # characters: composing nested divisions can double an expression at each step
 
 
-def _composed(op: Any, through_applies: bool) -> tuple[AffineMap, list[Value]]:
+def _composed(op: Evaluating, through_applies: bool) -> tuple[AffineMap, list[Value]]:
     """The op's map over the fewest operands. What the op takes as a symbol stays one."""
     numbers: dict[Value, int] = {}  # for now each value is a symbol, as symbols multiply freely
     is_dim: dict[Value, bool] = {}
 
     def expression(value: Value, as_dim: bool, look_through: bool) -> AffineExpr:
-        if (number := constant_of(value)) is not None:
+        if (number := integer_of(value)) is not None:
             return as_expr(number)
         if look_through and isinstance(value.owner, affine.Apply):
             return results_of(value.owner, as_dim, look_through=False)[0]
         is_dim[value] = is_dim.get(value, True) and as_dim
         return symbol(numbers.setdefault(value, len(numbers)))
 
-    def results_of(op: Any, as_dim: bool, look_through: bool) -> list[AffineExpr]:
+    def results_of(op: Evaluating, as_dim: bool, look_through: bool) -> list[AffineExpr]:
         count = op.map.dim_count
         inputs = [expression(value, as_dim and k < count, look_through) for k, value in enumerate(op.operands)]
         return [result.substitute(inputs[:count], inputs[count:]) for result in op.map.results]
@@ -38,9 +39,9 @@ def _composed(op: Any, through_applies: bool) -> tuple[AffineMap, list[Value]]:
     return AffineMap.of(len(dims), (result.substitute((), renamed) for result in results), len(symbols)), dims + symbols
 
 
-def _undominated(results: tuple[AffineExpr, ...], extreme: Any) -> tuple[AffineExpr, ...]:
+def _undominated(results: tuple[AffineExpr, ...], extreme: Callable[[int, int], int]) -> tuple[AffineExpr, ...]:
     """Of results that differ by a constant, only one can be the extreme."""
-    best: dict[Any, int] = {}
+    best: dict[tuple[tuple[Atom, int], ...], int] = {}
     for result in results:
         best[result.terms] = extreme(best.get(result.terms, result.constant), result.constant)
     return tuple(AffineExpr(terms, constant) for terms, constant in best.items())

@@ -1,26 +1,25 @@
 """Branches, blocks and block arguments."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from mlirlab.dialects import cf
-from mlirlab.ir import MANY_BLOCKS, Block, Op, OpaqueOp, Region, Value, rewriter
+from mlirlab.ir import MANY_BLOCKS, BranchLike, Op, OpaqueOp, Region, Value, rewriter
 from mlirlab.ir.dominance import predecessors, reverse_postorder
 from mlirlab.passes.common.edits import erase_unreachable
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.rewrite import Builder, constant_of, pattern
 
-Branching = cf.Branch | cf.CondBranch | cf.Switch
-
 
 @pattern
-def resolve_branch(op: cf.CondBranch | cf.Switch, build: Builder) -> Op | None:
+def resolve_branch(op: BranchLike, build: Builder) -> Op | None:
     """A branch that can go only one way becomes a jump."""
-    selector = constant_of(op.operands[0])
-    ways = {(block, tuple(op.successor_operands(k))) for k, block in enumerate(op.successors)}
-    if selector is None and len(ways) > 1:
+    if isinstance(op, cf.Branch) or op.own_effects():
         return None
-    taken = 0 if selector is None else op.semantics()(selector, (), ())
+    ways = {(block, tuple(op.successor_operands(position))) for position, block in enumerate(op.successors)}
+    taken = 0 if len(ways) == 1 else op.taken_successor(constant_of)
+    if taken is None:
+        return None
     return build.op(cf.Branch, op.successor_operands(taken), target=op.successors[taken])
 
 
@@ -29,12 +28,12 @@ def _branching_regions(op: Op) -> Iterator[Region]:
     if op.has(MANY_BLOCKS) and not isinstance(op, OpaqueOp):
         for region in op.regions:
             branches = (block.last for block in region.blocks if block.successors)
-            if len(region.blocks) > 1 and all(isinstance(branch, Branching) for branch in branches):
+            if len(region.blocks) > 1 and all(isinstance(branch, BranchLike) for branch in branches):
                 yield region
 
 
-def _edges(region: Region) -> Iterator[tuple[Any, int, Block]]:
-    return ((block.last, k, successor) for block in region.blocks for k, successor in enumerate(block.successors))
+def _branches(region: Region) -> list[BranchLike]:
+    return [block.last for block in region.blocks if isinstance(block.last, BranchLike)]
 
 
 @pattern
@@ -47,19 +46,17 @@ def erase_unreachable_blocks(op: Op, build: Builder) -> Op | None:
 def merge_blocks(op: Op, build: Builder) -> Op | None:
     """A block that only one jump leads to joins the block that jumps."""
     for region in _branching_regions(op):
-        sources, merged = predecessors(region), set()
+        sources = predecessors(region)
+        merged = []
         for block in region.blocks:
             while isinstance(jump := block.last, cf.Branch):
                 if len(sources[jump.target]) > 1 or jump.target is block:
                     break
-                for argument, value in zip(jump.target.args, jump.values):
-                    argument.replace_with(value)
                 jump.erase()
-                for moved in jump.target:
-                    block.insert(moved)
-                merged.add(jump.target)
+                rewriter.inline_block(jump.target, jump.values, into=block)
+                merged.append(jump.target)
         if merged:
-            region.blocks = [block for block in region.blocks if block not in merged]
+            rewriter.erase_blocks(region, merged)
             return op
     return None
 
@@ -81,9 +78,10 @@ def drop_redundant_arguments(op: Op, build: Builder) -> Op | None:
 def _incoming(region: Region) -> dict[Value, list[Value]]:
     """For each block argument, the values that branches pass to it."""
     incoming: dict[Value, list[Value]] = {}
-    for branch, position, block in _edges(region):
-        for argument, value in zip(block.args, branch.successor_operands(position)):
-            incoming.setdefault(argument, []).append(value)
+    for branch in _branches(region):
+        for position, block in enumerate(branch.successors):
+            for argument, value in zip(block.args, branch.successor_operands(position)):
+                incoming.setdefault(argument, []).append(value)
     return incoming
 
 
@@ -125,25 +123,33 @@ def _live_values(region: Region) -> set[Value]:
     incoming = _incoming(region)
     pending: list[Value] = []
     for op in (op for block in region.blocks for op in block):
-        if isinstance(op, cf.CondBranch | cf.Switch):
-            pending.append(op.operands[0])  # what a branch passes on is live only if its argument is
-        elif not op.successors and (op is op.block.last or op.effects()):
+        if isinstance(op, BranchLike):
+            pending += _own_operands(op)  # what it passes on is live only if the argument that takes it is
+        elif op.next is None or op.effects():
             pending += values_used_by(op)
     live: set[Value] = set()
     while pending:
         value = pending.pop()
-        if value not in live and value.block.region is region:
+        if value not in live and value.parent_block.region is region:
             live.add(value)
             pending += values_used_by(value.owner) if isinstance(value.owner, Op) else incoming.get(value, [])
     return live
 
 
+def _own_operands(branch: BranchLike) -> list[Value]:
+    """Those that it does not just pass on, such as its condition."""
+    own = Counter(branch.operands)
+    for position in range(len(branch.successors)):
+        own.subtract(branch.successor_operands(position))
+    return [value for value, count in own.items() if count > 0]
+
+
 def _erase_arguments(region: Region, arguments: set[Value]) -> None:
-    for branch in [block.last for block in region.blocks if block.successors]:
+    for branch in _branches(region):
         kept = []
         for position, block in enumerate(branch.successors):
             passed = zip(block.args, branch.successor_operands(position))
             kept.append([value for argument, value in passed if argument not in arguments])
         branch.set_successor_operands(kept)
     for argument in arguments:
-        rewriter.erase_argument(argument.owner, argument.index)
+        rewriter.erase_argument(argument.parent_block, argument.index)

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from mlirlab.dialects import arith, cf, scf
-from mlirlab.ir import Op, Region, Value, i1, rewriter
-from mlirlab.passes.common.edits import keep_only
+from mlirlab.ir import Op, Region, ShapedType, Value, i1, rewriter
 from mlirlab.passes.common.scopes import values_used_by
-from mlirlab.rewrite import Builder, constant_of, pattern
+from mlirlab.rewrite import Builder, constant_of, integer_of, pattern
 
 
 def _unwrap(build: Builder, region: Region, arguments: Sequence[Value] = ()) -> list[Value]:
@@ -33,9 +32,9 @@ def unwrap_execute_region(op: scf.ExecuteRegion, build: Builder) -> list[Value] 
 @pattern
 def if_to_select(op: scf.If, build: Builder) -> list[Value] | None:
     """A conditional that only picks between values from outside is a select."""
-    if not op.results or any(region.entry.first is not region.entry.last for region in op.regions):
+    if not op.results or any(region.entry.first is not region.entry.terminator for region in op.regions):
         return None
-    if any(hasattr(result.type, "shape") for result in op.results):
+    if any(isinstance(result.type, ShapedType) for result in op.results):
         return None
     return [build(arith.Select, op.condition, *pair) for pair in zip(op.then_region.yielded, op.else_region.yielded)]
 
@@ -47,8 +46,8 @@ def drop_unused_results(op: scf.If | scf.IndexSwitch, build: Builder) -> Op | No
     if len(kept) == len(op.results):
         return None
     for region in op.regions:
-        region.entry.last.update(values=[region.yielded[position] for position in kept])
-    keep_only(op.results, kept)
+        region.entry.terminator.update(values=[region.yielded[position] for position in kept])
+    rewriter.keep_results(op, kept)
     return op
 
 
@@ -57,22 +56,22 @@ def unwrap_short_loop(op: scf.For, build: Builder) -> Sequence[Value] | None:
     """A loop that runs once is its body, and one that never runs is its initial values."""
     if op.lower is op.upper:
         return op.inits
-    lower, upper, step = map(constant_of, (op.lower, op.upper, op.step))
+    lower, upper, step = map(integer_of, (op.lower, op.upper, op.step))
     if lower is None or upper is None or op.unsignedCmp or op.lower.type == i1:
         return None
     if lower >= upper:
         return op.inits
-    if step is None or int(upper) - int(lower) > int(step):
+    if step is None or upper - lower > step:
         return None
     # MLIR unwraps a loop over one whole tile too. We keep it, so that a student sees the nest that they asked for.
-    is_whole_tile = lower == 0 and upper == step > 1
+    is_whole_tile = lower == 0 and upper == step and step > 1
     return None if is_whole_tile else _unwrap(build, op.body, [op.lower, *op.inits])
 
 
 @pattern
 def drop_idle_iter_args(op: scf.For, build: Builder) -> Op | None:
     """A carried value that never changes, or that only feeds itself, need not be carried."""
-    terminator = op.body.entry.last
+    terminator = op.body.entry.terminator
     for init, argument, yielded, result in zip(op.inits, op.iter_args, op.body.yielded, op.results):
         if yielded is argument or yielded is init:
             argument.replace_with(init)
@@ -89,7 +88,7 @@ def drop_idle_iter_args(op: scf.For, build: Builder) -> Op | None:
             op.iter_args[position].replace_with(op.inits[position])  # its remaining users are dead
             rewriter.erase_argument(op.body.entry, position + 1)
     op.update(inits=[op.inits[position] for position in kept])
-    keep_only(op.results, kept)
+    rewriter.keep_results(op, kept)
     return op
 
 
@@ -103,8 +102,8 @@ def _needed_in(loop: scf.For) -> set[Value]:
         value = pending.pop()
         if value not in needed and value.block is block:
             needed.add(value)
-            if value.owner is not block:
-                pending += values_used_by(value.owner)
+            if value.defining_op:
+                pending += values_used_by(value.defining_op)
             elif value is not loop.induction_variable:
                 pending.append(yielded[value.index - 1])
     return needed
@@ -113,7 +112,7 @@ def _needed_in(loop: scf.For) -> set[Value]:
 @pattern
 def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
     """A value that goes around a while loop unchanged can be used directly."""
-    condition, terminator = op.before.entry.last, op.after.entry.last
+    condition, terminator = op.before.entry.terminator, op.after.entry.terminator
     forwarded = condition.operands[1:]
 
     def is_unchanged(position: int) -> bool:
@@ -122,7 +121,7 @@ def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
         return origin in (op.before.args[position], op.inits[position])
 
     kept = [position for position in range(len(op.inits)) if not is_unchanged(position)]
-    passed = [k for k, value in enumerate(forwarded) if op.before.defines(value)]
+    passed = [position for position, value in enumerate(forwarded) if op.before.defines(value)]
     if len(kept) == len(op.inits) and len(passed) == len(forwarded):
         return None
     for position in sorted(set(range(len(forwarded))) - set(passed), reverse=True):
@@ -130,7 +129,7 @@ def forward_unchanged_while_args(op: scf.While, build: Builder) -> Op | None:
         op.results[position].replace_with(forwarded[position])
         rewriter.erase_argument(op.after.entry, position)
     condition.update(values=[forwarded[position] for position in passed])
-    keep_only(op.results, passed)
+    rewriter.keep_results(op, passed)
     for position in sorted(set(range(len(op.inits))) - set(kept), reverse=True):
         op.before.args[position].replace_with(op.inits[position])
         rewriter.erase_argument(op.before.entry, position)

@@ -1,16 +1,16 @@
 """Resolving `tensor.dim`: a size is asked of the op that first knew it, so no tensor is kept only for its shape."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
-from mlirlab.dialects import arith, iree_linalg_ext, linalg, scf, tensor
+from mlirlab.dialects import affine, arith, memref, scf, tensor
+from mlirlab.dialects.families.elementwise import Elementwise
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad
-from mlirlab.ir import DYNAMIC, ELEMENTWISE, AffineMap, Block, Op, TensorType, Value
+from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, Block, DestinationStyle, Op, TensorType, Value
 from mlirlab.ir.affine import symbol
-from mlirlab.rewrite import Builder, Journal, constant_of, pattern
-from mlirlab.runtime.interfaces import UpdatesDestination
+from mlirlab.rewrite import Builder, Journal, integer_of, pattern
 
 
 def shorten_dim_chains(root: Op, journal: Journal) -> None:
@@ -27,17 +27,15 @@ def shorten_dim_chains(root: Op, journal: Journal) -> None:
 
 
 @pattern
-def resolve_dim(op: Op, build: Builder) -> Value | None:
+def resolve_dim(op: tensor.Dim | memref.Dim, build: Builder) -> Value | None:
     """The size of a dimension comes from its type, or from the operands of the op that made the tensor."""
-    if op.name not in ("tensor.dim", "memref.dim"):
-        return None
-    source, axis = op.operands[0], constant_of(op.operands[1])
+    source, axis = op.source, integer_of(op.index)
     if axis is None or not 0 <= axis < source.type.rank:
         return None
-    size = source.type.shape[axis]
-    if size == DYNAMIC:
-        size = size_from_maker(build, source, int(axis)) if isinstance(source.type, TensorType) else None
-    return size if size is None or isinstance(size, Value) else arith.constant(build, size)
+    if source.type.shape[axis] != DYNAMIC:
+        return arith.constant(build, source.type.shape[axis])
+    size = size_from_maker(build, source, axis) if isinstance(op, tensor.Dim) else None
+    return None if size is None else tensor.size_value(build, size)
 
 
 def size_from_maker(build: Builder, value: Value, axis: int) -> tensor.Size | None:
@@ -47,15 +45,15 @@ def size_from_maker(build: Builder, value: Value, axis: int) -> tensor.Size | No
         return tensor.size_of(build, source, axis)
 
     if (like := shaped_like(value)) is not None:
-        return size(like, axis) if like.type.ranked else None
-    op = value.owner
+        return size(like, axis) if like.type_as(TensorType).ranked else None
+    op, type = value.owner, value.type_as(TensorType)
     match op:
-        case tensor.Empty():
-            return filled_in(value.type.shape, op.sizes)[axis]
+        case tensor.Empty() | tensor.Generate() | tensor.Splat():
+            return filled_in(type.shape, op.sizes)[axis]
         case tensor.ExtractSlice():
-            return op.sizes[op.kept_dims(value.type)[axis]]
+            return op.sizes[op.kept_dims(type)[axis]]
         case DispatchTensorLoad():
-            return op.sizes[op.kept(value.type)[axis]]
+            return op.sizes[op.kept(type)[axis]]
         case tensor.Pad():
             return _affine(build, sum, [size(op.source, axis), op.low[axis], op.high[axis]])
         case tensor.Concat():
@@ -65,15 +63,15 @@ def size_from_maker(build: Builder, value: Value, axis: int) -> tensor.Size | No
             return _affine(build, math.prod, [size(op.operands[0], part) for part in op.reassociation[axis]])
         case tensor.ExpandShape():
             return op.output_shape[axis] if op.output_shape else None
-        case tensor.Generate() | tensor.Splat():
-            return filled_in(value.type.shape, op.sizes)[axis]
     return None
 
 
-def _affine(build: Builder, combine: Any, sizes: list[tensor.Size]) -> Value:
+def _affine(
+    build: Builder, combine: Callable[[list[AffineExpr | int]], AffineExpr | int], sizes: list[tensor.Size]
+) -> Value:
     values = [size for size in sizes if isinstance(size, Value)]
     terms = [symbol(values.index(size)) if isinstance(size, Value) else size for size in sizes]
-    return build("affine.apply", values, map=AffineMap.of(0, [combine(terms)], len(values)))
+    return build(affine.Apply, values, map=AffineMap.of(0, [combine(terms)], len(values)))
 
 
 def shaped_like(value: Value) -> Value | None:
@@ -86,20 +84,18 @@ def shaped_like(value: Value) -> Value | None:
         return kept_shape(loop, value.index - 1) if isinstance(loop, CarryingLoop) else None
     if isinstance(op, CarryingLoop):
         return kept_shape(op, value.index)
-    if op.has(ELEMENTWISE) and op.name.startswith(("arith.", "math.")):
+    if isinstance(op, Elementwise):
         return next((operand for operand in op.operands if isinstance(operand.type, TensorType)), None)
     return _destination(value)
 
 
 def _destination(value: Value) -> Value | None:
     op = value.owner
-    if isinstance(op, linalg.Structured | scf.Forall | iree_linalg_ext.Updating):
-        return op.inits[value.index]
-    if isinstance(op, linalg.Composite):
-        return op.dest
     if isinstance(op, tensor.Cast):
         return op.operands[0]
-    return op.destination_of(op.result) if isinstance(op, UpdatesDestination) and len(op.results) == 1 else None
+    if isinstance(op, DestinationStyle) and len(op.results) == len(op.destination_positions()):
+        return op.destination_of(value)
+    return None
 
 
 def kept_shape(loop: CarryingLoop, position: int) -> Value | None:

@@ -1,33 +1,35 @@
 """Tensor ops: static sizes spread through casts, and slices and elements come from where they were put."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import linalg, scf, tensor
 from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.families.slices import Windowed, static
-from mlirlab.ir import DYNAMIC, Op, TensorType, Value, rewriter
+from mlirlab.ir import DYNAMIC, Op, TensorType, Type, Value, rewriter, shape_of
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.ir.types import types_agree
 from mlirlab.passes.canonicalize.sizes import kept_shape
-from mlirlab.rewrite import Builder, constant_of, pattern
+from mlirlab.rewrite import Builder, integer_of, pattern
+
+Sizes = tuple[Value | int, ...]
 
 
 def _before_cast(value: Value) -> Value:
     """What `value` was before a cast made it forget some sizes."""
     if isinstance(value.owner, tensor.Cast):
         source = value.owner.operands[0]
-        pairs = zip(source.type.shape, value.type.shape)
-        if source.type.ranked and value.type.ranked and all(after in (before, DYNAMIC) for before, after in pairs):
+        before, after = source.type_as(TensorType), value.type_as(TensorType)
+        only_forgets = all(new in (old, DYNAMIC) for old, new in zip(before.shape, after.shape))
+        if before.ranked and after.ranked and only_forgets:
             return source
     return value
 
 
-def _as_numbers(items: Sequence[Any]) -> tuple[Any, ...]:
+def _as_numbers(items: Sequence[Value | int]) -> Sizes:
     """A mixed list with its constants as numbers. A negative one is left to fail when it is reached."""
-    numbers = map(constant_of, items)
-    return tuple(item if number is None or number < 0 else int(number) for item, number in zip(items, numbers))
+    numbers = map(integer_of, items)
+    return tuple(item if number is None or number < 0 else number for item, number in zip(items, numbers))
 
 
 def _is_valid(op: Op) -> bool:
@@ -80,11 +82,11 @@ def make_slice_static(op: tensor.ExtractSlice | tensor.InsertSlice, build: Build
 @pattern
 def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value] | None:
     """A loop's length, if one operand's type tells it, goes into the types of all."""
-    if not op.is_on_tensors or all(getattr(operand.type, "is_static", True) for operand in op.operands):
+    if not op.is_on_tensors or all(operand.type.is_static for operand in op.operands):
         return None
     sources = list(map(_before_cast, op.operands))
     try:
-        extents = loop_extents(op.maps, [getattr(source.type, "shape", ()) for source in sources])
+        extents = loop_extents(op.maps, [shape_of(source.type) for source in sources])
     except MLIRError:
         return None
     operands = []
@@ -99,7 +101,7 @@ def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value]
     for position, operand in enumerate(operands):
         new.set_operand(position, operand)
     for result, init in zip(new.results, new.inits):
-        result.type = init.type
+        rewriter.set_type(result, init.type)
     if not _is_valid(new):
         return None
     return [tensor.cast(build, fresh, old.type) for fresh, old in zip(new.results, op.results)]
@@ -108,28 +110,35 @@ def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value]
 @pattern
 def make_iter_arg_static(op: scf.For, build: Builder) -> Op | None:
     """A carried tensor that starts with a static size, and keeps its shape, has that size in its type."""
+    body = op.body.entry
+    end = body.terminator
     for position, (init, argument, result) in enumerate(zip(op.inits, op.iter_args, op.results)):
-        start, end = _before_cast(init), op.body.entry.last
+        start = _before_cast(init)
         if start is init or kept_shape(op, position) is None:
             continue
         op.set_operand(len(op.operands) - len(op.inits) + position, start)
-        end.set_operand(position, tensor.cast(build.at(end.block, end), end.operands[position], start.type))
-        for value, after in ((argument, build.at(end.block, end.block.first)), (result, build.at(op.block, op.next))):
-            cast = after.op(tensor.Cast, value, type=init.type)
-            value.replace_with(cast.result)
-            cast.set_operand(0, value)
-            value.type = start.type
+        end.set_operand(position, tensor.cast(build.at(body, end), end.operands[position], start.type))
+        _retype_behind_cast(build.at(body, body.first), argument, start.type)
+        _retype_behind_cast(build.at(op.parent_block, op.next), result, start.type)
         return op
     return None
 
 
-def _window(op: Windowed) -> tuple[Any, ...]:
-    return op.offsets, op.sizes, op.strides
+def _retype_behind_cast(build: Builder, value: Value, type: Type) -> None:
+    """Its users get a cast back to the type that they know."""
+    cast = build.op(tensor.Cast, value, type=value.type)
+    value.replace_with(cast.result, where=lambda user: user is not cast)
+    rewriter.set_type(value, type)
+
+
+def _window(op: Windowed) -> tuple[Sizes, ...]:
+    return tuple(op.offsets), tuple(op.sizes), tuple(op.strides)
 
 
 def _covers(op: Windowed, whole: Value) -> bool:
     """Whether the window is surely all of the tensor."""
-    return set(op.offsets) <= {0} and set(op.strides) <= {1} and whole.type.is_static and op.sizes == whole.type.shape
+    is_dense = set(op.offsets) <= {0} and set(op.strides) <= {1}
+    return is_dense and whole.type.is_static and op.sizes == shape_of(whole.type)
 
 
 @pattern
@@ -158,10 +167,11 @@ def drop_idle_insert(op: tensor.InsertSlice, build: Builder) -> Value | None:
 @pattern
 def forward_element(op: tensor.Extract, build: Builder) -> Value | None:
     """An element of a tensor whose contents are known."""
-    maker, shape, indices = op.source.owner, op.source.type.shape, list(map(constant_of, op.indices))
+    maker, shape = op.source.owner, op.source.type.shape
     if isinstance(maker, tensor.Insert) and maker.indices == op.indices:
         return maker.scalar
-    if not all(index is not None and 0 <= index < size for index, size in zip(indices, shape)):
+    indices = [index for index in map(integer_of, op.indices) if index is not None]
+    if len(indices) < len(shape) or not all(0 <= index < size for index, size in zip(indices, shape)):
         return None  # it might be out of bounds, which must still be reported
     if isinstance(maker, tensor.FromElements):
         position = 0

@@ -1,15 +1,18 @@
 """Vector transfers on tensors: they reach through slices, and vectors stay in registers between a write and a read."""
 
-from typing import Any
+from typing import TypeGuard, TypeVar
 
 from mlirlab.dialects import affine, scf, tensor, vector
+from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.vector.transfers import Transfer
-from mlirlab.ir import Op, TensorType, Value
+from mlirlab.ir import Op, TensorType, Value, rewriter
 from mlirlab.ir.affine import dim
 from mlirlab.rewrite import Builder, constant_of, pattern
 
+SomeTransfer = TypeVar("SomeTransfer", bound=Transfer)
 
-def _is_plain(op: Any, cls: type[Transfer]) -> bool:
+
+def _is_plain(op: object, cls: type[SomeTransfer]) -> TypeGuard[SomeTransfer]:
     """Whether it is a transfer of this kind on a tensor, in which every lane takes part."""
     if not isinstance(op, cls) or not isinstance(op.base.type, TensorType):
         return False
@@ -28,13 +31,15 @@ def _covers(op: Transfer) -> bool:
     return fills and all(constant_of(index) == 0 for index in op.indices)
 
 
-def _moved(build: Builder, op: Transfer, window: Any, base: Value) -> Op | None:
+def _moved(build: Builder, op: Transfer, window: Windowed, base: Value) -> Op | None:
     """The same transfer on the whole tensor of which its own is this slice."""
     if set(window.strides) != {1} or len(window.offsets) != op.base.type.rank:
         return None
     sums = (affine.apply(build, dim(0) + dim(1), pair) for pair in zip(window.offsets, op.indices))
-    fields: Any = op.schema.contents(op) | {"base": base, "indices": [tensor.size_value(build, item) for item in sums]}
-    return build.op(type(op), type=op.vector_type if isinstance(op, vector.TransferRead) else None, **fields)
+    fields = op.schema.contents(op) | {"base": base, "indices": [tensor.size_value(build, item) for item in sums]}
+    return build.insert(
+        type(op)(fields, [op.vector_type] if isinstance(op, vector.TransferRead) else None, location=build.location)
+    )
 
 
 @pattern
@@ -61,8 +66,9 @@ def write_through_slice(op: tensor.InsertSlice, build: Builder) -> Op | None:
 def forward_written_vector(op: vector.TransferRead, build: Builder) -> Value | None:
     """A read of the lanes that were just written is the vector that was written."""
     write = op.base.owner
-    is_same = _is_plain(op, vector.TransferRead) and _is_plain(write, vector.TransferWrite) and _same_lanes(op, write)
-    return write.value if is_same else None
+    if _is_plain(op, vector.TransferRead) and _is_plain(write, vector.TransferWrite) and _same_lanes(op, write):
+        return write.value
+    return None
 
 
 @pattern
@@ -84,18 +90,20 @@ def carry_accumulator(op: scf.For, build: Builder) -> Op | None:
         write = yielded.owner
         if not (_is_plain(write, vector.TransferWrite) and write.base is carried and _covers(write)):
             continue
-        reads: list[Any] = [user for user in carried.users if user is not write]
-        if len(reads) != 1 or not _is_plain(read := reads[0], vector.TransferRead) or not _same_lanes(read, write):
+        others = [user for user in carried.users if user is not write]
+        read = others[0] if len(others) == 1 else None
+        if not (_is_plain(read, vector.TransferRead) and _same_lanes(read, write)):
             continue
         if yielded.use_count > 1 or any(op.body.defines(value) for value in (*read.indices, read.padding)):
             continue
         start, result = op.inits[position], op.results[position]
         op.set_operand(len(op.operands) - len(op.inits) + position, build.clone(read, {carried: start}).result)
-        last = build.at(op.block, op.next).clone(write, {carried: start, write.value: result})
+        last = build.at(op.parent_block, op.next).clone(write, {carried: start, write.value: result})
         result.replace_with(last.result)
         last.update(value=result)
-        op.body.entry.last.set_operand(position, write.value)
-        carried.type = result.type = read.vector_type
+        op.body.entry.terminator.set_operand(position, write.value)
+        rewriter.set_type(carried, read.vector_type)
+        rewriter.set_type(result, read.vector_type)
         read.result.replace_with(carried)
         read.erase()
         write.erase()

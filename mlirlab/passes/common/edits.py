@@ -1,10 +1,10 @@
 """Small changes to ops and regions."""
 
 from collections.abc import Container
-from typing import Any
 
-from mlirlab.ir import Op, Region, Value, element_of
+from mlirlab.ir import Op, Region, Value, element_of, rewriter
 from mlirlab.ir.dominance import reverse_postorder
+from mlirlab.ir.values import Copies
 from mlirlab.rewrite import Builder
 
 
@@ -19,16 +19,15 @@ def erase_unreachable(region: Region) -> bool:
     """Returns whether there was a block that no path leads to."""
     reachable = set(reverse_postorder(region))
     unreachable = [block for block in region.blocks if block not in reachable]
-    for block in unreachable:
-        for op in block:
-            op.erase()
-    region.blocks = [block for block in region.blocks if block in reachable]
+    if unreachable:
+        rewriter.erase_blocks(region, unreachable)
     return bool(unreachable)
 
 
-def on_scalars(build: Builder, op: Op, scalars: dict[Value, Any]) -> list[Value]:
+def on_scalars(build: Builder, op: Op, scalars: Copies) -> list[Value]:
     """The results of an elementwise op, built again with a scalar in place of each tensor."""
     results = build.clone(op, dict(scalars)).results
     for result in results:
-        result.type, result.name = element_of(result.type), None
+        rewriter.set_type(result, element_of(result.type))
+        result.name = None
     return results

@@ -15,7 +15,8 @@ def loop_nest(
     build: Builder, ranges: Sequence[tuple[Size, Size, Size]], body: Body, inits: Sequence[Value] = ()
 ) -> Sequence[Value]:
     """Build an `scf.for` for each (lower, upper, step), the first outermost, and return the final carried values."""
-    values = {size: size_value(build, size) for size in dict.fromkeys(size for bounds in ranges for size in bounds)}
+    distinct = dict.fromkeys(size for bounds in ranges for size in bounds)
+    values = {size: size_value(build, size) for size in distinct}
 
     def nest(build: Builder, indices: list[Value], carried: Sequence[Value]) -> Sequence[Value]:
         if len(indices) == len(ranges):

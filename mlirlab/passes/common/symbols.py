@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from mlirlab.ir import DialectAttr, Op, OpaqueOp, SymbolRef
 
@@ -12,18 +11,20 @@ def referenced_names(root: Op) -> Iterator[str]:
 
 
 def names_mentioned_by(op: Op) -> Iterator[str]:
-    yield from names_in([*op.attributes.values(), *(getattr(op, field.name) for field in op.schema.properties)])
+    yield from names_in([op.attributes, [field.value_in(op) for field in op.schema.properties]])
     if isinstance(op, OpaqueOp):
         yield from _names_in_text(str(op.template))
 
 
-def names_in(attribute: Any) -> Iterator[str]:
+def names_in(attribute: object) -> Iterator[str]:
     if isinstance(attribute, SymbolRef):
         yield from attribute.path
     elif isinstance(attribute, DialectAttr):
         yield from _names_in_text(attribute.body or "")
-    elif isinstance(attribute, tuple | list | Mapping):
-        for item in attribute.values() if isinstance(attribute, Mapping) else attribute:
+    elif isinstance(attribute, Mapping):
+        yield from names_in(list(attribute.values()))
+    elif isinstance(attribute, tuple | list):
+        for item in attribute:
             yield from names_in(item)
 
 

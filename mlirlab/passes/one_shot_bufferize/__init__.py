@@ -20,7 +20,7 @@ from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, apply_patterns, erase_dead_ops
 
 
-@compiler_pass("one-shot-bufferize")
+@compiler_pass("one-shot-bufferize", whole_module=True)
 def one_shot_bufferize(module: ModuleOp, journal: Journal, bufferize_function_boundaries: bool = False) -> None:
     """Turns tensors into memrefs, writing in place where that is safe. A remark says why each copy is needed.
 

@@ -10,7 +10,7 @@ from mlirlab.passes.triton_to_linalg.pointers import split_pointers
 from mlirlab.rewrite import Journal, apply_patterns, patterns_in
 
 
-@compiler_pass("triton-to-linalg")
+@compiler_pass("triton-to-linalg", whole_module=True)
 def triton_to_linalg(module: ModuleOp, journal: Journal) -> None:
     """Turns Triton kernels into functions on memrefs, with linalg for what they compute.
 
