@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.families.dims import require_dims, shape_with
+from mlirlab.dialects.families.dims import WrapsShape, require_dims, shape_with
 from mlirlab.dialects.families.reinterpret import reinterpreted
 from mlirlab.dialects.families.slices import Windowed, kept_dims, static
 from mlirlab.dialects.tensor.slices import put_slice, take_slice
@@ -60,7 +60,7 @@ DOUBLING = """
 
 
 @dataclass(frozen=True, repr=False)
-class DispatchTensorType(Type):
+class DispatchTensorType(WrapsShape):
     """A tensor's storage, as a dispatch sees it. At run time it is an array that stores write in place."""
 
     noun = "a dispatch tensor"

@@ -1,8 +1,5 @@
 """The math dialect: what a C library offers, on scalars, vectors and tensors."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from mlirlab.dialects.families.elementwise import (
@@ -30,20 +27,33 @@ from mlirlab.ir import (
     DEPENDS_ON_WIDTH,
     MAY_FAIL,
     USES_RUN,
+    Array,
     Dialect,
     Evaluator,
     Operand,
     Result,
     Type,
-    element_of,
     i1,
     like,
+    scalar_of,
 )
 from mlirlab.runtime import numerics
 from mlirlab.runtime.numerics import cast, integer_kernel, select, signed, unsigned, widened
+from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.run import Run
 
 math = Dialect("math", constant="arith.constant")
+
+
+def _applied_to(numbers: str, element: str = "f32") -> str:
+    """The example of a unary op."""
+    type = f"vector<{len(numbers.split(','))}x{element}>"
+    return f"%x = arith.constant dense<[{numbers}]> : {type}\n%y = $OP %x : {type}"
+
+
 _HALF = "%x = arith.constant 0.5 : f32"
+_ABOVE_ONE = _applied_to("1.5, 8.0")
+_FRACTIONS = _applied_to("-1.5, 0.75, 2.5")
 
 
 class FloatFunction(Elementwise):
@@ -55,70 +65,304 @@ class FloatFunction(Elementwise):
 
 
 class UnaryFunction(FloatFunction, FloatUnary):
-    pass
+    example = _applied_to("0.5, -0.75")
 
 
 class BinaryFunction(FloatFunction, FloatBinary):
-    pass
+    example = """
+        %x = arith.constant 0.5 : f32
+        %y = arith.constant -2.0 : f32
+        %z = $OP %x, %y : f32
+    """
 
 
 class Classification(FloatUnary):
+    example = """
+        %one = arith.constant 1.0 : f32
+        %zero = arith.constant 0.0 : f32
+        %infinity = arith.constant 0x7F800000 : f32
+        %a = $OP %one : f32
+        %b = $OP %zero : f32
+        %c = $OP %infinity : f32
+    """
+
     def infer(self) -> Type:
         return like(self.operand.type, i1)
 
 
-def _unary(name: str, doc: str, function: Callable[..., Any], family: Any = UnaryFunction, **more: Any) -> Any:
-    return math.member(family, name, doc, function=function, example=f"{_HALF}\n%y = math.{name} %x : f32", **more)
+@math.op("absf", spellings=["math.abs"])
+class AbsF(UnaryFunction):
+    """The magnitude of a float."""
+
+    function = np.abs
 
 
-def _binary(name: str, doc: str, function: Callable[..., Any]) -> type[BinaryFunction]:
-    example = f"{_HALF}\n%y = arith.constant -2.0 : f32\n%z = math.{name} %x, %y : f32"
-    return math.member(BinaryFunction, name, doc, function=function, example=example)
+@math.op("acos")
+class Acos(UnaryFunction):
+    """The inverse cosine."""
+
+    function = np.arccos
 
 
-def _is_normal(x: Any) -> Any:
-    return np.isfinite(x) & (np.abs(x) >= float_info(x).smallest_normal)
+@math.op("acosh")
+class Acosh(UnaryFunction):
+    """The inverse hyperbolic cosine."""
+
+    example = _ABOVE_ONE
+    function = np.arccosh
 
 
-AbsF = _unary("absf", "The magnitude of a float.", np.abs, spellings=["math.abs"])
-Acos = _unary("acos", "The inverse cosine.", np.arccos)
-Acosh = _unary("acosh", "The inverse hyperbolic cosine.", np.arccosh)
-Asin = _unary("asin", "The inverse sine.", np.arcsin)
-Asinh = _unary("asinh", "The inverse hyperbolic sine.", np.arcsinh)
-Atan = _unary("atan", "The inverse tangent.", np.arctan)
-Atanh = _unary("atanh", "The inverse hyperbolic tangent.", np.arctanh)
-Cbrt = _unary("cbrt", "The cube root.", np.cbrt)
-Ceil = _unary("ceil", "Rounds up to a whole number.", np.ceil)
-Cos = _unary("cos", "The cosine.", np.cos)
-Cosh = _unary("cosh", "The hyperbolic cosine.", np.cosh)
-Erf = _unary("erf", "The error function.", special("erf"))
-Erfc = _unary("erfc", "1 - erf(x), accurate for large x too.", special("erfc"))
-Exp = _unary("exp", "e to the power x.", np.exp)
-Exp2 = _unary("exp2", "2 to the power x.", np.exp2)
-ExpM1 = _unary("expm1", "exp(x) - 1, accurate near zero too.", np.expm1)
-Floor = _unary("floor", "Rounds down to a whole number.", np.floor)
-Log = _unary("log", "The natural logarithm.", np.log)
-Log10 = _unary("log10", "The logarithm to base 10.", np.log10)
-Log1p = _unary("log1p", "log(1 + x), accurate near zero too.", np.log1p)
-Log2 = _unary("log2", "The logarithm to base 2.", np.log2)
-Round = _unary("round", "Rounds to the nearest whole number, with ties away from zero.", round_half_away)
-RoundEven = _unary("roundeven", "Rounds to the nearest whole number, with ties to the even one.", np.rint)
-Rsqrt = _unary("rsqrt", "1 / sqrt(x).", lambda x: 1 / np.sqrt(x))
-Sin = _unary("sin", "The sine.", np.sin)
-Sinh = _unary("sinh", "The hyperbolic sine.", np.sinh)
-Sqrt = _unary("sqrt", "The square root.", np.sqrt)
-Tan = _unary("tan", "The tangent.", np.tan)
-Tanh = _unary("tanh", "The hyperbolic tangent.", np.tanh)
-Trunc = _unary("trunc", "Rounds toward zero to a whole number.", np.trunc)
+@math.op("asin")
+class Asin(UnaryFunction):
+    """The inverse sine."""
 
-IsFinite = _unary("isfinite", "Whether a float is neither infinite nor NaN.", np.isfinite, Classification)
-IsInf = _unary("isinf", "Whether a float is infinite.", np.isinf, Classification)
-IsNaN = _unary("isnan", "Whether a float is NaN.", np.isnan, Classification)
-IsNormal = _unary("isnormal", "Whether a float is finite, and neither zero nor subnormal.", _is_normal, Classification)
+    function = np.arcsin
 
-Atan2 = _binary("atan2", "The angle of the point whose y is the first operand and whose x is the second.", np.arctan2)
-CopySign = _binary("copysign", "The magnitude of the first operand with the sign of the second.", np.copysign)
-PowF = _binary("powf", "A float to the power of a float.", np.power)
+
+@math.op("asinh")
+class Asinh(UnaryFunction):
+    """The inverse hyperbolic sine."""
+
+    function = np.arcsinh
+
+
+@math.op("atan")
+class Atan(UnaryFunction):
+    """The inverse tangent."""
+
+    function = np.arctan
+
+
+@math.op("atanh")
+class Atanh(UnaryFunction):
+    """The inverse hyperbolic tangent."""
+
+    function = np.arctanh
+
+
+@math.op("cbrt")
+class Cbrt(UnaryFunction):
+    """The cube root."""
+
+    function = np.cbrt
+
+
+@math.op("ceil")
+class Ceil(UnaryFunction):
+    """Rounds up to a whole number."""
+
+    example = _FRACTIONS
+    function = np.ceil
+
+
+@math.op("cos")
+class Cos(UnaryFunction):
+    """The cosine."""
+
+    function = np.cos
+
+
+@math.op("cosh")
+class Cosh(UnaryFunction):
+    """The hyperbolic cosine."""
+
+    function = np.cosh
+
+
+@math.op("erf")
+class Erf(UnaryFunction):
+    """The error function."""
+
+    function = special("erf")
+
+
+@math.op("erfc")
+class Erfc(UnaryFunction):
+    """1 - erf(x), accurate for large x too."""
+
+    function = special("erfc")
+
+
+@math.op("exp")
+class Exp(UnaryFunction):
+    """e to the power x."""
+
+    function = np.exp
+
+
+@math.op("exp2")
+class Exp2(UnaryFunction):
+    """2 to the power x."""
+
+    function = np.exp2
+
+
+@math.op("expm1")
+class ExpM1(UnaryFunction):
+    """exp(x) - 1, accurate near zero too."""
+
+    function = np.expm1
+
+
+@math.op("floor")
+class Floor(UnaryFunction):
+    """Rounds down to a whole number."""
+
+    example = _FRACTIONS
+    function = np.floor
+
+
+@math.op("log")
+class Log(UnaryFunction):
+    """The natural logarithm."""
+
+    example = _ABOVE_ONE
+    function = np.log
+
+
+@math.op("log10")
+class Log10(UnaryFunction):
+    """The logarithm to base 10."""
+
+    example = _ABOVE_ONE
+    function = np.log10
+
+
+@math.op("log1p")
+class Log1p(UnaryFunction):
+    """log(1 + x), accurate near zero too."""
+
+    function = np.log1p
+
+
+@math.op("log2")
+class Log2(UnaryFunction):
+    """The logarithm to base 2."""
+
+    example = _ABOVE_ONE
+    function = np.log2
+
+
+@math.op("round")
+class Round(UnaryFunction):
+    """Rounds to the nearest whole number, with ties away from zero."""
+
+    example = _FRACTIONS
+    function = round_half_away
+
+
+@math.op("roundeven")
+class RoundEven(UnaryFunction):
+    """Rounds to the nearest whole number, with ties to the even one."""
+
+    example = _FRACTIONS
+    function = np.rint
+
+
+@math.op("rsqrt")
+class Rsqrt(UnaryFunction):
+    """1 / sqrt(x)."""
+
+    example = _ABOVE_ONE
+
+    @staticmethod
+    def function(x: Array) -> Array:
+        return 1 / np.sqrt(x)
+
+
+@math.op("sin")
+class Sin(UnaryFunction):
+    """The sine."""
+
+    function = np.sin
+
+
+@math.op("sinh")
+class Sinh(UnaryFunction):
+    """The hyperbolic sine."""
+
+    function = np.sinh
+
+
+@math.op("sqrt")
+class Sqrt(UnaryFunction):
+    """The square root."""
+
+    example = _ABOVE_ONE
+    function = np.sqrt
+
+
+@math.op("tan")
+class Tan(UnaryFunction):
+    """The tangent."""
+
+    function = np.tan
+
+
+@math.op("tanh")
+class Tanh(UnaryFunction):
+    """The hyperbolic tangent."""
+
+    function = np.tanh
+
+
+@math.op("trunc")
+class Trunc(UnaryFunction):
+    """Rounds toward zero to a whole number."""
+
+    example = _FRACTIONS
+    function = np.trunc
+
+
+@math.op("isfinite")
+class IsFinite(Classification):
+    """Whether a float is neither infinite nor NaN."""
+
+    function = np.isfinite
+
+
+@math.op("isinf")
+class IsInf(Classification):
+    """Whether a float is infinite."""
+
+    function = np.isinf
+
+
+@math.op("isnan")
+class IsNaN(Classification):
+    """Whether a float is NaN."""
+
+    function = np.isnan
+
+
+@math.op("isnormal")
+class IsNormal(Classification):
+    """Whether a float is finite, and neither zero nor subnormal."""
+
+    @staticmethod
+    def function(x: Array) -> Array:
+        return np.isfinite(x) & (np.abs(x) >= float_info(x).smallest_normal)
+
+
+@math.op("atan2")
+class Atan2(BinaryFunction):
+    """The angle of the point whose y is the first operand and whose x is the second."""
+
+    function = np.arctan2
+
+
+@math.op("copysign")
+class CopySign(BinaryFunction):
+    """The magnitude of the first operand with the sign of the second."""
+
+    function = np.copysign
+
+
+@math.op("powf")
+class PowF(BinaryFunction):
+    """A float to the power of a float."""
+
+    function = np.power
 
 
 class FloatTernary(Elementwise):
@@ -138,8 +382,13 @@ class Fma(FloatTernary, RoundsToNearest):
     """`a * b + c`, without rounding the product first."""
 
     syntax = f"$a, $b, $c {ROUNDING} {FASTMATH} attr-dict : type($a, $b, $c)"
-    example = f"{_HALF}\n%y = math.fma %x, %x, %x : f32"
-    function = staticmethod(fused_multiply_add)
+    example = """
+        %a = arith.constant 0.5 : f32
+        %b = arith.constant 3.0 : f32
+        %c = arith.constant -4.0 : f32
+        %y = math.fma %a, %b, %c : f32
+    """
+    function = fused_multiply_add
     formula = "{} * {} + {}"
 
 
@@ -148,12 +397,20 @@ class ClampF(FloatTernary):
     """The nearest float in a range."""
 
     syntax = f"$a to [$b, $c] {FASTMATH} attr-dict : type($a, $b, $c)"
-    example = f"{_HALF}\n%one = arith.constant 1.0 : f32\n%y = math.clampf %one to [%x, %x] : f32"
-    function = staticmethod(lambda value, low, high: numerics.maximum(numerics.minimum(value, high), low))
+    example = """
+        %x = arith.constant dense<[-2.0, 0.5, 3.0]> : vector<3xf32>
+        %low = arith.constant dense<0.0> : vector<3xf32>
+        %high = arith.constant dense<1.0> : vector<3xf32>
+        %y = math.clampf %x to [%low, %high] : vector<3xf32>
+    """
+
+    @staticmethod
+    def function(value: Array, low: Array, high: Array) -> Array:
+        return numerics.maximum(numerics.minimum(value, high), low)
 
 
 @math.op("sincos")
-class Sincos(Elementwise):
+class SinCos(Elementwise):
     """The sine and the cosine."""
 
     syntax = FloatUnary.syntax
@@ -185,7 +442,7 @@ class FPowI(FloatBinary):
         self.require_same_shape(self.lhs, self.rhs)
 
     def evaluator(self) -> Evaluator:
-        read, element = signed(element_of(self.rhs.type)), self.element
+        read, element = signed(scalar_of(self.rhs.type)), self.element
         return lambda x, n: numerics.to_float(np.power(cast(x, np.float64), cast(read(n), np.float64)), element)
 
 
@@ -193,7 +450,7 @@ class FPowI(FloatBinary):
 class IPowI(Binary):
     """An integer to the power of a signed integer. A negative power is a division, so it mostly gives 0."""
 
-    example = "%x = arith.constant 3 : i32\n%y = math.ipowi %x, %x : i32"
+    example = "%x = arith.constant -3 : i32\n%n = arith.constant 5 : i32\n%y = math.ipowi %x, %n : i32"
     elements = INTEGERS
 
     def evaluator(self) -> Evaluator:
@@ -201,7 +458,7 @@ class IPowI(Binary):
         modulus = 1 << self.element.width
         raise_to = np.power if self.element.width <= 64 else np.frompyfunc(lambda x, n: pow(x, n, modulus), 2, 1)
 
-        def power(run: Any, lhs: Any, rhs: Any) -> Any:
+        def power(run: Run, lhs: Array, rhs: Array) -> Array | Poisoned:
             base, exponent = read(lhs), read(rhs)
             divides = np.less(exponent, 0)
             whole = raise_to(base, select(divides, exponent & 1, exponent))
@@ -215,7 +472,7 @@ class IPowI(Binary):
 class AbsI(Unary):
     """The magnitude of a signed integer. The most negative one stays as it is."""
 
-    example = "%x = arith.constant -5 : i32\n%y = math.absi %x : i32"
+    example = _applied_to("-5, 3, -128", "i8")
     elements = INTEGERS
 
     def evaluator(self) -> Evaluator:
@@ -226,6 +483,7 @@ class BitCount(Unary):
     """`function` takes the unsigned value and the width, and returns a number with a bit set for each that counts."""
 
     traits = Unary.traits | DEPENDS_ON_WIDTH
+    example = _applied_to("12, 0, -3", "i8")
     elements = INTEGERS
 
     def evaluator(self) -> Evaluator:
@@ -234,11 +492,26 @@ class BitCount(Unary):
         return integer_kernel(lambda x: np.bitwise_count(marked(x, width) & every_bit), self.element, unsigned)
 
 
-def _bit_count(name: str, doc: str, function: Callable[[Any, int], Any]) -> type[BitCount]:
-    example = f"%x = arith.constant 12 : i8\n%y = math.{name} %x : i8"
-    return math.member(BitCount, name, doc, function=function, example=example)
+@math.op("ctlz")
+class CountLeadingZeros(BitCount):
+    """How many zero bits stand above the highest one."""
+
+    function = leading_zero_bits
 
 
-CountLeadingZeros = _bit_count("ctlz", "How many zero bits stand above the highest one.", leading_zero_bits)
-CountTrailingZeros = _bit_count("cttz", "How many zero bits stand below the lowest one.", lambda x, _: ~x & (x - 1))
-CtPop = _bit_count("ctpop", "How many bits are set.", lambda x, _: x)
+@math.op("cttz")
+class CountTrailingZeros(BitCount):
+    """How many zero bits stand below the lowest one."""
+
+    @staticmethod
+    def function(x: Array, width: int) -> Array:
+        return ~x & (x - 1)
+
+
+@math.op("ctpop")
+class CtPop(BitCount):
+    """How many bits are set."""
+
+    @staticmethod
+    def function(x: Array, width: int) -> Array:
+        return x

@@ -4,29 +4,36 @@ Those that take a type do their thinking once and return the function to call; `
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from types import EllipsisType
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from mlirlab.caps import require_array
 from mlirlab.diagnostics import MLIRError
+from mlirlab.ir.arrays import Array
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.types import FloatType, IntegerType, ScalarType, i1
 
-Convert = Callable[[Any], Any]
+Convert = Callable[[Array], Array]
+ArrayFunction = Callable[..., Array]
+Reading = Callable[[ScalarType], Convert]
+"""How the bits of a signless integer are read: `signed` or `unsigned`."""
+SomeValue = TypeVar("SomeValue")
 
 
-def same(value: Any) -> Any:
+def same(value: SomeValue) -> SomeValue:
     return value
 
 
-def cast(value: Any, dtype: Any) -> Any:
+def cast(value: ArrayLike, dtype: DTypeLike) -> Array:
     if isinstance(value, np.generic) and dtype != np.dtype(object):
         return value.astype(dtype)
     return np.asarray(value).astype(dtype, copy=False)
 
 
-def select(condition: Any, if_true: Any, if_false: Any) -> Any:
+def select(condition: Array, if_true: Array, if_false: Array) -> Array:
     if condition.ndim == 0:
         return if_true if condition else if_false
     return np.where(condition, if_true, if_false)
@@ -51,19 +58,19 @@ def unsigned(type: ScalarType) -> Convert:
     return wrap(IntegerType(type.width, "u"))
 
 
-def wrap(type: ScalarType) -> Convert:
+def wrap(type: ScalarType) -> ArrayFunction:
     """Keeps the low bits of any integer, stored as `type` is."""
     dtype, width = type.dtype, type.width
     mask = (1 << width) - 1
     if type == i1:
-        return lambda value: cast(cast(value, np.uint8) & 1 if _is_small(value) else value & 1, bool)
+        return lambda value: cast(cast(value, np.uint8) & 1 if _fits_a_word(value) else value & 1, bool)
     if width > 64:
         half = 0 if is_unsigned(type) else 1 << (width - 1)
         return lambda value: cast(((cast(value, object) + half) & mask) - half, object)
     spare = dtype.type(8 * dtype.itemsize - width)
 
-    def low_bits(value: Any) -> Any:
-        if not _is_small(value):
+    def low_bits(value: Array) -> Array:
+        if not _fits_a_word(value):
             value = np.asarray(value & mask, np.uint64)[()]
         value = value.astype(dtype)
         return (value << spare) >> spare if spare else value
@@ -71,13 +78,12 @@ def wrap(type: ScalarType) -> Convert:
     return low_bits
 
 
-def _is_small(value: Any) -> bool:
-    return hasattr(value, "dtype") and value.dtype != object
+def _fits_a_word(value: Array) -> bool:
+    """False of Python's integers, alone or in an array."""
+    return not isinstance(value, int) and value.dtype != object
 
 
-def integer_kernel(
-    function: Callable[..., Any], type: ScalarType, read: Callable[[ScalarType], Convert] = signed
-) -> Any:
+def integer_kernel(function: ArrayFunction, type: ScalarType, read: Reading = signed) -> ArrayFunction:
     """`function` on integers of `type`, which it sees as `read` says, with its result wrapped to that width."""
     load, store = read(type), wrap(type)
     if load is same and is_native(type):
@@ -85,28 +91,28 @@ def integer_kernel(
     return lambda *operands: store(function(*map(load, operands)))
 
 
-def truncated_division(lhs: Any, rhs: Any) -> Any:
+def truncated_division(lhs: Array, rhs: Array) -> Array:
     """Rounds toward zero, where Python's // rounds down."""
     return (lhs - truncated_remainder(lhs, rhs)) // rhs
 
 
-def truncated_remainder(lhs: Any, rhs: Any) -> Any:
+def truncated_remainder(lhs: Array, rhs: Array) -> Array:
     """Has the sign of `lhs`."""
-    if _is_small(lhs):
+    if _fits_a_word(lhs):
         return np.fmod(lhs, rhs)
     return np.where(lhs < 0, cast(-(-lhs % abs(rhs)), object), cast(lhs % abs(rhs), object))
 
 
-def maximum(lhs: Any, rhs: Any) -> Any:
+def maximum(lhs: Array, rhs: Array) -> Array:
     """IEEE 754's maximum: a NaN wins, and 0.0 is above -0.0."""
     return _order_zeros(np.maximum(lhs, rhs), lhs, rhs, np.bitwise_and)
 
 
-def minimum(lhs: Any, rhs: Any) -> Any:
+def minimum(lhs: Array, rhs: Array) -> Array:
     return _order_zeros(np.minimum(lhs, rhs), lhs, rhs, np.bitwise_or)
 
 
-def _order_zeros(result: Any, lhs: Any, rhs: Any, merge_bits: np.ufunc) -> Any:
+def _order_zeros(result: Array, lhs: Array, rhs: Array, merge_bits: np.ufunc) -> Array:
     """NumPy returns either of two zeros. Equal floats differ at most in the sign bit, so merge their bits."""
     ties = lhs == rhs
     if not ties.any():
@@ -120,7 +126,7 @@ def is_ml_dtype(dtype: np.dtype) -> bool:
     return dtype.type.__module__ != "numpy"
 
 
-def to_float(value: Any, type: FloatType) -> Any:
+def to_float(value: ArrayLike, type: ScalarType) -> Array:
     """Any real number, rounded once to `type`."""
     value = np.asarray(value)
     if value.dtype == object:
@@ -142,7 +148,7 @@ def _round_to_odd(wide: np.ndarray) -> np.ndarray:
     return narrow
 
 
-def float_to_integer(value: Any, type: ScalarType) -> Any:
+def float_to_integer(value: Array, type: ScalarType) -> Array:
     """Rounds toward zero. Where the result does not fit, MLIR allows any value."""
     whole = np.trunc(cast(value, np.float64))
     if type.width > 64:
@@ -150,7 +156,7 @@ def float_to_integer(value: Any, type: ScalarType) -> Any:
     return wrap(type)(np.where(whole >= 2.0**63, whole - 2.0**64, whole).astype(np.int64)[()])
 
 
-def widened(function: Callable[..., Any], type: ScalarType) -> Callable[..., Any]:
+def widened(function: ArrayFunction, type: ScalarType) -> ArrayFunction:
     """`function` on floats of `type`. Types narrower than f32 compute in f32 and round once, as hardware does."""
     dtype = type.dtype
     if type.width >= 32:
@@ -161,7 +167,11 @@ def widened(function: Callable[..., Any], type: ScalarType) -> Callable[..., Any
 def bitcast(source: ScalarType, target: ScalarType) -> Convert:
     """Between two types of one width."""
     raw = f"u{source.dtype.itemsize}"
-    read = (lambda value: value.view(raw)) if isinstance(source, FloatType) else unsigned(source)
+
+    def float_bits(value: Array) -> Array:
+        return value.view(raw)
+
+    read = float_bits if isinstance(source, FloatType) else unsigned(source)
     if isinstance(target, FloatType):
         return lambda value: read(value).view(target.dtype)
     store = wrap(target)
@@ -179,9 +189,9 @@ def check_shape(shape: Sequence[int], dtype: np.dtype) -> tuple[int, ...]:
 
 def slices(
     offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int], shape: Sequence[int]
-) -> tuple[Any, ...]:
+) -> tuple[slice | EllipsisType, ...]:
     """The index that takes this window from an array. NumPy would clamp or wrap one that does not fit."""
-    window: list[Any] = []
+    window: list[slice] = []
     for offset, size, stride, extent in zip(offsets, sizes, strides, shape):
         offset = int(offset)
         if stride == 1 and 0 <= offset <= (end := offset + size) <= extent:  # by far the most common
@@ -189,11 +199,7 @@ def slices(
             continue
         last = offset + (size - 1) * stride
         if size > 0 and 0 <= offset < extent and 0 <= last < extent and (stride or size == 1):
-            window.append(
-                slice(offset, last + 1, stride or 1)
-                if stride >= 0
-                else slice(offset, last - 1 if last else None, stride)
-            )
+            window.append(_slice_through(offset, last, stride))
         elif size == 0:
             window.append(slice(0, 0))
         else:
@@ -202,3 +208,9 @@ def slices(
                 f"the slice at {offsets} with sizes {sizes} and strides {strides} does not fit the shape {list(shape)}"
             )
     return (*window, ...)
+
+
+def _slice_through(first: int, last: int, stride: int) -> slice:
+    if stride >= 0:
+        return slice(first, last + 1, stride or 1)
+    return slice(first, last - 1 if last > 0 else None, stride)  # a stop of -1 would count from the end

@@ -1,85 +1,123 @@
 """Float arithmetic. NumPy follows IEEE 754 and rounds to the operands' type, so most ops are its operators."""
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import FASTMATH, ROUNDING, FloatBinary, FloatUnary, RoundsToNearest
-from mlirlab.ir import COMMUTATIVE, INVOLUTION, RIGHT_IDENTITY_ONE, RIGHT_IDENTITY_ZERO, Monoid, Type
+from mlirlab.ir import COMMUTATIVE, INVOLUTION, RIGHT_IDENTITY_ONE, RIGHT_IDENTITY_ZERO, Array, Monoid, Type
 from mlirlab.runtime import numerics
-
-_INTEGER_TWINS = {"addf": "addi", "subf": "subi", "mulf": "muli", "divf": "divsi", "remf": "remsi"}
 
 
 class ArithFloatBinary(FloatBinary, RoundsToNearest):
     syntax = f"$lhs, $rhs {ROUNDING} {FASTMATH} attr-dict : type($lhs, $rhs)"
+    example = """
+        %a = arith.constant dense<[7.5, -1.0, 0x7FC00000]> : vector<3xf32>  // the last is a NaN
+        %b = arith.constant dense<[-2.0, 4.0, 3.0]> : vector<3xf32>
+        %c = $OP %a, %b : vector<3xf32>
+    """
+    for_integers: ClassVar[str | None] = None
 
     def hint(self, element: Type) -> str | None:
-        twin = _INTEGER_TWINS.get(self.name.removeprefix("arith."))
-        return twin and f"for integers, use arith.{twin}"
+        return f"for integers, use {self.for_integers}" if self.for_integers else None
 
 
-def _binary(
-    name: str, doc: str, function: Callable[..., Any], formula: str | None, traits: int = 0, **more: Any
-) -> type[ArithFloatBinary]:
-    example = f"""
-        %a = arith.constant 7.5 : f32
-        %b = arith.constant -2.0 : f32
-        %c = arith.{name} %a, %b : f32
-    """
-    if "monoid" in more:
-        traits |= COMMUTATIVE
-    return arith.member(
-        ArithFloatBinary, name, doc, traits, function=function, formula=formula, example=example, **more
-    )
+def _monoid(kind: str, neutral: float, rounds: bool = False) -> Monoid:
+    return Monoid(kind, lambda type: type.dtype.type(neutral), rounds)
 
 
-def _monoid(kind: str, neutral: float) -> Monoid:
-    return Monoid(kind, lambda type: type.dtype.type(neutral), rounds=kind in ("add", "mul"))
+def _unless_nan(value: Array, other: Array) -> Array:
+    return numerics.select(value != value, other, value)
 
 
-def _ignoring_nan(extreme: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda a, b: extreme(numerics.select(a != a, b, a), numerics.select(b != b, a, b))
+@arith.op("addf", COMMUTATIVE)
+class AddF(ArithFloatBinary):
+    """Adds floats."""
+
+    function = operator.add
+    formula = "{} + {}"
+    monoid = _monoid("add", -0.0, rounds=True)
+    for_integers = "arith.addi"
 
 
-AddF = _binary("addf", "Adds floats.", operator.add, "{} + {}", monoid=_monoid("add", -0.0))
-SubF = _binary("subf", "Subtracts floats.", operator.sub, "{} - {}", RIGHT_IDENTITY_ZERO)
-MulF = _binary("mulf", "Multiplies floats.", operator.mul, "{} * {}", monoid=_monoid("mul", 1))
-DivF = _binary("divf", "Divides floats.", operator.truediv, "{} / {}", RIGHT_IDENTITY_ONE)
-RemF = _binary("remf", "The remainder of a division, with the sign of the dividend.", np.fmod, None)
-MaximumF = _binary(
-    "maximumf",
-    "The greater float; NaN if either is.",
-    numerics.maximum,
-    "max({}, {})",
-    monoid=_monoid("maximumf", -np.inf),
-    spellings=["arith.maxf"],
-)
-MinimumF = _binary(
-    "minimumf",
-    "The lesser float; NaN if either is.",
-    numerics.minimum,
-    "min({}, {})",
-    monoid=_monoid("minimumf", np.inf),
-    spellings=["arith.minf"],
-)
-MaxNumF = _binary(
-    "maxnumf",
-    "The greater float; if one is NaN, the other.",
-    _ignoring_nan(numerics.maximum),
-    "max({}, {})",
-    monoid=_monoid("maxnumf", np.nan),
-)
-MinNumF = _binary(
-    "minnumf",
-    "The lesser float; if one is NaN, the other.",
-    _ignoring_nan(numerics.minimum),
-    "min({}, {})",
-    monoid=_monoid("minnumf", np.nan),
-)
+@arith.op("subf", RIGHT_IDENTITY_ZERO)
+class SubF(ArithFloatBinary):
+    """Subtracts floats."""
+
+    function = operator.sub
+    formula = "{} - {}"
+    for_integers = "arith.subi"
+
+
+@arith.op("mulf", COMMUTATIVE)
+class MulF(ArithFloatBinary):
+    """Multiplies floats."""
+
+    function = operator.mul
+    formula = "{} * {}"
+    monoid = _monoid("mul", 1, rounds=True)
+    for_integers = "arith.muli"
+
+
+@arith.op("divf", RIGHT_IDENTITY_ONE)
+class DivF(ArithFloatBinary):
+    """Divides floats."""
+
+    function = operator.truediv
+    formula = "{} / {}"
+    for_integers = "arith.divsi"
+
+
+@arith.op("remf")
+class RemF(ArithFloatBinary):
+    """The remainder of a division, with the sign of the dividend."""
+
+    function = np.fmod
+    for_integers = "arith.remsi"
+
+
+@arith.op("maximumf", COMMUTATIVE, spellings=["arith.maxf"])
+class MaximumF(ArithFloatBinary):
+    """The greater float; NaN if either is."""
+
+    function = numerics.maximum
+    formula = "max({}, {})"
+    monoid = _monoid("maximumf", -np.inf)
+
+
+@arith.op("minimumf", COMMUTATIVE, spellings=["arith.minf"])
+class MinimumF(ArithFloatBinary):
+    """The lesser float; NaN if either is."""
+
+    function = numerics.minimum
+    formula = "min({}, {})"
+    monoid = _monoid("minimumf", np.inf)
+
+
+@arith.op("maxnumf", COMMUTATIVE)
+class MaxNumF(ArithFloatBinary):
+    """The greater float; if one is NaN, the other."""
+
+    formula = "max({}, {})"
+    monoid = _monoid("maxnumf", np.nan)
+
+    @staticmethod
+    def function(lhs: Array, rhs: Array) -> Array:
+        return numerics.maximum(_unless_nan(lhs, rhs), _unless_nan(rhs, lhs))
+
+
+@arith.op("minnumf", COMMUTATIVE)
+class MinNumF(ArithFloatBinary):
+    """The lesser float; if one is NaN, the other."""
+
+    formula = "min({}, {})"
+    monoid = _monoid("minnumf", np.nan)
+
+    @staticmethod
+    def function(lhs: Array, rhs: Array) -> Array:
+        return numerics.minimum(_unless_nan(lhs, rhs), _unless_nan(rhs, lhs))
 
 
 @arith.op("negf", INVOLUTION)
@@ -89,6 +127,6 @@ class NegF(FloatUnary):
     function = operator.neg
     formula = "-{}"
     example = """
-        %zero = arith.constant 0.0 : f32
-        %minus_zero = arith.negf %zero : f32
+        %x = arith.constant dense<[0.0, -1.5]> : vector<2xf32>
+        %y = arith.negf %x : vector<2xf32>
     """

@@ -1,13 +1,26 @@
 """What `scf.if` and `affine.if` share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+
+import numpy as np
 
 from mlirlab.dialects.families.terminators import require_yields
-from mlirlab.ir import PASSES_POISON, PURE, USES_RUN, WRITES, Edge, Evaluator, Region, RegionBranch, Results, Value
+from mlirlab.ir import (
+    PASSES_POISON,
+    PURE,
+    USES_RUN,
+    WRITES,
+    Array,
+    Edge,
+    Region,
+    RegionBranch,
+    Results,
+    Value,
+)
 from mlirlab.runtime.interfaces import RunsOnLanes
 from mlirlab.runtime.poison import merge_lanes
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import Body, RuntimeValue
 
 BRANCHES = "Arrow($results) $then_region {? else $else_region ?} attr-dict"
 
@@ -38,9 +51,9 @@ class Conditional(RegionBranch, RunsOnLanes):
         return not (self.effects() & WRITES and any(map(varies, self.operands)))
 
 
-def choose(run: Run, condition: Any, then_region: Evaluator, else_region: Evaluator | None) -> Sequence[Any]:
+def choose(run: Run, condition: Array | bool, then_region: Body, else_region: Body | None) -> Sequence[RuntimeValue]:
     """Run one region. Where the condition differs between lanes, run both, each for its own lanes."""
-    if not getattr(condition, "ndim", 0):
+    if not isinstance(condition, np.ndarray) or condition.ndim == 0:
         region = then_region if condition else else_region
         return region() if region else ()
     outer, outcomes = run.active, []

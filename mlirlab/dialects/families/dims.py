@@ -5,13 +5,13 @@ is *tied* to it, and is written as that operand: `-> %x`, or `-> %x as tensor<8x
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.dialects.families.shapes import filled_in, grouped, reshaped
-from mlirlab.ir import DYNAMIC, IntegerAttr, Op, ShapedType, Type, Value, index
+from mlirlab.dialects.families.shapes import Item, filled_in, grouped, reshaped
+from mlirlab.ir import DYNAMIC, Array, IntegerAttr, Op, Shape, ShapedType, Type, Value, index
 from mlirlab.ir.kinds import IntsKind
 from mlirlab.ir.types import type_list
 from mlirlab.runtime.numerics import check_shape
@@ -23,25 +23,37 @@ Ties = Annotated[tuple[int, ...], IntsKind(lambda ties: tuple(IntegerAttr(tie, i
 """For each result, the position of the argument that it is tied to."""
 
 
+class WrapsShape(Type):
+    """A dialect's type that stands for a tensor, and so is followed by dims too."""
+
+    @property
+    def shape(self) -> Shape:
+        raise NotImplementedError
+
+
+def _declared_shape(type: Type) -> Shape:
+    return type.shape if isinstance(type, ShapedType | WrapsShape) else ()
+
+
 def dynamic_count(type: Type) -> int:
-    return getattr(type, "shape", ()).count(DYNAMIC)
+    return _declared_shape(type).count(DYNAMIC)
 
 
-def dims_of_each(types: Iterable[Type], dims: Sequence[Any]) -> list[Sequence[Any]]:
+def dims_of_each(types: Iterable[Type], dims: Sequence[Item]) -> list[Sequence[Item]]:
     """Deals a flat list of dims out to the types that they belong to."""
     return grouped(dims, map(dynamic_count, types))
 
 
-def shape_with(type: Any, dims: Sequence[Any]) -> tuple[int, ...]:
+def shape_with(type: Type, dims: Sequence[int]) -> tuple[int, ...]:
     """The shape at run time."""
-    return check_shape(filled_in(type.shape, dims), type.dtype)
+    return check_shape(filled_in(_declared_shape(type), dims), type.dtype)
 
 
-def reshaped_with(array: Any, type: Any, dims: Sequence[Any]) -> np.ndarray:
+def reshaped_with(array: Array, type: Type, dims: Sequence[int]) -> np.ndarray:
     return reshaped(array, shape_with(type, dims))
 
 
-def require_shape_with(array: Any, type: ShapedType, dims: Sequence[Any]) -> Any:
+def require_shape_with(array: Array, type: Type, dims: Sequence[int]) -> Array:
     """`array`, if it has the shape that the text claims."""
     if np.shape(array) != (shape := shape_with(type, dims)):
         raise MLIRError(f"expected the shape {list(shape)}, found {list(np.shape(array))}")
@@ -62,7 +74,7 @@ def require_ties(op: Op, ties: Sequence[int] | None, arguments: int, results: in
 
 
 def parse_dims(parser: Parser, type: Type) -> list[Value]:
-    is_there = dynamic_count(type) and parser.token == "{" and parser.peek()[:1] == "%"
+    is_there = dynamic_count(type) > 0 and parser.token == "{" and parser.peek().startswith("%")
     return parser.bracketed("{", parser.operand, "}") if is_there else []
 
 
@@ -72,7 +84,12 @@ def dims_text(printer: Printer, dims: Sequence[Value]) -> str:
 
 def parse_dimmed_types(parser: Parser) -> tuple[list[Type], list[Value]]:
     """`(tensor<?xf32>{%n}, i32)`"""
-    pairs = parser.bracketed("(", lambda: (type := parser.type(), parse_dims(parser, type)), ")")
+
+    def dimmed_type() -> tuple[Type, list[Value]]:
+        type = parser.type()
+        return type, parse_dims(parser, type)
+
+    pairs = parser.bracketed("(", dimmed_type, ")")
     return [type for type, _ in pairs], [dim for _, dims in pairs for dim in dims]
 
 
@@ -109,18 +126,22 @@ class Dimmed(Directive):
             state.types = [type]
         state.fields[dims] = parse_dims(parser, type)
 
-    def print(self, printer: Printer, op: Any) -> None:
-        value, dims = (getattr(op, name) for name in self.names)
-        printer.write(dimmed_types_text(printer, [value], dims))
+    def print(self, printer: Printer, op: Op) -> None:
+        values, dims = (op.schema.fields[name].values_in(op) for name in self.names)
+        printer.write(dimmed_types_text(printer, values, dims))
 
 
 class TiedFunctionType(Directive):
     """`TiedFunctionType($arguments, $tied_operands)`, perhaps followed by `$argument_dims, $result_dims`."""
 
+    @property
+    def has_dims(self) -> bool:
+        return len(self.names) > 2
+
     def parse(self, parser: Parser, state: OpState) -> None:
         def result() -> tuple[Type, int, list[Value]]:
             type, tie = parse_tied_type(parser, arguments)
-            return type, tie, parse_dims(parser, type) if self.names[2:] else []
+            return type, tie, parse_dims(parser, type) if self.has_dims else []
 
         arguments = state.fields.get("arguments", ())
         types, argument_dims = parse_dimmed_types(parser)
@@ -131,13 +152,17 @@ class TiedFunctionType(Directive):
         state.fields["tied_operands"] = [tie for _, tie, _ in results]
         state.fields.update(zip(self.names[2:], (argument_dims, [dim for *_, dims in results for dim in dims])))
 
-    def print(self, printer: Printer, op: Any) -> None:
-        argument_dims, result_dims = [getattr(op, name) for name in self.names[2:]] or [(), ()]
+    def print(self, printer: Printer, op: Op) -> None:
+        fields = [op.schema.fields[name] for name in self.names]
+        arguments, ties = fields[0].values_in(op), fields[1].value_in(op)
+        argument_dims, result_dims = [field.values_in(op) for field in fields[2:]] if self.has_dims else ([], [])
         types = [result.type for result in op.results]
+        if not isinstance(ties, tuple) or not ties:
+            ties = (UNTIED,) * len(types)
         results = []
-        for type, tie, dims in zip(types, op.tied_operands or [UNTIED] * len(types), dims_of_each(types, result_dims)):
-            tied = None if tie == UNTIED else op.arguments[tie]
+        for type, tie, dims in zip(types, ties, dims_of_each(types, result_dims)):
+            tied = None if tie == UNTIED else arguments[tie]
             text = tied_type_text(type, printer.value(tied), tied.type) if tied else str(type)
             results.append(text + dims_text(printer, dims))
         listed = results[0] if len(results) == 1 else f"({', '.join(results)})"
-        printer.write(f"({dimmed_types_text(printer, op.arguments, argument_dims)}) -> {listed}")
+        printer.write(f"({dimmed_types_text(printer, arguments, argument_dims)}) -> {listed}")

@@ -1,7 +1,6 @@
 """Ops that apply one scalar function to scalars, or to every element of tensors or vectors."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import (
     ELEMENTWISE,
     PURE,
+    Array,
     Combiner,
     Enum,
     Evaluator,
@@ -26,10 +26,12 @@ from mlirlab.ir import (
     VectorType,
     element_of,
     i32,
+    scalar_of,
     shape_of,
 )
 from mlirlab.ir.kinds import AngledKind
 from mlirlab.ir.values import defined_here
+from mlirlab.runtime.numerics import ArrayFunction
 
 Like = ScalarType | TensorType | VectorType
 FastMath = Annotated[str, AngledKind("#arith.fastmath")]
@@ -41,17 +43,20 @@ FASTMATH = "{? fastmath$fastmath ?}"
 
 
 class Elementwise(Op):
-    """A subclass sets `function`, or overrides `kernel` if the function depends on the types."""
+    """A subclass sets `function`, or overrides `evaluator` if the function depends on the types.
+
+    `function` is always read from the class, so a plain function needs no `staticmethod`.
+    """
 
     traits = PURE | ELEMENTWISE
     elements: ClassVar[tuple[type[Type], ...]] = (ScalarType,)  # what the operands may hold
-    function: ClassVar[Callable[..., Any]]
+    function: ClassVar[ArrayFunction]
     formula: ClassVar[str | None] = None  # how a graph shows it, such as "{} + {}"; by default, as a call
 
     @property
-    def element(self) -> Any:
+    def element(self) -> ScalarType:
         """The element type of the first operand."""
-        return element_of(self.operands[0].type)
+        return scalar_of(self.operands[0].type)
 
     def verify(self) -> None:
         self.require_elements(self.operands[0], self.elements)
@@ -81,21 +86,20 @@ class Elementwise(Op):
         return type(self).function
 
     def semantics(self) -> Evaluator:
-        kernel = self.evaluator()
+        evaluator = self.evaluator()
         dynamic = [isinstance(value.type, TensorType) and not value.type.is_static for value in self.operands]
-        return with_equal_shapes(kernel) if sum(dynamic) > 1 else kernel
+        return with_equal_shapes(evaluator) if sum(dynamic) > 1 else evaluator
 
 
-def with_equal_shapes(kernel: Evaluator) -> Evaluator:
+def with_equal_shapes(evaluator: Evaluator) -> Evaluator:
     """NumPy would broadcast a size of 1 where MLIR requires equal sizes."""
 
-    def checked(*operands: Any) -> Any:
+    def checked(*operands: Array) -> object:
         shapes = {operand.shape for operand in operands if isinstance(operand, np.ndarray | np.generic)}
         if len(shapes) > 1:
-            raise MLIRError(
-                f"the operands must have one shape, but have {' and '.join(str(list(s)) for s in sorted(shapes))}"
-            )
-        return kernel(*operands)
+            found = " and ".join(str(list(shape)) for shape in sorted(shapes))
+            raise MLIRError(f"the operands must have one shape, but have {found}")
+        return evaluator(*operands)
 
     return checked
 

@@ -1,59 +1,58 @@
 """Scalar functions that NumPy lacks, or gets subtly wrong. Each takes arrays too."""
 
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
-from mlirlab.ir import Evaluator
+from mlirlab.ir import Array, ScalarType
 from mlirlab.ir.bits import float_limits
-from mlirlab.runtime.numerics import cast, select
+from mlirlab.runtime.numerics import ArrayFunction, cast, select
 
 
-def float_info(element: Any) -> Any:
+def float_info(element: ScalarType | Array) -> np.finfo:
     """`np.finfo` of a float type or value, also for the small floats."""
     return float_limits(element.dtype)
 
 
-def make_complex(real: Any, imaginary: Any) -> Any:
+def make_complex(real: Array, imaginary: Array) -> Array:
     """`real + 1j * imaginary` would turn an infinity into a NaN."""
     result = np.empty(np.broadcast_shapes(real.shape, imaginary.shape), f"c{2 * real.itemsize}")
     result.real, result.imag = real, imaginary
     return result[()]
 
 
-def round_half_away(value: Any) -> Any:
+def round_half_away(value: Array) -> Array:
     """Adding 0.5 first would round the float just below 0.5 up."""
     whole = np.trunc(value)
     return np.where(abs(value - whole) >= 0.5, whole + np.sign(value), whole)
 
 
-def complex_log1p(value: Any) -> Any:
+def complex_log1p(value: Array) -> Array:
     """Near zero, `1 + value` would round the digits that matter away."""
     x, y = value.real, value.imag
     magnitude = np.where(abs(value) < 0.5, np.log1p(x * (2 + x) + y * y) / 2, np.log(np.hypot(1 + x, y)))
     return make_complex(magnitude, np.arctan2(y, 1 + x))
 
 
-def complex_atan2(y: Any, x: Any) -> Any:
+def complex_atan2(y: Array, x: Array) -> Array:
     return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
 
 
-def _halves(x: Any) -> tuple[Any, Any]:
+def _halves(x: Array) -> tuple[Array, Array]:
     """Two f64 of 26 bits each that add up to `x`, so that their products are exact."""
     scaled = x * (2.0**27 + 1)
     high = scaled - (scaled - x)
     return high, x - high
 
 
-def _exact_sum(a: Any, b: Any) -> tuple[Any, Any]:
+def _exact_sum(a: Array, b: Array) -> tuple[Array, Array]:
     """The rounded sum, and what the rounding lost."""
     total = a + b
     added = total - a
     return total, (a - (total - added)) + (b - added)
 
 
-def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
+def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
     """`a * b + c` without rounding the product."""
     if a.dtype != np.float64:  # the product of narrower floats is exact in f64
         total, error = _exact_sum(cast(a, np.float64) * cast(b, np.float64), cast(c, np.float64))
@@ -67,12 +66,12 @@ def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
     return select(np.isfinite(error) & (error != 0), total + error, total)
 
 
-def special(name: str) -> Evaluator:
+def special(name: str) -> ArrayFunction:
     """A function of scipy.special, which is imported on first use."""
     return lambda *operands: getattr(import_module("scipy.special"), name)(*operands)
 
 
-def leading_zero_bits(value: Any, width: int) -> Any:
+def leading_zero_bits(value: Array, width: int) -> Array:
     """For an unsigned value: ones above its highest one, and zeros from there down."""
     for level in range((width - 1).bit_length()):
         value = value | value >> (1 << level)

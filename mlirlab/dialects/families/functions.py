@@ -1,12 +1,13 @@
 """Functions and calls, which `func`, `util` and `tt` spell alike."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from mlirlab.diagnostics import Note, plural
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.ir import PASSES_POISON, USES_RUN, AnyAttr, CallLike, Evaluator, Function, Op, Results
 from mlirlab.ir.symbols import lookup
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 
 
 class FunctionDefinition(Function):
@@ -27,8 +28,8 @@ class Calling(CallLike):
     traits = USES_RUN | PASSES_POISON
     syntax = "$callee($arguments) attr-dict : functional-type"
     outputs: Results
-    arg_attrs: AnyAttr = None
-    res_attrs: AnyAttr = None
+    arg_attrs: AnyAttr | None = None
+    res_attrs: AnyAttr | None = None
 
     def verify_symbols(self) -> None:
         found = lookup(self, self.callee)
@@ -46,7 +47,7 @@ class Calling(CallLike):
         function = self.target
         self.require(not function.is_external, f"{self.callee} is only declared: it has no body to run")
 
-        def call(run: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        def call(run: Run, arguments: tuple[RuntimeValue, ...]) -> Sequence[RuntimeValue]:
             return run.call(function, arguments)
 
         return call
@@ -58,6 +59,6 @@ def reachable_ops(function: Function) -> Iterator[Op]:
     while pending:
         for op in pending.pop().body.walk():
             yield op
-            if isinstance(op, Calling) and op.target not in seen:
+            if isinstance(op, CallLike) and op.target not in seen:
                 seen.add(op.target)
                 pending.append(op.target)

@@ -1,9 +1,9 @@
 """What the globals of `util` and `ml_program` share. Each call from Python starts from their initial values."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from mlirlab.ir import DECLARATION, Flag, Op, Str, Symbol, SymbolName, TypeAttr
-from mlirlab.ir.attributes import attribute_type
+from mlirlab.ir.attributes import Attribute, attribute_type
 from mlirlab.ir.symbols import lookup
 from mlirlab.ir.types import types_agree
 from mlirlab.runtime.run import Run, RunState
@@ -22,19 +22,20 @@ class Variable(Op):
     sym_visibility: Str | None = None
     is_mutable: Flag = False
 
-    def initial(self) -> Any:
+    def initial(self) -> RuntimeValue:
         raise NotImplementedError
 
-    def verify_value(self, value: Any) -> None:
-        given = attribute_type(value)
+    def verify_value(self, value: Attribute | None) -> None:
+        given = None if value is None else attribute_type(value)
         self.require(given is None or types_agree(given, self.type), f"it is {self.type}, but its value is {given}")
 
-    def read(self, run: Run) -> Any:
-        if self not in run.state(Globals).values:
-            run.state(Globals).values[self] = self.initial()
-        return run.state(Globals).values[self]
+    def read(self, run: Run) -> RuntimeValue:
+        values = run.state(Globals).values
+        if self not in values:
+            values[self] = self.initial()
+        return values[self]
 
-    def write(self, run: Run, value: Any) -> None:
+    def write(self, run: Run, value: RuntimeValue) -> None:
         run.state(Globals).values[self] = value
 
 
@@ -46,5 +47,6 @@ class VariableAccess(Op):
     @property
     def target(self) -> Variable:
         found = lookup(self, self.variable)
-        self.require(isinstance(found, self.declared_by), f"{self.variable} is not a {self.declared_by.name}")
+        if not isinstance(found, self.declared_by):
+            raise self.error(f"{self.variable} is not a {self.declared_by.name}")
         return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -25,27 +25,33 @@ from mlirlab.ir import (
     Value,
 )
 from mlirlab.runtime.interfaces import BatchedLoop, RunsOnLanes, UpdatesInPlace
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import OpState, Parser, Printer
 
+Counter = Callable[[int], RuntimeValue]
+"""Makes a value of an induction variable's type."""
+_CHUNK = 4096
+_EXACT_IN_ARANGE = 2**53  # `np.arange` works out its length in floats
 
-def checked_range(lower: Any, upper: Any, step: Any) -> range:
+
+def checked_range(lower: SupportsInt, upper: SupportsInt, step: SupportsInt) -> range:
     lower, upper, step = int(lower), int(upper), int(step)
     if step <= 0 and lower < upper:
         raise MLIRError(f"the step must be positive, but it is {step}")
     return range(lower, upper, max(step, 1))
 
 
-def _counting(positions: range, scalar: Any) -> Iterable[Any]:
+def _counting(positions: range, counter: Counter) -> Iterable[RuntimeValue]:
     """NumPy hands out the elements of an array faster than it makes scalars."""
-    if scalar is not np.int64 or abs(positions.stop) + abs(positions.start) + positions.step > 1 << 53:
-        return map(scalar, positions)
-    parts = (positions[start : start + 4096] for start in range(0, len(positions), 4096))
+    if counter is not np.int64 or abs(positions.stop) + abs(positions.start) + positions.step > _EXACT_IN_ARANGE:
+        return map(counter, positions)
+    parts = (positions[start : start + _CHUNK] for start in range(0, len(positions), _CHUNK))
     return chain.from_iterable(np.arange(part.start, part.stop, part.step, dtype=np.int64) for part in parts)
 
 
-def steps(lower: Any, upper: Any, step: Any, scalar: Callable[[int], Any]) -> Iterable[Any]:
+def steps(lower: SupportsInt, upper: SupportsInt, step: SupportsInt, counter: Counter) -> Iterable[RuntimeValue]:
     """The values of an induction variable."""
-    return map(scalar, checked_range(lower, upper, step))
+    return map(counter, checked_range(lower, upper, step))
 
 
 class CarryingLoop(LoopLike, RegionBranch, UpdatesInPlace, RunsOnLanes, BatchedLoop):
@@ -117,14 +123,13 @@ class CarryingLoop(LoopLike, RegionBranch, UpdatesInPlace, RunsOnLanes, BatchedL
         """The function from the values of its bounds to those of its induction variable."""
         raise NotImplementedError
 
-    def counter(self) -> Callable[[int], Any]:
-        """Makes a value of the induction variable's type."""
+    def counter(self) -> Counter:
         return np.int64
 
     def semantics(self) -> Evaluator:
         trips, counter = self.trips(), self.counter()
 
-        def loop(*arguments: Any) -> tuple[Any, ...]:
+        def loop(*arguments: Any) -> Sequence[RuntimeValue]:  # each kind of loop has its own bounds
             *bounds, carried, body = arguments
             positions = _counting(trips(*bounds), counter)
             if len(carried) == 1:  # a plain call is far quicker than one with *

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import IntegerType, ScalarType, i1
+from mlirlab.ir import Array, IntegerType, ScalarType, i1
 from mlirlab.runtime.numerics import wrap
 
 
-def reinterpreted(array: Any, source: ScalarType, target: ScalarType, shape: Sequence[int]) -> np.ndarray:
+def reinterpreted(array: Array, source: ScalarType, target: ScalarType, shape: Sequence[int]) -> np.ndarray:
     count, wanted = np.size(array), math.prod(shape)
     source_width, target_width = source.width, target.width
     if count * source_width != wanted * target_width:  # unless it is packed, an i1 takes a byte

@@ -1,7 +1,6 @@
 """A window given by offsets, sizes and strides, as in `[%i, 0] [4, 8] [1, 1]`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.diagnostics import plural
 from mlirlab.ir import DYNAMIC, Mixed, Op, Shape, ShapedType, Value
@@ -9,7 +8,7 @@ from mlirlab.ir import DYNAMIC, Mixed, Op, Shape, ShapedType, Value
 WINDOW = "[$offsets] [$sizes] [$strides]"
 
 
-def static(items: Sequence[Any]) -> Shape:
+def static(items: Sequence[int | Value]) -> Shape:
     """A mixed list, with DYNAMIC for each value."""
     return tuple([DYNAMIC if isinstance(item, Value) else item for item in items])
 
@@ -33,9 +32,9 @@ class Windowed(Op):
     strides: Mixed
 
     def verify_window(self, whole: ShapedType, part: ShapedType) -> None:
-        for name in ("offsets", "sizes", "strides"):
-            count = len(getattr(self, name))
-            self.require(count == whole.rank, f"expected {plural(whole.rank, name[:-1])} for {whole}, found {count}")
+        for noun, items in (("offset", self.offsets), ("size", self.sizes), ("stride", self.strides)):
+            if len(items) != whole.rank:
+                raise self.error(f"expected {plural(whole.rank, noun)} for {whole}, found {len(items)}")
         sizes = static(self.sizes)
         self.require(all(size >= 0 or size == DYNAMIC for size in sizes), "a size cannot be negative")
         if whole.element != part.element or kept_dims(sizes, part.shape) is None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from mlirlab.diagnostics import Note
-from mlirlab.ir import NEVER_RETURNS, PASSES_POISON, PURE, TERMINATOR, Op, Operands, Region, Type
+from mlirlab.ir import PASSES_POISON, PURE, TERMINATOR, Op, Operands, Region, Type
+from mlirlab.ir.interfaces import exits_of
 from mlirlab.ir.types import UNKNOWN
 
 
@@ -16,9 +17,8 @@ class Yielding(Op):
 
 def require_yields(region: Region, types: Iterable[Type]) -> None:
     """Check that each way out of the region hands back these types."""
-    parent, expected = region.parent, list(types)
-    exits = [block.last for block in region.blocks if not block.successors and not block.last.has(NEVER_RETURNS)]
-    for terminator in exits:
+    parent, expected = region.parent_op, list(types)
+    for terminator in exits_of(region):
         if terminator.has(TERMINATOR) and all(value.type is not UNKNOWN for value in terminator.operands):
             written = terminator.location != parent.location
             notes = [Note(f"to match this {parent.name}", parent.location)] if written else []
