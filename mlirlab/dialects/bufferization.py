@@ -15,6 +15,7 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     READS,
+    STAYS_ON_HOST,
     USES_RUN,
     WRITES,
     AnyAttr,
@@ -41,7 +42,7 @@ from mlirlab.ir.types import types_agree
 from mlirlab.runtime.interfaces import ClaimsSizes, MakesEmpty
 from mlirlab.runtime.memory import MemRef
 
-bufferization = Dialect("bufferization")
+bufferization = Dialect("bufferization", traits=STAYS_ON_HOST)
 _THERE_AND_BACK = """
     %t = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
     %m = bufferization.to_buffer %t read_only : tensor<2xf32> to memref<2xf32>

@@ -6,6 +6,7 @@ from mlirlab.ir import (
     LANEWISE,
     NO_TERMINATOR,
     PURE,
+    STAYS_ON_HOST,
     SYMBOL_TABLE,
     Dialect,
     Evaluator,
@@ -25,7 +26,7 @@ from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.numerics import bitcast, same
 from mlirlab.syntax import ShortName
 
-builtin = Dialect("builtin")
+builtin = Dialect("builtin", traits=STAYS_ON_HOST)
 
 
 @builtin.op("module", DECLARATION | ISOLATED | SYMBOL_TABLE | NO_TERMINATOR, spellings=["module"])

@@ -2,11 +2,22 @@
 
 from mlirlab.dialects.families import dims  # noqa: F401 (its directives)
 from mlirlab.dialects.families.dims import require_shape_with
-from mlirlab.ir import MAY_FAIL, PURE, Dialect, Evaluator, IndexType, Operand, Operands, Result, TensorType
+from mlirlab.ir import (
+    MAY_FAIL,
+    PURE,
+    STAYS_ON_HOST,
+    Dialect,
+    Evaluator,
+    IndexType,
+    Operand,
+    Operands,
+    Result,
+    TensorType,
+)
 from mlirlab.ir.types import types_agree
 from mlirlab.runtime.interfaces import ClaimsSizes
 
-iree_encoding = Dialect("iree_encoding")
+iree_encoding = Dialect("iree_encoding", traits=STAYS_ON_HOST)
 
 
 class _Recoding(ClaimsSizes):

@@ -4,6 +4,7 @@ from mlirlab.dialects.hal.buffers import BufferViewType, as_tensor
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,
+    STAYS_ON_HOST,
     Dialect,
     Evaluator,
     IndexType,
@@ -17,7 +18,7 @@ from mlirlab.ir import (
 )
 from mlirlab.runtime.interfaces import ImportsArgument
 
-iree_input = Dialect("iree_input")
+iree_input = Dialect("iree_input", traits=STAYS_ON_HOST)
 
 _THERE_AND_BACK = """
     %x = arith.constant dense<[1, 2]> : tensor<2xi32>

@@ -15,6 +15,7 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     READS,
+    STAYS_ON_HOST,
     WRITES,
     Dialect,
     Evaluator,
@@ -38,7 +39,7 @@ from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
 from mlirlab.syntax import OpState, Upgradable
 
-iree_tensor_ext = Dialect("iree_tensor_ext")
+iree_tensor_ext = Dialect("iree_tensor_ext", traits=STAYS_ON_HOST)
 iree_tensor_ext.not_modelled("cast_to_ragged_shape linearize_ragged_dims")
 
 DOUBLING = """

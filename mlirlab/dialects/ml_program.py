@@ -7,6 +7,7 @@ from mlirlab.dialects.families.globals import Variable, VariableAccess
 from mlirlab.ir import (
     PURE,
     READS,
+    STAYS_ON_HOST,
     USES_RUN,
     WRITES,
     AnyAttr,
@@ -18,7 +19,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import attribute_data
 
-ml_program = Dialect("ml_program")
+ml_program = Dialect("ml_program", traits=STAYS_ON_HOST)
 ml_program.not_modelled("func return subgraph output token global_load_graph global_store_graph")
 
 _COUNTER = """

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from mlirlab.ir import DECLARATION, PURE, Dialect, Evaluator, Op, Operand, Result, SymbolName, Type
+from mlirlab.ir import DECLARATION, PURE, STAYS_ON_HOST, Dialect, Evaluator, Op, Operand, Result, SymbolName, Type
 from mlirlab.ir.kinds import AngledKind
 from mlirlab.runtime.numerics import same
 
-sdy = Dialect("sdy")
+sdy = Dialect("sdy", traits=STAYS_ON_HOST)
 
 
 def _example(name: str) -> str:

@@ -15,6 +15,7 @@ from mlirlab.ir import (
     CONSTANT,
     MAY_FAIL,
     PURE,
+    STAYS_ON_HOST,
     WRITES,
     Bool,
     Dialect,
@@ -37,7 +38,7 @@ from mlirlab.ir.attributes import DenseElements
 from mlirlab.ir.kinds import IntsKind
 from mlirlab.runtime.numerics import same
 
-shape = Dialect("shape")
+shape = Dialect("shape", traits=STAYS_ON_HOST)
 shape.not_modelled("function_library func return with_shape value_of debug_print")
 
 SHAPE, SIZE, WITNESS = (OpaqueType(f"!shape.{name}") for name in ("shape", "size", "witness"))

@@ -31,16 +31,23 @@ class Dialect:
 
     `also` lists prefixes under which every op is known too. `constant` names the op, with a `value` attribute, that
     its ops fold to; without one they are not folded. `cast` names the op that the inliner may put between a call's
-    values and the function's, where their types differ.
+    values and the function's, where their types differ. All its ops have the `traits`.
     """
 
     def __init__(
-        self, name: str, also: Iterable[str] = (), *, constant: str | None = None, cast: str | None = None
+        self,
+        name: str,
+        also: Iterable[str] = (),
+        *,
+        constant: str | None = None,
+        cast: str | None = None,
+        traits: int = 0,
     ) -> None:
         self.name = name
         self.also = tuple(also)
         self.constant = constant
         self.cast = cast
+        self.traits = traits
 
     def op(self, name: str, traits: int = 0, spellings: Iterable[str] = ()) -> Callable[[OpClass], OpClass]:
         """Register a class as `dialect.name`. `traits` add to those of its base; `spellings` are full names.
@@ -50,7 +57,7 @@ class Dialect:
 
         def register(cls: OpClass) -> OpClass:
             cls.name, cls.dialect = f"{self.name}.{name}", self
-            cls.traits |= traits
+            cls.traits |= traits | self.traits
             cls.example = cls.example.replace("$OP", cls.name)
             cls.spellings = (*spellings, *(f"{prefix}.{name}" for prefix in self.also))
             self.admit(cls)

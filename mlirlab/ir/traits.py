@@ -33,6 +33,14 @@ REARRANGES = 1 << 28  # each result element is some element of its first operand
 BROADCASTS = 1 << 29  # the same, but it repeats them, so it is shorter than the constant that it would fold to
 NEVER_FOLDED = 1 << 30  # pure, but it stays even if its operands are constants
 
+# Where it runs, once a program is cut into dispatches. Any other pure op that makes tensors gets a kernel.
+STAYS_ON_HOST = 1 << 40  # is bookkeeping, such as a change of shape
+DEVICE_CODE = 1 << 41  # stands only in a kernel, so a function that holds it is one already
+
+# How a graph colours it, unless its loops or its other traits tell.
+REDUCES = 1 << 42  # combines many elements into one
+MOVES_DATA = 1 << 43  # computes nothing
+
 # What may change if its integers get a narrower type.
 DEPENDS_ON_WIDTH = 1 << 31  # its result, however small the operands are
 SHIFTS = 1 << 32  # whether its second operand is less than the width

@@ -17,6 +17,7 @@ from mlirlab.dialects.stablehlo.shapes import Rearrangement, broadcast_in_dim
 from mlirlab.dialects.stablehlo.sorting import top_k
 from mlirlab.ir import (
     DYNAMIC,
+    REDUCES,
     AnyAttr,
     Bool,
     DialectAttr,
@@ -101,7 +102,7 @@ class RaggedDims(NamedTuple):
     rhs_group_dimensions: Dims = ()
 
 
-@chlo.op("ragged_dot")
+@chlo.op("ragged_dot", REDUCES)
 class RaggedDot(Contracting):
     """A `dot_general` in which one dimension of the left side is cut into groups, as in a mixture of experts.
 

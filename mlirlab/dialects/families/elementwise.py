@@ -13,6 +13,7 @@ from mlirlab.ir import (
     Enum,
     Evaluator,
     FloatType,
+    HasFormula,
     IndexType,
     IntegerType,
     Op,
@@ -42,7 +43,7 @@ ROUNDING = "{? $roundingmode ?}"
 FASTMATH = "{? fastmath$fastmath ?}"
 
 
-class Elementwise(Op):
+class Elementwise(HasFormula):
     """A subclass sets `function`, or overrides `evaluator` if the function depends on the types.
 
     `function` is always read from the class, so a plain function needs no `staticmethod`.
@@ -51,7 +52,6 @@ class Elementwise(Op):
     traits = PURE | ELEMENTWISE
     elements: ClassVar[tuple[type[Type], ...]] = (ScalarType,)  # what the operands may hold
     function: ClassVar[ArrayFunction]
-    formula: ClassVar[str | None] = None  # how a graph shows it, such as "{} + {}"; by default, as a call
 
     @property
     def element(self) -> ScalarType:

@@ -13,6 +13,7 @@ from mlirlab.dialects.hal.dialect import hal
 from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.ir import (
     MAY_FAIL,
+    MOVES_DATA,
     PURE,
     READS,
     WRITES,
@@ -147,7 +148,7 @@ def _write_into(storage: Any, tensor: Any) -> None:
     shaped_span(storage, 0, tensor.dtype, tensor.shape)[...] = tensor
 
 
-@hal.op("tensor.export", PURE | MAY_FAIL, spellings=["iree_input.tensor.export"])
+@hal.op("tensor.export", PURE | MAY_FAIL | MOVES_DATA, spellings=["iree_input.tensor.export"])
 class TensorExport(Op):
     """A tensor as a buffer view for the caller."""
 

@@ -10,6 +10,7 @@ from mlirlab.dialects.memref.dialect import MATRIX, memref
 from mlirlab.dialects.memref.layouts import Layout, is_strided
 from mlirlab.ir import (
     MAY_FAIL,
+    MOVES_DATA,
     PURE,
     ConditionallySpeculatable,
     Evaluator,
@@ -83,7 +84,7 @@ def can_cast(source: MemRefType, target: MemRefType) -> bool:
     return Layout.of_type(source).agrees_with(Layout.of_type(target))
 
 
-@memref.op("cast", PURE | MAY_FAIL)
+@memref.op("cast", PURE | MAY_FAIL | MOVES_DATA)
 class Cast(Op):
     """The same memref under a type that says less, or more. What the new type says must be true."""
 

@@ -12,6 +12,7 @@ from mlirlab.dialects.memref.dialect import MATRIX, memref
 from mlirlab.dialects.memref.layouts import Layout, follows_from, is_strided, known_sizes
 from mlirlab.ir import (
     MAY_FAIL,
+    MOVES_DATA,
     PURE,
     READS,
     Evaluator,
@@ -175,7 +176,7 @@ class Transpose(Viewing):
         return lambda source: source.window(*Layout.of(source).only(order))
 
 
-@memref.op("reshape")
+@memref.op("reshape", MOVES_DATA)
 class Reshape(Viewing):
     """The same elements in row-major order, under a shape that is read from another memref."""
 

@@ -11,7 +11,7 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, INTEGER, compl
 from mlirlab.dialects.stablehlo.attributes import Algorithm, DotDims, DotNumbers, Precisions
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, others, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import Evaluator, Operand, Result, Shape, Str, TensorType, f32
+from mlirlab.ir import REDUCES, Evaluator, Operand, Result, Shape, Str, TensorType, f32
 from mlirlab.runtime import fast_paths, numerics
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -112,7 +112,7 @@ class DotDimensions(Directive):
         printer.write("contracting_dims = {2} x {3}".format(*lists))
 
 
-@stablehlo.op("dot_general")
+@stablehlo.op("dot_general", REDUCES)
 class DotGeneral(Dotting):
     """Sums products over the contracting dimensions. The result has the batch, then the left, then the right side's.
 
@@ -131,7 +131,7 @@ class DotGeneral(Dotting):
         return self.dot_dimension_numbers
 
 
-@stablehlo.op("dot")
+@stablehlo.op("dot", REDUCES)
 class Dot(Dotting):
     """The product of matrices or vectors."""
 

@@ -11,7 +11,7 @@ from mlirlab.dialects.stablehlo.contractions import Contracting, matmul, stacked
 from mlirlab.dialects.stablehlo.dialect import TYPES, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.windows import Window
-from mlirlab.ir import DYNAMIC, Bools, DenseIntRows, Int, Ints, Operand, Shape, TensorType
+from mlirlab.ir import DYNAMIC, REDUCES, Bools, DenseIntRows, Int, Ints, Operand, Shape, TensorType
 from mlirlab.ir.types import is_permutation, times
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.structured import LARGEST_FACTOR, chunks
@@ -90,7 +90,7 @@ class Convolving(Contracting):
         return result.transpose(np.argsort(order))
 
 
-@stablehlo.op("convolution")
+@stablehlo.op("convolution", REDUCES)
 class Convolution(Convolving):
     """Slides a kernel over the input and sums the products. `dim_numbers` labels the dimensions of each tensor."""
 

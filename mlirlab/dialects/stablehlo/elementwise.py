@@ -26,6 +26,7 @@ from mlirlab.ir import (
     ComplexType,
     Evaluator,
     FunctionType,
+    HasFormula,
     IntegerType,
     Operand,
     Result,
@@ -76,7 +77,7 @@ class ByType(NamedTuple):
     make: Callable[[Any], Evaluator]
 
 
-class Elementwise(TensorOp):
+class Elementwise(TensorOp, HasFormula):
     """`functions` has an entry for each kind of element that the op takes."""
 
     traits = PURE | ELEMENTWISE
@@ -84,7 +85,6 @@ class Elementwise(TensorOp):
     is_exact: ClassVar[bool] = False  # NumPy gets the last bit right, so there is no need to compute in f64
     returns: ClassVar[Any] = staticmethod(numerics.same)  # the result's element, from the operands'
     ufunc: ClassVar[np.ufunc | None] = None  # for one that can reduce
-    formula: ClassVar[str | None] = None
     result: Result[TensorType]
 
     def shape_rule(self, *shapes: Shape) -> Shape:

@@ -13,6 +13,7 @@ from mlirlab.dialects.stablehlo.regions import Combiner, Return, WithScalarRegio
 from mlirlab.dialects.stablehlo.windows import Window
 from mlirlab.ir import (
     EVEN_OPERANDS,
+    REDUCES,
     Block,
     DenseIntRows,
     Evaluator,
@@ -54,7 +55,7 @@ class Reducing(WithScalarRegions):
         self.require_combiner(self.body, self.init_values)
 
 
-@stablehlo.op("reduce")
+@stablehlo.op("reduce", REDUCES)
 class Reduce(Reducing, CustomSyntax):
     """Folds away some dimensions, starting from an initial value. Several inputs fold together, as in argmax."""
 
@@ -131,7 +132,7 @@ def _applying(name: str, scalar: Type, state: OpState) -> Region:
     )
 
 
-@stablehlo.op("reduce_window")
+@stablehlo.op("reduce_window", REDUCES)
 class ReduceWindow(Reducing):
     """Folds the elements under a sliding window, as pooling and running sums do. It pads with the initial value."""
 

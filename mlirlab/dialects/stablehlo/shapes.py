@@ -15,8 +15,10 @@ from mlirlab.ir import (
     BROADCASTS,
     CONSTANT,
     DYNAMIC,
+    MOVES_DATA,
     PURE,
     REARRANGES,
+    STAYS_ON_HOST,
     AnyAttr,
     Evaluator,
     Int,
@@ -215,7 +217,7 @@ class Reshaping(Shaping):
         return target
 
 
-@stablehlo.op("reshape", REARRANGES)
+@stablehlo.op("reshape", REARRANGES | STAYS_ON_HOST)
 class Reshape(Reshaping, NoOpIfTypeStays):
     """The same elements, in the same row-major order, in another shape."""
 
@@ -280,7 +282,7 @@ class Reverse(Rearrangement):
         return lambda array: np.flip(array, self.dimensions)
 
 
-@stablehlo.op("concatenate")
+@stablehlo.op("concatenate", MOVES_DATA)
 class Concatenate(TensorOp):
     """Joins tensors along one dimension."""
 
@@ -306,7 +308,7 @@ class Concatenate(TensorOp):
         return lambda arrays: np.concatenate(arrays, self.dimension)
 
 
-@stablehlo.op("get_dimension_size")
+@stablehlo.op("get_dimension_size", STAYS_ON_HOST)
 class GetDimensionSize(Rearrangement):
     """The size of one dimension."""
 

@@ -10,7 +10,7 @@ from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import Rearrangement
-from mlirlab.ir import DYNAMIC, Evaluator, Ints, Operand, Operands, Shape, TensorType
+from mlirlab.ir import DYNAMIC, MOVES_DATA, Evaluator, Ints, Operand, Operands, Shape, TensorType
 from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.syntax import Directive, OpState, Parser, Printer
@@ -42,7 +42,7 @@ class Slicing(Rearrangement):
         return tuple(map(len, map(range, starts, limits, strides)))
 
 
-@stablehlo.op("slice")
+@stablehlo.op("slice", MOVES_DATA)
 class Slice(Slicing, NoOpIfTypeStays):
     """Takes `start:limit:stride` along each dimension."""
 
@@ -185,7 +185,7 @@ class Padding(Rearrangement):
         return sizes
 
 
-@stablehlo.op("pad")
+@stablehlo.op("pad", MOVES_DATA)
 class Pad(Padding):
     """Puts a value before, after and between the elements of each dimension. Negative padding cuts."""
 

@@ -5,7 +5,7 @@ from typing import Any
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import PURE, Evaluator, Int32, Op, Operand, Operands, Result, TupleType, Type
+from mlirlab.ir import PURE, STAYS_ON_HOST, Evaluator, Int32, Op, Operand, Operands, Result, TupleType, Type
 from mlirlab.runtime.numerics import same
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -42,7 +42,7 @@ class Tuple(Op):
         return same
 
 
-@stablehlo.op("get_tuple_element", PURE)
+@stablehlo.op("get_tuple_element", PURE | STAYS_ON_HOST)
 class GetTupleElement(Op):
     """One member of a tuple."""
 

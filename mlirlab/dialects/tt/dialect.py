@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirlab.ir import Dialect, Type, shape_of
+from mlirlab.ir import DEVICE_CODE, Dialect, Type, shape_of
 
-tt = Dialect("tt")
+tt = Dialect("tt", traits=DEVICE_CODE)
 tt.not_modelled("elementwise_inline_asm atomic_poll reinterpret_tensor_descriptor")
 
 CONVERSION = "attr-dict : type($source) -> type($result)"

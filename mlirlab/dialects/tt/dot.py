@@ -7,6 +7,7 @@ import numpy as np
 from mlirlab.dialects.tt.dialect import tt
 from mlirlab.dialects.tt.shapes import OnBlocks
 from mlirlab.ir import (
+    REDUCES,
     Bool,
     Enum,
     Evaluator,
@@ -63,7 +64,7 @@ class Product(OnBlocks):
         return (start + matmul(lhs, rhs)).astype(accumulator.dtype, copy=False)
 
 
-@tt.op("dot")
+@tt.op("dot", REDUCES)
 class Dot(Product):
     """`lhs @ rhs + accumulator`. f32 keeps all its digits here, even where `tf32` would let a GPU drop some."""
 
@@ -97,7 +98,7 @@ class Dot(Product):
         return product
 
 
-@tt.op("dot_scaled")
+@tt.op("dot_scaled", REDUCES)
 class DotScaled(Product):
     """A product of microscaled matrices: along the inner dimension, each group of elements shares one scale."""
 

@@ -11,6 +11,7 @@ from mlirlab.dialects.tt.dialect import tt
 from mlirlab.dialects.tt.shapes import OnBlocks
 from mlirlab.ir import (
     MANY_BLOCKS,
+    REDUCES,
     USES_RUN,
     Block,
     Bool,
@@ -137,7 +138,7 @@ _OLD_KINDS = {
 _OLD_KIND = Enum(" ".join(_OLD_KINDS), i32, first=1)
 
 
-@tt.op("reduce")
+@tt.op("reduce", REDUCES)
 class Reduce(Combining, Upgradable):
     """Combines the elements along one axis. Several operands, such as values and their indices, go together."""
 

@@ -9,6 +9,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.tt.dialect import CONVERSION, FUNCTIONAL, batch_of, lifted, tt
 from mlirlab.ir import (
     MAY_FAIL,
+    MOVES_DATA,
     PASSES_POISON,
     PURE,
     Evaluator,
@@ -115,7 +116,7 @@ class Reshaping(Movement):
         return lambda value: value.reshape(batch_of(value, source) + shape)
 
 
-@tt.op("splat")
+@tt.op("splat", MOVES_DATA)
 class Splat(Movement):
     """A tensor with one scalar in every lane."""
 
@@ -157,7 +158,7 @@ class Unsplat(Movement):
         return lambda value: value.reshape(batch_of(value, self.source.type))[()]
 
 
-@tt.op("expand_dims")
+@tt.op("expand_dims", MOVES_DATA)
 class ExpandDims(Reshaping):
     """Adds a dimension of size 1, as `x[:, None]` does."""
 
@@ -173,7 +174,7 @@ class ExpandDims(Reshaping):
         return self.source.type.with_shape((*shape[: self.axis], 1, *shape[self.axis :]))
 
 
-@tt.op("reshape", spellings=["tt.view"])
+@tt.op("reshape", MOVES_DATA, spellings=["tt.view"])
 class Reshape(Reshaping):
     """The same elements in another shape. They keep their order, though `allow_reorder` does not promise it."""
 
@@ -191,7 +192,7 @@ class Reshape(Reshaping):
         self.require(source.size == result.size, f"{source} has {source.size} elements, but {result} has {result.size}")
 
 
-@tt.op("broadcast")
+@tt.op("broadcast", MOVES_DATA)
 class Broadcast(Reshaping):
     """Repeats a tensor along its dimensions of size 1."""
 

@@ -11,6 +11,7 @@ from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector
 from mlirlab.dialects.vector.masks import Maskable
 from mlirlab.dialects.vector.reductions import CombiningKind, combiner, folder
 from mlirlab.ir import (
+    REDUCES,
     Enum,
     Evaluator,
     FloatType,
@@ -117,7 +118,7 @@ class ContractionHeader(Directive):
         printer.write(printer.attribute_text(header | {"kind": op.schema.fields["kind"].kind.write(op.kind)}))
 
 
-@vector.op("contract")
+@vector.op("contract", REDUCES)
 class Contraction(Maskable, Upgradable):
     """Products of `lhs` and `rhs`, combined into `acc` along the reduction loops, as in a matmul. As in
     `linalg.generic`, a map per operand says which element an iteration sees."""

@@ -12,6 +12,7 @@ from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector, vector_or_scala
 from mlirlab.dialects.vector.masks import Maskable
 from mlirlab.ir import (
     PURE,
+    REDUCES,
     Attribute,
     Bool,
     Combiner,
@@ -87,7 +88,7 @@ def folder(op: Op, kind: str, shape: Shape, dims: Sequence[int]) -> Callable[[An
     return fold
 
 
-@vector.op("reduction")
+@vector.op("reduction", REDUCES)
 class Reduction(Maskable):
     """Combines all elements of a 1-D vector, and `acc` if there is one, into a scalar."""
 
@@ -129,7 +130,7 @@ class LaterFastMath(Directive):
             parser.enclosed("<")
 
 
-@vector.op("multi_reduction")
+@vector.op("multi_reduction", REDUCES)
 class MultiDimReduction(Maskable, Upgradable):
     """Combines the elements along some dimensions into `acc`, which has the other dimensions."""
 

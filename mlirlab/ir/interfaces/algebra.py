@@ -30,6 +30,12 @@ class ConditionallySpeculatable(Op):
         """Whether it is sure not to fail, and so may be run where the program would not have run it."""
 
 
+class HasFormula(Op):
+    """Can be written as mathematics where a graph shows the body of a loop nest."""
+
+    formula: ClassVar[str | None] = None  # such as "{} + {}"; with none it is written as a call
+
+
 class Monoid(NamedTuple):
     kind: str  # as in `vector.kind`: "add", "mul", "maxsi", ...
     neutral: Callable[[ScalarType], Array]  # the element of that type which changes nothing
