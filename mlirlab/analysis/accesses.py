@@ -14,8 +14,11 @@ import numpy as np
 from mlirlab.dialects import flow, iree_tensor_ext, linalg, memref, scf, vector
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.slices import Windowed
+from mlirlab.dialects.tt.access import Access
+from mlirlab.dialects.tt.addresses import buffers_of, pointer_arguments
 from mlirlab.ir import USES_RUN, WRITES, Block, Evaluator, Function, Op, ShapedType, Value
 from mlirlab.ir.types import row_major_strides
+from mlirlab.runtime.footprints import OperandValues
 from mlirlab.runtime.interfaces import FetchesBinding, UpdatesDestination
 from mlirlab.runtime.launch import launch, parameters
 from mlirlab.runtime.poison import data_of
@@ -118,7 +121,7 @@ class AccessTrace(Program):
             if self._ops_left < 0 or len(self.touches) >= MOST_ACCESSES:
                 raise _Enough
             results = kernel(*arguments)
-            if has_arrays or hasattr(op, "footprints"):
+            if has_arrays or isinstance(op, Access):
                 self._observe(op, dict(zip(names, data_of(arguments[op.has(USES_RUN) :]))))
             return results
 
@@ -144,7 +147,7 @@ class AccessTrace(Program):
             )
 
     def _observe(self, op: Any, given: dict[str, Any]) -> None:
-        if hasattr(op, "footprints"):
+        if isinstance(op, Access):
             self._observe_pointers(op, given)
         elif isinstance(op, linalg.Structured):
             for position, (operand, held) in enumerate(zip(op.operands, given["inputs"] + given["inits"])):
@@ -186,7 +189,9 @@ class AccessTrace(Program):
         self._touch(op, whole.window(given["indices"], sizes, [1] * rank, range(rank)), is_write, shape)
 
     def _observe_pointers(self, op: Any, given: dict[str, Any]) -> None:
-        for name, buffer, offsets, mask in op.footprints(self._run, *given.values()):
+        values = OperandValues(self._run, op, [self._run, *given.values()])
+        for argument, (offsets,), mask, *_ in op.footprints(op.operands[0], values):
+            name, buffer = _name_of(argument), buffers_of(self._run)[pointer_arguments(self._run).index(argument)]
             root = self._roots.setdefault(name, Root(name, self._given.get(name) or buffer.shape))
             program_id, is_write = tuple(map(int, self._run.program_id)), bool(op.own_effects() & WRITES)
             self.touches.append(Touch(op, program_id, root, is_write, mask.shape, offsets[mask], mask))

@@ -1,5 +1,6 @@
 """The bufferization dialect: the border between tensors, which are values, and memrefs, which are memory."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.ir.types import types_agree
+from mlirlab.runtime.footprints import MemoryAccess, TouchesNoElement, ViewLike
 from mlirlab.runtime.interfaces import ClaimsSizes, MakesEmpty
 from mlirlab.runtime.memory import MemRef
 
@@ -66,7 +68,7 @@ def _require_alike(op: Op, first: ShapedType, second: ShapedType) -> None:
 
 
 @bufferization.op("to_tensor", READS, spellings=["memref.tensor_load"])
-class ToTensor(Op):
+class ToTensor(ViewLike):
     """What a memref holds now, as a tensor. `restrict` promises that no other `to_tensor` reads that memory."""
 
     syntax = "$source {? restrict$restrict ?} {? writable$writable ?} attr-dict : type($source) to type($result)"
@@ -85,7 +87,7 @@ class ToTensor(Op):
 
 
 @bufferization.op("to_buffer", ALLOCATES, spellings=["bufferization.to_memref", "memref.buffer_cast"])
-class ToBuffer(ClaimsSizes):
+class ToBuffer(ClaimsSizes, ViewLike):
     """A memref that holds a tensor's elements. `read_only` promises that nothing writes to it."""
 
     syntax = "$source {? read_only$read_only ?} attr-dict : type($source) to type($result)"
@@ -139,7 +141,7 @@ class AllocTensor(MakesEmpty):
 
 
 @bufferization.op("dealloc_tensor", WRITES)
-class DeallocTensor(Op):
+class DeallocTensor(TouchesNoElement):
     """Says that the buffer which a tensor is to get can be freed here."""
 
     syntax = "$source attr-dict : type($source)"
@@ -153,7 +155,7 @@ class DeallocTensor(Op):
 @bufferization.op(
     "materialize_in_destination", MAY_FAIL, spellings=["bufferization.copy_tensor", "memref.tensor_store"]
 )
-class MaterializeInDestination(MayIgnoreContents):
+class MaterializeInDestination(MayIgnoreContents, MemoryAccess):
     """Puts a tensor's elements into a memref, or into the buffer that another tensor is to get."""
 
     syntax = "$source in {? restrict$restrict ?} {? writable$writable ?} $dest attr-dict : functional-type"
@@ -182,6 +184,12 @@ bufferization.materialize_in_destination %t in writable %m : (tensor<2xf32>, mem
     def ignores_contents(self, value: Value) -> bool:
         return value is not self.source
 
+    def read_operands(self) -> Sequence[Value]:
+        return [self.source]
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.dest]
+
     def semantics(self) -> Evaluator:
         def materialize(source: Any, dest: Any) -> list[Any]:
             if isinstance(dest, MemRef):
@@ -195,7 +203,7 @@ bufferization.materialize_in_destination %t in writable %m : (tensor<2xf32>, mem
 
 
 @bufferization.op("clone", READS | ALLOCATES, spellings=["memref.clone"])
-class Clone(ClaimsSizes):
+class Clone(ClaimsSizes, MemoryAccess):
     """A new buffer with the same contents."""
 
     syntax = CONVERSION
@@ -214,7 +222,7 @@ class Clone(ClaimsSizes):
 
 
 @bufferization.op("dealloc", WRITES)
-class Dealloc(Op):
+class Dealloc(TouchesNoElement):
     """Frees each buffer whose condition holds, unless it is retained. Each result says if one was spared so."""
 
     syntax = "{? (Typed($buffers)) if ($conditions) ?} {? retain (Typed($retained)) ?} attr-dict"

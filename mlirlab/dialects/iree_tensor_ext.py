@@ -1,5 +1,6 @@
 """IREE's iree_tensor_ext dialect: how a dispatch reads and writes its tensors. Until 2025 it was part of `flow`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +35,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.numerics import same
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
@@ -137,7 +139,7 @@ _WINDOW = "offsets = [$offsets], sizes = [$sizes], strides = [$strides] attr-dic
 
 
 @iree_tensor_ext.op("dispatch.tensor.load", READS, spellings=["flow.dispatch.tensor.load"])
-class DispatchTensorLoad(_Access):
+class DispatchTensorLoad(_Access, ViewLike):
     """Reads a window of one of a dispatch's tensors."""
 
     syntax = f"$source, {_WINDOW} : Dimmed($source, $source_dims) -> type($result)"
@@ -149,6 +151,12 @@ class DispatchTensorLoad(_Access):
 
     def verify(self) -> None:
         self.verify_access(self.source, self.source_dims, self.result.type)
+
+    def viewed_box(self, given: OperandValues) -> Sequence[range] | None:
+        return given.box(self.offsets, self.sizes, self.strides)
+
+    def is_read_only(self) -> bool:
+        return self.source.type.access == "readonly"
 
     def semantics(self) -> Evaluator:
         type, kept, may_change = self.result.type, self.kept(self.result.type), self.source.type.access != "readonly"
@@ -163,7 +171,7 @@ class DispatchTensorLoad(_Access):
 
 
 @iree_tensor_ext.op("dispatch.tensor.store", WRITES, spellings=["flow.dispatch.tensor.store"])
-class DispatchTensorStore(_Access):
+class DispatchTensorStore(_Access, MemoryAccess):
     """Writes a window of one of a dispatch's results."""
 
     syntax = f"$value, $target, {_WINDOW} : type($value) -> Dimmed($target, $target_dims)"
@@ -176,6 +184,17 @@ class DispatchTensorStore(_Access):
     def verify(self) -> None:
         self.require(self.target.type.access != "readonly", f"{self.target} is readonly, so it cannot be written")
         self.verify_access(self.target, self.target_dims, self.value.type)
+
+    def read_operands(self) -> Sequence[Value]:
+        return [self.value]
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.target]
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [
+            Footprint(operand, given.box(self.offsets, self.sizes, self.strides) if operand is self.target else None)
+        ]
 
     def semantics(self) -> Evaluator:
         kept = self.kept(self.value.type)

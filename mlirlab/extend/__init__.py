@@ -84,6 +84,7 @@ from mlirlab.rewrite import (
     convert_signatures,
     replace,
 )
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 
 __all__ = [
     "ALLOCATES",
@@ -112,6 +113,7 @@ __all__ = [
     "Float",
     "FloatType",
     "Foldable",
+    "Footprint",
     "Function",
     "FunctionDefinition",
     "FunctionType",
@@ -125,8 +127,10 @@ __all__ = [
     "MLIRError",
     "Map",
     "MemRefType",
+    "MemoryAccess",
     "Op",
     "Operand",
+    "OperandValues",
     "Operands",
     "OptionalOperand",
     "PURE",
@@ -147,6 +151,7 @@ __all__ = [
     "TypeConverter",
     "Value",
     "VectorType",
+    "ViewLike",
     "WRITES",
     "Yielding",
     "affine",

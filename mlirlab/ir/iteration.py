@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.affine import AffineMap
+from mlirlab.ir.arrays import Array
 from mlirlab.ir.types import DYNAMIC
 
 
@@ -54,3 +57,16 @@ def check_reach(map: AffineMap, extents: Sequence[int], shape: Sequence[int], op
 
 def _shape_text(shape: Sequence[int]) -> str:
     return f"[{', '.join('?' if size == DYNAMIC else str(size) for size in shape)}]"
+
+
+def reached_indices(map: AffineMap, extents: Sequence[int]) -> Sequence[range] | Sequence[Array]:
+    """The indices that loops of these extents give an operand: a range for each axis, or arrays that broadcast."""
+    if 0 in extents:
+        return [np.empty(0, np.int64)] * len(map.results)
+    if map.is_projected_permutation:
+        return [range(extents[loop]) for loop in map.plain_dims if loop is not None]
+    indices = [np.asarray(index) for index in map.evaluate(np.indices(extents, sparse=True))]
+    loops = [loop for result in map.results for loop in result.dims]
+    if len(loops) > len(set(loops)):  # two axes move together, as on a diagonal
+        return indices
+    return np.ix_(*[np.unique(index) for index in indices])

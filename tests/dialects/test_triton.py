@@ -8,6 +8,7 @@ from paths import DATA
 
 import mlirlab
 from mlirlab.dialects import tt
+from mlirlab.runtime.footprints import OperandValues
 from mlirlab.runtime.launch import launch
 from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.runtime.run import Program
@@ -249,14 +250,15 @@ def test_footprints_give_each_program_its_block():
 
     def instrument(op, run_op):
         def watched(*arguments):
-            seen.extend(op.footprints(*arguments) if isinstance(op, tt.Store) else ())
+            if isinstance(op, tt.Store):
+                seen.extend(op.footprints(op.pointer, OperandValues(arguments[0], op, arguments)))
             return run_op(*arguments)
 
         return watched
 
     function = compiled("add")._function("add")
     launch(Program(instrument), function, [*random_arguments(function)[:3], 4100], grid=(5,))
-    assert [(int(f.offsets[0]), int(f.mask.sum())) for f in seen] == [
+    assert [(int(f.indices[0][0]), int(f.mask.sum())) for f in seen] == [
         (k * 1024, 1024 if k < 4 else 4) for k in range(5)
     ]
 

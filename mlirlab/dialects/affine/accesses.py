@@ -1,12 +1,13 @@
 """Loads and stores whose subscripts are affine, so that a compiler can tell which of them touch the same element."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.affine.dialect import affine, evaluator, require_affine_inputs
 from mlirlab.dialects.memref.accesses import Prefetching
 from mlirlab.dialects.memref.dialect import MATRIX
-from mlirlab.dialects.vector.loads import lane_addresses
+from mlirlab.dialects.vector.loads import lane_addresses, lane_indices
 from mlirlab.ir import (
     DYNAMIC,
     LANEWISE,
@@ -18,21 +19,23 @@ from mlirlab.ir import (
     IndexType,
     Map,
     MemRefType,
-    Op,
     Operand,
     Operands,
     Result,
     Type,
+    Value,
     VectorType,
+    shape_of,
 )
 from mlirlab.runtime import access
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
 
 _ELEMENT = "$memref~Subscripts($map, $inputs)"
 
 
-class AffineAccess(Op):
+class AffineAccess(MemoryAccess):
     memref: Operand[MemRefType]
     inputs: Operands[IndexType]
     map: Map
@@ -42,6 +45,9 @@ class AffineAccess(Op):
         require_affine_inputs(self, self.map, self.inputs)
         if not type.ranked or count != type.rank:
             raise self.error(f"{type} needs {plural(type.rank, 'subscript')}, but found {count}")
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, self.map.evaluate(given.indices(self.inputs)))]
 
 
 @affine.op("load", READS | MAY_FAIL | LANEWISE | USES_RUN)
@@ -94,6 +100,11 @@ class VectorAccess(AffineAccess):
         fits = vector.element == whole.element and 0 < vector.rank <= max(whole.rank, 1)
         self.require(fits, f"{vector} cannot be a part of {whole}")
         self.require(whole.strided.strides[-1:] in ((), (1,), (DYNAMIC,)), f"the last stride of {whole} must be 1")
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        vector = self.results[0] if self.results else self.operands[0]
+        first = self.map.evaluate(given.indices(self.inputs))
+        return [Footprint(operand, lane_indices(self.memref.type, first, shape_of(vector.type)), crosses_rows=True)]
 
 
 @affine.op("vector_load", READS | MAY_FAIL | USES_RUN)

@@ -45,6 +45,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.types import type_list, types_agree
+from mlirlab.runtime.footprints import ViewLike
 from mlirlab.runtime.interfaces import UpdatesInPlace
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import undefined
@@ -322,7 +323,7 @@ class DispatchWorkgroups(Launching, Upgradable):
 
 
 @flow.op("dispatch.tie_shape", PURE | MAY_FAIL)
-class DispatchTieShape(Op):
+class DispatchTieShape(ViewLike):
     """Its operand, with the sizes that its type leaves open."""
 
     syntax = "$operand attr-dict : Dimmed($operand, $dynamic_dims)"

@@ -1,5 +1,6 @@
 """The tensor ops that need no kernel: making, copying, slicing and reshaping."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,10 @@ from mlirlab.ir import (
     Str,
     TensorType,
     Type,
+    Value,
 )
 from mlirlab.runtime import access
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.interfaces import MakesEmpty, UpdatesDestination
 from mlirlab.runtime.numerics import slices
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
@@ -114,7 +117,7 @@ class TensorSplat(Op):
 
 
 @_tensor_op("reshape")
-class TensorReshape(Reinterpreting):
+class TensorReshape(Reinterpreting, ViewLike):
     """The same elements, in row-major order, with another shape."""
 
     example = _example("%flat = flow.tensor.reshape %t : tensor<2x3xi32> -> tensor<6xi32>")
@@ -168,7 +171,7 @@ class _Unchanged(Op):
 
 
 @flow.op("tensor.tie_shape")
-class TensorTieShape(_Unchanged):
+class TensorTieShape(_Unchanged, ViewLike):
     """Its operand, with the sizes that its type leaves open."""
 
     syntax = "$operand attr-dict : Dimmed($operand, $operand_dims)"
@@ -202,7 +205,7 @@ class TensorBarrier(_Unchanged):
 
 
 @_tensor_op("load", PURE | MAY_FAIL | USES_RUN)
-class TensorLoad(Op):
+class TensorLoad(MemoryAccess):
     """Reads one element back to the host."""
 
     syntax = "$source{? [$indices] ?} : Dimmed($source, $source_dims) attr-dict-with-keyword"
@@ -218,12 +221,18 @@ class TensorLoad(Op):
     def verify(self) -> None:
         require_indices(self, self.source.type, self.indices)
 
+    def read_operands(self) -> Sequence[Value]:
+        return [self.source]
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, given.indices(self.indices))]
+
     def semantics(self) -> Evaluator:
         return lambda run, source, _, indices: access.read(run, self, source, indices)
 
 
 @_tensor_op("store", PURE | MAY_FAIL)
-class TensorStore(UpdatesDestination):
+class TensorStore(UpdatesDestination, MemoryAccess):
     """A copy of the target with one element replaced."""
 
     syntax = "$value, $target{? [$indices] ?} : Dimmed($target, $target_dims) attr-dict-with-keyword"
@@ -241,6 +250,12 @@ class TensorStore(UpdatesDestination):
     def verify(self) -> None:
         self.require_types([self.value], [self.target.type.element], "the element")
         require_indices(self, self.target.type, self.indices)
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.target]
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, given.indices(self.indices))]
 
     def semantics(self) -> Evaluator:
         def store(value: Any, target: np.ndarray, dims: Any, indices: tuple[Any, ...]) -> np.ndarray:
@@ -260,7 +275,7 @@ def _window(starts: Any, lengths: Any, shape: tuple[int, ...]) -> tuple[Any, ...
 
 
 @_tensor_op("slice", PURE | MAY_FAIL)
-class TensorSlice(Op):
+class TensorSlice(ViewLike):
     """A contiguous window of a tensor: where it starts, then `for` its lengths."""
 
     syntax = (
@@ -280,6 +295,9 @@ class TensorSlice(Op):
         require_indices(self, self.source.type, self.lengths)
         require_dims(self, self.results, self.result_dims)
         self.require(self.result.type.element == self.source.type.element, "it cannot change the element type")
+
+    def viewed_box(self, given: OperandValues) -> Sequence[range] | None:
+        return given.box(self.start_indices, self.lengths)
 
     def semantics(self) -> Evaluator:
         type = self.result.type
@@ -303,7 +321,7 @@ class TiedTarget(Directive):
 
 
 @_tensor_op("update", PURE | MAY_FAIL)
-class TensorUpdate(UpdatesDestination):
+class TensorUpdate(UpdatesDestination, MemoryAccess):
     """A copy of the target with one contiguous window replaced."""
 
     syntax = (
@@ -329,6 +347,18 @@ class TensorUpdate(UpdatesDestination):
         require_indices(self, self.target.type, self.start_indices)
         patch, target = self.patch.type, self.target.type
         self.require(patch.element == target.element and patch.rank <= target.rank, f"{patch} cannot go into {target}")
+
+    def read_operands(self) -> Sequence[Value]:
+        return [self.patch]
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.target]
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        if operand is self.patch:
+            return [Footprint(operand)]
+        lengths = (1,) * (self.target.type.rank - self.patch.type.rank) + given.shape(self.patch)
+        return [Footprint(operand, given.box(self.start_indices, lengths))]
 
     def semantics(self) -> Evaluator:
         def update(target: np.ndarray, target_dims: Any, starts: Any, patch: Any, patch_dims: Any) -> np.ndarray:

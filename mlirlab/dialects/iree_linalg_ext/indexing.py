@@ -12,6 +12,7 @@ from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import Bool, IndexType, IntegerType, Ints, MayIgnoreContents, Region, Value, i1, index, shape_of
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime import access
+from mlirlab.runtime.footprints import Footprint, OperandValues
 from mlirlab.runtime.whole_array import rounds_of
 
 _TABLE = """%table = arith.constant dense<[10, 20, 30]> : tensor<3xi32>
@@ -76,6 +77,9 @@ class _Indexed(Updating):
         places = [np.broadcast_to(part, slices)[chosen] for part in places]
         _require_inside(places, whole)
         return chosen, np.broadcast_to(np.ravel_multi_index(places, whole) if chosen.any() else 0, chosen.sum())
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, is_exact=False)]
 
 
 class Scattering(_Indexed):
@@ -156,6 +160,9 @@ class _Mapping(Updating):
     def verify(self) -> None:
         super().verify()
         self.require(self.elements[0] == self.elements[1], f"its destination must hold {self.elements[0]}")
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, is_exact=False)]
 
 
 def _shifted(op: str, last: str, last_type: str) -> str:

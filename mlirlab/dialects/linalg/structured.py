@@ -31,7 +31,8 @@ from mlirlab.ir import (
     index,
     shape_of,
 )
-from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents
+from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents, reached_indices
+from mlirlab.runtime.footprints import Footprint, OperandValues
 from mlirlab.runtime.structured import LoopIndices, LoopNest
 
 INS_OUTS = "{? ins(Typed($inputs)) ?} {? outs(Typed($inits)) ?}"
@@ -150,6 +151,11 @@ class Structured(OnTensorsOrBuffers, MayIgnoreContents):
                     Note(f"{init} is made here", init.location),
                     hint="set its elements with linalg.fill first",
                 )
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        extents = loop_extents(self.maps, [given.shape(value) for value in self.operands])
+        maps = dict.fromkeys(map for map, value in zip(self.maps, self.operands) if value is operand)
+        return [Footprint(operand, reached_indices(map, extents)) for map in maps]
 
     def semantics(self) -> Evaluator:
         nest, in_place = LoopNest(self.maps, len(self.inputs), self.body), not self.results

@@ -1,5 +1,6 @@
 """Reading and writing what a memref holds."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError
@@ -18,26 +19,30 @@ from mlirlab.ir import (
     Int,
     Int32,
     MemRefType,
-    Op,
     Operand,
     Operands,
     Result,
     Type,
+    Value,
 )
 from mlirlab.ir.types import types_agree
 from mlirlab.runtime import access
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, TouchesNoElement
 from mlirlab.runtime.memory import MemRef
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 _HINTS = "{? alignment($alignment) ?} {? nontemporal($nontemporal) ?}"  # as written after LLVM 22
 
 
-class ElementAccess(Op):
+class ElementAccess(MemoryAccess):
     memref: Operand[MemRefType]
     indices: Operands[IndexType]
 
     def verify(self) -> None:
         require_indices(self, self.memref.type, self.indices)
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, given.indices(self.indices))]
 
 
 @memref.op("load", READS | MAY_FAIL | LANEWISE | USES_RUN)
@@ -86,7 +91,7 @@ def copy_into(target: MemRef, contents: Any) -> None:
 
 
 @memref.op("copy", READS | WRITES)
-class Copy(Op):
+class Copy(MemoryAccess):
     """Copies every element to another memref of the same shape. The layouts may differ."""
 
     syntax = "$source, $target attr-dict : type($source) to type($target)"
@@ -101,6 +106,12 @@ class Copy(Op):
     def verify(self) -> None:
         source, target = self.source.type, self.target.type
         self.require(types_agree(source, target), f"{source} and {target} must have one shape and element type")
+
+    def read_operands(self) -> Sequence[Value]:
+        return [self.source]
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.target]
 
     def semantics(self) -> Evaluator:
         return lambda source, target: copy_into(target, source.array)
@@ -121,7 +132,7 @@ class PrefetchHints(Directive):
         printer.write(f"{direction}, locality<{op.localityHint}>, {cache}")
 
 
-class Prefetching(Op):
+class Prefetching(TouchesNoElement):
     HINTS = "PrefetchHints($isWrite, $localityHint, $isDataCache) attr-dict : type($memref)"
     isWrite: Bool
     localityHint: Int32

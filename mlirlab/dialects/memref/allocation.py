@@ -40,6 +40,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.symbols import lookup
+from mlirlab.runtime.footprints import TouchesNoElement
 from mlirlab.runtime.interfaces import AllocatesUnwritten
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
@@ -89,7 +90,7 @@ class Alloca(Allocating):
 
 
 @memref.op("dealloc", WRITES)
-class Dealloc(Op):
+class Dealloc(TouchesNoElement):
     """Frees a buffer. Neither it nor any view of it may be used afterwards."""
 
     syntax = "$memref attr-dict : type($memref)"

@@ -25,10 +25,12 @@ from mlirlab.ir import (
     Operands,
     Result,
     Type,
+    Value,
     i8,
     shape_of,
 )
 from mlirlab.ir.types import plus, times
+from mlirlab.runtime.footprints import MemoryAccess
 from mlirlab.runtime.memory import MemRef
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -177,7 +179,7 @@ class Transpose(Viewing):
 
 
 @memref.op("reshape", MOVES_DATA)
-class Reshape(Viewing):
+class Reshape(Viewing, MemoryAccess):
     """The same elements in row-major order, under a shape that is read from another memref."""
 
     traits = READS | MAY_FAIL
@@ -201,6 +203,9 @@ class Reshape(Viewing):
         self.require(is_list, f"the shape must be a list of integers, but it is {shape}")
         if result.ranked:
             self.require(shape.shape == (result.rank,), f"{result} needs {plural(result.rank, 'size')}, found {shape}")
+
+    def read_operands(self) -> Sequence[Value]:
+        return [self.shape]
 
     def semantics(self) -> Evaluator:
         type = self.result.type

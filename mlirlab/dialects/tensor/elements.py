@@ -1,5 +1,6 @@
 """Making a tensor, and getting at its sizes and single elements."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from mlirlab.ir import (
     IndexType,
     KnownValues,
     MayIgnoreContents,
-    Op,
     Operand,
     Operands,
     Result,
@@ -28,6 +28,7 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.runtime import access
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.interfaces import MakesEmpty, UpdatesDestination
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Upgradable
 
@@ -97,7 +98,7 @@ class Dim(MayIgnoreContents, ConditionallySpeculatable):
 
 
 @tensor.op("extract", PURE | MAY_FAIL | LANEWISE | USES_RUN)
-class Extract(Op):
+class Extract(MemoryAccess):
     """Reads one element."""
 
     syntax = "$source[$indices] attr-dict : type($source)"
@@ -116,12 +117,18 @@ class Extract(Op):
     def verify(self) -> None:
         require_indices(self, self.source.type, self.indices)
 
+    def read_operands(self) -> Sequence[Value]:
+        return [self.source]
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, given.indices(self.indices), given.active)]
+
     def semantics(self) -> Evaluator:
         return lambda run, source, indices: access.read(run, self, source, indices)
 
 
 @tensor.op("insert", PURE | MAY_FAIL)
-class Insert(UpdatesDestination):
+class Insert(UpdatesDestination, MemoryAccess):
     """A copy of the destination with one element replaced."""
 
     syntax = "$scalar into $dest[$indices] attr-dict : type($dest)"
@@ -142,6 +149,12 @@ class Insert(UpdatesDestination):
     def verify(self) -> None:
         self.require_types([self.scalar], [self.dest.type.element], "the element")
         require_indices(self, self.dest.type, self.indices)
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.dest]
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, given.indices(self.indices))]
 
     def semantics(self) -> Evaluator:
         def insert(scalar: Any, dest: np.ndarray, indices: tuple[Any, ...]) -> np.ndarray:

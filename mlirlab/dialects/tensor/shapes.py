@@ -37,6 +37,7 @@ from mlirlab.ir import (
 from mlirlab.ir.types import shapes_agree
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
+from mlirlab.runtime.footprints import ViewLike
 from mlirlab.runtime.interfaces import MovesElements
 from mlirlab.syntax import OpState, Upgradable
 
@@ -44,7 +45,7 @@ CAST = "$source attr-dict : type($source) to type($result)"
 
 
 @tensor.op("cast", PURE | MAY_FAIL)
-class Cast(MovesElements):
+class Cast(MovesElements, ViewLike):
     """The same tensor, under a type that says more or less about its shape."""
 
     syntax = CAST
@@ -128,7 +129,7 @@ def _product(sizes: list[int]) -> int:
     return DYNAMIC if DYNAMIC in sizes else math.prod(sizes)
 
 
-class Regrouping(MovesElements):
+class Regrouping(MovesElements, ViewLike):
     """Each group of `reassociation` lists the dimensions of the expanded side that make one of the collapsed side."""
 
     traits = REARRANGES
@@ -244,7 +245,7 @@ def _implied_sizes(state: OpState, source: Value, groups: Any) -> list[Any]:
 
 
 @tensor.op("reshape", PURE | MAY_FAIL)
-class Reshape(Op):
+class Reshape(ViewLike):
     """The same elements in row-major order, in the shape that another tensor holds."""
 
     syntax = "$source($shape) attr-dict : functional-type"

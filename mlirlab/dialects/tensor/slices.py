@@ -1,5 +1,6 @@
 """Taking a window out of a tensor, and putting one in."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from mlirlab.dialects.families.slices import WINDOW, Windowed, static
 from mlirlab.dialects.scf.parallel import Forall, InParallel
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.ir import MAY_FAIL, PURE, REARRANGES, Evaluator, Operand, Result, TensorType, Type
+from mlirlab.ir import MAY_FAIL, PURE, REARRANGES, Evaluator, Operand, Result, TensorType, Type, Value
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import slices
 
@@ -29,7 +31,7 @@ def put_slice(source: Any, dest: np.ndarray, offsets: Any, sizes: Any, strides: 
 
 
 @tensor.op("extract_slice", PURE | MAY_FAIL | REARRANGES)
-class ExtractSlice(Windowed):
+class ExtractSlice(Windowed, ViewLike):
     """The window with these offsets, sizes and strides. The result type may drop dimensions of size 1."""
 
     syntax = f"$source{WINDOW} attr-dict : type($source) to type($result)"
@@ -48,12 +50,15 @@ class ExtractSlice(Windowed):
         self.verify_window(self.source.type, self.result.type)
         self.verify_bounds(self.source.type)
 
+    def viewed_box(self, given: OperandValues) -> Sequence[range] | None:
+        return given.box(self.offsets, self.sizes, self.strides)
+
     def semantics(self) -> Evaluator:
         kept = self.kept_dims(self.result.type)
         return lambda source, offsets, sizes, strides: take_slice(source, offsets, sizes, strides, kept)
 
 
-class SliceInsertion(Windowed):
+class SliceInsertion(Windowed, MemoryAccess):
     syntax = f"$source into $dest{WINDOW} attr-dict : type($source) into type($dest)"
     operand_order = ("source", "dest")
     source: Operand[TensorType]
@@ -62,6 +67,15 @@ class SliceInsertion(Windowed):
     def verify(self) -> None:
         self.verify_window(self.dest.type, self.source.type)
         self.verify_bounds(self.dest.type)
+
+    def read_operands(self) -> Sequence[Value]:
+        return [self.source]
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.dest]
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        return [Footprint(operand, given.box(self.offsets, self.sizes, self.strides) if operand is self.dest else None)]
 
     def semantics(self) -> Evaluator:
         kept = self.kept_dims(self.source.type)

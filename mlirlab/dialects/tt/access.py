@@ -1,28 +1,21 @@
 """What every op that touches memory shares."""
 
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from mlirlab.dialects.tt.addresses import Reach, Window, argument_name, buffers_of, moved, number_of, start_of
+from mlirlab.dialects.tt.addresses import Reach, Window, buffers_of, moved, number_of, pointer_arguments, start_of
 from mlirlab.dialects.tt.dialect import lifted
 from mlirlab.dialects.tt.types import pointee_of
-from mlirlab.ir import PASSES_POISON, USES_RUN, Evaluator, FloatType, Op, Value, element_of, i1, like
+from mlirlab.ir import PASSES_POISON, READS, USES_RUN, WRITES, Evaluator, FloatType, Value, element_of, i1, like
 from mlirlab.ir.values import defined_here
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.poison import Poisoned, data_of, poisoned, require_clean
 from mlirlab.runtime.run import Run
 
 
-class Footprint(NamedTuple):
-    """What one access does to one argument. `offsets` and `mask` have the shape of the block."""
-
-    argument: str
-    buffer: np.ndarray  # flat
-    offsets: np.ndarray  # in elements of the buffer; those that are masked off may lie outside it
-    mask: np.ndarray
-
-
-class Access(Op):
+class Access(MemoryAccess):
     """Its first operand says where. Poison does no harm in the lanes that it leaves alone."""
 
     traits = USES_RUN | PASSES_POISON
@@ -54,15 +47,20 @@ class Access(Op):
     def perform(self, reach: Reach, *operands: Any) -> Any:
         raise NotImplementedError
 
-    def footprints(self, run: Run, *operands: Any) -> list[Footprint]:
-        """Given the arguments of its kernel, where it reads or writes: one entry for each argument it points into."""
-        pointers, mask = self.addresses(*data_of(operands))
+    def read_operands(self) -> Sequence[Value]:
+        return self.operands[:1] if self.own_effects() & READS else ()
+
+    def written_operands(self) -> Sequence[Value]:
+        return self.operands[:1] if self.own_effects() & WRITES else ()
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        pointers, mask = self.addresses(*given.arguments)
         pointers, mask = np.broadcast_arrays(pointers, True if mask is None else mask)
         numbers, found = number_of(pointers), []
-        for number, buffer in enumerate(buffers_of(run)):
+        for number, (argument, buffer) in enumerate(zip(pointer_arguments(given.run), buffers_of(given.run))):
             if np.any(numbers == number):
                 offsets = (pointers - start_of(number)) // buffer.itemsize
-                found.append(Footprint(argument_name(run, number), buffer, offsets, mask & (numbers == number)))
+                found.append(Footprint(argument, [offsets], mask & (numbers == number)))
         return found
 
     def semantics(self) -> Evaluator:

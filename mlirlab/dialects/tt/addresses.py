@@ -12,7 +12,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.tt.types import DescriptorType, PointerType
-from mlirlab.ir import TensorType
+from mlirlab.ir import TensorType, Value
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run, RunState
 
@@ -171,8 +171,14 @@ class Reach:
             buffer[index] = self.picked(values, lanes)
 
 
+def pointer_arguments(run: Run) -> list[Value]:
+    """The kernel's arguments that `buffers_of(run)` were passed for."""
+    arguments = run.entry.body.args if run.entry else ()
+    return [argument for argument in arguments if isinstance(argument.type, PointerType | DescriptorType)]
+
+
 def argument_name(run: Run, number: int) -> str:
-    argument = [arg for arg in run.entry.body.args if isinstance(arg.type, PointerType | DescriptorType)][number]
+    argument = pointer_arguments(run)[number]
     return f"%{argument.name or f'arg{argument.index}'}"
 
 

@@ -31,13 +31,15 @@ from mlirlab.ir import (
     Shape,
     TensorType,
     Type,
+    Value,
     VectorType,
     element_of,
     shape_of,
 )
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime import access, numerics
-from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
+from mlirlab.runtime.memory import Index, MemRef
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run
 
@@ -54,7 +56,7 @@ _INDEXED = f"""{_MASKED}
         %steps = arith.constant dense<[3, 100, 0, 1]> : vector<4xi32>"""
 
 
-class Access(Op):
+class Access(MemoryAccess):
     """`indices` say where in `base` the first lane lies."""
 
     base: Operand[MemRefType]
@@ -77,6 +79,11 @@ class Access(Op):
             packed = base.strided.strides[-1:] in ((), (1,), (DYNAMIC,))
             self.require(packed, f"the last stride of {base} must be 1", hint="vector.transfer_read takes any stride")
 
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        moved = self.results[0] if self.results else self.operands[0]
+        lanes = lane_indices(self.base.type, given.indices(self.indices), shape_of(moved.type))
+        return [Footprint(operand, lanes, crosses_rows=True)]
+
 
 def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.ndarray | MemRef, Any]]:
     """The function that gives the flat buffer of a memref, and where in it each lane of such a vector lies."""
@@ -89,6 +96,14 @@ def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.n
         return base.flat(), sum((step * stride for step, stride in zip(steps, strides)), base.address(indices))
 
     return locate
+
+
+def lane_indices(base: MemRefType, first: Sequence[Index], shape: Shape) -> list[Index]:
+    """The index of each lane of such a vector, which runs along the last dimensions of `base` seen as scalars."""
+    indices = [*first, *[0] * len(shape_of(base.element))]
+    for back, steps in zip(range(1, len(indices) + 1), reversed(np.indices(shape, sparse=True))):
+        indices[-back] = indices[-back] + steps
+    return indices
 
 
 @vector.op("load", READS | USES_RUN)
@@ -159,6 +174,13 @@ class MaskedAccess(Access):
             return buffer, (addresses - np.cumsum(~mask, axis=-1) if self.packs else addresses,)
 
         return masked
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        mask = given[self.mask]
+        lanes = lane_indices(self.base.type, given.indices(self.indices), mask.shape)
+        if self.packs and lanes:
+            lanes[-1] = lanes[-1] - np.cumsum(~mask, axis=-1)
+        return [Footprint(operand, lanes, mask, crosses_rows=True)]
 
 
 class MaskedRead(MaskedAccess):
@@ -233,6 +255,12 @@ class IndexedAccess(Access):
 
         return locate
 
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        lanes = given.indices(self.indices)
+        if lanes:
+            lanes[-1] = lanes[-1] + numerics.signed(self.steps.type.element)(given[self.steps]).astype(np.int64)
+        return [Footprint(operand, lanes, given[self.mask] & given.active, crosses_rows=True)]
+
 
 @vector.op("gather", Maskable.traits | MAY_FAIL)
 class Gather(IndexedAccess, Maskable):
@@ -258,6 +286,9 @@ class Gather(IndexedAccess, Maskable):
 
     def own_effects(self) -> int:
         return READS if isinstance(self.base.type, MemRefType) else super().own_effects()
+
+    def read_operands(self) -> Sequence[Value]:
+        return [self.base]
 
     def evaluator(self) -> Evaluator:
         locate = self.locator()
@@ -288,6 +319,9 @@ class Scatter(IndexedAccess):
 
     def own_effects(self) -> int:
         return 0 if self.results else WRITES
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.base]
 
     def semantics(self) -> Evaluator:
         locate = self.locator()

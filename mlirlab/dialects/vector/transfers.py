@@ -34,6 +34,7 @@ from mlirlab.ir import (
     element_of,
     shape_of,
 )
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.interfaces import MovesElements, UpdatesDestination
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import Poisoned, require_clean
@@ -57,7 +58,7 @@ class TransferAttributes(Directive):
         printer.write(printer.dictionary(op, [name for name in usual if usual[name]]))
 
 
-class Transfer(Maskable):
+class Transfer(Maskable, MemoryAccess):
     """Result `k` of the map is the dimension of `base` along which vector dimension `k` runs, or 0 to broadcast.
 
     Lanes past the end are skipped, except along dimensions that `in_bounds` promises are inside.
@@ -121,6 +122,13 @@ class Transfer(Maskable):
     def refusal(self) -> str | None:
         holds_vectors = isinstance(self.base.type, TensorType) and isinstance(self.base.type.element, VectorType)
         return "tensors of vectors are not supported" if holds_vectors else None
+
+    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
+        mask = given[self.mask] if self.mask else None
+        if self.is_masked:
+            mask = given.active
+        lanes, active = _Footprint(self).lanes(as_scalars(given.held[operand]), given.indices(self.indices), mask)
+        return [Footprint(operand, lanes, active)]
 
 
 class _Footprint:
@@ -189,6 +197,9 @@ class TransferRead(Transfer, MovesElements):
         super().verify()
         self.require_types([self.padding], [self.base.type.element], "the padding")
 
+    def read_operands(self) -> Sequence[Value]:
+        return [self.base]
+
     def evaluator(self) -> Evaluator:
         footprint, shape = _Footprint(self), self.vector_type.shape
 
@@ -234,6 +245,9 @@ class TransferWrite(Transfer, UpdatesDestination):
         super().verify()
         moves = None not in self.permutation_map.plain_dims or self.permutation_map == self.usual_map
         self.require(moves, f"a write cannot broadcast, but its map is {self.permutation_map}")
+
+    def written_operands(self) -> Sequence[Value]:
+        return [self.base]
 
     def evaluator(self) -> Evaluator:
         footprint, count = _Footprint(self), len(self.results)
