@@ -1,8 +1,12 @@
 """Ten times the input should cost about ten times as much."""
 
+from functools import partial
+
+import numpy as np
+
 import mlirlab
 from benchmarks import programs
-from benchmarks.measure import Row, peak_megabytes, race
+from benchmarks.measure import Row, best_of, peak_megabytes, race, seconds_of
 from mlirlab.ir import verify
 
 TARGET = 13
@@ -23,10 +27,17 @@ def tasks(text):
     }
 
 
+def first_run(text):
+    """The seconds that it takes, compiling included, on a module that has just been parsed."""
+    return seconds_of(partial(mlirlab.parse(text).f, np.zeros((4, 8), np.float32)))
+
+
 def rows(options):
     few, many = programs.branches(1000), programs.branches(10_000)
     what = "parse: 10,000 blocks that branch to one against 1,000"
     yield race(what, lambda: mlirlab.parse(many), lambda: mlirlab.parse(few), TARGET)
+    few, many = programs.chain(3500), programs.chain(35_000)
+    yield best_of("first run: 7,000 generics against 700", partial(first_run, many), partial(first_run, few), TARGET)
     for what, make, size in (
         ("20,000 ops against 2,000", programs.chain, 2000),
         ("20 MB of constants against 2", programs.constants, 2),

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from mlirlab.dialects import linalg, memref
-from mlirlab.ir import WRITES, Function, MemRefType, Op, Value
+from mlirlab.analysis.aliasing import may_alias, may_repeat_elements
+from mlirlab.dialects import linalg
+from mlirlab.ir import WRITES, MemRefType, Op, Value
 from mlirlab.runtime.fast_paths import combiner_of, match_contraction
 
 
@@ -37,30 +38,10 @@ def has_overlap(op: linalg.Structured) -> bool:
     buffers = [(k, value, map) for k, (value, map) in enumerate(accesses) if isinstance(value.type, MemRefType)]
     for position, written, map in buffers:
         if len(op.inputs) <= position < len(op.operands):
+            if may_repeat_elements(written):
+                return True
             for other, value, other_map in buffers:
                 in_step = value is written and other_map == map and map.is_permutation
-                if other != position and not in_step and _origins(value) & _origins(written):
+                if other != position and not in_step and may_alias(value, written):
                     return True
     return False
-
-
-def _origins(buffer: Value) -> set[Any]:
-    """The allocations, globals and arguments that a memref may be a view of. Arguments are taken to be distinct."""
-    origins: set[Any] = set()
-    pending, seen = [buffer], {buffer}
-    while pending:
-        value = pending.pop()
-        sources = {v for op in _suppliers(value) for v in op.operands if isinstance(v.type, MemRefType)}
-        if not sources:
-            origins.add(value.owner.signature() if isinstance(value.owner, memref.GetGlobal) else value)
-        pending += sources - seen
-        seen |= sources
-    return origins
-
-
-def _suppliers(value: Value) -> list[Op]:
-    """The ops whose operands may become this value: its maker, and the terminators and branches inside that."""
-    maker = value.owner if isinstance(value.owner, Op) else value.owner.parent
-    if isinstance(maker, Function) and value.owner is maker.body.entry:
-        return []
-    return [maker, *(block.last for region in maker.regions for block in region.blocks)]

@@ -77,7 +77,7 @@ def _same_bits(source: Type, target: Type) -> bool:
     first, second = element_of(source), element_of(target)
     if not (isinstance(first, ScalarType) and isinstance(second, ScalarType)):
         return source == target
-    alike = first == second or (first.width == second.width and {first.dtype.kind, second.dtype.kind} <= set("iu"))
+    alike = first == second or (first.width == second.width and {first.dtype.kind, second.dtype.kind} <= set("biu"))
     if isinstance(source, MemRefType) or isinstance(target, MemRefType):
         alike = first == second and type(source) is type(target)
     return alike and shapes_agree(shape_of(source), shape_of(target))

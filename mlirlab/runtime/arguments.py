@@ -20,6 +20,7 @@ from mlirlab.ir.types import (
     MemRefType,
     ScalableVectorType,
     ScalarType,
+    Shape,
     ShapedType,
     StridedLayout,
     TensorType,
@@ -27,6 +28,7 @@ from mlirlab.ir.types import (
     Type,
     VectorType,
     row_major_strides,
+    scalar_of,
 )
 from mlirlab.runtime.buffers import PassedBuffers, with_own_strides
 from mlirlab.runtime.memory import MemRef
@@ -64,7 +66,7 @@ def passed_element(type: Type) -> Type:
     """The type of the numbers that Python passes for a parameter of this type."""
     if isinstance(type, Pointer):
         return type.pointee
-    return type.element if isinstance(type, Container) else type
+    return passed_element(type.element) if isinstance(type, Container) else type
 
 
 def describe_value(value: object) -> str:
@@ -176,6 +178,8 @@ def _tensor(type: ShapedType, value: object, run: Run) -> RuntimeValue:
 
 @to_runtime.register
 def _memref(type: MemRefType, value: object, run: Run) -> MemRef:
+    if isinstance(type.element, VectorType):
+        return _memref_of_vectors(type, type.element.shape, value, run)
     if not isinstance(type.element, ScalarType):
         raise Mismatch("Python has no value of that type")
     array, buffers = _viewed_as(value, type.element), run.state(PassedBuffers)
@@ -194,6 +198,19 @@ def _memref(type: MemRefType, value: object, run: Run) -> MemRef:
     # The program may rely on the layout that the type fixes.
     allocate = partial(MemRef.allocate_strided, array.shape, type.dtype, layout.offset, layout.strides)
     return buffers.stand_in(array, layout, allocate)
+
+
+def _memref_of_vectors(type: MemRefType, lanes: Shape, value: object, run: Run) -> MemRef:
+    """From an array whose last axes are those of the vectors."""
+    element = scalar_of(type.element)
+    array = _viewed_as(value, element)
+    shape = array.shape[: max(array.ndim - len(lanes), 0)]
+    if (*shape, *lanes) != array.shape or not type.admits(shape):
+        raise Mismatch(f"the array needs the axes of the memref, followed by those of {type.element}")
+    strides = row_major_strides(shape)
+    if type.layout is not None and not _allows(type.strided, 0, strides):
+        raise Mismatch("Python can pass a memref of vectors only in row-major order, with no offset")
+    return MemRef(as_buffer(array, element, run).reshape(-1, *lanes), 0, shape, strides)
 
 
 def _allows(layout: StridedLayout, offset: int, strides: Sequence[int]) -> bool:

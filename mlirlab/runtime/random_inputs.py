@@ -1,12 +1,11 @@
 """Seeded random arguments. A dialect with types of its own registers them with `random_value`."""
 
 from functools import singledispatch
-from typing import Any
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import Function
+from mlirlab.ir import Function, element_of, shape_of
 from mlirlab.ir.traits import ELEMENTWISE, MAY_FAIL
 from mlirlab.ir.types import DYNAMIC, ComplexType, FloatType, ScalarType, ShapedType, TupleType, Type, i1
 from mlirlab.runtime.launch import parameters
@@ -18,7 +17,7 @@ RANDOM_SIZE = 4
 _DRAWN_AT_ONCE = 1 << 22  # numbers are drawn in 64 bits, which can be eight times the size of the array
 
 
-def random_arguments(function: Function, seed: int = 0) -> list[Any]:
+def random_arguments(function: Function, seed: int = 0) -> list[object]:
     rng = np.random.default_rng(seed)
     with guarded(function):
         values = [random_value(parameter.type, rng) for parameter in parameters(function)]
@@ -30,14 +29,16 @@ def random_arguments(function: Function, seed: int = 0) -> list[Any]:
 
 
 @singledispatch
-def random_value(type: Type, rng: np.random.Generator) -> Any:
+def random_value(type: Type, rng: np.random.Generator) -> object:
     """Small integers, which can serve as indices and counts, and floats around zero."""
     if isinstance(type, TupleType):
         return tuple(random_value(member, rng) for member in type.members)
-    element = getattr(type, "element", type)
+    element = element_of(type)
+    lanes = shape_of(element)  # of a memref's vectors
+    element = element_of(element)
     if not isinstance(element, ScalarType):
         raise MLIRError(f"there is no random value of type {type}: pass the arguments yourself")
-    sizes = [RANDOM_SIZE if size == DYNAMIC else size for size in getattr(type, "shape", ())]
+    sizes = [RANDOM_SIZE if size == DYNAMIC else size for size in (*shape_of(type), *lanes)]
     array = np.empty(check_shape(sizes, element.dtype), element.dtype)
     flat = array.reshape(-1)
     for start in range(0, flat.size, _DRAWN_AT_ONCE):

@@ -193,7 +193,8 @@ def test_fast_path_agrees_with_the_definition(kind, container, taken, monkeypatc
         # Small limits send small tensors down the paths that are meant for large ones.
         monkeypatch.setattr(structured, "CHUNK", case.choose.choice([1, 3, 7, 1000]))
         monkeypatch.setattr(structured, "LARGEST_FACTOR", case.choose.choice([2, 11, 1000]))
-        monkeypatch.setattr(structured, "SMALL_CONTRACTION", 0)
+        if kind == "contraction":  # another kind may be a sum of products by chance, of numbers that BLAS would round
+            monkeypatch.setattr(structured, "SMALL_CONTRACTION", 0)
         expected = case.element_by_element(case.copies())
         for is_fast in (False, True):
             why = f"seed {seed}, fast paths {is_fast}: {case.text(container)}"
@@ -203,7 +204,8 @@ def test_fast_path_agrees_with_the_definition(kind, container, taken, monkeypatc
 
 @pytest.mark.parametrize("kind", ["map", "reduction", "contraction"])
 def test_an_output_that_is_also_an_input_is_updated_in_order(kind, monkeypatch):
-    monkeypatch.setattr(structured, "SMALL_CONTRACTION", 0)
+    if kind == "contraction":
+        monkeypatch.setattr(structured, "SMALL_CONTRACTION", 0)
     for seed in range(60):
         case = Case(seed, kind)
         if case.source != case.element:

@@ -188,3 +188,18 @@ def test_the_sizes_of_unset_encoding_are_not_ignored():
     body = "%r = iree_encoding.unset_encoding %a : tensor<?xf32> -> tensor<?xf32>{%n}\nreturn"
     with pytest.raises(mlirlab.MLIRError, match=r"expected the shape \[2\], found \[3\]"):
         run("(%a: tensor<?xf32>, %n: index)", body, floats(1, 2, 3), 2)
+
+
+@pytest.mark.parametrize("type", ["i1", "si1", "ui1"])
+def test_a_set_bit_prints_as_one_whatever_its_sign(type, capsys):
+    """As mlir-runner 22 does."""
+    body = f"""
+    %bits = arith.constant dense<[true, false]> : vector<2xi1>
+    %v = vector.bitcast %bits : vector<2xi1> to vector<2x{type}>
+    vector.print %v : vector<2x{type}>
+    %true = arith.constant true
+    %x = builtin.unrealized_conversion_cast %true : i1 to {type}
+    vector.print %x : {type}
+    return"""
+    run("()", body)
+    assert capsys.readouterr().out == "( 1, 0 )\n1\n"

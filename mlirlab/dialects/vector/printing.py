@@ -14,6 +14,7 @@ from mlirlab.ir import (
     Evaluator,
     FloatType,
     IndexType,
+    IntegerType,
     OptionalOperand,
     ScalarType,
     Str,
@@ -58,7 +59,7 @@ class Print(CustomSyntax):
             return lambda _: sys.stdout.write(end)
         type = self.source.type
         element = element_of(type)
-        shows_unsigned = isinstance(element, IndexType) or is_unsigned(element)
+        shows_unsigned = isinstance(element, IndexType) or is_unsigned(element) or element == IntegerType(1, "s")
         read = numerics.unsigned(element) if shows_unsigned else numerics.same
         number = float_text if isinstance(element, FloatType) else str
 
