@@ -19,11 +19,12 @@ from mlirlab.ir import (
     SymbolName,
     Type,
     element_of,
+    scalar_of,
     shape_of,
 )
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.interfaces import ClaimsSizes
-from mlirlab.runtime.numerics import bitcast, same
+from mlirlab.runtime.numerics import Convert, bitcast, same
 from mlirlab.syntax import ShortName
 
 builtin = Dialect("builtin", traits=STAYS_ON_HOST)
@@ -65,12 +66,15 @@ class UnrealizedConversionCast(ClaimsSizes):
         return "the two sides of this cast do not hold the same bits"
 
     def claims_sizes(self) -> bool:
-        return not all(getattr(value.type, "is_static", True) for value in self.inputs)
+        return not all(value.type.is_static for value in self.inputs)
 
     def semantics(self) -> Evaluator:
-        pairs = [(element_of(a.type), element_of(b.type)) for a, b in zip(self.inputs, self.outputs)]
-        converts = [same if source == target else bitcast(source, target) for source, target in pairs]
+        converts = [_conversion(a.type, b.type) for a, b in zip(self.inputs, self.outputs)]
         return lambda values: [convert(value) for convert, value in zip(converts, values)]
+
+
+def _conversion(source: Type, target: Type) -> Convert:
+    return same if element_of(source) == element_of(target) else bitcast(scalar_of(source), scalar_of(target))
 
 
 def _same_bits(source: Type, target: Type) -> bool:

@@ -1,12 +1,11 @@
 """The check dialect, with which IR tests itself. StableHLO and IREE each have one; both spellings are read."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import WRITES, AnyAttr, Dialect, Evaluator, Float, Int, Op, Operand, Type, f64
+from mlirlab.ir import WRITES, AnyAttr, Array, Dialect, Evaluator, Float, Int, Op, Operand, Type, f64
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.kinds import FloatKind
 from mlirlab.ir.types import types_agree
@@ -37,7 +36,7 @@ class Expectation(Op):
     traits = WRITES
     lhs: Operand
 
-    def accepts(self, found: np.ndarray, expected: np.ndarray) -> Any:
+    def accepts(self, found: Array, expected: Array) -> Array | bool:
         """Where two unequal parts are close enough."""
         return False
 
@@ -49,17 +48,19 @@ class Expectation(Op):
             expected and types_agree(self.lhs.type, expected), f"{self.lhs} is {self.lhs.type}, not {expected}"
         )
 
-    def compare(self, found: Any, expected: Any) -> None:
+    def compare(self, found: Array, expected: Array) -> None:
         found, expected = np.asarray(found), np.asarray(expected)
         if found.shape != expected.shape:
             raise MLIRError(f"expected the shape {list(expected.shape)}, found {list(found.shape)}")
         wrong = np.zeros(found.shape, bool)
         for a, b in zip(_parts(found), _parts(expected)):
-            wrong |= ~((a == b) | ((a != a) & (b != b)) | self.accepts(a, b))
+            both_nan = (a != a) & (b != b)
+            wrong |= ~((a == b) | both_nan | self.accepts(a, b))
         if wrong.any():
             at = tuple(np.argwhere(wrong)[0].tolist())
+            place = f" at {list(at)}" if at else ""
             raise MLIRError(
-                f"expected {expected[at]!s}{self.allowance()}{f' at {list(at)}' if at else ''}, found {found[at]!s}"
+                f"expected {expected[at]!s}{self.allowance()}{place}, found {found[at]!s}"
                 f" ({wrong.sum()} of {wrong.size} elements differ)"
             )
 
@@ -98,7 +99,7 @@ class Approximate(Expectation):
     def absolute(self) -> float:
         return next(given for given in (self.tolerance, self.atol, DEFAULT_TOLERANCE) if given is not None)
 
-    def accepts(self, found: np.ndarray, expected: np.ndarray) -> Any:
+    def accepts(self, found: Array, expected: Array) -> Array | bool:
         found, expected = found.astype(np.float64), expected.astype(np.float64)
         return np.isfinite(expected) & (np.abs(found - expected) <= self.absolute + self.rtol * np.abs(expected))
 
@@ -167,13 +168,13 @@ class ExpectClose(AgainstValue):
     max_ulp_difference: Int = 1
     min_ulp_difference: Int = 0
 
-    def accepts(self, found: np.ndarray, expected: np.ndarray) -> Any:
+    def accepts(self, found: Array, expected: Array) -> Array | bool:
         return np.isfinite(found) & np.isfinite(expected) & (_steps_between(found, expected) <= self.max_ulp_difference)
 
     def allowance(self) -> str:
         return f" to within {self.max_ulp_difference} ULP"
 
-    def compare(self, found: Any, expected: Any) -> None:
+    def compare(self, found: Array, expected: Array) -> None:
         super().compare(found, expected)
         if least := self.min_ulp_difference:
             pairs = zip(_parts(np.asarray(found)), _parts(np.asarray(expected)))
@@ -184,23 +185,42 @@ class ExpectClose(AgainstValue):
 class Truth(Op):
     traits = WRITES
     syntax = "($operand) attr-dict : type($operand)"
-    holds: ClassVar[Callable[[Any], Any]]
+    example = "%x = arith.constant 1 : i32\n$OP(%x) : i32"
     wanted: ClassVar[str]
     operand: Operand
 
+    def holds(self, value: Array) -> bool:
+        return bool(np.all(value))
+
     def semantics(self) -> Evaluator:
-        def test(value: Any) -> None:
-            if not type(self).holds(value):
+        def test(value: Array) -> None:
+            if not self.holds(value):
                 raise MLIRError(f"expected {self.wanted}, found {value}")
 
         return test
 
 
-def _truth(name: str, wanted: str, holds: Callable[[Any], Any], sample: str) -> type[Truth]:
-    example = f"%x = arith.constant {sample}\ncheck.{name}(%x) :{sample.partition(':')[2]}"
-    return check.member(Truth, name, f"Fails unless it is given {wanted}.", holds=holds, wanted=wanted, example=example)
+@check.op("expect_true")
+class ExpectTrue(Truth):
+    """Fails unless it is given a value other than zero."""
+
+    wanted = "a value other than zero"
 
 
-ExpectTrue = _truth("expect_true", "a value other than zero", np.all, "1 : i32")
-ExpectFalse = _truth("expect_false", "zero", lambda value: not np.any(value), "0 : i32")
-ExpectAllTrue = _truth("expect_all_true", "a tensor with no zero", np.all, "dense<[1, 2]> : tensor<2xi32>")
+@check.op("expect_false")
+class ExpectFalse(Truth):
+    """Fails unless it is given zero."""
+
+    example = "%x = arith.constant 0 : i32\ncheck.expect_false(%x) : i32"
+    wanted = "zero"
+
+    def holds(self, value: Array) -> bool:
+        return not np.any(value)
+
+
+@check.op("expect_all_true")
+class ExpectAllTrue(Truth):
+    """Fails unless it is given a tensor with no zero."""
+
+    example = "%x = arith.constant dense<[1, 2]> : tensor<2xi32>\ncheck.expect_all_true(%x) : tensor<2xi32>"
+    wanted = "a tensor with no zero"

@@ -1,8 +1,6 @@
 """The complex dialect: arithmetic on complex scalars."""
 
 import operator
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from mlirlab.ir import (
     CONSTANT,
     PURE,
     AnyAttr,
+    Array,
     ComplexType,
     Dialect,
     Evaluator,
@@ -26,14 +25,16 @@ from mlirlab.ir import (
     Type,
     i1,
 )
-from mlirlab.ir.attributes import attribute_data, attribute_type
+from mlirlab.ir.attributes import Attribute, attribute_data, attribute_type
 from mlirlab.runtime.numerics import cast, select, signed
 
 dialect = Dialect("complex")
 _Z = "%z = complex.constant [3.0 : f32, 4.0 : f32] : complex<f32>"
+_BINARY = f"{_Z}\n%w = complex.constant [1.0 : f32, -0.5 : f32] : complex<f32>\n%r = $OP %z, %w : complex<f32>"
 
 
 class ComplexUnary(FloatUnary):
+    example = f"{_Z}\n%w = $OP %z : complex<f32>"
     elements = (ComplexType,)
     operand: Operand[ComplexType]
 
@@ -44,12 +45,14 @@ class ToFloat(ComplexUnary):
 
 
 class ComplexBinary(FloatBinary):
+    example = _BINARY
     elements = (ComplexType,)
     lhs: Operand[ComplexType]
     rhs: Operand[ComplexType]
 
 
 class Comparison(Binary):
+    example = _BINARY
     elements = (ComplexType,)
     lhs: Operand[ComplexType]
     rhs: Operand[ComplexType]
@@ -58,49 +61,198 @@ class Comparison(Binary):
         return i1
 
 
-def _op(family: Any, name: str, doc: str, function: Callable[..., Any], **more: Any) -> Any:
-    example = f"{_Z}\n%w = complex.{name} {'%z, %z' if issubclass(family, Binary) else '%z'} : complex<f32>"
-    traits = COMMUTATIVE if "monoid" in more else 0
-    return dialect.member(family, name, doc, traits, function=function, example=example, **more)
-
-
 def _monoid(kind: str, neutral: complex) -> Monoid:
     return Monoid(kind, lambda type: type.dtype.type(neutral), rounds=True)
 
 
-def _sign(z: Any) -> Any:
-    return select(z == 0, z, make_complex(z.real / np.abs(z), z.imag / np.abs(z)))
+@dialect.op("abs")
+class Abs(ToFloat):
+    """The distance from zero."""
+
+    function = np.abs
 
 
-def _log1p(z: Any) -> Any:
-    return cast(complex_log1p(cast(z, np.complex128)), z.dtype)[()]
+@dialect.op("angle")
+class Angle(ToFloat):
+    """The angle from the positive real axis."""
+
+    @staticmethod
+    def function(z: Array) -> Array:
+        return np.arctan2(z.imag, z.real)
 
 
-Abs = _op(ToFloat, "abs", "The distance from zero.", np.abs)
-Angle = _op(ToFloat, "angle", "The angle from the positive real axis.", lambda z: np.arctan2(z.imag, z.real))
-Re = _op(ToFloat, "re", "The real part.", np.real)
-Im = _op(ToFloat, "im", "The imaginary part.", np.imag)
-Conj = _op(ComplexUnary, "conj", "Negates the imaginary part.", np.conj)
-Cos = _op(ComplexUnary, "cos", "The cosine.", np.cos)
-Exp = _op(ComplexUnary, "exp", "e to the power z.", np.exp)
-Expm1 = _op(ComplexUnary, "expm1", "exp(z) - 1.", np.expm1)
-Log = _op(ComplexUnary, "log", "The natural logarithm.", np.log)
-Log1p = _op(ComplexUnary, "log1p", "log(1 + z).", _log1p)
-Neg = _op(ComplexUnary, "neg", "Negates both parts.", operator.neg, formula="-{}")
-Rsqrt = _op(ComplexUnary, "rsqrt", "1 / sqrt(z).", lambda z: 1 / np.sqrt(z))
-Sign = _op(ComplexUnary, "sign", "z / abs(z), or zero for zero.", _sign)
-Sin = _op(ComplexUnary, "sin", "The sine.", np.sin)
-Sqrt = _op(ComplexUnary, "sqrt", "The square root whose real part is not negative.", np.sqrt)
-Tan = _op(ComplexUnary, "tan", "The tangent.", np.tan)
-Tanh = _op(ComplexUnary, "tanh", "The hyperbolic tangent.", np.tanh)
-Add = _op(ComplexBinary, "add", "Adds.", operator.add, formula="{} + {}", monoid=_monoid("add", -0j))
-Sub = _op(ComplexBinary, "sub", "Subtracts.", operator.sub, formula="{} - {}")
-Mul = _op(ComplexBinary, "mul", "Multiplies.", operator.mul, formula="{} * {}", monoid=_monoid("mul", 1))
-Div = _op(ComplexBinary, "div", "Divides.", operator.truediv, formula="{} / {}")
-Pow = _op(ComplexBinary, "pow", "One complex number to the power of another.", np.power)
-Atan2 = _op(ComplexBinary, "atan2", "The two-argument inverse tangent, continued to complex numbers.", complex_atan2)
-Equal = _op(Comparison, "eq", "Whether both parts are equal.", operator.eq)
-NotEqual = _op(Comparison, "neq", "Whether either part differs.", operator.ne)
+@dialect.op("re")
+class Re(ToFloat):
+    """The real part."""
+
+    function = np.real
+
+
+@dialect.op("im")
+class Im(ToFloat):
+    """The imaginary part."""
+
+    function = np.imag
+
+
+@dialect.op("conj")
+class Conj(ComplexUnary):
+    """Negates the imaginary part."""
+
+    function = np.conj
+
+
+@dialect.op("cos")
+class Cos(ComplexUnary):
+    """The cosine."""
+
+    function = np.cos
+
+
+@dialect.op("exp")
+class Exp(ComplexUnary):
+    """e to the power z."""
+
+    function = np.exp
+
+
+@dialect.op("expm1")
+class Expm1(ComplexUnary):
+    """exp(z) - 1."""
+
+    function = np.expm1
+
+
+@dialect.op("log")
+class Log(ComplexUnary):
+    """The natural logarithm."""
+
+    function = np.log
+
+
+@dialect.op("log1p")
+class Log1p(ComplexUnary):
+    """log(1 + z)."""
+
+    @staticmethod
+    def function(z: Array) -> Array:
+        return cast(complex_log1p(cast(z, np.complex128)), z.dtype)[()]
+
+
+@dialect.op("neg")
+class Neg(ComplexUnary):
+    """Negates both parts."""
+
+    function = operator.neg
+    formula = "-{}"
+
+
+@dialect.op("rsqrt")
+class Rsqrt(ComplexUnary):
+    """1 / sqrt(z)."""
+
+    @staticmethod
+    def function(z: Array) -> Array:
+        return 1 / np.sqrt(z)
+
+
+@dialect.op("sign")
+class Sign(ComplexUnary):
+    """z / abs(z), or zero for zero."""
+
+    @staticmethod
+    def function(z: Array) -> Array:
+        return select(z == 0, z, make_complex(z.real / np.abs(z), z.imag / np.abs(z)))
+
+
+@dialect.op("sin")
+class Sin(ComplexUnary):
+    """The sine."""
+
+    function = np.sin
+
+
+@dialect.op("sqrt")
+class Sqrt(ComplexUnary):
+    """The square root whose real part is not negative."""
+
+    function = np.sqrt
+
+
+@dialect.op("tan")
+class Tan(ComplexUnary):
+    """The tangent."""
+
+    function = np.tan
+
+
+@dialect.op("tanh")
+class Tanh(ComplexUnary):
+    """The hyperbolic tangent."""
+
+    function = np.tanh
+
+
+@dialect.op("add", COMMUTATIVE)
+class Add(ComplexBinary):
+    """Adds."""
+
+    function = operator.add
+    formula = "{} + {}"
+    monoid = _monoid("add", -0j)
+
+
+@dialect.op("sub")
+class Sub(ComplexBinary):
+    """Subtracts."""
+
+    function = operator.sub
+    formula = "{} - {}"
+
+
+@dialect.op("mul", COMMUTATIVE)
+class Mul(ComplexBinary):
+    """Multiplies."""
+
+    function = operator.mul
+    formula = "{} * {}"
+    monoid = _monoid("mul", 1)
+
+
+@dialect.op("div")
+class Div(ComplexBinary):
+    """Divides."""
+
+    function = operator.truediv
+    formula = "{} / {}"
+
+
+@dialect.op("pow")
+class Pow(ComplexBinary):
+    """One complex number to the power of another."""
+
+    function = np.power
+
+
+@dialect.op("atan2")
+class Atan2(ComplexBinary):
+    """The two-argument inverse tangent, continued to complex numbers."""
+
+    function = complex_atan2
+
+
+@dialect.op("eq")
+class Equal(Comparison):
+    """Whether both parts are equal."""
+
+    function = operator.eq
+
+
+@dialect.op("neq")
+class NotEqual(Comparison):
+    """Whether either part differs."""
+
+    function = operator.ne
 
 
 @dialect.op("powi")
@@ -126,8 +278,8 @@ class Create(Elementwise):
     """A complex number from its real and imaginary parts."""
 
     syntax = "$real, $imaginary attr-dict : type($result)"
-    example = "%x = arith.constant 1.0 : f32\n%z = complex.create %x, %x : complex<f32>"
-    function = staticmethod(make_complex)
+    example = "%x = arith.constant 1.0 : f32\n%y = arith.constant 2.0 : f32\n%z = complex.create %x, %y : complex<f32>"
+    function = make_complex
     real: Operand[FloatType]
     imaginary: Operand[FloatType]
     result: Result[ComplexType]
@@ -166,12 +318,15 @@ class Constant(Op):
     value: AnyAttr
     result: Result[ComplexType]
 
+    @property
+    def parts(self) -> tuple[Attribute, ...]:
+        return self.value if isinstance(self.value, tuple) else ()
+
     def verify(self) -> None:
-        part = self.result.type.part
-        found = list(map(attribute_type, self.value)) if isinstance(self.value, tuple) else None
+        part, found = self.result.type.part, list(map(attribute_type, self.parts))
         self.require(found == [part, part], f"expected two parts, as in [1.0 : {part}, 0.0 : {part}]")
 
     def semantics(self) -> Evaluator:
         dtype = self.result.type.dtype
-        value = cast(make_complex(*map(attribute_data, self.value)), dtype)
+        value = cast(make_complex(*map(attribute_data, self.parts)), dtype)
         return lambda: value

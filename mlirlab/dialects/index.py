@@ -1,6 +1,6 @@
 """The index dialect: arith's integer ops again, for `index` alone. An index has 64 bits here."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -27,11 +27,11 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.runtime.interfaces import PartlyDefined, UndefinedCase
-from mlirlab.runtime.numerics import signed, unsigned, wrap
+from mlirlab.runtime.numerics import Reading, signed, unsigned, wrap
 
 dialect = Dialect("index", constant="arith.constant")
 Predicate = Annotated[str, Enum("eq ne slt sle sgt sge ult ule ugt uge", "#index<cmp_predicate {}>")]
-_OPERANDS = "%a = index.constant -7\n%b = index.constant 2"
+_OPERANDS = "%a = index.constant -7\n%b = index.constant 3"
 
 
 class IndexBinary(IntegerBinary):
@@ -40,46 +40,167 @@ class IndexBinary(IntegerBinary):
     rhs: Operand[IndexType]
 
 
-class IndexDivision(IndexBinary, Division):
+class IndexArithmetic(IndexBinary):
+    """Means what its twin in arith means."""
+
+    example = f"{_OPERANDS}\n%c = index.constant 13\n%x = $OP %a, %b\n%y = $OP %c, %b"
+    twin: ClassVar[type[IntegerBinary]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "twin" in vars(cls):
+            twin = cls.twin
+            cls.function, cls.read = twin.function, twin.read
+            cls.traits, cls.formula, cls.monoid = twin.traits, twin.formula, twin.monoid
+
+
+class IndexDivision(IndexArithmetic, Division):
     pass
 
 
-class IndexShift(IndexBinary, PartlyDefined):
+class IndexShift(IndexArithmetic, PartlyDefined):
     def undefined_cases(self) -> list[UndefinedCase]:
         return undefined.oversized_shift(self.rhs, index)
 
 
-def _like(twin: Any, name: str, family: type[IndexBinary] = IndexBinary) -> type[IndexBinary]:
-    return dialect.member(
-        IndexDivision if issubclass(twin, Division) else family,
-        name,
-        twin.__doc__,
-        twin.traits,
-        example=f"{_OPERANDS}\n%c = index.{name} %a, %b",
-        **{member: getattr(twin, member) for member in ("function", "read", "formula", "monoid")},
-    )
+@dialect.op("add")
+class Add(IndexArithmetic):
+    """Adds integers."""
+
+    twin = arith.AddI
 
 
-Add = _like(arith.AddI, "add")
-Sub = _like(arith.SubI, "sub")
-Mul = _like(arith.MulI, "mul")
-DivS = _like(arith.DivSI, "divs")
-DivU = _like(arith.DivUI, "divu")
-CeilDivS = _like(arith.CeilDivSI, "ceildivs")
-CeilDivU = _like(arith.CeilDivUI, "ceildivu")
-FloorDivS = _like(arith.FloorDivSI, "floordivs")
-RemS = _like(arith.RemSI, "rems")
-RemU = _like(arith.RemUI, "remu")
-MaxS = _like(arith.MaxSI, "maxs")
-MaxU = _like(arith.MaxUI, "maxu")
-MinS = _like(arith.MinSI, "mins")
-MinU = _like(arith.MinUI, "minu")
-Shl = _like(arith.ShLI, "shl", IndexShift)
-ShrS = _like(arith.ShRSI, "shrs", IndexShift)
-ShrU = _like(arith.ShRUI, "shru", IndexShift)
-And = _like(arith.AndI, "and")
-Or = _like(arith.OrI, "or")
-XOr = _like(arith.XOrI, "xor")
+@dialect.op("sub")
+class Sub(IndexArithmetic):
+    """Subtracts integers."""
+
+    twin = arith.SubI
+
+
+@dialect.op("mul")
+class Mul(IndexArithmetic):
+    """Multiplies integers."""
+
+    twin = arith.MulI
+
+
+@dialect.op("divs")
+class DivS(IndexDivision):
+    """Divides as signed, rounding toward zero."""
+
+    twin = arith.DivSI
+
+
+@dialect.op("divu")
+class DivU(IndexDivision):
+    """Divides as unsigned."""
+
+    twin = arith.DivUI
+
+
+@dialect.op("ceildivs")
+class CeilDivS(IndexDivision):
+    """Divides as signed, rounding up."""
+
+    twin = arith.CeilDivSI
+
+
+@dialect.op("ceildivu")
+class CeilDivU(IndexDivision):
+    """Divides as unsigned, rounding up."""
+
+    twin = arith.CeilDivUI
+
+
+@dialect.op("floordivs")
+class FloorDivS(IndexDivision):
+    """Divides as signed, rounding down."""
+
+    twin = arith.FloorDivSI
+
+
+@dialect.op("rems")
+class RemS(IndexDivision):
+    """The signed remainder, with the sign of the dividend."""
+
+    twin = arith.RemSI
+
+
+@dialect.op("remu")
+class RemU(IndexDivision):
+    """The unsigned remainder."""
+
+    twin = arith.RemUI
+
+
+@dialect.op("maxs")
+class MaxS(IndexArithmetic):
+    """The greater, as signed."""
+
+    twin = arith.MaxSI
+
+
+@dialect.op("maxu")
+class MaxU(IndexArithmetic):
+    """The greater, as unsigned."""
+
+    twin = arith.MaxUI
+
+
+@dialect.op("mins")
+class MinS(IndexArithmetic):
+    """The lesser, as signed."""
+
+    twin = arith.MinSI
+
+
+@dialect.op("minu")
+class MinU(IndexArithmetic):
+    """The lesser, as unsigned."""
+
+    twin = arith.MinUI
+
+
+@dialect.op("shl")
+class Shl(IndexShift):
+    """Shifts left."""
+
+    twin = arith.ShLI
+
+
+@dialect.op("shrs")
+class ShrS(IndexShift):
+    """Shifts right, copying the sign bit."""
+
+    twin = arith.ShRSI
+
+
+@dialect.op("shru")
+class ShrU(IndexShift):
+    """Shifts right, filling with zeros."""
+
+    twin = arith.ShRUI
+
+
+@dialect.op("and")
+class And(IndexArithmetic):
+    """Bitwise and."""
+
+    twin = arith.AndI
+
+
+@dialect.op("or")
+class Or(IndexArithmetic):
+    """Bitwise or."""
+
+    twin = arith.OrI
+
+
+@dialect.op("xor")
+class XOr(IndexArithmetic):
+    """Bitwise exclusive or."""
+
+    twin = arith.XOrI
 
 
 @dialect.op("cmp")
@@ -99,7 +220,8 @@ class Cmp(IndexBinary):
 
 class IndexCast(Elementwise):
     syntax = "$operand attr-dict : type($operand) to type($result)"
-    read: ClassVar[Any]
+    example = "%a = arith.constant -1 : i8\n%b = $OP %a : i8 to index"
+    read: ClassVar[Reading]
     operand: Operand[IntegerType | IndexType]
     result: Result[IntegerType | IndexType]
 
@@ -107,17 +229,22 @@ class IndexCast(Elementwise):
         self.require([self.operand.type, self.result.type].count(index) == 1, "one of the two types must be index")
 
     def evaluator(self) -> Evaluator:
-        load, store = self.read(self.operand.type), wrap(self.result.type)
+        load, store = type(self).read(self.operand.type), wrap(self.result.type)
         return lambda value: store(load(value))
 
 
-def _cast(name: str, doc: str, read: Any) -> type[IndexCast]:
-    example = f"%a = arith.constant -1 : i8\n%b = index.{name} %a : i8 to index"
-    return dialect.member(IndexCast, name, doc, read=read, example=example)
+@dialect.op("casts")
+class CastS(IndexCast):
+    """To or from index, as signed."""
+
+    read = signed
 
 
-CastS = _cast("casts", "To or from index, as signed.", signed)
-CastU = _cast("castu", "To or from index, as unsigned.", unsigned)
+@dialect.op("castu")
+class CastU(IndexCast):
+    """To or from index, as unsigned."""
+
+    read = unsigned
 
 
 @dialect.op("constant", PURE | CONSTANT)

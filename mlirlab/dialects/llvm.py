@@ -23,7 +23,8 @@ class Assume(Upgradable):
     def upgrade(cls, state: OpState) -> None:
         if state.is_generic and "op_bundle_tags" in state.attributes:
             state.attributes.pop("op_bundle_sizes", None)
-            state.fields["tag"] = next(iter(state.attributes.pop("op_bundle_tags")), None)
+            tags = state.attributes.pop("op_bundle_tags")
+            state.fields["tag"] = tags[0] if isinstance(tags, tuple) and tags else None
 
     def semantics(self) -> Evaluator:
         return lambda condition, bundles: None

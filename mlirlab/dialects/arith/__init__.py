@@ -21,10 +21,10 @@ from mlirlab.dialects.arith.casts import (
 )
 from mlirlab.dialects.arith.choices import CmpF, CmpI, Select
 from mlirlab.dialects.arith.constants import Constant, constant
+from mlirlab.dialects.arith.extended import AddUIExtended, MulSIExtended, MulUIExtended, SubUIExtended
 from mlirlab.dialects.arith.floats import AddF, DivF, MaximumF, MaxNumF, MinimumF, MinNumF, MulF, NegF, RemF, SubF
 from mlirlab.dialects.arith.integers import (
     AddI,
-    AddUIExtended,
     AndI,
     CeilDivSI,
     CeilDivUI,
@@ -36,8 +36,6 @@ from mlirlab.dialects.arith.integers import (
     MinSI,
     MinUI,
     MulI,
-    MulSIExtended,
-    MulUIExtended,
     OrI,
     RemSI,
     RemUI,
@@ -45,6 +43,5 @@ from mlirlab.dialects.arith.integers import (
     ShRSI,
     ShRUI,
     SubI,
-    SubUIExtended,
     XOrI,
 )

@@ -2,18 +2,18 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import FASTMATH, INTEGERS, Binary, Elementwise, FloatBinary
-from mlirlab.ir import Enum, Evaluator, Operand, Result, ShapedType, Type, element_of, i1, like
+from mlirlab.ir import Array, Enum, Evaluator, Operand, Result, ScalarType, ShapedType, Type, element_of, i1, like
 from mlirlab.runtime import numerics
 from mlirlab.runtime.interfaces import MasksPoison
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
-RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "eq": operator.eq,
     "ne": operator.ne,
     "lt": operator.lt,
@@ -25,7 +25,7 @@ IntegerPredicate = Annotated[str, Enum("eq ne slt sle sgt sge ult ule ugt uge")]
 FloatPredicate = Annotated[str, Enum("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true")]
 
 # An unordered predicate is the negation of an ordered one.
-_ORDERED: dict[str, Callable[[Any, Any], Any]] = {
+_ORDERED: dict[str, Callable[[Array, Array], Array]] = {
     **{f"o{name}": relation for name, relation in RELATIONS.items()},
     "one": lambda a, b: (a < b) | (a > b),
     "ord": lambda a, b: (a == a) & (b == b),
@@ -43,9 +43,9 @@ _NEGATIONS = {
 }
 
 
-def integer_comparison(predicate: str, element: Any) -> Evaluator:
+def integer_comparison(predicate: str, element: ScalarType) -> Evaluator:
     relation = RELATIONS[predicate[-2:]]
-    read = (numerics.unsigned if predicate[0] == "u" else numerics.signed)(element)
+    read = numerics.unsigned(element) if predicate.startswith("u") else numerics.signed(element)
     if element.width > 64:
         return lambda a, b: np.asarray(relation(read(a), read(b)), bool)[()]
     return relation if read is numerics.same else lambda a, b: relation(read(a), read(b))
@@ -98,15 +98,17 @@ class CmpF(FloatBinary):
         return lambda a, b: ~opposite(a, b)
 
 
-class SelectTypes(Directive):
+class SelectTypes(Directive["Select"]):
     """The result's type, after the condition's if that is not plain i1."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
+        condition_type: Type = i1
         type = parser.type()
-        condition_type, type = (type, parser.type()) if parser.accept(",") else (i1, type)
+        if parser.accept(","):
+            condition_type, type = type, parser.type()
         parser.check_types([state.fields[name] for name in self.names], [condition_type, type, type])
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "Select") -> None:
         printer.write(printer.types([op.result] if op.condition.type == i1 else [op.condition, op.result]))
 
 
@@ -121,7 +123,7 @@ class Select(Elementwise, MasksPoison):
         %b = arith.constant 2.0 : f32
         %chosen = arith.select %false, %a, %b : f32
     """
-    function = staticmethod(numerics.select)
+    function = numerics.select
     formula = "{} ? {} : {}"
     condition: Operand
     if_true: Operand
@@ -142,5 +144,5 @@ class Select(Elementwise, MasksPoison):
     def semantics(self) -> Evaluator:
         return super().semantics() if isinstance(self.condition.type, ShapedType) else self.evaluator()
 
-    def poisoned_lanes(self, values: Sequence[Any], masks: Sequence[Any]) -> Any:
+    def poisoned_lanes(self, values: Sequence[Array], masks: Sequence[Array]) -> Array:
         return masks[0] | np.where(values[0], masks[1], masks[2])

@@ -1,16 +1,16 @@
 """`arith.constant`."""
 
-from typing import Any
-
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.ir import (
     CONSTANT,
     PURE,
     AnyAttr,
+    Array,
     ComplexType,
     Evaluator,
     IndexType,
     IntegerType,
+    Number,
     Op,
     Result,
     Type,
@@ -43,7 +43,7 @@ class Constant(Op):
         return lambda: data
 
 
-def constant(build: Builder, value: Any, type: Type = index) -> Value:
+def constant(build: Builder, value: Array | Number, type: Type = index) -> Value:
     """Build a constant from a number or an array, and name it as MLIR would."""
     require_type(type, build.location)
     if isinstance(type, ComplexType):

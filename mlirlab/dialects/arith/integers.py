@@ -1,71 +1,65 @@
 """Integer arithmetic. The integers are signless: each op says how it reads their bits, and results wrap around."""
 
 import operator
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from mlirlab.dialects.arith import undefined
 from mlirlab.dialects.arith.dialect import arith
-from mlirlab.dialects.families.elementwise import INTEGERS, Binary, Elementwise, Like
+from mlirlab.dialects.families.elementwise import INTEGERS, Binary
 from mlirlab.ir import (
     COMMUTATIVE,
-    DEPENDS_ON_WIDTH,
     MAY_FAIL,
     READS_UNSIGNED,
     RIGHT_IDENTITY_ONE,
     RIGHT_IDENTITY_ZERO,
     SHIFTS,
     USES_RUN,
+    Array,
     ConditionallySpeculatable,
     Evaluator,
     Flag,
-    IntegerType,
     KnownValues,
     Monoid,
-    Operand,
-    Result,
+    ScalarType,
     Type,
-    element_of,
-    i1,
-    like,
 )
 from mlirlab.ir.bits import from_integers
 from mlirlab.ir.kinds import AngledKind
 from mlirlab.runtime.interfaces import PartlyDefined, UndefinedCase
 from mlirlab.runtime.numerics import (
+    Reading,
     integer_kernel,
     select,
     signed,
     truncated_division,
     truncated_remainder,
     unsigned,
-    wrap,
 )
+from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.run import Run
 
 Overflow = Annotated[str, AngledKind("#arith.overflow")]
 OVERFLOW = "{? overflow$overflowFlags ?}"
-_FLOAT_TWINS = {
-    "addi": "addf",
-    "subi": "subf",
-    "muli": "mulf",
-    "divsi": "divf",
-    "maxsi": "maximumf",
-    "minsi": "minimumf",
-}
+_ALL_ONES = -1
 
 
 class IntegerBinary(Binary):
+    example = """
+        %a = arith.constant dense<[-7, 13]> : vector<2xi8>
+        %b = arith.constant dense<[2, 5]> : vector<2xi8>
+        %c = $OP %a, %b : vector<2xi8>
+    """
     elements = INTEGERS
-    read: ClassVar[Any] = staticmethod(signed)
+    read: ClassVar[Reading] = signed
+    for_floats: ClassVar[str | None] = None
 
     def hint(self, element: Type) -> str | None:
-        twin = _FLOAT_TWINS.get(self.name.removeprefix("arith."))
-        return twin and f"for floats, use arith.{twin}"
+        return f"for floats, use {self.for_floats}" if self.for_floats else None
 
     def evaluator(self) -> Evaluator:
-        return integer_kernel(type(self).function, self.element, self.read)
+        return integer_kernel(type(self).function, self.element, type(self).read)
 
 
 class Bitwise(IntegerBinary):
@@ -83,23 +77,18 @@ class Wrapping(IntegerBinary, PartlyDefined):
         return undefined.broken_promises(self.overflowFlags, type(self).function, self.element, self.element)
 
 
-class LeftShift(Wrapping):
-    def undefined_cases(self) -> list[UndefinedCase]:
-        element = self.element
-
-        def shifted(value: int, amount: int) -> int:
-            return value << max(0, min(amount, element.width))
-
-        promises = undefined.broken_promises(self.overflowFlags, shifted, element, element)
-        return undefined.oversized_shift(self.rhs, element) + promises
-
-
 class Exact(IntegerBinary):
     syntax = "$lhs, $rhs {? exact$isExact ?} attr-dict : type($lhs, $rhs)"
     isExact: Flag = False
 
 
 class RightShift(Exact, PartlyDefined):
+    traits = Exact.traits | SHIFTS | RIGHT_IDENTITY_ZERO
+
+    @staticmethod
+    def function(value: Array, amount: Array) -> Array:
+        return value >> _limited(amount)
+
     def undefined_cases(self) -> list[UndefinedCase]:
         cases = undefined.oversized_shift(self.rhs, self.element)
         if self.isExact:
@@ -123,9 +112,10 @@ class Division(Exact, ConditionallySpeculatable, PartlyDefined):
         return divisor is not None and bool(np.all(divisor != 0))
 
     def evaluator(self) -> Evaluator:
-        divide, one = super().evaluator(), from_integers([1], self.element)[0]
+        divide = integer_kernel(type(self).function, self.element, type(self).read)
+        one = from_integers([1], self.element)[0]
 
-        def checked(run: Any, lhs: Any, rhs: Any) -> Any:
+        def checked(run: Run, lhs: Array, rhs: Array) -> Array | Poisoned:
             by_zero = np.equal(rhs, 0)
             if not by_zero.any():
                 return divide(lhs, rhs)
@@ -135,146 +125,205 @@ class Division(Exact, ConditionallySpeculatable, PartlyDefined):
         return checked
 
 
-def _binary(
-    family: Any, name: str, doc: str, function: Callable[..., Any], formula: str | None, traits: int = 0, **more: Any
-) -> type[IntegerBinary]:
-    example = f"""
-        %a = arith.constant -7 : i8
-        %b = arith.constant 2 : i8
-        %c = arith.{name} %a, %b : i8
-    """
-    read = unsigned if name.endswith("ui") else signed
-    if "monoid" in more:
-        traits |= COMMUTATIVE
-    return arith.member(
-        family, name, doc, traits, function=function, read=read, formula=formula, example=example, **more
-    )
+def _monoid(kind: str, neutral: int) -> Monoid:
+    return Monoid(kind, lambda type: from_integers([neutral], type)[0])
 
 
-def _monoid(kind: str, neutral: Callable[[int], int]) -> Monoid:
-    """`neutral` is given the number with only the sign bit set."""
-    return Monoid(kind, lambda type: from_integers([neutral(1 << type.width - 1)], type)[0])
+def _least_signed(type: ScalarType) -> Array:
+    return from_integers([undefined.range_of(type, is_signed=True)[0]], type)[0]
 
 
-def _shift(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+def _greatest_signed(type: ScalarType) -> Array:
+    return from_integers([undefined.range_of(type, is_signed=True)[-1]], type)[0]
+
+
+def _limited(amount: Array) -> Array:
     """A shift by the width or more may give any value, but must not make Python build a huge integer."""
-    return lambda value, amount: function(value, amount & 0x1FFF if amount.dtype == object else amount)
+    return amount & 0x1FFF if amount.dtype == object else amount
 
 
-def _ceil_div(lhs: Any, rhs: Any) -> Any:
+def _ceil_div(lhs: Array, rhs: Array) -> Array:
     return lhs // rhs + (lhs % rhs != 0)
 
 
-AddI = _binary(Wrapping, "addi", "Adds integers.", operator.add, "{} + {}", monoid=_monoid("add", lambda _: 0))
-SubI = _binary(Wrapping, "subi", "Subtracts integers.", operator.sub, "{} - {}", RIGHT_IDENTITY_ZERO)
-MulI = _binary(Wrapping, "muli", "Multiplies integers.", operator.mul, "{} * {}", monoid=_monoid("mul", lambda _: 1))
-AndI = _binary(Bitwise, "andi", "Bitwise and.", operator.and_, "{} & {}", monoid=_monoid("and", lambda _: -1))
-OrI = _binary(Bitwise, "ori", "Bitwise or.", operator.or_, "{} | {}", monoid=_monoid("or", lambda _: 0))
-XOrI = _binary(Bitwise, "xori", "Bitwise exclusive or.", operator.xor, "{} ^ {}", monoid=_monoid("xor", lambda _: 0))
-MaxSI = _binary(
-    IntegerBinary,
-    "maxsi",
-    "The greater, as signed.",
-    np.maximum,
-    "max({}, {})",
-    monoid=_monoid("maxsi", lambda sign: -sign),
-)
-MinSI = _binary(
-    IntegerBinary,
-    "minsi",
-    "The lesser, as signed.",
-    np.minimum,
-    "min({}, {})",
-    monoid=_monoid("minsi", lambda sign: sign - 1),
-)
-MaxUI = _binary(
-    IntegerBinary, "maxui", "The greater, as unsigned.", np.maximum, None, monoid=_monoid("maxui", lambda _: 0)
-)
-MinUI = _binary(
-    IntegerBinary, "minui", "The lesser, as unsigned.", np.minimum, None, monoid=_monoid("minui", lambda _: -1)
-)
-ShLI = _binary(LeftShift, "shli", "Shifts left.", _shift(operator.lshift), "{} << {}", SHIFTS | RIGHT_IDENTITY_ZERO)
-ShRSI = _binary(
-    RightShift,
-    "shrsi",
-    "Shifts right, copying the sign bit.",
-    _shift(operator.rshift),
-    "{} >> {}",
-    SHIFTS | RIGHT_IDENTITY_ZERO,
-)
-ShRUI = _binary(
-    RightShift,
-    "shrui",
-    "Shifts right, filling with zeros.",
-    _shift(operator.rshift),
-    None,
-    SHIFTS | RIGHT_IDENTITY_ZERO | READS_UNSIGNED,
-)
-DivSI = _binary(
-    Division, "divsi", "Divides as signed, rounding toward zero.", truncated_division, "{} / {}", RIGHT_IDENTITY_ONE
-)
-DivUI = _binary(Division, "divui", "Divides as unsigned.", operator.floordiv, None, RIGHT_IDENTITY_ONE | READS_UNSIGNED)
-RemSI = _binary(
-    Division, "remsi", "The signed remainder, with the sign of the dividend.", truncated_remainder, "{} % {}"
-)
-RemUI = _binary(Division, "remui", "The unsigned remainder.", operator.mod, None, READS_UNSIGNED)
-FloorDivSI = _binary(
-    Division, "floordivsi", "Divides as signed, rounding down.", operator.floordiv, None, RIGHT_IDENTITY_ONE
-)
-CeilDivSI = _binary(Division, "ceildivsi", "Divides as signed, rounding up.", _ceil_div, None, RIGHT_IDENTITY_ONE)
-CeilDivUI = _binary(
-    Division, "ceildivui", "Divides as unsigned, rounding up.", _ceil_div, None, RIGHT_IDENTITY_ONE | READS_UNSIGNED
-)
+@arith.op("addi", COMMUTATIVE)
+class AddI(Wrapping):
+    """Adds integers."""
+
+    function = operator.add
+    formula = "{} + {}"
+    monoid = _monoid("add", 0)
+    for_floats = "arith.addf"
 
 
-class Extended(Elementwise):
-    """Computes at twice the width, and returns the low and the high part."""
+@arith.op("subi", RIGHT_IDENTITY_ZERO)
+class SubI(Wrapping):
+    """Subtracts integers."""
 
-    traits = Elementwise.traits | DEPENDS_ON_WIDTH
-    syntax = "$lhs, $rhs attr-dict : type($lhs, $rhs)"
-    elements = INTEGERS
-    read: ClassVar[Any]
-    lhs: Operand[Like]
-    rhs: Operand[Like]
-    low: Result[Like]
-    high: Result[Like]
-
-    def infer(self) -> list[Type]:
-        return [self.lhs.type, self.lhs.type]
-
-    def evaluator(self) -> Evaluator:
-        width = self.element.width
-        load, widen = self.read(self.element), wrap(IntegerType(2 * width))
-        low, high = (wrap(element_of(result.type)) for result in self.results)
-
-        def compute(lhs: Any, rhs: Any) -> tuple[Any, Any]:
-            whole = type(self).function(widen(load(lhs)), widen(load(rhs)))
-            return low(whole), high(whole >> width)
-
-        return compute
+    function = operator.sub
+    formula = "{} - {}"
+    for_floats = "arith.subf"
 
 
-class Carrying(Extended):
-    syntax = "$lhs, $rhs attr-dict : type($lhs, $rhs, $low), type($high)"
+@arith.op("muli", COMMUTATIVE)
+class MulI(Wrapping):
+    """Multiplies integers."""
 
-    def infer(self) -> list[Type]:
-        return [self.lhs.type, like(self.lhs.type, i1)]
-
-
-def _extended(family: Any, name: str, doc: str, function: Callable[..., Any]) -> type[Extended]:
-    example = f"""
-        %a = arith.constant 100 : i8
-        %b = arith.constant -50 : i8
-        %low, %high = arith.{name} %a, %b : i8{", i1" if family is Carrying else ""}
-    """
-    return arith.member(
-        family, name, doc, function=function, read=unsigned if "ui_" in name else signed, example=example
-    )
+    function = operator.mul
+    formula = "{} * {}"
+    monoid = _monoid("mul", 1)
+    for_floats = "arith.mulf"
 
 
-AddUIExtended = _extended(Carrying, "addui_extended", "The sum, and whether it overflowed as unsigned.", operator.add)
-SubUIExtended = _extended(
-    Carrying, "subui_extended", "The difference, and whether it borrowed as unsigned.", operator.sub
-)
-MulSIExtended = _extended(Extended, "mulsi_extended", "The low and high halves of the signed product.", operator.mul)
-MulUIExtended = _extended(Extended, "mului_extended", "The low and high halves of the unsigned product.", operator.mul)
+@arith.op("andi", COMMUTATIVE)
+class AndI(Bitwise):
+    """Bitwise and."""
+
+    function = operator.and_
+    formula = "{} & {}"
+    monoid = _monoid("and", _ALL_ONES)
+
+
+@arith.op("ori", COMMUTATIVE)
+class OrI(Bitwise):
+    """Bitwise or."""
+
+    function = operator.or_
+    formula = "{} | {}"
+    monoid = _monoid("or", 0)
+
+
+@arith.op("xori", COMMUTATIVE)
+class XOrI(Bitwise):
+    """Bitwise exclusive or."""
+
+    function = operator.xor
+    formula = "{} ^ {}"
+    monoid = _monoid("xor", 0)
+
+
+@arith.op("maxsi", COMMUTATIVE)
+class MaxSI(IntegerBinary):
+    """The greater, as signed."""
+
+    function = np.maximum
+    formula = "max({}, {})"
+    monoid = Monoid("maxsi", _least_signed)
+    for_floats = "arith.maximumf"
+
+
+@arith.op("minsi", COMMUTATIVE)
+class MinSI(IntegerBinary):
+    """The lesser, as signed."""
+
+    function = np.minimum
+    formula = "min({}, {})"
+    monoid = Monoid("minsi", _greatest_signed)
+    for_floats = "arith.minimumf"
+
+
+@arith.op("maxui", COMMUTATIVE)
+class MaxUI(IntegerBinary):
+    """The greater, as unsigned."""
+
+    function = np.maximum
+    read = unsigned
+    monoid = _monoid("maxui", 0)
+
+
+@arith.op("minui", COMMUTATIVE)
+class MinUI(IntegerBinary):
+    """The lesser, as unsigned."""
+
+    function = np.minimum
+    read = unsigned
+    monoid = _monoid("minui", _ALL_ONES)
+
+
+@arith.op("shli", SHIFTS | RIGHT_IDENTITY_ZERO)
+class ShLI(Wrapping):
+    """Shifts left."""
+
+    formula = "{} << {}"
+
+    @staticmethod
+    def function(value: Array, amount: Array) -> Array:
+        return value << _limited(amount)
+
+    def undefined_cases(self) -> list[UndefinedCase]:
+        element = self.element
+
+        def shifted(value: int, amount: int) -> int:
+            return value << max(0, min(amount, element.width))
+
+        promises = undefined.broken_promises(self.overflowFlags, shifted, element, element)
+        return undefined.oversized_shift(self.rhs, element) + promises
+
+
+@arith.op("shrsi")
+class ShRSI(RightShift):
+    """Shifts right, copying the sign bit."""
+
+    formula = "{} >> {}"
+
+
+@arith.op("shrui", READS_UNSIGNED)
+class ShRUI(RightShift):
+    """Shifts right, filling with zeros."""
+
+    read = unsigned
+
+
+@arith.op("divsi", RIGHT_IDENTITY_ONE)
+class DivSI(Division):
+    """Divides as signed, rounding toward zero."""
+
+    function = truncated_division
+    formula = "{} / {}"
+    for_floats = "arith.divf"
+
+
+@arith.op("divui", RIGHT_IDENTITY_ONE | READS_UNSIGNED)
+class DivUI(Division):
+    """Divides as unsigned."""
+
+    function = operator.floordiv
+    read = unsigned
+
+
+@arith.op("remsi")
+class RemSI(Division):
+    """The signed remainder, with the sign of the dividend."""
+
+    function = truncated_remainder
+    formula = "{} % {}"
+
+
+@arith.op("remui", READS_UNSIGNED)
+class RemUI(Division):
+    """The unsigned remainder."""
+
+    function = operator.mod
+    read = unsigned
+
+
+@arith.op("floordivsi", RIGHT_IDENTITY_ONE)
+class FloorDivSI(Division):
+    """Divides as signed, rounding down."""
+
+    function = operator.floordiv
+
+
+@arith.op("ceildivsi", RIGHT_IDENTITY_ONE)
+class CeilDivSI(Division):
+    """Divides as signed, rounding up."""
+
+    function = _ceil_div
+
+
+@arith.op("ceildivui", RIGHT_IDENTITY_ONE | READS_UNSIGNED)
+class CeilDivUI(Division):
+    """Divides as unsigned, rounding up."""
+
+    function = _ceil_div
+    read = unsigned

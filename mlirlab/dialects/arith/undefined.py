@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import product
+from typing import SupportsInt
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from mlirlab.runtime.interfaces import UndefinedCase
 from mlirlab.runtime.numerics import cast, signed, unsigned
 
 
-def _range_of(type: ScalarType, is_signed: bool) -> range:
-    half = 2 ** (type.width - 1)
-    return range(-half, half) if is_signed else range(2 * half)
+def range_of(type: ScalarType, is_signed: bool) -> range:
+    """The numbers that an integer type can stand for."""
+    count = 2**type.width
+    least = -(count // 2) if is_signed else 0
+    return range(least, least + count)
 
 
 def oversized_shift(amount: Value, type: ScalarType) -> list[UndefinedCase]:
@@ -29,7 +32,7 @@ def oversized_shift(amount: Value, type: ScalarType) -> list[UndefinedCase]:
 
 
 def division_overflow(divisor: Value, type: ScalarType) -> list[UndefinedCase]:
-    read, least = signed(type), _range_of(type, is_signed=True).start
+    read, least = signed(type), range_of(type, is_signed=True).start
     known = constant_of(divisor)
     if known is not None and not np.any(read(known) == -1):
         return []
@@ -57,18 +60,18 @@ def inexact_shift(type: ScalarType) -> UndefinedCase:
 
 
 def broken_promises(
-    flags: str, exact: Callable[..., int], source: ScalarType, target: ScalarType
+    flags: str, exact: Callable[..., SupportsInt], source: ScalarType, target: ScalarType
 ) -> list[UndefinedCase]:
     """For `nsw` and `nuw`. `exact` is the op on Python's integers, and has its extremes where its operands do."""
     return [_overflow(flag, exact, source, target) for flag in ("nsw", "nuw") if flag in flags]
 
 
-def _overflow(flag: str, exact: Callable[..., int], source: ScalarType, target: ScalarType) -> UndefinedCase:
+def _overflow(flag: str, exact: Callable[..., SupportsInt], source: ScalarType, target: ScalarType) -> UndefinedCase:
     read = signed(source) if flag == "nsw" else unsigned(source)
-    fitting = _range_of(target, is_signed=flag == "nsw")
+    fitting = range_of(target, is_signed=flag == "nsw")
 
-    def overflows_once(*numbers: int) -> bool:
-        return exact(*map(int, numbers)) not in fitting
+    def overflows_once(*numbers: SupportsInt) -> bool:
+        return int(exact(*map(int, numbers))) not in fitting
 
     def overflows(*operands: Array) -> Array | bool:
         if np.ndarray not in map(type, operands):
@@ -85,14 +88,14 @@ def _overflow(flag: str, exact: Callable[..., int], source: ScalarType, target: 
 
 
 def float_out_of_range(target: ScalarType, is_signed: bool) -> UndefinedCase:
-    fitting = _range_of(target, is_signed)
+    fitting = range_of(target, is_signed)
     # Both ends are powers of two or zero, which floats hold exactly.
     start, stop = np.float64(fitting.start), np.float64(fitting.stop)
 
-    def does_not_fit(value: Array) -> Array:
+    def does_not_fit(value: Array) -> Array | bool:
         whole = np.trunc(value if value.itemsize >= 4 else cast(value, np.float32))
         if whole.size > 1 and start <= whole.min() and whole.max() < stop:
-            return np.False_
+            return False
         return ~((start <= whole) & (whole < stop))
 
     kind = "a signed" if is_signed else "an unsigned"
