@@ -43,7 +43,7 @@ class IndexBinary(IntegerBinary):
 class IndexArithmetic(IndexBinary):
     """Means what its twin in arith means."""
 
-    example = f"{_OPERANDS}\n%c = index.constant 13\n%x = $OP %a, %b\n%y = $OP %c, %b"
+    example = f"{_OPERANDS}\n%c = index.constant 14\n%x = $OP %a, %b\n%y = $OP %c, %b"
     twin: ClassVar[type[IntegerBinary]]
 
     def __init_subclass__(cls) -> None:

@@ -80,8 +80,9 @@ class CmpF(FloatBinary):
 
     syntax = f"$predicate, $lhs, $rhs {FASTMATH} attr-dict : type($lhs, $rhs)"
     example = """
-        %nan = arith.constant 0x7FC00000 : f32
-        %is_nan = arith.cmpf une, %nan, %nan : f32
+        %a = arith.constant dense<[1.0, 3.0, 0x7FC00000]> : vector<3xf32>  // the last is a NaN
+        %b = arith.constant dense<2.0> : vector<3xf32>
+        %below = arith.cmpf ult, %a, %b : vector<3xf32>
     """
     predicate: FloatPredicate
 
