@@ -1,12 +1,11 @@
 """Separates device code from host code."""
 
-from collections import defaultdict
-from itertools import count
-from typing import Any
+from collections import Counter
 
 from mlirlab.dialects import flow, func
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import DECLARATION, Block, FunctionType, Op, Region, SymbolRef
+from mlirlab.ir import DECLARATION, Block, FunctionType, Op, Region, SymbolRef, rewriter
+from mlirlab.ir.symbols import symbol_name
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, replace
 
@@ -14,8 +13,7 @@ from mlirlab.rewrite import Builder, Journal, replace
 @compiler_pass("outline-dispatch-regions", whole_module=True)
 def outline_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
     """Moves the body of each flow.dispatch.workgroups into a flow.executable, and calls it with flow.dispatch."""
-    numbers: dict[Op, Any] = defaultdict(count)
-    taken = {getattr(op, "sym_name", None) for op in module.walk()}
+    names = _Names(module)
     for op in list(module.walk()):
         if isinstance(op, flow.DispatchRegion):
             journal.remark(op, "it still uses the values around it: only flow.dispatch.workgroups can be outlined")
@@ -23,28 +21,47 @@ def outline_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
             journal.remark(op, "its body names a function or a global, which an executable could not see")
         elif isinstance(op, flow.DispatchWorkgroups):
             host = next(ancestor for ancestor in op.ancestors() if ancestor.has(DECLARATION))
-            stem = getattr(host, "sym_name", None) or "initializer"
-            candidates = (f"{stem}_dispatch_{number}" for number in numbers[host])
-            name = next(candidate for candidate in candidates if candidate not in taken)
-            taken.add(name)
+            name = names.next_for(host)
             journal.match(op, "outline_dispatch", f"Its body becomes @{name}.")
-            _add_executable(Builder(host.block, host, op.location), name, op)
-            operands = op.workload, op.arguments, op.argument_dims, op.result_dims
-            call = Builder.before(op).op(
-                flow.Dispatch,
-                *operands,
-                types=[result.type for result in op.results],
-                tied_operands=op.tied_operands,
-                entry_points=[SymbolRef.to(name, name)],
-            )
-            call.attributes.update(op.attributes)
-            replace(op, call.results)
+            _add_executable(Builder(host.parent_block, host, op.location), name, op)
+            _replace_by_call(op, name)
+
+
+class _Names:
+    """Numbers the dispatches of each host function, and skips the names that are taken."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._taken = {symbol_name(op) for op in module.walk()}
+        self._counts: Counter[Op] = Counter()
+
+    def next_for(self, host: Op) -> str:
+        while True:
+            name = f"{symbol_name(host) or 'initializer'}_dispatch_{self._counts[host]}"
+            self._counts[host] += 1
+            if name not in self._taken:
+                self._taken.add(name)
+                return name
 
 
 def _names_a_symbol(op: Op) -> bool:
-    return isinstance(op, flow.Dispatch) or any(
-        isinstance(value, SymbolRef) for value in op.schema.contents(op).values()
+    fields = op.schema.contents(op).values()
+    return isinstance(op, flow.Dispatch) or any(isinstance(field, SymbolRef) for field in fields)
+
+
+def _replace_by_call(dispatch: flow.DispatchWorkgroups, name: str) -> None:
+    call = Builder.before(dispatch).op(
+        flow.Dispatch,
+        dispatch.workload,
+        dispatch.arguments,
+        dispatch.argument_dims,
+        dispatch.result_dims,
+        types=[result.type for result in dispatch.results],
+        tied_operands=dispatch.tied_operands,
+        entry_points=[SymbolRef.to(name, name)],
     )
+    for key, attribute in dispatch.attributes.items():
+        rewriter.set_attribute(call, key, attribute)
+    replace(dispatch, call.results)
 
 
 def _add_executable(build: Builder, name: str, dispatch: flow.DispatchWorkgroups) -> None:
