@@ -31,9 +31,12 @@ def pattern(rewrite: Rewrite) -> Pattern:
     return declared
 
 
-def compiler_pass(name: str) -> Callable[[PassFunction], PassFunction]:
-    """Declare `function(module, journal, **options)` as a pass. It changes `module`, a copy, in place."""
-    return registry.compiler_pass(_claim(name), is_builtin=False)
+def compiler_pass(name: str, whole_module: bool = False) -> Callable[[PassFunction], PassFunction]:
+    """Declare `function(module, journal, **options)` as a pass. It changes `module`, a copy, in place.
+
+    Under `func.func(...)` it is given each function in turn, unless it asks for the `whole_module`.
+    """
+    return registry.compiler_pass(_claim(name), is_builtin=False, whole_module=whole_module)
 
 
 def named_pipeline(name: str, pipeline: str) -> None:

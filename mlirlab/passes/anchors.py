@@ -2,11 +2,24 @@
 
 from collections.abc import Sequence
 
+from mlirlab.diagnostics import Location, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import ISOLATED, Function, Op, OpaqueOp
+from mlirlab.ir.registry import find_op
 from mlirlab.rewrite import Journal
 
 ANY = "any"
+
+
+def check_anchor(name: str, location: Location) -> None:
+    """As in MLIR, a pass can be anchored only on an op whose regions use no value from outside."""
+    if "." not in name and name != ANY:
+        hint = "options go in braces, as in tile{sizes=4,4}"
+        raise MLIRError(f"only an op such as func.func can hold passes, not {name}", location, hint=hint)
+    known = find_op(name)
+    if known and not known.traits & ISOLATED:
+        message = f"passes cannot be anchored on {name}, because it is not isolated from above"
+        raise MLIRError(message, location, hint="anchor them on the function or the module around it")
 
 
 def anchored_ops(module: ModuleOp, anchors: Sequence[str], journal: Journal) -> list[Op]:

@@ -11,7 +11,7 @@ from mlirlab.caps import limits
 from mlirlab.diagnostics import InternalError, Location, MLIRError, Source, did_you_mean
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import verify
-from mlirlab.passes.anchors import ANY, anchored_ops, modules_around
+from mlirlab.passes.anchors import ANY, anchored_ops, check_anchor, modules_around
 from mlirlab.passes.registry import Pass, all_passes
 from mlirlab.rewrite import Journal
 
@@ -46,9 +46,7 @@ def parse_pipeline(text: str, depth: int = 0) -> list[Step]:
     for token in _TOKEN.finditer(text):
         location, name = Location(source, token.start()), token["name"]
         if token["nest"]:
-            if "." not in name and name != ANY:
-                hint = "options go in braces, as in tile{sizes=4,4}"
-                raise MLIRError(f"only an op such as func.func can hold passes, not {name}", location, hint=hint)
+            check_anchor(name, location)
             open_nests.append(_Nest(name, location))
         elif token[0] == ")" and open_nests:
             open_nests.pop()
