@@ -10,7 +10,17 @@ from mlirlab.passes.one_shot_bufferize.destinations import DESTINATION_PATTERNS
 from mlirlab.passes.one_shot_bufferize.rewriting import Rewriter
 from mlirlab.passes.one_shot_bufferize.roles import Roles, is_tensor
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, pattern, replace
+from mlirlab.rewrite import (
+    Builder,
+    ConversionTarget,
+    Decline,
+    Journal,
+    apply_conversion,
+    apply_patterns,
+    erase_dead_ops,
+    pattern,
+    replace,
+)
 
 
 def _require_buffers(op: Op) -> None:
@@ -70,4 +80,6 @@ def decompose_on_buffers(op: linalg.Composite, build: Builder) -> Sequence[Value
 @compiler_pass("convert-linalg-to-loops")
 def convert_linalg_to_loops(root: Op, journal: Journal) -> None:
     """Turns each linalg op on memrefs into a nest of `scf.for` around loads, scalar arithmetic and stores."""
-    apply_patterns(root, [structured_to_loops, decompose_on_buffers], journal)
+    target = ConversionTarget(legal=[Op, linalg.Index, linalg.Yield], illegal=[linalg])
+    apply_conversion(root, target, [structured_to_loops, decompose_on_buffers], journal, required=False)
+    erase_dead_ops(root)

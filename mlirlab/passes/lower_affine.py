@@ -7,10 +7,10 @@ from mlirlab.dialects import affine, arith, memref, scf, tensor, vector
 from mlirlab.dialects.affine.indices import inner_sizes
 from mlirlab.dialects.families.shapes import grouped
 from mlirlab.dialects.memref.combiners import COMBINERS, neutral
-from mlirlab.ir import AffineExpr, AffineMap, Op, Region, ScalarType, Value, i1, rewriter, scalar_of
+from mlirlab.ir import AffineExpr, AffineMap, Op, Region, ScalarType, Value, i1, scalar_of
 from mlirlab.ir.affine import Atom, Variable
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Journal, apply_patterns, pattern
+from mlirlab.rewrite import Builder, ConversionTarget, Journal, apply_conversion, erase_dead_ops, pattern
 
 
 def _modulo(build: Builder, lhs: Value, rhs: Value) -> Value:
@@ -47,17 +47,6 @@ def _expand(build: Builder, map: AffineMap, inputs: Sequence[Value]) -> list[Val
 
 def _fold(build: Builder, combiner: type[Op], values: Sequence[Value]) -> Value:
     return reduce(lambda lhs, rhs: build(combiner, lhs, rhs), values)
-
-
-def _moved(region: Region) -> Region:
-    """The region's blocks in a new one, ending with `scf.yield`."""
-    for block in region.blocks:
-        end = block.terminator
-        Builder.before(end).op(scf.Yield, end.operands)
-        end.erase()
-    moved = Region()
-    rewriter.insert_blocks(region.blocks, moved)
-    return moved
 
 
 @pattern
@@ -120,7 +109,8 @@ def lower_for(op: affine.For, build: Builder) -> Op:
     """affine.for -> scf.for"""
     lower = _fold(build, arith.MaxSI, _expand(build, op.lower_map, op.lower_inputs))
     upper = _fold(build, arith.MinSI, _expand(build, op.upper_map, op.upper_inputs))
-    return build.op(scf.For, lower, upper, arith.constant(build, op.step), op.inits, body=_moved(op.body))
+    body = build.take_region(op.body, scf.Yield)
+    return build.op(scf.For, lower, upper, arith.constant(build, op.step), op.inits, body=body)
 
 
 @pattern
@@ -133,18 +123,20 @@ def lower_if(op: affine.If, build: Builder) -> Op:
         scf.If,
         _fold(build, arith.AndI, tests or [arith.constant(build, True, i1)]),
         types=[result.type for result in op.results],
-        then_region=_moved(op.then_region),
-        else_region=_moved(op.else_region),
+        then_region=build.take_region(op.then_region, scf.Yield),
+        else_region=build.take_region(op.else_region, scf.Yield),
     )
 
 
 @pattern
 def lower_parallel(op: affine.Parallel, build: Builder) -> Op:
     """affine.parallel -> scf.parallel"""
-    lower, upper = (
-        [_fold(build, extreme, group) for group in grouped(_expand(build, map, inputs), sizes)]
-        for (map, inputs, sizes), extreme in zip(op.bound_maps(op.inputs), (arith.MaxSI, arith.MinSI))
-    )
+
+    def bounds(extreme: type[Op], map: AffineMap, inputs: Sequence[Value], group_sizes: Sequence[int]) -> list[Value]:
+        return [_fold(build, extreme, group) for group in grouped(_expand(build, map, inputs), group_sizes)]
+
+    lower_bounds, upper_bounds = op.bound_maps(op.inputs)
+    lower, upper = bounds(arith.MaxSI, *lower_bounds), bounds(arith.MinSI, *upper_bounds)
     kinds = [(kind, scalar_of(result.type)) for kind, result in zip(op.reductions, op.results)]
 
     def combining(kind: str, type: ScalarType) -> Region:
@@ -153,12 +145,12 @@ def lower_parallel(op: affine.Parallel, build: Builder) -> Op:
 
         return build.region([type, type], combine)
 
-    body = _moved(op.body)
-    end = body.entry.terminator
+    end = op.body.entry.terminator
     Builder.before(end).op(scf.Reduce, end.operands, combiners=[combining(*pair) for pair in kinds])
     end.erase()
     inits = [arith.constant(build, neutral(kind, type), type) for kind, type in kinds]
-    return build.op(scf.Parallel, lower, upper, [arith.constant(build, step) for step in op.steps], inits, body=body)
+    steps = [arith.constant(build, step) for step in op.steps]
+    return build.op(scf.Parallel, lower, upper, steps, inits, body=build.take_region(op.body))
 
 
 @compiler_pass("lower-affine")
@@ -166,4 +158,7 @@ def lower_affine(root: Op, journal: Journal) -> None:
     """Turns affine loops and conditions into scf, affine maps into arithmetic, and affine accesses into plain ones."""
     arithmetic = [lower_map, lower_delinearize, lower_linearize]
     accesses = [lower_load, lower_store, lower_prefetch]
-    apply_patterns(root, [*arithmetic, *accesses, lower_for, lower_if, lower_parallel], journal)
+    control_flow = [lower_for, lower_if, lower_parallel]
+    target = ConversionTarget(legal=[Op, affine.Yield], illegal=[affine])
+    apply_conversion(root, target, [*arithmetic, *accesses, *control_flow], journal, required=False)
+    erase_dead_ops(root)

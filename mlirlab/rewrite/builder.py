@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import overload
 
 from mlirlab.diagnostics import Location, MLIRError, did_you_mean
-from mlirlab.ir import Block, Op, Region, Type, Value, rewriter
+from mlirlab.ir import Block, Op, Region, Type, Value, exits_of, rewriter
 from mlirlab.ir.operation import SomeOp
 from mlirlab.ir.registry import all_ops, find_op
 from mlirlab.ir.values import Copies
@@ -131,6 +131,19 @@ class Builder:
         if terminator:
             inside.op(terminator, [yielded] if isinstance(yielded, Value) else yielded or ())
         return region
+
+    def take_region(self, region: Region, terminator: type[Op] | None = None) -> Region:
+        """Move its blocks into a region for a new op. `terminator` takes the place of each op that leaves it.
+
+        This cannot be undone, so a pattern must decline before it, or not at all.
+        """
+        if terminator:
+            for end in exits_of(region):
+                Builder.before(end).op(terminator, end.operands)
+                end.erase()
+        taken = Region()
+        rewriter.insert_blocks(region.blocks, taken)
+        return taken
 
 
 def require_type(given: object, location: Location | None) -> Type:

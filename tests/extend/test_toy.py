@@ -1,5 +1,7 @@
 """The Toy language of MLIR's tutorial, from its ops down to affine loops, with nothing but `mlirlab.extend`."""
 
+import numpy as np
+
 from mlirlab.extend import (
     CONSTANT,
     ELEMENTWISE,
@@ -188,7 +190,7 @@ def filled_buffer(op, build, element_at):
 
 @conversion_pattern
 def lower_binary(op: Binary, build):
-    buffers = [build.converted(operand) for operand in op.operands]
+    buffers = build.converted(op.operands)
 
     def combined(inside, indices):
         return inside(op.on_scalars, *(affine.load(inside, buffer, indices) for buffer in buffers))
@@ -223,15 +225,13 @@ def lower_print(op: Print, build):
 
 @conversion_pattern
 def lower_return(op: Return, build):
-    return build.op(func.Return, [build.converted(value) for value in op.operands])
+    return build.op(func.Return, build.converted(op.operands))
 
 
 @conversion_pattern
 def lower_function(op: Func, build):
-    build.convert_in_place(op)
-    lowered = build.op(func.Func, sym_name=op.sym_name, function_type=op.function_type)
-    rewriter.insert_blocks(op.body.blocks, lowered.body)
-    return lowered
+    signature = build.converted_type(op.function_type)
+    return build.op(func.Func, sym_name=op.sym_name, function_type=signature, body=build.take_region(op.body))
 
 
 def to_memref(type):
@@ -239,7 +239,7 @@ def to_memref(type):
         return MemRefType(type.shape, type.element)
 
 
-@compiler_pass("toy-to-affine")
+@compiler_pass("toy-to-affine", whole_module=True)
 def to_affine(module, journal):
     """Tensors become buffers, and each op a nest of loops. Only toy.print stays."""
     types = TypeConverter(to_memref)
@@ -268,7 +268,7 @@ toy.func @main(%x: tensor<2x3xf64>) {
   toy.return
 }
 """
-X = [[1.0, -2.0, 3.0], [0.5, 10.0, -1.0]]
+X = np.array([[1.0, -2.0, 3.0], [0.5, 10.0, -1.0]])
 ANSWER = "[[2.0, 16.0, 54.0], [2.0, 1000.0, 12.0]]\n"  # x * x * 2c
 
 

@@ -17,6 +17,7 @@ from mlirlab.extend import (
     conversion_pattern,
     convert_signatures,
     i32,
+    scf,
     walk,
 )
 
@@ -143,6 +144,26 @@ def test_what_a_pattern_builds_is_converted_in_turn():
     module = converted(everything, [by_adding, widen_constant, widen_arithmetic, convert_signatures])
     assert "arith.muli" not in module.op_counts()
     assert_same_answers(module)
+
+
+def test_a_region_is_taken_with_its_arguments_and_what_it_yields_converted():
+    @conversion_pattern
+    def widen_loop(op: scf.For, build):
+        body = build.take_region(op.body, scf.Yield)
+        return build.op(scf.For, op.lower, op.upper, op.step, build.converted(op.inits), body=body)
+
+    module = converted(everything, [widen_loop, widen_constant, widen_arithmetic, convert_signatures])
+    assert "i8" not in str(module).replace("_i8", "") and "cast" not in str(module)
+    assert_same_answers(module)
+
+
+def test_no_pattern_is_shown_an_op_whose_operand_has_no_known_type():
+    @compiler_pass("drop-sinks")
+    def drop_sinks(module, journal):
+        apply_conversion(module, ConversionTarget(legal=[Op], illegal=["sink"]), [conversion_pattern(lambda op, _: ())])
+
+    with pytest.raises(MLIRError, match="its type is unknown"):
+        mlirlab.parse("func.func @f() {\n %x = source.make\n sink.take %x\n return\n}").apply("drop-sinks")
 
 
 def test_a_pattern_that_rebuilds_its_op_is_stopped():

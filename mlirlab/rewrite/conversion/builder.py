@@ -1,6 +1,21 @@
 """What a conversion pattern is given as `build`, and the one pattern that every conversion of types needs."""
 
-from mlirlab.ir import TERMINATOR, BranchLike, CallLike, Function, LoopLike, Op, Region, RegionBranch, Type, Value
+from collections.abc import Sequence
+from typing import overload
+
+from mlirlab.ir import (
+    TERMINATOR,
+    BranchLike,
+    CallLike,
+    Function,
+    LoopLike,
+    Op,
+    Region,
+    RegionBranch,
+    Type,
+    Value,
+    exits_of,
+)
 from mlirlab.rewrite.builder import Builder
 from mlirlab.rewrite.conversion.casts import Casts
 from mlirlab.rewrite.patterns import pattern
@@ -13,9 +28,15 @@ class ConversionBuilder(Builder):
         super().__init__(op.parent_block, op, op.location)
         self._casts = casts
 
-    def converted(self, value: Value) -> Value:
-        """What has taken the place of an operand, in its new type."""
-        return self._casts.converted(value)
+    @overload
+    def converted(self, operand: Value) -> Value: ...
+    @overload
+    def converted(self, operand: Sequence[Value]) -> list[Value]: ...
+    def converted(self, operand: Value | Sequence[Value]) -> Value | list[Value]:
+        """What has taken the place of an operand, or of each of several, in its new type."""
+        if isinstance(operand, Value):
+            return self._casts.converted(operand)
+        return [self._casts.converted(value) for value in operand]
 
     def converted_type(self, type: Type) -> Type:
         return self._casts.types.convert(type)
@@ -26,10 +47,17 @@ class ConversionBuilder(Builder):
             for argument in block.args:
                 self._casts.retype(argument)
 
+    def take_region(self, region: Region, terminator: type[Op] | None = None) -> Region:
+        """The arguments of its blocks get their new types on the way, and so does what `terminator` is given."""
+        self.convert_region(region)
+        if terminator:
+            for end in exits_of(region):
+                self._convert_operands(end)
+        return super().take_region(region, terminator)
+
     def convert_in_place(self, op: Op) -> Op:
         """For an op that means the same on the new types: convert its operands, results, regions and signature."""
-        for position, operand in enumerate(op.operands):
-            op.set_operand(position, self.converted(operand))
+        self._convert_operands(op)
         for region in op.regions:
             self.convert_region(region)
         for result in op.results:
@@ -37,6 +65,10 @@ class ConversionBuilder(Builder):
         if isinstance(op, Function):
             op.update(function_type=self._casts.types.convert_signature(op.function_type))
         return op
+
+    def _convert_operands(self, op: Op) -> None:
+        for position, operand in enumerate(self.converted(op.operands)):
+            op.set_operand(position, operand)
 
 
 @pattern

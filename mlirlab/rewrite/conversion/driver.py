@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from mlirlab.diagnostics import MLIRError, Note, plural
 from mlirlab.ir import Op, Value, rewriter
+from mlirlab.ir.types import UNKNOWN
 from mlirlab.rewrite.conversion.builder import ConversionBuilder
 from mlirlab.rewrite.conversion.casts import Casts
 from mlirlab.rewrite.conversion.target import ConversionTarget
@@ -14,6 +15,7 @@ from mlirlab.rewrite.patterns import Decline, Pattern, PatternSet
 
 _DID_NOT_MATCH = "it returned None"
 _NOT_ENOUGH = "it changed the op, but that did not make it legal"
+_UNTYPED = "an operand comes from an unknown op, so its type is unknown"
 
 
 def apply_conversion(
@@ -64,6 +66,8 @@ class _Conversion(rewriter.Listener):
                 self.new_ops.clear()
 
     def _legalize(self, op: Op) -> None:
+        if _has_untyped_operand(op):
+            return
         reasons = self.declined.setdefault(op, {})
         for pattern in self.patterns.shown(op):
             if pattern in reasons:
@@ -100,14 +104,22 @@ class _Conversion(rewriter.Listener):
 
     def excuse(self, op: Op) -> str:
         """The reasons that patterns gave in their own words."""
+        if _has_untyped_operand(op):
+            return _UNTYPED
         given = [reason for reason in self.declined.get(op, {}).values() if reason != _DID_NOT_MATCH]
         return "; ".join(dict.fromkeys(given)) or "no pattern converts it"
 
     def failure(self, left: list[Op]) -> MLIRError:
         op, *others = left
         notes = [Note(f"{pattern.name} declined: {why}") for pattern, why in self.declined.get(op, {}).items()]
+        if _has_untyped_operand(op):
+            notes.append(Note(_UNTYPED))
         hint = None if notes else f"write a pattern for {type(op).__name__}, or make it legal in the target"
         if others:
             names = ", ".join(dict.fromkeys(other.name for other in others))
             notes.append(Note(f"{plural(len(others), 'other illegal op')} left too: {names}"))
         return op.error("it is illegal, and no pattern converted it", *notes, hint=hint)
+
+
+def _has_untyped_operand(op: Op) -> bool:
+    return any(operand.type is UNKNOWN for operand in op.operands)
