@@ -1,11 +1,12 @@
-"""How the iterations of a structured op depend on one another, and so whether they may run in another order."""
+"""How the iterations of a loop nest depend on one another, and so whether they may run in another order."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from mlirlab.analysis.aliasing import may_alias, may_repeat_elements
-from mlirlab.dialects import linalg
-from mlirlab.ir import WRITES, MemRefType, Op, Value
-from mlirlab.runtime.fast_paths import combiner_of, match_contraction
+from mlirlab.dialects import arith, linalg
+from mlirlab.dialects.linalg.reductions import combiners
+from mlirlab.ir import WRITES, MemRefType, Op, monoid_of
+from mlirlab.rewrite import Tileable
 
 
 def is_elementwise(op: Op) -> bool:
@@ -13,35 +14,54 @@ def is_elementwise(op: Op) -> bool:
     return isinstance(op, linalg.Structured) and all(map.is_permutation for map in op.output_maps)
 
 
-def combiners(op: linalg.Structured) -> list[Any]:
-    """For each output, the one op that combines it with a term, or None."""
-    return list(map(combiner_of, op.body.args[len(op.inputs) :], op.body.yielded))
+def body_writes(op: Op) -> bool:
+    return any(inner.own_effects() & WRITES for region in op.regions for inner in region.walk())
 
 
-def is_exactly_associative(op: linalg.Structured) -> bool:
-    """True of a maximum or an integer sum, but not of a float sum, which rounds at each step."""
-    return all(combiner and not combiner.monoid.rounds for combiner in combiners(op))
-
-
-def is_sum_of_products(op: linalg.Structured) -> bool:
-    """A matmul or a convolution promises no order of additions: untiled, it runs through BLAS."""
-    return all(combiners(op)) and match_contraction(op.body, len(op.inputs)) is not None
-
-
-def body_writes(op: linalg.Structured) -> bool:
-    return any(inner.own_effects() & WRITES for inner in op.body.walk())
-
-
-def has_overlap(op: linalg.Structured) -> bool:
+def has_overlap(op: Tileable) -> bool:
     """Whether one iteration may read or write memory that another writes, other than by accumulating."""
-    accesses: list[tuple[Value, Any]] = [*zip(op.operands, op.maps), *((value, None) for value in op.body.captured())]
-    buffers = [(k, value, map) for k, (value, map) in enumerate(accesses) if isinstance(value.type, MemRefType)]
-    for position, written, map in buffers:
-        if len(op.inputs) <= position < len(op.operands):
-            if may_repeat_elements(written):
-                return True
-            for other, value, other_map in buffers:
-                in_step = value is written and other_map == map and map.is_permutation
-                if other != position and not in_step and may_alias(value, written):
-                    return True
+    for written in op.destination_positions():
+        buffer = op.operands[written]
+        if not isinstance(buffer.type, MemRefType):
+            continue
+        others = [value for position, value in enumerate(op.operands) if not _is_same_element(op, position, written)]
+        others += [value for region in op.regions for value in region.captured()]
+        buffers = [value for value in others if isinstance(value.type, MemRefType)]
+        if may_repeat_elements(buffer) or any(may_alias(other, buffer) for other in buffers):
+            return True
     return False
+
+
+def _is_same_element(op: Tileable, position: int, written: int) -> bool:
+    """Whether each iteration sees of one operand just the element that it writes of another, as in `x += x`."""
+    if position == written:
+        return True
+    if not isinstance(op, linalg.Structured) or op.operands[position] is not op.operands[written]:
+        return False
+    return op.maps[position] == op.maps[written] and op.maps[written].is_permutation
+
+
+def interchange_obstacle(op: linalg.Structured, order: Sequence[int]) -> str | None:
+    """Why running the loops in this order, from the outermost, may change the answer; or None."""
+    if body_writes(op) or (not op.results and any(inner.effects() for inner in op.body.entry)):
+        return "its body touches memory or has another effect, so the order of its iterations may matter"
+    if has_overlap(op):
+        return "it writes a buffer that another of its operands may share, so the order of its iterations may matter"
+    extents = op.extents
+    carried = [loop for loop in order if loop in op.carried_loops and extents[loop] != 1]
+    if carried != sorted(carried) and not all(map(_combines_in_any_order, combiners(op))):
+        return (
+            "it would reorder the reduction loops, which can change the answer "
+            "(fastmath<reassoc> on a float sum or product allows that)"
+        )
+    return None
+
+
+def _combines_in_any_order(combiner: Op | None) -> bool:
+    monoid = monoid_of(combiner)
+    if monoid is None:
+        return False
+    if not monoid.rounds:
+        return True
+    flags = combiner.fastmath if isinstance(combiner, arith.AddF | arith.MulF) else ""
+    return "reassoc" in flags or "fast" in flags

@@ -256,6 +256,11 @@ class AffineMap:
         return tuple(result.dim for result in self.results)
 
     @property
+    def projected_dims(self) -> tuple[int, ...]:
+        """`plain_dims`, for a map whose results are all plain."""
+        return tuple(position for position in self.plain_dims if position is not None)
+
+    @property
     def is_identity(self) -> bool:
         return self.plain_dims == tuple(range(self.dim_count))
 

@@ -13,10 +13,11 @@ from mlirlab.ir import DYNAMIC, WRITES, Block, Function, Op, Region, Value, inde
 from mlirlab.ir.affine import ceil_div, symbol
 from mlirlab.passes.canonicalize.sizes import resolve_dim
 from mlirlab.passes.registry import compiler_pass
+from mlirlab.passes.tile.fusion import fuse_producers
 from mlirlab.passes.tile.legality import plan_tiling, require_options
-from mlirlab.passes.tile.nests import tile_span
-from mlirlab.passes.tile.tiles import Cutter, Spans, loop_size
-from mlirlab.rewrite import Builder, Decline, Journal, apply_patterns, replace
+from mlirlab.passes.tile.loops import tile_span
+from mlirlab.passes.tile.tiles import Cutter
+from mlirlab.rewrite import Builder, Decline, Journal, Window, apply_patterns, replace
 
 AXES = "xyz"
 Share = tuple[Value, int, int]
@@ -95,15 +96,15 @@ def _distribute_root(root: linalg.Structured, stores: list[Any], sizes: Sequence
     if not plan.sizes:
         raise Decline(f"these sizes cut no parallel loop of its {root.name}")
     steps, before = list(plan.sizes.values()), Builder.before(stores[-1])
-    extents = [loop_size(before, root, loop) for loop in plan.sizes]
+    extents = [root.loop_size(before, loop) for loop in plan.sizes]
     # An update in place must not be repeated by workgroups along the axes that the tiles do not use.
     idle = max(len(AXES) - len(steps), 0) if any(store.target.type.access == "readwrite" for store in stores) else 0
     builders = list(_strided_loops(before, [1] * idle + steps, [1] * idle + extents))[idle:]
     loops = {
-        loop: tile_span(build, build.block.args[0], step, extent, depth)
-        for depth, (loop, build, step, extent) in enumerate(zip(plan.sizes, builders, steps, extents))
+        loop: tile_span(build, build.block.args[0], step, extent)
+        for loop, build, step, extent in zip(plan.sizes, builders, steps, extents)
     }
-    cutter, inside = Cutter(builders, journal), builders[-1]
+    cutter, inside = Cutter(builders), builders[-1]
     tile = cutter.tile(root, loops, inside)
     first, first_dims = stores[0].target, root.output_maps[stores[0].value.index].plain_dims
     kept = stores[0].kept(stores[0].value.type)
@@ -112,7 +113,8 @@ def _distribute_root(root: linalg.Structured, stores: list[Any], sizes: Sequence
         fields = _narrowed(inside, store, store.value, window)
         inside.op(DispatchTensorStore, tile.results[store.value.index], store.target, store.target_dims, **fields)
         store.erase()
-    cutter.fuse_producers(root.block, [root])
+    for producer, reason in fuse_producers(cutter, root.parent_block, [root], journal).items():
+        journal.remark(producer, f"every workgroup computes all of it: {reason}")
     for cut, window in cutter.windows.items():
         if cut.block and isinstance(load := cut.operands[0].owner, DispatchTensorLoad):
             build = Builder.before(cut)
@@ -146,7 +148,7 @@ def _strided_loops(build: Builder, steps: Sequence[int], extents: Sequence[Any])
     yield build
 
 
-def _narrowed(build: Builder, access: Any, whole: Value, window: Spans) -> dict[str, Any]:
+def _narrowed(build: Builder, access: Any, whole: Value, window: Window) -> dict[str, Any]:
     """The offsets, sizes and strides with which a load or a store reaches just this part of its tensor."""
     offsets, sizes, kept = list(access.offsets), list(access.sizes), access.kept(whole.type)
     for axis, size in zip(kept, whole.type.shape):

@@ -1,6 +1,6 @@
 """Reorders the loops of structured ops."""
 
-from mlirlab.analysis.dependences import body_writes, combiners, has_overlap
+from mlirlab.analysis.dependences import interchange_obstacle
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects import linalg
 from mlirlab.ir import Op
@@ -37,24 +37,4 @@ def interchange(module: Op, journal: Journal, order: tuple[int, ...] = ()) -> No
 def _obstacle(op: linalg.Structured, order: tuple[int, ...]) -> str | None:
     if op.loop_count != len(order):
         return f"it has {plural(op.loop_count, 'loop')}, but the order names {len(order)}"
-    if body_writes(op) or (not op.results and any(inner.effects() for inner in op.body.entry)):
-        return "its body touches memory or has another effect, so the order of its iterations may matter"
-    if has_overlap(op):
-        return "it writes a buffer that another of its operands may share, so the order of its iterations may matter"
-    extents = op.extents
-    carried = [loop for loop in order if loop in op.carried_loops and extents[loop] != 1]
-    if carried != sorted(carried) and not _combines_in_any_order(op):
-        return (
-            "it would reorder the reduction loops, which can change the answer "
-            "(fastmath<reassoc> on a float sum or product allows that)"
-        )
-    return None
-
-
-def _combines_in_any_order(op: linalg.Structured) -> bool:
-    return all(combiner and (not combiner.monoid.rounds or _may_reassociate(combiner)) for combiner in combiners(op))
-
-
-def _may_reassociate(op: Op) -> bool:
-    flags = getattr(op, "fastmath", "")
-    return "reassoc" in flags or "fast" in flags
+    return interchange_obstacle(op, order)

@@ -14,3 +14,4 @@ from mlirlab.rewrite.dead_code import erase_dead_ops, is_dead
 from mlirlab.rewrite.driver import apply_patterns
 from mlirlab.rewrite.journal import Journal, Match, Remark
 from mlirlab.rewrite.patterns import Decline, Pattern, pattern, patterns_in
+from mlirlab.rewrite.tileable import Reordering, Span, Tile, Tileable, Window

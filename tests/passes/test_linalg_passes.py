@@ -133,3 +133,27 @@ def test_interchange_reorders_a_float_sum_only_where_that_is_allowed(flags, is_r
 def test_interchange_needs_a_permutation():
     with pytest.raises(mlirlab.MLIRError, match="each loop once"):
         function_of(unary("%r", "exp", "%x")).apply("linalg-interchange{order=1,1}")
+
+
+@pytest.mark.parametrize(
+    "pipeline", ["cse", "linalg-generalize-named-ops", "linalg-interchange{order=1,0}", "tile{sizes=2,2}"]
+)
+def test_a_memref_of_vectors_is_filled_and_computed_on(pipeline):
+    vectors = "memref<3x5xvector<2xf32>>"
+    module = mlirlab.parse(f"""func.func @f(%v: vector<2xf32>, %i: index, %j: index) -> vector<2xf32> {{
+      %m = memref.alloc() : {vectors}
+      linalg.fill ins(%v : vector<2xf32>) outs(%m : {vectors})
+      linalg.generic {{indexing_maps = [affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]}}
+          outs(%m : {vectors}) {{
+      ^bb0(%old: vector<2xf32>):
+        %column = linalg.index 1 : index
+        %whole = arith.index_cast %column : index to i32
+        %number = arith.sitofp %whole : i32 to f32
+        %factor = vector.broadcast %number : f32 to vector<2xf32>
+        %new = arith.mulf %old, %factor : vector<2xf32>
+        linalg.yield %new : vector<2xf32>
+      }}
+      %r = memref.load %m[%i, %j] : {vectors}
+      return %r : vector<2xf32>
+    }}""").apply(pipeline)
+    assert module.f([1, 2], 2, 4).tolist() == [4, 8] and module.f([1, 2], 1, 3).tolist() == [3, 6]

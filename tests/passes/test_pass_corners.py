@@ -218,7 +218,7 @@ def test_a_generated_tensor_keeps_the_index_of_the_loop_around_it():
 @pytest.mark.parametrize(
     "op, type, reason",
     [
-        ("softmax dimension(0)", "tensor<4xf32>", "not a single loop nest"),
+        ("softmax dimension(0)", "tensor<?xf32>", "not static"),
         ("exp", "tensor<f32>", "no loop"),
         ("exp", "tensor<0xf32>", "no iterations"),
     ],

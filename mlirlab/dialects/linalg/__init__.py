@@ -5,7 +5,6 @@ The convolutions, the poolings and the ops such as `linalg.add` are built by nam
 
 from mlirlab.dialects.linalg.building import (
     filled,
-    generalize,
     generic,
     index_at,
     loop_sizes,
@@ -30,10 +29,10 @@ from mlirlab.dialects.linalg.contractions import (
     Vecmat,
 )
 from mlirlab.dialects.linalg.convolutions import Convolution, Pooling
-from mlirlab.dialects.linalg.loop_nest import Generic
-from mlirlab.dialects.linalg.named import Named, pointwise_maps
+from mlirlab.dialects.linalg.loop_nest import Generic, copy_attributes, generalize
+from mlirlab.dialects.linalg.named import Named
 from mlirlab.dialects.linalg.packing import Pack, UnPack
 from mlirlab.dialects.linalg.pointwise import Applying, Copy, Elementwise, Fill, FillRng2D
 from mlirlab.dialects.linalg.primitives import Broadcast, Map, Reduce, Transpose
-from mlirlab.dialects.linalg.structured import Index, Structured, Yield
+from mlirlab.dialects.linalg.structured import Index, Structured, Yield, pointwise_maps
 from mlirlab.dialects.linalg.winograd import WinogradFilterTransform, WinogradInputTransform, WinogradOutputTransform

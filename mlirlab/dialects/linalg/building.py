@@ -1,13 +1,12 @@
 """For passes: building generics, and the sizes of their loops."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from mlirlab.dialects import arith, tensor
 from mlirlab.dialects.linalg.loop_nest import Generic
 from mlirlab.dialects.linalg.pointwise import Fill
 from mlirlab.dialects.linalg.structured import Index, Structured, Yield
-from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, Value, element_of
+from mlirlab.ir import AffineExpr, AffineMap, Value, element_of
 from mlirlab.ir.affine import dim
 from mlirlab.ir.iteration import carried_loops
 from mlirlab.rewrite import Builder, replace
@@ -18,7 +17,7 @@ def generic(
     inputs: Sequence[Value],
     inits: Sequence[Value],
     maps: Sequence[AffineMap],
-    fill_body: Callable[..., Any],
+    fill_body: Callable[..., Value | Sequence[Value]],
 ) -> Generic:
     """`fill_body(build, *elements)` gets an element of each operand, and returns the value or values to yield.
 
@@ -32,14 +31,6 @@ def generic(
     return build.op(Generic, inputs, inits, indexing_maps=maps, iterator_types=iterators, body=body)
 
 
-def generalize(build: Builder, op: Structured) -> Generic:
-    """Build the `linalg.generic` that a structured op stands for."""
-    fields: dict[str, Any] = {"indexing_maps": op.maps, "iterator_types": op.iterators, "body": op.body.clone()}
-    spelled_out = build.op(Generic, op.inputs, op.inits, types=[result.type for result in op.results], **fields)
-    spelled_out.attributes.update(op.attributes)
-    return spelled_out
-
-
 def index_at(build: Builder, place: AffineExpr) -> Value:
     """Inside a body: the value of an expression of the loops."""
     if place.is_constant:
@@ -48,8 +39,10 @@ def index_at(build: Builder, place: AffineExpr) -> Value:
     indices = [build(Index, dim=loop) for loop in loops]
     if place.dim is not None:
         return indices[0]
+    from mlirlab.dialects import affine  # late, as it loads vector and memref
+
     renumbered = place.substitute([dim(loops.index(loop)) if loop in loops else 0 for loop in range(loops[-1] + 1)])
-    return build("affine.apply", indices, map=AffineMap.of(len(loops), [renumbered]))
+    return build(affine.Apply, indices, map=AffineMap.of(len(loops), [renumbered]))
 
 
 def substitute_loops(op: Generic, places: Sequence[AffineExpr], origins: Sequence[int]) -> None:
@@ -67,13 +60,9 @@ def filled(build: Builder, sizes: Sequence[tensor.Size], value: Value) -> Value:
 
 def loop_source(op: Structured, loop: int) -> tuple[Value, int]:
     """The first operand, and its dimension, that has the loop's length."""
-    pairs = zip(op.operands, op.maps)
-    return next((operand, map.plain_dims.index(loop)) for operand, map in pairs if loop in map.plain_dims)
+    return op.loop_source(loop)
 
 
-def loop_sizes(build: Builder, op: Structured) -> list[tensor.Size]:
+def loop_sizes(build: Builder, op: Structured) -> list[int | Value]:
     """How far each loop runs: an int where any operand's type says so, or else a value."""
-    return [
-        tensor.size_of(build, *loop_source(op, loop)) if extent == DYNAMIC else extent
-        for loop, extent in enumerate(op.extents)
-    ]
+    return op.iteration_domain(build)

@@ -26,7 +26,7 @@ from mlirlab.ir import (
     Value,
 )
 from mlirlab.ir.types import shapes_agree
-from mlirlab.rewrite import Builder
+from mlirlab.rewrite import Builder, Tile, Tileable, Window
 from mlirlab.runtime import numerics
 from mlirlab.runtime.memory import MemRef
 
@@ -80,7 +80,7 @@ def transposed(build: Builder, source: Value, permutation: Sequence[int], dest: 
 
 
 @linalg.op("softmax")
-class Softmax(Composite):
+class Softmax(Composite, Tileable):
     """Along one dimension, `exp(x - max(x))` divided by its sum."""
 
     syntax = "attr-dict dimension($dimension) ins($source : type($source)) outs($dest : type($dest)) Arrow($results)"
@@ -105,6 +105,23 @@ class Softmax(Composite):
         axis, exp = self.dimension, numerics.widened(np.exp, self.source.type.element)
         powers = exp(source - np.fmax.reduce(source, axis, keepdims=True))
         return powers / np.add.accumulate(powers, axis, powers.dtype).take([-1], axis)  # added in order
+
+    def iteration_domain(self, build: Builder) -> Sequence[int | Value]:
+        return tensor.sizes_of(build, self.dest)
+
+    def iterator_kinds(self) -> list[str]:
+        return ["reduction" if axis == self.dimension else "parallel" for axis in range(self.dest.type.rank)]
+
+    def operand_window(self, build: Builder, position: int, tile: Tile) -> Window:
+        return tile
+
+    def tile_producing(self, result: Value, window: Window) -> Tile:
+        return window
+
+    def tiling_obstacle(self, loop: int) -> str | None:
+        if loop == self.dimension:
+            return "each element of a softmax depends on its whole row"
+        return super().tiling_obstacle(loop)
 
     def decompose(self, build: Builder) -> Value:
         source, element = self.source, self.source.type.element

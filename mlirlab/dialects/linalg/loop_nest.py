@@ -5,9 +5,8 @@ from typing import Annotated
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.functions import ARITY, BINARY, CAST, UNARY, apply, converted
-from mlirlab.dialects.linalg.named import pointwise_maps
-from mlirlab.dialects.linalg.structured import Structured, Yield
-from mlirlab.ir import SHARES_SCOPE, AffineMap, Enum, Maps, Str, Value, element_of
+from mlirlab.dialects.linalg.structured import Structured, Yield, pointwise_maps
+from mlirlab.ir import SHARES_SCOPE, AffineMap, Enum, Maps, Str, Value, element_of, rewriter
 from mlirlab.ir.kinds import ListKind
 from mlirlab.ir.types import result_list
 from mlirlab.rewrite import Builder
@@ -84,6 +83,27 @@ class Generic(Structured, CustomSyntax, Upgradable):
 
 
 _HEADER = ("indexing_maps", "iterator_types", "doc", "library_call")
+
+
+def generalize(build: Builder, op: Structured) -> Generic:
+    """Build the `linalg.generic` that a structured op stands for."""
+    spelled_out = build.op(
+        Generic,
+        op.inputs,
+        op.inits,
+        types=[result.type for result in op.results],
+        indexing_maps=op.maps,
+        iterator_types=op.iterators,
+        body=op.body.clone(),
+    )
+    copy_attributes(op, spelled_out)
+    return spelled_out
+
+
+def copy_attributes(source: Structured, target: Structured) -> None:
+    """Those that no field declares, such as a lowering's configuration."""
+    for name, attribute in source.attributes.items():
+        rewriter.set_attribute(target, name, attribute)
 
 
 def _spell_out_elemwise(state: OpState) -> None:

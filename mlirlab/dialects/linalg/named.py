@@ -1,13 +1,13 @@
 """Named ops: structured ops whose maps and body follow from their name."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, ClassVar
 
 from mlirlab.diagnostics import plural
+from mlirlab.dialects.linalg.loop_nest import generalize
 from mlirlab.dialects.linalg.structured import INS_OUTS, Structured, Yield
-from mlirlab.ir import AffineMap, Block, Maps, Value, element_of, shape_of
-from mlirlab.rewrite import Builder
+from mlirlab.ir import AffineMap, Block, Maps, Value, element_of
+from mlirlab.rewrite import Builder, Tile
 from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
 
@@ -36,12 +36,21 @@ class Named(Structured):
             build.op(Yield, [self.compute(build, *block.args)])
 
     def verify(self) -> None:
-        for map, operand in zip(self.maps, self.operands):
-            if len(map.results) != len(shape_of(operand.type)):
+        for position, (map, operand) in enumerate(zip(self.maps, self.operands)):
+            if len(map.results) != self.operand_rank(position):
                 raise self.error(f"expected {operand} to have rank {len(map.results)}, but it is {operand.type}")
         if self.body.yielded[0].type != element_of(self.inits[0].type):
             raise self.error(f"it computes {self.body.yielded[0].type}, but its output is {self.inits[0].type}")
         super().verify()
+
+    def build_tile(self, build: Builder, tile: Tile, slices: Sequence[Value]) -> Structured:
+        if not self.index_ops():
+            return super().build_tile(build, tile, slices)
+        # Shifting the indices changes the body, which only a generic prints.
+        spelled_out = generalize(build, self)
+        tiled = spelled_out.build_tile(build, tile, slices)
+        spelled_out.erase()
+        return tiled
 
 
 class Remappable(Named):
@@ -78,17 +87,6 @@ class OwnMaps(Directive):
     def print(self, printer: Printer, op: Any) -> None:
         if op.indexing_maps != op.default_maps():
             printer.write(f"indexing_maps = {printer.attribute_text(op.indexing_maps)}")
-
-
-@cache
-def _pointwise(rank: int, is_scalar: tuple[bool, ...]) -> tuple[AffineMap, ...]:
-    return tuple(AffineMap.projection(rank, () if scalar else range(rank)) for scalar in is_scalar)
-
-
-def pointwise_maps(operands: Sequence[Value]) -> tuple[AffineMap, ...]:
-    """Each operand is read at the position of the last one, but a scalar or a 0-d tensor is read everywhere."""
-    shapes = [shape_of(operand.type) for operand in operands]
-    return _pointwise(len(shapes[-1]), tuple([not shape for shape in shapes]))
 
 
 def example_of(name: str, shapes: Sequence[Sequence[int] | None], element: str = "f32", header: str = "") -> str:

@@ -1,15 +1,13 @@
 """Named ops that compute each output element from the input elements at its position."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, Any, ClassVar
 
-from mlirlab.diagnostics import MLIRWarning
 from mlirlab.dialects import arith
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.functions import ARITY, CastKind, apply, converted
-from mlirlab.dialects.linalg.named import Named, Remappable, example_of, pointwise_maps
-from mlirlab.dialects.linalg.structured import INS_OUTS, Index, Yield
+from mlirlab.dialects.linalg.named import Named, Remappable, example_of
+from mlirlab.dialects.linalg.structured import INS_OUTS, Index, Yield, pointwise_maps
 from mlirlab.ir import (
     AffineMap,
     Array,
@@ -23,7 +21,6 @@ from mlirlab.ir import (
     f64,
     i32,
     i64,
-    shape_of,
 )
 from mlirlab.rewrite import Builder
 from mlirlab.runtime.memory import MemRef
@@ -85,9 +82,8 @@ class Fill(Pointwise):
 
     def verify(self) -> None:
         value = self.inputs[0].type
-        if not self._fills_with_vector:
-            self.require(not shape_of(value), f"expected a scalar to fill with, found {value}")
-            super().verify()
+        self.require(self.operand_rank(0) == 0, f"expected a scalar to fill with, found {value}")
+        super().verify()
 
     @property
     def _fills_with_vector(self) -> bool:
@@ -106,14 +102,9 @@ class Fill(Pointwise):
             Builder(block, location=self.location).op(Yield, block.args[:1])
         super().complete()
 
-    def suspicions(self) -> Iterator[MLIRWarning]:
-        if not self._fills_with_vector:
-            yield from super().suspicions()
-
     def semantics(self) -> Evaluator:
-        if not self._fills_with_vector:
+        if self.results or not self._fills_with_vector:
             return super().semantics()
-        self.require(not self.results, "a tensor of vectors can be read, but not run")
 
         def fill(run: Run, inputs: tuple[Array], inits: tuple[MemRef], body: Evaluator) -> tuple[()]:
             inits[0].part_to_write(...)[...] = inputs[0]

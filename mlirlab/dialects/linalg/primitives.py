@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.linalg.dialect import linalg
-from mlirlab.dialects.linalg.named import Named, pointwise_maps
-from mlirlab.dialects.linalg.structured import INS_OUTS, Structured, Yield
+from mlirlab.dialects.linalg.named import Named
+from mlirlab.dialects.linalg.structured import INS_OUTS, Structured, Yield, pointwise_maps
 from mlirlab.ir import EVEN_OPERANDS, NO_SEGMENT_SIZES, AffineMap, Ints, Op, Region, Value, element_of, shape_of
 from mlirlab.ir.registry import find_op
 from mlirlab.ir.types import is_permutation

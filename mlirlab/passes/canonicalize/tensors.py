@@ -97,14 +97,26 @@ def make_structured_static(op: linalg.Structured, build: Builder) -> list[Value]
         operands.append(source)
     if operands == op.operands:
         return None
-    new = build.clone(op)
-    for position, operand in enumerate(operands):
-        new.set_operand(position, operand)
-    for result, init in zip(new.results, new.inits):
-        rewriter.set_type(result, init.type)
+    new = op.clone_onto(build, operands)
     if not _is_valid(new):
         return None
     return [tensor.cast(build, fresh, old.type) for fresh, old in zip(new.results, op.results)]
+
+
+@pattern
+def make_softmax_static(op: linalg.Softmax, build: Builder) -> Value | None:
+    """Its source and its destination have one shape, so what either type tells goes into both."""
+    if not op.is_on_tensors:
+        return None
+    source, dest = _before_cast(op.source), _before_cast(op.dest)
+    if not types_agree(source.type, dest.type):
+        return None
+    sizes = zip(shape_of(source.type), shape_of(dest.type))
+    shape = [other if size == DYNAMIC else size for size, other in sizes]
+    operands = [tensor.cast(build, value, value.type_as(TensorType).with_shape(shape)) for value in (source, dest)]
+    if operands == op.operands:
+        return None
+    return tensor.cast(build, op.clone_onto(build, operands).result, op.result.type)
 
 
 @pattern

@@ -1,12 +1,12 @@
-"""Which loops of a structured op can be tiled without changing its answer."""
+"""Which loops of an op can be tiled without changing its answer."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mlirlab.analysis.dependences import body_writes, has_overlap, is_exactly_associative, is_sum_of_products
+from mlirlab.analysis.dependences import body_writes, has_overlap
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import linalg
-from mlirlab.ir import DYNAMIC, AffineExpr
+from mlirlab.ir import DYNAMIC
+from mlirlab.rewrite import Reordering, Tileable
 
 
 class Plan(NamedTuple):
@@ -22,34 +22,40 @@ def require_options(sizes: Sequence[int], order: Sequence[int] = ()) -> None:
         raise MLIRError(f"the order must name different loops, counted from 0, but it is {list(order)}")
 
 
-def plan_tiling(op: linalg.Structured, sizes: Sequence[int], order: Sequence[int] = ()) -> Plan:
+def plan_tiling(op: Tileable, sizes: Sequence[int], order: Sequence[int] = ()) -> Plan:
     """The part of this request that is legal. Loops that `order` leaves out come last."""
     require_options(sizes, order)
-    extents = op.extents
-    loops = [loop for loop in dict.fromkeys([*order, *range(op.loop_count)]) if loop < op.loop_count]
-    wanted = [loop for loop in loops if loop < len(sizes) and sizes[loop] and 0 not in extents]
+    extents = op.static_domain()
     depends_through_memory = body_writes(op) or has_overlap(op)
-    plan = Plan({}, list(range(op.loop_count)) if depends_through_memory else op.carried_loops, [])
-    for loop in wanted:
-        if obstacle := unsliceable(op, loop):
-            plan.remarks.append(f"loop d{loop} stays whole: the index {obstacle} does not climb steadily with it")
+    plan = Plan({}, list(range(len(extents))) if depends_through_memory else reduction_loops(op), [])
+    if depends_through_memory and not op.runs_point_by_point:
+        plan.remarks.append("it stays whole: one tile may overwrite memory that another has yet to read")
+        return plan
+    if 0 in extents:
+        return plan
+    for loop in dict.fromkeys([*order, *range(len(extents))]):
+        if loop >= min(len(extents), len(sizes)) or not sizes[loop]:
+            continue
+        if obstacle := op.tiling_obstacle(loop):
+            plan.remarks.append(f"loop d{loop} stays whole: {obstacle}")
         else:
             plan.sizes[loop] = sizes[loop] if extents[loop] == DYNAMIC else min(sizes[loop], extents[loop])
-    reordering = _reordering_loops(plan, extents)
-    if reordering and (depends_through_memory or not is_exactly_associative(op)):
-        if not depends_through_memory and is_sum_of_products(op):
-            plan.remarks.append("the tiles add its products in another order, which may change the last bits")
-        else:
-            for loop in reordering:
-                del plan.sizes[loop]
-                plan.remarks.append(f"loop d{loop} stays whole: tiling it would reorder steps whose order matters")
+    culprits = _reordering_loops(plan, extents)
+    if not culprits:
+        return plan
+    consequence = Reordering.FORBIDDEN if depends_through_memory else op.reordering()
+    if consequence is Reordering.MAY_ROUND:
+        plan.remarks.append("the tiles add its products in another order, which may change the last bits")
+    elif consequence is Reordering.FORBIDDEN:
+        for loop in culprits:
+            del plan.sizes[loop]
+            plan.remarks.append(f"loop d{loop} stays whole: tiling it would reorder steps whose order matters")
     return plan
 
 
-def unsliceable(op: linalg.Structured, loop: int) -> AffineExpr | None:
-    """An index for which a tile of this loop is not simply a slice further on, such as `d0 mod 2` or `9 - d0`."""
-    indices = (index for map in op.maps for index in map.results if loop in index.dims)
-    return next((index for index in indices if not index.is_linear or index.coefficient(loop) < 0), None)
+def reduction_loops(op: Tileable) -> list[int]:
+    """Any kind but "parallel" counts, so that a misspelt one errs on the safe side."""
+    return [loop for loop, kind in enumerate(op.iterator_kinds()) if kind != "parallel"]
 
 
 def _reordering_loops(plan: Plan, extents: Sequence[int]) -> list[int]:
@@ -57,8 +63,10 @@ def _reordering_loops(plan: Plan, extents: Sequence[int]) -> list[int]:
     waiting = [loop for loop in plan.ordered if extents[loop] != 1]
     reordering = []
     for loop, size in plan.sizes.items():
-        if waiting[:1] == [loop] and size != extents[loop]:
+        if loop not in plan.ordered or size == extents[loop]:
+            continue
+        if waiting and loop == waiting[0]:
             waiting = waiting[1:] if size == 1 else []
-        elif loop in plan.ordered and size != extents[loop]:
+        else:
             reordering.append(loop)
     return reordering

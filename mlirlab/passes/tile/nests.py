@@ -1,148 +1,130 @@
-"""The loops around the tiles."""
+"""One op becomes a nest of loops over its tiles."""
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mlirlab.dialects import affine, linalg, scf, tensor
-from mlirlab.ir import Block, Op, Region, Value, index
-from mlirlab.ir.affine import dim, symbol
+from mlirlab.dialects import tensor
+from mlirlab.ir import Op
+from mlirlab.passes.tile.fusion import fuse_producers, is_cheap, readers, tile_to_fuse
 from mlirlab.passes.tile.legality import plan_tiling
-from mlirlab.passes.tile.tiles import (
-    Cutter,
-    Span,
-    Spans,
-    is_cheap,
-    loop_size,
-    loops_behind,
-    readers,
-    window_fields,
-)
-from mlirlab.rewrite import Builder, Journal, replace
+from mlirlab.passes.tile.loops import ForallLoop, ForLoops, TileLoops
+from mlirlab.passes.tile.tiles import Cutter, slice_fields
+from mlirlab.rewrite import Builder, Decline, Journal, Tile, Tileable, Window, replace
 
 
 class Tiled(NamedTuple):
     loops: list[Op]  # outermost first; none if nothing could be tiled
-    op: linalg.Structured  # what computes one tile
+    op: Op  # what computes one tile
     sizes: dict[int, int]  # the tile size of each of the op's loops that was tiled, outermost first
 
 
 def tile_op(
-    op: linalg.Structured,
+    op: Tileable,
     sizes: Sequence[int],
     order: Sequence[int] = (),
     fuse: bool = False,
     forall: bool = False,
     journal: Journal | None = None,
 ) -> Tiled:
-    """Replace one op, in place, by loops over its tiles. The journal gets a remark for each loop left whole."""
+    """Replace one op, in place, by loops over its tiles.
+
+    The journal gets a remark for each loop left whole, and for each producer that was to be fused and is not.
+    """
     journal = journal or Journal()
     plan = plan_tiling(op, sizes, order)
     for remark in plan.remarks:
         journal.remark(op, remark)
-    if plan.sizes:
-        journal.match(op, "tile", "The op becomes loops around the same op on slices.")
+    if not plan.sizes:
+        return Tiled([], op, {})
+    journal.match(op, "tile", "The op becomes loops around the same op on slices.")
     # Only loops that visit each output element once can be parallel, or have the output's start values fused in.
-    independent = [loop for loop in plan.sizes if loop not in plan.ordered]
-    leading = list(takewhile(independent.__contains__, plan.sizes))
-    first = independent if forall else leading
-    outer = {loop: plan.sizes[loop] for loop in first} if forall or fuse else {}
+    # So those get a nest of their own, and the op in it is tiled again along the others.
+    outer: dict[int, int] = {}
+    if forall:
+        outer = {loop: size for loop, size in plan.sizes.items() if loop not in plan.ordered}
+    elif fuse:
+        outer = {loop: plan.sizes[loop] for loop in takewhile(lambda loop: loop not in plan.ordered, plan.sizes)}
     inner = {loop: size for loop, size in plan.sizes.items() if loop not in outer}
-    loops: list[Op] = []
-    for level in filter(None, (outer, inner)):
-        nest = _Forall if forall and level is outer else _ForNest
-        made, op = _tile_level(op, level, nest, journal if fuse else None, fuse and level is outer)
-        loops += made
-    return Tiled(loops, op, outer | inner)
+
+    nest = _Nest(op, outer or inner, ForallLoop if forall and outer else ForLoops)
+    if fuse:
+        left_out = nest.fill_and_fuse(journal, visits_once=bool(outer))
+        for producer, reason in left_out.items():
+            journal.remark(producer, f"not fused into the loops of {_named_with_line(op)}: {reason}")
+    else:
+        nest.fill()
+    loops = nest.loops.ops
+    if outer and inner:
+        if not isinstance(nest.tiled_op, Tileable):
+            raise op.error(f"its tile is a {nest.tiled_op.name}, which must be Tileable for its reduction to be tiled")
+        nest = _Nest(nest.tiled_op, inner, ForLoops)
+        if fuse:
+            nest.fill_and_fuse(journal, visits_once=False)  # what stays out of these loops is still in the outer ones
+        else:
+            nest.fill()
+        loops = [*loops, *nest.loops.ops]
+    return Tiled(loops, nest.tiled_op, outer | inner)
 
 
-def tile_span(build: Builder, start: Value, size: int, extent: tensor.Size, depth: int) -> Span:
-    """The last tile is smaller, unless the size is known to divide the extent."""
-    if size > 1 and (isinstance(extent, Value) or extent % size):
-        size = affine.minimum(build, [symbol(0) - dim(0), size], [start, extent])
-    return Span(start, size, frozenset([depth]))
+def _named_with_line(op: Op) -> str:
+    return f"{op.name} on line {op.location.line}" if op.location else op.name
 
 
-def _start_chain(op: linalg.Structured, position: int, loops: Sequence[int]) -> list[linalg.Structured]:
-    """The ops that write one output before `op` does and that can do so tile by tile, latest first."""
-    map, value = op.output_maps[position], op.inits[position]
-    window: Any = {axis: None for axis, loop in enumerate(map.plain_dims) if loop in loops}
-    chain: list[linalg.Structured] = []
-    while map.is_projected_permutation and isinstance(maker := value.owner, linalg.Structured):
-        is_ours = maker.block is op.block and len(maker.results) == 1 and (is_cheap(maker) or len(readers(maker)) == 1)
-        if not is_ours or loops_behind(maker, value, window) is None:
-            break
-        chain.append(maker)
-        value = maker.inits[0]
-    return chain
+class _Nest:
+    """Builds the loops before an op. `fill` or `fill_and_fuse` then builds their body, and erases the op."""
 
+    tiled_op: Op
 
-def _tile_chain(cutter: Cutter, chain: Sequence[Any], start: Value, window: Spans, build: Builder) -> Value:
-    for maker in reversed(chain):
-        start = cutter.tile(maker, loops_behind(maker, maker.result, window) or {}, build, [start]).result
-    return start
+    def __init__(self, op: Tileable, sizes: dict[int, int], kind: type[TileLoops]) -> None:
+        before = Builder.before(op)
+        domain = op.iteration_domain(before)
+        outputs = [op.destination_of(result) for result in op.results]
+        self.op, self.home = op, before.block
+        self.loops = kind(before, list(sizes.values()), [domain[loop] for loop in sizes], outputs)
+        self.tile: Tile = dict(zip(sizes, self.loops.spans))
+        self.cutter = Cutter(self.loops.builders)
+        positions = op.destination_positions() if op.results else ()
+        self.windows = [self.cutter.window(op, position, self.tile) for position in positions]
+        # For each output: the ops that write it before `op` does and that move into the loops, earliest first.
+        self.initializers: list[list[tuple[Tileable, Tile]]] = [[] for _ in outputs]
 
+    def fill(self) -> None:
+        build = self.loops.builders[-1]
+        places = [slice_fields(build, output, window) for output, window in zip(self.loops.outputs, self.windows)]
+        destinations = []
+        for output, place, initializers in zip(self.loops.outputs, places, self.initializers):
+            part = build(tensor.ExtractSlice, output, *place)
+            for initializer, tile in initializers:
+                part = self.cutter.tile(initializer, tile, build, [part]).result
+            destinations.append(part)
+        self.tiled_op = self.cutter.tile(self.op, self.tile, build, destinations)
+        self.loops.store(self.tiled_op.results, places)
+        replace(self.op, self.loops.ops[0].results)
 
-class _ForNest:
-    """An `scf.for` for each tiled loop. Each carries the outputs."""
+    def fill_and_fuse(self, journal: Journal, visits_once: bool) -> dict[Op, str]:
+        """Returns the producers that stay out, and why."""
+        left_out: dict[Op, str] = {}
+        for result, window, initializers in zip(self.op.results, self.windows, self.initializers):
+            start = self.op.destination_of(result)
+            while isinstance(maker := start.owner, Tileable) and maker.block is self.home:
+                try:
+                    if not visits_once or self.op.tile_producing(result, window) is None:
+                        raise Decline("it sets an output of which the tiles do not visit each element exactly once")
+                    initializers.insert(0, (maker, self._initializer_tile(maker, window)))
+                except Decline as reason:
+                    left_out[maker] = str(reason)
+                    break
+                start = maker.destination_of(start)
+            self.loops.start_from(result.index, start)
+        self.fill()
+        fused = [maker for initializers in self.initializers for maker, _ in reversed(initializers)]
+        return left_out | fuse_producers(self.cutter, self.home, fused, journal)
 
-    def __init__(self, build: Builder, steps: Sequence[int], extents: Sequence[Any], outputs: Sequence[Value]) -> None:
-        self.loops: list[Any] = []
-        self.builders: list[Builder] = []
-        self.spans: list[Span] = []
-        zero = tensor.size_value(build, 0)
-        bounds = [[tensor.size_value(build, item) for item in pair] for pair in zip(extents, steps)]
-        for depth, (extent, step) in enumerate(zip(extents, steps)):
-            body = Block([index, *(output.type for output in outputs)])
-            self.loops.append(build.op(scf.For, zero, *bounds[depth], outputs, body=Region([body])))
-            if depth:
-                build.anchor.update(values=self.loops[-1].results)  # type: ignore[union-attr]
-                self.builders[-1] = build.at(build.block, self.loops[-1])
-            build = build.at(body, build.at(body).op(scf.Yield, ()))
-            self.builders.append(build)
-            self.spans.append(tile_span(build, body.args[0], step, extent, depth))
-            outputs = body.args[1:]
-        self.outputs = outputs
-
-    def store(self, tiles: Sequence[Value], windows: Sequence[Any]) -> None:
-        build: Any = self.builders[-1]
-        parts = zip(tiles, self.outputs, windows)
-        build.anchor.update(values=[build(tensor.InsertSlice, tile, output, *at) for tile, output, at in parts])
-
-
-class _Forall:
-    """One `scf.forall` for all tiled loops. Its iterations share the outputs."""
-
-    def __init__(self, build: Builder, steps: Sequence[int], extents: Sequence[Any], outputs: Sequence[Value]) -> None:
-        body = Block([*[index] * len(steps), *(output.type for output in outputs)])
-        self.loops: list[Any] = [build.op(scf.Forall, [0] * len(steps), extents, steps, outputs, body=Region([body]))]
-        end = build.at(body).op(scf.InParallel, body=Region([Block()]))
-        self.builders = [build.at(body, end)]
-        self.spans = [tile_span(self.builders[0], *bounds, 0) for bounds in zip(body.args, steps, extents)]
-        self.outputs = body.args[len(steps) :]
-        self._stores = build.at(end.body.entry)
-
-    def store(self, tiles: Sequence[Value], windows: Sequence[Any]) -> None:
-        for tile, output, window in zip(tiles, self.outputs, windows):
-            self._stores.op(tensor.ParallelInsertSlice, tile, output, *window)
-
-
-def _tile_level(
-    op: linalg.Structured, sizes: dict[int, int], nest_type: Any, fusing: Journal | None, fuse_starts: bool
-) -> tuple[list[Op], linalg.Structured]:
-    before = Builder.before(op)
-    chains = [_start_chain(op, k, list(sizes)) if fuse_starts else [] for k in range(len(op.results))]
-    starts = [chain[-1].inits[0] if chain else init for chain, init in zip(chains, op.inits)]
-    nest = nest_type(before, list(sizes.values()), [loop_size(before, op, loop) for loop in sizes], starts)
-    cutter, build, loops = Cutter(nest.builders, fusing), nest.builders[-1], dict(zip(sizes, nest.spans))
-    windows = [cutter.window(op, len(op.inputs) + k, loops) for k in range(len(op.results))]
-    fields = [window_fields(build, output, window) for output, window in zip(nest.outputs, windows)]
-    inits = [
-        _tile_chain(cutter, chain, build(tensor.ExtractSlice, output, *at), window, build)
-        for chain, output, at, window in zip(chains, nest.outputs, fields, windows)
-    ]
-    tile = cutter.tile(op, loops, build, inits)
-    nest.store(tile.results, fields)
-    replace(op, nest.loops[0].results)
-    cutter.fuse_producers(before.block, [maker for chain in chains for maker in chain])
-    return nest.loops, tile
+    def _initializer_tile(self, maker: Tileable, window: Window) -> Tile:
+        if len(maker.results) != 1:
+            raise Decline("it sets an output, and has other results too")
+        others = [reader for reader in readers(maker) if reader is not self.loops.ops[0]]
+        if len(others) > 1 and not is_cheap(maker):
+            raise Decline("it sets an output that is also read elsewhere, so it would be computed twice")
+        return tile_to_fuse(maker, maker.result, window)

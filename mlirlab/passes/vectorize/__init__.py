@@ -8,8 +8,7 @@ import math
 
 from mlirlab.analysis.dependences import has_overlap
 from mlirlab.dialects import linalg
-from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import DYNAMIC, Value
+from mlirlab.ir import DYNAMIC, Op, Value
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.passes.vectorize.lanes import placement, vectorized
 from mlirlab.passes.vectorize.windows import vectorized_by_taps
@@ -19,7 +18,7 @@ MOST_LANES = 1 << 20
 
 
 @compiler_pass("vectorize")
-def vectorize(module: ModuleOp, journal: Journal) -> None:
+def vectorize(module: Op, journal: Journal) -> None:
     """Turns each linalg op of static shape into vector ops: `transfer_read`, elementwise ops, `contract` or
     `multi_reduction`, and `transfer_write`. Tile and peel first, so that the shapes are small and static."""
     apply_patterns(module, [vectorize_structured], journal)
@@ -28,17 +27,24 @@ def vectorize(module: ModuleOp, journal: Journal) -> None:
 @pattern
 def vectorize_structured(op: linalg.Structured | linalg.Composite, build: Builder) -> list[Value]:
     """Each scalar of the body becomes a vector, with a lane for each iteration."""
+    if isinstance(op, linalg.Softmax) and op.is_on_tensors:
+        _require_small_and_static(op.static_domain())
+        return [op.decompose(build)]  # its parts are vectorized in their turn
     if isinstance(op, linalg.Composite):
         raise Decline("it is not a single loop nest: tile it first, which takes it apart")
     extents = op.extents
+    _require_small_and_static(extents)
+    if has_overlap(op):
+        raise Decline("an iteration may read what another writes")
+    if all(placement(map, extents) for map in op.maps):
+        return vectorized(op, build)
+    return vectorized_by_taps(op, build)
+
+
+def _require_small_and_static(extents: list[int]) -> None:
     if not extents or 0 in extents:
         raise Decline("it has no iterations" if extents else "it has no loop for a vector to run along")
     if DYNAMIC in extents:
         raise Decline(f"the length of loop d{extents.index(DYNAMIC)} is not static: tile, peel and canonicalize first")
     if math.prod(extents) > MOST_LANES:
         raise Decline(f"its {math.prod(extents):,} iterations are too many for one vector: tile it first")
-    if has_overlap(op):
-        raise Decline("an iteration may read what another writes")
-    if all(placement(map, extents) for map in op.maps):
-        return vectorized(op, build)
-    return vectorized_by_taps(op, build)

@@ -7,8 +7,8 @@ import math
 from collections.abc import Sequence
 from itertools import product
 
-from mlirlab.analysis.dependences import is_exactly_associative, is_sum_of_products
 from mlirlab.dialects import linalg, memref, tensor
+from mlirlab.dialects.linalg.reductions import is_exactly_associative, is_sum_of_products
 from mlirlab.ir import AffineExpr, AffineMap, MemRefType, Value
 from mlirlab.ir.affine import as_expr, dim
 from mlirlab.passes.vectorize.lanes import vectorized
