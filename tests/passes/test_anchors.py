@@ -4,9 +4,11 @@ import re
 
 import pytest
 from oracles import mlir_opt
+from random_programs import RandomProgram
 
 import mlirlab
 from mlirlab.extend import compiler_pass
+from mlirlab.passes.registry import all_passes
 
 
 def repeating(name, dialect="func"):
@@ -101,3 +103,14 @@ def test_a_users_pass_is_given_each_function_unless_it_asks_for_the_module(whole
 def test_a_pass_that_needs_a_module_says_when_it_goes_beyond_its_anchor():
     (remark,) = mlirlab.parse(PROGRAM).apply("func.func(symbol-dce)").remarks
     assert "also ran on what its anchor does not match" in remark
+
+
+OPTIONS = {"tile": "{sizes=2,3}", "distribute-workgroups": "{sizes=2}", "linalg-interchange": "{order=1,0}"}
+
+
+@pytest.mark.parametrize("name", [name for name, known in all_passes().items() if known.is_builtin])
+def test_a_pass_does_the_same_to_a_function_under_an_anchor(name):
+    step = name + OPTIONS.get(name, "")
+    for seed, preparation in enumerate(["", "to-dispatch", "tile{sizes=3,2},to-loops"]):
+        module = mlirlab.parse(RandomProgram(seed).text).apply(preparation)
+        assert str(module.apply(f"func.func({step})")) == str(module.apply(step))
