@@ -1,17 +1,16 @@
 """The cf dialect: branches between blocks."""
 
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import (
     PASSES_POISON,
     PURE,
     TERMINATOR,
-    AnyAttr,
+    Array,
     Block,
     BranchLike,
+    Dense,
     DenseElements,
     Dialect,
     Evaluator,
@@ -52,8 +51,9 @@ class Target(Directive):
     def parse(self, parser: Parser, state: OpState) -> None:
         state.fields.update(zip(self.names, _parse_target(parser)))
 
-    def print(self, printer: Printer, op: Any) -> None:
-        printer.write(_target_text(printer, *(getattr(op, name) for name in self.names)))
+    def print(self, printer: Printer, op: Op) -> None:
+        successor, values = (op.schema.fields[name] for name in self.names)
+        printer.write(_target_text(printer, op.successors[successor.position], values.values_in(op)))
 
 
 @cf.op("br", BRANCH)
@@ -141,7 +141,7 @@ class Switch(BranchLike, CustomSyntax):
     case_operands: Operands
     default: Block
     targets: Successors
-    case_values: AnyAttr = None
+    case_values: Dense | None = None
     case_operand_segments: Ints32
 
     @property
@@ -189,10 +189,17 @@ class Switch(BranchLike, CustomSyntax):
         self.require(
             len(self.cases) == len(self.targets) == len(self.case_operand_segments), "each case needs one block"
         )
+        if self.case_values and self.case_values.type.element != self.flag.type:
+            raise self.error(f"its flag is {self.flag.type}, but its cases are {self.case_values.type.element}")
+        counts = self.case_operand_segments
+        is_split = min(counts, default=0) >= 0 and sum(counts) == len(self.case_operands)
+        self.require(is_split, "case_operand_segments must divide its operands among the cases")
 
     def successor_operands(self, position: int) -> Sequence[Value]:
-        ends = [0, *accumulate(self.case_operand_segments)]
-        return self.case_operands[ends[position - 1] : ends[position]] if position else self.default_values
+        if position == 0:
+            return self.default_values
+        start = sum(self.case_operand_segments[: position - 1])
+        return self.case_operands[start : start + self.case_operand_segments[position - 1]]
 
     def set_successor_operands(self, passed: Sequence[Sequence[Value]]) -> None:
         flat = [value for values in passed[1:] for value in values]
@@ -205,10 +212,12 @@ class Switch(BranchLike, CustomSyntax):
         return 1 + self.cases.index(int(flag)) if int(flag) in self.cases else 0
 
     def successor_label(self, position: int) -> str:
-        return str(self.cases[position - 1]) if position else "default"
+        return str(int(self.cases[position - 1])) if position else "default"
 
     def semantics(self) -> Evaluator:
-        positions = {case: position for position, case in reversed(list(enumerate(self.cases, 1)))}
+        positions: dict[int, int] = {}
+        for position, case in enumerate(self.cases, 1):
+            positions.setdefault(case, position)  # of equal cases, the first wins
         return lambda flag, default_values, case_operands: positions.get(int(flag), 0)
 
 
@@ -228,7 +237,7 @@ class Assert(Op):
         self.require_types([self.condition], [i1], "the condition")
 
     def semantics(self) -> Evaluator:
-        def check(condition: Any) -> None:
+        def check(condition: Array) -> None:
             if not condition:
                 raise MLIRError(f"the assertion failed: {self.msg}")
 

@@ -182,7 +182,8 @@ def _apply(kind: str, lhs: Any, rhs: Any) -> Any:
         return lhs * rhs
     if isinstance(lhs, AffineExpr) or isinstance(rhs, AffineExpr):
         return as_expr(lhs).divide(kind, rhs)
-    if np.any(rhs == 0) if isinstance(rhs, np.ndarray) else rhs == 0:
+    is_by_zero = not rhs.all() if isinstance(rhs, np.ndarray) else rhs == 0
+    if is_by_zero:
         raise MLIRError(f"{kind} by zero")
     return _OPERATORS[kind](lhs, rhs)
 
@@ -202,7 +203,9 @@ def _term_text(atom: Atom, factor: int, name: Namer) -> str:
     else:
         text = f"{operand(atom.lhs)} {atom.kind} {operand(atom.rhs)}"
         text = text if factor == 1 else f"({text})"
-    return text if factor == 1 else f"-{text}" if factor == -1 else f"{text} * {factor}"
+    if factor == 1:
+        return text
+    return f"-{text}" if factor == -1 else f"{text} * {factor}"
 
 
 def _atom(atom: Atom) -> AffineExpr:
@@ -299,8 +302,12 @@ class AffineSet:
     is_equality: tuple[bool, ...]
 
     def contains(self, inputs: Sequence[Array]) -> Array | bool:
+        return self.is_met_by(self.constraints.evaluate(inputs))
+
+    def is_met_by(self, values: Sequence[Array | int]) -> Array | bool:
+        """Given the result of each constraint."""
         inside: Array | bool = True
-        for value, equality in zip(self.constraints.evaluate(inputs), self.is_equality):
+        for value, equality in zip(values, self.is_equality):
             inside = inside & (value == 0 if equality else value >= 0)
         return inside
 

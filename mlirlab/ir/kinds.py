@@ -123,7 +123,7 @@ class IntKind(Kind[int]):
         return str(value)
 
     def starts(self, token: str) -> bool:
-        return token.lstrip("-")[:1].isdigit()
+        return token.lstrip("-").lstrip()[:1].isdigit()
 
 
 class FloatKind(Kind[float]):

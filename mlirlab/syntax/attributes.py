@@ -271,8 +271,8 @@ class _Reading:
         if name in FLOAT_NAMES:
             return FloatType(str(name))
         if integer := _INTEGER_TYPE.fullmatch(name):
-            if not 0 < int(integer[2]) <= WIDEST_INTEGER:
-                raise self.error(f"an integer type has from 1 to {WIDEST_INTEGER} bits", name)
+            if int(integer[2]) > WIDEST_INTEGER:
+                raise self.error(f"an integer type has at most {WIDEST_INTEGER} bits", name)
             return IntegerType(int(integer[2]), integer[1])
         if name in _KEYWORDS:
             return _KEYWORDS[name]
@@ -337,7 +337,7 @@ class _Reading:
         return UNKNOWN if text == UNKNOWN.text else OpaqueType(text)
 
     def size(self, word: Token) -> int:
-        return DYNAMIC if word == "?" else literals.integer(word)
+        return DYNAMIC if word == "?" else literals.integer(literals.with_signs_joined(word))
 
     def sizes(self, *sizes: int) -> Shape:
         return sizes
@@ -350,10 +350,10 @@ class _Reading:
     def number(self, word: Token, type: Attribute | None) -> Attribute:
         if type is None:
             type = f64 if "." in word else i64
-        type = self.require_type(type)
+        type, text = self.require_type(type), literals.with_signs_joined(str(word))
         if isinstance(type, FloatType) and not literals.can_hold(type):
-            return DialectAttr(str(word), None, type)
-        value = literals.numbers([str(word)], type)[0]
+            return DialectAttr(text, None, type)
+        value = literals.numbers([text], type)[0]
         return FloatAttr(value.tobytes(), type) if isinstance(type, FloatType) else constant_attribute(value, type)
 
     def string(self, literal: Token, type: Type | None) -> Attribute:

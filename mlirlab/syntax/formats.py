@@ -26,6 +26,7 @@ from mlirlab.ir.operation import Op
 from mlirlab.ir.types import FunctionType
 from mlirlab.ir.values import Region, Value
 from mlirlab.syntax.grammar import format_grammar
+from mlirlab.syntax.literals import is_number
 from mlirlab.syntax.state import OpState, items_of
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ class _Variable(Element):
 class _Operands(_Variable):
     def starts(self, parser: Parser) -> bool:
         if self.field.arity == MIXED:
-            return parser.token[:1] == "%" or parser.token.lstrip("-")[:1].isdigit()
+            return parser.token[:1] == "%" or is_number(parser.token)
         return parser.token[:1] == "%" and not (parser.starts_line and parser.at_op_boundary())
 
     def parse(self, parser: Parser, state: OpState) -> None:

@@ -28,6 +28,7 @@ _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
 _HEX_STRING = re.compile(r'"0x([0-9a-fA-F]*)"')
 _NON_FINITE = re.compile(r"(?P<sign>[-+]?)(?:\w+\.)?(?P<name>inf|infinity|nan)", re.IGNORECASE)
+_LOOSE_SIGN = re.compile(r"-\s+")
 _PUNCTUATION_TO_SPACE = str.maketrans("[](),", "     ")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[],"))
 
@@ -40,6 +41,15 @@ def unquote(literal: str) -> str:
         return bytes.fromhex(match[1].decode()) if len(match[1]) == 2 else _ESCAPED.get(match[1], match[1])
 
     return _ESCAPE.sub(unescape, literal[1:-1].encode(errors="replace")).decode(errors="surrogateescape")
+
+
+def is_number(token: str) -> bool:
+    return token.lstrip("-").lstrip()[:1].isdigit()
+
+
+def with_signs_joined(text: str) -> str:
+    """To MLIR a minus is a token of its own, so `- 1` is -1."""
+    return _LOOSE_SIGN.sub("-", text)
 
 
 def integer(word: str) -> int:
@@ -113,8 +123,9 @@ def _integers(words: Sequence[str], type: ScalarType) -> np.ndarray:
         words = [{"true": "1", "false": "0"}.get(word, word) for word in words]
     values = list(map(integer, words))
     sign = type.sign if isinstance(type, IntegerType) else ""
-    lowest = 0 if sign == "u" else -(2 ** (type.width - 1))
-    highest = 2 ** (type.width - 1) - 1 if sign == "s" else 2**type.width - 1
+    count = 2**type.width
+    lowest = 0 if sign == "u" else -(count // 2)
+    highest = lowest + count - 1 if sign == "s" else count - 1
     for value in (min(values, default=0), max(values, default=0)):
         if not lowest <= value <= highest:
             raise MLIRError(f"{value} does not fit in {type}, whose literals go from {lowest} to {highest}")
@@ -131,6 +142,7 @@ def dense_elements(payload: str, type: Type) -> DenseElements:
             raise MLIRError('expected a string of hex bytes, such as "0x0000803F"')
         check_byte_count(len(digits[1]) // 2, type)
         return DenseElements(type, digits[1])
+    payload = with_signs_joined(payload)
     words = payload.translate(_PUNCTUATION_TO_SPACE).split()
     if not words and type.size == 0:
         return DenseElements(type, np.empty(type.shape, type.dtype))
@@ -194,5 +206,5 @@ def _split_at_outer_comma(payload: str) -> tuple[str, str]:
 
 
 def dense_array_values(payload: str, element: ScalarType) -> tuple[int | float | bool, ...]:
-    words = payload.replace(",", " ").split()
+    words = with_signs_joined(payload).replace(",", " ").split()
     return tuple(map(bool, _integers(words, i1))) if element == i1 else tuple(numbers(words, element).tolist())

@@ -49,12 +49,14 @@ class PieceReader(Scanner):
         return self.advance()
 
     def integer(self) -> int:
-        if not self.token.lstrip("-")[:1].isdigit() or "." in self.token:
+        if not literals.is_number(self.token) or "." in self.token:
             raise self.expected("an integer")
-        return literals.integer(self.advance())
+        return literals.integer(literals.with_signs_joined(self.advance()))
 
     def number(self) -> float:
-        return float(self.advance()) if re.match(r"-?\d+\.", self.token) else float(self.integer())
+        if literals.is_number(self.token) and "." in self.token:
+            return float(literals.with_signs_joined(self.advance()))
+        return float(self.integer())
 
     def string(self) -> str:
         if len(self.token) < 2 or self.token[0] != '"':
@@ -126,7 +128,7 @@ class PieceReader(Scanner):
         value = self.scopes.values.get(self.token)
         if value is None:
             if len(self.token) < 2 or self.token[0] != "%":
-                is_number = self.token.lstrip("-")[:1].isdigit()
+                is_number = literals.is_number(self.token)
                 hint = f"name the number first: %c = arith.constant {self.token} : ..." if is_number else None
                 raise self.expected("a value such as %x", hint)
             value = self.scopes.stand_in(self.token, self.at(self.start))
@@ -261,7 +263,7 @@ class PieceReader(Scanner):
             self.advance()
             self.enclosed("[")
             self.enclosed("<")
-        elif token in _TYPED_ELEMENTS or token[:1] == "#" or token.lstrip("-")[:1].isdigit():
+        elif token in _TYPED_ELEMENTS or token[:1] == "#" or literals.is_number(token):
             self._skip_name()
             is_alias = token[0] == "#" and "." not in token and self.code[self.previous_end - 1] != ">"
             if not is_alias and self.accept(":"):

@@ -1,10 +1,10 @@
 """Loads and stores whose subscripts are affine, so that a compiler can tell which of them touch the same element."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.affine.dialect import affine, evaluator, require_affine_inputs
+from mlirlab.dialects.families.subscripts import ArrayReference, LoadOrStore
 from mlirlab.dialects.memref.accesses import Prefetching
 from mlirlab.dialects.memref.dialect import MATRIX
 from mlirlab.dialects.vector.loads import lane_addresses, lane_indices
@@ -15,6 +15,7 @@ from mlirlab.ir import (
     READS,
     USES_RUN,
     WRITES,
+    Array,
     Evaluator,
     IndexType,
     Map,
@@ -30,6 +31,7 @@ from mlirlab.ir import (
 from mlirlab.runtime import access
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.poison import Poisoned
 from mlirlab.runtime.run import Run
 
 _ELEMENT = "$memref~Subscripts($map, $inputs)"
@@ -50,8 +52,13 @@ class AffineAccess(MemoryAccess):
         return [Footprint(operand, self.map.evaluate(given.indices(self.inputs)))]
 
 
+class PlainAccess(AffineAccess, LoadOrStore):
+    def reference(self) -> ArrayReference:
+        return ArrayReference(self.memref, self.map, self.inputs)
+
+
 @affine.op("load", READS | MAY_FAIL | LANEWISE | USES_RUN)
-class Load(AffineAccess):
+class Load(PlainAccess):
     """Reads one element."""
 
     syntax = f"{_ELEMENT} attr-dict : type($memref)"
@@ -67,7 +74,7 @@ class Load(AffineAccess):
 
 
 @affine.op("store", WRITES | LANEWISE)
-class Store(AffineAccess):
+class Store(PlainAccess):
     """Writes one element."""
 
     syntax = f"$value, {_ELEMENT} attr-dict : type($memref)"
@@ -122,7 +129,7 @@ class VectorLoad(VectorAccess):
     def semantics(self) -> Evaluator:
         locate, subscripts = lane_addresses(self.result.type.shape), evaluator(self.map)
 
-        def load(run: Run, source: MemRef, inputs: tuple[Any, ...]) -> Any:
+        def load(run: Run, source: MemRef, inputs: tuple[Array, ...]) -> Array | Poisoned:
             buffer, addresses = locate(source, subscripts(inputs))
             return access.read(run, self, buffer, (addresses,))
 
@@ -145,7 +152,7 @@ class VectorStore(VectorAccess):
     def semantics(self) -> Evaluator:
         locate, subscripts = lane_addresses(self.value.type.shape), evaluator(self.map)
 
-        def store(value: Any, target: MemRef, inputs: tuple[Any, ...]) -> None:
+        def store(value: Array, target: MemRef, inputs: tuple[Array, ...]) -> None:
             buffer, addresses = locate(target, subscripts(inputs))
             access.write(buffer, (addresses,), value)
 

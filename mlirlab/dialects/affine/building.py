@@ -1,47 +1,58 @@
 """Index arithmetic for passes. An index is an int where it is known and a value elsewhere, as in a `Mixed` field."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from mlirlab.dialects.affine.accesses import Load, Store
 from mlirlab.dialects.affine.control import For, Yield
-from mlirlab.dialects.affine.indices import Apply, Max, Min
+from mlirlab.dialects.affine.indices import Apply, Evaluating, Max, Min
 from mlirlab.ir import AffineExpr, AffineMap, Value, index
-from mlirlab.ir.affine import as_expr, dim, symbol
+from mlirlab.ir.affine import Variable, as_expr, dim, symbol
 from mlirlab.rewrite import Builder, constant_of
 
 Index = Value | int
 Formulas = AffineMap | AffineExpr | int | Sequence[AffineExpr | int]
 
 
-def apply(build: Builder, formula: AffineMap | AffineExpr | int, operands: Sequence[Index] = ()) -> Any:
+def apply(build: Builder, formula: AffineMap | AffineExpr | int, operands: Sequence[Index] = ()) -> Index:
     """`apply(build, dim(0) * 4 + dim(1), [i, 2])`. The operands are the dimensions, then the symbols."""
     return _evaluate(build, Apply, min, formula, operands)
 
 
-def minimum(build: Builder, formulas: Formulas, operands: Sequence[Index] = ()) -> Any:
+def minimum(build: Builder, formulas: Formulas, operands: Sequence[Index] = ()) -> Index:
     """`minimum(build, [4, dim(1) - dim(0)], [i, size])`"""
     return _evaluate(build, Min, min, formulas, operands)
 
 
-def maximum(build: Builder, formulas: Formulas, operands: Sequence[Index] = ()) -> Any:
+def maximum(build: Builder, formulas: Formulas, operands: Sequence[Index] = ()) -> Index:
     return _evaluate(build, Max, max, formulas, operands)
 
 
 def simplified(map: AffineMap, operands: Sequence[Index]) -> tuple[AffineMap, list[Value]]:
     """The same function without constant, repeated or unused operands."""
-    known = [item if (number := constant_of(item)) is None else int(number) for item in operands]
-    used = {v.position + (v.kind == "s") * map.dim_count for result in map.results for v in result.variables()}
-    inputs: list[Any] = [item if position in used else 0 for position, item in enumerate(known)]
-    groups = inputs[: map.dim_count], inputs[map.dim_count :]
-    dims, symbols = ([*dict.fromkeys(item for item in group if isinstance(item, Value))] for group in groups)
-    renamed = [
-        [make(values.index(item)) if isinstance(item, Value) else item for item in group]
-        for make, values, group in zip((dim, symbol), (dims, symbols), groups)
-    ]
-    shorter = AffineMap.of(len(dims), (result.substitute(*renamed) for result in map.results), len(symbols))
-    # Terms may cancel once two operands turn out to be one, which leaves more to drop.
-    return (shorter, dims + symbols) if shorter.input_count == map.input_count else simplified(shorter, dims + symbols)
+    used = {variable for result in map.results for variable in result.variables()}
+    dim_exprs, dims = _renumbered("d", operands[: map.dim_count], used)
+    symbol_exprs, symbols = _renumbered("s", operands[map.dim_count :], used)
+    results = [result.substitute(dim_exprs, symbol_exprs) for result in map.results]
+    shorter = AffineMap.of(len(dims), results, len(symbols))
+    if shorter.input_count == map.input_count:
+        return shorter, dims + symbols
+    return simplified(shorter, dims + symbols)  # terms may cancel once two operands turn out to be one
+
+
+def _renumbered(kind: str, operands: Sequence[Index], used: set[Variable]) -> tuple[list[AffineExpr], list[Value]]:
+    """What stands for each dimension, or each symbol, and the values that are still needed."""
+    variable = dim if kind == "d" else symbol
+    replacements: list[AffineExpr] = []
+    kept: list[Value] = []
+    for position, operand in enumerate(operands):
+        number = constant_of(operand) if Variable(kind, position) in used else 0
+        if number is not None:
+            replacements.append(as_expr(int(number)))
+        elif isinstance(operand, Value):
+            if operand not in kept:
+                kept.append(operand)
+            replacements.append(variable(kept.index(operand)))
+    return replacements, kept
 
 
 def _as_map(formulas: Formulas, operand_count: int) -> AffineMap:
@@ -52,12 +63,18 @@ def _as_map(formulas: Formulas, operand_count: int) -> AffineMap:
     return AffineMap.of(operand_count - symbols, results, symbols)
 
 
-def _evaluate(build: Builder, cls: Any, pick: Callable[..., Any], formulas: Formulas, operands: Sequence[Index]) -> Any:
+def _evaluate(
+    build: Builder,
+    cls: type[Evaluating],
+    pick: Callable[[list[int]], int],
+    formulas: Formulas,
+    operands: Sequence[Index],
+) -> Index:
     map, inputs = simplified(_as_map(formulas, len(operands)), operands)
-    constants: dict[Any, list[int]] = {}  # of results that differ only in their constant, one is enough
+    constants: dict[AffineExpr, list[int]] = {}  # of results that differ only in their constant, one is enough
     for result in map.results:
-        constants.setdefault(result.terms, []).append(result.constant)
-    results = [AffineExpr(terms, pick(numbers)) for terms, numbers in constants.items()]
+        constants.setdefault(AffineExpr(result.terms), []).append(result.constant)
+    results = [terms + pick(numbers) for terms, numbers in constants.items()]
     if len(results) == 1 and results[0].is_constant:
         return results[0].constant
     if results in ([dim(0)], [symbol(0)]):

@@ -1,28 +1,39 @@
 """Loops and conditionals whose bounds are affine."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from mlirlab.dialects.affine.dialect import affine, application_text, parse_application, require_affine_inputs
+from mlirlab.dialects.affine.dialect import (
+    affine,
+    application_text,
+    known_results,
+    parse_application,
+    plain_bound,
+    require_affine_inputs,
+)
 from mlirlab.dialects.families.conditionals import BRANCHES, Conditional, choose
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.ir import (
     AffineMap,
+    Array,
     Bounds,
     Evaluator,
     IndexInt,
     IndexType,
     IntegerSet,
+    KnownValues,
     Map,
     Operands,
     Value,
     index,
 )
-from mlirlab.ir.affine import symbol
+from mlirlab.ir.affine import ceil_div, symbol
 from mlirlab.runtime.interfaces import UpdatesInPlace
 from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import Body, RuntimeValue
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
+from mlirlab.syntax.literals import is_number
 
 _JUST_A_SYMBOL = AffineMap.of(0, [symbol(0)], 1)
 
@@ -47,11 +58,11 @@ def _parse_bound(parser: Parser, keyword: str) -> tuple[AffineMap, list[Value]]:
     has_keyword = parser.accept(keyword)
     if parser.token[:1] == "%":
         return _JUST_A_SYMBOL, [parser.operand()]
-    if parser.token.lstrip("-")[:1].isdigit():
+    if is_number(parser.token):
         return AffineMap.of(0, [parser.integer()]), []
     if parser.token[:1] != "#" and parser.token != "affine_map":
         raise parser.expected("a bound: a number, a value, or a map applied to values")
-    map, inputs = parse_application(parser)
+    map, inputs = parse_application(parser, AffineMap)
     if len(map.results) > 1 and not has_keyword:
         raise parser.error(f"this bound has several results, so it needs '{keyword}' before it")
     return map, inputs
@@ -63,12 +74,6 @@ def _bound_text(printer: Printer, keyword: str, map: AffineMap, inputs: Sequence
     if len(map.results) > 1:
         return f"{keyword} {application_text(printer, map, inputs)}"
     return application_text(printer, map, inputs) if inputs else str(map.results[0])
-
-
-def _plain_bound(map: AffineMap, inputs: Sequence[Value]) -> Value | int | None:
-    if map == _JUST_A_SYMBOL:
-        return inputs[0]
-    return map.results[0].constant if len(map.results) == 1 and map.results[0].is_constant else None
 
 
 @affine.op("for")
@@ -123,14 +128,21 @@ class For(CarryingLoop, CustomSyntax, Upgradable):
         self.verify_body(index)
 
     def bounds(self) -> list[Bounds]:
-        lower = _plain_bound(self.lower_map, self.lower_inputs)
-        upper = _plain_bound(self.upper_map, self.upper_inputs)
+        lower = plain_bound(self.lower_map.results, self.lower_inputs, self.lower_map.dim_count)
+        upper = plain_bound(self.upper_map.results, self.upper_inputs, self.upper_map.dim_count)
         return [Bounds(self.induction_variable, lower, upper, self.step)]
+
+    def trip_count(self, known: KnownValues) -> int | None:
+        lower = known_results(self.lower_map, self.lower_inputs, known)
+        upper = known_results(self.upper_map, self.upper_inputs, known)
+        if lower is None or upper is None:
+            return None
+        return max(0, ceil_div(min(upper) - max(lower), self.step))
 
     def trips(self) -> Callable[..., range]:
         lower, upper, step = self.lower_map.evaluate, self.upper_map.evaluate, self.step
 
-        def positions(lower_inputs: Any, upper_inputs: Any) -> range:
+        def positions(lower_inputs: tuple[int, ...], upper_inputs: tuple[int, ...]) -> range:
             require_clean(lower_inputs + upper_inputs, "is used", self)
             return range(max(lower(lower_inputs)), min(upper(upper_inputs)), step)
 
@@ -158,8 +170,14 @@ class If(Conditional):
         require_affine_inputs(self, self.condition.constraints, self.inputs)
         super().verify()
 
+    def known_condition(self, known: KnownValues) -> bool | None:
+        values = known_results(self.condition.constraints, self.inputs, known)
+        return None if values is None else bool(self.condition.is_met_by(values))
+
     def semantics(self) -> Evaluator:
-        def branch(run: Any, inputs: tuple[Any, ...], then_region: Evaluator, else_region: Evaluator | None) -> Any:
+        def branch(
+            run: Run, inputs: Sequence[Array], then_region: Body, else_region: Body | None
+        ) -> Sequence[RuntimeValue]:
             require_clean(inputs, "is used", self)
             return choose(run, self.condition.contains(inputs), then_region, else_region)
 

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.affine.dialect import affine, require_inputs
+from mlirlab.dialects.families.shapes import Item
+from mlirlab.dialects.families.subscripts import AffineArithmetic
 from mlirlab.ir import (
     LANEWISE,
     MAY_FAIL,
     PURE,
+    AffineExpr,
+    Array,
     Evaluator,
     Flag,
     IndexType,
@@ -68,7 +72,7 @@ class Max(Evaluating):
 
 
 @affine.op("apply")
-class Apply(Evaluating):
+class Apply(Evaluating, AffineArithmetic):
     """The result of a map. `floordiv` rounds down and `mod` is never negative, as in Python."""
 
     example = f"{_SEVEN}\n%j = affine.apply affine_map<(i)[n] -> (i floordiv 2 + n)>(%i)[%i]"
@@ -76,6 +80,9 @@ class Apply(Evaluating):
     def verify(self) -> None:
         super().verify()
         self.require(len(self.map.results) == 1, f"its map must have one result, but has {len(self.map.results)}")
+
+    def as_affine(self, operands: Sequence[AffineExpr]) -> AffineExpr:
+        return self.map.results[0].substitute(operands, operands[self.map.dim_count :])
 
     def semantics(self) -> Evaluator:
         evaluate, dim_count = self.map.results[0].evaluate, self.map.dim_count
@@ -94,7 +101,7 @@ class MixedRadix(Op):
         self.require(all(size > 0 for size in self.basis if isinstance(size, int)), "each size must be positive")
 
 
-def inner_sizes(basis: Sequence[Any], digits: int) -> Sequence[Any]:
+def inner_sizes(basis: Sequence[Item], digits: int) -> Sequence[Item]:
     """The sizes of all digits but the first."""
     return basis[len(basis) - digits + 1 :]
 
@@ -116,7 +123,7 @@ class DelinearizeIndex(MixedRadix):
         self.require_basis(len(self.results))
 
     def semantics(self) -> Evaluator:
-        def split(rest: Any, basis: tuple[Any, ...]) -> list[Any]:
+        def split(rest: Array, basis: tuple[Array, ...]) -> list[Array]:
             digits = []
             for size in reversed(inner_sizes(basis, len(self.results))):
                 if np.any(size <= 0):
@@ -133,7 +140,7 @@ class LinearizeIndex(MixedRadix):
     """The position in row-major order of an index per dimension."""
 
     syntax = "{? disjoint$disjoint ?} [$indices] by ($basis) attr-dict : type($result)"
-    example = f"{_SEVEN}\n%position = affine.linearize_index [%i, %i] by (8, 10) : index"
+    example = f"{_SEVEN}\n%j = arith.constant 2 : index\n%position = affine.linearize_index [%i, %j] by (8, 10) : index"
     operand_order = ("indices",)
     indices: Operands[IndexType]
     result: Result[IndexType]
@@ -146,7 +153,7 @@ class LinearizeIndex(MixedRadix):
         self.require_basis(len(self.indices))
 
     def semantics(self) -> Evaluator:
-        def join(digits: tuple[Any, ...], basis: tuple[Any, ...]) -> Any:
+        def join(digits: tuple[Array, ...], basis: tuple[Array, ...]) -> Array:
             position = digits[0]
             for digit, size in zip(digits[1:], inner_sizes(basis, len(digits))):
                 position = position * size + digit

@@ -1,25 +1,27 @@
 """`affine.parallel`: a nest of independent iterations, with reductions."""
 
+import math
 from collections.abc import Sequence
 from itertools import product
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.dialects.affine.control import Yield
-from mlirlab.dialects.affine.dialect import affine, require_affine_inputs
-from mlirlab.dialects.families.loops import steps
-from mlirlab.dialects.families.shapes import grouped
+from mlirlab.dialects.affine.dialect import affine, known_results, plain_bound, require_affine_inputs
+from mlirlab.dialects.families.shapes import Item, grouped
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.memref.combiners import CombinerKind, combiner, named_kind, neutral, require_combinable
 from mlirlab.ir import (
     PURE,
     AffineMap,
+    Array,
     Bounds,
     DenseElements,
     Evaluator,
     IndexType,
     IntList,
+    KnownValues,
     LoopLike,
     Map,
     Operands,
@@ -30,8 +32,10 @@ from mlirlab.ir import (
     i32,
     index,
 )
+from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.kinds import IntsKind, ListKind
 from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 
 GroupSizes = Annotated[
@@ -88,9 +92,25 @@ class Parallel(LoopLike, CustomSyntax, Upgradable):
     body: Region
 
     def bounds(self) -> list[Bounds]:
-        return [Bounds(variable, None, None, step) for variable, step in zip(self.body.args, self.steps)]
+        lower, upper = (
+            [plain_bound(group, inputs, map.dim_count) for group in grouped(map.results, sizes)]
+            for map, inputs, sizes in self.bound_maps(self.inputs)
+        )
+        return list(map(Bounds, self.body.args, lower, upper, self.steps))
 
-    def bound_maps(self, inputs: Sequence[Any]) -> list[tuple[AffineMap, Sequence[Any], Sequence[int]]]:
+    def trip_count(self, known: KnownValues) -> int | None:
+        lower, upper = (known_results(map, inputs, known) for map, inputs, _ in self.bound_maps(self.inputs))
+        if lower is None or upper is None:
+            return None
+        return math.prod(max(0, ceil_div(loop.stop - loop.start, loop.step)) for loop in self._ranges(lower, upper))
+
+    def _ranges(self, lower: Sequence[int], upper: Sequence[int]) -> list[range]:
+        """From the results of the two maps, the values of each induction variable."""
+        starts = map(max, grouped(lower, self.lower_groups))
+        stops = map(min, grouped(upper, self.upper_groups))
+        return list(map(range, starts, stops, self.steps))
+
+    def bound_maps(self, inputs: Sequence[Item]) -> list[tuple[AffineMap, Sequence[Item], Sequence[int]]]:
         """The map, its share of `inputs`, and the group sizes: for the lower bounds, then for the upper."""
         split = self.lower_map.input_count
         return [
@@ -151,10 +171,10 @@ class Parallel(LoopLike, CustomSyntax, Upgradable):
         pairs = [(kind, result.type) for kind, result in zip(self.reductions, self.results)]
         combiners, neutrals = [combiner(*pair) for pair in pairs], [neutral(*pair) for pair in pairs]
 
-        def loop(inputs: tuple[Any, ...], body: Evaluator) -> list[Any]:
-            lower, upper = (grouped(map.evaluate(part), sizes) for map, part, sizes in self.bound_maps(inputs))
+        def loop(inputs: tuple[int, ...], body: ArrayBody) -> list[Array]:
+            lower, upper = (bounds.evaluate(part) for bounds, part, _ in self.bound_maps(inputs))
             totals = neutrals
-            for point in product(*(steps(max(a), min(b), k, np.int64) for a, b, k in zip(lower, upper, self.steps))):
+            for point in product(*(map(np.int64, positions) for positions in self._ranges(lower, upper))):
                 values = body(*point)
                 require_clean(values, "is used", self)
                 totals = [combine(total, value) for combine, total, value in zip(combiners, totals, values)]

@@ -1,13 +1,15 @@
 """Integer arithmetic. The integers are signless: each op says how it reads their bits, and results wrap around."""
 
 import operator
-from typing import Annotated, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from mlirlab.dialects.arith import undefined
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import INTEGERS, Binary
+from mlirlab.dialects.families.subscripts import AffineArithmetic
 from mlirlab.ir import (
     COMMUTATIVE,
     MAY_FAIL,
@@ -16,6 +18,7 @@ from mlirlab.ir import (
     RIGHT_IDENTITY_ZERO,
     SHIFTS,
     USES_RUN,
+    AffineExpr,
     Array,
     ConditionallySpeculatable,
     Evaluator,
@@ -75,6 +78,15 @@ class Wrapping(IntegerBinary, PartlyDefined):
 
     def undefined_cases(self) -> list[UndefinedCase]:
         return undefined.broken_promises(self.overflowFlags, type(self).function, self.element, self.element)
+
+
+class RingOperation(Wrapping, AffineArithmetic):
+    """Its `function` is a Python operator that affine expressions have too."""
+
+    function: ClassVar[Callable[..., Any]]
+
+    def as_affine(self, operands: Sequence[AffineExpr]) -> AffineExpr:
+        return type(self).function(*operands)
 
 
 class Exact(IntegerBinary):
@@ -147,7 +159,7 @@ def _ceil_div(lhs: Array, rhs: Array) -> Array:
 
 
 @arith.op("addi", COMMUTATIVE)
-class AddI(Wrapping):
+class AddI(RingOperation):
     """Adds integers."""
 
     function = operator.add
@@ -157,7 +169,7 @@ class AddI(Wrapping):
 
 
 @arith.op("subi", RIGHT_IDENTITY_ZERO)
-class SubI(Wrapping):
+class SubI(RingOperation):
     """Subtracts integers."""
 
     function = operator.sub
@@ -166,7 +178,7 @@ class SubI(Wrapping):
 
 
 @arith.op("muli", COMMUTATIVE)
-class MulI(Wrapping):
+class MulI(RingOperation):
     """Multiplies integers."""
 
     function = operator.mul

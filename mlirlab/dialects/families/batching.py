@@ -1,118 +1,82 @@
-"""Runs all the iterations of a loop over memrefs at once, where they are provably independent.
+"""Vectorizes a loop over memrefs as it runs: the body runs once, with an array of lanes for the induction variable.
 
-They are if every access to a buffer that the loop writes has, in one same dimension, one same subscript
-`c * i + invariant`, and no other buffer overlaps it. The first is read off the IR, the second checked at run time.
-The body then runs once with an array for `i`; each loop of a nest gets an axis of its own.
+That is legal if the loop carries no dependence. As in a compiler's loop vectorizer, a dependence test on the
+subscripts shows it for each written buffer, and a run-time alias check that no other buffer overlaps one of those.
+Where that check fails, the scalar loop runs. Each loop of a nest gets an array axis of its own.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.ir import AffineMap, Evaluator, IndexType, ScalarType, Value
-from mlirlab.ir.affine import AffineExpr, as_expr, symbol
-from mlirlab.rewrite import constant_of
+from mlirlab.dialects.families.subscripts import LoadOrStore, Subscripts
+from mlirlab.ir import WRITES, IndexType, Region, ScalarType, Value
+from mlirlab.ir.types import element_of
 from mlirlab.runtime.lanes import BatchedLoops, all_lanewise
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import Body
 
 MOST_LANES = 1 << 18
 FEWEST_TRIPS = 4  # below this, arrays cost more than they save
-_LOADS, _STORES = ("memref.load", "affine.load"), ("memref.store", "affine.store")
-_ARITHMETIC = {"arith.addi": AffineExpr.__add__, "arith.subi": AffineExpr.__sub__, "arith.muli": AffineExpr.__mul__}
 
 
-def batched_loop(loop: Any) -> tuple[Evaluator, list[Value]] | None:
-    """A kernel that takes the run, the returned buffers, and then what the loop's plain kernel takes."""
-    accesses = [op for op in loop.body.walk() if op.own_effects()]
-    written = list(dict.fromkeys(op.memref for op in accesses if op.name in _STORES))
-    if loop.results or not written or not all(op.name in _LOADS + _STORES for op in accesses):
-        return None
-    buffers = list(dict.fromkeys([*written, *(op.memref for op in accesses)]))
-    if any(loop.body.defines(buffer) or not isinstance(buffer.type.element, ScalarType) for buffer in buffers):
-        return None
-    if not isinstance(loop.induction_variable.type, IndexType) or not all_lanewise(loop.body, set(loop.body.args)):
-        return None
-    subscripts = _Subscripts(loop)
-    axes = [subscripts.separating_axis([op for op in accesses if op.memref is buffer]) for buffer in written]
-    if None in axes:
-        return None
-    trips, plain = loop.trips(), loop.semantics()
+class Batching(NamedTuple):
+    """What the dependence test found out about a loop that passed it."""
 
-    def run_batches(run: Run, memrefs: tuple[MemRef, ...], *arguments: Any) -> tuple[Any, ...]:
-        *bounds, _, body = arguments
-        positions, outer = trips(*bounds), run.state(BatchedLoops).lanes
-        batch = MOST_LANES // math.prod(outer.values())
-        if min(len(positions), batch) < FEWEST_TRIPS or not _are_apart(memrefs, len(written)):
-            return plain(*arguments)
+    buffers: list[Value]  # all that it accesses, the written ones first
+    written_count: int
+    axis: int  # of the first buffer, from the last, along which the induction variable runs
+
+    def try_run(self, run: Run, memrefs: Sequence[MemRef], positions: range, body: Body) -> bool:
+        """Run all iterations and return True, or else run none. `memrefs` are what the buffers hold."""
+        loops = run.state(BatchedLoops)
+        outer = loops.lanes
+        width = MOST_LANES // math.prod(outer.values())
+        if min(len(positions), width) < FEWEST_TRIPS or _may_alias(memrefs, self.written_count):
+            return False
         # Lanes that lie as the written buffer does keep every temporary in one memory order.
-        axis: Any = next(axis for axis in (axes[0], *range(len(outer) + 1)) if axis not in outer)
-        for start in range(0, len(positions), batch):
-            part = positions[start : start + batch]
-            run.state(BatchedLoops).lanes = {**outer, axis: len(part)}
-            body(np.arange(part.start, part.stop, part.step, dtype=np.int64).reshape(-1, *[1] * axis))
-        run.state(BatchedLoops).lanes = outer
-        return ()
+        axis = next(axis for axis in (self.axis, *range(len(outer) + 1)) if axis not in outer)
+        shape = (-1,) + (1,) * axis
+        for start in range(0, len(positions), width):
+            strip = positions[start : start + width]
+            loops.lanes = {**outer, axis: len(strip)}
+            body(np.arange(strip.start, strip.stop, strip.step, dtype=np.int64).reshape(shape))
+        loops.lanes = outer
+        return True
 
-    return run_batches, buffers
 
-
-class _Subscripts:
-    """Index values as affine expressions. Symbol 0 is the induction variable; the others are opaque values."""
-
-    def __init__(self, loop: Any) -> None:
-        self.body = loop.body
-        self.leaves: list[Value] = [loop.induction_variable]
-        self.known: dict[Value, AffineExpr] = {loop.induction_variable: symbol(0)}
-        for op in loop.body.walk():
-            if op.name == "affine.apply":
-                self.known[op.result] = self._applied(op.map, op.operands)[0]
-            elif op.name in _ARITHMETIC and isinstance(op.result.type, IndexType):
-                self.known[op.result] = _ARITHMETIC[op.name](*map(self._of, op.operands))
-            if op.results and len(str(self.known.get(op.results[0], ""))) > 200:  # chains of products grow quickly
-                del self.known[op.result]
-
-    def _of(self, value: Value) -> AffineExpr:
-        if value not in self.known:
-            number = constant_of(value)
-            if number is None:
-                self.known[value] = symbol(len(self.leaves))
-                self.leaves.append(value)
-            else:
-                self.known[value] = as_expr(number)
-        return self.known[value]
-
-    def _applied(self, map: AffineMap, operands: Sequence[Value]) -> list[AffineExpr]:
-        return [as_expr(result) for result in map.evaluate([self._of(operand) for operand in operands])]
-
-    def separating_axis(self, accesses: list[Any]) -> int | None:
-        """The dimension of these accesses' buffer, counted from the last, that keeps iterations apart."""
-        rows = [
-            self._applied(op.map, op.inputs) if hasattr(op, "map") else list(map(self._of, op.indices))
-            for op in accesses
-        ]
-        for axis, column in enumerate(reversed(list(zip(*rows)))):
-            if len(set(column)) == 1 and self._is_one_to_one(column[0]):
-                return axis
+def batching_of(body: Region, induction_variable: Value) -> Batching | None:
+    """None unless the loop only loads and stores scalars, and provably carries no dependence."""
+    with_effects = [op for op in body.walk() if op.own_effects()]
+    accesses = [op for op in with_effects if isinstance(op, LoadOrStore)]
+    written = list(dict.fromkeys(op.reference().buffer for op in accesses if op.own_effects() & WRITES))
+    if not written or len(accesses) < len(with_effects):
         return None
+    references = [op.reference() for op in accesses]
+    buffers = list(dict.fromkeys([*written, *(reference.buffer for reference in references)]))
+    if any(body.defines(buffer) or not isinstance(element_of(buffer.type), ScalarType) for buffer in buffers):
+        return None
+    if not isinstance(induction_variable.type, IndexType) or not all_lanewise(body, set(body.args)):
+        return None
+    subscripts, axes = Subscripts(body, induction_variable), []
+    for buffer in written:
+        axis = subscripts.independent_axis([reference for reference in references if reference.buffer is buffer])
+        if axis is None:
+            return None
+        axes.append(axis)
+    return Batching(buffers, len(written), axes[0])
 
-    def _is_one_to_one(self, expr: AffineExpr) -> bool:
-        factor = expr.coefficient(0, "s")
-        rest = expr - symbol(0) * factor
-        is_invariant = not any(self.body.defines(self.leaves[leaf.position]) for leaf in rest.variables())
-        return is_invariant and 0 < abs(factor) < 1 << 32
 
-
-def _are_apart(memrefs: Sequence[MemRef], written_count: int) -> bool:
-    """Whether each of the first `written_count` has its elements to itself."""
+def _may_alias(memrefs: Sequence[MemRef], written_count: int) -> bool:
+    """Whether one of the first `written_count` may share an element with another, or with itself."""
     if not all(memref.fits for memref in memrefs):
-        return False
+        return True
     arrays = [memref.unlogged for memref in memrefs]
     for position in range(written_count):
-        if memrefs[position].repeats_elements or any(
-            np.may_share_memory(arrays[position], other) for other in arrays[position + 1 :]
-        ):
-            return False
-    return True
+        overlaps = any(np.may_share_memory(arrays[position], other) for other in arrays[position + 1 :])
+        if overlaps or memrefs[position].repeats_elements:
+            return True
+    return False

@@ -12,6 +12,7 @@ from mlirlab.ir import (
     WRITES,
     Array,
     Edge,
+    KnownValues,
     Region,
     RegionBranch,
     Results,
@@ -43,6 +44,14 @@ class Conditional(RegionBranch, RunsOnLanes):
 
     def edges(self) -> list[Edge]:
         return self.alternative_edges()
+
+    def known_condition(self, known: KnownValues) -> bool | None:
+        """Whether it takes the first region, if that is sure."""
+        return None
+
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        holds = self.known_condition(known) if edge.source is None else None
+        return holds is None or holds == (edge.target is self.then_region)
 
     def region_label(self, region: Region) -> str:
         return "then" if region is self.then_region else "else"

@@ -7,7 +7,7 @@ from typing import Any, SupportsInt
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.families.batching import batched_loop
+from mlirlab.dialects.families.batching import batching_of
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.ir import (
     PASSES_POISON,
@@ -25,6 +25,8 @@ from mlirlab.ir import (
     Value,
 )
 from mlirlab.runtime.interfaces import BatchedLoop, RunsOnLanes, UpdatesInPlace
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import OpState, Parser, Printer
 
@@ -143,7 +145,16 @@ class CarryingLoop(LoopLike, RegionBranch, UpdatesInPlace, RunsOnLanes, BatchedL
         return loop
 
     def batched(self) -> tuple[Evaluator, Sequence[Value]] | None:
-        return batched_loop(self)
+        batching = None if self.results else batching_of(self.body, self.induction_variable)
+        if batching is None:
+            return None
+        trips, scalar_loop = self.trips(), self.semantics()
+
+        def loop(run: Run, memrefs: Sequence[MemRef], *arguments: Any) -> object:
+            *bounds, _, body = arguments
+            return () if batching.try_run(run, memrefs, trips(*bounds), body) else scalar_loop(*arguments)
+
+        return loop, batching.buffers
 
     def updated_in_place(self, is_overwritten: Callable[[Value], bool]) -> list[int]:
         return [position for position, argument in enumerate(self.iter_args) if is_overwritten(argument)]

@@ -1,3 +1,3 @@
 """The func dialect: functions, calls and returns."""
 
-from mlirlab.dialects.func.functions import Call, CallIndirect, Func, FunctionConstant, Return
+from mlirlab.dialects.func.functions import Call, CallIndirect, Constant, Func, Return

@@ -1,6 +1,6 @@
 """Functions, calls and returns."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from mlirlab.dialects.families.functions import Calling, FunctionDefinition
 from mlirlab.dialects.families.terminators import Yielding
@@ -11,6 +11,7 @@ from mlirlab.ir import (
     PURE,
     USES_RUN,
     Evaluator,
+    Function,
     FunctionType,
     Op,
     Operand,
@@ -18,9 +19,12 @@ from mlirlab.ir import (
     Result,
     Results,
     Symbol,
+    Type,
 )
 from mlirlab.ir.symbols import lookup
 from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import ShortName
 
 
@@ -75,7 +79,7 @@ class Call(Calling, ShortName):
         if provided is None:
             return super().semantics()
 
-        def call(run: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        def call(run: Run, arguments: tuple[RuntimeValue, ...]) -> Sequence[RuntimeValue]:
             require_clean(arguments, "is printed", self)
             return provided(*arguments)
 
@@ -94,7 +98,7 @@ class CallIndirect(Op):
     arguments: Operands
     outputs: Results
 
-    def infer(self) -> Any:
+    def infer(self) -> Sequence[Type]:
         return self.callee.type.results
 
     def verify(self) -> None:
@@ -105,7 +109,7 @@ class CallIndirect(Op):
 
 
 @func.op("constant", PURE)
-class FunctionConstant(Op):
+class Constant(Op):
     """A function as a value."""
 
     syntax = "attr-dict $value : type($result)"
@@ -114,7 +118,10 @@ class FunctionConstant(Op):
     result: Result[FunctionType]
 
     def verify_symbols(self) -> None:
-        found = getattr(lookup(self, self.value), "function_type", None)
+        function = lookup(self, self.value)
+        if not isinstance(function, Function):
+            raise self.error(f"{self.value} is not a function")
+        found = function.function_type
         self.require(found == self.result.type, f"{self.value} has the type {found}, not {self.result.type}")
 
     def semantics(self) -> Evaluator:

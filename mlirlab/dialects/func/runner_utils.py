@@ -5,13 +5,14 @@ import sys
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import TextIO
 
 import numpy as np
 
-from mlirlab.ir import FunctionType, MemRefType, ScalarType, TensorType, Type, f64, i64
+from mlirlab.ir import Array, FunctionType, MemRefType, ScalarType, TensorType, Type, f64, i64
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.values import RuntimeValue
 
 _PRINTS_MEMREF = re.compile(
     r"(?:_mlir_ciface_)?print_?memref_?(?P<shape>shape_?)?(?:\dd_?)?(?P<element>[fic]\d+|bf16|ind)", re.IGNORECASE
@@ -25,14 +26,14 @@ prints_floats_in_full = ContextVar("prints_floats_in_full", default=False)
 """Set by whoever reads the output back, since %g drops digits and prints 3.0 as if it were an integer."""
 
 
-def float_text(value: Any) -> str:
+def float_text(value: Array) -> str:
     """As C's %g."""
     if prints_floats_in_full.get():
         return repr(float(value))
     return "-nan" if value != value and np.signbit(value) else f"{float(value):g}"
 
 
-def _number_text(value: Any, element: str) -> str:
+def _number_text(value: Array, element: str) -> str:
     if "f" in element:
         return float_text(value)
     if element[0] == "c":
@@ -42,15 +43,16 @@ def _number_text(value: Any, element: str) -> str:
     return str(int(value) % 2**64 if element in ("ind", "u64") else int(value))
 
 
-def _nested(array: Any, element: str, depth: int = 1) -> str:
+def _nested(array: Array, element: str, depth: int = 1) -> str:
     if not np.ndim(array):
         return _number_text(array, element)
-    separator = ", " + "\n" * (array.ndim > 1) + " " * depth
+    line_break = "\n" if array.ndim > 1 else ""
+    separator = ", " + line_break + " " * depth
     return f"[{separator.join(_nested(part, element, depth + 1) for part in array)}]"
 
 
-def _memref_printer(element: str, ranked: bool, shape_only: bool) -> Callable[[Any], str]:
-    def text(source: Any) -> str:
+def _memref_printer(element: str, ranked: bool, shape_only: bool) -> Callable[[Array | MemRef], str]:
+    def text(source: Array | MemRef) -> str:
         """A tensor prints as the new buffer that would hold it."""
         if isinstance(source, MemRef):
             array, address, offset, strides = source.array, source.buffer.ctypes.data, source.offset, source.strides
@@ -88,7 +90,7 @@ def _printer(name: str, inputs: tuple[Type, ...]) -> Callable[..., str] | None:
     return None
 
 
-def library_function(name: str, signature: FunctionType) -> Callable[..., tuple[Any, ...]] | None:
+def library_function(name: str, signature: FunctionType) -> Callable[..., tuple[RuntimeValue, ...]] | None:
     """What the library does for a function of this name and type, or None if it has no such function."""
     if name == "rtclock" and signature == FunctionType((), (f64,)):
         return lambda: (np.float64(time.time()),)
@@ -100,6 +102,6 @@ def library_function(name: str, signature: FunctionType) -> Callable[..., tuple[
     return None if text is None else lambda *arguments: _write(sys.stdout, text(*arguments))
 
 
-def _write(stream: Any, text: str) -> tuple[()]:
+def _write(stream: TextIO, text: str) -> tuple[()]:
     stream.write(text)
     return ()

@@ -5,6 +5,7 @@ from typing import Any
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.shapes import require_indices
+from mlirlab.dialects.families.subscripts import ArrayReference, LoadOrStore
 from mlirlab.dialects.memref.dialect import MATRIX, MATRIX_AND_ONE, memref
 from mlirlab.ir import (
     LANEWISE,
@@ -12,6 +13,7 @@ from mlirlab.ir import (
     READS,
     USES_RUN,
     WRITES,
+    AffineMap,
     Bool,
     Enum,
     Evaluator,
@@ -45,8 +47,13 @@ class ElementAccess(MemoryAccess):
         return [Footprint(operand, given.indices(self.indices))]
 
 
+class PlainAccess(ElementAccess, LoadOrStore):
+    def reference(self) -> ArrayReference:
+        return ArrayReference(self.memref, AffineMap.identity(len(self.indices)), self.indices)
+
+
 @memref.op("load", READS | MAY_FAIL | LANEWISE | USES_RUN)
-class Load(ElementAccess):
+class Load(PlainAccess):
     """Reads one element."""
 
     syntax = "$memref[$indices] attr-dict : type($memref)"
@@ -65,7 +72,7 @@ class Load(ElementAccess):
 
 
 @memref.op("store", WRITES | LANEWISE)
-class Store(ElementAccess):
+class Store(PlainAccess):
     """Writes one element. Every view of the buffer sees the change."""
 
     syntax = "$value, $memref[$indices] attr-dict : type($memref)"

@@ -1,12 +1,13 @@
 """Ops that run one of their regions once."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from mlirlab.dialects.families.conditionals import BRANCHES, Conditional, choose
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.scf.dialect import CONTROL, Yield, scf
 from mlirlab.ir import (
     MANY_BLOCKS,
+    Array,
     Edge,
     Evaluator,
     Flag,
@@ -21,6 +22,7 @@ from mlirlab.ir import (
     Results,
     i1,
 )
+from mlirlab.runtime.values import Body, RuntimeValue
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
@@ -46,15 +48,15 @@ class If(Conditional):
         self.require_types([self.condition], [i1], "the condition")
         super().verify()
 
-    def can_take(self, edge: Edge, known: KnownValues) -> bool:
-        holds = known(self.condition) if edge.source is None else None
-        return holds is None or bool(holds) == (edge.target is self.then_region)
+    def known_condition(self, known: KnownValues) -> bool | None:
+        holds = known(self.condition)
+        return None if holds is None else bool(holds)
 
     def semantics(self) -> Evaluator:
         return choose
 
 
-class Cases(Directive):
+class Cases(Directive["IndexSwitch"]):
     """`case 1 { ... } case 2 { ... } default { ... }`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -65,7 +67,7 @@ class Cases(Directive):
         parser.expect("default")
         state.fields.update(zip(self.names, (cases, regions, parser.region())))
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "IndexSwitch") -> None:
         labels = [*(f"case {case}" for case in op.cases), "default"]
         for label, region in zip(labels, [*op.case_regions, op.default_region]):
             printer.newline()
@@ -118,8 +120,10 @@ class IndexSwitch(RegionBranch):
         return "default" if region is self.default_region else f"case {self.cases[self.case_regions.index(region)]}"
 
     def semantics(self) -> Evaluator:
-        def switch(selector: Any, default: Evaluator, regions: tuple[Evaluator, ...]) -> Any:
-            return regions[self.cases.index(int(selector))]() if int(selector) in self.cases else default()
+        def switch(selector: Array, default: Body, regions: tuple[Body, ...]) -> Sequence[RuntimeValue]:
+            case = int(selector)
+            chosen = regions[self.cases.index(case)] if case in self.cases else default
+            return chosen()
 
         return switch
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.ir import PASSES_POISON, PURE, Dialect, Value
 from mlirlab.runtime.interfaces import UpdatesInPlace
@@ -23,5 +24,5 @@ class Yield(Yielding, UpdatesInPlace):
 
     def overwritten(self, is_overwritten: Callable[[Value], bool]) -> Sequence[int]:
         """A loop that updates a tensor in place needs an array of its own for each iteration."""
-        updated = getattr(self.parent, "updated_in_place", None)
-        return updated(is_overwritten) if updated else ()
+        loop = self.parent
+        return loop.updated_in_place(is_overwritten) if isinstance(loop, CarryingLoop) else ()

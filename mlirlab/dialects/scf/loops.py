@@ -1,9 +1,10 @@
 """Sequential loops."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from mlirlab.dialects.families.loops import CarryingLoop, checked_range
+import numpy as np
+
+from mlirlab.dialects.families.loops import CarryingLoop, Counter, checked_range
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.scf.dialect import CONTROL, Yield, scf
 from mlirlab.ir import (
@@ -27,7 +28,9 @@ from mlirlab.ir import (
     i1,
     index,
 )
+from mlirlab.ir.affine import ceil_div
 from mlirlab.runtime import numerics
+from mlirlab.runtime.values import Body, RuntimeValue
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
@@ -77,15 +80,26 @@ class For(CarryingLoop, CustomSyntax):
         self.verify_body(self.lower.type)
 
     def bounds(self) -> list[Bounds]:
-        if self.unsignedCmp:  # whoever reads bounds takes them as signed
+        if self.unsignedCmp or self.lower.type == i1:  # bounds are read as signed, and `true` is stored as 1
             return [Bounds(self.induction_variable, None, None, None)]
         return [Bounds(self.induction_variable, self.lower, self.upper, self.step)]
 
+    def trip_count(self, known: KnownValues) -> int | None:
+        limits = [limit for limit in map(known, (self.lower, self.upper, self.step)) if limit is not None]
+        if len(limits) < 3:
+            return None
+        lower, upper, step = (int(self._reading()(np.asarray(limit))) for limit in limits)
+        return max(0, ceil_div(upper - lower, step)) if step > 0 else None
+
+    def _reading(self) -> numerics.Convert:
+        type = self.lower.type
+        return numerics.unsigned(type) if self.unsignedCmp else numerics.signed(type)
+
     def trips(self) -> Callable[..., range]:
-        read = (numerics.unsigned if self.unsignedCmp else numerics.signed)(self.lower.type)
+        read = self._reading()
         return lambda *bounds: checked_range(*map(read, bounds))
 
-    def counter(self) -> Callable[[int], Any]:
+    def counter(self) -> Counter:
         type = self.lower.type
         return numerics.wrap(type) if self.unsignedCmp or type.width > 64 else type.dtype.type
 
@@ -155,8 +169,8 @@ class While(LoopLike, RegionBranch, CustomSyntax):
         carried, forwarded = ([value.type for value in values] for values in (self.inits, self.results))
         for region, wanted in ((self.before, Condition), (self.after, Yield)):
             self.require(region.blocks, "it needs two regions")
-            region.entry.last.require(
-                isinstance(region.entry.last, wanted), f"this region of scf.while must end with {wanted.name}"
+            region.entry.terminator.require(
+                isinstance(region.entry.terminator, wanted), f"this region of scf.while must end with {wanted.name}"
             )
         self.require_types(self.before.args, carried, "the arguments of the first region")
         self.require_types(self.after.args, forwarded, "the arguments of the second region")
@@ -180,7 +194,7 @@ class While(LoopLike, RegionBranch, CustomSyntax):
         return "condition" if region is self.before else "body"
 
     def semantics(self) -> Evaluator:
-        def loop(carried: tuple[Any, ...], before: Evaluator, after: Evaluator) -> list[Any]:
+        def loop(carried: Sequence[RuntimeValue], before: Body, after: Body) -> Sequence[RuntimeValue]:
             while True:
                 go_on, *values = before(*carried)
                 if not go_on:

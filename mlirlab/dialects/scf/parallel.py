@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,12 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.runtime.interfaces import UpdatesInPlace
+from mlirlab.runtime.values import Body, RuntimeValue
 from mlirlab.syntax import CustomSyntax, Directive, OpState, Parser, Printer, Upgradable
+
+Limits = Sequence[int]
+Reduction = tuple[RuntimeValue, Body]
+"""What `scf.reduce` hands to its loop for each result: a value, and the region that combines two."""
 
 _SUM = """
     %c0 = arith.constant 0 : index
@@ -61,17 +65,17 @@ _TILES = """
 """
 
 
-def _points(lower: Sequence[Any], upper: Sequence[Any], step: Sequence[Any]) -> Iterable[tuple[Any, ...]]:
+def _points(lower: Limits, upper: Limits, step: Limits) -> Iterable[tuple[RuntimeValue, ...]]:
     return product(*(steps(*bounds, np.int64) for bounds in zip(lower, upper, step)))
 
 
-def _parse_bounds(parser: Parser, state: OpState, item: Callable[[], Any]) -> None:
+def _parse_bounds(parser: Parser, state: OpState, item: Callable[[], Value | int]) -> None:
     for keyword, name in (("=", "lower"), ("to", "upper"), ("step", "step")):
         parser.expect(keyword)
         state.fields[name] = parser.bracketed("(", item, ")")
 
 
-def _bounds_text(printer: Printer, op: Any) -> str:
+def _bounds_text(printer: Printer, op: "Parallel | Forall") -> str:
     return "= ({}) to ({}) step ({})".format(*map(printer.values, (op.lower, op.upper, op.step)))
 
 
@@ -84,7 +88,7 @@ class ReduceReturn(Op):
     value: Operand
 
 
-class Reductions(Directive):
+class Reductions(Directive["Reduce"]):
     """`(%a, %b : f32, i32) { ... }, { ... }`. Until 2024 there was one op per value: `(%a) : f32 { ... }`."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -98,7 +102,7 @@ class Reductions(Directive):
                 parser.expect(")")
         state.fields.update(values=values, combiners=parser.separated(parser.region) if values else ())
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "Reduce") -> None:
         printer.write(f"({printer.typed_values(op.values)})" if op.values else "")
         for position, region in enumerate(op.regions):
             printer.write("," if position else "")
@@ -183,7 +187,13 @@ class Parallel(LoopLike, CustomSyntax, Upgradable):
         return list(map(Bounds, self.body.args, self.lower, self.upper, self.step))
 
     def semantics(self) -> Evaluator:
-        def loop(lower: Any, upper: Any, step: Any, totals: Sequence[Any], body: Evaluator) -> Sequence[Any]:
+        def loop(
+            lower: Limits,
+            upper: Limits,
+            step: Limits,
+            totals: Sequence[RuntimeValue],
+            body: Callable[..., Sequence[Reduction]],
+        ) -> Sequence[RuntimeValue]:
             for point in _points(lower, upper, step):
                 totals = [combine(total, value)[0] for total, (value, combine) in zip(totals, body(*point))]
             return totals
@@ -223,7 +233,7 @@ class Forall(LoopLike, DestinationStyle, UpdatesInPlace, CustomSyntax, Upgradabl
     step: Mixed
     inits: Operands[TensorType]
     outputs: Results
-    mapping: AnyAttr = None
+    mapping: AnyAttr | None = None
     body: Region
 
     @property
@@ -289,7 +299,9 @@ class Forall(LoopLike, DestinationStyle, UpdatesInPlace, CustomSyntax, Upgradabl
         return value.owner is self
 
     def semantics(self) -> Evaluator:
-        def loop(lower: Any, upper: Any, step: Any, outputs: Sequence[Any], body: Evaluator) -> Sequence[Any]:
+        def loop(
+            lower: Limits, upper: Limits, step: Limits, outputs: Sequence[RuntimeValue], body: Body
+        ) -> Sequence[RuntimeValue]:
             for point in _points(lower, upper, step):
                 body(*point, *outputs)
             return outputs

@@ -1,7 +1,6 @@
 """Ops that put a tensor together from scalars, from other tensors, or from a body."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from mlirlab.ir import (
     PURE,
     SHARES_SCOPE,
     USES_RUN,
+    Array,
     Evaluator,
     Flag,
     IndexType,
@@ -40,6 +40,7 @@ from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import ArrayBody
 
 _SQUARES = """
     %squares = tensor.generate {
@@ -106,7 +107,8 @@ class Concat(Op):
     syntax = "dim($dim) $inputs attr-dict : functional-type"
     example = f"""
         {MATRIX}
-        %twice = tensor.concat dim(0) %t, %t : (tensor<2x3xi32>, tensor<2x3xi32>) -> tensor<4x3xi32>
+        %row = arith.constant dense<[[7, 8, 9]]> : tensor<1x3xi32>
+        %taller = tensor.concat dim(0) %t, %row : (tensor<2x3xi32>, tensor<1x3xi32>) -> tensor<3x3xi32>
     """
     inputs: Operands[TensorType]
     dim: Int
@@ -158,16 +160,16 @@ class Tabulating(Op):
         self.require_types(self.body.args, [index] * self.result.type.rank, "the body's arguments")
         require_yields(self.body, [self.result.type.element])
 
-    def tabulator(self) -> Callable[[Run, Evaluator, Sequence[np.ndarray]], Any]:
+    def tabulator(self) -> Callable[[Run, ArrayBody, Sequence[np.ndarray]], Array]:
         """The function that gives the elements at some arrays of indices, which broadcast against each other."""
         on_lanes, dtype, terminator = runs_on_lanes(self.body), self.result.type.dtype, self.body.entry.last
 
-        def element(body: Evaluator, indices: Sequence[Any]) -> Any:
+        def element(body: ArrayBody, indices: Sequence[Array]) -> Array:
             values = body(*indices)
             require_clean(values, "reaches a result", terminator)
             return values[0]
 
-        def tabulate(run: Run, body: Evaluator, indices: Sequence[np.ndarray]) -> Any:
+        def tabulate(run: Run, body: ArrayBody, indices: Sequence[np.ndarray]) -> Array:
             outer, run.active = run.active, np.True_
             if on_lanes or not indices:
                 elements = element(body, indices)
@@ -195,7 +197,7 @@ class Generate(Tabulating):
     def semantics(self) -> Evaluator:
         type, tabulate = self.result.type, self.tabulator()
 
-        def generate(run: Run, sizes: tuple[Any, ...], body: Evaluator) -> np.ndarray:
+        def generate(run: Run, sizes: tuple[int, ...], body: ArrayBody) -> np.ndarray:
             shape = check_shape(filled_in(type.shape, sizes), type.dtype)
             if 0 in shape:
                 return np.empty(shape, type.dtype)
@@ -255,7 +257,7 @@ class Pad(Tabulating):
         type, tabulate, (before, after) = self.result.type, self.tabulator(), self.cuts
         is_uniform = not any(arg.users for arg in self.body.args) and runs_on_lanes(self.body)
 
-        def pad(run: Run, source: Any, low: tuple[Any, ...], high: tuple[Any, ...], body: Evaluator) -> np.ndarray:
+        def pad(run: Run, source: Array, low: tuple[int, ...], high: tuple[int, ...], body: ArrayBody) -> np.ndarray:
             if any(before + after):
                 if any(first + last > size for first, last, size in zip(before, after, source.shape)):
                     raise MLIRError(f"it cuts more than the shape {list(source.shape)} holds")

@@ -1,7 +1,6 @@
 """Making a tensor, and getting at its sizes and single elements."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mlirlab.ir import (
     NEVER_FOLDED,
     PURE,
     USES_RUN,
+    Array,
     ConditionallySpeculatable,
     Evaluator,
     IndexType,
@@ -157,7 +157,7 @@ class Insert(UpdatesDestination, MemoryAccess):
         return [Footprint(operand, given.indices(self.indices))]
 
     def semantics(self) -> Evaluator:
-        def insert(scalar: Any, dest: np.ndarray, indices: tuple[Any, ...]) -> np.ndarray:
+        def insert(scalar: Array, dest: np.ndarray, indices: tuple[Array, ...]) -> np.ndarray:
             access.write(dest, indices, scalar)
             return dest
 

@@ -1,7 +1,5 @@
 """Reading and writing many slices at once, at coordinates that a tensor holds."""
 
-from typing import Any
-
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
@@ -10,6 +8,7 @@ from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.ir import (
     MAY_FAIL,
     PURE,
+    Array,
     Evaluator,
     Flag,
     IndexType,
@@ -18,6 +17,7 @@ from mlirlab.ir import (
     Op,
     Operand,
     Result,
+    Shape,
     TensorType,
     Type,
 )
@@ -44,7 +44,7 @@ class Addressing(Op):
         )
         self.require(slices in (full, reduced), f"expected the slices to be {full} or {reduced}, found {slices}")
 
-    def slices_shape(self, whole: Any, indices: Any, keep_units: bool) -> tuple[int, ...]:
+    def slices_shape(self, whole: Shape, indices: Shape, keep_units: bool) -> tuple[int, ...]:
         sizes = [
             1 if axis in self.dims else size for axis, size in enumerate(whole) if keep_units or axis not in self.dims
         ]
@@ -118,7 +118,7 @@ class Scatter(Addressing, UpdatesDestination):
         self.verify_slices(self.dest.type, self.indices.type, self.source.type)
 
     def semantics(self) -> Evaluator:
-        def scatter(source: Any, dest: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        def scatter(source: Array, dest: np.ndarray, indices: np.ndarray) -> np.ndarray:
             full, reduced = (self.slices_shape(dest.shape, indices.shape, keep) for keep in (True, False))
             if source.shape not in (full, reduced):
                 raise MLIRError(f"the source has the shape {list(source.shape)}, but the slices have {list(reduced)}")

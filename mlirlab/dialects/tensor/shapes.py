@@ -1,7 +1,7 @@
 """Ops that keep a tensor's elements and change its type: casts and reshapes."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from mlirlab.dialects.families.shapes import require_shape, reshaped
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.dialects.tensor.sizes import size_of
+from mlirlab.dialects.tensor.sizes import Size, size_of
 from mlirlab.ir import (
     DYNAMIC,
     MAY_FAIL,
     PURE,
     REARRANGES,
+    Array,
     Evaluator,
     IndexType,
     IntegerType,
@@ -31,9 +32,12 @@ from mlirlab.ir import (
     TensorType,
     Type,
     Value,
+    i64,
     index,
+    scalar_of,
     shape_of,
 )
+from mlirlab.ir.attributes import DenseArray
 from mlirlab.ir.types import shapes_agree
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
@@ -93,13 +97,13 @@ class Bitcast(Op):
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type
-        widths = {getattr(type.element, "width", None) for type in (source, result)}
-        self.require(len(widths) == 1, f"{source.element} and {result.element} must have the same width")
+        have_one_width = scalar_of(source).width == scalar_of(result).width
+        self.require(have_one_width, f"{source.element} and {result.element} must have the same width")
         self.require(not result.ranked or source.admits(result.shape), f"{source} and {result} must have one shape")
 
     def semantics(self) -> Evaluator:
         type = self.result.type
-        convert = numerics.bitcast(self.source.type.element, type.element)
+        convert = numerics.bitcast(scalar_of(self.source.type), scalar_of(type))
         return lambda source: require_shape(convert(source), type)
 
 
@@ -200,7 +204,7 @@ class ExpandShape(Regrouping, Upgradable):
             groups = cls.schema.fields["reassociation"].kind.read(state.attributes.get("reassociation", ()))
             sizes = _implied_sizes(state, state.operands[0], groups)
             state.operands += [size for size in sizes if isinstance(size, Value)]
-            state.attributes["static_output_shape"] = static(sizes)
+            state.attributes["static_output_shape"] = DenseArray(i64, static(sizes))
         else:
             state.fields["output_shape"] = _implied_sizes(state, state.fields["source"], state.fields["reassociation"])
 
@@ -217,7 +221,7 @@ class ExpandShape(Regrouping, Upgradable):
     def semantics(self) -> Evaluator:
         type = self.result.type
 
-        def expand(source: Any, output_shape: tuple[Any, ...]) -> Any:
+        def expand(source: Array, output_shape: Shape) -> Array:
             shape = numerics.check_shape(output_shape, source.dtype)
             if self.collapsed(shape) != source.shape:
                 raise MLIRError(f"the shape {list(source.shape)} cannot be split into {list(shape)}")
@@ -226,9 +230,10 @@ class ExpandShape(Regrouping, Upgradable):
         return expand
 
 
-def _implied_sizes(state: OpState, source: Value, groups: Any) -> list[Any]:
+def _implied_sizes(state: OpState, source: Value, groups: Sequence[Sequence[int]]) -> list[Size]:
     shape = shape_of(state.types[0]) if state.types else ()
-    sizes, build = list(shape), Builder(state.block, location=state.location)
+    sizes: list[Size] = list(shape)
+    build = Builder(state.block, location=state.location)
     for axis, group in enumerate(groups[: len(shape_of(source.type))]):
         dynamic = [inner for inner, size in enumerate(shape) if inner in group and size == DYNAMIC]
         if len(dynamic) > 1:

@@ -1,7 +1,6 @@
 """Taking a window out of a tensor, and putting one in."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,19 +9,28 @@ from mlirlab.dialects.families.slices import WINDOW, Windowed, static
 from mlirlab.dialects.scf.parallel import Forall, InParallel
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.ir import MAY_FAIL, PURE, REARRANGES, Evaluator, Operand, Result, TensorType, Type, Value
+from mlirlab.ir import MAY_FAIL, PURE, REARRANGES, Array, Evaluator, Operand, Result, TensorType, Type, Value
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import slices
 
 
-def take_slice(source: Any, offsets: Any, sizes: Any, strides: Any, kept: list[int]) -> np.ndarray:
+def take_slice(
+    source: Array, offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int], kept: list[int]
+) -> np.ndarray:
     """A view of the window, with only the dimensions in `kept`."""
     window = source[slices(offsets, sizes, strides, source.shape)]
     return window if len(kept) == window.ndim else window.reshape([window.shape[axis] for axis in kept])
 
 
-def put_slice(source: Any, dest: np.ndarray, offsets: Any, sizes: Any, strides: Any, kept: list[int]) -> np.ndarray:
+def put_slice(
+    source: Array,
+    dest: np.ndarray,
+    offsets: Sequence[int],
+    sizes: Sequence[int],
+    strides: Sequence[int],
+    kept: list[int],
+) -> np.ndarray:
     window = take_slice(dest, offsets, sizes, strides, kept)
     if window.shape != source.shape:
         raise MLIRError(f"the source has the shape {list(source.shape)}, but the slice has {list(window.shape)}")
@@ -104,8 +112,8 @@ class ParallelInsertSlice(SliceInsertion):
     example = Forall.example
 
     def verify(self) -> None:
-        self.require(isinstance(self.parent, InParallel), "this can only stand in scf.forall.in_parallel")
-        self.require(
-            self.dest in self.parent.parent.shared_outs, "the destination must be one of the loop's shared_outs"
-        )
+        loop = self.parent.parent if isinstance(self.parent, InParallel) else None
+        if not isinstance(loop, Forall):
+            raise self.error("this can only stand in scf.forall.in_parallel")
+        self.require(self.dest in loop.shared_outs, "the destination must be one of the loop's shared_outs")
         super().verify()
