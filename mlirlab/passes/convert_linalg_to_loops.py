@@ -80,6 +80,7 @@ def decompose_on_buffers(op: linalg.Composite, build: Builder) -> Sequence[Value
 @compiler_pass("convert-linalg-to-loops")
 def convert_linalg_to_loops(root: Op, journal: Journal) -> None:
     """Turns each linalg op on memrefs into a nest of `scf.for` around loads, scalar arithmetic and stores."""
+    erase_dead_ops(root)  # or an unused op on tensors would get a remark, and then go
     target = ConversionTarget(legal=[Op, linalg.Index, linalg.Yield], illegal=[linalg])
     apply_conversion(root, target, [structured_to_loops, decompose_on_buffers], journal, required=False)
     erase_dead_ops(root)

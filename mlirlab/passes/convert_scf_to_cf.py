@@ -96,7 +96,8 @@ def _connect_for(op: scf.For, after: Block) -> Sequence[Value]:
     rewriter.keep_arguments(body, ())
     variable, *carried = header.args
     for end in exits_of(op.body):
-        latch, step = _in_place_of(end), op.step
+        latch = _in_place_of(end)
+        step: Value = op.step
         if scalar_of(step.type).width < 64 and integer_of(step) != 1:  # a narrow counter must not wrap past its bound
             step = latch(arith.MinUI, step, latch(arith.SubI, op.upper, variable))
         latch.op(cf.Branch, [latch(arith.AddI, variable, step), *end.operands], target=header)

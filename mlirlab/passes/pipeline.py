@@ -16,7 +16,16 @@ from mlirlab.passes.registry import Pass, all_passes
 from mlirlab.rewrite import Journal
 
 _PACKAGE = str(Path(__file__).parent.parent)
-_TOKEN = re.compile(r"(?:--?)?(?P<name>\w[\w.-]*)\s*(?:(?P<nest>\()|\{(?P<options>(?:[^{}]|\{[^{}]*\})*)\})?|[^\s,]")
+_TOKEN = re.compile(
+    r"""
+    (?:--?)? (?P<name> \w[\w.-]* ) \s*                    # a pass or an anchor, perhaps written as a flag
+    (?: (?P<nest> \( )                                    # then the start of what the anchor holds,
+      | \{ (?P<options> (?: [^{}] | \{[^{}]*\} )* ) \}    # or options, in which a list may have braces too
+    )?
+    | [^\s,]                                              # anything else: a closing parenthesis, or a mistake
+    """,
+    re.VERBOSE,
+)
 _OPTION = re.compile(r"(?P<key>[^\s=]+)(?:\s*=\s*(?P<value>(?:,\s*|\S)*))?")
 _BOOLEANS = {None: True, "true": True, "1": True, "false": False, "0": False}  # None is an option with no `=`
 
