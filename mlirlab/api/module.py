@@ -20,6 +20,8 @@ from mlirlab.runtime.run import Program
 from mlirlab.syntax import to_text
 
 if TYPE_CHECKING:
+    from mlirlab.analysis.dataflow import Analysis
+    from mlirlab.api.facts import Facts
     from mlirlab.api.graph import Graph
     from mlirlab.api.log import PassLog
     from mlirlab.api.recording import Recording
@@ -153,6 +155,12 @@ class ModuleFunction:
 
     def __call__(self, *args: object, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None) -> Any:
         return self._module.run(self.__name__, *args, grid=grid, constants=constants)
+
+    def analyze(self, analysis: "str | Analysis") -> "Facts":
+        """What a dataflow analysis finds: "constants", "ranges", "liveness", or one of your own."""
+        from mlirlab.api.facts import Facts
+
+        return Facts(self._function, analysis)
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in parameters(self._function))

@@ -1,5 +1,6 @@
 """What a notebook needs to add a pattern, a pass or a whole dialect of its own. docs/extending.md shows how."""
 
+from mlirlab.analysis.dataflow import BackwardAnalysis, Constants, ForwardAnalysis, Liveness, Ranges
 from mlirlab.api.module import parse
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import affine, arith, cf, func, linalg, math, memref, scf, stablehlo, tensor, vector
@@ -93,6 +94,7 @@ __all__ = [
     "ALLOCATES",
     "AffineMap",
     "AnyAttr",
+    "BackwardAnalysis",
     "Block",
     "Bool",
     "Bounds",
@@ -103,6 +105,7 @@ __all__ = [
     "CallLike",
     "Calling",
     "Carried",
+    "Constants",
     "ConversionTarget",
     "DYNAMIC",
     "Decline",
@@ -117,6 +120,7 @@ __all__ = [
     "FloatType",
     "Foldable",
     "Footprint",
+    "ForwardAnalysis",
     "Function",
     "FunctionDefinition",
     "FunctionType",
@@ -126,6 +130,7 @@ __all__ = [
     "IntegerType",
     "Ints",
     "Journal",
+    "Liveness",
     "LoopLike",
     "MLIRError",
     "Map",
@@ -138,6 +143,7 @@ __all__ = [
     "OptionalOperand",
     "PURE",
     "READS",
+    "Ranges",
     "Region",
     "RegionBranch",
     "Regions",

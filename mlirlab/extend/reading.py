@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from mlirlab.analysis.folding import splat_of
 from mlirlab.api.module import Module, ir_of
 from mlirlab.ir import Array, Op, Value
-from mlirlab.passes.canonicalize.folding import splat_of
 
 
 def walk(module: Module) -> Iterator[Op]:

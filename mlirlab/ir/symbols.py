@@ -1,7 +1,11 @@
 """Symbols: ops that others refer to by name, such as functions and globals. As in MLIR, `sym_name` makes one."""
 
+import re
+from collections.abc import Iterator, Mapping
+
 from mlirlab.diagnostics import did_you_mean
-from mlirlab.ir.attributes import SymbolRef
+from mlirlab.ir.attributes import DialectAttr, SymbolRef
+from mlirlab.ir.opaque import OpaqueOp
 from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import SYMBOL_TABLE
 
@@ -47,3 +51,29 @@ def _follow(table: Op, reference: SymbolRef) -> Op | None:
             return None
         table = found
     return table
+
+
+def referenced_names(root: Op) -> Iterator[str]:
+    return (name for op in root.walk() for name in names_mentioned_by(op))
+
+
+def names_mentioned_by(op: Op) -> Iterator[str]:
+    yield from names_in([op.attributes, [field.value_in(op) for field in op.schema.properties]])
+    if isinstance(op, OpaqueOp):
+        yield from _names_in_text(str(op.template))
+
+
+def names_in(attribute: object) -> Iterator[str]:
+    if isinstance(attribute, SymbolRef):
+        yield from attribute.path
+    elif isinstance(attribute, DialectAttr):
+        yield from _names_in_text(attribute.body or "")
+    elif isinstance(attribute, Mapping):
+        yield from names_in(list(attribute.values()))
+    elif isinstance(attribute, tuple | list):
+        for item in attribute:
+            yield from names_in(item)
+
+
+def _names_in_text(text: str) -> Iterator[str]:
+    return (quoted or bare for quoted, bare in re.findall(r'@(?:"([^"]*)"|([\w.$]+))', text))

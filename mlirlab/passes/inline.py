@@ -7,8 +7,7 @@ from mlirlab.dialects import affine, cf, scf
 from mlirlab.dialects.affine.accesses import AffineAccess
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import MANY_BLOCKS, CallLike, Function, Op, Region, Value, exits_of, index, rewriter
-from mlirlab.ir.symbols import is_private, lookup
-from mlirlab.passes.common.symbols import referenced_names
+from mlirlab.ir.symbols import is_private, lookup, referenced_names
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of
 

@@ -2,8 +2,7 @@
 
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Op
-from mlirlab.ir.symbols import is_private, symbols_in
-from mlirlab.passes.common.symbols import names_in, referenced_names
+from mlirlab.ir.symbols import is_private, names_in, referenced_names, symbols_in
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal
 

@@ -2,6 +2,7 @@
 
 import math
 
+from mlirlab.analysis.folding import splat_of
 from mlirlab.dialects import arith
 from mlirlab.dialects.arith.integers import IntegerBinary
 from mlirlab.dialects.builtin import UnrealizedConversionCast
@@ -21,7 +22,6 @@ from mlirlab.ir import (
     monoid_of,
     scalar_of,
 )
-from mlirlab.passes.canonicalize.folding import splat_of
 from mlirlab.rewrite import Builder, is_constant, pattern
 from mlirlab.runtime import numerics
 

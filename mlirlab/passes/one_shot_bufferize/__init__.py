@@ -11,7 +11,7 @@ buffer of its destination operand, which is safe unless something still needs th
 from mlirlab.dialects import func
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Function, Op
-from mlirlab.passes.common.symbols import names_mentioned_by
+from mlirlab.ir.symbols import names_mentioned_by
 from mlirlab.passes.one_shot_bufferize.analysis import Analysis
 from mlirlab.passes.one_shot_bufferize.destinations import DESTINATION_PATTERNS
 from mlirlab.passes.one_shot_bufferize.rewriting import Rewriter
