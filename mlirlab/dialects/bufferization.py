@@ -41,7 +41,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import types_agree
 from mlirlab.runtime.footprints import MemoryAccess, TouchesNoElement, ViewLike
-from mlirlab.runtime.interfaces import ClaimsSizes, MakesEmpty
+from mlirlab.runtime.interfaces import ClaimsSizes, MakesEmpty, TakesTensorsOfVectors
 from mlirlab.runtime.memory import MemRef
 
 bufferization = Dialect("bufferization", traits=STAYS_ON_HOST)
@@ -68,7 +68,7 @@ def _require_alike(op: Op, first: ShapedType, second: ShapedType) -> None:
 
 
 @bufferization.op("to_tensor", READS, spellings=["memref.tensor_load"])
-class ToTensor(ViewLike):
+class ToTensor(ViewLike, TakesTensorsOfVectors):
     """What a memref holds now, as a tensor. `restrict` promises that no other `to_tensor` reads that memory."""
 
     syntax = "$source {? restrict$restrict ?} {? writable$writable ?} attr-dict : type($source) to type($result)"

@@ -21,7 +21,7 @@ from mlirlab.caps import require_room
 from mlirlab.ir import Block, Evaluator, Op, Region, Value, scalar_of, successor_operands
 from mlirlab.ir.fields import MANY, MIXED
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
-from mlirlab.ir.types import TensorType, VectorType
+from mlirlab.ir.types import TensorType, VectorType, element_of
 from mlirlab.runtime.evaluators import evaluator_of, hands_back_operands
 from mlirlab.runtime.interfaces import BatchedLoop, UpdatesDestination, undefined_cases
 from mlirlab.runtime.ownership import Ownership
@@ -239,7 +239,7 @@ class CompiledRegion:
     def _look_for_sentinels(self, values: Iterable[Value], indent: str, op: Op) -> None:
         for value in values:
             if value in self._watched:
-                element = self._global("t", scalar_of(value.type))
+                element = self._global("t", scalar_of(element_of(value.type)))
                 self._emit(f"{indent}run.undefined.look_for_sentinel({element}, {self._name(value)})", op)
 
     # Tensors are values, but NumPy's arrays are memory; see ownership.py.

@@ -4,9 +4,9 @@ import numpy as np
 
 from mlirlab.diagnostics import CannotRun, MLIRError, as_mlir_error
 from mlirlab.ir import Evaluator, Op, Type
-from mlirlab.ir.traits import TERMINATOR
+from mlirlab.ir.traits import PASSES_POISON, TERMINATOR
 from mlirlab.ir.types import ComplexType, ScalarType, ShapedType, TensorType, VectorType
-from mlirlab.runtime.interfaces import ClaimsSizes
+from mlirlab.runtime.interfaces import ClaimsSizes, TakesTensorsOfVectors
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.poison import data_of
@@ -32,6 +32,7 @@ def _checked_evaluator(op: Op) -> Evaluator:
             raise op.error(reason)
         for result in op.results:
             _require_storable(result.type)
+        _refuse_tensors_of_vectors(op)
         return _checking_shapes(op, op.semantics()) if _claims_sizes(op) else op.semantics()
     except Exception as error:
         failure = as_mlir_error(error, op.name, op.location)
@@ -45,6 +46,14 @@ def _require_storable(type: Type) -> None:
         check_shape((), type.dtype)  # NumPy has none with parts narrower than f32
     elif isinstance(type, TensorType | VectorType) and type.is_static and isinstance(type.element, ScalarType):
         check_shape(type.shape, type.dtype)
+
+
+def _refuse_tensors_of_vectors(op: Op) -> None:
+    for value in op.operands + op.results:
+        if isinstance(value.type, TensorType) and isinstance(value.type.element, VectorType):
+            only_hands_on = op.has(PASSES_POISON)
+            if not only_hands_on and not isinstance(op, TakesTensorsOfVectors):
+                raise op.error(f"it cannot run on {value.type}, whose elements are vectors")
 
 
 def _claims_sizes(op: Op) -> bool:

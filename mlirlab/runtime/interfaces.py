@@ -93,6 +93,10 @@ class MovesElements(Op):
     """Only copies its operands' elements into its result, as a slice does, so it may be given undefined ones."""
 
 
+class TakesTensorsOfVectors(Op):
+    """Knows that such a tensor is an array with the vector's axes last. Other ops would take those for its own."""
+
+
 class ClaimsSizes(Op):
     """Knows better than `infer` does whether its results' shapes must be checked when it runs."""
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.ir import DYNAMIC, Array, Op, Shape, ShapedType, Value
+from mlirlab.ir import DYNAMIC, Array, Op, Shape, ShapedType, Type, Value, element_of, shape_of
 from mlirlab.ir.types import size_text
 from mlirlab.runtime.memory import MemRef
 
@@ -25,6 +25,11 @@ def require_dynamic_sizes(op: Op, type: ShapedType, sizes: Sequence[Value]) -> N
 def require_indices(op: Op, type: ShapedType, indices: Sequence[Value]) -> None:
     if not type.ranked or len(indices) != type.rank:
         raise op.error(f"{type} needs {plural(type.rank, 'index', 'indices')}, but found {len(indices)}")
+
+
+def array_shape(type: Type) -> Shape:
+    """That of the array which holds a value: elements that are vectors add their axes at the end."""
+    return shape_of(type) + shape_of(element_of(type))
 
 
 def filled_in(shape: Sequence[int], sizes: Sequence[Item]) -> list[int | Item]:

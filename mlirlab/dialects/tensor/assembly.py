@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes, require_shape
+from mlirlab.dialects.families.shapes import array_shape, filled_in, require_dynamic_sizes, require_shape
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.tensor.dialect import tensor
@@ -36,6 +36,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import plus
 from mlirlab.rewrite import Builder
+from mlirlab.runtime.interfaces import TakesTensorsOfVectors
 from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.poison import require_clean
@@ -52,7 +53,7 @@ _SQUARES = """
 
 
 @tensor.op("from_elements", PURE)
-class FromElements(Op):
+class FromElements(TakesTensorsOfVectors):
     """A tensor of these scalars, in row-major order."""
 
     syntax = "$elements attr-dict : type($result)"
@@ -74,12 +75,12 @@ class FromElements(Op):
         self.require_types(self.elements, [type.element] * count, "the elements")
 
     def semantics(self) -> Evaluator:
-        type = self.result.type
-        return lambda elements: np.array(elements, type.dtype).reshape(type.shape)
+        shape, dtype = array_shape(self.result.type), self.result.type.dtype.base
+        return lambda elements: np.array(elements, dtype).reshape(shape)
 
 
 @tensor.op("splat", PURE | BROADCASTS)
-class Splat(Op):
+class Splat(TakesTensorsOfVectors):
     """A tensor with one value in every element."""
 
     syntax = "$scalar{? [$sizes] ?} attr-dict : type($result)"
@@ -96,8 +97,8 @@ class Splat(Op):
         require_dynamic_sizes(self, self.result.type, self.sizes)
 
     def semantics(self) -> Evaluator:
-        type = self.result.type
-        return lambda scalar, sizes: np.broadcast_to(scalar, check_shape(filled_in(type.shape, sizes), type.dtype))
+        shape, dtype = array_shape(self.result.type), self.result.type.dtype.base
+        return lambda scalar, sizes: np.broadcast_to(scalar, check_shape(filled_in(shape, sizes), dtype))
 
 
 @tensor.op("concat", PURE | MAY_FAIL)

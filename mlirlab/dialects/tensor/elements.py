@@ -25,18 +25,21 @@ from mlirlab.ir import (
     TensorType,
     Type,
     Value,
+    VectorType,
     index,
 )
 from mlirlab.runtime import access
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
-from mlirlab.runtime.interfaces import MakesEmpty, UpdatesDestination
+from mlirlab.runtime.interfaces import MakesEmpty, TakesTensorsOfVectors, UpdatesDestination
+from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.run import Run
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Upgradable
 
 MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
 
 
 @tensor.op("empty", PURE | USES_RUN | NEVER_FOLDED, spellings=["linalg.init_tensor"])
-class Empty(CustomSyntax, Upgradable, MakesEmpty):
+class Empty(CustomSyntax, Upgradable, MakesEmpty, TakesTensorsOfVectors):
     """A tensor that has a shape but no defined contents, to serve as the `outs` of another op."""
 
     syntax = "($sizes) attr-dict : type($result)"
@@ -70,7 +73,7 @@ class Empty(CustomSyntax, Upgradable, MakesEmpty):
 
 
 @tensor.op("dim", PURE | MAY_FAIL)
-class Dim(MayIgnoreContents, ConditionallySpeculatable):
+class Dim(MayIgnoreContents, ConditionallySpeculatable, TakesTensorsOfVectors):
     """The size of one dimension."""
 
     syntax = "attr-dict $source, $index : type($source)"
@@ -94,11 +97,15 @@ class Dim(MayIgnoreContents, ConditionallySpeculatable):
         return axis is not None and 0 <= int(axis) < self.source.type.rank
 
     def semantics(self) -> Evaluator:
+        type = self.source.type
+        if isinstance(type.element, VectorType):
+            first_lanes = (..., *[0] * type.element.rank)
+            return lambda source, axis: dimension(source[first_lanes], axis)
         return dimension
 
 
 @tensor.op("extract", PURE | MAY_FAIL | LANEWISE | USES_RUN)
-class Extract(MemoryAccess):
+class Extract(MemoryAccess, TakesTensorsOfVectors):
     """Reads one element."""
 
     syntax = "$source[$indices] attr-dict : type($source)"
@@ -124,11 +131,17 @@ class Extract(MemoryAccess):
         return [Footprint(operand, given.indices(self.indices), given.active)]
 
     def semantics(self) -> Evaluator:
+        def extract_vector(run: Run, source: Array, indices: tuple[Array, ...]) -> Array | Poisoned:
+            vector = access.read(run, self, source, indices)
+            return vector if isinstance(vector, Poisoned) else vector.copy()  # the tensor may be updated in place
+
+        if isinstance(self.result.type, VectorType):
+            return extract_vector
         return lambda run, source, indices: access.read(run, self, source, indices)
 
 
 @tensor.op("insert", PURE | MAY_FAIL)
-class Insert(UpdatesDestination, MemoryAccess):
+class Insert(UpdatesDestination, MemoryAccess, TakesTensorsOfVectors):
     """A copy of the destination with one element replaced."""
 
     syntax = "$scalar into $dest[$indices] attr-dict : type($dest)"
