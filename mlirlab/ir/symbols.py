@@ -35,8 +35,8 @@ def symbol_in(table: Op, name: str) -> Op | None:
 
 
 def lookup(user: Op, reference: SymbolRef) -> Op:
-    """The op that a symbol names, searching from the nearest symbol table outward."""
-    tables = [op for op in user.ancestors() if op.has(SYMBOL_TABLE)]
+    """The op that a symbol names, searching from the nearest symbol table outward. An unknown op may be one."""
+    tables = [op for op in user.ancestors() if op.has(SYMBOL_TABLE) or isinstance(op, OpaqueOp)]
     for table in tables:
         if found := _follow(table, reference):
             return found

@@ -27,6 +27,9 @@ def anchored_ops(module: ModuleOp, anchors: Sequence[str], journal: Journal) -> 
     ops: list[Op] = [module]
     for anchor in anchors:
         ops = [child for op in ops for child in _children(op) if _matches(child, anchor)]
+        for op in ops:
+            if not op.regions:
+                journal.remark(op, "it did not run here, because mlirlab found no region in this unknown op")
     if not ops:
         journal.remark(module, f"it did not run, because nothing matches {_nest(anchors)}{_advice(module, anchors)}")
     return ops

@@ -105,6 +105,22 @@ def test_a_pass_that_needs_a_module_says_when_it_goes_beyond_its_anchor():
     assert "also ran on what its anchor does not match" in remark
 
 
+def test_a_call_in_a_gpu_module_finds_its_neighbour_and_is_inlined():
+    module = mlirlab.parse(f"""gpu.module @kernels {{
+      {repeating("helper")}
+      func.func @caller(%a: i32) -> i32 {{
+        %0 = func.call @helper(%a) : (i32) -> i32
+        return %0 : i32
+      }}
+    }}""").apply("inline,gpu.module(cse)")
+    assert rewritten(str(module)) == "helper caller"
+
+
+def test_an_anchor_with_nothing_inside_says_so():
+    (remark,) = mlirlab.parse("vendor.kernel @opaque").apply("vendor.kernel(cse)").remarks
+    assert "found no region" in remark
+
+
 OPTIONS = {"tile": "{sizes=2,3}", "distribute-workgroups": "{sizes=2}", "linalg-interchange": "{order=1,0}"}
 
 
