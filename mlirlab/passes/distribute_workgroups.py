@@ -12,6 +12,7 @@ from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad, DispatchTensorS
 from mlirlab.ir import DYNAMIC, WRITES, Block, Function, Op, Region, Value, index
 from mlirlab.ir.affine import ceil_div, symbol
 from mlirlab.passes.canonicalize.sizes import resolve_dim
+from mlirlab.passes.common.edits import replace_contents
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.passes.tile.fusion import fuse_producers
 from mlirlab.passes.tile.legality import plan_tiling, require_options
@@ -45,7 +46,7 @@ def distribute_workgroups(module: ModuleOp, journal: Journal, sizes: tuple[int, 
             shares = _distribute(kernel, sizes, notes)
         except Decline as reason:
             journal.remark(kernel, f"it is not distributed: {reason}")
-            kernel.regions[0], backup.parent = backup, kernel
+            replace_contents(kernel.body, backup)
             continue
         journal.match(kernel, "distribute", "Each workgroup takes every so many tiles.")
         journal.matches += notes.matches
@@ -203,4 +204,4 @@ def _count_workgroups(launches: list[Any], shares: list[Share]) -> None:
 
     for owner in {getattr(launch, "export", launch) for launch in launches}:
         region = Builder.before(owner).region([index] * (first_new + len(dynamic)), count, flow.Return)
-        owner.regions[-1], region.parent = region, owner
+        replace_contents(owner.regions[-1], region)

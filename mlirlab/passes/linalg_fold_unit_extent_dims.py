@@ -1,7 +1,7 @@
 """Removes loops that run once, and the dimensions of size 1 that they index."""
 
 from mlirlab.dialects import linalg, tensor
-from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, MemRefType, Op, TensorType, Value, shape_of
+from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, MemRefType, Op, TensorType, Value, rewriter, shape_of
 from mlirlab.ir.affine import as_expr, dim
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, apply_patterns, pattern
@@ -51,7 +51,8 @@ def drop_unit_dims(op: linalg.Generic, build: Builder) -> list[Value] | None:
         iterator_types=op.iterators,
         body=op.body.clone(),
     )
-    squeezed.attributes.update(op.attributes)
+    for name, attribute in op.attributes.items():
+        rewriter.set_attribute(squeezed, name, attribute)
     restored = [_restored(build, *each) for each in zip(squeezed.results, op.inits, kept[count:])]
     return [tensor.cast(build, value, result.type) for value, result in zip(restored, op.results)]
 

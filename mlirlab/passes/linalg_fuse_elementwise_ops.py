@@ -8,7 +8,19 @@ from typing import Any
 from mlirlab.analysis.coordinates import Coordinate, Digit, Point
 from mlirlab.analysis.fusion import Kernel, Member, comes_after, plan_fusion
 from mlirlab.dialects import arith, linalg, tensor
-from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, Block, DenseElements, Op, Region, ShapedType, Value, element_of
+from mlirlab.ir import (
+    DYNAMIC,
+    AffineExpr,
+    AffineMap,
+    Block,
+    DenseElements,
+    Op,
+    Region,
+    ShapedType,
+    Value,
+    element_of,
+    rewriter,
+)
 from mlirlab.ir.affine import as_expr, dim
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, erase_dead_ops
@@ -178,7 +190,8 @@ class _Fusion:
             iterator_types=[iterators[piece.loop] for piece in pieces],
             body=self.body,
         )
-        fused.attributes.update(self.root.op.attributes)
+        for name, attribute in self.root.op.attributes.items():
+            rewriter.set_attribute(fused, name, attribute)
         return fused
 
     def _expanded(self, value: Value, indices: tuple[tuple[Any, ...], ...]) -> Value:

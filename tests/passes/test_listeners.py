@@ -17,7 +17,7 @@ from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.reading import read_module
 from mlirlab.syntax.parts import split_parts
 
-NOT_YET = ("one-shot-bufferize", "distribute-workgroups", "tile", "vectorize")  # these still change ops directly
+NOT_YET = ("one-shot-bufferize",)  # it still changes ops directly
 LIT = TESTS / "passes" / "lit"
 DOWN_TO_BRANCHES = "to-loops,loop-invariant-code-motion,loop-unroll{factor=2},lower-affine,convert-scf-to-cf"
 PIPELINES_FOR_LINALG = [

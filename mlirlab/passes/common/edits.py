@@ -24,6 +24,12 @@ def erase_unreachable(region: Region) -> bool:
     return bool(unreachable)
 
 
+def replace_contents(region: Region, new: Region) -> None:
+    """Erase its blocks, and move those of `new` into it."""
+    rewriter.erase_blocks(region, region.blocks)
+    rewriter.insert_blocks(new.blocks, region)
+
+
 def on_scalars(build: Builder, op: Op, scalars: Copies) -> list[Value]:
     """The results of an elementwise op, built again with a scalar in place of each tensor."""
     results = build.clone(op, dict(scalars)).results

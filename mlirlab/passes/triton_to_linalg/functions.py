@@ -6,7 +6,7 @@ from typing import Any
 from mlirlab.dialects import func, tt
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.functions import Calling
-from mlirlab.ir import Dictionary, Function, FunctionType, Op, Type, i32
+from mlirlab.ir import Dictionary, Function, FunctionType, Op, Type, i32, rewriter
 from mlirlab.ir.dominance import reverse_postorder
 from mlirlab.passes.common.edits import erase_unreachable
 from mlirlab.rewrite import Builder, Journal, replace
@@ -49,8 +49,9 @@ def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Func
         function.require(not function.is_external, "triton-to-linalg needs the body of each Triton function")
         journal.match(function, "add_grid_arguments", "The grid's sizes and the program's ids become arguments.")
         erase_unreachable(function.body)  # Triton's front end leaves a block after each `return`
-        function.body.blocks = reverse_postorder(function.body)  # later steps need definitions before their uses
-        grid = [function.body.entry.add_arg(i32, name) for name in _NAMES]
+        # Later steps need definitions before their uses.
+        rewriter.insert_blocks(reverse_postorder(function.body), function.body)
+        grid = [rewriter.add_argument(function.body.entry, i32, name) for name in _NAMES]
         for op in list(function.body.walk()):
             if isinstance(op, tt.GridQuery):
                 queried = grid[3:] if isinstance(op, tt.GetProgramId) else grid[:3]

@@ -31,6 +31,7 @@ from mlirlab.ir import (
     element_of,
     index,
     like,
+    rewriter,
 )
 from mlirlab.passes.triton_to_linalg.functions import rebuilt
 from mlirlab.rewrite import Builder, Journal, replace
@@ -173,7 +174,7 @@ def _result_parts(op: Op, build: Builder) -> list[list[Value]]:
             op.require(not others, "triton-to-linalg needs all the lanes of a pointer tensor to point into one memref")
             on_offsets = build.clone(op, {pointer: parts_of(pointer)[1] for pointer in pointers})
             for result in on_offsets.results:
-                result.type = like(result.type, index)
+                rewriter.set_type(result, like(result.type, index))
             return [[base, result] for result in on_offsets.results]
     raise op.error("triton-to-linalg cannot follow a pointer through this op, to tell which memref it points into")
 

@@ -16,6 +16,7 @@ from mlirlab.ir import (
     VectorType,
     element_of,
     index,
+    rewriter,
     shape_of,
 )
 from mlirlab.ir.affine import dim
@@ -124,7 +125,7 @@ class _Lanes:
         else:
             wide = build.clone(maker, {operand: self.values[operand, loops] for operand in maker.operands})
             for scalar, result in zip(maker.results, wide.results):
-                result.type = type.with_element(scalar.type)
+                rewriter.set_type(result, type.with_element(scalar.type))
                 self.values[scalar, loops] = result
 
     def _transfer(self, cls: Any, position: int, loops: Sequence[int], type: Any = None, **fields: Any) -> Any:
