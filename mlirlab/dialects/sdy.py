@@ -9,15 +9,14 @@ from mlirlab.runtime.numerics import same
 sdy = Dialect("sdy", traits=STAYS_ON_HOST)
 
 
-def _example(name: str) -> str:
-    return f"""
-        sdy.mesh @mesh = <["x"=2]>
-        func.func @main() -> tensor<4xf32> {{
-          %ones = stablehlo.constant dense<1.0> : tensor<4xf32>
-          %spread = sdy.{name} %ones <@mesh, [{{"x"}}]> : tensor<4xf32>
-          return %spread : tensor<4xf32>
-        }}
-    """
+_EXAMPLE = """
+    sdy.mesh @mesh = <["x"=2]>
+    func.func @main() -> tensor<4xf32> {
+      %whole = stablehlo.constant dense<[1.0, 2.0, 3.0, 4.0]> : tensor<4xf32>
+      %spread = $OP %whole <@mesh, [{"x"}]> : tensor<4xf32>
+      return %spread : tensor<4xf32>
+    }
+"""
 
 
 @sdy.op("mesh", DECLARATION)
@@ -25,7 +24,7 @@ class Mesh(Op):
     """A grid of devices, with a name for each axis."""
 
     syntax = "$sym_name = $mesh attr-dict"
-    example = _example("sharding_constraint")
+    example = _EXAMPLE.replace("$OP", "sdy.sharding_constraint")
     sym_name: SymbolName
     mesh: Annotated[str, AngledKind("#sdy.mesh")]
 
@@ -33,6 +32,7 @@ class Mesh(Op):
 class Annotation(Op):
     traits = PURE
     syntax = "$operand $sharding attr-dict : type($operand)"
+    example = _EXAMPLE
     operand: Operand
     sharding: Annotated[str, AngledKind("#sdy.sharding")]
     result: Result
@@ -44,7 +44,11 @@ class Annotation(Op):
         return same
 
 
-ShardingConstraint, Reshard = (
-    sdy.member(Annotation, name, f"Returns its operand, and {purpose}.", example=_example(name))
-    for name, purpose in (("sharding_constraint", "says how to spread it"), ("reshard", "spreads it in a new way"))
-)
+@sdy.op("sharding_constraint")
+class ShardingConstraint(Annotation):
+    """Returns its operand, and says how to spread it."""
+
+
+@sdy.op("reshard")
+class Reshard(Annotation):
+    """Returns its operand, and spreads it in a new way."""

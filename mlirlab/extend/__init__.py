@@ -73,6 +73,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.affine import dim, symbol
 from mlirlab.ir.symbols import lookup
+from mlirlab.passes.hlo import legalize_to_linalg
 from mlirlab.rewrite import (
     Builder,
     ConversionTarget,
@@ -183,6 +184,7 @@ __all__ = [
     "i32",
     "i64",
     "index",
+    "legalize_to_linalg",
     "linalg",
     "lookup",
     "math",

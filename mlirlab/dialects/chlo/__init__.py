@@ -1,6 +1,29 @@
 """CHLO: the conveniences that frameworks emit beside StableHLO, such as broadcasting and special functions."""
 
-from mlirlab.dialects.chlo.broadcasting import BroadcastCompare, Broadcasting, BroadcastSelect
+from mlirlab.dialects.chlo.broadcasting import (
+    BroadcastAdd,
+    BroadcastAnd,
+    BroadcastAtan2,
+    BroadcastCompare,
+    BroadcastComplex,
+    BroadcastDiv,
+    Broadcasting,
+    BroadcastMax,
+    BroadcastMin,
+    BroadcastMul,
+    BroadcastNextAfter,
+    BroadcastOr,
+    BroadcastPolygamma,
+    BroadcastPow,
+    BroadcastRem,
+    BroadcastSelect,
+    BroadcastShiftLeft,
+    BroadcastShiftRightArithmetic,
+    BroadcastShiftRightLogical,
+    BroadcastSub,
+    BroadcastXor,
+    BroadcastZeta,
+)
 from mlirlab.dialects.chlo.composites import Constant, ConstantLike, RaggedDot, Scan, TopK
 from mlirlab.dialects.chlo.functions import (
     Acos,

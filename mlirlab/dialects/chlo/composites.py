@@ -1,7 +1,7 @@
 """The chlo ops that are not elementwise."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -14,15 +14,19 @@ from mlirlab.dialects.stablehlo.control import ControlFlow
 from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, pick
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import Rearrangement, broadcast_in_dim
-from mlirlab.dialects.stablehlo.sorting import top_k
+from mlirlab.dialects.stablehlo.sorting import TakesTopK, top_k
 from mlirlab.ir import (
     DYNAMIC,
     REDUCES,
     AnyAttr,
+    Array,
     Bool,
+    Carried,
     DialectAttr,
     Evaluator,
     Int,
+    KnownValues,
+    LoopLike,
     Operand,
     Operands,
     Region,
@@ -30,10 +34,13 @@ from mlirlab.ir import (
     Shape,
     TensorType,
     Type,
+    Value,
     i32,
+    shape_of,
 )
 from mlirlab.ir.attributes import attribute_data
 from mlirlab.ir.kinds import ListKind
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.syntax import OpState, Upgradable
 
 
@@ -53,13 +60,13 @@ class ConstantLike(Rearrangement):
     value: AnyAttr
 
     @property
-    def number(self) -> Any:
+    def number(self) -> Array:
         if isinstance(self.value, DialectAttr):  # #complex.number<:f32 1.0, 0.0>
             real, imaginary = (self.value.body or "").replace(",", " ").split()[-2:]
             return self.result.type.dtype.type(complex(float(real), float(imaginary)))
         return attribute_data(self.value).astype(self.result.type.dtype)
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         return shape
 
     def evaluator(self) -> Evaluator:
@@ -68,7 +75,7 @@ class ConstantLike(Rearrangement):
 
 
 @chlo.op("top_k", spellings=["mhlo.topk"])
-class TopK(TensorOp):
+class TopK(TakesTopK):
     """The `k` greatest elements along the last dimension, and their positions."""
 
     syntax = (
@@ -76,12 +83,10 @@ class TopK(TensorOp):
     )
     example = with_samples("%values, %at = chlo.top_k(%y, k = 2) : tensor<3xf32> -> (tensor<2xf32>, tensor<2xi32>)")
     operand: Operand[TensorType]
-    k: Int
-    largest: Bool = True
     values: Result[TensorType]
     indices: Result[TensorType]
 
-    def shape_rule(self, shape: Shape) -> list[Shape]:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> list[Shape]:
         fits = shape and self.k >= 0 and (self.k <= shape[-1] or shape[-1] == DYNAMIC)
         self.require(fits, f"there are no {self.k} elements along the last dimension of {shape_text(shape)}")
         return [(*shape[:-1], self.k)] * 2
@@ -110,7 +115,7 @@ class RaggedDot(Contracting):
     """
 
     example = with_samples("""
-        %experts = stablehlo.constant dense<2.0> : tensor<2x3x1xf32>
+        %experts = stablehlo.constant dense<[[[1.0], [0.0], [0.0]], [[0.0], [0.0], [2.0]]]> : tensor<2x3x1xf32>
         %sizes = stablehlo.constant dense<[1, 1]> : tensor<2xi32>
         %r = "chlo.ragged_dot"(%matrix, %experts, %sizes) <{
           ragged_dot_dimension_numbers = #chlo.ragged_dot<
@@ -122,7 +127,7 @@ class RaggedDot(Contracting):
     ragged_dot_dimension_numbers: Annotated[RaggedDims, StructKind("#chlo.ragged_dot", RaggedDims)]
     precision_config: Annotated[tuple[str, ...], ListKind(enum("precision", PRECISIONS, "chlo"))] | None = None
 
-    def shape_rule(self, lhs: Shape, rhs: Shape, sizes: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, lhs: Shape, rhs: Shape, sizes: Shape) -> Shape:
         lhs_batch, rhs_batch, lhs_summed, rhs_summed, ragged, group = self.ragged_dot_dimension_numbers
         self.require(len(ragged) == 1 and sizes, "it needs one ragged dimension, and a list of group sizes")
         self.require_dims(ragged, len(lhs), "lhs_ragged_dimensions")
@@ -133,7 +138,7 @@ class RaggedDot(Contracting):
         self.common_shape([pick(rhs, group), sizes[-1:] if ragged[0] in rows else ()], "the groups of the two sides")
         return (sizes[-1:] if ragged[0] in lhs_summed else ()) + pick(lhs, lhs_batch + rows) + pick(rhs, columns)
 
-    def contract(self, lhs: Any, rhs: Any, sizes: np.ndarray) -> np.ndarray:  # type: ignore[override]
+    def contract(self, lhs: Array, rhs: Array, sizes: Array) -> Array:
         lhs_batch, rhs_batch, lhs_summed, rhs_summed, (ragged,), group = self.ragged_dot_dimension_numbers
         if ragged in lhs_batch:
             return dot_general(lhs, rhs, DotDims(lhs_batch, rhs_batch, lhs_summed, rhs_summed))
@@ -152,7 +157,7 @@ class RaggedDot(Contracting):
 
 
 @chlo.op("scan")
-class Scan(ControlFlow, Upgradable):
+class Scan(ControlFlow, LoopLike, Upgradable):
     """Runs a region on each slice along a dimension. It returns a slice of each output, then the values to carry on."""
 
     syntax = "($inputs) inits($inits) dimension = $dimension attr-dict-with-keyword $body : functional-type"
@@ -174,33 +179,49 @@ class Scan(ControlFlow, Upgradable):
     def upgrade(cls, state: OpState) -> None:
         state.attributes.pop("resultSegmentSizes", None)
 
-    def verify(self) -> None:
-        def sliced(values: Sequence[Any]) -> list[Type]:
-            types = [value.type for value in values]
-            self.require(
-                all(0 <= self.dimension < type.rank for type in types), f"there is no dimension {self.dimension}"
-            )
-            return [type.with_shape(pick(type.shape, others(type.rank, [self.dimension]))) for type in types]
+    @property
+    def stacked(self) -> list[Value]:
+        """The results that are put together from slices. The carried values come after them."""
+        return self.results[: len(self.results) - len(self.inits)]
 
-        carried, stacked = [value.type for value in self.inits], len(self.results) - len(self.inits)
+    def _slice_type(self, value: Value) -> Type:
+        type = value.type_as(TensorType)
+        self.require(0 <= self.dimension < type.rank, f"there is no dimension {self.dimension}")
+        return type.with_shape(pick(type.shape, others(type.rank, [self.dimension])))
+
+    def verify(self) -> None:
         self.require(self.inputs or self.scan_dim_size is not None, "it needs an input or scan_dim_size")
-        self.require_region(self.body, sliced(self.inputs) + carried, sliced(self.results[:stacked]) + carried)
-        lengths = {value.type.shape[self.dimension] for value in (*self.inputs, *self.results[:stacked])} - {DYNAMIC}
+        carried = [value.type for value in self.inits]
+        takes, returns = ([*map(self._slice_type, values), *carried] for values in (self.inputs, self.stacked))
+        self.require_region(self.body, takes, returns)
+        lengths = {shape_of(value.type)[self.dimension] for value in (*self.inputs, *self.stacked)} - {DYNAMIC}
         self.require(len(lengths) < 2, f"the inputs and outputs must have one length, but have {sorted(lengths)}")
 
+    def carried(self) -> list[Carried]:
+        return list(map(Carried, self.inits, self.body.args[len(self.inputs) :], self.results[len(self.stacked) :]))
+
+    def trip_count(self, known: KnownValues) -> int | None:
+        if not self.inputs:
+            return self.scan_dim_size
+        length = max(value.type.shape[self.dimension] for value in self.inputs)
+        return None if length == DYNAMIC else length
+
     def semantics(self) -> Evaluator:
-        dim, stacked = self.dimension, self.results[: len(self.results) - len(self.inits)]
+        dim, stacked = self.dimension, self.stacked
         step = -1 if self.is_reverse else 1
 
-        def scan(arrays: Sequence[np.ndarray], carried: Sequence[Any], body: Evaluator) -> list[Any]:
-            lengths = {array.shape[dim] for array in arrays} or {self.scan_dim_size}
+        def scan(arrays: Sequence[Array], carried: Sequence[Array], body: ArrayBody) -> list[Array]:
+            lengths = {array.shape[dim] for array in arrays} or {self.scan_dim_size or 0}
             self.require(len(lengths) == 1, f"the inputs differ in length: {lengths}")
             rows = []
             for k in range(lengths.pop())[::step]:
                 values = body(*[array.take(k, dim) for array in arrays], *carried)
                 rows.append(values[: len(stacked)])
                 carried = values[len(stacked) :]
-            empty = (np.empty([max(size, 0) for size in value.type.shape], value.type.dtype) for value in stacked)
-            return [*((np.stack(slices[::step], dim) for slices in zip(*rows)) if rows else empty), *carried]
+            if rows:
+                outputs = [np.stack(slices[::step], dim) for slices in zip(*rows)]
+            else:
+                outputs = [np.empty([max(size, 0) for size in shape_of(v.type)], v.type.dtype) for v in stacked]
+            return [*outputs, *carried]
 
         return scan

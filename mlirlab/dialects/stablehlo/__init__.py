@@ -1,24 +1,19 @@
 """StableHLO, the tensor ops that JAX, TensorFlow and PyTorch/XLA export. `mhlo` is its older name."""
 
+from mlirlab.dialects.stablehlo.choices import Clamp, Compare, Select
 from mlirlab.dialects.stablehlo.contractions import Dot, DotGeneral, Einsum, UnaryEinsum
 from mlirlab.dialects.stablehlo.control import Case, Composite, If, While
 from mlirlab.dialects.stablehlo.conversions import BitcastConvert, Convert, ReducePrecision
 from mlirlab.dialects.stablehlo.convolution import Convolution, DynamicConv
 from mlirlab.dialects.stablehlo.custom_calls import CustomCall
-from mlirlab.dialects.stablehlo.elementwise import (
+from mlirlab.dialects.stablehlo.elementwise import Elementwise
+from mlirlab.dialects.stablehlo.functions import (
     Abs,
-    Add,
-    And,
     Atan2,
     Cbrt,
     Ceil,
-    Clamp,
-    Clz,
-    Compare,
     Complex,
     Cosine,
-    Div,
-    Elementwise,
     Exp,
     Expm1,
     Floor,
@@ -28,6 +23,25 @@ from mlirlab.dialects.stablehlo.elementwise import (
     Log,
     Log1p,
     Logistic,
+    Real,
+    Round,
+    RoundNearestEven,
+    Rsqrt,
+    Sign,
+    Sine,
+    Sqrt,
+    Square,
+    Tan,
+    Tanh,
+)
+from mlirlab.dialects.stablehlo.indexing import DynamicGather, Gather, Scatter, TorchIndexSelect
+from mlirlab.dialects.stablehlo.linear_algebra import Cholesky, Fft, TriangularSolve
+from mlirlab.dialects.stablehlo.normalization import BatchNorm, BatchNormGrad, BatchNormInference, BatchNormTraining
+from mlirlab.dialects.stablehlo.operators import (
+    Add,
+    And,
+    Clz,
+    Div,
     Max,
     Min,
     Mul,
@@ -36,27 +50,13 @@ from mlirlab.dialects.stablehlo.elementwise import (
     Or,
     PopulationCount,
     Pow,
-    Real,
     Rem,
-    Round,
-    RoundNearestEven,
-    Rsqrt,
-    Select,
     ShiftLeft,
     ShiftRightArithmetic,
     ShiftRightLogical,
-    Sign,
-    Sine,
-    Sqrt,
-    Square,
     Subtract,
-    Tan,
-    Tanh,
     Xor,
 )
-from mlirlab.dialects.stablehlo.indexing import DynamicGather, Gather, Scatter, TorchIndexSelect
-from mlirlab.dialects.stablehlo.linear_algebra import Cholesky, Fft, TriangularSolve
-from mlirlab.dialects.stablehlo.normalization import BatchNorm, BatchNormGrad, BatchNormInference, BatchNormTraining
 from mlirlab.dialects.stablehlo.random import Rng, RngBitGenerator
 from mlirlab.dialects.stablehlo.reductions import Map, Reduce, ReduceWindow, SelectAndScatter
 from mlirlab.dialects.stablehlo.regions import Return

@@ -1,12 +1,12 @@
 """StableHLO's enums and dimension numbers, as Python values."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Annotated, NamedTuple, Protocol, TypeVar
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Attribute, DialectAttr, Enum
-from mlirlab.ir.kinds import AngledKind, IntKind, IntsKind, Kind, ListKind
+from mlirlab.ir.kinds import AngledKind, IntKind, IntsKind, Kind, KindParser, KindPrinter, ListKind
 from mlirlab.syntax.attributes import read_entries
 
 Dims = tuple[int, ...]
@@ -23,21 +23,35 @@ Precisions = Annotated[tuple[str, ...], ListKind(enum("precision", PRECISIONS))]
 
 
 class AlgorithmKind(AngledKind):
-    def parse(self, parser: Any) -> str:
+    def parse(self, parser: KindParser) -> str:
         return " ".join(super().parse(parser).split())
 
 
 Algorithm = Annotated[str, AlgorithmKind("#stablehlo.dot_algorithm")]
 
 
-class StructKind(Kind):
+class Record(Protocol):
+    """A named tuple of dimensions and lists of dimensions, each with a default."""
+
+    @property
+    def _fields(self) -> tuple[str, ...]: ...
+
+    def __iter__(self) -> Iterator[int | Dims]: ...
+
+
+SomeRecord = TypeVar("SomeRecord", bound=Record)
+
+
+class StructKind(Kind[SomeRecord]):
     """`#name<a = [1], b = 2>` as a named tuple, whose fields have the names `keys` in the text."""
 
-    def __init__(self, name: str, record: Any, keys: str = "") -> None:
+    def __init__(self, name: str, record: type[SomeRecord], keys: str = "") -> None:
         self.name, self.record, self.noun = name, record, f"{name}<...>"
-        self.keys = dict(zip(keys.split() or record._fields, record._fields))
+        defaults = record()
+        self.keys = dict(zip(keys.split() or defaults._fields, defaults._fields))
+        self.lists = {key for key, default in zip(self.keys, defaults) if default == ()}
 
-    def read(self, attribute: Attribute) -> Any:
+    def read(self, attribute: Attribute) -> SomeRecord:
         if isinstance(attribute, DialectAttr):
             body = (attribute.body or "").removeprefix("raw").strip().removesuffix(",")
             attribute = read_entries(DialectAttr(self.name, body))
@@ -47,12 +61,17 @@ class StructKind(Kind):
         for key, entry in attribute.items():
             if key not in self.keys:
                 raise MLIRError(f"{self.name} has no field {key}", hint=f"its fields are {', '.join(self.keys)}")
-            is_list = self.record._field_defaults[self.keys[key]] == ()
-            fields[self.keys[key]] = (IntsKind(tuple) if is_list else IntKind()).read(entry)
+            kind = IntsKind(tuple) if key in self.lists else IntKind()
+            fields[self.keys[key]] = kind.read(entry)
         return self.record(**fields)
 
-    def write(self, value: Any) -> Attribute:
-        entries = (f"{k} = {list(v) if isinstance(v, tuple) else v}" for k, v in zip(self.keys, value) if v != ())
+    def write(self, value: SomeRecord) -> Attribute:
+        entries = []
+        for key, entry in zip(self.keys, value):
+            if isinstance(entry, int):
+                entries.append(f"{key} = {entry}")
+            elif entry:
+                entries.append(f"{key} = {list(entry)}")
         return DialectAttr(self.name, ", ".join(entries))
 
 
@@ -99,17 +118,15 @@ class ConvDims(NamedTuple):
         )
 
 
-class ConvKind(StructKind):
+class ConvKind(StructKind[ConvDims]):
     """Also has the short form `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`."""
 
-    _LETTERS = ("bf", "io", "bf")
-
-    def read(self, attribute: Attribute) -> Any:
+    def read(self, attribute: Attribute) -> ConvDims:
         if isinstance(attribute, DialectAttr) and (attribute.body or "").startswith("["):
             return self._from_layouts(re.findall(r"\[[^]]*\]", attribute.body or ""))
         return super().read(attribute)
 
-    def parse(self, parser: Any) -> ConvDims:
+    def parse(self, parser: KindParser) -> ConvDims:
         layouts = [parser.enclosed("[")]
         for separator in ("x", "->"):
             parser.expect(separator)
@@ -117,26 +134,34 @@ class ConvKind(StructKind):
         return self._from_layouts(layouts)
 
     def _from_layouts(self, layouts: list[str]) -> ConvDims:
-        fields: list[Any] = []
-        for layout, letters in zip([*layouts, "", "", ""], self._LETTERS):
-            labels = re.findall(r"\w+", layout)
-            wanted = [*letters, *map(str, range(len(labels) - 2))]
-            if sorted(labels) != sorted(wanted):
-                raise MLIRError(f"expected a layout that holds each of {', '.join(wanted)} once, found {layout}")
-            first, second, *spatial = map(labels.index, wanted)
-            fields += [first, second, tuple(spatial)]
-        return ConvDims(*fields)
+        if len(layouts) != 3:
+            raise MLIRError(f"expected the layouts of the input, the kernel and the output, found {len(layouts)}")
+        input, kernel, output = layouts
+        return ConvDims(*_read_layout(input, "bf"), *_read_layout(kernel, "io"), *_read_layout(output, "bf"))
 
-    def show(self, value: ConvDims, printer: Any) -> str:
-        layouts = []
-        for start, letters in zip((0, 3, 6), self._LETTERS):
-            first, second, spatial = value[start : start + 3]
-            labels = dict(zip((first, second), letters)) | {dim: str(k) for k, dim in enumerate(spatial)}  # type: ignore[arg-type]
-            layouts.append(f"[{', '.join(labels[dim] for dim in sorted(labels))}]")
-        return "{}x{}->{}".format(*layouts)
+    def show(self, value: ConvDims, printer: KindPrinter) -> str:
+        return _layouts_text(value)
 
     def write(self, value: ConvDims) -> Attribute:
-        return DialectAttr(self.name, self.show(value, None))
+        return DialectAttr(self.name, _layouts_text(value))
+
+
+def _read_layout(layout: str, letters: str) -> tuple[int, int, Dims]:
+    """Where the two letters stand, and where the spatial dimensions do."""
+    labels = re.findall(r"\w+", layout)
+    wanted = [*letters, *map(str, range(len(labels) - 2))]
+    if sorted(labels) != sorted(wanted):
+        raise MLIRError(f"expected a layout that holds each of {', '.join(wanted)} once, found {layout}")
+    first, second, *spatial = map(labels.index, wanted)
+    return first, second, tuple(spatial)
+
+
+def _layouts_text(dims: ConvDims) -> str:
+    def layout(letters: str, first: int, second: int, spatial: Dims) -> str:
+        labels = {first: letters[0], second: letters[1]} | {dim: str(k) for k, dim in enumerate(spatial)}
+        return f"[{', '.join(labels[dim] for dim in sorted(labels))}]"
+
+    return f"{layout('bf', *dims[:3])}x{layout('io', *dims[3:6])}->{layout('bf', *dims[6:])}"
 
 
 DotNumbers = Annotated[DotDims, StructKind("#stablehlo.dot", DotDims)]

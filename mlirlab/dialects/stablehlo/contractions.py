@@ -3,16 +3,36 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
-from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, INTEGER, complex_product, converter, kind_of
+from mlirlab.dialects.stablehlo.arithmetic import (
+    COMPLEX,
+    FLOAT,
+    INTEGER,
+    accumulator_of,
+    complex_product,
+    converter,
+    kind_of,
+)
 from mlirlab.dialects.stablehlo.attributes import Algorithm, DotDims, DotNumbers, Precisions
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, others, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import REDUCES, Evaluator, Operand, Result, Shape, Str, TensorType, f32
+from mlirlab.ir import (
+    REDUCES,
+    Array,
+    Evaluator,
+    Operand,
+    Result,
+    ScalarType,
+    Shape,
+    Str,
+    TensorType,
+)
+from mlirlab.ir.types import scalar_of
 from mlirlab.runtime import fast_paths, numerics
+from mlirlab.runtime.numerics import ArrayFunction
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 _PRECISION = "{? , precision = $precision_config ?}"
@@ -20,16 +40,11 @@ SMALL_PRODUCT = 1 << 18  # up to this many multiplications, adding in ascending 
 SHORT_SUM = 1 << 10
 
 
-def accumulator_of(element: Any) -> Any:
-    """Floats narrower than f32 are summed in f32, as hardware does."""
-    return f32 if kind_of(element) == FLOAT and element.width < 32 else element
-
-
-def _from_accumulator(element: Any) -> numerics.Convert:
+def _from_accumulator(element: ScalarType) -> numerics.Convert:
     return numerics.wrap(element) if kind_of(element) == INTEGER else converter(accumulator_of(element), element)
 
 
-def matmul(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
+def matmul(lhs: Array, rhs: Array) -> Array:
     """For stacks of matrices. BLAS adds in an order of its own, so it is kept for large products."""
     depth = lhs.shape[-1]
     if lhs.dtype.kind not in "fc" or depth > SHORT_SUM or lhs.size * rhs.shape[-1] > SMALL_PRODUCT:
@@ -41,13 +56,13 @@ def matmul(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
     return total
 
 
-def stacked(array: Any, *groups: Sequence[int]) -> np.ndarray:
+def stacked(array: Array, *groups: Sequence[int]) -> Array:
     """With one axis for each group of dimensions."""
     ordered = array.transpose([dim for group in groups for dim in group])
     return ordered.reshape([math.prod(pick(array.shape, group)) for group in groups])
 
 
-def dot_general(lhs: Any, rhs: Any, dims: DotDims) -> np.ndarray:
+def dot_general(lhs: Array, rhs: Array, dims: DotDims) -> Array:
     lhs_batch, rhs_batch, lhs_summed, rhs_summed = dims
     rows, columns = others(lhs.ndim, lhs_batch, lhs_summed), others(rhs.ndim, rhs_batch, rhs_summed)
     product = matmul(stacked(lhs, lhs_batch, rows, lhs_summed), stacked(rhs, rhs_batch, rhs_summed, columns))
@@ -57,18 +72,16 @@ def dot_general(lhs: Any, rhs: Any, dims: DotDims) -> np.ndarray:
 class Contracting(TensorOp):
     """The operands are converted to the result's element type. `contract` takes them in the type to sum in."""
 
+    contract: ClassVar[ArrayFunction]
     result_elements = TensorOp.declared_elements
     lhs: Operand[TensorType]
     rhs: Operand[TensorType]
     precision_config: Precisions | None = None
     result: Result[TensorType]
 
-    def contract(self, *arrays: Any) -> np.ndarray:
-        raise NotImplementedError
-
     def evaluator(self) -> Evaluator:
-        element = self.result.type.element
-        left, right = (converter(value.type.element, accumulator_of(element)) for value in (self.lhs, self.rhs))
+        element = self.result_element
+        left, right = (converter(scalar_of(value.type), accumulator_of(element)) for value in (self.lhs, self.rhs))
         store = _from_accumulator(element)
         return lambda lhs, rhs, *more: store(self.contract(left(lhs), right(rhs), *more))
 
@@ -77,7 +90,7 @@ class Dotting(Contracting):
     def dims(self, lhs_rank: int) -> DotDims:
         raise NotImplementedError
 
-    def shape_rule(self, lhs: Shape, rhs: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, lhs: Shape, rhs: Shape) -> Shape:
         lhs_batch, rhs_batch, lhs_summed, rhs_summed = self.dims(len(lhs))
         self.require_dims(lhs_batch + lhs_summed, len(lhs), "the batching and contracting dimensions of the left side")
         self.require_dims(rhs_batch + rhs_summed, len(rhs), "the batching and contracting dimensions of the right side")
@@ -86,11 +99,11 @@ class Dotting(Contracting):
         rows, columns = others(len(lhs), lhs_batch, lhs_summed), others(len(rhs), rhs_batch, rhs_summed)
         return batch + pick(lhs, rows) + pick(rhs, columns)
 
-    def contract(self, lhs: Any, rhs: Any) -> np.ndarray:  # type: ignore[override]
+    def contract(self, lhs: Array, rhs: Array) -> Array:
         return dot_general(lhs, rhs, self.dims(lhs.ndim))
 
 
-class DotDimensions(Directive):
+class DotDimensions(Directive["DotGeneral"]):
     """`batching_dims = [0] x [0], contracting_dims = [2] x [1]`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -106,10 +119,11 @@ class DotDimensions(Directive):
             parser.expect(",")
         state.fields[self.names[0]] = DotDims(*batching, *pair("contracting_dims"))
 
-    def print(self, printer: Printer, op: Any) -> None:
-        lists = list(map(list, op.dot_dimension_numbers))
-        printer.write("batching_dims = {} x {}, ".format(*lists) if lists[0] else "")
-        printer.write("contracting_dims = {2} x {3}".format(*lists))
+    def print(self, printer: Printer, op: "DotGeneral") -> None:
+        lhs_batch, rhs_batch, lhs_summed, rhs_summed = map(list, op.dot_dimension_numbers)
+        if lhs_batch:
+            printer.write(f"batching_dims = {lhs_batch} x {rhs_batch}, ")
+        printer.write(f"contracting_dims = {lhs_summed} x {rhs_summed}")
 
 
 @stablehlo.op("dot_general", REDUCES)
@@ -142,60 +156,55 @@ class Dot(Dotting):
         return DotDims((), (), (lhs_rank - 1,), (0,))
 
 
-def einsum_labels(op: Any) -> tuple[list[str], str]:
-    """The letters of each operand's dimensions, and of the result's."""
-    parts = re.fullmatch(r"([a-zA-Z,]*)->([a-zA-Z]*)", op.einsum_config.replace(" ", ""))
-    if not parts:
-        raise op.error(f'expected a config such as "ab,bc->ac", found "{op.einsum_config}"')
-    return parts[1].split(",")[-len(op.operands) :], parts[2]
+class Lettered(TensorOp):
+    """A config such as "ab,bc->ac" gives each dimension a letter."""
 
+    einsum_config: Str
 
-def _einsum_shape(op: TensorOp, shapes: Sequence[Shape]) -> Shape:
-    inputs, output = einsum_labels(op)
-    op.require([*map(len, inputs)] == [*map(len, shapes)], "the config needs one letter per dimension of each operand")
-    sizes: dict[str, Shape] = {}
-    for letters, shape in zip(inputs, shapes):
-        for letter, size in zip(letters, shape):
-            sizes[letter] = op.common_shape([sizes.get(letter, (size,)), (size,)], f"the dimensions named {letter}")
-    op.require(
-        len(set(output) & set(sizes)) == len(output), "each letter of the result must be a new one of an operand"
-    )
-    return tuple(sizes[letter][0] for letter in output)
+    def labels(self) -> tuple[list[str], str]:
+        """The letters of each operand's dimensions, and of the result's."""
+        parts = re.fullmatch(r"([a-zA-Z,]*)->([a-zA-Z]*)", self.einsum_config.replace(" ", ""))
+        if not parts:
+            raise self.error(f'expected a config such as "ab,bc->ac", found "{self.einsum_config}"')
+        return parts[1].split(",")[-len(self.operands) :], parts[2]
 
+    def shape_rule(self, *shapes: Shape) -> Shape:
+        inputs, output = self.labels()
+        ranks_fit = [len(letters) for letters in inputs] == [len(shape) for shape in shapes]
+        self.require(ranks_fit, "the config needs one letter per dimension of each operand")
+        sizes: dict[str, int] = {}
+        for letters, shape in zip(inputs, shapes):
+            for letter, size in zip(letters, shape):
+                earlier = sizes.get(letter, size)
+                (sizes[letter],) = self.common_shape([[earlier], [size]], f"the dimensions named {letter}")
+        are_known = len(set(output) & set(sizes)) == len(output)
+        self.require(are_known, "each letter of the result must be a new one of an operand")
+        return tuple(sizes[letter] for letter in output)
 
-def _einsum(op: TensorOp, *arrays: Any) -> np.ndarray:
-    inputs, output = einsum_labels(op)
-    return np.einsum(f"{','.join(inputs)}->{output}", *arrays, optimize=kind_of(op.element) in (FLOAT, COMPLEX))
+    def contract(self, *arrays: Array) -> Array:
+        inputs, output = self.labels()
+        return np.einsum(f"{','.join(inputs)}->{output}", *arrays, optimize=kind_of(self.element) in (FLOAT, COMPLEX))
 
 
 @stablehlo.op("einsum")
-class Einsum(Contracting):
+class Einsum(Lettered, Contracting):
     """Sums products over the letters that the result lacks."""
 
     syntax = f"$lhs, $rhs, config = $einsum_config {TYPES}"
     example = with_samples(
         '%r = stablehlo.einsum %matrix, %x, config = "ab,b->a" : (tensor<2x3xf32>, tensor<3xf32>) -> tensor<2xf32>'
     )
-    contract = _einsum
-    einsum_config: Str
-
-    def shape_rule(self, *shapes: Shape) -> Shape:
-        return _einsum_shape(self, shapes)
 
 
 @stablehlo.op("unary_einsum")
-class UnaryEinsum(TensorOp):
+class UnaryEinsum(Lettered):
     """Transposes, takes diagonals, and sums over the letters that the result lacks."""
 
     syntax = f"$operand, config = $einsum_config {TYPES}"
     example = with_samples('%r = stablehlo.unary_einsum %matrix, config = "ab->b" : (tensor<2x3xf32>) -> tensor<3xf32>')
     operand: Operand[TensorType]
-    einsum_config: Str
     result: Result[TensorType]
-
-    def shape_rule(self, *shapes: Shape) -> Shape:
-        return _einsum_shape(self, shapes)
 
     def evaluator(self) -> Evaluator:
         load, store = converter(self.element, accumulator_of(self.element)), _from_accumulator(self.element)
-        return lambda array: store(_einsum(self, load(array)))
+        return lambda array: store(self.contract(load(array)))

@@ -1,10 +1,11 @@
 """Branches, loops and calls."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.dialects.families.functions import Calling
 from mlirlab.dialects.families.shapes import require_shape
+from mlirlab.dialects.stablehlo.counting import counted_trips
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.regions import Return
@@ -12,11 +13,14 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     AnyAttr,
+    Array,
+    Carried,
     Edge,
     Evaluator,
     Int32,
     KnownValues,
     LoopLike,
+    Op,
     Operand,
     Operands,
     Region,
@@ -32,10 +36,13 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import type_list, types_agree
 from mlirlab.runtime.interfaces import ClaimsSizes
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
-class ControlFlow(RegionBranch, ClaimsSizes):
+class ControlFlow(ClaimsSizes):
+    """An op whose regions work on whole tensors."""
+
     traits = PURE
     terminator = Return
     outputs: Results
@@ -43,17 +50,32 @@ class ControlFlow(RegionBranch, ClaimsSizes):
     def require_region(self, region: Region, inputs: Sequence[Type], outputs: Sequence[Type]) -> None:
         """A size may be static on one side and dynamic on the other."""
         self.require(region.blocks, "it needs a region to run")
-        ends = region.entry.last
-        for op, values, types, what in ((self, region.args, inputs, "take"), (ends, region.yielded, outputs, "return")):
-            found = [value.type for value in values]
-            if len(found) != len(types) or not all(map(types_agree, found, types)):
-                raise op.error(f"expected the region to {what} ({type_list(types)}), found ({type_list(found)})")
+        _require_agreement(self, region.args, inputs, "take")
+        _require_agreement(region.entry.terminator, region.yielded, outputs, "return")
 
     def claims_sizes(self) -> bool:
-        return not all(getattr(value.type, "is_static", True) for region in self.regions for value in region.yielded)
+        return not all(value.type.is_static for region in self.regions for value in region.yielded)
+
+
+def _require_agreement(op: Op, values: Sequence[Value], types: Sequence[Type], verb: str) -> None:
+    found = [value.type for value in values]
+    if len(found) != len(types) or not all(map(types_agree, found, types)):
+        raise op.error(f"expected the region to {verb} ({type_list(types)}), found ({type_list(found)})")
+
+
+class Conditional(ControlFlow, RegionBranch):
+    """Runs the one region that its operand chooses."""
+
+    @abstractmethod
+    def chosen(self, selector: Array) -> int:
+        """The position of the region that runs."""
 
     def edges(self) -> list[Edge]:
         return self.alternative_edges()
+
+    def can_take(self, edge: Edge, known: KnownValues) -> bool:
+        selector = known(self.operands[0]) if edge.source is None else None
+        return selector is None or edge.target is self.regions[self.chosen(selector)]
 
     def require_branches(self, selector: Type) -> None:
         self.require_types(self.operands, [TensorType((), selector)], "its operand")
@@ -63,7 +85,7 @@ class ControlFlow(RegionBranch, ClaimsSizes):
 
 
 @stablehlo.op("if")
-class If(ControlFlow):
+class If(Conditional):
     """Runs the first region if the condition holds, and the second if not."""
 
     example = Return.example
@@ -74,9 +96,8 @@ class If(ControlFlow):
     def verify(self) -> None:
         self.require_branches(i1)
 
-    def can_take(self, edge: Edge, known: KnownValues) -> bool:
-        holds = known(self.pred) if edge.source is None else None
-        return holds is None or bool(holds) == (edge.target is self.true_branch)
+    def chosen(self, selector: Array) -> int:
+        return 0 if selector else 1
 
     def region_label(self, region: Region) -> str:
         return "then" if region is self.true_branch else "else"
@@ -86,7 +107,7 @@ class If(ControlFlow):
 
 
 @stablehlo.op("case")
-class Case(ControlFlow):
+class Case(Conditional):
     """Runs the region that an index names, or the last one if there is no such region."""
 
     example = with_samples("""
@@ -102,12 +123,19 @@ class Case(ControlFlow):
     def verify(self) -> None:
         self.require_branches(i32)
 
+    def chosen(self, selector: Array) -> int:
+        return int(selector) if 0 <= selector < len(self.regions) else len(self.regions) - 1
+
+    def region_label(self, region: Region) -> str:
+        label = f"case {self.regions.index(region)}"
+        return f"{label} or any other" if region is self.regions[-1] else label
+
     def semantics(self) -> Evaluator:
-        return lambda index, branches: branches[int(index) if 0 <= index < len(branches) else -1]()
+        return lambda index, branches: branches[self.chosen(index)]()
 
 
 @stablehlo.op("while", MAY_FAIL)
-class While(ControlFlow, LoopLike, CustomSyntax):
+class While(ControlFlow, RegionBranch, LoopLike, CustomSyntax):
     """While the first region returns true, replaces the carried values by what the second returns."""
 
     example = with_samples("""
@@ -158,7 +186,17 @@ class While(ControlFlow, LoopLike, CustomSyntax):
         self.require_region(self.cond, self.infer(), [TensorType((), i1)])
         self.require_region(self.body, self.infer(), self.infer())
 
+    def carried(self) -> list[Carried]:
+        return list(map(Carried, self.inits, self.body.args, self.results))
+
+    def trip_count(self, known: KnownValues) -> int | None:
+        goes_on = known(self.cond.yielded[0])
+        if goes_on is not None and not goes_on:
+            return 0
+        return counted_trips(self.inits, self.cond, self.body, known)
+
     def edges(self) -> list[Edge]:
+        """The condition returns only its verdict: what it was given goes on to the body, or out."""
         return [
             Edge(None, self.cond, self.inits, self.cond.args),
             Edge(self.cond, self.body, self.cond.args, self.body.args),
@@ -176,13 +214,15 @@ class While(ControlFlow, LoopLike, CustomSyntax):
     def semantics(self) -> Evaluator:
         # The body may return a dynamic size where it takes a static one.
         pairs = zip(self.body.args, self.body.yielded)
-        narrowed = [arg for arg, value in pairs if arg.type != value.type and isinstance(arg.type, TensorType)]
+        narrowed = {
+            arg.index: arg.type for arg, value in pairs if arg.type != value.type and isinstance(arg.type, TensorType)
+        }
 
-        def loop(carried: Sequence[Any], cond: Evaluator, body: Evaluator) -> Sequence[Any]:
+        def loop(carried: Sequence[Array], cond: ArrayBody, body: ArrayBody) -> Sequence[Array]:
             while cond(*carried)[0]:
                 carried = body(*carried)
-                for arg in narrowed:
-                    require_shape(carried[arg.index], arg.type)
+                for position, type in narrowed.items():
+                    require_shape(carried[position], type)
             return carried
 
         return loop
@@ -206,5 +246,5 @@ class Composite(Calling):
     """
     ir_names = {"callee": "decomposition", "composite_name": "name"}
     composite_name: Str
-    composite_attributes: AnyAttr = None
+    composite_attributes: AnyAttr | None = None
     version: Int32 = 0

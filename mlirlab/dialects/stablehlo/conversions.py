@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,22 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, converter, kin
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.elementwise import Unary
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import DYNAMIC, LANEWISE, Evaluator, Int32, IntegerType, Operand, Result, Shape, TensorType
+from mlirlab.ir import (
+    DYNAMIC,
+    LANEWISE,
+    Array,
+    Evaluator,
+    Int32,
+    IntegerType,
+    Operand,
+    Result,
+    ScalarType,
+    Shape,
+    TensorType,
+)
+from mlirlab.ir.types import scalar_of
 from mlirlab.runtime import numerics
+from mlirlab.runtime.numerics import ArrayFunction
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
@@ -25,8 +38,8 @@ class Convert(Unary, NoOpIfTypeStays):
     example = with_samples("%r = stablehlo.convert %i : (tensor<3xi32>) -> tensor<3xf32>")
     result_elements = TensorOp.declared_elements
 
-    def evaluator(self) -> Evaluator:
-        return converter(self.element, self.result.type.element)
+    def evaluator(self) -> ArrayFunction:
+        return converter(self.element, self.result_element)
 
 
 @stablehlo.op("bitcast_convert", LANEWISE)
@@ -41,10 +54,10 @@ class BitcastConvert(TensorOp):
     result: Result[TensorType]
 
     @property
-    def target(self) -> Any:
-        return self.declared_elements()[0]
+    def target(self) -> ScalarType:
+        return scalar_of(self.declared_elements()[0])
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         before, after = self.element.width, self.target.width
         self.require(max(before, after) % min(before, after) == 0, f"{before} bits cannot be regrouped into {after}")
         if before >= after:
@@ -54,17 +67,17 @@ class BitcastConvert(TensorOp):
         return shape[:-1]
 
     def verify(self) -> None:
-        is_complex = {kind_of(self.element) == COMPLEX, kind_of(self.target) == COMPLEX}
-        self.require(len(is_complex) == 1, "it cannot convert between complex and real types")
+        before, after = kind_of(self.operand.type.element), kind_of(self.result.type.element)
+        self.require((before == COMPLEX) == (after == COMPLEX), "it cannot convert between complex and real types")
 
     def evaluator(self) -> Evaluator:
         source, target = self.element, self.target
         if source == target:
             return numerics.same
+        if kind_of(source) == COMPLEX and source.width > target.width:
+            return lambda value: np.array(np.asarray(value)[..., None], order="C").view(target.dtype)
         if kind_of(source) == COMPLEX:
-            index: Any = ... if source.width > target.width else (..., 0)
-            expand: Any = (..., None) if source.width > target.width else ...
-            return lambda value: np.array(np.asarray(value)[expand], order="C").view(target.dtype)[index]
+            return lambda value: np.array(value, order="C").view(target.dtype)[..., 0]
         if source.width == target.width:
             return numerics.bitcast(source, target)
         narrow, wide = sorted((source.width, target.width))
@@ -72,7 +85,7 @@ class BitcastConvert(TensorOp):
         before, after = IntegerType(source.width, "u"), IntegerType(target.width, "u")
         load, truncate, store = numerics.bitcast(source, before), numerics.wrap(after), numerics.bitcast(after, target)
 
-        def regroup(value: Any) -> Any:
+        def regroup(value: Array) -> Array:
             bits = np.asarray(load(value), np.uint64)
             pieces = bits[..., None] >> shifts if source.width == wide else np.bitwise_or.reduce(bits << shifts, -1)
             return store(truncate(pieces))
@@ -80,7 +93,7 @@ class BitcastConvert(TensorOp):
         return regroup
 
 
-class FloatFormat(Directive):
+class FloatFormat(Directive["ReducePrecision"]):
     """`e5m10`: the bits of the exponent and of the mantissa."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -90,7 +103,7 @@ class FloatFormat(Directive):
         parser.advance()
         state.fields.update(zip(self.names, map(int, bits.groups())))
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "ReducePrecision") -> None:
         printer.write(f"e{op.exponent_bits}m{op.mantissa_bits}")
 
 
@@ -99,13 +112,12 @@ class ReducePrecision(Unary):
     """Rounds as a float with fewer bits would, and keeps the type. What would be subnormal becomes zero."""
 
     syntax = "$operand, format = FloatFormat($exponent_bits, $mantissa_bits) attr-dict : SameType($operand)"
-    example = with_samples("%r = stablehlo.reduce_precision %x, format = e5m2 : tensor<3xf32>")
-    functions = {FLOAT: None}
+    example = with_samples("%r = stablehlo.reduce_precision %signed, format = e5m2 : tensor<4xf32>")
     exponent_bits: Int32
     mantissa_bits: Int32
 
     def verify(self) -> None:
-        super().verify()
+        self.require_kinds([FLOAT])
         self.require(self.exponent_bits >= 1 and self.mantissa_bits >= 0, "it needs at least one exponent bit")
 
     @property
@@ -120,13 +132,14 @@ class ReducePrecision(Unary):
         bias = 2 ** (self.exponent_bits - 1) - 1
         return 2.0 ** (1 - bias), 2.0 ** (bias + 1)
 
-    def evaluator(self) -> Evaluator:
+    def evaluator(self) -> ArrayFunction:
         element, dropped, magnitudes = self.element, self.dropped_bits, self.magnitudes
 
-        def reduce(value: Any) -> Any:
+        def reduce(value: Array) -> Array:
             bits = value.view(f"u{value.itemsize}")
             if dropped:  # to nearest, ties to even
-                bits = (bits + ((1 << dropped - 1) - 1) + (bits >> dropped & 1)) >> dropped << dropped
+                almost_half, is_odd = (1 << (dropped - 1)) - 1, (bits >> dropped) & 1
+                bits = ((bits + almost_half + is_odd) >> dropped) << dropped
             rounded = numerics.cast(bits.view(element.dtype), np.float64)
             if magnitudes:
                 size = abs(rounded)

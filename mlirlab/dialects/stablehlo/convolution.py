@@ -1,7 +1,6 @@
 """Convolution, as one matrix product per group: every window of the input becomes a row."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,20 @@ from mlirlab.dialects.stablehlo.attributes import ConvNumbers
 from mlirlab.dialects.stablehlo.contractions import Contracting, matmul, stacked
 from mlirlab.dialects.stablehlo.dialect import TYPES, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.dialects.stablehlo.windows import Window
-from mlirlab.ir import DYNAMIC, REDUCES, Bools, DenseIntRows, Int, Ints, Operand, Shape, TensorType
+from mlirlab.dialects.stablehlo.windows import Margins, Window
+from mlirlab.ir import (
+    DYNAMIC,
+    REDUCES,
+    Array,
+    Bools,
+    DenseIntRows,
+    Int,
+    Ints,
+    Op,
+    Operand,
+    Shape,
+    TensorType,
+)
 from mlirlab.ir.types import is_permutation, times
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.structured import LARGEST_FACTOR, chunks
@@ -30,9 +41,12 @@ class WindowAttributes(Directive):
                 raise MLIRError(f"a window has no {key}", hint=f"it may have {', '.join(self.KEYS)}")
             state.attributes[names[key]] = value
 
-    def print(self, printer: Printer, op: Any) -> None:
-        given = [(key, name) for key, name in zip(self.KEYS, self.names) if getattr(op, name) is not None]
-        entries = (f"{key} = {op.schema.fields[name].kind.show(getattr(op, name), printer)}" for key, name in given)
+    def print(self, printer: Printer, op: Op) -> None:
+        entries = []
+        for key, name in zip(self.KEYS, self.names):
+            field = op.schema.fields[name]
+            if field.value_in(op) is not None:
+                entries.append(f"{key} = {field.kind.show(field.value_in(op), printer)}")
         printer.write(f"{{{', '.join(entries)}}}")
 
 
@@ -45,7 +59,7 @@ class Convolving(Contracting):
     feature_group_count: Int
     batch_group_count: Int
 
-    def window(self, kernel: Shape, padding: Any) -> Window:
+    def window(self, kernel: Shape, padding: Margins | None) -> Window:
         sizes = pick(kernel, self.dimension_numbers.kernel_spatial_dimensions)
         return Window.of(self, sizes, self.window_strides, padding, self.lhs_dilation, self.rhs_dilation)
 
@@ -53,7 +67,7 @@ class Convolving(Contracting):
     def reversed_dims(self) -> tuple[int, ...]:
         return tuple(dim for dim, is_reversed in enumerate(self.window_reversal or ()) if is_reversed)
 
-    def convolved(self, lhs: Shape, rhs: Shape, padding: Any) -> Shape:
+    def convolved(self, lhs: Shape, rhs: Shape, padding: Margins | None) -> Shape:
         lhs_order, rhs_order, order = self.dimension_numbers.orders
         fits = len(lhs) == len(rhs) and all(is_permutation(dims, len(lhs)) for dims in self.dimension_numbers.orders)
         self.require(fits, f"dim_numbers must name each dimension once, for the ranks {len(lhs)} and {len(rhs)}")
@@ -68,7 +82,7 @@ class Convolving(Contracting):
         sizes = (batch if batch == DYNAMIC else batch // batch_groups, *counts, outputs)
         return pick(sizes, np.argsort(order))
 
-    def convolve(self, lhs: np.ndarray, rhs: np.ndarray, padding: Any) -> np.ndarray:
+    def convolve(self, lhs: Array, rhs: Array, padding: Margins | None) -> Array:
         lhs_order, rhs_order, order = self.dimension_numbers.orders
         shape = pick(check_shape(self.convolved(lhs.shape, rhs.shape, padding), lhs.dtype), order)
         window, rank = self.window(rhs.shape, padding).with_idle_ends(), lhs.ndim
@@ -106,10 +120,10 @@ class Convolution(Convolving):
     """)
     padding: DenseIntRows | None = None
 
-    def shape_rule(self, lhs: Shape, rhs: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, lhs: Shape, rhs: Shape) -> Shape:
         return self.convolved(lhs, rhs, self.padding)
 
-    def contract(self, lhs: Any, rhs: Any) -> np.ndarray:  # type: ignore[override]
+    def contract(self, lhs: Array, rhs: Array) -> Array:
         return self.convolve(lhs, rhs, self.padding)
 
 
@@ -127,10 +141,10 @@ class DynamicConv(Convolving):
     takes_sizes = True
     padding: Operand[TensorType]
 
-    def shape_rule(self, lhs: Shape, rhs: Shape, padding: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, lhs: Shape, rhs: Shape, padding: Shape) -> Shape:
         self.require_integers(self.padding)
         return self.convolved(lhs, rhs, [(DYNAMIC, DYNAMIC)] * (len(lhs) - 2))
 
-    def contract(self, lhs: Any, rhs: Any, padding: np.ndarray) -> np.ndarray:  # type: ignore[override]
+    def contract(self, lhs: Array, rhs: Array, padding: Array) -> Array:
         self.require(padding.size == 2 * (lhs.ndim - 2), "padding needs a [low, high] pair per spatial dimension")
         return self.convolve(lhs, rhs, padding.reshape(-1, 2).tolist())

@@ -1,7 +1,7 @@
 """What all StableHLO ops share: one shape rule that infers types, verifies, and checks dynamic sizes at run time."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Sequence, Sized
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -9,20 +9,23 @@ from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.ir import (
     DYNAMIC,
     PURE,
+    Array,
     Dialect,
     Evaluator,
     IndexType,
     IntegerType,
     ScalarType,
     Shape,
+    ShapedType,
     TensorType,
     Type,
     Value,
     element_of,
     i1,
+    shape_of,
 )
 from mlirlab.ir.fields import MANY
-from mlirlab.ir.types import shapes_agree
+from mlirlab.ir.types import scalar_of, shapes_agree
 from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.numerics import check_shape
 
@@ -36,40 +39,46 @@ stablehlo.not_modelled("""
 
 TYPES = "attr-dict : functional-type"
 
+Item = TypeVar("Item")
+
 
 class TensorOp(ClaimsSizes):
-    """A subclass defines `shape_rule` and `kernel`. Both take one argument per operand field."""
+    """A subclass defines `shape_rule` and `evaluator`. The rule and the evaluator take one argument per operand field.
+
+    The rule checks the operands' shapes, in which sizes may be dynamic, and returns the result's, or a list of them.
+    """
 
     traits = PURE
     takes_sizes: ClassVar[bool] = False  # the values of an operand decide the shape of the result
-
-    def shape_rule(self, *shapes: Any) -> Any:
-        """The shape of the result (a list for several), after checking those of the operands. Sizes may be dynamic."""
-        raise NotImplementedError
+    shape_rule: ClassVar[Callable[..., Shape | list[Shape]]]
 
     def evaluator(self) -> Evaluator:
         raise NotImplementedError
 
     def result_elements(self) -> Sequence[Type]:
-        return [self.element]
+        return [element_of(self.operands[0].type)]
 
     def declared_elements(self) -> Sequence[Type]:
         """For an op whose result may have any element type."""
-        return [result.type.element for result in self.results] or [self.element]
+        return [element_of(value.type) for value in self.results or self.operands[:1]]
 
     @property
-    def element(self) -> Any:
-        """The element type of the first operand."""
-        return element_of(self.operands[0].type)
+    def element(self) -> ScalarType:
+        """The element type of the first operand, for an op that is not quantized."""
+        return scalar_of(self.operands[0].type)
+
+    @property
+    def result_element(self) -> ScalarType:
+        return scalar_of(self.results[0].type)
 
     @property
     def is_quantized(self) -> bool:
         return not all(isinstance(element_of(value.type), ScalarType) for value in (*self.operands, *self.results))
 
     def infer(self) -> Sequence[Type] | None:
-        if (self.results and self.is_quantized) or not all(operand.type.ranked for operand in self.operands):
+        if (self.results and self.is_quantized) or not are_ranked(self.operands):
             return None
-        shapes = self._result_shapes([operand.type.shape for operand in self.operands])
+        shapes = self._result_shapes([shape_of(operand.type) for operand in self.operands])
         return [TensorType(shape, element) for shape, element in zip(shapes, self.result_elements())]
 
     def _result_shapes(self, flat: list[Shape]) -> list[Shape]:
@@ -84,17 +93,19 @@ class TensorOp(ClaimsSizes):
         return self.takes_sizes or not all(value.type.is_static for value in (*self.operands, *self.results))
 
     def semantics(self) -> Evaluator:
-        kernel = self.evaluator()
+        compute = self.evaluator()
         if not self.claims_sizes():
-            return kernel
-        groups = len(self.schema.operands)
+            return compute
+        field_count = len(self.schema.operands)  # the regions come after these
 
-        def checked(*arguments: Any) -> Any:
-            flat = [item for part in arguments[:groups] for item in (part if isinstance(part, tuple) else (part,))]
-            for shape, result in zip(self._result_shapes(list(map(np.shape, flat))), self.results):
+        def checked(*arguments: Array | tuple[Array, ...]) -> object:
+            arrays: list[Array] = []
+            for argument in arguments[:field_count]:
+                arrays += argument if isinstance(argument, tuple) else [argument]
+            for shape, result in zip(self._result_shapes([np.shape(array) for array in arrays]), self.results):
                 if DYNAMIC not in shape:
                     check_shape(shape, result.type.dtype)
-            return kernel(*arguments)
+            return compute(*arguments)
 
         return checked
 
@@ -108,14 +119,14 @@ class TensorOp(ClaimsSizes):
         for shape in shapes[1:]:
             if not shapes_agree(common, shape):
                 raise self.error(f"{what} must match, but have the sizes {shape_text(common)} and {shape_text(shape)}")
-            common = tuple(map(max, common, shape))
+            common = tuple(map(max, common, shape))  # DYNAMIC is below every size
         return common
 
     def require_dims(self, dims: Sequence[int], rank: int, what: str) -> None:
         if len(set(dims)) != len(dims) or not all(0 <= dim < rank for dim in dims):
             raise self.error(f"expected {what} to be distinct dimensions below the rank {rank}, found {list(dims)}")
 
-    def require_length(self, length: int, **lists: Sequence[Any]) -> None:
+    def require_length(self, length: int, **lists: Sized) -> None:
         for name, items in lists.items():
             self.require(len(items) == length, f"expected {name} to have {length} entries, found {len(items)}")
 
@@ -124,8 +135,10 @@ class TensorOp(ClaimsSizes):
             self.require(shape == (), f"expected {what} to have rank 0, found the shape {shape_text(shape)}")
 
     def require_one_element_type(self, *values: Value) -> None:
-        for value in () if self.is_quantized else values[1:]:
-            if value.type.element != values[0].type.element:
+        if self.is_quantized:
+            return
+        for value in values[1:]:
+            if element_of(value.type) != element_of(values[0].type):
                 raise self.error(
                     f"{values[0]} and {value} must hold one element type, but are {values[0].type} and {value.type}",
                     hint="use stablehlo.convert",
@@ -133,12 +146,16 @@ class TensorOp(ClaimsSizes):
 
     def require_integers(self, *values: Value) -> None:
         for value in values:
-            element = value.type.element
+            element = element_of(value.type)
             is_integer = isinstance(element, IntegerType | IndexType) and element != i1
             self.require(is_integer, f"expected {value} to hold integers, but it is {value.type}")
 
 
-def pick(items: Sequence[Any], positions: Iterable[int]) -> tuple[Any, ...]:
+def are_ranked(values: Iterable[Value]) -> bool:
+    return all(isinstance(value.type, ShapedType) and value.type.ranked for value in values)
+
+
+def pick(items: Sequence[Item], positions: Iterable[int]) -> tuple[Item, ...]:
     return tuple(items[position] for position in positions)
 
 
@@ -147,10 +164,14 @@ def others(rank: int, *dims: Sequence[int]) -> tuple[int, ...]:
     return tuple(dim for dim in range(rank) if not any(dim in listed for listed in dims))
 
 
-def replaced(items: Sequence[Any], position: int, item: Any) -> tuple[Any, ...]:
+def replaced(items: Sequence[Item], position: int, item: Item) -> tuple[Item, ...]:
     return (*items[:position], item, *items[position + 1 :])
 
 
-def along(values: Any, dim: int, rank: int) -> np.ndarray:
+def ceil_division(dividend: int, divisor: int) -> int:
+    return (dividend + divisor - 1) // divisor
+
+
+def along(values: Array, dim: int, rank: int) -> Array:
     """A vector as an array that varies only along `dim`."""
     return np.reshape(values, replaced((1,) * rank, dim, len(values)))

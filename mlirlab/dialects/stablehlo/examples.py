@@ -10,14 +10,21 @@ _SAMPLES = {
     "filter": "dense<[[[1.0]], [[-1.0]]]> : tensor<2x1x1xf32>",
     "x": "dense<[0.5, 0.25, 0.75]> : tensor<3xf32>",
     "y": "dense<[2.0, 3.0, 1.0]> : tensor<3xf32>",
+    "u": "dense<[0.5, 7.0, 2.0]> : tensor<3xf32>",
+    "v": "dense<[2.0, 3.0, -1.0]> : tensor<3xf32>",
+    "signed": "dense<[-2.5, 0.3, 0.5, 1.7]> : tensor<4xf32>",
+    "extremes": "dense<[0xFF800000, 1.0, 0x7F800000]> : tensor<3xf32>",  # minus and plus infinity
     "i": "dense<[-7, 0, 12]> : tensor<3xi32>",
     "j": "dense<[1, 0, 1]> : tensor<3xi32>",
+    "k": "dense<[1, 2, 6]> : tensor<3xi32>",
     "z": "dense<[(1.0, 2.0), (3.0, -4.0)]> : tensor<2xcomplex<f32>>",
     "mask": "dense<[true, false, true]> : tensor<3xi1>",
     "shape": "dense<[3, 2]> : tensor<2xi32>",
     "zero": "dense<0.0> : tensor<f32>",
     "one": "dense<1.0> : tensor<f32>",
+    "two": "dense<2.0> : tensor<f32>",
     "c1": "dense<1> : tensor<i32>",
+    "c3": "dense<3> : tensor<i32>",
     "true": "dense<true> : tensor<i1>",
 }
 

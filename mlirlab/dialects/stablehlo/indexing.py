@@ -1,7 +1,6 @@
 """Gather and scatter: reading and writing slices at places that a tensor of indices names."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,10 +9,11 @@ from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.attributes import GatherNumbers, IndexDims, ScatterNumbers
 from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import SUM, with_samples
-from mlirlab.dialects.stablehlo.regions import Combiner, WithScalarRegions
+from mlirlab.dialects.stablehlo.regions import Reducer, WithScalarRegions
 from mlirlab.ir import (
     DYNAMIC,
     EVEN_OPERANDS,
+    Array,
     Bool,
     Evaluator,
     Int,
@@ -28,6 +28,7 @@ from mlirlab.ir import (
     Type,
 )
 from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.values import ArrayBody
 
 _FAR_OUTSIDE = 1 << 61  # an index beyond any tensor, to which an offset can still be added
 
@@ -35,6 +36,11 @@ _FAR_OUTSIDE = 1 << 61  # an index beyond any tensor, to which an offset can sti
 def window_sources(dims: IndexDims, rank: int) -> tuple[int, ...]:
     """The dimension of the operand along which each window dimension runs."""
     return others(rank, dims.collapsed, dims.operand_batching)
+
+
+def batch_positions(dims: IndexDims) -> list[int]:
+    """Where the batching dimensions of the indices stand, once that of the index vectors is left out."""
+    return [dim - 1 if dim > dims.index_vector_dim else dim for dim in dims.indices_batching]
 
 
 def _slices_shape(op: TensorOp, dims: IndexDims, operand: Shape, indices: Shape, window: Sequence[int]) -> Shape:
@@ -46,9 +52,11 @@ def _slices_shape(op: TensorOp, dims: IndexDims, operand: Shape, indices: Shape,
     op.require_dims(dims.collapsed + dims.operand_batching, rank, "the collapsed and batching dimensions")
     op.require_dims(dims.index_map + dims.operand_batching, rank, "the indexed and batching dimensions")
     op.require_dims((*dims.indices_batching, vector_dim), max(len(indices), vector_dim + 1), "the batching dimensions")
-    op.common_shape([[(*indices, 1)[vector_dim]], [len(dims.index_map)]], "an index vector and the indexed dimensions")
+    vector_length = indices[vector_dim] if vector_dim < len(indices) else 1
+    op.common_shape([[vector_length], [len(dims.index_map)]], "an index vector and the indexed dimensions")
     op.common_shape([pick(operand, dims.operand_batching), pick(indices, dims.indices_batching)], "the batches")
-    op.require_length(len(window_sources(dims, rank)), **{"the window dimensions": dims.window})
+    wanted, found = len(window_sources(dims, rank)), len(dims.window)
+    op.require(found == wanted, f"expected the window dimensions to have {wanted} entries, found {found}")
     shape = list(pick(indices, others(len(indices), [vector_dim])))
     op.require_dims(dims.window, len(shape) + len(window), "the window dimensions")
     op.require(list(dims.window) == sorted(dims.window), "the window dimensions must be in ascending order")
@@ -62,17 +70,19 @@ def _slices_shape(op: TensorOp, dims: IndexDims, operand: Shape, indices: Shape,
     return tuple(shape)
 
 
-def _coordinates(dims: IndexDims, rank: int, indices: Any, shape: Shape, highest: Any = None) -> list[Any]:
+def _coordinates(
+    dims: IndexDims, rank: int, indices: Array, shape: Shape, highest: Sequence[int] = ()
+) -> list[Array | int]:
     """The index in the operand of each element of the slices. Starts are clamped if `highest` is given."""
     vector_dim = dims.index_vector_dim
     indices = np.minimum(indices, _FAR_OUTSIDE) if indices.itemsize == 8 else indices
     indices = np.asarray(indices, np.int64)
     vectors = indices[None] if vector_dim == indices.ndim else np.moveaxis(indices, vector_dim, 0)
-    coordinates: list[Any] = [0] * rank
+    coordinates: list[Array | int] = [0] * rank
     for dim, starts in zip(dims.index_map, vectors):
         coordinates[dim] = np.expand_dims(np.clip(starts, 0, highest[dim]) if highest else starts, dims.window)
     counting = others(len(shape), dims.window)
-    batching = [counting[dim - (dim > vector_dim)] for dim in dims.indices_batching]
+    batching = pick(counting, batch_positions(dims))
     for dim, axis in zip((*dims.operand_batching, *window_sources(dims, rank)), (*batching, *dims.window)):
         coordinates[dim] = coordinates[dim] + along(np.arange(shape[axis]), axis, len(shape))
     return coordinates
@@ -96,7 +106,7 @@ class Gathering(TensorOp):
         )
         return result
 
-    def gather(self, array: Any, indices: Any, sizes: Sequence[int], shape: Shape) -> np.ndarray:
+    def gather(self, array: Array, indices: Array, sizes: Sequence[int], shape: Shape) -> Array:
         if 0 in shape:
             return np.empty(shape, array.dtype)
         if not array.size:
@@ -121,13 +131,13 @@ class Gather(Gathering):
     """)
     slice_sizes: Ints
 
-    def shape_rule(self, shape: Shape, indices: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, indices: Shape) -> Shape:
         return self.gathered(shape, indices, self.slice_sizes)
 
     def evaluator(self) -> Evaluator:
         known = self.result.type.shape if self.result.type.is_static else None
 
-        def gather(array: Any, indices: Any) -> np.ndarray:
+        def gather(array: Array, indices: Array) -> Array:
             return self.gather(array, indices, self.slice_sizes, known or self.shape_rule(array.shape, indices.shape))
 
         return gather
@@ -146,12 +156,12 @@ class DynamicGather(Gathering):
     takes_sizes = True
     slice_sizes: Operand[TensorType]
 
-    def shape_rule(self, shape: Shape, indices: Shape, sizes: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, indices: Shape, sizes: Shape) -> Shape:
         self.common_shape([(len(shape),), sizes], "the rank and the list of sizes")
         return self.gathered(shape, indices, (DYNAMIC,) * len(shape))
 
     def evaluator(self) -> Evaluator:
-        def gather(array: Any, indices: Any, sizes: np.ndarray) -> np.ndarray:
+        def gather(array: Array, indices: Array, sizes: Array) -> Array:
             shape = check_shape(self.gathered(array.shape, indices.shape, sizes.tolist()), array.dtype)
             return self.gather(array, indices, sizes.tolist(), shape)
 
@@ -174,9 +184,10 @@ class TorchIndexSelect(TensorOp):
 
     def axes(self, rank: int, index_rank: int) -> tuple[int, int]:
         """`dim` and `batch_dims`, counted from the front."""
-        return self.dim + rank * (self.dim < 0), self.batch_dims + index_rank * (self.batch_dims < 0)
+        dim = self.dim + rank if self.dim < 0 else self.dim
+        return dim, self.batch_dims + index_rank if self.batch_dims < 0 else self.batch_dims
 
-    def shape_rule(self, shape: Shape, index: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, index: Shape) -> Shape:
         dim, batch = self.axes(len(shape), len(index))
         self.require_integers(self.index)
         self.require(0 <= batch <= dim < len(shape), f"expected batch_dims <= dim < {len(shape)}")
@@ -184,7 +195,7 @@ class TorchIndexSelect(TensorOp):
         return (*shape[:dim], *index[batch:], *shape[dim + 1 :])
 
     def evaluator(self) -> Evaluator:
-        def select(array: np.ndarray, index: Any) -> np.ndarray:
+        def select(array: Array, index: Array) -> Array:
             dim, batch = self.axes(array.ndim, index.ndim)
             self.require(array.shape[dim] or not index.size, "there is nothing to select from")
             inside = np.clip(np.asarray(index, np.int64), 0, array.shape[dim] - 1)  # as the gather that it stands for
@@ -216,7 +227,7 @@ class Scatter(WithScalarRegions):
     outputs: Results[TensorType]
     update_computation: Region
 
-    def shape_rule(self, inputs: Sequence[Shape], indices: Shape, updates: Sequence[Shape]) -> list[Shape]:  # type: ignore[override]
+    def shape_rule(self, inputs: Sequence[Shape], indices: Shape, updates: Sequence[Shape]) -> list[Shape]:
         dims = self.scatter_dimension_numbers
         shape, slices = self.common_shape(inputs, "the inputs"), self.common_shape(updates, "the updates")
         self.require_integers(self.scatter_indices)
@@ -233,16 +244,17 @@ class Scatter(WithScalarRegions):
         self.require_combiner(self.update_computation, self.slices)
 
     def evaluator(self) -> Evaluator:
-        combiner, dims = Combiner(self.update_computation), self.scatter_dimension_numbers
+        reducer, dims = Reducer(self.update_computation), self.scatter_dimension_numbers
 
-        def scatter(arrays: Sequence[Any], indices: Any, updates: Sequence[Any], body: Evaluator) -> list[np.ndarray]:
+        def scatter(arrays: Sequence[Array], indices: Array, updates: Sequence[Array], body: ArrayBody) -> list[Array]:
             shape, slices = arrays[0].shape, updates[0].shape
             places, inside = np.zeros(slices, np.int64), np.ones(slices, bool)
             for coordinate, extent in zip(_coordinates(dims, len(shape), indices, slices), shape):
-                places, inside = places * extent + coordinate, inside & (coordinate >= 0) & (coordinate < extent)
-            targets = [array.flatten() for array in combiner.widened(arrays, self.inputs)]
-            terms = [np.asarray(update)[inside] for update in combiner.widened(updates, self.slices)]
-            combiner.scatter(body, targets, np.asarray(places)[inside], terms)
+                places = places * extent + coordinate
+                inside = inside & (coordinate >= 0) & (coordinate < extent)
+            targets = [array.flatten() for array in reducer.widened(arrays, self.inputs)]
+            terms = [np.asarray(update)[inside] for update in reducer.widened(updates, self.slices)]
+            reducer.scatter(body, targets, np.asarray(places)[inside], terms)
             return [target.reshape(shape) for target in targets]
 
         return scatter

@@ -1,7 +1,7 @@
 """Factorizations, triangular systems and Fourier transforms. Leading dimensions are a batch."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -10,10 +10,23 @@ from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, in_double, kin
 from mlirlab.dialects.stablehlo.attributes import enum
 from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import Bool, ComplexType, Evaluator, Ints, Operand, Result, Shape, TensorType, Type
+from mlirlab.ir import (
+    Array,
+    Bool,
+    ComplexType,
+    Evaluator,
+    Ints,
+    Operand,
+    Result,
+    Shape,
+    TensorType,
+    Type,
+)
+from mlirlab.runtime.numerics import ArrayFunction
 
 
 class OnMatrices(TensorOp):
+    compute: ClassVar[ArrayFunction]  # a method that takes the operands in double precision
     a: Operand[TensorType]
     result: Result[TensorType]
 
@@ -21,9 +34,6 @@ class OnMatrices(TensorOp):
         self.require(kind_of(self.element) in (FLOAT, COMPLEX), f"expected floats, found {self.a.type}")
         self.require(len(shape) >= 2, f"expected a matrix, found the shape {shape_text(shape)}")
         self.common_shape([shape[-1:], shape[-2:-1]], "the two sides of the matrix")
-
-    def compute(self, *arrays: Any) -> np.ndarray:
-        raise NotImplementedError
 
     def evaluator(self) -> Evaluator:
         return in_double(self.compute, self.element, self.element)
@@ -37,11 +47,11 @@ class Cholesky(OnMatrices):
     example = with_samples("%r = stablehlo.cholesky %square, lower = true : tensor<2x2xf32>")
     lower: Bool = False
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         self.require_square(shape)
         return shape
 
-    def compute(self, a: np.ndarray) -> np.ndarray:  # type: ignore[override]
+    def compute(self, a: Array) -> Array:
         a = a if self.lower else a.mT
         factor = np.zeros_like(a)
         for k in range(a.shape[-1]):
@@ -70,13 +80,13 @@ class TriangularSolve(OnMatrices):
         """Whether `a` is transposed once the system has the form `a @ x = b`."""
         return (self.transpose_a != "NO_TRANSPOSE") == self.left_side
 
-    def shape_rule(self, a: Shape, b: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, a: Shape, b: Shape) -> Shape:
         self.require_square(a)
         self.require_one_element_type(self.a, self.b)
         self.common_shape([a[:-1], b[:-1] if self.left_side else b[:-2] + b[-1:]], "the matrix and the right-hand side")
         return b
 
-    def compute(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:  # type: ignore[override]
+    def compute(self, a: Array, b: Array) -> Array:
         a = a.conj() if self.transpose_a == "ADJOINT" else a
         a = a.mT if self.is_flipped else a
         x = np.array(b if self.left_side else b.mT)
@@ -89,7 +99,7 @@ class TriangularSolve(OnMatrices):
         return x if self.left_side else x.mT
 
 
-def householder_product(vectors: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def householder_product(vectors: Array, scales: Array) -> Array:
     """The `Q` of a QR factorization, from the reflections that LAPACK stores below the diagonal."""
     rows, columns = vectors.shape[-2:]
     product = np.broadcast_to(np.eye(rows, columns), vectors.shape)
@@ -98,6 +108,11 @@ def householder_product(vectors: np.ndarray, scales: np.ndarray) -> np.ndarray:
         v = reflectors[..., k : k + 1]
         product = product - scales[..., k, None, None] * v * (v.conj().mT @ product)
     return product
+
+
+def half_spectrum(length: int) -> int:
+    """How many frequencies describe that many real numbers. The others mirror them."""
+    return length // 2 + 1 if length else 0
 
 
 @stablehlo.op("fft")
@@ -113,11 +128,11 @@ class Fft(TensorOp):
     fft_length: Ints
     result: Result[TensorType]
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         whole, wanted = self.fft_length, FLOAT if self.fft_type == "RFFT" else COMPLEX
         self.require(kind_of(self.element) == wanted, f"expected {wanted} elements, found {self.operand.type}")
         self.require(whole and min(whole) >= 0, f"expected one or more lengths, found {list(whole)}")
-        half = (*whole[:-1], whole[-1] and whole[-1] // 2 + 1)
+        half = (*whole[:-1], half_spectrum(whole[-1]))
         self.common_shape([shape[-len(whole) :], half if self.fft_type == "IRFFT" else whole], "the operand and length")
         return shape[: -len(whole)] + (half if self.fft_type == "RFFT" else whole)
 
@@ -126,11 +141,17 @@ class Fft(TensorOp):
         return [part if self.fft_type == "IRFFT" else ComplexType(part)]
 
     def evaluator(self) -> Evaluator:
-        transform, lengths = getattr(np.fft, f"{self.fft_type.lower()}n"), self.fft_length
+        transforms: dict[str, ArrayFunction] = {
+            "FFT": np.fft.fftn,
+            "IFFT": np.fft.ifftn,
+            "RFFT": np.fft.rfftn,
+            "IRFFT": np.fft.irfftn,
+        }
+        transform, lengths = transforms[self.fft_type], self.fft_length
 
-        def compute(array: np.ndarray) -> np.ndarray:
+        def compute(array: Array) -> Array:
             if not array.size:
                 return np.zeros(self.shape_rule(array.shape))
             return transform(array, lengths, range(-len(lengths), 0))
 
-        return in_double(compute, self.element, self.result.type.element)
+        return in_double(compute, self.element, self.result_element)

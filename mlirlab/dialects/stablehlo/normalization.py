@@ -1,17 +1,40 @@
 """Batch normalization. Statistics are taken over every dimension but that of the features."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from mlirlab.dialects.stablehlo.arithmetic import FLOAT, kind_of
 from mlirlab.dialects.stablehlo.dialect import TensorOp, along, others, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import Evaluator, Float, Int, Operand, Results, Shape, TensorType, Type
+from mlirlab.ir import (
+    Array,
+    Evaluator,
+    Float,
+    Int,
+    Operand,
+    Results,
+    Shape,
+    TensorType,
+    Type,
+)
 from mlirlab.runtime.numerics import to_float
 
 _ATTRIBUTES = "<{epsilon = 0.001 : f32, feature_index = 1 : i64}>"
+
+
+class Arithmetic(Protocol):
+    """An array, or what builds the ops that compute one."""
+
+    def __add__(self, other: Self | float, /) -> Self: ...
+    def __sub__(self, other: Self, /) -> Self: ...
+    def __mul__(self, other: Self, /) -> Self: ...
+    def __truediv__(self, other: Self, /) -> Self: ...
+    def __pow__(self, exponent: float, /) -> Self: ...
+
+
+Tensor = TypeVar("Tensor", bound=Arithmetic)
 
 
 class BatchNorm(TensorOp):
@@ -26,7 +49,7 @@ class BatchNorm(TensorOp):
     feature_index: Int
     outputs: Results[TensorType]
 
-    def equations(self, total: Callable[[Any], Any], count: Any, *operands: Any) -> Sequence[Any]:
+    def equations(self, total: Callable[[Tensor], Tensor], count: Tensor, *operands: Tensor) -> Sequence[Tensor]:
         raise NotImplementedError
 
     def is_per_feature(self, position: int) -> bool:
@@ -45,12 +68,12 @@ class BatchNorm(TensorOp):
         return [self.element] * 3
 
     def evaluator(self) -> Evaluator:
-        def normalize(*arrays: np.ndarray) -> list[np.ndarray]:
+        def normalize(*arrays: Array) -> list[Array]:
             dim, rank = self.feature_index, arrays[0].ndim
             wide = [along(a, dim, rank) if self.is_per_feature(k) else a for k, a in enumerate(arrays)]
             whole, *vectors = self.equations(
                 lambda array: array.sum(others(rank, [dim]), keepdims=True),
-                np.prod(np.delete(arrays[0].shape, dim)),
+                np.asarray(np.prod(np.delete(arrays[0].shape, dim))),
                 *(array.astype(np.float64) for array in wide),
             )
             return [to_float(array, self.element) for array in (whole, *map(np.ravel, vectors))]
@@ -70,7 +93,7 @@ class BatchNormInference(BatchNorm):
     mean: Operand[TensorType]
     variance: Operand[TensorType]
 
-    def equations(self, total: Callable[[Any], Any], count: Any, *operands: Any) -> Sequence[Any]:
+    def equations(self, total: Callable[[Tensor], Tensor], count: Tensor, *operands: Tensor) -> Sequence[Tensor]:
         x, scale, offset, mean, variance = operands
         return [(x - mean) / (variance + self.epsilon) ** 0.5 * scale + offset]
 
@@ -85,7 +108,7 @@ class BatchNormTraining(BatchNorm):
     """)
     offset: Operand[TensorType]
 
-    def equations(self, total: Callable[[Any], Any], count: Any, *operands: Any) -> Sequence[Any]:
+    def equations(self, total: Callable[[Tensor], Tensor], count: Tensor, *operands: Tensor) -> Sequence[Tensor]:
         x, scale, offset = operands
         mean = total(x) / count
         centered = x - mean
@@ -106,7 +129,7 @@ class BatchNormGrad(BatchNorm):
     variance: Operand[TensorType]
     grad_output: Operand[TensorType]
 
-    def equations(self, total: Callable[[Any], Any], count: Any, *operands: Any) -> Sequence[Any]:
+    def equations(self, total: Callable[[Tensor], Tensor], count: Tensor, *operands: Tensor) -> Sequence[Tensor]:
         x, scale, mean, variance, gradient = operands
         deviation = (variance + self.epsilon) ** 0.5
         normalized = (x - mean) / deviation

@@ -2,15 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, FLOAT, INTEGER, kind_of
 from mlirlab.dialects.stablehlo.attributes import enum
-from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, replaced, stablehlo
+from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, ceil_division, replaced, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
-from mlirlab.ir import USES_RUN, WRITES, Evaluator, IntegerType, Op, Operand, Result, Shape, TensorType, Type
+from mlirlab.ir import (
+    USES_RUN,
+    WRITES,
+    Array,
+    Evaluator,
+    FloatType,
+    IntegerType,
+    Op,
+    Operand,
+    Result,
+    Shape,
+    TensorType,
+    Type,
+)
+from mlirlab.ir.types import scalar_of
 from mlirlab.runtime import numerics
 from mlirlab.runtime.run import Run, RunState
 
@@ -51,30 +65,31 @@ class Rng(Op):
     def semantics(self) -> Evaluator:
         element = self.result.type.element
 
-        def draw(run: Run, a: Any, b: Any, sizes: Any) -> Any:
+        def draw(run: Run, a: Array, b: Array, sizes: Array) -> Array:
             generator = run.state(_Generators).of(self)
             shape = numerics.check_shape(sizes, element.dtype)
             self.require(self.result.type.admits(shape), f"the shape is {list(shape)}, but the type {self.result.type}")
-            if self.rng_distribution == "NORMAL":
-                return numerics.to_float(float(a) + float(b) * generator.standard_normal(shape), element)
-            self.require(a < b, f"the lower bound {a} must be less than the upper bound {b}")
-            if kind_of(element) != FLOAT:
+            is_normal = self.rng_distribution == "NORMAL"
+            self.require(is_normal or a < b, f"the lower bound {a} must be less than the upper bound {b}")
+            if not isinstance(element, FloatType):
                 return generator.integers(int(a), int(b), shape, element.dtype)
+            if is_normal:
+                return numerics.to_float(float(a) + float(b) * generator.standard_normal(shape), element)
             values = numerics.to_float(float(a) + (float(b) - float(a)) * generator.random(shape), element)
             return np.where(values < b, values, a)  # rounding may reach the upper bound
 
         return draw
 
 
-def _halves(words: Any) -> list[Any]:
+def _halves(words: Array) -> list[Array]:
     return [words.astype(np.uint32), (words >> 32).astype(np.uint32)]
 
 
-def _joined(low: Any, high: Any) -> Any:
-    return low.astype(np.uint64) | high.astype(np.uint64) << 32
+def _joined(low: Array, high: Array) -> Array:
+    return low.astype(np.uint64) | (high.astype(np.uint64) << 32)
 
 
-def three_fry(key: np.uint64, counters: np.ndarray) -> list[np.ndarray]:
+def three_fry(key: Array, counters: Array) -> list[Array]:
     """Two 32-bit words for each counter."""
     keys = _halves(key)
     keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
@@ -82,12 +97,12 @@ def three_fry(key: np.uint64, counters: np.ndarray) -> list[np.ndarray]:
     for group in range(1, 6):
         for bits in (13, 15, 26, 6) if group % 2 else (17, 29, 16, 24):
             x = x + y
-            y = x ^ (y << bits | y >> 32 - bits)
+            y = x ^ ((y << bits) | (y >> (32 - bits)))
         x, y = x + keys[group % 3], y + keys[(group + 1) % 3] + group
     return [x, y]
 
 
-def philox(key: np.uint64, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
+def philox(key: Array, low: Array, high: Array) -> list[Array]:
     """Four 32-bit words for each 128-bit counter."""
     (first, second), words = _halves(key), [*_halves(low), *_halves(high)]
     for _ in range(10):
@@ -98,8 +113,8 @@ def philox(key: np.uint64, low: np.ndarray, high: np.ndarray) -> list[np.ndarray
     return words
 
 
-def _three_fry_bits(state: np.ndarray, shape: Shape, width: int) -> np.ndarray:
-    def draw(count: int) -> list[np.ndarray]:
+def _three_fry_bits(state: Array, shape: Shape, width: int) -> Array:
+    def draw(count: int) -> list[Array]:
         counters = state[1] + np.arange(count, dtype=np.uint64)
         state[1] += count
         return three_fry(state[0], counters)
@@ -113,15 +128,21 @@ def _three_fry_bits(state: np.ndarray, shape: Shape, width: int) -> np.ndarray:
     return pairs.reshape(replaced(half, dim, 2 * half[dim])).take(range(sizes[dim]), dim).reshape(shape)
 
 
-def _philox_bits(state: np.ndarray, shape: Shape, width: int) -> np.ndarray:
+def _philox_bits(state: Array, shape: Shape, width: int) -> Array:
     size = math.prod(shape)
-    low = state[1] + np.arange(-(-size // (2 if width == 64 else 4)) + 1, dtype=np.uint64)
-    high = state[2 if len(state) > 2 else 0] + (low < state[1])
-    state[1:] = [low[-1], high[-1]][: len(state) - 1]
+    draws = ceil_division(size, 2 if width == 64 else 4)
+    has_high_word = len(state) > 2  # or else the key serves as the counter's
+    low = state[1] + np.arange(draws + 1, dtype=np.uint64)  # the one to spare is the next state
+    carry = low < state[1]
+    high = (state[2] if has_high_word else state[0]) + carry
+    state[1] = low[-1]
+    if has_high_word:
+        state[2] = high[-1]
     words = np.stack(philox(state[0], low[:-1], high[:-1]), -1).ravel()
     return (_joined(words[::2], words[1::2]) if width == 64 else words)[:size].reshape(shape)
 
 
+ALGORITHM = enum("rng_algorithm", "DEFAULT THREE_FRY PHILOX")
 _STATES = [((2,), 64), ((3,), 64), ((4,), 32)]  # the shapes and widths that a state may have
 
 
@@ -136,11 +157,11 @@ class RngBitGenerator(TensorOp):
           : (tensor<2xui64>) -> (tensor<2xui64>, tensor<2x2xui32>)
     """
     initial_state: Operand[TensorType]
-    rng_algorithm: Annotated[str, enum("rng_algorithm", "DEFAULT THREE_FRY PHILOX")]
+    rng_algorithm: Annotated[str, ALGORITHM]
     output_state: Result[TensorType]
     output: Result[TensorType]
 
-    def shape_rule(self, state: Shape) -> list[Shape]:  # type: ignore[override]
+    def shape_rule(self, state: Shape) -> list[Shape]:
         self.require(len(self.results) == 2 and self.output.type.is_static, "its output needs a static shape")
         return [state, self.output.type.shape]
 
@@ -150,8 +171,8 @@ class RngBitGenerator(TensorOp):
     def evaluator(self) -> Evaluator:
         return lambda state: self.generate(state, self.output.type.shape)
 
-    def generate(self, state: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        element = self.output.type.element
+    def generate(self, state: Array, shape: Shape) -> tuple[Array, Array]:
+        element = scalar_of(self.output.type)
         is_known = kind_of(self.element) == INTEGER and (state.shape, 8 * state.itemsize) in _STATES
         self.require(
             is_known, f"expected a state of 2 or 3 64-bit integers or 4 32-bit ones, found {self.operands[0].type}"
@@ -159,6 +180,7 @@ class RngBitGenerator(TensorOp):
         self.require(kind_of(element) != COMPLEX, "it cannot make complex numbers")
         # Only IREE takes 32-bit words, and it reads the counter's high word first.
         words = np.array(state[[0, 1, 3, 2]] if state.itemsize == 4 else state).view(np.uint64)
-        bits = (_three_fry_bits if self.rng_algorithm == "THREE_FRY" else _philox_bits)(words, shape, element.width)
+        draw_bits = _three_fry_bits if self.rng_algorithm == "THREE_FRY" else _philox_bits
+        bits = draw_bits(words, shape, element.width)
         raw = IntegerType(element.width, "u")
         return words.view(state.dtype), numerics.bitcast(raw, element)(numerics.wrap(raw)(bits))

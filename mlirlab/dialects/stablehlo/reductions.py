@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.stablehlo.dialect import others, pick, stablehlo
 from mlirlab.dialects.stablehlo.examples import GREATER, SUM, with_samples
-from mlirlab.dialects.stablehlo.regions import Combiner, Return, WithScalarRegions, lone_combiner
+from mlirlab.dialects.stablehlo.regions import Reducer, Return, WithScalarRegions, lone_combiner
 from mlirlab.dialects.stablehlo.windows import Window
 from mlirlab.ir import (
     EVEN_OPERANDS,
     REDUCES,
+    Array,
     Block,
     DenseIntRows,
     Evaluator,
@@ -27,11 +27,13 @@ from mlirlab.ir import (
     Shape,
     TensorType,
     Type,
+    Value,
     element_of,
     i1,
 )
 from mlirlab.ir.registry import find_op
 from mlirlab.rewrite import Builder
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.runtime.whole_array import ScalarFunction
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
@@ -67,7 +69,7 @@ class Reduce(Reducing, CustomSyntax):
 
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
-        def pair() -> tuple[Any, Any]:
+        def pair() -> tuple[Value, Value]:
             parser.expect("(")
             operand = parser.operand()
             parser.expect("init", ":")
@@ -95,30 +97,31 @@ class Reduce(Reducing, CustomSyntax):
         pairs = zip(map(printer.value, self.inputs), map(printer.value, self.init_values))
         printer.write(", ".join(f"({operand} init: {init})" for operand, init in pairs))
         op, arguments = lone_combiner(self.body), self.body.args
-        is_short = op and op.operands == arguments and op.element == self.element and not op.attributes
+        scalar = TensorType((), element_of(self.inputs[0].type))
+        applied = op.name if op and op.operands == arguments and op.lhs.type == scalar and not op.attributes else None
         signature = FunctionType(tuple(v.type for v in self.operands), tuple(v.type for v in self.results))
-        printer.words(f"applies {op.name}" if is_short else "", f"across dimensions = {list(self.dimensions)}")
+        printer.words(f"applies {applied}" if applied else "", f"across dimensions = {list(self.dimensions)}")
         printer.words(printer.dictionary(self, {"dimensions"}), f": {signature}")
-        if not is_short:
+        if not applied:
             printer.newline()
             names = list(map(printer.argument, arguments))
             printer.write(" reducer" + " ".join(f"({a}, {b})" for a, b in zip(names, names[len(self.inputs) :])))
             printer.region(self.body)
 
-    def shape_rule(self, shapes: Sequence[Shape], inits: Sequence[Shape]) -> list[Shape]:  # type: ignore[override]
+    def shape_rule(self, shapes: Sequence[Shape], inits: Sequence[Shape]) -> list[Shape]:
         shape = self.input_shape(shapes, inits)
         self.require_dims(self.dimensions, len(shape), "dimensions")
         return [pick(shape, others(len(shape), self.dimensions))] * len(shapes)
 
     def evaluator(self) -> Evaluator:
-        combiner, reduced = Combiner(self.body), sorted(self.dimensions)
+        reducer, reduced = Reducer(self.body), sorted(self.dimensions)
 
-        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Evaluator) -> Sequence[Any]:
+        def reduce(arrays: Sequence[Array], inits: Sequence[Array], body: ArrayBody) -> Sequence[Array]:
             shape = arrays[0].shape
             kept = others(len(shape), reduced)
             rows = (math.prod(pick(shape, reduced)), *pick(shape, kept))
-            terms = [a.transpose((*reduced, *kept)).reshape(rows) for a in combiner.widened(arrays, self.inputs)]
-            return combiner.fold(body, combiner.widened(inits, self.init_values), terms)
+            terms = [a.transpose((*reduced, *kept)).reshape(rows) for a in reducer.widened(arrays, self.inputs)]
+            return reducer.fold(body, reducer.widened(inits, self.init_values), terms)
 
         return reduce
 
@@ -151,30 +154,33 @@ class ReduceWindow(Reducing):
         dilations = self.base_dilations, self.window_dilations
         return Window.of(self, self.window_dimensions, self.window_strides, self.padding, *dilations)
 
-    def shape_rule(self, shapes: Sequence[Shape], inits: Sequence[Shape]) -> list[Shape]:  # type: ignore[override]
+    def shape_rule(self, shapes: Sequence[Shape], inits: Sequence[Shape]) -> list[Shape]:
         shape = self.input_shape(shapes, inits)
         self.require_length(len(shape), window_dimensions=self.window_dimensions)
         return [self.window.counts(shape)] * len(shapes)
 
     def evaluator(self) -> Evaluator:
-        combiner, window = Combiner(self.body), self.window
+        reducer, window = Reducer(self.body), self.window
 
-        def reduce(arrays: Sequence[Any], inits: Sequence[Any], body: Evaluator) -> Sequence[Any]:
-            arrays, inits = combiner.widened(arrays, self.inputs), combiner.widened(inits, self.init_values)
-            return reduce_window(combiner, body, window, arrays, inits)
+        def reduce(arrays: Sequence[Array], inits: Sequence[Array], body: ArrayBody) -> Sequence[Array]:
+            arrays, inits = reducer.widened(arrays, self.inputs), reducer.widened(inits, self.init_values)
+            return reduce_window(reducer, body, window, arrays, inits)
 
         return reduce
 
 
-def reduce_window(combiner: Combiner, body: Evaluator, window: Window, arrays: Any, inits: Any) -> Sequence[Any]:
+def reduce_window(
+    reducer: Reducer, body: ArrayBody, window: Window, arrays: Sequence[Array], inits: Sequence[Array]
+) -> Sequence[Array]:
     shape = arrays[0].shape
     dim = _running_dimension(window, shape)
-    if dim is not None and combiner.ufunc and body(*inits * 2)[0] == inits[0]:  # so the padding changes nothing
-        return [np.moveaxis(combiner.scan(inits[0], np.moveaxis(arrays[0], dim, 0))[1:], 0, dim)]
+    if dim is not None and reducer.ufunc and body(*inits, *inits)[0] == inits[0]:  # so the padding changes nothing
+        running = reducer.scan(reducer.ufunc, inits[0], np.moveaxis(arrays[0], dim, 0))[1:]
+        return [np.moveaxis(running, 0, dim)]
     views = list(map(window.view, arrays, inits))
     accumulators = [np.broadcast_to(init, window.counts(shape)) for init in inits]
     for offset in np.ndindex(window.sizes):
-        accumulators = combiner(body, *accumulators, *[view[offset] for view in views])
+        accumulators = reducer(body, *accumulators, *[view[offset] for view in views])
     return accumulators
 
 
@@ -183,7 +189,8 @@ def _running_dimension(window: Window, shape: Shape) -> int | None:
     ones, zeros = (1,) * len(shape), (0,) * len(shape)
     for dim in range(len(shape)):
         sizes = tuple(size if other == dim else 1 for other, size in enumerate(shape))
-        if window == (sizes, ones, tuple(size - 1 for size in sizes), zeros, zeros, ones):
+        lows = tuple(size - 1 for size in sizes)
+        if window == Window(sizes, strides=ones, lows=lows, highs=zeros, interiors=zeros, dilations=ones):
             return dim
     return None
 
@@ -212,7 +219,7 @@ class SelectAndScatter(WithScalarRegions):
     def window(self) -> Window:
         return Window.of(self, self.window_dimensions or (), self.window_strides, self.padding)
 
-    def shape_rule(self, shape: Shape, source: Shape, init: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, source: Shape, init: Shape) -> Shape:
         self.require_scalars([init], "the initial value")
         self.require_length(len(shape), window_dimensions=self.window.sizes)
         self.common_shape([source, self.window.counts(shape)], "the source and the number of windows")
@@ -222,23 +229,25 @@ class SelectAndScatter(WithScalarRegions):
         return self.accumulated(self.scatter, 1)
 
     def verify(self) -> None:
-        self.require_region(self.select, [self.element] * 2, [i1])
+        self.require_region(self.select, [self.operand.type.element] * 2, [i1])
         self.require_combiner(self.scatter, [self.source])
         self.require_one_element_type(self.source, self.init_value)
 
     def evaluator(self) -> Evaluator:
-        keeps, combiner, window = ScalarFunction(self.select), Combiner(self.scatter), self.window
+        keeps, reducer, window = ScalarFunction(self.select), Reducer(self.scatter), self.window
 
-        def select_and_scatter(array: Any, source: Any, init: Any, select: Evaluator, scatter: Evaluator) -> np.ndarray:
+        def select_and_scatter(
+            array: Array, source: Array, init: Array, select: ArrayBody, scatter: ArrayBody
+        ) -> Array:
             values = window.view(array, 0)
             places = window.view(np.arange(array.size).reshape(array.shape), -1)  # padding is never chosen
             best, chosen = np.zeros(source.shape, array.dtype), np.full(source.shape, -1)
             for offset in np.ndindex(window.sizes):
                 takes = (places[offset] >= 0) & ((chosen < 0) | ~keeps(select, best, values[offset])[0])
                 best, chosen = np.where(takes, values[offset], best), np.where(takes, places[offset], chosen)
-            result = np.full(array.size, combiner.widened([init], [self.init_value])[0])
-            terms = combiner.widened([np.asarray(source)[chosen >= 0]], [self.source])
-            combiner.scatter(scatter, [result], chosen[chosen >= 0], terms)
+            result = np.full(array.size, reducer.widened([init], [self.init_value])[0])
+            terms = reducer.widened([np.asarray(source)[chosen >= 0]], [self.source])
+            reducer.scatter(scatter, [result], chosen[chosen >= 0], terms)
             return result.reshape(array.shape)
 
         return select_and_scatter
@@ -258,7 +267,7 @@ class Map(WithScalarRegions):
     result: Result[TensorType]
     computation: Region
 
-    def shape_rule(self, shapes: Sequence[Shape]) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shapes: Sequence[Shape]) -> Shape:
         return self.common_shape(shapes)
 
     def verify(self) -> None:

@@ -1,7 +1,5 @@
 """Ops that say when and where work is done, and compute nothing: barriers, tokens and process ids."""
 
-from typing import Any
-
 import numpy as np
 
 from mlirlab.dialects.stablehlo.dialect import TYPES, mhlo, stablehlo
@@ -76,7 +74,7 @@ class TokenTypes(Directive):
     def parse(self, parser: Parser, state: OpState) -> None:
         state.types = list(parser.function_type().results) if parser.token == "(" else [parser.type()]
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         printer.write(str(TOKEN))
 
 
@@ -117,6 +115,7 @@ class AddDependency(Copy):
 class ProcessId(Op):
     traits = PURE
     syntax = "attr-dict : type($result)"
+    example = "%id = $OP : tensor<ui32>"
     result: Result[TensorType]
 
     def semantics(self) -> Evaluator:
@@ -124,12 +123,11 @@ class ProcessId(Op):
         return lambda: zero
 
 
-ReplicaId, PartitionId = (
-    stablehlo.member(
-        ProcessId,
-        f"{unit}_id",
-        f"The number of this {unit}. There is only one, so it is 0.",
-        example=f"%id = stablehlo.{unit}_id : tensor<ui32>",
-    )
-    for unit in ("replica", "partition")
-)
+@stablehlo.op("replica_id")
+class ReplicaId(ProcessId):
+    """The number of this replica. There is only one, so it is 0."""
+
+
+@stablehlo.op("partition_id")
+class PartitionId(ProcessId):
+    """The number of this partition. There is only one, so it is 0."""

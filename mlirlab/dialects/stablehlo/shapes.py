@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects.families.no_ops import NoOpIfTypeStays
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.stablehlo.arithmetic import converter
-from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, along, others, pick, replaced, stablehlo
+from mlirlab.dialects.stablehlo.dialect import TYPES, TensorOp, along, are_ranked, others, pick, replaced, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.ir import (
     BROADCASTS,
@@ -20,6 +19,7 @@ from mlirlab.ir import (
     REARRANGES,
     STAYS_ON_HOST,
     AnyAttr,
+    Array,
     Evaluator,
     Int,
     Ints,
@@ -36,7 +36,7 @@ from mlirlab.ir import (
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.types import plus
 from mlirlab.runtime.numerics import check_shape
-from mlirlab.syntax import CustomSyntax
+from mlirlab.syntax import CustomSyntax, Printer
 
 
 @stablehlo.op("constant", PURE | CONSTANT)
@@ -52,7 +52,7 @@ class Constant(CustomSyntax):
     def infer(self) -> Type | None:
         return None if self.results and self.refusal() else attribute_type(self.value)
 
-    def print(self, printer: Any) -> None:
+    def print(self, printer: Printer) -> None:
         if self.refusal():
             printer.write(f"() {printer.dictionary(self)} : () -> {self.result.type}")
         else:
@@ -89,9 +89,9 @@ class Shaping(TensorOp):
         return declared.shape
 
     def infer(self) -> Sequence[Type] | None:
-        return super().infer() if all(result.type.ranked for result in self.results) else None
+        return super().infer() if are_ranked(self.results) else None
 
-    def checked(self, sizes: Any) -> Shape:
+    def checked(self, sizes: Array | Shape) -> Shape:
         return check_shape(sizes, self.result.type.dtype)
 
 
@@ -105,9 +105,9 @@ class Counting(Shaping):
         return shape
 
     def evaluator(self) -> Evaluator:
-        convert, dim = converter(i64, self.result.type.element), self.iota_dimension
+        convert, dim = converter(i64, self.result_element), self.iota_dimension
 
-        def count(sizes: Any = self.result.type.shape) -> np.ndarray:
+        def count(sizes: Array | Shape = self.result.type.shape) -> Array:
             shape = self.checked(sizes)
             return np.broadcast_to(along(convert(np.arange(shape[dim])), dim, len(shape)), shape)
 
@@ -136,7 +136,7 @@ class Broadcasting(Shaping):
     operand: Operand[TensorType]
     broadcast_dimensions: Ints
 
-    def shape_rule(self, shape: Shape, *sizes: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, *sizes: Shape) -> Shape:
         return self.stretched(shape, self.declared_shape(*sizes))
 
     def stretched(self, shape: Shape, target: Shape) -> Shape:
@@ -151,8 +151,8 @@ class Broadcasting(Shaping):
         return target
 
 
-def broadcast_in_dim(array: Any, dims: Sequence[int], shape: Shape) -> np.ndarray:
-    ordered = array.transpose(sorted(range(len(dims)), key=dims.__getitem__))
+def broadcast_in_dim(array: Array, dims: Sequence[int], shape: Shape) -> Array:
+    ordered = array.transpose(sorted(range(len(dims)), key=lambda axis: dims[axis]))
     return np.broadcast_to(np.expand_dims(ordered, others(len(shape), dims)), shape)
 
 
@@ -198,7 +198,7 @@ class Broadcast(Rearrangement):
     example = with_samples("%rows = stablehlo.broadcast %x, sizes = [2] : (tensor<3xf32>) -> tensor<2x3xf32>")
     broadcast_sizes: Ints
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         return (*self.broadcast_sizes, *shape)
 
     def evaluator(self) -> Evaluator:
@@ -208,7 +208,7 @@ class Broadcast(Rearrangement):
 class Reshaping(Shaping):
     operand: Operand[TensorType]
 
-    def shape_rule(self, shape: Shape, *sizes: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, *sizes: Shape) -> Shape:
         return self.refilled(shape, self.declared_shape(*sizes))
 
     def refilled(self, shape: Shape, target: Shape) -> Shape:
@@ -254,7 +254,7 @@ class Transpose(Rearrangement, NoOpIfTypeStays):
     example = with_samples("%r = stablehlo.transpose %matrix, dims = [1, 0] : (tensor<2x3xf32>) -> tensor<3x2xf32>")
     permutation: Ints
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         self.require_length(len(shape), dims=self.permutation)
         self.require_dims(self.permutation, len(shape), "dims")
         return pick(shape, self.permutation)
@@ -274,7 +274,7 @@ class Reverse(Rearrangement):
     example = with_samples("%r = stablehlo.reverse %matrix, dims = [1] : tensor<2x3xf32>")
     dimensions: Ints
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         self.require_dims(self.dimensions, len(shape), "dims")
         return shape
 
@@ -294,7 +294,7 @@ class Concatenate(TensorOp):
     dimension: Int
     result: Result[TensorType]
 
-    def shape_rule(self, shapes: Sequence[Shape]) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shapes: Sequence[Shape]) -> Shape:
         dim, total = self.dimension, 0
         for shape in shapes:
             self.require_dims([dim], len(shape), "dim")
@@ -316,7 +316,7 @@ class GetDimensionSize(Rearrangement):
     example = with_samples("%r = stablehlo.get_dimension_size %matrix, dim = 1 : (tensor<2x3xf32>) -> tensor<i32>")
     dimension: Int
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         self.require_dims([self.dimension], len(shape), "dim")
         return ()
 
@@ -339,15 +339,15 @@ class SetDimensionSize(Rearrangement):
     size: Operand[TensorType]
     dimension: Int
 
-    def shape_rule(self, shape: Shape, size: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, size: Shape) -> Shape:
         self.require_dims([self.dimension], len(shape), "dim")
         self.require_scalars([size], "the size")
         return replaced(shape, self.dimension, DYNAMIC)
 
     def evaluator(self) -> Evaluator:
-        def shorten(array: np.ndarray, size: Any) -> np.ndarray:
+        def shorten(array: Array, size: Array) -> Array:
             held = array.shape[self.dimension]
             self.require(0 <= size <= held, f"expected a size from 0 to {held}, found {size}")
-            return array.take(range(size), self.dimension)
+            return array.take(range(int(size)), self.dimension)
 
         return shorten

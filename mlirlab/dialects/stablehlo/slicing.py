@@ -1,36 +1,50 @@
 """Taking a box out of a tensor, putting one in, and padding."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects.families.no_ops import NoOpIfTypeStays
 from mlirlab.dialects.families.shapes import shape_text
-from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
+from mlirlab.dialects.stablehlo.dialect import TYPES, ceil_division, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
 from mlirlab.dialects.stablehlo.shapes import Rearrangement
-from mlirlab.ir import DYNAMIC, MOVES_DATA, Evaluator, Ints, Operand, Operands, Shape, TensorType
+from mlirlab.ir import (
+    DYNAMIC,
+    MOVES_DATA,
+    Array,
+    Evaluator,
+    Ints,
+    Operand,
+    Operands,
+    Shape,
+    TensorType,
+)
 from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
-class SliceRanges(Directive):
+class SliceRanges(Directive["Slice"]):
     """`[start:limit, start:limit:stride]`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         def one_range() -> tuple[int, int, int]:
             start = parser.integer()
             parser.expect(":")
-            return start, parser.integer(), parser.integer() if parser.accept(":") else 1
+            limit = parser.integer()
+            stride = parser.integer() if parser.accept(":") else 1
+            return start, limit, stride
 
         ranges = parser.bracketed("[", one_range, "]")
         state.fields.update({name: [entry[k] for entry in ranges] for k, name in enumerate(self.names)})
 
-    def print(self, printer: Printer, op: Any) -> None:
-        ranges = zip(op.start_indices, op.limit_indices, op.strides)
-        printer.write(f"[{', '.join(f'{a}:{b}' + (f':{step}' if step != 1 else '') for a, b, step in ranges)}]")
+    def print(self, printer: Printer, op: "Slice") -> None:
+        ranges = [
+            f"{start}:{limit}" if stride == 1 else f"{start}:{limit}:{stride}"
+            for start, limit, stride in zip(op.start_indices, op.limit_indices, op.strides)
+        ]
+        printer.write(f"[{', '.join(ranges)}]")
 
 
 class Slicing(Rearrangement):
@@ -39,7 +53,7 @@ class Slicing(Rearrangement):
         for size, start, limit, stride in zip(shape, starts, limits, strides):
             if not (0 <= start <= limit and stride > 0 and (size == DYNAMIC or limit <= size)):
                 raise self.error(f"the range {start}:{limit}:{stride} does not fit the shape {shape_text(shape)}")
-        return tuple(map(len, map(range, starts, limits, strides)))
+        return tuple(len(range(*bounds)) for bounds in zip(starts, limits, strides))
 
 
 @stablehlo.op("slice", MOVES_DATA)
@@ -52,7 +66,7 @@ class Slice(Slicing, NoOpIfTypeStays):
     limit_indices: Ints
     strides: Ints
 
-    def shape_rule(self, shape: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape) -> Shape:
         return self.sliced(shape, self.start_indices, self.limit_indices, self.strides)
 
     def evaluator(self) -> Evaluator:
@@ -76,13 +90,13 @@ class RealDynamicSlice(Slicing):
     limit_indices: Operand[TensorType]
     strides: Operand[TensorType]
 
-    def shape_rule(self, shape: Shape, *lists: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, *lists: Shape) -> Shape:
         self.require_integers(*self.operands[1:])
         self.common_shape([(len(shape),), *lists], "the rank and the lists of indices")
         return (DYNAMIC,) * len(shape)
 
     def evaluator(self) -> Evaluator:
-        def take(array: np.ndarray, *lists: np.ndarray) -> np.ndarray:
+        def take(array: Array, *lists: Array) -> Array:
             ranges = [part.tolist() for part in lists]
             self.sliced(array.shape, *ranges)
             return array[tuple(map(slice, *ranges))]
@@ -90,7 +104,7 @@ class RealDynamicSlice(Slicing):
         return take
 
 
-def _clamped_box(starts: Sequence[Any], sizes: Shape, shape: Shape) -> tuple[slice, ...]:
+def _clamped_box(starts: Sequence[Array], sizes: Shape, shape: Shape) -> tuple[slice, ...]:
     corner = [min(max(int(start), 0), extent - size) for start, size, extent in zip(starts, sizes, shape)]
     return tuple([slice(start, start + size) for start, size in zip(corner, sizes)])
 
@@ -116,7 +130,7 @@ class DynamicSlice(AtDynamicStart):
     )
     slice_sizes: Ints
 
-    def shape_rule(self, shape: Shape, starts: Sequence[Shape]) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, starts: Sequence[Shape]) -> Shape:
         self.require_box(self.slice_sizes, starts, shape)
         return self.slice_sizes
 
@@ -137,13 +151,13 @@ class DynamicUpdateSlice(AtDynamicStart, UpdatesDestination):
     destination_field = "operand"
     replacement: Operand[TensorType]
 
-    def shape_rule(self, shape: Shape, box: Shape, starts: Sequence[Shape]) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, box: Shape, starts: Sequence[Shape]) -> Shape:
         self.require_one_element_type(self.operand, self.replacement)
         self.require_box(box, starts, shape)
         return shape
 
     def evaluator(self) -> Evaluator:
-        def update(array: np.ndarray, box: Any, starts: Sequence[Any]) -> np.ndarray:
+        def update(array: Array, box: Array, starts: Sequence[Array]) -> Array:
             array[_clamped_box(starts, box.shape, array.shape)] = box
             return array
 
@@ -154,7 +168,7 @@ def padded_size(size: int, low: int, high: int, interior: int) -> int:
     return DYNAMIC if DYNAMIC in (size, low, high) else low + size + max(size - 1, 0) * interior + high
 
 
-def pad(array: Any, value: Any, lows: Sequence[int], highs: Sequence[int], interiors: Sequence[int]) -> np.ndarray:
+def pad(array: Array, value: Array | int, lows: Sequence[int], highs: Sequence[int], interiors: Sequence[int]) -> Array:
     if not any((*lows, *highs, *interiors)):
         return np.asarray(array)
     shape = check_shape([max(0, size) for size in map(padded_size, array.shape, lows, highs, interiors)], array.dtype)
@@ -162,8 +176,9 @@ def pad(array: Any, value: Any, lows: Sequence[int], highs: Sequence[int], inter
     sources, targets = [], []
     for size, extent, low, interior in zip(array.shape, shape, lows, interiors):
         step = interior + 1
-        first = max(0, -(low // step))  # negative padding cuts elements off
-        count = max(0, min(size, -((low - extent) // step)) - first)
+        # Element k lands at low + k * step. Negative padding puts some outside the result, and so cuts them off.
+        first = max(0, ceil_division(-low, step))
+        count = max(0, min(size, ceil_division(extent - low, step)) - first)
         sources.append(slice(first, first + count))
         targets.append(slice(low + first * step, low + (first + count) * step, step))
     result[tuple(targets)] = array[tuple(sources)]
@@ -205,7 +220,7 @@ class Pad(Padding):
     def amounts(self) -> tuple[Shape, Shape, Shape]:
         return self.edge_padding_low, self.edge_padding_high, self.interior_padding
 
-    def shape_rule(self, shape: Shape, value: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, value: Shape) -> Shape:
         return self.padded(shape, *self.amounts)
 
     def evaluator(self) -> Evaluator:
@@ -227,13 +242,13 @@ class DynamicPad(Padding):
     edge_padding_high: Operand[TensorType]
     interior_padding: Operand[TensorType]
 
-    def shape_rule(self, shape: Shape, value: Shape, *lists: Shape) -> Shape:  # type: ignore[override]
+    def shape_rule(self, shape: Shape, value: Shape, *lists: Shape) -> Shape:
         self.require_integers(*self.operands[2:])
         self.common_shape([(len(shape),), *lists], "the rank and the lists of amounts")
         return (DYNAMIC,) * len(shape)
 
     def evaluator(self) -> Evaluator:
-        def padded(array: np.ndarray, value: Any, *lists: np.ndarray) -> np.ndarray:
+        def padded(array: Array, value: Array, *lists: Array) -> Array:
             amounts = [part.tolist() for part in lists]
             self.padded(array.shape, *amounts)
             return pad(array, value, *amounts)

@@ -7,10 +7,24 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, kind_of, total_order_key
-from mlirlab.dialects.stablehlo.dialect import stablehlo
+from mlirlab.dialects.stablehlo.dialect import TensorOp, stablehlo
 from mlirlab.dialects.stablehlo.examples import GREATER, with_samples
 from mlirlab.dialects.stablehlo.regions import WithScalarRegions
-from mlirlab.ir import Bool, Evaluator, Int, Operands, Region, Results, Shape, TensorType, Type, i1
+from mlirlab.ir import (
+    Array,
+    Bool,
+    Evaluator,
+    Int,
+    Operands,
+    Region,
+    Results,
+    ScalarType,
+    Shape,
+    TensorType,
+    Type,
+    i1,
+)
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.runtime.whole_array import ScalarFunction, sorting_order
 
 
@@ -27,7 +41,7 @@ class Sort(WithScalarRegions):
     outputs: Results[TensorType]
     comparator: Region
 
-    def shape_rule(self, shapes: Sequence[Shape]) -> list[Shape]:  # type: ignore[override]
+    def shape_rule(self, shapes: Sequence[Shape]) -> list[Shape]:
         shape = self.common_shape(shapes)
         self.require(-len(shape) <= self.dimension < len(shape), f"rank {len(shape)} has no dimension {self.dimension}")
         return [shape] * len(shapes)
@@ -41,7 +55,7 @@ class Sort(WithScalarRegions):
     def evaluator(self) -> Evaluator:
         compare, dim = ScalarFunction(self.comparator), self.dimension
 
-        def sort(arrays: Sequence[np.ndarray], comparator: Evaluator) -> list[np.ndarray]:
+        def sort(arrays: Sequence[Array], comparator: ArrayBody) -> list[Array]:
             rows = [np.moveaxis(array, dim, -1) for array in arrays]
             order = sorting_order(rows, partial(compare, comparator))
             return [np.moveaxis(np.take_along_axis(row, order, -1), -1, dim) for row in rows]
@@ -49,7 +63,14 @@ class Sort(WithScalarRegions):
         return sort
 
 
-def top_k(array: np.ndarray, k: int, element: Type, largest: bool = True) -> tuple[np.ndarray, np.ndarray]:
+class TakesTopK(TensorOp):
+    """The attributes of `chlo.top_k`, which a custom call may stand for."""
+
+    k: Int
+    largest: Bool = True
+
+
+def top_k(array: Array, k: int, element: ScalarType, largest: bool = True) -> tuple[Array, Array]:
     """The best `k` along the last dimension, and their positions. Of equal elements the earlier comes first."""
     if not 0 <= k <= array.shape[-1]:
         raise MLIRError(f"expected k from 0 to {array.shape[-1]}, found {k}")

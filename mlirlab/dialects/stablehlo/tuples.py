@@ -1,7 +1,5 @@
 """Tuples, which bundle values."""
 
-from typing import Any
-
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.stablehlo.dialect import TYPES, stablehlo
 from mlirlab.dialects.stablehlo.examples import with_samples
@@ -14,12 +12,13 @@ class TupleOf(Directive):
     """The type of the result, which also gives those of the operands."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
-        state.types = [type := parser.type()]
+        type = parser.type()
+        state.types = [type]
         if not isinstance(type, TupleType):
             raise MLIRError(f"expected a tuple type, found {type}")
         parser.check_types(state.fields.get(self.names[0], ()), type.members)
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         printer.write(str(op.result.type))
 
 

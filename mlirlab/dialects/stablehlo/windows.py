@@ -1,12 +1,15 @@
 """The geometry of a window that slides over a padded tensor."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mlirlab.dialects.stablehlo.slicing import pad, padded_size
-from mlirlab.ir import DYNAMIC, Op, Shape
+from mlirlab.ir import DYNAMIC, Array, Op, Shape
+
+Margins = Sequence[Sequence[int]]
+"""The padding before and after, for each dimension."""
 
 
 class Window(NamedTuple):
@@ -20,10 +23,18 @@ class Window(NamedTuple):
     dilations: Shape  # the distance between elements of the window
 
     @staticmethod
-    def of(op: Op, sizes: Sequence[int], strides: Any, padding: Any, base: Any = None, own: Any = None) -> "Window":
-        """From an op's attributes, which may be missing. `base` and `own` are the two dilations."""
+    def of(
+        op: Op,
+        sizes: Sequence[int],
+        strides: Sequence[int] | None,
+        padding: Margins | None,
+        base_dilations: Sequence[int] | None = None,
+        dilations: Sequence[int] | None = None,
+    ) -> "Window":
+        """From an op's attributes, which may be missing."""
         ones = (1,) * len(sizes)
-        strides, base, own, padding = strides or ones, base or ones, own or ones, padding or ((0, 0),) * len(sizes)
+        strides, base, own = strides or ones, base_dilations or ones, dilations or ones
+        padding = padding or ((0, 0),) * len(sizes)
         complete = all(len(entries) == len(sizes) for entries in (strides, padding, base, own))
         op.require(complete, f"strides, padding and dilations must each have {len(sizes)} entries")
         op.require(all(len(pair) == 2 for pair in padding), "padding needs a [low, high] pair per dimension")
@@ -42,9 +53,10 @@ class Window(NamedTuple):
 
     def with_idle_ends(self) -> "Window":
         """With a first and a last dimension along which it does nothing."""
-        return Window(*((idle, *field, idle) for idle, field in zip((1, 1, 0, 0, 0, 1), self)))
+        idle = Window(sizes=(1,), strides=(1,), lows=(0,), highs=(0,), interiors=(0,), dilations=(1,))
+        return Window(*(end + middle + end for end, middle in zip(idle, self)))
 
-    def view(self, array: Any, fill: Any) -> np.ndarray:
+    def view(self, array: Array, fill: Array | int) -> Array:
         """An array whose first dimensions run within the window, and whose others say where the window is."""
         padded = pad(array, fill, self.lows, self.highs, self.interiors)
         steps = [stride * step for stride, step in zip(padded.strides * 2, (*self.dilations, *self.strides))]

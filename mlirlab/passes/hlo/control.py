@@ -1,14 +1,14 @@
-"""Lowering control flow to scf, and the ops that only stand for others."""
+"""Lowering control flow to scf."""
 
 from collections.abc import Sequence
 
-from mlirlab.dialects import cf, func, scf, sdy, tensor
+from mlirlab.dialects import cf, func, scf, tensor
 from mlirlab.dialects import stablehlo as hlo
-from mlirlab.dialects.stablehlo.custom_calls import IDENTITIES
-from mlirlab.ir import Op, Region, Type, Value, index
+from mlirlab.ir import Op, Region, Type, Value, index, shape_of
+from mlirlab.ir.types import scalar_of
 from mlirlab.passes.hlo.emitter import Emitter
 from mlirlab.passes.hlo.lowering import lowering
-from mlirlab.rewrite import Builder, Decline, pattern
+from mlirlab.rewrite import Builder, pattern
 
 
 def _cast(emit: Emitter, values: Sequence[Value], types: Sequence[Type]) -> list[Value]:
@@ -37,8 +37,10 @@ def lower_case(op: hlo.Case, emit: Emitter) -> list[Value]:
     """stablehlo.case -> scf.index_switch, with the last branch as the default"""
     selector, types = emit.extract(op.index).cast(index).value, [result.type for result in op.results]
     *cases, default = (_branch(op, emit, region) for region in op.regions)
-    regions = {"cases": range(len(cases)), "case_regions": cases, "default_region": default}
-    return emit.build.op(scf.IndexSwitch, selector, types=types, **regions).results  # type: ignore[arg-type]
+    numbers = range(len(cases))
+    return emit.build.op(
+        scf.IndexSwitch, selector, types=types, cases=numbers, case_regions=cases, default_region=default
+    ).results
 
 
 @lowering
@@ -55,62 +57,21 @@ def lower_while(op: hlo.While, emit: Emitter) -> list[Value]:
 
 
 @lowering
-def drop_annotation(
-    op: hlo.OptimizationBarrier | hlo.Copy | sdy.Annotation | hlo.CustomCall, emit: Emitter
-) -> list[Value] | None:
-    """A barrier, a copy or a sharding annotation is its operands."""
-    is_identity = not isinstance(op, hlo.CustomCall) or op.call_target_name in IDENTITIES
-    return op.operands[: len(op.results)] if is_identity else None
-
-
-@lowering
 def lower_process_id(op: hlo.ProcessId, emit: Emitter) -> Value:
     """There is one process, and its number is 0."""
-    return emit.filled([], emit.constant(0, op.result.type.element))
-
-
-@lowering
-def forward_tuple_member(op: hlo.GetTupleElement, emit: Emitter) -> Value | None:
-    """get_tuple_element(tuple(a, b), 1) -> b"""
-    return op.operand.owner.operands[op.index] if isinstance(op.operand.owner, hlo.Tuple) else None
+    return emit.filled([], emit.constant(0, scalar_of(op.result.type)))
 
 
 @pattern
-def call_decomposition(op: hlo.Composite, build: Builder) -> Op:
-    """stablehlo.composite -> func.call"""
-    return build.op(func.Call, op.arguments, callee=op.callee, types=[result.type for result in op.results])
-
-
-@pattern
-def name_custom_call(op: hlo.CustomCall, build: Builder) -> Op | None:
-    """A custom call that stands for an op, such as @mhlo.erf or @check.expect_eq, becomes that op."""
-    if equivalent := op.equivalent():
-        return build.op(equivalent[0], *op.inputs, types=[result.type for result in op.results], **equivalent[1])
-    return None
+def lower_return(op: hlo.Return, build: Builder) -> Op:
+    """At the end of a function, stablehlo.return -> func.return"""
+    return build.op(func.Return, op.operands)
 
 
 @lowering
 def lower_shape_assertion(op: hlo.CustomCall, emit: Emitter) -> list[Value] | None:
     """@shape_assertion -> cf.assert"""
-    if op.call_target_name != "shape_assertion" or op.inputs[0].type.rank:
+    if op.call_target_name != "shape_assertion" or shape_of(op.inputs[0].type):
         return None
     emit.build.op(cf.Assert, emit.extract(op.inputs[0]).value, msg=op.setting("error_message") or "shapes must match")
     return []
-
-
-_REASONS = {
-    hlo.CustomCall: "the code that it calls is not in the IR",
-    hlo.Rng: "linalg has no source of random numbers",
-    hlo.RngBitGenerator: "its generators are not spelled out as arithmetic",
-    hlo.Tuple: "linalg has no tuples, and this one is not just taken apart again",
-    hlo.GetTupleElement: "linalg has no tuples, and this one is not made nearby",
-    hlo.AfterAll: "linalg has no tokens",
-}
-
-
-@pattern
-def explain_leftover(op: Op, build: Builder) -> None:
-    if type(op) in _REASONS:
-        raise Decline(_REASONS[type(op)])
-    if op.name.startswith("chlo."):
-        raise Decline("run chlo-legalize-to-stablehlo first")

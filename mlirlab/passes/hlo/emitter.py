@@ -1,35 +1,77 @@
 """Building scalar arithmetic, and the linalg and scf ops that hold it."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, overload
 
 from mlirlab.dialects import arith, linalg, scf, tensor
+from mlirlab.dialects import complex as complex_ops
+from mlirlab.dialects import stablehlo as hlo
 from mlirlab.dialects.builtin import UnrealizedConversionCast
 from mlirlab.dialects.families.slices import static
-from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, FLOAT, INTEGER, kind_of
-from mlirlab.ir import AffineMap, FloatAttr, IntegerType, Region, TensorType, Type, Value, index
+from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, FLOAT, INTEGER, kind_of
+from mlirlab.dialects.stablehlo.elementwise import Binary
+from mlirlab.ir import (
+    COMMUTATIVE,
+    DYNAMIC,
+    AffineMap,
+    Array,
+    ComplexType,
+    FloatAttr,
+    IntegerType,
+    Op,
+    Region,
+    ScalarType,
+    TensorType,
+    Type,
+    Value,
+    index,
+    shape_of,
+)
 from mlirlab.ir.bits import from_integers, is_unsigned
+from mlirlab.ir.types import scalar_of
 from mlirlab.passes.hlo.operators import Operators
-from mlirlab.rewrite import Builder, constant_of
+from mlirlab.rewrite import Builder, Decline, constant_of, integer_of
 
-Size = Any
-"""An int, or a Number of type index. Python's operators work on both."""
 
-# The op for floats, signed integers, unsigned integers and complex numbers.
-_BINARY = {
-    "add": ("arith.addf", "arith.addi", "arith.addi", "complex.add"),
-    "subtract": ("arith.subf", "arith.subi", "arith.subi", "complex.sub"),
-    "multiply": ("arith.mulf", "arith.muli", "arith.muli", "complex.mul"),
-    "divide": ("arith.divf", "arith.divsi", "arith.divui", "complex.div"),
-    "remainder": ("arith.remf", "arith.remsi", "arith.remui"),
-    "maximum": ("arith.maximumf", "arith.maxsi", "arith.maxui"),
-    "minimum": ("arith.minimumf", "arith.minsi", "arith.minui"),
-    **{name: ("", f"arith.{name}i", f"arith.{name}i") for name in ("and", "or", "xor")},
+class _Instructions(NamedTuple):
+    """What one StableHLO op is on each kind of number."""
+
+    on_floats: type[Op] | None
+    on_signed: type[Op]
+    on_unsigned: type[Op]
+    on_complex: type[Op] | None = None
+
+
+_BINARY: dict[type[Binary], _Instructions] = {
+    hlo.Add: _Instructions(arith.AddF, arith.AddI, arith.AddI, complex_ops.Add),
+    hlo.Subtract: _Instructions(arith.SubF, arith.SubI, arith.SubI, complex_ops.Sub),
+    hlo.Mul: _Instructions(arith.MulF, arith.MulI, arith.MulI, complex_ops.Mul),
+    hlo.Div: _Instructions(arith.DivF, arith.DivSI, arith.DivUI, complex_ops.Div),
+    hlo.Rem: _Instructions(arith.RemF, arith.RemSI, arith.RemUI),
+    hlo.Max: _Instructions(arith.MaximumF, arith.MaxSI, arith.MaxUI),
+    hlo.Min: _Instructions(arith.MinimumF, arith.MinSI, arith.MinUI),
+    hlo.And: _Instructions(None, arith.AndI, arith.AndI),
+    hlo.Or: _Instructions(None, arith.OrI, arith.OrI),
+    hlo.Xor: _Instructions(None, arith.XOrI, arith.XOrI),
 }
-_FOR_BOOLEANS = {"add": "or", "multiply": "and"}
+_ON_BOOLEANS: dict[type[Binary], type[Binary]] = {hlo.Add: hlo.Or, hlo.Mul: hlo.And}
+_NEUTRAL: dict[type[Binary], int] = {hlo.Add: 0, hlo.Subtract: 0, hlo.Mul: 1, hlo.Div: 1}  # as the right operand
 
 
-def signless(element: Any) -> Any:
+def _instruction(op: type[Binary], element: ScalarType) -> type[Op]:
+    kind = kind_of(element)
+    choices = _BINARY[_ON_BOOLEANS.get(op, op) if kind == BOOLEAN else op]
+    if kind in (BOOLEAN, INTEGER):
+        return choices.on_unsigned if is_unsigned(element) else choices.on_signed
+    chosen = choices.on_floats if kind == FLOAT else choices.on_complex
+    if chosen is None:
+        raise Decline(f"no scalar op does what {op.name} does to {element}")
+    return chosen
+
+
+def signless(element: ScalarType) -> ScalarType:
     return IntegerType(element.width) if isinstance(element, IntegerType) else element
 
 
@@ -39,7 +81,7 @@ class Number(Operators):
     Tensors keep their `ui32`: the casts stand inside the bodies, where they change no signature and hinder no fusion.
     """
 
-    def __init__(self, emit: "Emitter", value: Value, element: Any) -> None:
+    def __init__(self, emit: Emitter, value: Value, element: ScalarType) -> None:
         self.emit, self.value, self.element, self.kind = emit, value, element, kind_of(element)
 
     @property
@@ -47,68 +89,104 @@ class Number(Operators):
         """The value as an element of a tensor."""
         return self.emit.recast(self.value, self.element)
 
-    def like(self, number: Any) -> "Number":
+    def like(self, number: Number | float) -> Number:
         return number if isinstance(number, Number) else self.emit.constant(number, self.element)
 
-    def apply(self, name: str, *others: Any, element: Any = None, **fields: Any) -> "Number":
+    def apply(
+        self, op: type[Op], *others: Number | float, element: ScalarType | None = None, **fields: object
+    ) -> Number:
         """An op on this and other numbers. `element` is the type of the result, if that is not the op's to infer."""
         operands = [self.like(other).value for other in others]
-        value = self.emit.build(name, self.value, *operands, type=element and signless(element), **fields)
-        return Number(self.emit, value, element or (self.element if value.type == self.value.type else value.type))
+        value = self.emit.build(op, self.value, *operands, type=signless(element) if element else None, **fields)
+        if element is None:
+            element = self.element if value.type == self.value.type else scalar_of(value.type)
+        return Number(self.emit, value, element)
 
-    def binary(self, name: str, lhs: Any, rhs: Any) -> Any:
-        neutral = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}.get(name)
-        if self.kind == INTEGER and isinstance(rhs, int) and rhs == neutral:
-            return lhs
-        if self.kind == INTEGER and isinstance(lhs, int) and lhs == neutral and name in ("add", "multiply"):
-            return rhs
-        column = {FLOAT: 0, COMPLEX: 3}.get(self.kind, 2 if is_unsigned(self.element) else 1)
-        name = _FOR_BOOLEANS.get(name, name) if self.kind == BOOLEAN else name
-        return self.like(lhs).apply(_BINARY[name][column], rhs)
+    def binary(self, op: type[Binary], lhs: Number | float, rhs: Number | float) -> Number:
+        neutral = _NEUTRAL.get(op) if self.kind == INTEGER else None  # index arithmetic is full of `+ 0` and `* 1`
+        if rhs == neutral or (lhs == neutral and op.traits & COMMUTATIVE):
+            return self
+        return self.like(lhs).apply(_instruction(op, self.element), rhs)
 
-    def compare(self, direction: str, other: Any) -> Any:
+    def compare(self, direction: str, other: Number | float) -> Number:
         relation = direction.lower()
         if self.kind == FLOAT:
-            return self.apply("arith.cmpf", other, predicate="une" if relation == "ne" else f"o{relation}")
-        reading = "" if relation in ("eq", "ne") else "u" if is_unsigned(self.element) else "s"
-        return self.apply("arith.cmpi", other, predicate=reading + relation)
+            return self.apply(arith.CmpF, other, predicate="une" if relation == "ne" else f"o{relation}")
+        if relation not in ("eq", "ne"):
+            relation = f"u{relation}" if is_unsigned(self.element) else f"s{relation}"
+        return self.apply(arith.CmpI, other, predicate=relation)
 
-    def choose(self, if_true: Any, if_false: Any) -> "Number":
-        model = if_true if isinstance(if_true, Number) else if_false
-        return self.apply("arith.select", model.like(if_true), model.like(if_false), element=model.element)
+    def choose(self, if_true: Number | float, if_false: Number | float) -> Number:
+        """One of the two must be a `Number`, which gives the other its type."""
+        model = next(choice for choice in (if_true, if_false) if isinstance(choice, Number))
+        return self.apply(arith.Select, model.like(if_true), model.like(if_false), element=model.element)
 
-    def cast(self, element: Type) -> "Number":
+    def cast(self, element: ScalarType) -> Number:
         """arith's conversion between real types."""
-        reads_unsigned = is_unsigned(element if self.kind == FLOAT else self.element)  # type: ignore[arg-type]
+        reads_unsigned = is_unsigned(element if self.kind == FLOAT else self.element)
         return Number(self.emit, arith.convert(self.emit.build, self.value, signless(element), reads_unsigned), element)
 
-    def read_as(self, element: Type) -> "Number":
+    def read_as(self, element: ScalarType) -> Number:
         """The same bits."""
         if signless(element) == self.value.type:
             return Number(self.emit, self.value, element)
-        return self.apply("arith.bitcast", element=element)
+        return self.apply(arith.Bitcast, element=element)
 
-    def __floordiv__(self, other: Any) -> "Number":
+    def __floordiv__(self, other: Size) -> Number:
         """For sizes, which are never negative."""
         return self / other
 
-    def __mod__(self, other: Any) -> "Number":
-        return self.binary("remainder", self, other)
+    def __rfloordiv__(self, other: int) -> Number:
+        return other / self
+
+    def __mod__(self, other: Size) -> Number:
+        return self.binary(hlo.Rem, self, other)
 
 
-def _extreme(name: str, on_ints: Callable[[int, int], int]) -> Callable[[Any, Any], Any]:
-    def extreme(a: Any, b: Any) -> Any:
-        model = a if isinstance(a, Number) else b
-        return model.binary(name, a, b) if isinstance(model, Number) else on_ints(a, b)
-
-    return extreme
+Size = int | Number
+"""A size or an index. Python's operators work on both kinds, and build IR only for one that is not known yet."""
+Filler = Callable[..., Value | Sequence[Value] | None]
+"""Takes the arguments of a region, builds its ops, and returns what it yields."""
 
 
-greater, lesser = _extreme("maximum", max), _extreme("minimum", min)
+@overload
+def greater(a: Number, b: Size) -> Number: ...
+@overload
+def greater(a: Size, b: Size) -> Size: ...
+def greater(a: Size, b: Size) -> Size:
+    if isinstance(a, Number):
+        return a.binary(hlo.Max, a, b)
+    return b.binary(hlo.Max, a, b) if isinstance(b, Number) else max(a, b)
+
+
+@overload
+def lesser(a: Number, b: Size) -> Number: ...
+@overload
+def lesser(a: Size, b: Size) -> Size: ...
+def lesser(a: Size, b: Size) -> Size:
+    if isinstance(a, Number):
+        return a.binary(hlo.Min, a, b)
+    return b.binary(hlo.Min, a, b) if isinstance(b, Number) else min(a, b)
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    total: Size = 1
+    for size in sizes:
+        total = total * size
+    return total
+
+
+def rank_of(value: Value) -> int:
+    return len(shape_of(value.type))
 
 
 def plain(sizes: Sequence[Size]) -> list[tensor.Size]:
     return [size.value if isinstance(size, Number) else size for size in sizes]
+
+
+def refined(sizes: Sequence[Size], type: Type) -> list[Size]:
+    """With a number wherever the type has one."""
+    return [size if known == DYNAMIC else known for size, known in zip(sizes, shape_of(type))]
 
 
 class Emitter:
@@ -127,12 +205,13 @@ class Emitter:
         return self.build(UnrealizedConversionCast, [value], type=element)
 
     def number(self, value: Value) -> Number:
-        return Number(self, self.recast(value, signless(value.type)), value.type)
+        element = scalar_of(value.type)
+        return Number(self, self.recast(value, signless(element)), element)
 
-    def constant(self, number: Any, element: Any = index) -> Number:
-        if kind_of(element) == COMPLEX:
+    def constant(self, number: Array | float, element: ScalarType = index) -> Number:
+        if isinstance(element, ComplexType):
             parts = tuple(FloatAttr.of(part, element.part) for part in (number.real, number.imag))
-            return Number(self, self.build("complex.constant", value=parts, type=element), element)
+            return Number(self, self.build(complex_ops.Constant, value=parts, type=element), element)
         if kind_of(element) != FLOAT:
             number = from_integers([int(number)], signless(element))[0]
         return Number(self, arith.constant(self.build, number, signless(element)), element)
@@ -142,7 +221,7 @@ class Emitter:
 
     def extract(self, source: Value, indices: Sequence[Size] = ()) -> Number:
         if not indices and (known := constant_of(source)) is not None:
-            return self.constant(known[()], source.type.element)
+            return self.constant(known[()], scalar_of(source.type))
         return self.number(self.build(tensor.Extract, source, [self.index(at).value for at in indices]))
 
     def insert(self, number: Number, dest: Value, indices: Sequence[Size]) -> Value:
@@ -161,7 +240,8 @@ class Emitter:
             entries = [self.number(element) for element in source.owner.operands]
         else:
             entries = [self.extract(source, [position]) for position in range(count)]
-        return [entry.cast(index) if (known := constant_of(entry.value)) is None else int(known) for entry in entries]
+        knowns = [integer_of(entry.value) for entry in entries]
+        return [entry.cast(index) if size is None else size for entry, size in zip(entries, knowns)]
 
     # Tensors.
 
@@ -173,23 +253,25 @@ class Emitter:
             return self.tabulate(sizes, number.element, lambda at: number)
         return linalg.filled(self.build, plain(sizes), number.stored)
 
-    def slice(self, source: Value, offsets: Sequence[Size], sizes: Sequence[Size], strides: Any = None) -> Value:
+    def slice(
+        self, source: Value, offsets: Sequence[Size], sizes: Sequence[Size], strides: Sequence[Size] = ()
+    ) -> Value:
         if 0 in sizes:  # MLIR rejects an offset at the very end, even of an empty slice
-            return self.empty(sizes, source.type.element)
-        type = TensorType(static(plain(sizes)), source.type.element)
+            return self.empty(sizes, scalar_of(source.type))
+        type = TensorType(static(plain(sizes)), scalar_of(source.type))
         window = map(plain, (offsets, sizes, strides or [1] * len(sizes)))
         return self.build(tensor.ExtractSlice, source, *window, type=type)
 
-    def insert_slice(self, source: Value, dest: Value, offsets: Sequence[Size], strides: Any = None) -> Value:
+    def insert_slice(self, source: Value, dest: Value, offsets: Sequence[Size], strides: Sequence[Size] = ()) -> Value:
         window = map(plain, (offsets, self.sizes(source), strides or [1] * len(offsets)))
         return self.build(tensor.InsertSlice, source, dest, *window)
 
     # Ops with regions.
 
-    def inside(self, fill: Callable[..., Any]) -> Callable[..., Any]:
+    def inside(self, fill: Filler) -> Filler:
         """`fill(*args)` as a function that `Builder.region` can call."""
 
-        def fill_region(build: Builder, *args: Value) -> Any:
+        def fill_region(build: Builder, *args: Value) -> Value | Sequence[Value] | None:
             outer, self.build = self.build, build
             yielded = fill(*args)
             self.build = outer
@@ -197,11 +279,15 @@ class Emitter:
 
         return fill_region
 
-    def region(self, types: Sequence[Type], fill: Callable[..., Any], terminator: Any = scf.Yield) -> Region:
+    def region(self, types: Sequence[Type], fill: Filler, terminator: type[Op] | None = scf.Yield) -> Region:
         return self.build.region(types, self.inside(fill), terminator)
 
     def generic(
-        self, inputs: Sequence[Value], inits: Sequence[Value], maps: Sequence[AffineMap], body: Callable[..., Any]
+        self,
+        inputs: Sequence[Value],
+        inits: Sequence[Value],
+        maps: Sequence[AffineMap],
+        body: Callable[..., Number | Sequence[Number]],
     ) -> list[Value]:
         """`body` takes a number for each operand, and returns one, or a list of one for each output."""
 
@@ -217,11 +303,11 @@ class Emitter:
         sizes: Sequence[Size],
         element: Type,
         body: Callable[..., Number],
-        maps: Any = None,
+        maps: Sequence[AffineMap] = (),
     ) -> Value:
         """A new tensor. Unless `maps` says otherwise, each input is read at the same position, or is a scalar."""
         rank = len(sizes)
-        maps = maps or [AffineMap.projection(rank, range(value.type.rank)) for value in inputs]
+        maps = maps or [AffineMap.projection(rank, range(rank_of(value))) for value in inputs]
         init = self.empty(sizes, element)
         return self.generic(inputs, [init], [*maps, AffineMap.identity(rank)], lambda *args: body(*args[:-1]))[0]
 
@@ -233,7 +319,7 @@ class Emitter:
         """A new tensor, from a function of the position."""
         return self.map([], sizes, element, lambda: entry(self.position(len(sizes))))
 
-    def loop(self, count: Size, inits: Sequence[Value], step: Callable[..., Any]) -> list[Value]:
+    def loop(self, count: Size, inits: Sequence[Value], step: Filler) -> list[Value]:
         """`step(i, *carried)` returns what to carry on."""
         bounds = [self.index(bound).value for bound in (0, count, 1)]
         body = self.region([index, *(value.type for value in inits)], lambda i, *args: step(self.number(i), *args))

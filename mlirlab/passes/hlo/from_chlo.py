@@ -2,26 +2,35 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from mlirlab.dialects import arith, chlo, tensor
 from mlirlab.dialects import stablehlo as hlo
-from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, kind_of
-from mlirlab.dialects.stablehlo.contractions import accumulator_of
+from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, FLOAT, accumulator_of, kind_of
 from mlirlab.dialects.stablehlo.dialect import replaced
-from mlirlab.ir import DYNAMIC, IntegerType, Op, TensorType, Value, i32, i64
+from mlirlab.ir import (
+    DYNAMIC,
+    IntegerType,
+    Op,
+    TensorType,
+    Value,
+    element_of,
+    i32,
+    i64,
+    shape_of,
+)
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.passes.hlo import special_functions as functions
+from mlirlab.passes.hlo.emitter import rank_of
 from mlirlab.passes.hlo.lowering import decomposition
 from mlirlab.passes.hlo.terms import Term, broadcast, constant, size_list
-from mlirlab.rewrite import Builder, Decline, pattern
+from mlirlab.rewrite import Builder, Decline, constant_of, pattern
 
 
 def _next_after(x: Term, toward: Term) -> Term:
     """Neighbouring floats of one sign have neighbouring bit patterns."""
     integer = IntegerType(x.element.width)
     bits = x.to(integer, hlo.BitcastConvert)
-    least = (toward < 0).choose(bits.like(1 - (1 << integer.width - 1)), 1)
+    least = (toward < 0).choose(bits.like(1 - (1 << (integer.width - 1))), 1)
     stepped = x.equals(0).choose(least, (x < toward).equals(x > 0).choose(bits + 1, bits - 1))
     result = x.equals(toward).choose(toward, stepped.to(x.element, hlo.BitcastConvert))
     return (x.differs(x) | toward.differs(toward)).choose(x + toward, result)
@@ -51,6 +60,24 @@ _EXACT: dict[type[Op], Callable[..., Term]] = {
     chlo.Square: lambda x: x * x,
     chlo.Tan: lambda x: x.apply(hlo.Tan),
 }
+_APPROXIMATE: dict[type[Op], Callable[..., Term]] = {
+    chlo.Acos: functions.acos,
+    chlo.Acosh: functions.acosh,
+    chlo.Asin: functions.asin,
+    chlo.Asinh: functions.asinh,
+    chlo.Atan: functions.atan,
+    chlo.Atanh: functions.atanh,
+    chlo.BesselI1e: functions.bessel_i1e,
+    chlo.Cosh: functions.cosh,
+    chlo.Digamma: functions.digamma,
+    chlo.Erf: functions.erf,
+    chlo.ErfInv: functions.erf_inv,
+    chlo.Erfc: functions.erfc,
+    chlo.Lgamma: functions.lgamma,
+    chlo.Polygamma: functions.polygamma,
+    chlo.Sinh: functions.sinh,
+    chlo.Zeta: functions.zeta,
+}
 
 
 @decomposition
@@ -59,8 +86,10 @@ def expand_function(op: chlo.UnaryFunction | chlo.BinaryFunction, build: Builder
     first = Term(build, op.operands[0])
     terms = [first.beside(operand) for operand in op.operands]
     if type(op) in _EXACT:
-        return _EXACT[type(op)](*terms).to(op.result.type.element).value
-    formula = getattr(functions, op.name.removeprefix("chlo."))
+        return _EXACT[type(op)](*terms).to(op.result_element).value
+    if type(op) not in _APPROXIMATE:
+        raise Decline("no formula for it is known")
+    formula = _APPROXIMATE[type(op)]
     return formula(*(term.to(accumulator_of(op.element)) for term in terms)).to(op.element).value
 
 
@@ -78,19 +107,21 @@ def _broadcast_size(build: Builder, sizes: Sequence[tensor.Size]) -> tensor.Size
 @decomposition
 def make_broadcast_explicit(op: chlo.Broadcasting, build: Builder) -> Value:
     """Each operand is broadcast to the shape of the result, and the plain op follows."""
-    rank = max(operand.type.rank for operand in op.operands)
-    places = [op.placement(operand.type.rank, rank) for operand in op.operands]
-    candidates: list[list[tensor.Size]] = [[] for _ in range(rank)]
+    rank = max(map(rank_of, op.operands))
+    places = [op.placement(rank_of(operand), rank) for operand in op.operands]
+    candidates: list[list[tensor.Size]] = [[] for _ in range(rank)]  # for each dimension, the sizes that may not be 1
     for operand, dims in zip(op.operands, places):
         for dim, size in zip(dims, tensor.sizes_of(build, operand)):
-            candidates[dim] += [size] if size != 1 else []
-    sizes, operands = [_broadcast_size(build, some) for some in candidates], []
-    for operand, dims in zip(op.operands, places):
-        stays = [k for k, dim in enumerate(dims) if operand.type.shape[k] == DYNAMIC and len(candidates[dim]) == 1]
-        is_whole = operand.type.rank == rank and all(k in stays or operand.type.shape[k] == sizes[k] for k in dims)
-        hints = {"known_nonexpanding_dimensions": stays or None}
-        operands.append(operand if is_whole else broadcast(build, operand, dims, sizes, **hints))
-    return build(op.plain, *operands, **op.plain_fields())
+            if size != 1:
+                candidates[dim].append(size)
+    sizes = [_broadcast_size(build, some) for some in candidates]
+    operands: dict[str, object] = {}
+    for field, operand, dims in zip(op.plain.schema.operands, op.operands, places):
+        shape = shape_of(operand.type)
+        stays = [k for k, dim in enumerate(dims) if shape[k] == DYNAMIC and len(candidates[dim]) == 1]
+        is_whole = len(shape) == rank and all(k in stays or shape[k] == sizes[k] for k in dims)
+        operands[field.name] = operand if is_whole else broadcast(build, operand, dims, sizes, stays)
+    return build.insert(op.plain(operands | op.plain_fields(), location=op.location)).result
 
 
 @pattern
@@ -102,7 +133,7 @@ def rename_constant(op: chlo.Constant, build: Builder) -> Value:
 @decomposition
 def expand_constant_like(op: chlo.ConstantLike, build: Builder) -> Value:
     """The number is broadcast to the shape of the operand."""
-    return broadcast(build, constant(build, op.number, op.result.type.element), (), tensor.sizes_of(build, op.operand))
+    return broadcast(build, constant(build, op.number, op.result_element), (), tensor.sizes_of(build, op.operand))
 
 
 @decomposition
@@ -130,27 +161,32 @@ def scan_as_loop(op: chlo.Scan, build: Builder) -> list[Value]:
     """A while loop takes a slice of each input, and writes a slice of each output."""
     if not all(value.type.is_static for value in (*op.operands, *op.results)):
         raise Decline("a scan is expanded only if its shapes are static")
-    dim, count = op.dimension, len(op.results) - len(op.inits)
-    length = op.inputs[0].type.shape[dim] if op.inputs else op.scan_dim_size or 0
-    outputs = [constant(build, 0, result.type.element, result.type.shape) for result in op.results[:count]]
+    dim, count, length = op.dimension, len(op.stacked), op.trip_count(constant_of)
+    outputs = [constant(build, 0, element_of(result.type), shape_of(result.type)) for result in op.stacked]
     if not length:
         return [*outputs, *op.inits]
+    zero = constant(build, 0, i64)
 
     def step(inside: Builder, counter: Value, *state: Value) -> list[Value]:
-        position, zero = length - 1 - Term(inside, counter) if op.is_reverse else Term(inside, counter), inits[0]
+        position = length - 1 - Term(inside, counter) if op.is_reverse else Term(inside, counter)
 
-        def box(whole: Value) -> tuple[Any, Any]:
-            return replaced([zero] * whole.type.rank, dim, position.value), replaced(whole.type.shape, dim, 1)
+        def corner(whole: Value) -> Sequence[Value]:
+            return replaced([zero] * rank_of(whole), dim, position.value)
 
-        slices = [inside(hlo.DynamicSlice, whole, box(whole)[0], slice_sizes=box(whole)[1]) for whole in op.inputs]
+        def thin_type(whole: Value) -> TensorType:
+            return whole.type_as(TensorType).with_shape(replaced(shape_of(whole.type), dim, 1))
+
+        slices = [
+            inside(hlo.DynamicSlice, whole, corner(whole), slice_sizes=thin_type(whole).shape) for whole in op.inputs
+        ]
         slices = [inside(hlo.Reshape, thin, type=arg.type) for thin, arg in zip(slices, op.body.args)]
         values = inside.inline(op.body, [*slices, *state[count:]])
         for k, whole in enumerate(state[:count]):
-            thin = inside(hlo.Reshape, values[k], type=whole.type.with_shape(box(whole)[1]))
-            values[k] = inside(hlo.DynamicUpdateSlice, whole, thin, box(whole)[0])
+            thin = inside(hlo.Reshape, values[k], type=thin_type(whole))
+            values[k] = inside(hlo.DynamicUpdateSlice, whole, thin, corner(whole))
         return [(Term(inside, counter) + 1).value, *values]
 
-    inits = [constant(build, 0, i64), *outputs, *op.inits]
+    inits = [zero, *outputs, *op.inits]
     types = [value.type for value in inits]
     cond = build.region(types, lambda inside, counter, *_: (Term(inside, counter) < length).value, hlo.Return)
     return build.op(hlo.While, inits, cond=cond, body=build.region(types, step, hlo.Return)).results[1:]

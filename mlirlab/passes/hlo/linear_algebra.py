@@ -1,16 +1,16 @@
 """Lowering triangular systems, Cholesky's factorization and batch normalization."""
 
-import math
 from collections.abc import Sequence
 
+from mlirlab.dialects import math as math_ops
 from mlirlab.dialects import stablehlo as hlo
-from mlirlab.dialects.stablehlo.contractions import accumulator_of
+from mlirlab.dialects.stablehlo.arithmetic import accumulator_of
 from mlirlab.dialects.stablehlo.dialect import others, pick
-from mlirlab.ir import AffineMap, Value, i64
+from mlirlab.ir import AffineMap, Value, element_of, i64
 from mlirlab.ir.affine import dim as loop
 from mlirlab.passes.hlo import scalars
 from mlirlab.passes.hlo.contractions import einsum
-from mlirlab.passes.hlo.emitter import Emitter, Number, plain
+from mlirlab.passes.hlo.emitter import Emitter, Number, plain, product
 from mlirlab.passes.hlo.lowering import lowering
 from mlirlab.passes.hlo.terms import Term
 from mlirlab.runtime.numerics import same
@@ -55,7 +55,7 @@ def lower_cholesky(op: hlo.Cholesky, emit: Emitter) -> list[Value]:
             *batch, i, j = emit.position(len(sizes))
             i, j = (i, j) if op.lower else (j, i)
             pivot, left, right = (_entry(emit, a, batch, row, k, not op.lower) for row in (k, i, j))
-            root = scalars.convert(scalars.real(pivot).apply("math.sqrt"), op.element)
+            root = scalars.convert(scalars.real(pivot).apply(math_ops.Sqrt), op.element)
             later = (j > k).choose(own - left / root * scalars.conjugate(right / root), own)
             return (i < j).choose(0, j.equals(k).choose(own / root, later))
 
@@ -72,7 +72,7 @@ def expand_batch_norm(op: hlo.BatchNorm, emit: Emitter) -> list[Value]:
     whole = Term(emit.build, op.operand, plain(sizes))
 
     def stretched(vector: Value) -> Term:
-        return whole.beside(emit.map([vector], sizes, vector.type.element, same, [features]))
+        return whole.beside(emit.map([vector], sizes, element_of(vector.type), same, [features]))
 
     def total(term: Term) -> Term:
         return stretched(einsum(emit, [term.value], [range(rank)], [dim], wide))
@@ -81,7 +81,7 @@ def expand_batch_norm(op: hlo.BatchNorm, emit: Emitter) -> list[Value]:
         first = AffineMap.of(1, [loop(0) if axis == dim else 0 for axis in range(rank)])
         return emit.map([term.to(op.element).value], [sizes[dim]], op.element, same, [first])
 
-    count = emit.index(math.prod(pick(sizes, others(rank, [dim])))).cast(i64).cast(wide)
+    count = emit.index(product(pick(sizes, others(rank, [dim])))).cast(i64).cast(wide)
     terms = [stretched(value) if op.is_per_feature(k) else whole.beside(value) for k, value in enumerate(op.operands)]
     result, *vectors = op.equations(total, whole.beside(emit.filled(sizes, count)), *(term.to(wide) for term in terms))
     return [result.to(op.element).value, *map(per_feature, vectors)]

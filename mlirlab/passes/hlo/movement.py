@@ -1,81 +1,44 @@
-"""Lowering elementwise ops, and those that only move elements about."""
+"""Lowering the ops that only move elements about."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from mlirlab.dialects import arith, tensor
 from mlirlab.dialects import stablehlo as hlo
+from mlirlab.dialects import tensor
 from mlirlab.dialects.families.slices import static
-from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, kind_of
 from mlirlab.dialects.stablehlo.dialect import pick, replaced
-from mlirlab.ir import DYNAMIC, AffineMap, DenseElements, IntegerType, TensorType, Value, i32, i64, index
+from mlirlab.dialects.stablehlo.shapes import Shaping
+from mlirlab.ir import (
+    DYNAMIC,
+    AffineMap,
+    IntegerType,
+    TensorType,
+    Value,
+    i32,
+    i64,
+    index,
+    shape_of,
+)
 from mlirlab.ir.affine import dim as loop
 from mlirlab.ir.bits import is_unsigned
+from mlirlab.ir.types import scalar_of
 from mlirlab.passes.hlo import scalars
-from mlirlab.passes.hlo.emitter import Emitter, Number, Size, greater, lesser, plain, signless
+from mlirlab.passes.hlo.emitter import (
+    Emitter,
+    Number,
+    Size,
+    greater,
+    lesser,
+    plain,
+    refined,
+)
 from mlirlab.passes.hlo.lowering import lowering
-from mlirlab.rewrite import Decline
-from mlirlab.runtime.numerics import same, wrap
+from mlirlab.runtime.numerics import same
 
 
-def refined(sizes: Sequence[Size], type: TensorType) -> list[Size]:
-    """With a number wherever the type has one."""
-    return [size if known == DYNAMIC else known for size, known in zip(sizes, type.shape)]
-
-
-@lowering
-def lower_constant(op: hlo.Constant, emit: Emitter) -> Value:
-    """A constant becomes arith's. That has no unsigned types, so their elements are cast."""
-    type, value = op.result.type, op.value
-    if type.element == signless(type.element) or not isinstance(value, DenseElements):
-        return emit.build(arith.Constant, value=value)
-    if value.splat is not None:
-        return emit.filled(type.shape, emit.constant(value.splat, type.element))
-    element = signless(type.element)
-    bits = arith.constant(emit.build, wrap(element)(value.data), type.with_element(element))
-    return emit.map([bits], type.shape, type.element, lambda number: number.read_as(type.element))
-
-
-@lowering
-def lower_elementwise(op: hlo.Elementwise | hlo.BitcastConvert, emit: Emitter) -> Value | None:
-    """An elementwise op becomes a generic whose body does the same to one element."""
-    if not scalars.is_elementwise(op):
-        return None
-    type = op.result.type
-    sizes = refined(emit.sizes(max(op.operands, key=lambda operand: operand.type.rank)), type)
-    return emit.map(op.operands, sizes, type.element, lambda *numbers: scalars.compute(op, *numbers))
-
-
-@lowering
-def lower_regrouping_bitcast(op: hlo.BitcastConvert, emit: Emitter) -> Value | None:
-    """A bitcast between widths shifts the pieces out of the wide type, or into it."""
-    source, target, sizes = op.element, op.target, emit.sizes(op.operand)
-    if source.width == target.width:
-        return None
-    if kind_of(source) == COMPLEX:
-        raise Decline("the bits of complex numbers are not regrouped")
-    before, after = IntegerType(source.width, "u"), IntegerType(target.width, "u")
-
-    def split(whole: Number) -> Number:
-        shift = emit.position(len(sizes) + 1)[-1] * target.width
-        return whole.read_as(before).apply("arith.shrui", shift.cast(before)).cast(after).read_as(target)
-
-    def join(at: list[Number]) -> Number:
-        whole = emit.constant(0, after)
-        for k in range(target.width // source.width):
-            piece = emit.extract(op.operand, [*at, k]).read_as(before).cast(after)
-            whole |= piece.apply("arith.shli", k * source.width)
-        return whole.read_as(target)
-
-    if source.width > target.width:
-        return emit.map([op.operand], [*sizes, source.width // target.width], target, split)
-    return emit.tabulate(sizes[:-1], target, join)
-
-
-def _result_sizes(op: Any, emit: Emitter) -> list[Size]:
+def _result_sizes(op: Shaping, emit: Emitter) -> list[Size]:
     type = op.result.type
     return list(type.shape) if type.is_static else refined(emit.listed(op.operands[-1], type.rank), type)
 
@@ -83,7 +46,7 @@ def _result_sizes(op: Any, emit: Emitter) -> list[Size]:
 @lowering
 def lower_iota(op: hlo.Iota | hlo.DynamicIota, emit: Emitter) -> Value:
     """An iota becomes a generic that yields `linalg.index`."""
-    element = op.result.type.element
+    element = op.result_element
 
     def count(at: list[Number]) -> Number:
         position = at[op.iota_dimension]
@@ -96,9 +59,9 @@ def lower_iota(op: hlo.Iota | hlo.DynamicIota, emit: Emitter) -> Value:
 
 def _broadcast(emit: Emitter, source: Value, dims: Sequence[int], sizes: Sequence[Size], stays: Sequence[int]) -> Value:
     """`stays` lists the dynamic dimensions that are known not to be stretched."""
-    shape, element = source.type.shape, source.type.element
+    shape, element = shape_of(source.type), scalar_of(source.type)
     if all(size != DYNAMIC or axis in stays for axis, size in enumerate(shape)):
-        reads = [0 if size == 1 != sizes[dim] else loop(dim) for size, dim in zip(shape, dims)]
+        reads = [0 if size == 1 and sizes[dim] != 1 else loop(dim) for size, dim in zip(shape, dims)]
         return emit.map([source], sizes, element, same, [AffineMap.of(len(sizes), reads)])
     # No affine map can say "0 if the size is 1", so the body reads the element itself.
     last = [size - 1 for size in emit.sizes(source)]
@@ -108,8 +71,8 @@ def _broadcast(emit: Emitter, source: Value, dims: Sequence[int], sizes: Sequenc
 @lowering
 def lower_broadcast_in_dim(op: hlo.BroadcastInDim | hlo.DynamicBroadcastInDim, emit: Emitter) -> Value:
     """A broadcast becomes a generic whose input map leaves out the new dimensions."""
-    stays = getattr(op, "known_nonexpanding_dimensions", None) or ()
-    return _broadcast(emit, op.operand, op.broadcast_dimensions, _result_sizes(op, emit), stays)
+    stays = op.known_nonexpanding_dimensions if isinstance(op, hlo.DynamicBroadcastInDim) else ()
+    return _broadcast(emit, op.operand, op.broadcast_dimensions, _result_sizes(op, emit), stays or ())
 
 
 @lowering
@@ -132,7 +95,7 @@ def reverse(emit: Emitter, source: Value, dims: Sequence[int]) -> Value:
     def mirrored(at: list[Number]) -> Number:
         return emit.extract(source, [sizes[dim] - 1 - i if dim in dims else i for dim, i in enumerate(at)])
 
-    return emit.tabulate(sizes, source.type.element, mirrored) if dims else source
+    return emit.tabulate(sizes, scalar_of(source.type), mirrored) if dims else source
 
 
 @lowering
@@ -151,13 +114,15 @@ def _groups(fine: Sequence[int], coarse: Sequence[int]) -> list[list[int]] | Non
             groups[-1].append(unused.pop(0))
         if not groups[-1] or math.prod(pick(fine, groups[-1])) != size:
             return None
-    return [*groups[:-1], groups[-1] + unused] if groups else []
+    if groups:
+        groups[-1] += unused  # these have size 1
+    return groups
 
 
 def reshape(emit: Emitter, source: Value, sizes: Sequence[Size]) -> Value:
     """One collapse or one expansion if that will do, or else both, through a vector."""
-    build, before, after = emit.build, source.type.shape, tuple(static(plain(sizes)))
-    type = TensorType(after, source.type.element)
+    build, before, after = emit.build, shape_of(source.type), tuple(static(plain(sizes)))
+    type = TensorType(after, scalar_of(source.type))
     if 0 in after:
         return emit.empty(sizes, type.element)
     if DYNAMIC not in (*before, *after):
@@ -170,7 +135,7 @@ def reshape(emit: Emitter, source: Value, sizes: Sequence[Size]) -> Value:
     if not before:
         source = reshape(emit, source, [1])
     elif len(before) > 1:
-        flat = type.with_shape([source.type.size])
+        flat = type.with_shape([source.type_as(TensorType).size])
         source = build(tensor.CollapseShape, source, reassociation=[range(len(before))], type=flat)
     source = tensor.cast(build, source, type.with_shape([type.size]))
     if len(after) < 2:
@@ -204,10 +169,13 @@ def lower_dimension_size(op: hlo.GetDimensionSize | hlo.SetDimensionSize, emit: 
 @lowering
 def lower_slice(op: hlo.Slice | hlo.RealDynamicSlice, emit: Emitter) -> Value:
     """A slice becomes `tensor.extract_slice`."""
-    ranges: Any = op.start_indices, op.limit_indices, op.strides
-    if isinstance(op, hlo.RealDynamicSlice):
-        ranges = [emit.listed(operand, op.operand.type.rank) for operand in ranges]
-    starts, limits, strides = ranges
+    starts: Sequence[Size]
+    limits: Sequence[Size]
+    strides: Sequence[Size]
+    if isinstance(op, hlo.Slice):
+        starts, limits, strides = op.start_indices, op.limit_indices, op.strides
+    else:
+        starts, limits, strides = (emit.listed(operand, op.operand.type.rank) for operand in op.operands[1:])
     sizes = [(limit - start + stride - 1) // stride for start, limit, stride in zip(starts, limits, strides)]
     return emit.slice(op.operand, starts, refined(sizes, op.result.type), strides)
 
@@ -237,10 +205,12 @@ def padded_size(size: Size, low: Size, high: Size, interior: Size) -> Size:
     return low + size + high + (0 if interior == 0 else greater(size - 1, 0) * interior)
 
 
-def pad(emit: Emitter, source: Value, value: Number, lows: Any, highs: Any, interiors: Any) -> Value:
+def pad(
+    emit: Emitter, source: Value, value: Number, lows: Sequence[Size], highs: Sequence[Size], interiors: Sequence[Size]
+) -> Value:
     """`tensor.pad` can neither cut nor put values between elements, so those take slices."""
     sizes = emit.sizes(source)
-    before, after = ([greater(amount, 0) for amount in side] for side in (lows, highs))
+    before, after = [greater(low, 0) for low in lows], [greater(high, 0) for high in highs]
     if any(interior != 0 for interior in interiors):
         background = emit.filled(list(map(padded_size, sizes, before, after, interiors)), value)
         source = emit.insert_slice(source, background, before, [interior + 1 for interior in interiors])

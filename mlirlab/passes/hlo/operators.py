@@ -1,67 +1,70 @@
 """Python's operators for values that build IR, so that a lowering reads like the formula that it stands for."""
 
-from typing import Any, Self
+from typing import Self
+
+from mlirlab.dialects import stablehlo as hlo
+from mlirlab.dialects.stablehlo.elementwise import Binary
 
 
 class Operators:
     """Python numbers may stand on either side. `==` keeps its usual meaning: use `equals`."""
 
-    def binary(self, name: str, lhs: Any, rhs: Any) -> Self:
-        """`name` is StableHLO's for the op."""
+    def binary(self, op: type[Binary], lhs: Self | float, rhs: Self | float) -> Self:
+        """Builds what that StableHLO op does. One side is `self`."""
         raise NotImplementedError
 
-    def compare(self, direction: str, other: Any) -> Self:
+    def compare(self, direction: str, other: Self | float) -> Self:
         raise NotImplementedError
 
-    def equals(self, other: Any) -> Self:
+    def equals(self, other: Self | float) -> Self:
         return self.compare("EQ", other)
 
-    def differs(self, other: Any) -> Self:
+    def differs(self, other: Self | float) -> Self:
         return self.compare("NE", other)
 
-    def __add__(self, other: Any) -> Self:
-        return self.binary("add", self, other)
+    def __add__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Add, self, other)
 
-    def __radd__(self, other: Any) -> Self:
-        return self.binary("add", other, self)
+    def __radd__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Add, other, self)
 
-    def __sub__(self, other: Any) -> Self:
-        return self.binary("subtract", self, other)
+    def __sub__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Subtract, self, other)
 
-    def __rsub__(self, other: Any) -> Self:
-        return self.binary("subtract", other, self)
+    def __rsub__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Subtract, other, self)
 
-    def __mul__(self, other: Any) -> Self:
-        return self.binary("multiply", self, other)
+    def __mul__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Mul, self, other)
 
-    def __rmul__(self, other: Any) -> Self:
-        return self.binary("multiply", other, self)
+    def __rmul__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Mul, other, self)
 
-    def __truediv__(self, other: Any) -> Self:
-        return self.binary("divide", self, other)
+    def __truediv__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Div, self, other)
 
-    def __rtruediv__(self, other: Any) -> Self:
-        return self.binary("divide", other, self)
+    def __rtruediv__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Div, other, self)
 
-    def __and__(self, other: Any) -> Self:
-        return self.binary("and", self, other)
+    def __and__(self, other: Self | float) -> Self:
+        return self.binary(hlo.And, self, other)
 
-    def __or__(self, other: Any) -> Self:
-        return self.binary("or", self, other)
+    def __or__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Or, self, other)
 
-    def __xor__(self, other: Any) -> Self:
-        return self.binary("xor", self, other)
+    def __xor__(self, other: Self | float) -> Self:
+        return self.binary(hlo.Xor, self, other)
 
-    def __lt__(self, other: Any) -> Self:
+    def __lt__(self, other: Self | float) -> Self:
         return self.compare("LT", other)
 
-    def __le__(self, other: Any) -> Self:
+    def __le__(self, other: Self | float) -> Self:
         return self.compare("LE", other)
 
-    def __gt__(self, other: Any) -> Self:
+    def __gt__(self, other: Self | float) -> Self:
         return self.compare("GT", other)
 
-    def __ge__(self, other: Any) -> Self:
+    def __ge__(self, other: Self | float) -> Self:
         return self.compare("GE", other)
 
     def __bool__(self) -> bool:

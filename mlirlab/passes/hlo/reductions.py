@@ -1,27 +1,29 @@
 """Lowering the ops that fold elements with a region."""
 
-import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.dialects.stablehlo.dialect import others, pick
+from mlirlab.dialects.stablehlo.reductions import Reducing
 from mlirlab.dialects.stablehlo.windows import Window
-from mlirlab.ir import AffineMap, Value, index
+from mlirlab.ir import AffineMap, Value, element_of, index, shape_of
 from mlirlab.ir.affine import dim as loop
-from mlirlab.passes.hlo.emitter import Emitter, Number, Size, greater
+from mlirlab.ir.types import scalar_of
+from mlirlab.passes.hlo.emitter import Emitter, Number, Size, greater, product, refined
 from mlirlab.passes.hlo.indexing import scatter
 from mlirlab.passes.hlo.lowering import lowering
-from mlirlab.passes.hlo.movement import pad, padded_size, refined, reshape
+from mlirlab.passes.hlo.movement import pad, padded_size, reshape
 from mlirlab.passes.hlo.scalars import apply_region, convert
 
 
-def _starts(op: Any, emit: Emitter, sizes: Sequence[Size]) -> list[Value]:
-    pairs = zip(op.init_values, op.results)
-    return [emit.filled(refined(sizes, r.type), convert(emit.extract(init), r.type.element)) for init, r in pairs]
+def _starts(op: Reducing, emit: Emitter, sizes: Sequence[Size]) -> list[Value]:
+    return [
+        emit.filled(refined(sizes, result.type), convert(emit.extract(init), scalar_of(result.type)))
+        for init, result in zip(op.init_values, op.results)
+    ]
 
 
-def _combining(op: Any, emit: Emitter) -> Callable[..., list[Number]]:
+def _combining(op: Reducing, emit: Emitter) -> Callable[..., list[Number]]:
     """linalg puts the accumulators last, and StableHLO first."""
     count = len(op.inputs)
     return lambda *numbers: apply_region(emit, op.body, [*numbers[-count:], *numbers[:count]])
@@ -33,25 +35,33 @@ def lower_reduce(op: hlo.Reduce, emit: Emitter) -> list[Value]:
     sizes, count = emit.sizes(op.inputs[0]), len(op.inputs)
     kept = others(len(sizes), op.dimensions)
     loops = [*kept, *sorted(op.dimensions)]
-    read, write = (AffineMap.projection(len(loops), map(loops.index, dims)) for dims in (range(len(loops)), kept))
+    read = AffineMap.projection(len(loops), [loops.index(dim) for dim in range(len(loops))])
+    write = AffineMap.projection(len(loops), range(len(kept)))
     starts = _starts(op, emit, pick(sizes, kept))
     return emit.generic(op.inputs, starts, [read] * count + [write] * count, _combining(op, emit))
 
 
-def window_counts(window: Window, sizes: Sequence[Size]) -> list[Size]:
-    """`Window.counts`, for sizes that may be values."""
-    extents = map(padded_size, sizes, window.lows, window.highs, window.interiors)
+def window_counts(
+    sizes: Sequence[Size], window: Window, taps: Sequence[Size], lows: Sequence[Size], highs: Sequence[Size]
+) -> list[Size]:
+    """`Window.counts`, where the window's own sizes (`taps`) and its padding may be values too."""
+    extents = map(padded_size, sizes, lows, highs, window.interiors)
     return [
         greater(extent - (size - 1) * dilation - 1 + stride, 0) // stride
-        for extent, size, stride, dilation in zip(extents, window.sizes, window.strides, window.dilations)
+        for extent, size, stride, dilation in zip(extents, taps, window.strides, window.dilations)
     ]
 
 
 def _slide(
-    emit: Emitter, window: Window, inputs: Sequence[Value], fills: Sequence[Number], starts: Sequence[Value], body: Any
+    emit: Emitter,
+    window: Window,
+    inputs: Sequence[Value],
+    fills: Sequence[Number],
+    starts: Sequence[Value],
+    body: Callable[..., list[Number]],
 ) -> Sequence[Value]:
     """A generic with a loop for each dimension of the result, then one for each in which the window is not thin."""
-    if 0 in starts[0].type.shape:
+    if 0 in shape_of(starts[0].type):
         return starts
     rank, wide = len(window.sizes), [dim for dim, size in enumerate(window.sizes) if size > 1]
     reads = [loop(dim) * stride for dim, stride in enumerate(window.strides)]
@@ -59,7 +69,7 @@ def _slide(
         reads[dim] += loop(position) * window.dilations[dim]
     loops = rank + len(wide)
     padded = [pad(emit, x, fill, window.lows, window.highs, window.interiors) for x, fill in zip(inputs, fills)]
-    extents = emit.empty(pick(window.sizes, wide), inputs[0].type.element)  # only its shape is used
+    extents = emit.empty(pick(window.sizes, wide), element_of(inputs[0].type))  # only its shape is used
     maps = [AffineMap.of(loops, reads)] * len(inputs) + [AffineMap.projection(loops, range(rank, loops))]
     maps += [AffineMap.projection(loops, range(rank))] * len(starts)
     return emit.generic([*padded, extents], starts, maps, body)
@@ -68,18 +78,22 @@ def _slide(
 @lowering
 def lower_reduce_window(op: hlo.ReduceWindow, emit: Emitter) -> Sequence[Value]:
     """The input is padded, and a generic reads it at `position * stride + offset * dilation`."""
-    starts = _starts(op, emit, window_counts(op.window, emit.sizes(op.inputs[0])))
-    fills = [convert(emit.extract(init), source.type.element) for init, source in zip(op.init_values, op.inputs)]
-    return _slide(emit, op.window, op.inputs, fills, starts, _combining(op, emit))
+    window = op.window
+    counts = window_counts(emit.sizes(op.inputs[0]), window, window.sizes, window.lows, window.highs)
+    starts = _starts(op, emit, counts)
+    fills = [convert(emit.extract(init), scalar_of(source.type)) for init, source in zip(op.init_values, op.inputs)]
+    return _slide(emit, window, op.inputs, fills, starts, _combining(op, emit))
 
 
 @lowering
 def lower_select_and_scatter(op: hlo.SelectAndScatter, emit: Emitter) -> Value:
     """A generic finds the place that each window chooses, and loops add the source there."""
     sizes, counts = emit.sizes(op.operand), emit.sizes(op.source)
-    places = emit.tabulate(
-        sizes, index, lambda at: emit.index(sum(i * math.prod(sizes[k + 1 :]) for k, i in enumerate(at)))
-    )
+
+    def row_major_place(at: list[Number]) -> Number:
+        return emit.index(sum(i * product(sizes[dim + 1 :]) for dim, i in enumerate(at)))
+
+    places = emit.tabulate(sizes, index, row_major_place)
     nothing = [emit.constant(0, op.element), emit.constant(-1)]  # padding has the place -1, and is never chosen
 
     def select(value: Number, place: Number, _: Number, best: Number, chosen: Number) -> list[Number]:
@@ -88,7 +102,7 @@ def lower_select_and_scatter(op: hlo.SelectAndScatter, emit: Emitter) -> Value:
 
     starts = [emit.filled(counts, number) for number in nothing]
     chosen = _slide(emit, op.window, [op.operand, places], nothing, starts, select)[1]
-    flat = emit.filled([math.prod(sizes)], convert(emit.extract(op.init_value), op.result.type.element))
+    flat = emit.filled([product(sizes)], convert(emit.extract(op.init_value), op.result_element))
     (scattered,) = scatter(emit, [flat], [op.source], lambda at: [emit.extract(chosen, at)], op.scatter)
     return reshape(emit, scattered, sizes)
 
@@ -96,5 +110,5 @@ def lower_select_and_scatter(op: hlo.SelectAndScatter, emit: Emitter) -> Value:
 @lowering
 def lower_map(op: hlo.Map, emit: Emitter) -> Value:
     """The region becomes the body of a generic."""
-    sizes, element = emit.sizes(op.inputs[0]), op.result.type.element
+    sizes, element = emit.sizes(op.inputs[0]), op.result_element
     return emit.map(op.inputs, sizes, element, lambda *numbers: apply_region(emit, op.computation, numbers)[0])

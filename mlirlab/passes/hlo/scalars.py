@@ -1,71 +1,96 @@
 """Each elementwise StableHLO op on one element, in arith, math and complex. The corner cases come out the same."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
+from mlirlab.dialects import arith, tensor
+from mlirlab.dialects import complex as complex_ops
+from mlirlab.dialects import math as math_ops
 from mlirlab.dialects import stablehlo as hlo
-from mlirlab.dialects import tensor
-from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, FLOAT, integer_range, kind_of
-from mlirlab.dialects.stablehlo.contractions import accumulator_of
-from mlirlab.ir import ComplexType, IntegerType, Op, Region, Value, index
+from mlirlab.dialects.stablehlo.arithmetic import (
+    BOOLEAN,
+    COMPLEX,
+    FLOAT,
+    SIGNLESS_FLOAT,
+    accumulator_of,
+    integer_range,
+    kind_of,
+    part_of,
+)
+from mlirlab.ir import (
+    ComplexType,
+    IntegerType,
+    Op,
+    Region,
+    ScalarType,
+    Value,
+    index,
+)
 from mlirlab.ir.bits import is_unsigned
-from mlirlab.passes.hlo.emitter import Emitter, Number, greater, lesser
+from mlirlab.ir.types import scalar_of
+from mlirlab.passes.hlo.emitter import Emitter, Number, greater, lesser, rank_of
 
 # The op for floats, and the one for complex numbers. For integers, see `_FORMULAS`.
-_DIRECT: dict[type[Op], tuple[str, ...]] = {
-    hlo.Atan2: ("math.atan2", "complex.atan2"),
-    hlo.Ceil: ("math.ceil",),
-    hlo.Cosine: ("math.cos", "complex.cos"),
-    hlo.Exp: ("math.exp", "complex.exp"),
-    hlo.Expm1: ("math.expm1", "complex.expm1"),
-    hlo.Floor: ("math.floor",),
-    hlo.Fma: ("math.fma",),
-    hlo.Log: ("math.log", "complex.log"),
-    hlo.Log1p: ("math.log1p", "complex.log1p"),
-    hlo.Round: ("math.round",),
-    hlo.RoundNearestEven: ("math.roundeven",),
-    hlo.Rsqrt: ("math.rsqrt", "complex.rsqrt"),
-    hlo.Sine: ("math.sin", "complex.sin"),
-    hlo.Sqrt: ("math.sqrt", "complex.sqrt"),
-    hlo.Tan: ("math.tan", "complex.tan"),
-    hlo.Tanh: ("math.tanh", "complex.tanh"),
+_DIRECT: dict[type[Op], tuple[type[Op], ...]] = {
+    hlo.Atan2: (math_ops.Atan2, complex_ops.Atan2),
+    hlo.Ceil: (math_ops.Ceil,),
+    hlo.Cosine: (math_ops.Cos, complex_ops.Cos),
+    hlo.Exp: (math_ops.Exp, complex_ops.Exp),
+    hlo.Expm1: (math_ops.ExpM1, complex_ops.Expm1),
+    hlo.Floor: (math_ops.Floor,),
+    hlo.Fma: (math_ops.Fma,),
+    hlo.Log: (math_ops.Log, complex_ops.Log),
+    hlo.Log1p: (math_ops.Log1p, complex_ops.Log1p),
+    hlo.Round: (math_ops.Round,),
+    hlo.RoundNearestEven: (math_ops.RoundEven,),
+    hlo.Rsqrt: (math_ops.Rsqrt, complex_ops.Rsqrt),
+    hlo.Sine: (math_ops.Sin, complex_ops.Sin),
+    hlo.Sqrt: (math_ops.Sqrt, complex_ops.Sqrt),
+    hlo.Tan: (math_ops.Tan, complex_ops.Tan),
+    hlo.Tanh: (math_ops.Tanh, complex_ops.Tanh),
 }
 
 
+def _direct(op: type[Op], x: Number, *others: Number) -> Number:
+    on_floats, *on_complex = _DIRECT[op]
+    return x.apply(on_complex[0] if x.kind == COMPLEX else on_floats, *others)
+
+
 def real(x: Number) -> Number:
-    return x.apply("complex.re") if x.kind == COMPLEX else x
+    return x.apply(complex_ops.Re) if x.kind == COMPLEX else x
 
 
 def imag(x: Number) -> Number:
-    return x.apply("complex.im") if x.kind == COMPLEX else x.like(0)
+    return x.apply(complex_ops.Im) if x.kind == COMPLEX else x.like(0)
 
 
-def make_complex(re: Number, im: Any) -> Number:
-    return re.apply("complex.create", im, element=ComplexType(re.element))
+def make_complex(re: Number, im: Number) -> Number:
+    return re.apply(complex_ops.Create, im, element=ComplexType(re.element))
 
 
 def conjugate(x: Number) -> Number:
-    return x.apply("complex.conj") if x.kind == COMPLEX else x
+    return x.apply(complex_ops.Conj) if x.kind == COMPLEX else x
 
 
 def _unsigned(x: Number) -> Number:
     return x.read_as(IntegerType(x.element.width, "u")) if x.element != index else x
 
 
-def convert(x: Number, target: Any) -> Number:
+def convert(x: Number, target: ScalarType) -> Number:
     after = kind_of(target)
     if x.element == target:
         return x
     if after == COMPLEX:
-        return make_complex(convert(real(x), target.part), convert(imag(x), target.part))
+        return make_complex(convert(real(x), part_of(target)), convert(imag(x), part_of(target)))
     x = real(x)
     if after == BOOLEAN:
         return x.differs(0)
     if x.kind != FLOAT or after == FLOAT:
         return x.cast(target)
-    (lowest, highest), x = integer_range(target), x.cast(accumulator_of(x.element))  # f32 holds both limits
+    lowest, highest = integer_range(target)
+    x = x.cast(accumulator_of(x.element))  # f32 holds both limits
     inside = (x >= float(highest + 1)).choose(highest, (x <= float(lowest)).choose(lowest, x.cast(target)))
     return x.differs(x).choose(0, inside)
 
@@ -79,7 +104,7 @@ def compare(a: Number, b: Number, direction: str, is_total: bool = False) -> Num
 
 
 def _order_key(x: Number) -> Number:
-    if x.element.name == "f8E8M0FNU":  # it has no sign bit
+    if x.element == SIGNLESS_FLOAT:
         return x.read_as(IntegerType(8, "u"))
     bits = x.read_as(IntegerType(x.element.width))
     return (bits < 0).choose(bits ^ integer_range(bits.element)[1], bits)
@@ -111,69 +136,72 @@ def _remainder(a: Number, b: Number) -> Number:
 
 def _power(base: Number, exponent: Number) -> Number:
     if base.kind in (FLOAT, COMPLEX):
-        return base.apply("math.powf" if base.kind == FLOAT else "complex.pow", exponent)
+        return base.apply(math_ops.PowF if base.kind == FLOAT else complex_ops.Pow, exponent)
     emit = base.emit
 
     def square_and_multiply(_: Number, *carried: Value) -> list[Value]:
         product, square, bits = map(emit.number, carried)
         product = (bits & 1).equals(1).choose(product * square, product)
-        return [product.value, (square * square).value, bits.apply("arith.shrui", 1).value]
+        return [product.value, (square * square).value, bits.apply(arith.ShRUI, 1).value]
 
     power = emit.loop(base.element.width, [base.like(1).value, base.value, exponent.value], square_and_multiply)[0]
     return ((exponent < 0) & base.differs(1) & base.differs(-1)).choose(0, Number(emit, power, base.element))
 
 
-def _shift(name: str, value: Number, amount: Number) -> Number:
+def _shift(op: type[Op], value: Number, amount: Number) -> Number:
     """arith leaves a shift by the width or more undefined."""
     width = value.element.width
-    if name == "arith.shrsi":
-        return value.apply(name, lesser(_unsigned(amount), width - 1))
-    return (_unsigned(amount) < width).choose(value.apply(name, amount), 0)
+    if op is arith.ShRSI:
+        return value.apply(op, lesser(_unsigned(amount), width - 1))
+    return (_unsigned(amount) < width).choose(value.apply(op, amount), 0)
 
 
 def _abs(x: Number) -> Number:
     if is_unsigned(x.element):
         return x
-    return x.apply({FLOAT: "math.absf", COMPLEX: "complex.abs"}.get(x.kind, "math.absi"))
+    if x.kind == COMPLEX:
+        return x.apply(complex_ops.Abs)
+    return x.apply(math_ops.AbsF if x.kind == FLOAT else math_ops.AbsI)
 
 
 def _negate(x: Number) -> Number:
-    return x.apply("arith.negf" if x.kind == FLOAT else "complex.neg") if x.kind in (FLOAT, COMPLEX) else 0 - x
+    if x.kind == COMPLEX:
+        return x.apply(complex_ops.Neg)
+    return x.apply(arith.NegF) if x.kind == FLOAT else 0 - x
 
 
 def _sign(x: Number) -> Number:
-    return x.apply("complex.sign") if x.kind == COMPLEX else (x > 0).choose(1, (x < 0).choose(-1, x))
+    return x.apply(complex_ops.Sign) if x.kind == COMPLEX else (x > 0).choose(1, (x < 0).choose(-1, x))
 
 
 def _logistic(x: Number) -> Number:
     wide = convert(x, accumulator_of(x.element))
-    return convert(1 / (1 + _negate(wide).apply(_DIRECT[hlo.Exp][x.kind == COMPLEX])), x.element)
+    return convert(1 / (1 + _direct(hlo.Exp, _negate(wide))), x.element)
 
 
 def _reduce_precision(op: hlo.ReducePrecision, x: Number) -> Number:
     bits, dropped = x.read_as(IntegerType(x.element.width)), op.dropped_bits
     if dropped:  # to nearest, ties to even
-        bits = (bits + ((1 << dropped - 1) - 1) + (bits.apply("arith.shrui", dropped) & 1)) & -(1 << dropped)
+        almost_half, kept = (1 << (dropped - 1)) - 1, -(1 << dropped)
+        bits = (bits + almost_half + (bits.apply(arith.ShRUI, dropped) & 1)) & kept
     rounded = bits.read_as(x.element)
     if op.magnitudes:
         size, (least, overflowing) = _abs(rounded), op.magnitudes
-        rounded = (size < least).choose(0.0, (size >= overflowing).choose(math.inf, size)).apply("math.copysign", x)
+        rounded = (size < least).choose(0.0, (size >= overflowing).choose(math.inf, size)).apply(math_ops.CopySign, x)
     return x.differs(x).choose(x if op.mantissa_bits else math.inf, rounded)
 
 
-def _arithmetic(name: str) -> Callable[[Number, Number], Number]:
-    return lambda a, b: a.binary(name, a, b)
-
-
 _FORMULAS: dict[type[Op], Callable[..., Number]] = {
-    **{
-        cls: _arithmetic(cls.name.partition(".")[2])
-        for cls in (hlo.Add, hlo.Subtract, hlo.Mul, hlo.And, hlo.Or, hlo.Xor)
-    },
+    hlo.Add: operator.add,
+    hlo.Subtract: operator.sub,
+    hlo.Mul: operator.mul,
+    hlo.And: operator.and_,
+    hlo.Or: operator.or_,
+    hlo.Xor: operator.xor,
     hlo.Abs: _abs,
-    hlo.Cbrt: lambda x: x.apply("math.cbrt") if x.kind == FLOAT else _power(x, x.like(1 / 3)),
+    hlo.Cbrt: lambda x: x.apply(math_ops.Cbrt) if x.kind == FLOAT else _power(x, x.like(1 / 3)),
     hlo.Clamp: lambda low, x, high: _minimum(_maximum(x, low), high),
-    hlo.Clz: lambda x: x.apply("math.ctlz"),
+    hlo.Clz: lambda x: x.apply(math_ops.CountLeadingZeros),
     hlo.Complex: make_complex,
     hlo.Div: _divide,
     hlo.Imag: imag,
@@ -183,31 +211,32 @@ _FORMULAS: dict[type[Op], Callable[..., Number]] = {
     hlo.Min: _minimum,
     hlo.Neg: _negate,
     hlo.Not: lambda x: x ^ -1,
-    hlo.PopulationCount: lambda x: x.apply("math.ctpop"),
+    hlo.PopulationCount: lambda x: x.apply(math_ops.CtPop),
     hlo.Pow: _power,
     hlo.Real: real,
     hlo.Rem: _remainder,
     hlo.Select: Number.choose,
-    hlo.ShiftLeft: partial(_shift, "arith.shli"),
-    hlo.ShiftRightArithmetic: partial(_shift, "arith.shrsi"),
-    hlo.ShiftRightLogical: partial(_shift, "arith.shrui"),
+    hlo.ShiftLeft: partial(_shift, arith.ShLI),
+    hlo.ShiftRightArithmetic: partial(_shift, arith.ShRSI),
+    hlo.ShiftRightLogical: partial(_shift, arith.ShRUI),
     hlo.Sign: _sign,
     hlo.Square: lambda x: x * x,
 }
 
 
-def is_elementwise(op: Op) -> bool:
+def has_scalar_form(op: Op) -> bool:
     if isinstance(op, hlo.BitcastConvert):
         return op.element.width == op.target.width
-    return isinstance(op, hlo.Elementwise) and op.name.startswith("stablehlo.")
+    takes_attributes = isinstance(op, hlo.Convert | hlo.Compare | hlo.ReducePrecision)
+    return takes_attributes or type(op) in _DIRECT or type(op) in _FORMULAS
 
 
-def compute(op: Any, *operands: Number) -> Number:
-    """What an op that `is_elementwise` does to these elements."""
+def compute(op: Op, *operands: Number) -> Number:
+    """What an op that `has_scalar_form` does to these elements."""
     x = operands[0]
     match op:
         case hlo.Convert():
-            return convert(x, op.result.type.element)
+            return convert(x, op.result_element)
         case hlo.BitcastConvert():
             return x.read_as(op.target)
         case hlo.Compare():
@@ -215,20 +244,20 @@ def compute(op: Any, *operands: Number) -> Number:
         case hlo.ReducePrecision():
             return _reduce_precision(op, x)
     if type(op) in _DIRECT:
-        return x.apply(_DIRECT[type(op)][x.kind == COMPLEX], *operands[1:])
+        return _direct(type(op), *operands)
     return _FORMULAS[type(op)](*operands)
 
 
 def apply_region(emit: Emitter, region: Region, arguments: Sequence[Number]) -> list[Number]:
     """A region on 0-d tensors as scalar code. An op that has no scalar form is copied, and lowered in its turn."""
-    numbers = {arg: convert(number, arg.type.element) for arg, number in zip(region.args, arguments)}
+    numbers = {arg: convert(number, scalar_of(arg.type)) for arg, number in zip(region.args, arguments)}
     tensors: dict[Value, Value] = {}
 
     def number(value: Value) -> Number:
         return numbers[value] if value in numbers else emit.extract(tensors.get(value, value))
 
     for op in region.entry.ops[:-1]:
-        if is_elementwise(op) and op.result.type.rank == 0:
+        if has_scalar_form(op) and rank_of(op.result) == 0:
             numbers[op.result] = compute(op, *map(number, op.operands))
         elif isinstance(op, hlo.Constant) and op.result.type.rank == 0:
             numbers[op.result] = emit.extract(op.result)

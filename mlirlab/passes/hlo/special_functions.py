@@ -1,23 +1,22 @@
 """Special functions as arithmetic on f32 or f64 tensors, and on complex ones.
 
-from_chlo.py finds each by the name of its op.
 Where a polynomial stands in for a function, its coefficients are fitted here, to 14 digits for f64.
 """
 
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, kind_of
+from mlirlab.ir import Array, Op
 from mlirlab.passes.hlo.terms import Term
 
 
-def _applying(cls: Any) -> Callable[..., Term]:
+def _applying(cls: type[Op]) -> Callable[..., Term]:
     return lambda x, *others: x.apply(cls, *others)
 
 
@@ -29,14 +28,14 @@ _HUGE = 1e9  # beyond this, x * x + 1 is x * x even in f64
 
 
 @cache
-def _coefficients(function: Callable[[Any], Any], low: float, high: float, epsilon: float) -> np.ndarray:
+def _coefficients(function: Callable[[Array], Array], low: float, high: float, epsilon: float) -> Array:
     series = np.polynomial.Chebyshev.interpolate(function, 48, (low, high)).coef
     negligible = np.abs(series) < np.abs(series[0]) * max(epsilon / 8, 4e-16)
     degree = next((k for k in range(1, len(series)) if negligible[k : k + 2].all()), len(series))
     return np.polynomial.chebyshev.cheb2poly(series[:degree])
 
 
-def fitted(function: Callable[[Any], Any], low: float, high: float, x: Term) -> Term:
+def fitted(function: Callable[[Array], Array], low: float, high: float, x: Term) -> Term:
     """A polynomial in `x` that is as good as `function` from `low` to `high`."""
     highest, *rest = _coefficients(function, low, high, float(np.finfo(x.element.dtype).eps))[::-1].tolist()
     centered, total = (x - (low + high) / 2) * (2 / (high - low)), x.like(highest)
@@ -111,25 +110,27 @@ def _half_exp(a: Term) -> Term:
 def cosh(x: Term) -> Term:
     if _is_complex(x):
         return make_complex(cosh(real(x)) * cos(imag(x)), sinh(real(x)) * sin(imag(x)))
-    grown = exp(a := abs(x))
+    a = abs(x)
+    grown = exp(a)
     return (a > 80).choose(_half_exp(a), (grown + 1 / grown) * 0.5)
 
 
 def sinh(x: Term) -> Term:
     if _is_complex(x):
         return make_complex(sinh(real(x)) * cos(imag(x)), cosh(real(x)) * sin(imag(x)))
-    grown = expm1(a := abs(x))
+    a = abs(x)
+    grown = expm1(a)
     return sign(x) * (a > 80).choose(_half_exp(a), (grown + grown / (grown + 1)) * 0.5)
 
 
 # The error function and Bessel's.
 
 
-def _erf_over_x(square: Any) -> Any:
+def _erf_over_x(square: Array) -> Array:
     return special("erf")(np.sqrt(square)) / np.sqrt(square)
 
 
-def _scaled_erfc(t: Any) -> Any:
+def _scaled_erfc(t: Array) -> Array:
     return special("erfcx")(2 / t - 2) / t
 
 
@@ -151,13 +152,13 @@ def erfc(x: Term) -> Term:
     return (x < 0).choose(2 - tail, tail)
 
 
-def _erf_inv_over_x(w: Any) -> Any:
+def _erf_inv_over_x(w: Array) -> Array:
     """`w` is -log(1 - x * x), in which the function is nearly straight (Giles, 2010)."""
     x = np.sqrt(-np.expm1(-w))
     return np.where(x < 0.5, special("erfinv")(x), special("erfcinv")(np.exp(-w) / (1 + x))) / x
 
 
-def _erf_inv_far_out(root: Any) -> Any:
+def _erf_inv_far_out(root: Array) -> Array:
     return _erf_inv_over_x(root * root)
 
 
@@ -167,11 +168,11 @@ def erf_inv(x: Term) -> Term:
     return x * abs(x).equals(1).choose(math.inf, ratio)
 
 
-def _i1e_near_zero(a: Any) -> Any:
+def _i1e_near_zero(a: Array) -> Array:
     return special("i1e")(a) * (1 + a) / a
 
 
-def _i1e_far_out(inverse: Any) -> Any:
+def _i1e_far_out(inverse: Array) -> Array:
     return special("i1e")(1 / inverse) / np.sqrt(inverse)
 
 
@@ -226,8 +227,9 @@ def zeta(x: Term, q: Term) -> Term:
     """Ten terms of the sum, and Euler and Maclaurin's estimate of the rest."""
     total, start = sum(((q + k) ** -x for k in range(1, 10)), q**-x), q + 10
     tail, factor = start / (x - 1) + 0.5, x / start
-    for n, bernoulli in list(enumerate(special("bernoulli")(20).tolist()))[2::2]:
-        tail = tail + factor * (bernoulli / math.factorial(n))
+    bernoulli = special("bernoulli")(20).tolist()
+    for n in range(2, len(bernoulli), 2):
+        tail = tail + factor * (bernoulli[n] / math.factorial(n))
         factor = factor * (x + (n - 1)) * (x + n) / (start * start)
     total = ((q <= 0) & x.differs(floor(x))).choose(math.nan, total + start**-x * tail)
     is_pole = x.equals(1) | ((q <= 0) & q.equals(floor(q)))
