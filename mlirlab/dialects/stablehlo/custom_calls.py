@@ -189,7 +189,7 @@ def _dynamic_reduce_window(op: CustomCall, run: Run, *inputs: Array) -> Sequence
 def _dynamic_random_bits(op: CustomCall, run: Run, state: Array, *sizes: Array) -> Sequence[Array]:
     algorithm = ALGORITHM.read(op.required_setting("rng_algorithm"))
     generator = op.stand_in(RngBitGenerator, {"rng_algorithm": algorithm})
-    return generator.generate(state, check_shape(sizes[-1], generator.output.type.dtype))
+    return generator.generate(state, check_shape(list(sizes[-1]), generator.output.type.dtype))
 
 
 def _householder_product(op: CustomCall, run: Run, vectors: Array, scales: Array, *sizes: Array) -> Sequence[Array]:

@@ -92,6 +92,7 @@ class RoundNearestEven(Unary):
 class Square(Unary):
     """Multiplies by itself."""
 
+    example = _ON_POSITIVES
     functions = numbers(np.square, complex=arithmetic.complex_square)
 
 

@@ -67,7 +67,7 @@ class Rng(Op):
 
         def draw(run: Run, a: Array, b: Array, sizes: Array) -> Array:
             generator = run.state(_Generators).of(self)
-            shape = numerics.check_shape(sizes, element.dtype)
+            shape = numerics.check_shape(list(sizes), element.dtype)
             self.require(self.result.type.admits(shape), f"the shape is {list(shape)}, but the type {self.result.type}")
             is_normal = self.rng_distribution == "NORMAL"
             self.require(is_normal or a < b, f"the lower bound {a} must be less than the upper bound {b}")

@@ -258,8 +258,8 @@ class Map(WithScalarRegions):
     """Applies a region to the elements at each position."""
 
     example = with_samples(f"""
-        %r = "stablehlo.map"(%x, %y) <{{dimensions = array<i64: 0>}}> ({SUM})
-          : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+        %r = "stablehlo.map"(%u, %v) <{{dimensions = array<i64: 0>}}> ({GREATER})
+          : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xi1>
     """)
     result_elements = WithScalarRegions.declared_elements
     inputs: Operands[TensorType]

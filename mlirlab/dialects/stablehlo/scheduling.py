@@ -28,7 +28,7 @@ class OptimizationBarrier(Op):
 
     syntax = "attr-dict Typed($inputs)"
     other_syntax = ("attr-dict ()",)
-    example = with_samples("%r = stablehlo.optimization_barrier %x : tensor<3xf32>")
+    example = with_samples("%r = stablehlo.optimization_barrier %signed : tensor<4xf32>")
     inputs: Operands
     outputs: Results
 

@@ -92,7 +92,7 @@ class Shaping(TensorOp):
         return super().infer() if are_ranked(self.results) else None
 
     def checked(self, sizes: Array | Shape) -> Shape:
-        return check_shape(sizes, self.result.type.dtype)
+        return check_shape(list(sizes), self.result.type.dtype)
 
 
 class Counting(Shaping):

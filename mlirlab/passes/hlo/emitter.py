@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, overload
+from typing import NamedTuple, TypeVar, overload
 
 from mlirlab.dialects import arith, linalg, scf, tensor
 from mlirlab.dialects import complex as complex_ops
@@ -18,7 +18,6 @@ from mlirlab.ir import (
     AffineMap,
     Array,
     ComplexType,
-    FloatAttr,
     IntegerType,
     Op,
     Region,
@@ -29,6 +28,7 @@ from mlirlab.ir import (
     index,
     shape_of,
 )
+from mlirlab.ir.attributes import constant_attribute
 from mlirlab.ir.bits import from_integers, is_unsigned
 from mlirlab.ir.types import scalar_of
 from mlirlab.passes.hlo.operators import Operators
@@ -145,6 +145,7 @@ class Number(Operators):
 
 Size = int | Number
 """A size or an index. Python's operators work on both kinds, and build IR only for one that is not known yet."""
+Yielded = TypeVar("Yielded")
 Filler = Callable[..., Value | Sequence[Value] | None]
 """Takes the arguments of a region, builds its ops, and returns what it yields."""
 
@@ -210,7 +211,7 @@ class Emitter:
 
     def constant(self, number: Array | float, element: ScalarType = index) -> Number:
         if isinstance(element, ComplexType):
-            parts = tuple(FloatAttr.of(part, element.part) for part in (number.real, number.imag))
+            parts = tuple(constant_attribute(part, element.part) for part in (number.real, number.imag))
             return Number(self, self.build(complex_ops.Constant, value=parts, type=element), element)
         if kind_of(element) != FLOAT:
             number = from_integers([int(number)], signless(element))[0]
@@ -268,10 +269,10 @@ class Emitter:
 
     # Ops with regions.
 
-    def inside(self, fill: Filler) -> Filler:
+    def inside(self, fill: Callable[..., Yielded]) -> Callable[..., Yielded]:
         """`fill(*args)` as a function that `Builder.region` can call."""
 
-        def fill_region(build: Builder, *args: Value) -> Value | Sequence[Value] | None:
+        def fill_region(build: Builder, *args: Value) -> Yielded:
             outer, self.build = self.build, build
             yielded = fill(*args)
             self.build = outer

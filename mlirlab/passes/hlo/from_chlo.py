@@ -97,8 +97,11 @@ def _broadcast_size(build: Builder, sizes: Sequence[tensor.Size]) -> tensor.Size
     """The first that is not 1."""
     if known := [size for size in sizes if isinstance(size, int)]:
         return known[0]
-    result = sizes[-1] if sizes else 1
-    for size in sizes[:-1]:
+    values = [size for size in sizes if isinstance(size, Value)]
+    if not values:
+        return 1
+    result = values[-1]
+    for size in values[:-1]:
         is_one = build(arith.CmpI, size, arith.constant(build, 1), predicate="eq")
         result = build(arith.Select, is_one, result, size)
     return result
