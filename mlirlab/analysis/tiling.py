@@ -10,7 +10,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import linalg
-from mlirlab.ir import AffineExpr, AffineMap, Shape, ShapedType, shape_of
+from mlirlab.ir import AffineExpr, AffineMap, Shape, ShapedType, scalar_of, shape_of
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.bits import byte_width
 from mlirlab.ir.iteration import loop_extents
@@ -69,6 +69,11 @@ def _even_spacing(moves: Sequence[tuple[int, int]]) -> int | None:
     return spacing
 
 
+def _element_bytes(type: ShapedType) -> int:
+    """An element may be a vector."""
+    return byte_width(scalar_of(type.element)) * math.prod(shape_of(type.element))
+
+
 @dataclass(frozen=True)
 class Nest:
     extents: tuple[int, ...]
@@ -83,8 +88,9 @@ class Nest:
         accesses = []
         for position, operand in enumerate(op.operands):
             is_written = position >= len(op.inputs)
-            if isinstance(operand.type, ShapedType) and (is_written or op.reads(position)):
-                element_bytes = byte_width(operand.type.element)
+            is_array = not op.is_one_element(position)
+            if is_array and (is_written or op.reads(position)):
+                element_bytes = _element_bytes(operand.type_as(ShapedType))
                 accesses.append(Access(names[position], shapes[position], op.maps[position], element_bytes, is_written))
         extents = tuple(loop_extents(op.maps, shapes))
         return Nest(extents, tuple(op.carried_loops), tuple(accesses), len(op.body.entry.ops) - 1)

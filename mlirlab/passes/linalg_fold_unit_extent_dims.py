@@ -1,7 +1,7 @@
 """Removes loops that run once, and the dimensions of size 1 that they index."""
 
-from mlirlab.dialects import linalg, tensor
-from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, MemRefType, Op, TensorType, Value, rewriter, shape_of
+from mlirlab.dialects import linalg, memref, tensor
+from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, MemRefType, Op, TensorType, Value, shape_of
 from mlirlab.ir.affine import as_expr, dim
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, apply_patterns, pattern
@@ -28,8 +28,9 @@ def _needed_loops(op: linalg.Generic, dropped: set[int]) -> set[int]:
     zeroed = [0 if loop in dropped else dim(loop) for loop in range(len(extents))]
     for map, operand in zip(op.maps, op.operands):
         for result, size in zip(map.results, shape_of(operand.type)):
-            loop = result.substitute(zeroed).dim if result.dim is None else None
-            if loop is not None and (size == DYNAMIC or size != extents[loop]):
+            loop = result.substitute(zeroed).dim
+            becomes_plain = result.dim is None
+            if becomes_plain and loop is not None and (size == DYNAMIC or size != extents[loop]):
                 needed |= result.dims & dropped
     return needed
 
@@ -51,17 +52,19 @@ def drop_unit_dims(op: linalg.Generic, build: Builder) -> list[Value] | None:
         iterator_types=op.iterators,
         body=op.body.clone(),
     )
-    for name, attribute in op.attributes.items():
-        rewriter.set_attribute(squeezed, name, attribute)
+    linalg.copy_attributes(op, squeezed)
     restored = [_restored(build, *each) for each in zip(squeezed.results, op.inits, kept[count:])]
     return [tensor.cast(build, value, result.type) for value, result in zip(restored, op.results)]
 
 
 def _kept_axes(operand: Value, indices: tuple[AffineExpr, ...]) -> list[int]:
     type = operand.type
-    can_reshape = type.encoding is None if isinstance(type, TensorType) else getattr(type, "layout", 0) is None
+    is_plain_tensor = isinstance(type, TensorType) and type.encoding is None
+    is_plain_memref = isinstance(type, MemRefType) and type.layout is None
+    if not (is_plain_tensor or is_plain_memref):
+        return list(range(len(indices)))
     sizes = shape_of(type)
-    return [axis for axis, index in enumerate(indices) if not (can_reshape and sizes[axis] == 1 and index.is_constant)]
+    return [axis for axis, index in enumerate(indices) if not (sizes[axis] == 1 and index.is_constant)]
 
 
 def _groups(kept: list[int], rank: int) -> tuple[tuple[int, ...], ...]:
@@ -71,20 +74,21 @@ def _groups(kept: list[int], rank: int) -> tuple[tuple[int, ...], ...]:
 
 
 def _squeezed(build: Builder, value: Value, kept: list[int]) -> Value:
-    if len(kept) == len(shape_of(value.type)):
+    whole, owner = value.type, value.owner
+    if not isinstance(whole, TensorType | MemRefType) or len(kept) == whole.rank:
         return value
-    type, owner = value.type.with_shape(value.type.shape[axis] for axis in kept), value.owner
-    groups = _groups(kept, value.type.rank)
+    type, groups = whole.with_shape(whole.shape[axis] for axis in kept), _groups(kept, whole.rank)
     if isinstance(owner, tensor.Empty):
         return build(tensor.Empty, owner.sizes, type=type)
     if isinstance(owner, tensor.ExpandShape) and (owner.source.type, owner.reassociation) == (type, groups):
         return owner.source
-    collapse = "memref.collapse_shape" if isinstance(type, MemRefType) else tensor.CollapseShape
-    return build(collapse, value, reassociation=groups, type=type)
+    if isinstance(type, MemRefType):
+        return build(memref.CollapseShape, value, reassociation=groups, type=type)
+    return build(tensor.CollapseShape, value, reassociation=groups, type=type)
 
 
 def _restored(build: Builder, value: Value, init: Value, kept: list[int]) -> Value:
-    rank = init.type.rank
+    rank = len(shape_of(init.type))
     if len(kept) == rank:
         return value
     return build(tensor.ExpandShape, value, tensor.sizes_of(build, init), reassociation=_groups(kept, rank))

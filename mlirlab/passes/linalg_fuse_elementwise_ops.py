@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any
 
 from mlirlab.analysis.coordinates import Coordinate, Digit, Point
 from mlirlab.analysis.fusion import Kernel, Member, comes_after, plan_fusion
@@ -12,6 +11,7 @@ from mlirlab.ir import (
     DYNAMIC,
     AffineExpr,
     AffineMap,
+    Array,
     Block,
     DenseElements,
     Op,
@@ -50,15 +50,18 @@ def fuse_elementwise_ops(module: Op, journal: Journal) -> None:
     erase_dead_ops(module)
 
 
-def _is_splat(value: Value) -> bool:
+def _splat_scalar(value: Value) -> Value | Array | None:
+    """The value or the number that a tensor holds everywhere, if there is one."""
     owner = value.owner
-    if isinstance(owner, arith.Constant):
-        return isinstance(owner.value, DenseElements) and owner.value.splat is not None
-    return isinstance(owner, tensor.Splat)
+    if isinstance(owner, arith.Constant) and isinstance(owner.value, DenseElements):
+        return owner.value.splat
+    return owner.scalar if isinstance(owner, tensor.Splat) else None
 
 
 def _reads_splat(op: Op) -> bool:
-    return isinstance(op, linalg.Generic) and any(_is_splat(x) and op.reads(k) for k, x in enumerate(op.inputs))
+    if not isinstance(op, linalg.Generic):
+        return False
+    return any(op.reads(position) and _splat_scalar(value) is not None for position, value in enumerate(op.inputs))
 
 
 class _Loops:
@@ -119,14 +122,14 @@ class _Fusion:
             result.replace_with(init, where=lambda user: not comes_after(user, root, order))
         written = [*((self.root, index) for index in range(len(root.results))), *exports]
         outputs = [self._access(member, len(member.op.inputs) + index) for member, index in written]
-        totals = [Value(element_of(init.type), name="out") for init, _ in outputs]
+        # The arguments for the outputs come last, and how many inputs there are is not known yet. So these stand in.
+        totals = [Value(element_of(init.type)) for init, _ in outputs]
         for member in reversed(self.kernel.members):
             self._inline(member, totals)
         self.inside.op(linalg.Yield, [self.yielded[member][index] for member, index in written])
         self._bound_all_loops(outputs)
-        for position, argument in enumerate([*self.inputs.values(), *totals]):
-            argument.owner, argument.index = self.body.entry, position
-            self.body.args.append(argument)
+        for total in totals:
+            total.replace_with(rewriter.add_argument(self.body.entry, total.type, "out"))
         fused = self._generic(outputs)
         for (member, index), (_, indices), value in zip(written, outputs, fused.results):
             old = member.op.results[index]
@@ -140,7 +143,8 @@ class _Fusion:
         return member.op.operands[position], self.loops.access(member.op.maps[position], member.point)
 
     def _inline(self, member: Member, totals: list[Value]) -> None:
-        op, mapping = member.op, {}
+        op = member.op
+        mapping: dict[Value, Value] = {}
         for position, argument in enumerate(op.body.args):
             if position in member.sources:
                 source, index = member.sources[position]
@@ -152,9 +156,9 @@ class _Fusion:
         self.yielded[member] = self.inside.inline(op.body, (), mapping)
         for index_op in op.index_ops():
             copy, place = mapping[index_op.result], self.loops.expr(member.point[index_op.dim])
-            value = linalg.index_at(Builder.before(copy.owner), place)
-            copy.replace_with(value)
-            copy.owner.erase()
+            assert copy.defining_op, "the copy of a result is a result"
+            value = linalg.index_at(Builder.before(copy.defining_op), place)
+            rewriter.replace(copy.defining_op, [value])
             self.yielded[member] = [value if item is copy else item for item in self.yielded[member]]
 
     def _element(self, member: Member, position: int) -> Value:
@@ -162,22 +166,27 @@ class _Fusion:
         operand = member.op.operands[position]
         if not isinstance(operand.type, ShapedType):
             return operand
-        if not _is_splat(operand):
-            return self.inputs.setdefault(self._access(member, position), Value(operand.type.element, name="in"))
+        scalar = _splat_scalar(operand)
+        if scalar is None:
+            return self._input(self._access(member, position), "in")
         self.journal.match(member.op, "fold_splat", "A tensor that holds one value everywhere becomes a scalar.")
-        if isinstance(operand.owner, tensor.Splat):
-            return operand.owner.scalar
-        return arith.constant(self.build, operand.owner.value.splat, operand.type.element)
+        return scalar if isinstance(scalar, Value) else arith.constant(self.build, scalar, operand.type.element)
+
+    def _input(self, access: Access, name: str) -> Value:
+        """The body's argument for this access, which is added when it is first asked for."""
+        if access not in self.inputs:
+            self.inputs[access] = rewriter.add_argument(self.body.entry, element_of(access[0].type), name)
+        return self.inputs[access]
 
     def _bound_all_loops(self, outputs: list[Access]) -> None:
         """A loop gets its length from an operand. If the last such one has fused away, an empty tensor stands in."""
         bound = {index.dim for _, indices in (*self.inputs, *outputs) for parts in indices for index in parts}
         for position, piece in enumerate(self.loops.pieces):
             if position not in bound:
-                source, axis = linalg.loop_source(self.root.op, piece.loop)
+                source, axis = self.root.op.loop_source(piece.loop)
                 size = tensor.size_of(self.build, source, axis) if piece.size == DYNAMIC else piece.size
-                ruler = tensor.empty(self.build, [size], source.type.element)
-                self.inputs[ruler, ((dim(position),),)] = Value(source.type.element, name="unused")
+                ruler = tensor.empty(self.build, [size], element_of(source.type))
+                self._input((ruler, ((dim(position),),)), "unused")
 
     def _generic(self, outputs: list[Access]) -> linalg.Generic:
         accesses, pieces, iterators = [*self.inputs, *outputs], self.loops.pieces, self.root.op.iterators
@@ -190,22 +199,23 @@ class _Fusion:
             iterator_types=[iterators[piece.loop] for piece in pieces],
             body=self.body,
         )
-        for name, attribute in self.root.op.attributes.items():
-            rewriter.set_attribute(fused, name, attribute)
+        linalg.copy_attributes(self.root.op, fused)
         return fused
 
-    def _expanded(self, value: Value, indices: tuple[tuple[Any, ...], ...]) -> Value:
+    def _expanded(self, value: Value, indices: tuple[tuple[AffineExpr, ...], ...]) -> Value:
         if all(len(parts) == 1 for parts in indices):
             return value
         sizes: list[tensor.Size] = []
-        shape = list(value.type.shape)
+        type = value.type_as(ShapedType)
+        shape = list(type.shape)
         for axis, parts in enumerate(indices):
             if len(parts) == 1:
                 sizes.append(tensor.size_of(self.build, value, axis))
             else:
-                sizes += [self.loops.pieces[index.dim].size for index in parts]
-                shape[axis] = math.prod(sizes[-len(parts) :])
-        value = tensor.cast(self.build, value, value.type.with_shape(shape))
+                piece_sizes = [self.loops.pieces[loop].size for index in parts for loop in index.dims]
+                sizes += piece_sizes
+                shape[axis] = math.prod(piece_sizes)
+        value = tensor.cast(self.build, value, type.with_shape(shape))
         return self.build(tensor.ExpandShape, value, sizes, reassociation=_groups(indices))
 
 

@@ -59,6 +59,7 @@ def variants(cls):
     """The op's example, and the same with other types, casts and steps."""
     text = example_program(cls)
     yield text
+    text = re.sub(r"dense<[-\[\d][^>]*>(?= : tensor<\w*f32)", "dense<1.0>", text)  # a number that any type can have
     if issubclass(cls, linalg.Contraction | linalg.Convolution | linalg.Pooling | linalg.Copy):
         integers = text.replace("f32", "i32").replace("1.0", "1")
         head, outs, tail = integers.partition("%init = ")
@@ -71,7 +72,13 @@ def variants(cls):
     if issubclass(cls, linalg.Convolution | linalg.Pooling) and not re.fullmatch(r"linalg.conv_\dd", cls.name):
         rank = sum(loop in "dhw" for loop in cls.loops)
         steps = f"strides = dense<{[2, 3, 4][:rank]}> : tensor<{rank}xi64>, dilations = dense<5> : tensor<{rank}xi64>"
-        yield re.sub(r"(?<=[<x])3(?=x)", "12", text).replace("ins(", f"{{{steps}}} ins(")
+        image = re.search(r"tensor<(\w*)x[fi]32>", text)[1]
+        layout = cls.layouts.partition(",")[0]
+        roomy = "x".join("12" if letter in "dhw" else size for letter, size in zip(layout, image.split("x")))
+        text = re.sub(
+            r"%a = arith.constant dense<[^>]*> : tensor<\w*(?=x[fi]32)", f"%a = tensor.empty() : tensor<{roomy}", text
+        )
+        yield re.sub(rf"(ins\([^:]*: tensor<){image}", rf"{{{steps}}} \g<1>{roomy}", text)
     if cls.name in ("linalg.add", "linalg.sub", "linalg.mul", "linalg.div", "linalg.max", "linalg.min"):
         yield text.replace("f32", "i16").replace("1.0", "1")
     if cls.name in ("linalg.add", "linalg.mul", "linalg.matmul"):

@@ -1,7 +1,6 @@
 """Ops that are no single loop nest, but come apart into several simpler ops."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.primitives import Transpose
 from mlirlab.ir import (
     AffineMap,
+    Array,
     Evaluator,
     FloatType,
     Int,
@@ -24,11 +24,14 @@ from mlirlab.ir import (
     TensorType,
     Type,
     Value,
+    element_of,
+    scalar_of,
 )
 from mlirlab.ir.types import shapes_agree
 from mlirlab.rewrite import Builder, Tile, Tileable, Window
 from mlirlab.runtime import numerics
 from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.values import RuntimeValue
 
 
 class Composite(OnTensorsOrBuffers, MayIgnoreContents):
@@ -38,10 +41,6 @@ class Composite(OnTensorsOrBuffers, MayIgnoreContents):
     dest: Operand[TensorType | MemRefType]
     destination_field = "dest"
     outputs: Results[TensorType]
-
-    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
-        """The new contents of a destination of this shape. `more` holds the other operand fields."""
-        raise NotImplementedError
 
     def decompose(self, build: Builder) -> Value:
         """On tensors: build the same result from simpler ops."""
@@ -58,9 +57,11 @@ class Composite(OnTensorsOrBuffers, MayIgnoreContents):
     def ignores_contents(self, value: Value) -> bool:
         return value is self.dest and value is not self.source
 
-    def semantics(self) -> Evaluator:
-        def kernel(source: Any, dest: Any, *more: Any) -> Sequence[np.ndarray]:
-            contents = self.compute(source.array if isinstance(source, MemRef) else source, dest.shape, *more)
+    def evaluator_for(self, compute: Callable[..., Array]) -> Evaluator:
+        """`compute(source, shape, ...)` gives the contents of a destination of that shape, from the other operands."""
+
+        def evaluate(source: Array | MemRef, dest: Array | MemRef, *others: RuntimeValue) -> Sequence[Array]:
+            contents = compute(source.array if isinstance(source, MemRef) else source, dest.shape, *others)
             if contents.shape != dest.shape:
                 raise MLIRError(f"the result has the shape {list(contents.shape)}, but outs has {list(dest.shape)}")
             if isinstance(dest, MemRef):
@@ -68,14 +69,14 @@ class Composite(OnTensorsOrBuffers, MayIgnoreContents):
                 return ()
             return [np.array(contents) if isinstance(source, MemRef) else contents]
 
-        return kernel
+        return evaluate
 
 
 def transposed(build: Builder, source: Value, permutation: Sequence[int], dest: Value | None = None) -> Value:
     """Build a `linalg.transpose`, into a new tensor unless `dest` is given."""
     if dest is None:
         sizes = [tensor.size_of(build, source, axis) for axis in permutation]
-        dest = tensor.empty(build, sizes, source.type.element)
+        dest = tensor.empty(build, sizes, element_of(source.type))
     return build(Transpose, [source], [dest], permutation=permutation)
 
 
@@ -99,10 +100,13 @@ class Softmax(Composite, Tileable):
         self.require(0 <= self.dimension < source.rank, f"{source} has no dimension {self.dimension}")
         self.require(isinstance(source.element, FloatType), f"expected floats, found {source}")
 
-    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
+    def semantics(self) -> Evaluator:
+        return self.evaluator_for(self._shares)
+
+    def _shares(self, source: Array, shape: tuple[int, ...]) -> Array:
         if not source.size:
             return source
-        axis, exp = self.dimension, numerics.widened(np.exp, self.source.type.element)
+        axis, exp = self.dimension, numerics.widened(np.exp, scalar_of(self.source.type))
         powers = exp(source - np.fmax.reduce(source, axis, keepdims=True))
         return powers / np.add.accumulate(powers, axis, powers.dtype).take([-1], axis)  # added in order
 
@@ -134,7 +138,7 @@ class Softmax(Composite, Tileable):
             init = filled(build, row_sizes, arith.constant(build, start, element))
             return generic(build, [values], [init], [whole, row], lambda b, x, total: b(combiner, x, total)).result
 
-        def combined(values: Value, per_row: Value, body: Any) -> Value:
+        def combined(values: Value, per_row: Value, body: Callable[..., Value]) -> Value:
             return generic(build, [values, per_row], [self.dest], [whole, row, whole], body).result
 
         greatest = reduced(source, arith.MaxNumF, -np.inf)

@@ -1,11 +1,12 @@
-"""The matmul family. Each op is a line in the notation of `einsum`, with a letter per loop."""
+"""The matmul family. An op's layouts are in the notation of `einsum`, with a letter per loop."""
 
 from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from mlirlab.dialects.linalg.dialect import linalg
+from mlirlab.dialects.linalg.examples import example_of
 from mlirlab.dialects.linalg.functions import CastKind, multiply_add
-from mlirlab.dialects.linalg.named import Named, Remappable, example_of
+from mlirlab.dialects.linalg.named import Named, Remappable
 from mlirlab.dialects.linalg.structured import INS_OUTS
 from mlirlab.ir import AffineMap, Value
 from mlirlab.rewrite import Builder
@@ -17,17 +18,31 @@ def _maps(layouts: str, loops: str) -> tuple[AffineMap, ...]:
     return tuple(AffineMap.projection(len(loops), map(loops.index, layout)) for layout in layouts.split(","))
 
 
+def _example(inputs: list[str], output: str) -> str:
+    sizes = {"n": 3, "M": 1, "N": 1}  # the other loops run twice
+    shapes = [[sizes.get(loop, 2) for loop in layout] or None for layout in inputs]
+    has_zero_points = None in shapes
+    return example_of([*shapes, [sizes.get(loop, 2) for loop in output]], "i32" if has_zero_points else "f32")
+
+
 class Contraction(Named):
     """`out += lhs * rhs`, summed over the loops that do not index the output."""
 
     layouts: ClassVar[str]  # the loops that index each operand; none index a zero point
     loops: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "layouts" in vars(cls):
+            *inputs, output = cls.layouts.split(",")
+            cls.input_count = len(inputs)
+            cls.example = _example(inputs, output)
+
     @property
     def maps(self) -> tuple[AffineMap, ...]:
         return _maps(self.layouts, self.loops)
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
         return multiply_add(build, *elements)
 
 
@@ -58,7 +73,7 @@ class RemappableContraction(Remappable, Contraction, Upgradable):
     def default_maps(self) -> tuple[AffineMap, ...]:
         return _maps(self.layouts, self.loops)
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
         return multiply_add(build, *elements, cast=self.cast)
 
 
@@ -67,7 +82,6 @@ class Contract(RemappableContraction):
     """Any sum of products of two operands: the maps say which loops index each, as in `einsum`."""
 
     example = example_of(
-        "contract",
         [(2, 3), (3,), (2,)],
         header="indexing_maps = [\n"
         "    affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>]",
@@ -78,40 +92,97 @@ class Contract(RemappableContraction):
         return ()
 
 
-def _contraction(name: str, layouts: str, loops: str, doc: str, family: Any = Contraction, **more: Any) -> Any:
-    *inputs, output = layouts.split(",")
-    shapes = [[2 + loops.index(loop) for loop in layout] or None for layout in inputs]
-    example = example_of(name, [*shapes, [2 + loops.index(loop) for loop in output]], "f32" if all(inputs) else "i32")
-    return linalg.member(
-        family, name, doc, layouts=layouts, loops=loops, input_count=len(inputs), example=example, **more
-    )
+@linalg.op("matmul", spellings=["linalg.matmul_transpose_a", "linalg.matmul_transpose_b", "linalg.matmul_unsigned"])
+class Matmul(RemappableContraction):
+    """Adds the product of two matrices to the output."""
+
+    layouts = "mk,kn,mn"
+    loops = "mnk"
 
 
-def _old_names(name: str) -> list[str]:
-    return [old for old in (*_TRANSPOSED, "linalg.matmul_unsigned") if old.startswith(f"linalg.{name}")]
+@linalg.op("batch_matmul", spellings=["linalg.batch_matmul_transpose_a", "linalg.batch_matmul_transpose_b"])
+class BatchMatmul(RemappableContraction):
+    """A matmul for each index of the first dimension."""
+
+    layouts = "bmk,bkn,bmn"
+    loops = "bmnk"
 
 
-def _remappable(name: str, layouts: str, loops: str, doc: str) -> Any:
-    return _contraction(name, layouts, loops, doc, RemappableContraction, spellings=_old_names(name))
+@linalg.op("batch_reduce_matmul")
+class BatchReduceMatmul(RemappableContraction):
+    """Sums a batch of matmuls into one matrix."""
+
+    layouts = "bmk,bkn,mn"
+    loops = "bmnk"
 
 
-Matmul = _remappable("matmul", "mk,kn,mn", "mnk", "Adds the product of two matrices to the output.")
-BatchMatmul = _remappable("batch_matmul", "bmk,bkn,bmn", "bmnk", "A matmul for each index of the first dimension.")
-BatchReduceMatmul = _remappable("batch_reduce_matmul", "bmk,bkn,mn", "bmnk", "Sums a batch of matmuls into one matrix.")
-Dot = _contraction("dot", "k,k,", "k", "Adds the inner product of two vectors to a 0-d output.")
-Matvec = _contraction("matvec", "mk,k,m", "mk", "Adds a matrix times a vector to the output.")
-Vecmat = _contraction("vecmat", "k,kn,n", "nk", "Adds a vector times a matrix to the output.")
-BatchMatvec = _contraction("batch_matvec", "bmk,bk,bm", "bmk", "A matvec for each index of the first dimension.")
-BatchVecmat = _contraction("batch_vecmat", "bk,bkn,bn", "bnk", "A vecmat for each index of the first dimension.")
-Mmt4D = _contraction(
-    "mmt4d", "MKmk,NKnk,MNmn", "MNKmnk", "A matmul on matrices that are packed into tiles, the second transposed."
-)
-BatchMmt4D = _contraction(
-    "batch_mmt4d", "bMKmk,bNKnk,bMNmn", "bMNKmnk", "An mmt4d for each index of the first dimension."
-)
-QuantizedMatmul = _contraction(
-    "quantized_matmul", "mk,kn,,,mn", "mnk", "A matmul that first subtracts a zero point from each operand."
-)
-QuantizedBatchMatmul = _contraction(
-    "quantized_batch_matmul", "bmk,bkn,,,bmn", "bmnk", "A batch_matmul that first subtracts the zero points."
-)
+@linalg.op("dot")
+class Dot(Contraction):
+    """Adds the inner product of two vectors to a 0-d output."""
+
+    layouts = "k,k,"
+    loops = "k"
+
+
+@linalg.op("matvec")
+class Matvec(Contraction):
+    """Adds a matrix times a vector to the output."""
+
+    layouts = "mk,k,m"
+    loops = "mk"
+
+
+@linalg.op("vecmat")
+class Vecmat(Contraction):
+    """Adds a vector times a matrix to the output."""
+
+    layouts = "k,kn,n"
+    loops = "nk"
+
+
+@linalg.op("batch_matvec")
+class BatchMatvec(Contraction):
+    """A matvec for each index of the first dimension."""
+
+    layouts = "bmk,bk,bm"
+    loops = "bmk"
+
+
+@linalg.op("batch_vecmat")
+class BatchVecmat(Contraction):
+    """A vecmat for each index of the first dimension."""
+
+    layouts = "bk,bkn,bn"
+    loops = "bnk"
+
+
+@linalg.op("mmt4d")
+class Mmt4D(Contraction):
+    """A matmul on matrices that are packed into tiles, the second transposed."""
+
+    layouts = "MKmk,NKnk,MNmn"
+    loops = "MNKmnk"
+
+
+@linalg.op("batch_mmt4d")
+class BatchMmt4D(Contraction):
+    """An mmt4d for each index of the first dimension."""
+
+    layouts = "bMKmk,bNKnk,bMNmn"
+    loops = "bMNKmnk"
+
+
+@linalg.op("quantized_matmul")
+class QuantizedMatmul(Contraction):
+    """A matmul that first subtracts a zero point from each operand."""
+
+    layouts = "mk,kn,,,mn"
+    loops = "mnk"
+
+
+@linalg.op("quantized_batch_matmul")
+class QuantizedBatchMatmul(Contraction):
+    """A batch_matmul that first subtracts the zero points."""
+
+    layouts = "bmk,bkn,,,bmn"
+    loops = "bmnk"

@@ -3,10 +3,12 @@
 from typing import Annotated
 
 from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects.families.headers import header_of
 from mlirlab.dialects.linalg.dialect import linalg
 from mlirlab.dialects.linalg.functions import ARITY, BINARY, CAST, UNARY, apply, converted
 from mlirlab.dialects.linalg.structured import Structured, Yield, pointwise_maps
 from mlirlab.ir import SHARES_SCOPE, AffineMap, Enum, Maps, Str, Value, element_of, rewriter
+from mlirlab.ir.attributes import Dictionary
 from mlirlab.ir.kinds import ListKind
 from mlirlab.ir.types import result_list
 from mlirlab.rewrite import Builder
@@ -47,10 +49,8 @@ class Generic(Structured, CustomSyntax, Upgradable):
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
         is_spelled_out = state.spelling == cls.name
-        if parser.token[:1] in ("{", "#"):
-            state.attributes.update(parser.attribute())
-        elif is_spelled_out:
-            raise parser.expected("{indexing_maps = [...], iterator_types = [...]}")
+        if is_spelled_out or parser.token[:1] in ("{", "#"):
+            state.attributes.update(header_of(parser))
         for keyword, name in (("ins", "inputs"), ("outs", "inits")):
             if parser.accept(keyword):
                 parser.expect("(")
@@ -73,8 +73,8 @@ class Generic(Structured, CustomSyntax, Upgradable):
             self.iterator_types = tuple("reduction" if kind == "window" else kind for kind in self.iterator_types)
 
     def print(self, printer: Printer) -> None:
-        own = {name: value for name in _HEADER if (value := getattr(self, name)) is not None}
-        printer.words(printer.attribute_text(own))
+        own = zip(_HEADER, (self.indexing_maps, self.iterator_types, self.doc, self.library_call))
+        printer.words(printer.attribute_text(Dictionary({name: value for name, value in own if value is not None})))
         for keyword, values in (("ins", self.inputs), ("outs", self.inits)):
             printer.words(f"{keyword}({printer.typed_values(values)})" if values else "")
         printer.words(f"attrs = {printer.dictionary(self, _HEADER)}" if self.attributes else "")

@@ -1,7 +1,7 @@
 """Named ops: structured ops whose maps and body follow from their name."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.linalg.loop_nest import generalize
@@ -19,19 +19,23 @@ class Named(Structured):
     other_syntax: ClassVar[tuple[str, ...]] = (f"{INS_OUTS} attr-dict Arrow($results)",)
     input_count: ClassVar[int] = 1
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
         """Build the new output element from one element of each operand."""
         raise NotImplementedError
 
+    def expected_inputs(self) -> int:
+        return self.input_count
+
     def complete(self) -> None:
+        count = self.expected_inputs()
         self.attributes.pop("linalg.memoized_indexing_maps", None)  # a cache that MLIR keeps on the op
-        if self.segments != (self.input_count, 1):
+        if self.segments != (count, 1):
             found = f"{len(self.inputs)} and {len(self.inits)}"
-            raise self.error(f"expected {plural(self.input_count, 'value')} in ins and 1 in outs, found {found}")
+            raise self.error(f"expected {plural(count, 'value')} in ins and 1 in outs, found {found}")
         if not self.body.blocks:
             block = self.body.append(Block(element_of(operand.type) for operand in self.operands))
             for arg in block.args:
-                arg.name = "in" if arg.index < self.input_count else "out"
+                arg.name = "in" if arg.index < count else "out"
             build = Builder(block, location=self.location)
             build.op(Yield, [self.compute(build, *block.args)])
 
@@ -76,7 +80,7 @@ class Remappable(Named):
         super().verify()
 
 
-class OwnMaps(Directive):
+class OwnMaps(Directive[Remappable]):
     """`indexing_maps = [...]`, where they are not the op's usual ones."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -84,20 +88,6 @@ class OwnMaps(Directive):
             parser.expect("=")
             state.attributes["indexing_maps"] = parser.attribute()
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: Remappable) -> None:
         if op.indexing_maps != op.default_maps():
             printer.write(f"indexing_maps = {printer.attribute_text(op.indexing_maps)}")
-
-
-def example_of(name: str, shapes: Sequence[Sequence[int] | None], element: str = "f32", header: str = "") -> str:
-    """A use of a named op on tensors of ones. None stands for a scalar."""
-    one = "1.0" if element[0] == "f" else "1"
-    types = [element if shape is None else f"tensor<{''.join(f'{n}x' for n in shape)}{element}>" for shape in shapes]
-    names = [*(f"%{letter}" for letter in "abcd"[: len(shapes) - 1]), "%init"]
-    lines = [
-        f"{value} = arith.constant {one if shape is None else f'dense<{one}>'} : {type}"
-        for value, shape, type in zip(names, shapes, types)
-    ]
-    lines.append(f"%result = linalg.{name} {header}".rstrip())
-    lines.append(f"    ins({', '.join(names[:-1])} : {', '.join(types[:-1])})")
-    return "\n".join([*lines, f"    outs(%init : {types[-1]}) -> {types[-1]}"])

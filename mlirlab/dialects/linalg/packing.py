@@ -1,7 +1,6 @@
 """`pack` and `unpack`: between a plain tensor and one that stores each tile contiguously."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from mlirlab.dialects.families.shapes import reshaped, shape_text
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.linalg.composite import Composite, transposed
 from mlirlab.dialects.linalg.dialect import linalg
-from mlirlab.ir import DYNAMIC, Ints, Mixed, OptionalOperand, ShapedType, Value
+from mlirlab.ir import DYNAMIC, Array, Evaluator, Ints, Mixed, OptionalOperand, ShapedType, Value
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.types import is_permutation, shapes_agree, times
 from mlirlab.rewrite import Builder
@@ -102,8 +101,12 @@ class Pack(Relayout):
         if not (self.padding_value or shapes_agree(plain, self.padded_shape(packed))):
             raise self.error("the source does not fill its tiles, so it needs a padding_value")
 
-    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
-        padding_value, tiles = more
+    def semantics(self) -> Evaluator:
+        return self.evaluator_for(self._packed)
+
+    def _packed(
+        self, source: Array, shape: tuple[int, ...], padding_value: Array | None, tiles: Sequence[int]
+    ) -> Array:
         self.check_shapes(source.shape, shape, tiles)
         padded_shape = check_shape(self.padded_shape(shape), source.dtype)
         if padded_shape != source.shape:
@@ -114,10 +117,11 @@ class Pack(Relayout):
         return reshaped(source, tuple(shape[axis] for axis in order)).transpose(np.argsort(order).tolist())
 
     def decompose(self, build: Builder) -> Value:
-        source, order, packed = self.source, self.split_order, tensor.sizes_of(build, self.dest)
-        padded_type = source.type.with_shape(self.padded_shape(self.dest.type.shape))
-        if self.padding_value and not (source.type.is_static and source.type == padded_type):
-            high: list[Any] = [0] * source.type.rank
+        source: Value = self.source
+        order, packed, plain_type = self.split_order, tensor.sizes_of(build, self.dest), self.source.type
+        padded_type = plain_type.with_shape(self.padded_shape(self.dest.type.shape))
+        if self.padding_value and not (plain_type.is_static and plain_type == padded_type):
+            high: list[int | Value] = [0] * plain_type.rank
             for axis in self.inner_dims_pos:
                 outer, inner = self.groups[axis]
                 high[axis] = _spare(build, packed[outer], packed[inner], tensor.size_of(build, source, axis))
@@ -132,10 +136,10 @@ class Pack(Relayout):
 
 def _spare(build: Builder, count: tensor.Size, tile: tensor.Size, size: tensor.Size) -> tensor.Size:
     """`count * tile - size`."""
-    if DYNAMIC not in static([count, tile, size]):
+    if not (isinstance(count, Value) or isinstance(tile, Value) or isinstance(size, Value)):
         return count * tile - size
-    count, tile, size = (tensor.size_value(build, number) for number in (count, tile, size))
-    return build(arith.SubI, build(arith.MulI, count, tile), size)
+    room = build(arith.MulI, tensor.size_value(build, count), tensor.size_value(build, tile))
+    return build(arith.SubI, room, tensor.size_value(build, size))
 
 
 @linalg.op("unpack", spellings=["tensor.unpack"])
@@ -149,8 +153,11 @@ class UnPack(Relayout):
         super().verify()
         self.verify_layout(self.dest.type, self.source.type)
 
-    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
-        self.check_shapes(shape, source.shape, *more)
+    def semantics(self) -> Evaluator:
+        return self.evaluator_for(self._unpacked)
+
+    def _unpacked(self, source: Array, shape: tuple[int, ...], tiles: Sequence[int]) -> Array:
+        self.check_shapes(shape, source.shape, tiles)
         padded = np.transpose(source, self.split_order).reshape(self.padded_shape(source.shape))
         return padded[tuple(map(slice, shape))]
 

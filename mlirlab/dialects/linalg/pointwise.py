@@ -1,12 +1,13 @@
 """Named ops that compute each output element from the input elements at its position."""
 
 from functools import cache
-from typing import Annotated, Any, ClassVar
+from typing import Annotated
 
 from mlirlab.dialects import arith
 from mlirlab.dialects.linalg.dialect import linalg
+from mlirlab.dialects.linalg.examples import example_of
 from mlirlab.dialects.linalg.functions import ARITY, CastKind, apply, converted
-from mlirlab.dialects.linalg.named import Named, Remappable, example_of
+from mlirlab.dialects.linalg.named import Named, Remappable
 from mlirlab.dialects.linalg.structured import INS_OUTS, Index, Yield, pointwise_maps
 from mlirlab.ir import (
     AffineMap,
@@ -15,6 +16,7 @@ from mlirlab.ir import (
     Enum,
     Evaluator,
     ShapedType,
+    Type,
     Value,
     VectorType,
     element_of,
@@ -77,8 +79,8 @@ class Fill(Pointwise):
         inputs, inits = state.fields.get("inputs", ()), state.fields.get("inits", ())
         if len(inputs) == len(inits) == 1 and not isinstance(inputs[0].type, ShapedType):
             build = Builder(state.block, location=state.location)
-            element = getattr(inits[0].type, "element", inputs[0].type)
-            state.fields["inputs"] = [converted(build, inputs[0], element)]
+            if isinstance(inits[0].type, ShapedType):
+                state.fields["inputs"] = [converted(build, inputs[0], inits[0].type.element)]
 
     def verify(self) -> None:
         value = self.inputs[0].type
@@ -112,7 +114,7 @@ class Fill(Pointwise):
 
         return fill
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
         return converted(build, elements[0], elements[1].type)
 
 
@@ -120,7 +122,7 @@ class Fill(Pointwise):
 class Copy(Pointwise):
     """Copies the input to the output, converting each element to the output's type."""
 
-    example = example_of("copy", [(2, 3)] * 2)
+    example = example_of([(2, 3)] * 2)
     cast: CastKind = "cast_signed"
 
     def verify(self) -> None:
@@ -128,7 +130,7 @@ class Copy(Pointwise):
             self.require(name not in self.attributes, f"{name} is not supported", hint="use linalg.transpose")
         super().verify()
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
         return converted(build, elements[0], elements[1].type, self.cast)
 
 
@@ -150,8 +152,8 @@ class FillRng2D(Named):
     def maps(self) -> tuple[AffineMap, ...]:
         return *[AffineMap.of(2, ())] * 3, AffineMap.identity(2)
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
-        def number(value: int, type: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
+        def number(value: int, type: Type) -> Value:
             return converted(build, arith.constant(build, value, i64), type)
 
         least, greatest, state, out = elements
@@ -163,7 +165,7 @@ class FillRng2D(Named):
         return converted(build, apply(build, "add", apply(build, "mul", positive, step), least), out.type)
 
 
-class FunctionKind(Directive):
+class FunctionKind(Directive["Elementwise"]):
     """`kind=#linalg.elementwise_kind<add>`, which later releases write `<add>`."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -175,7 +177,7 @@ class FunctionKind(Directive):
         if is_short:
             parser.expect(">")
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "Elementwise") -> None:
         printer.write(f"kind={printer.attribute_text(_KIND.write(op.kind))}")
 
 
@@ -185,53 +187,14 @@ class Elementwise(Remappable):
 
     syntax = f"FunctionKind($kind) OwnMaps($indexing_maps) attr-dict {INS_OUTS} Arrow($results)"
     other_syntax = ()
-    example = example_of("elementwise", [(2, 3)] * 3, header="kind=#linalg.elementwise_kind<add>")
+    example = example_of([(3,)] * 3, header="kind=#linalg.elementwise_kind<sub>")
     kind: ElementwiseKind
 
-    @property
-    def input_count(self) -> int:  # type: ignore[override]
+    def expected_inputs(self) -> int:
         return ARITY[self.kind]
 
     def default_maps(self) -> tuple[AffineMap, ...]:
         return pointwise_maps(self.inits * len(self.operands))
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
         return apply(build, self.kind, *elements[:-1])
-
-
-class Applying(Pointwise):
-    kind: ClassVar[str]
-
-    def compute(self, build: Builder, *elements: Any) -> Value:
-        return apply(build, self.kind, *elements[:-1])
-
-
-def _applying(name: str, meaning: str, kind: str = "") -> None:
-    kind = kind or name
-    element = {"div_unsigned": "i32", "select": "i1"}.get(name, "f32")
-    example = example_of(name, [(2, 3)] * (ARITY[kind] + 1), element)
-    linalg.member(Applying, name, f"At each position, {meaning}.", kind=kind, input_count=ARITY[kind], example=example)
-
-
-_applying("abs", "the absolute value")
-_applying("ceil", "the input rounded up")
-_applying("erf", "the error function")
-_applying("exp", "e to the power of the input")
-_applying("floor", "the input rounded down")
-_applying("log", "the natural logarithm")
-_applying("negf", "the input with its sign flipped")
-_applying("reciprocal", "1 divided by the input")
-_applying("round", "the nearest whole number, with ties away from zero")
-_applying("rsqrt", "1 divided by the square root")
-_applying("sqrt", "the square root")
-_applying("square", "the input times itself")
-_applying("tanh", "the hyperbolic tangent")
-_applying("add", "the sum")
-_applying("sub", "the difference")
-_applying("mul", "the product")
-_applying("div", "the quotient; integers are signed")
-_applying("div_unsigned", "the quotient of unsigned integers")
-_applying("max", "the greater input; integers are signed", "max_signed")
-_applying("min", "the lesser input; integers are signed", "min_signed")
-_applying("powf", "the first input to the power of the second")
-_applying("select", "the second input if the first is true, or else the third")

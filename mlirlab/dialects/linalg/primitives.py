@@ -1,6 +1,6 @@
 """`map`, `reduce`, `transpose` and `broadcast`: the four things that a generic can do, one at a time."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.linalg.dialect import linalg
@@ -22,22 +22,23 @@ class Payload(Directive):
     def parse(self, parser: Parser, state: OpState) -> None:
         if parser.accept("{"):
             payload = OpState(parser.token, parser.at(parser.start), 1)
-            if find_op(payload.spelling) is None:
+            payload_class = find_op(payload.spelling)
+            if payload_class is None:
                 raise parser.expected("an op such as arith.addf")
             parser.advance()
             payload.attributes.update(parser.dictionary())
             parser.expect("}")
-            state.fields["payload"] = payload
+            state.fields["payload"] = payload_class, payload
 
 
-class ScalarBody(Directive):
+class ScalarBody(Directive[Structured]):
     """`(%a: f32, %b: f32) { ... }`."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         if "payload" not in state.fields:
             state.fields["body"] = parser.region(parser.bracketed("(", parser.typed_argument, ")"))
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: Structured) -> None:
         printer.write(f"({', '.join(map(printer.argument, op.body.args))})")
         printer.region(op.body)
 
@@ -48,17 +49,15 @@ class WithBody(Structured, Upgradable):
     @classmethod
     def upgrade(cls, state: OpState) -> None:
         if "payload" in state.fields:
-            state.fields["body"] = cls._body_of(state.fields.pop("payload"), state)
+            state.fields["body"] = cls._body_of(*state.fields.pop("payload"), state)
 
     @classmethod
-    def _body_of(cls, payload: OpState, state: OpState) -> Region:
+    def _body_of(cls, payload_class: type[Op], payload: OpState, state: OpState) -> Region:
         def fill(build: Builder, *elements: Value) -> Value:
             payload.is_generic, payload.types = True, [elements[-1].type]
             *inputs, output = elements
             payload.operands = [output, *inputs] if cls.accumulates else inputs
-            payload_class: Any = find_op(payload.spelling)
-            op: Op = build.insert(payload.create(payload_class))
-            return op.result
+            return build.insert(payload.create(payload_class)).result
 
         if not state.fields.get("inits"):
             raise MLIRError("it needs outs")
@@ -131,7 +130,7 @@ class Moving(Named):
 
     traits = Named.traits | EVEN_OPERANDS
 
-    def compute(self, build: Builder, *elements: Any) -> Value:
+    def compute(self, build: Builder, *elements: Value) -> Value:
         return elements[0]
 
 

@@ -3,7 +3,7 @@
 `F_m_r` makes m outputs from a filter of r taps. An axis along which the filter has one tap is not transformed.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -47,8 +47,10 @@ _UNTRANSFORMED = _Matrices(*np.ones((3, 1, 1)))
 class _Winograd(Op):
     syntax = "attr-dict fmr($fmr) ins($source : type($source)) outs($dest : type($dest)) -> type($result)"
     example = """
-        %image = arith.constant dense<1.0> : tensor<1x4x4x1xf32>
-        %filter = arith.constant dense<1.0> : tensor<1x3x3x1xf32>
+        %image = arith.constant dense<[[[[1.0], [2.0], [0.0], [4.0]], [[3.0], [1.0], [5.0], [2.0]],
+            [[0.0], [6.0], [1.0], [3.0]], [[2.0], [4.0], [7.0], [1.0]]]]> : tensor<1x4x4x1xf32>
+        %filter = arith.constant dense<[[[[1.0], [0.0], [2.0]], [[0.0], [3.0], [1.0]], [[4.0], [1.0], [0.0]]]]>
+            : tensor<1x3x3x1xf32>
         %zeros = arith.constant dense<0.0> : tensor<1x2x2x1xf32>
         %tiles = tensor.empty() : tensor<4x4x1x1x1x1xf32>
         %taps = tensor.empty() : tensor<4x4x1x1xf32>
@@ -59,10 +61,10 @@ class _Winograd(Op):
         %w = tensor.expand_shape %f [[0], [1], [2], [3, 4, 5]] output_shape [4, 4, 1, 1, 1, 1]
             : tensor<4x4x1x1xf32> into tensor<4x4x1x1x1x1xf32>
         %product = arith.mulf %x, %w : tensor<4x4x1x1x1x1xf32>
-        %nines = linalg.winograd_output_transform fmr(F_2_3) ins(%product : tensor<4x4x1x1x1x1xf32>)
+        %convolved = linalg.winograd_output_transform fmr(F_2_3) ins(%product : tensor<4x4x1x1x1x1xf32>)
             outs(%zeros : tensor<1x2x2x1xf32>) -> tensor<1x2x2x1xf32>
     """
-    ranks: tuple[int, int]
+    ranks: ClassVar[tuple[int, int]]
     source: Operand[TensorType]
     dest: Operand[TensorType]
     fmr: Annotated[str, Enum(" ".join(_MATRICES), i32)]
@@ -90,7 +92,7 @@ class _Winograd(Op):
         return lambda source, dest: self.compute(source.astype(np.float64), dest).astype(dest.dtype)
 
 
-def _require_shape(array: np.ndarray, shape: tuple[Any, ...], name: str) -> None:
+def _require_shape(array: np.ndarray, shape: tuple[int, ...], name: str) -> None:
     if array.shape != shape:
         raise MLIRError(f"{name} must have the shape {list(shape)}, but has {list(array.shape)}")
 

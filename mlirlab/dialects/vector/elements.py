@@ -1,7 +1,6 @@
 """Taking elements and slices out of a vector, and putting them in."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from mlirlab.ir import (
     MAY_FAIL,
     PURE,
     USES_RUN,
+    Array,
     Evaluator,
     IndexType,
     IntegerType,
@@ -25,10 +25,12 @@ from mlirlab.ir import (
     Type,
     Value,
     VectorType,
+    scalar_of,
     shape_of,
 )
 from mlirlab.runtime import access
 from mlirlab.runtime.interfaces import MovesElements, UpdatesDestination
+from mlirlab.runtime.memory import Index
 from mlirlab.runtime.numerics import wrap
 from mlirlab.syntax import OpState, Upgradable
 
@@ -95,7 +97,7 @@ class Insert(AtPosition, UpdatesDestination):
         self.require_types([self.source], [self.part_of(self.dest.type)], "what it inserts at this position")
 
     def semantics(self) -> Evaluator:
-        def insert(source: Any, dest: np.ndarray, position: tuple[Any, ...]) -> np.ndarray:
+        def insert(source: Array, dest: Array, position: tuple[Index, ...]) -> Array:
             access.write(dest, position, source)
             return dest
 
@@ -240,6 +242,6 @@ class Step(Op):
         self.require(counts, f"expected a 1-D vector of index, found {type}")
 
     def semantics(self) -> Evaluator:
-        lanes = wrap(self.result.type.element)(np.arange(self.result.type.size))
+        lanes = wrap(scalar_of(self.result.type))(np.arange(self.result.type.size))
         lanes.flags.writeable = False
         return lambda: lanes

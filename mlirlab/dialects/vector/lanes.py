@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from mlirlab.ir import Op
+from mlirlab.ir import Array, Op
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime import access
-from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.poison import data_of, merge_lanes, require_clean
+from mlirlab.runtime.memory import Index, MemRef
+from mlirlab.runtime.poison import Poisoned, data_of, merge_lanes, require_clean
 from mlirlab.runtime.run import Run
 
+Storage = TypeVar("Storage", MemRef, Array | MemRef)
 
-def as_scalars(source: Any) -> Any:
+
+def as_scalars(source: Storage) -> Storage:
     """A memref of vectors as one of scalars, with their dimensions after its own. Anything else stays as it is."""
     if not isinstance(source, MemRef) or source.buffer.ndim == 1:
         return source
@@ -24,7 +26,9 @@ def as_scalars(source: Any) -> Any:
     return MemRef(source.buffer.reshape(-1), source.offset * count, source.shape + lanes, strides, source.allocation)
 
 
-def read_lanes(run: Run, op: Op, source: Any, at: Sequence[Any], active: Any, otherwise: Any) -> Any:
+def read_lanes(
+    run: Run, op: Op, source: Array | MemRef, at: Sequence[Index], active: Array, otherwise: Array
+) -> Array | Poisoned:
     """`source[at]` where `active`, which has the shape of the result. An active lane out of bounds is poison."""
     outer, run.active = run.active, active
     data = access.read(run, op, source, tuple(at))
@@ -32,7 +36,7 @@ def read_lanes(run: Run, op: Op, source: Any, at: Sequence[Any], active: Any, ot
     return merge_lanes(active, data, otherwise)
 
 
-def write_lanes(op: Op, target: Any, at: Sequence[Any], active: Any, value: Any) -> None:
+def write_lanes(op: Op, target: Array | MemRef, at: Sequence[Index], active: Array, value: Array | Poisoned) -> None:
     """`target[at] = value` where `active`. The other lanes may be out of bounds, or poison."""
     require_clean([merge_lanes(active, value, data_of(value))], "is stored", op)
     places = tuple(np.broadcast_to(index, active.shape)[active] for index in at)

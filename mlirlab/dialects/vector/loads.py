@@ -1,7 +1,6 @@
 """The loads and stores that a processor has. They work on addresses, so one may run on into the next row."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from mlirlab.ir import (
     READS,
     USES_RUN,
     WRITES,
+    Array,
     Bool,
     Evaluator,
     FloatType,
@@ -34,13 +34,14 @@ from mlirlab.ir import (
     Value,
     VectorType,
     element_of,
+    scalar_of,
     shape_of,
 )
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime import access, numerics
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.memory import Index, MemRef
-from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.poison import Poisoned, require_clean
 from mlirlab.runtime.run import Run
 
 _ALIGNED = "{? alignment = $alignment ?} attr-dict"  # as written after LLVM 22
@@ -56,10 +57,14 @@ _INDEXED = f"""{_MASKED}
         %steps = arith.constant dense<[3, 100, 0, 1]> : vector<4xi32>"""
 
 
+Places = tuple[Array | MemRef, tuple[Index]]
+"""A flat buffer, and the address in it of each lane."""
+
+
 class Access(MemoryAccess):
     """`indices` say where in `base` the first lane lies."""
 
-    base: Operand[MemRefType]
+    base: Operand[MemRefType | TensorType]
     indices: Operands[IndexType]
     alignment: Int | None = None
 
@@ -70,6 +75,12 @@ class Access(MemoryAccess):
             self.require(type == base.element, f"expected the vector to be an element of {base}, found {type}")
         else:
             self.require(type.element == base.element, f"{type} does not hold elements of {base}")
+
+
+class Consecutive(Access):
+    """The lanes lie side by side in a memref."""
+
+    base: Operand[MemRefType]
 
     def verify_contiguous(self, type: VectorType) -> None:
         self.verify_access(type)
@@ -85,15 +96,19 @@ class Access(MemoryAccess):
         return [Footprint(operand, lanes, crosses_rows=True)]
 
 
-def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Any]], tuple[np.ndarray | MemRef, Any]]:
+def lane_addresses(shape: Shape) -> Callable[[MemRef, Sequence[Index]], tuple[Array | MemRef, Index]]:
     """The function that gives the flat buffer of a memref, and where in it each lane of such a vector lies."""
     steps = np.indices(shape, sparse=True)[::-1]
 
-    def locate(base: MemRef, indices: Sequence[Any]) -> tuple[np.ndarray | MemRef, Any]:
+    def locate(base: MemRef, indices: Sequence[Index]) -> tuple[Array | MemRef, Index]:
         base.require_alive()
         base = as_scalars(base)
-        strides = (1, *base.strides[-2::-1], *[0] * len(shape))
-        return base.flat(), sum((step * stride for step, stride in zip(steps, strides)), base.address(indices))
+        # From the last dimension outward. The last is consecutive, and those that the memref lacks stand still.
+        strides = (1, *reversed(base.strides[:-1]), *[0] * len(shape))
+        addresses = base.address(indices)
+        for step, stride in zip(steps, strides):
+            addresses = addresses + step * stride
+        return base.flat(), addresses
 
     return locate
 
@@ -107,7 +122,7 @@ def lane_indices(base: MemRefType, first: Sequence[Index], shape: Shape) -> list
 
 
 @vector.op("load", READS | USES_RUN)
-class Load(Access):
+class Load(Consecutive):
     """Reads consecutive elements of a memref."""
 
     syntax = "$base[$indices] attr-dict : type($base), type($result)"
@@ -124,7 +139,7 @@ class Load(Access):
     def semantics(self) -> Evaluator:
         locate = lane_addresses(self.result.type.shape)
 
-        def load(run: Run, base: MemRef, indices: tuple[Any, ...]) -> Any:
+        def load(run: Run, base: MemRef, indices: tuple[Index, ...]) -> Array | Poisoned:
             buffer, addresses = locate(base, indices)
             return access.read(run, self, buffer, (addresses,))
 
@@ -132,7 +147,7 @@ class Load(Access):
 
 
 @vector.op("store", WRITES)
-class Store(Access):
+class Store(Consecutive):
     """Writes consecutive elements of a memref."""
 
     syntax = "$value, $base[$indices] attr-dict : type($base), type($value)"
@@ -148,14 +163,14 @@ class Store(Access):
     def semantics(self) -> Evaluator:
         locate = lane_addresses(self.value.type.shape)
 
-        def store(value: Any, base: MemRef, indices: tuple[Any, ...]) -> None:
+        def store(value: Array, base: MemRef, indices: tuple[Index, ...]) -> None:
             buffer, addresses = locate(base, indices)
             access.write(buffer, (addresses,), value)
 
         return store
 
 
-class MaskedAccess(Access):
+class MaskedAccess(Consecutive):
     """`value` is what a store writes, or what a load gives in the lanes that are masked off."""
 
     packs = False  # whether the active lanes lie side by side in memory
@@ -166,12 +181,14 @@ class MaskedAccess(Access):
         self.verify_contiguous(self.value.type)
         require_mask(self, self.mask, self.value.type.shape)
 
-    def locator(self) -> Callable[[MemRef, Sequence[Any], Any], tuple[np.ndarray, tuple[Any]]]:
+    def locator(self) -> Callable[[MemRef, Sequence[Index], Array], Places]:
         locate = lane_addresses(self.value.type.shape)
 
-        def masked(base: MemRef, indices: Sequence[Any], mask: Any) -> tuple[np.ndarray, tuple[Any]]:
+        def masked(base: MemRef, indices: Sequence[Index], mask: Array) -> Places:
             buffer, addresses = locate(base, indices)
-            return buffer, (addresses - np.cumsum(~mask, axis=-1) if self.packs else addresses,)
+            if self.packs:  # each lane moves down by the number of inactive lanes before it
+                addresses = addresses - np.cumsum(~mask, axis=-1)
+            return buffer, (addresses,)
 
         return masked
 
@@ -187,6 +204,10 @@ class MaskedRead(MaskedAccess):
     traits = READS | USES_RUN
     syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value) into type($result)"
     other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
+    example = f"""{_MASKED}
+        %zeros = arith.constant dense<0.0> : vector<4xf32>
+        %v = $OP %buffer[%c2], %mask, %zeros : memref<8xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+    """
     result: Result[VectorType]
 
     def infer(self) -> Type:
@@ -201,37 +222,49 @@ class MaskedWrite(MaskedAccess):
     traits = WRITES | PASSES_POISON
     syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value)"
     other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
+    example = f"""{_MASKED}
+        %tens = arith.constant dense<[10.0, 20.0, 30.0, 40.0]> : vector<4xf32>
+        $OP %buffer[%c2], %mask, %tens : memref<8xf32>, vector<4xi1>, vector<4xf32>
+        %after = vector.load %buffer[%c2] : memref<8xf32>, vector<4xf32>
+    """
 
     def semantics(self) -> Evaluator:
         locate = self.locator()
 
-        def store(base: MemRef, indices: tuple[Any, ...], mask: Any, value: Any) -> None:
+        def store(base: MemRef, indices: tuple[Index, ...], mask: Array, value: Array | Poisoned) -> None:
             require_clean([*indices, mask], "is used", self)
             write_lanes(self, *locate(base, indices, mask), mask, value)
 
         return store
 
 
-def _masked(family: Any, name: str, doc: str, packs: bool = False) -> Any:
-    use = f"vector.{name} %buffer[%c2], %mask, %row : memref<8xf32>, vector<4xi1>, vector<4xf32>"
-    line = f"%v = {use} into vector<4xf32>" if family is MaskedRead else use
-    return vector.member(family, name, doc, packs=packs, example=f"{_MASKED}\n        {line}")
+@vector.op("maskedload")
+class MaskedLoad(MaskedRead):
+    """Reads the lanes where the mask is true; the others are passed through."""
 
 
-MaskedLoad = _masked(MaskedRead, "maskedload", "Reads the lanes where the mask is true; the others are passed through.")
-MaskedStore = _masked(MaskedWrite, "maskedstore", "Writes the lanes where the mask is true.")
-ExpandLoad = _masked(
-    MaskedRead, "expandload", "Reads consecutive elements into the lanes where the mask is true.", packs=True
-)
-CompressStore = _masked(
-    MaskedWrite, "compressstore", "Writes the lanes where the mask is true, side by side.", packs=True
-)
+@vector.op("maskedstore")
+class MaskedStore(MaskedWrite):
+    """Writes the lanes where the mask is true."""
+
+
+@vector.op("expandload")
+class ExpandLoad(MaskedRead):
+    """Reads consecutive elements into the lanes where the mask is true."""
+
+    packs = True
+
+
+@vector.op("compressstore")
+class CompressStore(MaskedWrite):
+    """Writes the lanes where the mask is true, side by side."""
+
+    packs = True
 
 
 class IndexedAccess(Access):
     """Each lane lies its own number of elements after the place that `indices` name."""
 
-    base: Operand[MemRefType | TensorType]  # type: ignore[assignment]
     steps: Operand[VectorType]
     mask: Operand[VectorType]
     value: Operand[VectorType]
@@ -244,10 +277,10 @@ class IndexedAccess(Access):
         self.require(fits, f"expected an integer index for each lane of {type}, found {steps}")
         require_mask(self, self.mask, type.shape)
 
-    def locator(self) -> Callable[[Any, Sequence[Any], Any], tuple[np.ndarray, tuple[Any]]]:
-        signed = numerics.signed(self.steps.type.element)
+    def locator(self) -> Callable[[Array | MemRef, Sequence[Index], Array], Places]:
+        signed = numerics.signed(scalar_of(self.steps.type))
 
-        def locate(base: Any, indices: Sequence[Any], steps: Any) -> tuple[np.ndarray, tuple[Any]]:
+        def locate(base: Array | MemRef, indices: Sequence[Index], steps: Array) -> Places:
             base = base if isinstance(base, MemRef) else MemRef.of(np.asarray(base))
             base.require_alive()
             stride = base.strides[-1] if base.strides else 1
@@ -258,7 +291,7 @@ class IndexedAccess(Access):
     def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
         lanes = given.indices(self.indices)
         if lanes:
-            lanes[-1] = lanes[-1] + numerics.signed(self.steps.type.element)(given[self.steps]).astype(np.int64)
+            lanes[-1] = lanes[-1] + numerics.signed(scalar_of(self.steps.type))(given[self.steps]).astype(np.int64)
         return [Footprint(operand, lanes, given[self.mask] & given.active, crosses_rows=True)]
 
 
@@ -293,7 +326,15 @@ class Gather(IndexedAccess, Maskable):
     def evaluator(self) -> Evaluator:
         locate = self.locator()
 
-        def gather(run: Run, outer_mask: Any, base: Any, indices: Any, steps: Any, mask: Any, value: Any) -> Any:
+        def gather(
+            run: Run,
+            outer_mask: Array | None,
+            base: Array | MemRef,
+            indices: tuple[Index, ...],
+            steps: Array,
+            mask: Array,
+            value: Array,
+        ) -> Array | Poisoned:
             active = mask if outer_mask is None else mask & outer_mask
             return read_lanes(run, self, *locate(base, indices, steps), active, value)
 
@@ -326,10 +367,12 @@ class Scatter(IndexedAccess):
     def semantics(self) -> Evaluator:
         locate = self.locator()
 
-        def scatter(base: Any, indices: tuple[Any, ...], steps: Any, mask: Any, value: Any) -> tuple[Any, ...]:
+        def scatter(
+            base: Array | MemRef, indices: tuple[Index, ...], steps: Array, mask: Array, value: Array
+        ) -> list[Array | MemRef]:
             target = np.array(base, order="C") if self.results else base
             write_lanes(self, *locate(target, indices, steps), mask, value)
-            return (target,) * len(self.results)
+            return [target] if self.results else []
 
         return scatter
 
@@ -350,8 +393,8 @@ class TypeCast(Op):
         for type in (source, result):
             packed = type.is_static and type.strided == MemRefType(type.shape, type.element).strided
             self.require(packed, f"expected a static shape and no layout, found {type}")
-        seen = {(type.shape + shape_of(type.element), element_of(type.element)) for type in (source, result)}
-        self.require(len(seen) == 1, f"{source} and {result} must have the same dimensions and scalars")
+        before, after = ((type.shape + shape_of(type.element), element_of(type.element)) for type in (source, result))
+        self.require(before == after, f"{source} and {result} must have the same dimensions and scalars")
 
     def semantics(self) -> Evaluator:
         type = self.result.type

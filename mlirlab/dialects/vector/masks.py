@@ -1,7 +1,6 @@
 """Masks: vectors of i1 that say which lanes take part in an op."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mlirlab.ir import (
     READS,
     TERMINATOR,
     USES_RUN,
+    Array,
     Evaluator,
     IndexType,
     Ints,
@@ -25,16 +25,19 @@ from mlirlab.ir import (
     Result,
     Results,
     Shape,
+    Value,
     VectorType,
     i1,
+    shape_of,
 )
 from mlirlab.ir.types import result_list
-from mlirlab.runtime.poison import merge_lanes, require_clean
+from mlirlab.runtime.poison import Poisoned, merge_lanes, require_clean
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import ArrayBody, RuntimeValue
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
 
-def corner_mask(shape: Shape, counts: Sequence[Any]) -> Any:
+def corner_mask(shape: Shape, counts: Sequence[int]) -> Array | np.bool_:
     if not shape:
         return np.bool_(counts[0] > 0)
     mask = np.zeros(shape, bool)
@@ -46,7 +49,7 @@ class CornerMask(Op):
     traits = PURE
     result: Result[VectorType]
 
-    def verify_counts(self, counts: Sequence[Any]) -> None:
+    def verify_counts(self, counts: Sequence[int | Value]) -> None:
         type = self.result.type
         wanted = max(type.rank, 1)
         self.require(type.element == i1, f"a mask holds i1, but this is {type}")
@@ -90,7 +93,7 @@ class CreateMask(CornerMask):
 
 
 class Maskable(Op):
-    """An op that can stand in a `vector.mask`. Subclasses define `mask_shape` and `kernel`."""
+    """An op that can stand in a `vector.mask`. Subclasses define `mask_shape` and `evaluator`."""
 
     traits = PURE | USES_RUN
 
@@ -111,17 +114,17 @@ class Maskable(Op):
     def own_effects(self) -> int:
         return READS if self.is_masked else 0
 
-    def signature(self) -> tuple[Any, ...]:
-        return *super().signature(), self.is_masked and self.parent
+    def signature(self) -> tuple[Hashable, ...]:
+        return *super().signature(), self.parent if self.is_masked else None
 
     def semantics(self) -> Evaluator:
-        kernel = self.evaluator()
+        evaluate = self.evaluator()
         if not self.is_masked:
-            return lambda run, *operands: kernel(run, None, *operands)
+            return lambda run, *operands: evaluate(run, None, *operands)
 
-        def masked(run: Run, *operands: Any) -> Any:
+        def masked(run: Run, *operands: RuntimeValue) -> object:
             mask, run.active = run.active, np.True_
-            return kernel(run, mask, *operands)
+            return evaluate(run, mask, *operands)
 
         return masked
 
@@ -164,7 +167,7 @@ class Mask(CustomSyntax):
         state.types = parser.result_types() if parser.accept("->") else []
 
     def print(self, printer: Printer) -> None:
-        first = self.body.entry.first
+        first = self.body.entry.ops[0]
         printer.words(printer.values(self.operands), "{")
         printer.space()
         printer.op(first, name_results=False)
@@ -184,10 +187,10 @@ class Mask(CustomSyntax):
         if self.passthru:
             self.require_types(self.results, [self.passthru.type], "its results, like the passthru,")
             self.require(isinstance(self.passthru.type, VectorType), "the passthru must be a vector")
-            require_mask(self, self.mask, self.passthru.type.shape)
+            require_mask(self, self.mask, shape_of(self.passthru.type))
 
     def semantics(self) -> Evaluator:
-        def masked(run: Run, mask: Any, passthru: Any, body: Evaluator) -> Sequence[Any]:
+        def masked(run: Run, mask: Array, passthru: Array | None, body: ArrayBody) -> Sequence[Array | Poisoned]:
             require_clean([mask], "is used as a mask", self)
             outer, run.active = run.active, mask
             results = body()

@@ -1,7 +1,7 @@
 """`vector.print`, which prints what mlir-runner does."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from mlirlab.dialects.func.runner_utils import float_text
 from mlirlab.dialects.vector.dialect import MATRIX, vector
 from mlirlab.ir import (
     WRITES,
+    Array,
     ComplexType,
     Enum,
     Evaluator,
@@ -20,6 +21,7 @@ from mlirlab.ir import (
     Str,
     VectorType,
     element_of,
+    scalar_of,
 )
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.runtime import numerics
@@ -58,12 +60,12 @@ class Print(CustomSyntax):
         if self.source is None:
             return lambda _: sys.stdout.write(end)
         type = self.source.type
-        element = element_of(type)
+        element = scalar_of(type)
         shows_unsigned = isinstance(element, IndexType) or is_unsigned(element) or element == IntegerType(1, "s")
         read = numerics.unsigned(element) if shows_unsigned else numerics.same
         number = float_text if isinstance(element, FloatType) else str
 
-        def text(value: Any) -> str:
+        def text(value: Array) -> str:
             return f"( {', '.join(map(text, value))} )" if np.ndim(value) else number(value)
 
         shaped = np.atleast_1d if isinstance(type, VectorType) else numerics.same

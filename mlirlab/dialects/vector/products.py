@@ -1,17 +1,19 @@
 """Multiplying and accumulating in one op."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.families.elementwise import FLOATS, Elementwise
 from mlirlab.dialects.families.formulas import fused_multiply_add
+from mlirlab.dialects.families.headers import header_of
 from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector
 from mlirlab.dialects.vector.masks import Maskable
-from mlirlab.dialects.vector.reductions import CombiningKind, combiner, folder
+from mlirlab.dialects.vector.reductions import CombiningKind, combiner, combining, folder
 from mlirlab.ir import (
     REDUCES,
+    Array,
     Enum,
     Evaluator,
     FloatType,
@@ -25,13 +27,15 @@ from mlirlab.ir import (
     VectorType,
     element_of,
     i1,
+    scalar_of,
     shape_of,
 )
+from mlirlab.ir.attributes import Dictionary
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.iteration import carried_loops, loop_extents
 from mlirlab.ir.kinds import ListKind
 from mlirlab.runtime import numerics
-from mlirlab.runtime.evaluators import evaluator_of
+from mlirlab.runtime.run import Run
 from mlirlab.runtime.structured import spread
 from mlirlab.syntax import Directive, OpState, Parser, Printer, Upgradable
 
@@ -92,10 +96,10 @@ class OuterProduct(Maskable):
 
     def evaluator(self) -> Evaluator:
         type = self.result.type
-        multiply, combine = (evaluator_of(combiner(self, kind, type.element)) for kind in ("mul", self.kind))
+        multiply, combine = (combining(self, kind, type.element) for kind in ("mul", self.kind))
         is_fused = self.kind == "add" and isinstance(type.element, FloatType)
 
-        def outer(run: Any, mask: Any, lhs: np.ndarray, rhs: Any, acc: Any) -> Any:
+        def outer(run: Run, mask: Array | None, lhs: Array, rhs: Array, acc: Array | None) -> Array:
             lhs = lhs[:, None] if type.rank == 2 else lhs
             if acc is None:
                 return multiply(lhs, rhs)
@@ -105,17 +109,16 @@ class OuterProduct(Maskable):
         return outer
 
 
-class ContractionHeader(Directive):
+class ContractionHeader(Directive["Contraction"]):
     """The maps, iterators and kind, as a dictionary or an alias of one. Here iterators are plain strings."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
-        if parser.token[:1] not in ("{", "#"):
-            raise parser.expected("{indexing_maps = [...], iterator_types = [...]}")
-        state.attributes.update(parser.attribute())
+        state.attributes.update(header_of(parser))
 
-    def print(self, printer: Printer, op: Any) -> None:
-        header = {name: getattr(op, name) for name in self.names}
-        printer.write(printer.attribute_text(header | {"kind": op.schema.fields["kind"].kind.write(op.kind)}))
+    def print(self, printer: Printer, op: "Contraction") -> None:
+        kind = op.schema.fields["kind"].kind.write(op.kind)
+        header = Dictionary(indexing_maps=op.indexing_maps, iterator_types=op.iterator_types, kind=kind)
+        printer.write(printer.attribute_text(header))
 
 
 @vector.op("contract", REDUCES)
@@ -173,16 +176,16 @@ class Contraction(Maskable, Upgradable):
             self.require(alike, f"products of {factor.element} cannot be accumulated in {element}")
 
     def evaluator(self) -> Evaluator:
-        maps, element = self.indexing_maps, element_of(self.acc.type)
+        maps, element = self.indexing_maps, scalar_of(self.acc.type)
         extents = numerics.check_shape(self.mask_shape, element.dtype)
-        widen_lhs, widen_rhs = (_widening(factor.type.element, element) for factor in (self.lhs, self.rhs))
-        multiply = evaluator_of(combiner(self, "mul", element))
+        widen_lhs, widen_rhs = (_widening(scalar_of(factor.type), element) for factor in (self.lhs, self.rhs))
+        multiply = combining(self, "mul", element)
         # With the loops in this order, the parallel ones are laid out as `acc` is.
-        parallel = [loop for loop in maps[2].plain_dims if loop is not None]
+        parallel = list(maps[2].projected_dims)
         order = parallel + carried_loops(maps[2:])
         fold = folder(self, self.kind, tuple(extents[loop] for loop in order), range(len(parallel), len(order)))
 
-        def contract(run: Any, mask: Any, lhs: np.ndarray, rhs: np.ndarray, acc: Any) -> Any:
+        def contract(run: Run, mask: Array | None, lhs: Array, rhs: Array, acc: Array) -> Array:
             products = multiply(spread(widen_lhs(lhs), maps[0], extents), spread(widen_rhs(rhs), maps[1], extents))
             terms = np.broadcast_to(products, extents).transpose(order)
             return fold(None if mask is None else mask.transpose(order), terms, acc)
@@ -190,7 +193,7 @@ class Contraction(Maskable, Upgradable):
         return contract
 
 
-def _widening(source: Any, target: Any) -> numerics.Convert:
+def _widening(source: ScalarType, target: ScalarType) -> numerics.Convert:
     """Factors are brought to the accumulator's type before they are multiplied."""
     if source == target:
         return numerics.same

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import Annotated, Any
+from typing import Annotated, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mlirlab.dialects.vector.masks import Maskable
 from mlirlab.ir import (
     PURE,
     REDUCES,
+    Array,
     Attribute,
     Bool,
     Combiner,
@@ -32,12 +33,13 @@ from mlirlab.ir import (
     Value,
     VectorType,
     element_of,
+    scalar_of,
     shape_of,
 )
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import fast_paths
 from mlirlab.runtime.evaluators import evaluator_of
-from mlirlab.syntax import Directive, OpState, Upgradable
+from mlirlab.syntax import Directive, OpState, Parser, Printer, Upgradable
 
 _FLOAT_OPS = (arith.AddF, arith.MulF, arith.MinNumF, arith.MaxNumF, arith.MinimumF, arith.MaximumF)
 _INTEGER_OPS = (arith.AddI, arith.MulI, arith.MinUI, arith.MinSI, arith.MaxUI, arith.MaxSI)
@@ -52,12 +54,12 @@ class _CombiningKind(Enum):
         word = super().read(attribute)
         return _RENAMED.get(word, word)
 
-    def parse(self, parser: Any) -> str:
+    def parse(self, parser: Parser) -> str:
         if parser.token == "<":
             return self.read(DialectAttr("#vector.kind", parser.enclosed("<")[1:-1]))
         return self.read(super().parse(parser))
 
-    def show(self, value: str, printer: Any) -> str:
+    def show(self, value: str, printer: Printer) -> str:
         return f"<{value}>"
 
 
@@ -65,22 +67,29 @@ _KINDS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf ma
 CombiningKind = Annotated[str, _CombiningKind(_KINDS, "#vector.kind<{}>")]
 
 
-def combiner(op: Op, kind: str, element: Type) -> Any:
+def combiner(op: Op, kind: str, element: Type) -> Combiner:
     """A lone arith op that combines two elements in this way."""
-    classes = _FLOAT_OPS if isinstance(element, FloatType) else _INTEGER_OPS + _BITWISE_OPS
-    by_kind = {cls.monoid.kind: cls for cls in classes if issubclass(cls, Combiner) and cls.monoid}
+    classes: Sequence[type[Combiner]] = _FLOAT_OPS if isinstance(element, FloatType) else _INTEGER_OPS + _BITWISE_OPS
+    by_kind = {cls.monoid.kind: cls for cls in classes if cls.monoid}
     op.require(kind in by_kind, f"<{kind}> does not apply to {element}", hint=f"use one of {', '.join(by_kind)}")
     return by_kind[kind]({"lhs": Value(element), "rhs": Value(element)}, location=op.location)
 
 
-def folder(op: Op, kind: str, shape: Shape, dims: Sequence[int]) -> Callable[[Any, Any, Any], Any]:
+def combining(op: Op, kind: str, element: Type) -> Callable[[Array, Array], Array]:
+    """The function that does so."""
+    return cast(Callable[[Array, Array], Array], evaluator_of(combiner(op, kind, element)))
+
+
+def folder(
+    op: Op, kind: str, shape: Shape, dims: Sequence[int]
+) -> Callable[[Array | None, Array, Array | None], Array]:
     """`fold(mask, terms, start)` for an op that reduces `dims` of `shape`. With no start, it is neutral."""
     result = op.result.type
     reduce = fast_paths.Reduction(combiner(op, kind, element_of(result)))
     kept = [1 if axis in dims else size for axis, size in enumerate(shape)]
     neutral = np.zeros((), result.dtype) if kind == "add" else reduce.neutral
 
-    def fold(mask: Any, terms: Any, start: Any) -> Any:
+    def fold(mask: Array | None, terms: Array, start: Array | None) -> Array:
         terms = terms if mask is None else np.where(mask, terms, reduce.neutral)
         start = np.full(kept, neutral) if start is None else start.reshape(kept)
         return reduce(start, terms).reshape(shape_of(result))[()]
@@ -125,7 +134,7 @@ class Reduction(Maskable):
 class LaterFastMath(Directive):
     """`fastmath<...>`, which came after LLVM 22. It only permits shortcuts, so it is safe to drop."""
 
-    def parse(self, parser: Any, state: OpState) -> None:
+    def parse(self, parser: Parser, state: OpState) -> None:
         if parser.accept("fastmath"):
             parser.enclosed("<")
 
@@ -157,8 +166,8 @@ class MultiDimReduction(Maskable, Upgradable):
     def superseded(self) -> Op:
         """Until mid-2022 it had no accumulator."""
         if self.acc is None and not self.is_masked:
-            element = element_of(self.result.type)
-            neutral = combiner(self, self.kind, element).monoid.neutral(element)
+            element = scalar_of(self.result.type)
+            neutral = fast_paths.Reduction(combiner(self, self.kind, element)).neutral
             self.update(acc=arith.constant(Builder.before(self), neutral, self.result.type))
         return self
 
@@ -211,9 +220,9 @@ class Scan(Op):
         self.require_types([self.initial], [others], "the initial value")
 
     def semantics(self) -> Evaluator:
-        combine = evaluator_of(combiner(self, self.kind, self.source.type.element))
+        combine = combining(self, self.kind, self.source.type.element)
 
-        def scan(source: np.ndarray, initial: Any) -> tuple[Any, Any]:
+        def scan(source: Array, initial: Array) -> tuple[Array, Array]:
             steps = list(np.moveaxis(source, self.reduction_dim, 0))
             totals = list(accumulate(steps if self.inclusive else [initial, *steps[:-1]], combine))
             return np.stack(totals, self.reduction_dim), totals[-1]

@@ -24,27 +24,29 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.ir.affine import ceil_div
-from mlirlab.rewrite import Builder, constant_of
+from mlirlab.rewrite import Builder, integer_of
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.syntax import Upgradable
 
 
 class Removed(Upgradable):
     def replacement(self, build: Builder) -> Value:
+        """The result of the last op that it builds."""
         raise NotImplementedError
 
     def superseded(self) -> Op:
         self.schema.check_operand_types(self)
         self.schema.check_result_types(self)
         self.require(len(self.results) == 1, "it has one result")
-        value = self.replacement(Builder.before(self))
+        build = Builder.before(self)
+        value = self.replacement(build)
         self.require_types(self.results, [value.type], "the result")
         self.erase()
-        return value.owner
+        return build.built[-1]
 
 
 def _reshaped(build: Builder, value: Value, *shape: int) -> Value:
-    return build(ShapeCast, value, type=value.type.with_shape(shape))
+    return build(ShapeCast, value, type=value.type_as(VectorType).with_shape(shape))
 
 
 class ElementAccess(Removed):
@@ -53,7 +55,8 @@ class ElementAccess(Removed):
 
     def indices(self, build: Builder, type: VectorType) -> list[Value]:
         """Today a position must be an index."""
-        self.require(type.rank == bool(self.position), "it takes a 1-D vector and a position, or a 0-D one and none")
+        wanted_rank = 1 if self.position else 0
+        self.require(type.rank == wanted_rank, "it takes a 1-D vector and a position, or a 0-D one and none")
         return [arith.convert(build, self.position, index)] if self.position else []
 
 
@@ -176,12 +179,15 @@ class Reshape(Removed):
 
     def _places(self, sizes: tuple[Value, ...], type: VectorType) -> np.ndarray:
         """Where each element of an array of these sizes lies in the flattened vector."""
-        shape, fixed = list(map(constant_of, sizes)), self.fixed_vector_sizes
-        self.require(all(size is not None and size > 0 for size in shape), "its shapes must be positive constants")
-        whole = len(shape) - len(fixed)
-        fits = whole >= 0 and min(fixed, default=1) > 0
-        fits = fits and type.shape == (*shape[:whole], *map(ceil_div, shape[whole:], fixed), *fixed)
-        self.require(fits, f"{type} does not hold the shape {list(map(int, shape))} in vectors of {list(fixed)}")
-        at = np.indices(check_shape(shape, index.dtype))
-        tiles, lanes = ([part(i, size) for i, size in zip(at[whole:], fixed)] for part in (np.floor_divide, np.mod))
-        return np.ravel_multi_index((*at[:whole], *tiles, *lanes), type.shape).ravel()
+        shape = [integer_of(size) or 0 for size in sizes]
+        self.require(all(size > 0 for size in shape), "its shapes must be positive constants")
+        fixed = self.fixed_vector_sizes
+        uncut = len(shape) - len(fixed)
+        misfit = f"{type} does not hold the shape {shape} in vectors of {list(fixed)}"
+        self.require(uncut >= 0 and all(size > 0 for size in fixed), misfit)
+        counts = [ceil_div(size, length) for size, length in zip(shape[uncut:], fixed)]
+        self.require(type.shape == (*shape[:uncut], *counts, *fixed), misfit)
+        at = list(np.indices(check_shape(shape, index.dtype)))
+        vectors = [position // length for position, length in zip(at[uncut:], fixed)]
+        lanes = [position % length for position, length in zip(at[uncut:], fixed)]
+        return np.ravel_multi_index((*at[:uncut], *vectors, *lanes), type.shape).ravel()

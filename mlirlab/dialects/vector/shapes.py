@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from operator import methodcaller
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from mlirlab.ir import (
     BROADCASTS,
     PURE,
     REARRANGES,
+    Array,
     Evaluator,
     IntegerType,
     Ints,
@@ -21,7 +21,7 @@ from mlirlab.ir import (
     Type,
     VectorType,
     element_of,
-    shape_of,
+    scalar_of,
 )
 from mlirlab.ir.types import is_permutation
 from mlirlab.runtime import numerics
@@ -32,7 +32,7 @@ from mlirlab.syntax import OpState, Upgradable
 class Conversion(Op):
     traits = PURE
     syntax = "$source attr-dict : type($source) to type($result)"
-    source: Operand[VectorType]
+    source: Operand
     result: Result[VectorType]
 
 
@@ -45,14 +45,13 @@ class Broadcast(Conversion, NoOpIfTypeStays):
         {ROW}
         %rows = vector.broadcast %row : vector<4xf32> to vector<2x4xf32>
     """
-    source: Operand
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type
-        sizes = shape_of(source) if isinstance(source, VectorType) else ()
+        sizes, element = (source.shape, source.element) if isinstance(source, VectorType) else ((), source)
         fits = len(sizes) <= result.rank and all(a in (1, b) for a, b in zip(sizes[::-1], result.shape[::-1]))
         self.require(
-            fits and (source.element if isinstance(source, VectorType) else source) == result.element,
+            fits and element == result.element,
             f"{source} cannot be broadcast to {result}",
             hint=None if fits else "the source's sizes line up with the last of the result's, and must match or be 1",
         )
@@ -70,6 +69,7 @@ class ShapeCast(Conversion, NoOpIfTypeStays):
         {MATRIX}
         %flat = vector.shape_cast %m : vector<2x3xf32> to vector<6xf32>
     """
+    source: Operand[VectorType]
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type
@@ -88,25 +88,27 @@ class BitCast(Conversion):
         {ROW}
         %halves = vector.bitcast %row : vector<4xf32> to vector<8xi16>
     """
+    source: Operand[VectorType]
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type
         same_rows = source.rank == result.rank and source.shape[:-1] == result.shape[:-1]
         self.require(same_rows, f"{source} and {result} may differ only in their last dimension")
-        bits = [type.size * type.element.width for type in (source, result)]
+        bits = [type.size * scalar_of(type).width for type in (source, result)]
         self.require(bits[0] == bits[1], f"{source} has {bits[0]} bits, but {result} has {bits[1]}")
 
     def semantics(self) -> Evaluator:
-        source, target, shape = self.source.type.element, self.result.type.element, self.result.type.shape
+        source, target, shape = scalar_of(self.source.type), scalar_of(self.result.type), self.result.type.shape
         if source.width == target.width:
             return numerics.bitcast(source, target)
         to_integers = numerics.bitcast(source, IntegerType(source.width, "u"))
-        from_integers = numerics.bitcast(unsigned := IntegerType(target.width, "u"), target)
+        unsigned = IntegerType(target.width, "u")
+        from_integers = numerics.bitcast(unsigned, target)
         wide = np.uint64 if max(source.width, target.width) <= 64 else object
         read_at, write_at = (np.arange(element.width).astype(wide) for element in (source, target))
 
-        def regroup(value: np.ndarray) -> Any:
-            bits = to_integers(value).astype(wide)[..., None] >> read_at & 1  # lowest first
+        def regroup(value: Array) -> Array:
+            bits = (to_integers(value).astype(wide)[..., None] >> read_at) & 1  # lowest first
             return from_integers((bits.reshape(*shape, -1) << write_at).sum(axis=-1).astype(unsigned.dtype))
 
         return regroup

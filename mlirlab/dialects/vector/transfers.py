@@ -1,7 +1,7 @@
 """Moving a vector from or to a tensor or memref, with padding, masks, transposition and broadcasts."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from types import EllipsisType
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from mlirlab.ir import (
     READS,
     WRITES,
     AffineMap,
+    Array,
     BoolList,
     Evaluator,
     IndexType,
@@ -36,23 +37,23 @@ from mlirlab.ir import (
 )
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.interfaces import MovesElements, UpdatesDestination
-from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.memory import Index, MemRef
 from mlirlab.runtime.poison import Poisoned, require_clean
 from mlirlab.runtime.run import Run
-from mlirlab.syntax import Directive, Printer
+from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 _SOURCE = """
         %t = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
         %c1 = arith.constant 1 : index"""
 
 
-class TransferAttributes(Directive):
+class TransferAttributes(Directive["Transfer"]):
     """The attribute dictionary, less a map and bounds that are the usual ones."""
 
-    def parse(self, parser: Any, state: Any) -> None:
+    def parse(self, parser: Parser, state: OpState) -> None:
         state.attributes.update(parser.dictionary())
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "Transfer") -> None:
         is_usual = op.permutation_map == op.usual_map and None not in op.permutation_map.plain_dims
         usual = {"permutation_map": is_usual, "in_bounds": not any(op.in_bounds)}
         printer.write(printer.dictionary(op, [name for name in usual if usual[name]]))
@@ -92,7 +93,8 @@ class Transfer(Maskable, MemoryAccess):
     def mask_shape(self) -> Shape:
         """A mask lies over `base`: it has no broadcast dimension, and is not transposed."""
         pairs = zip(self.permutation_map.plain_dims, self.vector_type.shape)
-        return tuple(size for _, size in sorted(pair for pair in pairs if None not in pair)) or (1,)
+        sizes = {axis: size for axis, size in pairs if axis is not None}
+        return tuple(sizes[axis] for axis in sorted(sizes)) or (1,)
 
     def complete(self) -> None:
         if self.permutation_map is None:
@@ -127,11 +129,11 @@ class Transfer(Maskable, MemoryAccess):
         mask = given[self.mask] if self.mask else None
         if self.is_masked:
             mask = given.active
-        lanes, active = _Footprint(self).lanes(as_scalars(given.held[operand]), given.indices(self.indices), mask)
+        lanes, active = _Lanes(self).places(as_scalars(given.held[operand]), given.indices(self.indices), mask)
         return [Footprint(operand, lanes, active)]
 
 
-class _Footprint:
+class _Lanes:
     """Where the lanes of a transfer lie in its base, seen as scalars."""
 
     def __init__(self, op: Transfer) -> None:
@@ -149,25 +151,25 @@ class _Footprint:
         """A view of an array that lies over the base, with the vector's axes. Broadcast ones have length 1."""
         return box.transpose(self.axes).reshape([1 if dim is None else box.shape[dim] for dim in self.dims])
 
-    def window(self, base: Any, indices: Sequence[Any], writes: bool = False) -> np.ndarray | None:
+    def window(self, base: Array | MemRef, indices: Sequence[Index], writes: bool = False) -> np.ndarray | None:
         """A view of all lanes, if they are all inside."""
         if isinstance(base, MemRef) and not base.fits:
             return None
-        box: list[Any] = []
+        box: list[slice] = []
         for start, size, extent in zip((*indices, *self.corner), self.sizes, base.shape):
             if not 0 <= start <= extent - size:
                 return None
             box.append(slice(start, start + size))
-        at = (*box, ...)
+        at: tuple[slice | EllipsisType, ...] = (*box, ...)
         if not isinstance(base, MemRef):
             return self.in_vector_order(np.asarray(base)[at])
         return self.in_vector_order(base.part_to_write(at) if writes else base.part_to_read(at))
 
-    def lanes(self, base: Any, indices: Sequence[Any], mask: Any) -> tuple[list[Any], np.ndarray]:
+    def places(self, base: Array | MemRef, indices: Sequence[Index], mask: Array | None) -> tuple[list[Array], Array]:
         """The index of each lane, and whether it is active."""
         steps = map(self.in_vector_order, np.indices(self.sizes, sparse=True))
         at = [start + step for start, step in zip((*indices, *self.corner), steps)]
-        active: Any = True if mask is None else self.in_vector_order(mask.reshape(self.mask_sizes))
+        active: Array | bool = True if mask is None else self.in_vector_order(mask.reshape(self.mask_sizes))
         for dim in self.may_overhang:
             active = active & (at[dim] < base.shape[dim])
         return at, np.broadcast_to(active, self.shape)
@@ -201,13 +203,20 @@ class TransferRead(Transfer, MovesElements):
         return [self.base]
 
     def evaluator(self) -> Evaluator:
-        footprint, shape = _Footprint(self), self.vector_type.shape
+        lanes, shape = _Lanes(self), self.vector_type.shape
 
-        def read(run: Run, outer_mask: Any, base: Any, indices: Any, padding: Any, own_mask: Any) -> Any:
+        def read(
+            run: Run,
+            outer_mask: Array | None,
+            base: Array | MemRef,
+            indices: tuple[Index, ...],
+            padding: Array,
+            own_mask: Array | None,
+        ) -> Array | Poisoned:
             base, mask = as_scalars(base), own_mask if outer_mask is None else outer_mask
-            window = footprint.window(base, indices) if mask is None else None
+            window = lanes.window(base, indices) if mask is None else None
             if window is None:
-                return read_lanes(run, self, base, *footprint.lanes(base, indices, mask), padding)
+                return read_lanes(run, self, base, *lanes.places(base, indices, mask), padding)
             window = window.copy() if isinstance(base, MemRef) else window
             return window if window.shape == shape else np.broadcast_to(window, shape)
 
@@ -250,17 +259,24 @@ class TransferWrite(Transfer, UpdatesDestination):
         return [self.base]
 
     def evaluator(self) -> Evaluator:
-        footprint, count = _Footprint(self), len(self.results)
+        lanes, is_on_tensor = _Lanes(self), bool(self.results)
 
-        def write(run: Run, outer_mask: Any, value: Any, base: Any, indices: Any, own_mask: Any) -> tuple[Any, ...]:
+        def write(
+            run: Run,
+            outer_mask: Array | None,
+            value: Array | Poisoned,
+            base: Array | MemRef,
+            indices: tuple[Index, ...],
+            own_mask: Array | None,
+        ) -> list[Array | MemRef]:
             require_clean([base, *indices, own_mask], "is used", self)
             target, mask = as_scalars(base), own_mask if outer_mask is None else outer_mask
             is_plain = mask is None and not isinstance(value, Poisoned)
-            window = footprint.window(target, indices, writes=True) if is_plain else None
+            window = lanes.window(target, indices, writes=True) if is_plain else None
             if window is None:
-                write_lanes(self, target, *footprint.lanes(target, indices, mask), value)
+                write_lanes(self, target, *lanes.places(target, indices, mask), value)
             else:
                 window[...] = value
-            return (base,) * count
+            return [base] if is_on_tensor else []
 
         return write

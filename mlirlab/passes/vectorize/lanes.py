@@ -1,9 +1,9 @@
 """Each scalar of a body becomes a vector, with a lane for each iteration."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mlirlab.dialects import arith, linalg, vector
+from mlirlab.dialects import arith, linalg, math, vector
 from mlirlab.ir import (
     ELEMENTWISE,
     AffineMap,
@@ -12,10 +12,12 @@ from mlirlab.ir import (
     IntegerType,
     Op,
     ShapedType,
+    Type,
     Value,
     VectorType,
     element_of,
     index,
+    monoid_of,
     rewriter,
     shape_of,
 )
@@ -56,7 +58,19 @@ def placement(map: AffineMap, extents: Sequence[int]) -> Placement | None:
     return Placement([index.constant for index in indices], loops)
 
 
-def _require_lane_type(type: Any) -> None:
+def _required_placement(map: AffineMap, extents: Sequence[int]) -> Placement:
+    found = placement(map, extents)
+    if found is None:
+        raise Decline(f"{map} does not step through consecutive elements")
+    return found
+
+
+def _is_arithmetic(op: Op) -> bool:
+    """Whether MLIR lets it take vectors in place of scalars. Not every elementwise op can: a user's need not."""
+    return op.has(ELEMENTWISE) and op.dialect in (arith.AddI.dialect, math.Exp.dialect)
+
+
+def _require_lane_type(type: Type) -> None:
     if not (isinstance(type, FloatType | IndexType) or (isinstance(type, IntegerType) and not type.sign)):
         raise Decline(f"arith has no vectors of {type}")
 
@@ -67,7 +81,7 @@ class _Lanes:
     def __init__(self, op: linalg.Structured, build: Builder) -> None:
         self.op, self.build, self.extents = op, build, op.extents
         self.all_loops = tuple(range(op.loop_count))
-        self.placements: list[Any] = [placement(map, self.extents) for map in op.maps]
+        self.placements = [_required_placement(map, self.extents) for map in op.maps]
         self.values: dict[tuple[Value, tuple[int, ...]], Value] = {}
         self.uniform: dict[Value, Value] = {}  # the scalars that are the same in every iteration
         self.varying: set[Value] = set()
@@ -88,14 +102,13 @@ class _Lanes:
         if not isinstance(inner, linalg.Index) and self.varying.isdisjoint(inner.operands):
             self.build.clone(inner, self.uniform)
             return
-        is_arithmetic = inner.has(ELEMENTWISE) and inner.name.startswith(("arith.", "math."))
-        if not (is_arithmetic or isinstance(inner, linalg.Index)):
+        if not (_is_arithmetic(inner) or isinstance(inner, linalg.Index)):
             raise Decline(f"its {inner.name} has no form on vectors")
         for value in (*inner.operands, *inner.results):
             _require_lane_type(value.type)
         self.varying.update(inner.results)
 
-    def type(self, element: Any, loops: Sequence[int]) -> VectorType:
+    def vector_type(self, element: Type, loops: Sequence[int]) -> VectorType:
         return VectorType(tuple(self.extents[loop] for loop in loops), element)
 
     def of(self, value: Value, loops: tuple[int, ...]) -> Value:
@@ -106,20 +119,20 @@ class _Lanes:
             inputs = last.owner.operands if last in self.varying and isinstance(last.owner, Op) else ()
             if missing := [operand for operand in inputs if (operand, loops) not in self.values]:
                 pending += reversed(missing)
-            elif (pending.pop(), loops) not in self.values:
+                continue
+            pending.pop()
+            if (last, loops) not in self.values:
                 self._build(last, loops)
         return self.values[value, loops]
 
     def _build(self, value: Value, loops: tuple[int, ...]) -> None:
-        build, maker, type = self.build, value.owner, self.type(value.type, loops)
+        build, maker, type = self.build, value.owner, self.vector_type(value.type, loops)
         if value not in self.varying:
             self.values[value, loops] = build(vector.Broadcast, self.uniform.get(value, value), type=type)
         elif not isinstance(maker, Op):
-            padding = arith.constant(build, 0, value.type)
-            read = self._transfer(vector.TransferRead, value.index, loops, type, padding=padding)
-            self.values[value, loops] = read.result
+            self.values[value, loops] = self._read(value.index, loops, type)
         elif isinstance(maker, linalg.Index):
-            steps = build(vector.Step, type=self.type(index, [maker.dim]))
+            steps = build(vector.Step, type=self.vector_type(index, [maker.dim]))
             upright = [size if loop == maker.dim else 1 for loop, size in zip(loops, type.shape)]
             self.values[value, loops] = build(vector.Broadcast, self._shaped(steps, upright), type=type)
         else:
@@ -128,44 +141,55 @@ class _Lanes:
                 rewriter.set_type(result, type.with_element(scalar.type))
                 self.values[scalar, loops] = result
 
-    def _transfer(self, cls: Any, position: int, loops: Sequence[int], type: Any = None, **fields: Any) -> Any:
-        place = self.placements[position]
-        return self.build.op(
-            cls,
-            base=self.op.operands[position],
-            indices=[arith.constant(self.build, start) for start in place.starts],
-            permutation_map=place.map_for(loops),
-            in_bounds=[True] * len(loops),
-            type=type,
-            **fields,
+    def _read(self, position: int, loops: Sequence[int], type: VectorType) -> Value:
+        padding = arith.constant(self.build, 0, type.element)
+        source, map = self.op.operands[position], self.placements[position].map_for(loops)
+        starts, inside = self._starts(position), [True] * len(loops)
+        return self.build(
+            vector.TransferRead, source, starts, padding, permutation_map=map, in_bounds=inside, type=type
         )
 
+    def write(self, position: int, value: Value, loops: tuple[int, ...]) -> Op:
+        value = self._shaped(value, [self.extents[loop] for loop in loops])
+        dest, map = self.op.operands[position], self.placements[position].map_for(loops)
+        starts, inside = self._starts(position), [True] * len(loops)
+        return self.build.op(vector.TransferWrite, value, dest, starts, permutation_map=map, in_bounds=inside)
+
+    def _starts(self, position: int) -> list[Value]:
+        return [arith.constant(self.build, start) for start in self.placements[position].starts]
+
     def _shaped(self, value: Value, shape: Sequence[int]) -> Value:
+        """The same elements as a vector of this shape."""
         type = VectorType(tuple(shape), element_of(value.type))
-        cls = vector.ShapeCast if isinstance(value.type, VectorType) and shape else vector.Broadcast
-        if isinstance(value.type, VectorType) and value.type.rank and not shape:
+        if value.type == type:
+            return value
+        if isinstance(value.type, VectorType):
+            if shape:
+                return self.build(vector.ShapeCast, value, type=type)
             value = self.build(vector.Extract, value, [0] * value.type.rank)
-        return value if value.type == type else self.build(cls, value, type=type)
+        return self.build(vector.Broadcast, value, type=type)
 
     def output(self, position: int) -> tuple[Value, tuple[int, ...]]:
         """The new contents of an output, and the loops that they run along."""
         accumulator, yielded = self.op.body.args[len(self.op.inputs) + position], self.op.body.yielded[position]
         kept = tuple(loop for loop in self.all_loops if loop in self.placements[accumulator.index].loops)
         reduced = [loop for loop in self.all_loops if loop not in kept]
-        combiner: Any = combiner_of(accumulator, yielded)
-        if not reduced or not (combiner and combiner.name.startswith("arith.")):
+        combiner = combiner_of(accumulator, yielded)
+        monoid = monoid_of(combiner)
+        if not (reduced and combiner and monoid and _is_arithmetic(combiner)):
             if any(self.extents[loop] > 1 for loop in reduced):
                 raise Decline("its reduction is not one op that combines the output with a term")
             return self.of(yielded, self.all_loops), kept
         term = next(operand for operand in combiner.operands if operand is not accumulator)
         start = self.of(accumulator, kept)
-        start = start if kept else self.build(vector.Extract, start, [])
-        if combiner.monoid.kind == "add" and (product := self._contraction(term, start, kept)):
+        if not kept:
+            start = self.build(vector.Extract, start, [])
+        if monoid.kind == "add" and (product := self._contraction(term, start, kept)):
             return product, kept
         terms = self.of(term, self.all_loops)
         if all(self.extents[loop] == 1 for loop in reduced) and kept:
             return self.build(type(combiner), start, self._shaped(terms, shape_of(start.type))), kept
-        total = self.build(vector.MultiDimReduction, terms, start, kind=combiner.monoid.kind, reduction_dims=reduced)
+        total = self.build(vector.MultiDimReduction, terms, start, kind=monoid.kind, reduction_dims=reduced)
         return total, kept
 
     def _contraction(self, term: Value, start: Value, kept: tuple[int, ...]) -> Value | None:
@@ -180,7 +204,8 @@ class _Lanes:
                 return None
             factors.append(tuple(loop for loop in self.placements[source.index].loops if loop is not None))
         lhs, rhs = factors
-        if not all((k in lhs or k in rhs) if k in kept else (k in lhs and k in rhs) for k in self.all_loops):
+        reduced = set(self.all_loops) - set(kept)
+        if not (set(kept) <= {*lhs, *rhs} and reduced <= set(lhs) & set(rhs)):
             return None
         return self.build(
             vector.Contraction,
@@ -189,7 +214,3 @@ class _Lanes:
             indexing_maps=[AffineMap.projection(len(self.all_loops), loops) for loops in (lhs, rhs, kept)],
             iterator_types=["parallel" if loop in kept else "reduction" for loop in self.all_loops],
         )
-
-    def write(self, position: int, value: Value, loops: tuple[int, ...]) -> Op:
-        value = self._shaped(value, [self.extents[loop] for loop in loops])
-        return self._transfer(vector.TransferWrite, position, loops, value=value)
