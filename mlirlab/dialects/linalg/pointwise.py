@@ -68,8 +68,8 @@ class Fill(Pointwise):
 
     example = """
         %empty = tensor.empty() : tensor<2x3xf32>
-        %zero = arith.constant 0.0 : f32
-        %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
+        %value = arith.constant -1.5 : f32
+        %filled = linalg.fill ins(%value : f32) outs(%empty : tensor<2x3xf32>) -> tensor<2x3xf32>
     """
 
     @classmethod
@@ -122,7 +122,11 @@ class Fill(Pointwise):
 class Copy(Pointwise):
     """Copies the input to the output, converting each element to the output's type."""
 
-    example = example_of([(2, 3)] * 2)
+    example = """
+        %a = arith.constant dense<[-1.75, 0.25, 2.5]> : tensor<3xf32>
+        %init = tensor.empty() : tensor<3xf64>
+        %wider = linalg.copy ins(%a : tensor<3xf32>) outs(%init : tensor<3xf64>) -> tensor<3xf64>
+    """
     cast: CastKind = "cast_signed"
 
     def verify(self) -> None:

@@ -49,7 +49,8 @@ class WithBody(Structured, Upgradable):
     @classmethod
     def upgrade(cls, state: OpState) -> None:
         if "payload" in state.fields:
-            state.fields["body"] = cls._body_of(*state.fields.pop("payload"), state)
+            payload_class, payload = state.fields.pop("payload")
+            state.fields["body"] = cls._body_of(payload_class, payload, state)
 
     @classmethod
     def _body_of(cls, payload_class: type[Op], payload: OpState, state: OpState) -> Region:
@@ -73,7 +74,8 @@ class Map(WithBody):
     example = f"""
         {_MATRIX}
         %empty = tensor.empty() : tensor<2x3xf32>
-        %squares = linalg.map {{ arith.mulf }} ins(%m, %m : tensor<2x3xf32>, tensor<2x3xf32>)
+        %tens = arith.constant dense<10.0> : tensor<2x3xf32>
+        %less = linalg.map {{ arith.subf }} ins(%m, %tens : tensor<2x3xf32>, tensor<2x3xf32>)
             outs(%empty : tensor<2x3xf32>)
     """
     accumulates = False

@@ -7,6 +7,7 @@ vector = Dialect("vector", constant="arith.constant")
 vector.not_modelled("vscale scalable.insert scalable.extract warp_execute_on_lane_0 extract_map insert_map")
 
 ROW = "%row = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : vector<4xf32>"
+OTHER_ROW = "%other = arith.constant dense<[10.0, 20.0, 50.0, 70.0]> : vector<4xf32>"
 MATRIX = "%m = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : vector<2x3xf32>"
 
 

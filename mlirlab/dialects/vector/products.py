@@ -8,7 +8,7 @@ from mlirlab.diagnostics import plural
 from mlirlab.dialects.families.elementwise import FLOATS, Elementwise
 from mlirlab.dialects.families.formulas import fused_multiply_add
 from mlirlab.dialects.families.headers import header_of
-from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector
+from mlirlab.dialects.vector.dialect import MATRIX, OTHER_ROW, ROW, vector
 from mlirlab.dialects.vector.masks import Maskable
 from mlirlab.dialects.vector.reductions import CombiningKind, combiner, combining, folder
 from mlirlab.ir import (
@@ -70,7 +70,8 @@ class OuterProduct(Maskable):
     syntax = "$lhs, $rhs{? , $acc ?} attr-dict : type($lhs), type($rhs)"
     example = f"""
         {ROW}
-        %table = vector.outerproduct %row, %row : vector<4xf32>, vector<4xf32>
+        {OTHER_ROW}
+        %table = vector.outerproduct %row, %other : vector<4xf32>, vector<4xf32>
     """
     lhs: Operand[VectorType]
     rhs: Operand[VectorType | ScalarType]
@@ -132,12 +133,13 @@ class Contraction(Maskable, Upgradable):
     )
     example = f"""
         {MATRIX}
+        %n = arith.constant dense<[[1.0, 0.0, -1.0], [2.0, 3.0, 0.0]]> : vector<2x3xf32>
         %zeros = arith.constant dense<0.0> : vector<2x2xf32>
-        %gram = vector.contract {{
+        %products = vector.contract {{
             indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (j, k)>,
                              affine_map<(i, j, k) -> (i, j)>],
             iterator_types = ["parallel", "parallel", "reduction"]}}
-            %m, %m, %zeros : vector<2x3xf32>, vector<2x3xf32> into vector<2x2xf32>
+            %m, %n, %zeros : vector<2x3xf32>, vector<2x3xf32> into vector<2x2xf32>
     """
     lhs: Operand[VectorType]
     rhs: Operand[VectorType]

@@ -36,10 +36,11 @@ from mlirlab.ir import (
     scalar_of,
     shape_of,
 )
+from mlirlab.ir.kinds import KindParser, KindPrinter
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import fast_paths
 from mlirlab.runtime.evaluators import evaluator_of
-from mlirlab.syntax import Directive, OpState, Parser, Printer, Upgradable
+from mlirlab.syntax import Directive, OpState, Parser, Upgradable
 
 _FLOAT_OPS = (arith.AddF, arith.MulF, arith.MinNumF, arith.MaxNumF, arith.MinimumF, arith.MaximumF)
 _INTEGER_OPS = (arith.AddI, arith.MulI, arith.MinUI, arith.MinSI, arith.MaxUI, arith.MaxSI)
@@ -54,12 +55,12 @@ class _CombiningKind(Enum):
         word = super().read(attribute)
         return _RENAMED.get(word, word)
 
-    def parse(self, parser: Parser) -> str:
+    def parse(self, parser: KindParser) -> str:
         if parser.token == "<":
             return self.read(DialectAttr("#vector.kind", parser.enclosed("<")[1:-1]))
         return self.read(super().parse(parser))
 
-    def show(self, value: str, printer: Printer) -> str:
+    def show(self, value: str, printer: KindPrinter) -> str:
         return f"<{value}>"
 
 

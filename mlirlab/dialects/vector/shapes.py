@@ -6,7 +6,7 @@ from operator import methodcaller
 import numpy as np
 
 from mlirlab.dialects.families.no_ops import NoOpIfTypeStays
-from mlirlab.dialects.vector.dialect import MATRIX, ROW, vector
+from mlirlab.dialects.vector.dialect import MATRIX, OTHER_ROW, ROW, vector
 from mlirlab.ir import (
     BROADCASTS,
     PURE,
@@ -150,7 +150,8 @@ class Shuffle(Op):
     syntax = "$v1, $v2 $mask attr-dict : type($operands)"
     example = f"""
         {ROW}
-        %picked = vector.shuffle %row, %row [3, 0, 5] : vector<4xf32>, vector<4xf32>
+        {OTHER_ROW}
+        %picked = vector.shuffle %row, %other [3, 0, 5] : vector<4xf32>, vector<4xf32>
     """
     v1: Operand[VectorType]
     v2: Operand[VectorType]
@@ -181,7 +182,8 @@ class Interleave(Op):
     other_syntax = ("$lhs, $rhs attr-dict : type($lhs, $rhs)",)
     example = f"""
         {ROW}
-        %doubled = vector.interleave %row, %row : vector<4xf32> -> vector<8xf32>
+        {OTHER_ROW}
+        %zipped = vector.interleave %row, %other : vector<4xf32> -> vector<8xf32>
     """
     lhs: Operand[VectorType]
     rhs: Operand[VectorType]

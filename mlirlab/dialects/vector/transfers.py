@@ -129,7 +129,8 @@ class Transfer(Maskable, MemoryAccess):
         mask = given[self.mask] if self.mask else None
         if self.is_masked:
             mask = given.active
-        lanes, active = _Lanes(self).places(as_scalars(given.held[operand]), given.indices(self.indices), mask)
+        scalars = given.shape(operand) + shape_of(self.base.type.element)
+        lanes, active = _Lanes(self).places(scalars, given.indices(self.indices), mask)
         return [Footprint(operand, lanes, active)]
 
 
@@ -165,13 +166,13 @@ class _Lanes:
             return self.in_vector_order(np.asarray(base)[at])
         return self.in_vector_order(base.part_to_write(at) if writes else base.part_to_read(at))
 
-    def places(self, base: Array | MemRef, indices: Sequence[Index], mask: Array | None) -> tuple[list[Array], Array]:
+    def places(self, base_shape: Shape, indices: Sequence[Index], mask: Array | None) -> tuple[list[Array], Array]:
         """The index of each lane, and whether it is active."""
         steps = map(self.in_vector_order, np.indices(self.sizes, sparse=True))
         at = [start + step for start, step in zip((*indices, *self.corner), steps)]
         active: Array | bool = True if mask is None else self.in_vector_order(mask.reshape(self.mask_sizes))
         for dim in self.may_overhang:
-            active = active & (at[dim] < base.shape[dim])
+            active = active & (at[dim] < base_shape[dim])
         return at, np.broadcast_to(active, self.shape)
 
 
@@ -216,7 +217,7 @@ class TransferRead(Transfer, MovesElements):
             base, mask = as_scalars(base), own_mask if outer_mask is None else outer_mask
             window = lanes.window(base, indices) if mask is None else None
             if window is None:
-                return read_lanes(run, self, base, *lanes.places(base, indices, mask), padding)
+                return read_lanes(run, self, base, *lanes.places(base.shape, indices, mask), padding)
             window = window.copy() if isinstance(base, MemRef) else window
             return window if window.shape == shape else np.broadcast_to(window, shape)
 
@@ -274,7 +275,7 @@ class TransferWrite(Transfer, UpdatesDestination):
             is_plain = mask is None and not isinstance(value, Poisoned)
             window = lanes.window(target, indices, writes=True) if is_plain else None
             if window is None:
-                write_lanes(self, target, *lanes.places(target, indices, mask), value)
+                write_lanes(self, target, *lanes.places(target.shape, indices, mask), value)
             else:
                 window[...] = value
             return [base] if is_on_tensor else []
