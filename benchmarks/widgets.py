@@ -7,9 +7,7 @@ from benchmarks import programs
 from benchmarks.measure import Row
 from mlirlab.api.log import model_of
 from mlirlab.runtime.random_inputs import random_arguments
-from mlirlab.widgets.access_player import AccessPlayer
 from mlirlab.widgets.pass_viewer import PassViewer
-from mlirlab.widgets.stepper import Stepper
 
 BUDGET_MS = 100
 
@@ -47,6 +45,9 @@ def rows(options):
     log = module.trace("tile{sizes=8,8,12},scf-for-loop-peeling,canonicalize,vectorize,to-loops")
     yield slowest_move("the pass viewer", PassViewer(model_of(log)), range(len(log)), "index")
     tiled = log[1].module
-    yield slowest_move("the access map", AccessPlayer(tiled.tiles()).player.slider, range(1, 20))
+    accesses = tiled.tiles()._live_view()
+    accesses.refresh()
+    yield slowest_change("the access map", accesses, accesses.player, range(1, 20))
     recording = tiled.record("f", *random_arguments(tiled._function("f")))
-    yield slowest_move("the stepper", Stepper(recording).slider, range(2, 40))
+    stepper = recording._live_view()
+    yield slowest_change("the stepper", stepper, stepper.slider, range(2, 40))

@@ -1,220 +1,199 @@
-"""Runs a function and records which elements each op touches, in the coordinates of the array that it all came from.
+"""Runs a function and records which elements each op touches, as positions in the array that they all came from."""
 
-A slice of a slice of an argument is still a part of that argument, and so is the tensor that replaces it. So each
-value gets a *place*: a strided window on its root array.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.dialects import flow, iree_tensor_ext, linalg, memref, scf, vector
-from mlirlab.dialects.families.loops import CarryingLoop
-from mlirlab.dialects.families.slices import Windowed
-from mlirlab.dialects.tt.access import Access
-from mlirlab.dialects.tt.addresses import buffers_of, pointer_arguments
-from mlirlab.ir import USES_RUN, WRITES, Block, Evaluator, Function, Op, ShapedType, Value
-from mlirlab.ir.types import row_major_strides
-from mlirlab.runtime.footprints import OperandValues
-from mlirlab.runtime.interfaces import FetchesBinding, UpdatesDestination
-from mlirlab.runtime.launch import launch, parameters
+from mlirlab.analysis.places import Places, ProgramId, Root
+from mlirlab.dialects import flow, linalg
+from mlirlab.dialects.tensor.slices import SliceInsertion
+from mlirlab.ir import (
+    ELEMENTWISE,
+    READS,
+    TERMINATOR,
+    WRITES,
+    Array,
+    BranchLike,
+    CallLike,
+    Evaluator,
+    Function,
+    LoopLike,
+    Op,
+    Region,
+    RegionBranch,
+    ScalarType,
+    ShapedType,
+    TensorType,
+    Value,
+    VectorType,
+    reads_contents,
+)
+from mlirlab.runtime.buffers import copies_of
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
+from mlirlab.runtime.launch import Grid, launch
+from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import data_of
-from mlirlab.runtime.run import Program, Run
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import Body, RuntimeValue, results_of
+from mlirlab.runtime.watching import Stop, Watcher
 
-MOST_ACCESSES, MOST_OPS = 6000, 400_000
-_MOST_SAMPLED = 1 << 14
-_ELEMENT_ACCESSES = {
-    "memref.load": "memref",
-    "memref.store": "memref",
-    "tensor.extract": "source",
-    "tensor.insert": "dest",
-}
-_CASTS = ("tensor.cast", "memref.cast", "flow.dispatch.tie_shape", "bufferization.to_tensor", "bufferization.to_buffer")
-
-
-@dataclass(eq=False)
-class Root:
-    name: str
-    shape: tuple[int, ...]
-
-
-class Place(NamedTuple):
-    root: Root
-    offset: int
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-
-    def window(
-        self, offsets: Sequence[int], sizes: Sequence[int], steps: Sequence[int], kept: Sequence[int]
-    ) -> "Place":
-        offset = self.offset + sum(int(at) * stride for at, stride in zip(offsets, self.strides))
-        return Place(
-            self.root, offset, tuple(int(sizes[k]) for k in kept), tuple(self.strides[k] * int(steps[k]) for k in kept)
-        )
-
-    def elements(self) -> np.ndarray:
-        """Their flat positions in the root. A huge window is sampled, finely enough to draw."""
-        most = _MOST_SAMPLED if len(self.shape) < 2 else 256
-        axes = (np.unique(np.linspace(0, size - 1, min(size, most)).astype(np.int64)) for size in self.shape)
-        steps = (grid * stride for grid, stride in zip(np.ix_(*axes), self.strides))
-        return np.asarray(sum(steps, self.offset)).ravel()
+MOST_ACCESSES, MOST_OPS, MOST_ELEMENTS = 6000, 400_000, 1 << 26
 
 
 class Touch(NamedTuple):
-    """One access. `mask` has the shape of the block that was asked for, and is set for its live lanes."""
+    """What one run of an op did to one array."""
 
     op: Op
-    program_id: tuple[int, ...]
+    program_id: ProgramId
     root: Root
+    is_read: bool
     is_write: bool
-    shape: tuple[int, ...]
-    place: Place | np.ndarray  # an array holds flat positions
-    mask: np.ndarray | None = None
+    positions: Array  # in the root, row-major
+    shape: tuple[int, ...]  # of the block that was asked for
+    mask: Array | None  # of that shape, if it switches any lane off
+    out_of_bounds: int  # lanes
+    is_exact: bool  # if not, it touched only some of the positions
 
-    def elements(self) -> np.ndarray:
-        return self.place.elements() if isinstance(self.place, Place) else self.place
+    @property
+    def is_by_vector(self) -> bool:
+        return any(isinstance(value.type, VectorType) for value in (*self.op.operands, *self.op.results))
 
 
-class _Enough(BaseException):
-    """Not an Exception, which the runtime would blame on an op."""
+@dataclass
+class Accesses:
+    """All that a run touched, in order."""
+
+    function: Function
+    touches: list[Touch] = field(default_factory=list)
+    silent_ops: dict[Op, None] = field(default_factory=dict)  # they use a memref, but are no `MemoryAccess`
+    stopped_at: str = ""  # the limit that ended the run early, such as "6,000 accesses"
+    is_from_triton: bool = False  # it takes pointers, or its place in the grid, so its runs are called programs
 
 
-class AccessTrace(Program):
-    def __init__(self, function: Function, arguments: Sequence[Any], grid: Any, constants: Any) -> None:
-        super().__init__(self._hooked)
-        self.function = function
-        self.touches: list[Touch] = []
-        self.is_complete = False
-        self._run = Run(self)
-        self._ops_left = MOST_OPS
-        self._places: dict[Value, Place] = {}
-        self._roots: dict[Any, Root] = {}
-        self._given = {
-            parameter.name: np.shape(argument) for parameter, argument in zip(parameters(function), arguments)
-        }
-        self._binding_names = {parameter.binding: parameter.name for parameter in parameters(function)}
-        copies = [argument.copy() if isinstance(argument, np.ndarray) else argument for argument in arguments]
-        with suppress(_Enough):
-            launch(self, function, copies, grid, constants)
-            self.is_complete = True
+def trace_accesses(
+    function: Function,
+    arguments: Sequence[object],
+    grid: Grid,
+    constants: Sequence[int] | None,
+    names: Mapping[Value, str],
+) -> Accesses:
+    """The run works on copies of the arguments. `names` says what to call the values."""
+    arrays = iter(copies_of([argument for argument in arguments if isinstance(argument, np.ndarray)]))
+    copies = [next(arrays) if isinstance(argument, np.ndarray) else argument for argument in arguments]
+    tracer = _Tracer(function, copies, names)
+    with suppress(Stop):
+        launch(tracer, function, copies, grid, constants)
+    return tracer.accesses
 
-    def compiled(self, region: Any, captured: Sequence[Value] = ()) -> Evaluator:
+
+class _Tracer(Watcher):
+    def __init__(self, function: Function, arguments: Sequence[object], names: Mapping[Value, str]) -> None:
+        super().__init__(fast_paths=True)
+        self.accesses = Accesses(function, is_from_triton=len(function.function_type.inputs) > len(arguments))
+        self._arguments = arguments
+        self._places = Places(function, names)
+        self._op_count = self._element_count = 0
+        self._entered: ProgramId | None = None
+
+    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Body:
         body = super().compiled(region, captured)
+        if region is not self.accesses.function.body:
+            return body
 
-        def call(run: Run, *arguments: Any) -> Any:
-            self._run = run
-            return body(run, *arguments)
+        def entry(run: Run, *values: RuntimeValue) -> Sequence[RuntimeValue]:
+            if self._entered != (program_id := tuple(map(int, run.program_id))):  # or else it calls itself
+                self._entered = program_id
+                self._places.enter(run, self._arguments, values)
+            return body(run, *values)
 
-        return call
+        return entry
 
-    def _hooked(self, op: Op, kernel: Evaluator) -> Evaluator:
-        if any(isinstance(outer, linalg.Structured) for outer in op.ancestors()):
-            return kernel
-        names = [field.name for field in op.schema.operands]
-        has_arrays = any(isinstance(value.type, ShapedType) for value in (*op.operands, *op.results))
+    def watched(self, op: Op, evaluator: Evaluator) -> Evaluator:
+        in_scalar_body = any(isinstance(outer, linalg.Structured) for outer in op.ancestors())
+        if in_scalar_body and not isinstance(op, MemoryAccess):
+            return evaluator
+        is_on_numbers = all(isinstance(value.type, ScalarType) for value in (*op.operands, *op.results))
+        is_of_interest = isinstance(op, MemoryAccess | CallLike) or not is_on_numbers
 
-        def hook(*arguments: Any) -> Any:
-            self._ops_left -= 1
-            if self._ops_left < 0 or len(self.touches) >= MOST_ACCESSES:
-                raise _Enough
-            results = kernel(*arguments)
-            if has_arrays or isinstance(op, Access):
-                self._observe(op, dict(zip(names, data_of(arguments[op.has(USES_RUN) :]))))
-            return results
+        def counted(*arguments: RuntimeValue) -> object:
+            self._count_op()
+            return evaluator(*arguments)
 
-        return hook
+        def traced(*arguments: RuntimeValue) -> object:
+            self._count_op()
+            given = OperandValues(self.run, op, arguments)
+            self._places.before(op, given)
+            outcome = evaluator(*arguments)
+            if isinstance(op, BranchLike):
+                self._places.branch(op, int(outcome))
+                return outcome
+            self._note(op, given)
+            self._places.after(op, given, data_of(tuple(results_of(op, outcome))))
+            return outcome
 
-    def _place(self, value: Value, held: Any) -> Place:
-        """Where a value lies. What updates a tensor, or carries it around a loop, lies where that tensor does."""
-        while value not in self._places and (earlier := _predecessor(value)):
-            value = earlier
-        if value in self._places:
-            return self._places[value]
-        key = value.owner.binding_key() if isinstance(value.owner, FetchesBinding) else value
-        name = self._binding_names.get(key) or _name_of(value)
-        shape = tuple(getattr(held, "shape", ()))
-        root = self._roots.setdefault((key, shape), Root(name, shape))
-        return Place(root, 0, shape, row_major_strides(shape))
+        return traced if is_of_interest else counted
 
-    def _touch(self, op: Op, place: Place, is_write: bool, shape: Sequence[int] | None = None) -> None:
-        if 0 not in place.shape:
-            program_id = tuple(map(int, self._run.program_id))
-            self.touches.append(
-                Touch(op, program_id, place.root, is_write, tuple(place.shape if shape is None else shape), place)
+    def _count_op(self) -> None:
+        self._op_count += 1
+        if self._op_count > MOST_OPS:
+            self._stop(f"{MOST_OPS:,} ops")
+
+    def _stop(self, limit: str) -> None:
+        self.accesses.stopped_at = limit
+        raise Stop
+
+    def _note(self, op: Op, given: OperandValues) -> None:
+        touches = list(self._touches_of(op, given))
+        if isinstance(op, SliceInsertion) and _is_already_in_place(touches):
+            return
+        for touch in touches:
+            if len(self.accesses.touches) >= MOST_ACCESSES:
+                self._stop(f"{MOST_ACCESSES:,} accesses")
+            if self._element_count >= MOST_ELEMENTS:
+                self._stop(f"accesses to {MOST_ELEMENTS:,} elements")
+            self._element_count += touch.positions.size
+            self.accesses.touches.append(touch)
+
+    def _touches_of(self, op: Op, given: OperandValues) -> Iterator[Touch]:
+        if not isinstance(op, MemoryAccess):
+            for operand in self._tensors_used_by(op, given):
+                yield from self._touch(op, Footprint(operand, is_exact=op.has(ELEMENTWISE)), given, True, False)
+            return
+        read, written = op.read_operands(), op.written_operands()
+        for operand in dict.fromkeys([*read, *written]):
+            for footprint in op.footprints(operand, given):
+                yield from self._touch(op, footprint, given, operand in read, operand in written)
+
+    def _tensors_used_by(self, op: Op, given: OperandValues) -> list[Value]:
+        """An op that computes on tensors need not say so. One that takes a memref may do anything to it."""
+        if op.has(TERMINATOR) or isinstance(op, ViewLike | CallLike | LoopLike | RegionBranch | flow.Dispatching):
+            return []
+        used = [operand for operand in given.held if reads_contents(op, operand)]
+        if op.own_effects() & (READS | WRITES) and any(isinstance(given.held[operand], MemRef) for operand in used):
+            self.accesses.silent_ops[op] = None
+        if not any(isinstance(result.type, ShapedType | ScalarType) for result in op.results):
+            return []
+        return [operand for operand in used if isinstance(operand.type, TensorType) and self._places.knows(operand)]
+
+    def _touch(
+        self, op: Op, footprint: Footprint, given: OperandValues, is_read: bool, is_write: bool
+    ) -> Iterator[Touch]:
+        """None, if the block is empty."""
+        root, (positions, shape, mask, out_of_bounds) = self._places.reach(footprint, given)
+        self.accesses.is_from_triton |= footprint.buffer is not None
+        if 0 not in shape:
+            program_id = tuple(map(int, self.run.program_id))
+            yield Touch(
+                op, program_id, root, is_read, is_write, positions, shape, mask, out_of_bounds, footprint.is_exact
             )
 
-    def _observe(self, op: Any, given: dict[str, Any]) -> None:
-        if isinstance(op, Access):
-            self._observe_pointers(op, given)
-        elif isinstance(op, linalg.Structured):
-            for position, (operand, held) in enumerate(zip(op.operands, given["inputs"] + given["inits"])):
-                if isinstance(operand.type, ShapedType):
-                    self._touch(op, self._place(operand, held), position >= len(op.inputs))
-        elif isinstance(op, Windowed):
-            self._observe_window(op, given)
-        elif isinstance(op, vector.TransferRead | vector.TransferWrite | vector.Load | vector.Store):
-            self._observe_vector(op, given)
-        elif op.name in _ELEMENT_ACCESSES or op.name in ("affine.load", "affine.store"):
-            field = _ELEMENT_ACCESSES.get(op.name, "memref")
-            indices = op.map.evaluate(given["inputs"]) if "inputs" in given else given["indices"]
-            if not any(map(np.ndim, indices)):
-                element = self._place(getattr(op, field), given[field]).window(indices, (), (), ())
-                self._touch(op, element, op.name.endswith(("store", "insert")))
 
-    def _observe_window(self, op: Any, given: dict[str, Any]) -> None:
-        field = next(name for name in ("dest", "target", "source") if name in given)
-        whole = self._place(getattr(op, field), given[field])
-        window = given["offsets"], given["sizes"], given["strides"]
-        if isinstance(op, memref.ReinterpretCast):
-            (offset,), sizes, strides = (tuple(map(int, part)) for part in window)
-            self._places[op.result] = Place(whole.root, offset, sizes, strides)
-        elif field == "source":
-            kept = op.kept_dims(op.result.type) if op.sizes else range(len(whole.shape))
-            self._places[op.result] = whole.window(*window, kept) if op.sizes else whole
-        elif (
-            isinstance(op, iree_tensor_ext.DispatchTensorStore)
-            or self._place(op.source, given["source"]).root is not whole.root
-        ):
-            self._touch(op, whole.window(*window, range(len(op.sizes))) if op.sizes else whole, True)
-
-    def _observe_vector(self, op: Any, given: dict[str, Any]) -> None:
-        whole, is_write = self._place(op.base, given["base"]), "value" in given
-        shape, rank = (op.value if is_write else op.result).type.shape, len(whole.shape)
-        axes = op.permutation_map.plain_dims if hasattr(op, "permutation_map") else range(rank - len(shape), rank)
-        lengths = dict(zip(axes, shape))
-        sizes = [max(0, min(lengths.get(axis, 1), whole.shape[axis] - at)) for axis, at in enumerate(given["indices"])]
-        self._touch(op, whole.window(given["indices"], sizes, [1] * rank, range(rank)), is_write, shape)
-
-    def _observe_pointers(self, op: Any, given: dict[str, Any]) -> None:
-        values = OperandValues(self._run, op, [self._run, *given.values()])
-        for argument, (offsets,), mask, *_ in op.footprints(op.operands[0], values):
-            name, buffer = _name_of(argument), buffers_of(self._run)[pointer_arguments(self._run).index(argument)]
-            root = self._roots.setdefault(name, Root(name, self._given.get(name) or buffer.shape))
-            program_id, is_write = tuple(map(int, self._run.program_id)), bool(op.own_effects() & WRITES)
-            self.touches.append(Touch(op, program_id, root, is_write, mask.shape, offsets[mask], mask))
-
-
-def _name_of(value: Value) -> str:
-    """What to call an array. A kernel's argument goes by the name that the host has for it."""
-    owner = value.owner
-    if isinstance(owner, Block) and isinstance(host := owner.parent, flow.DispatchWorkgroups):
-        value = host.bound[value.index]
-    if value.name:
-        return f"%{value.name}"
-    return f"argument {value.index}" if isinstance(value.owner, Block) else value.owner.name
-
-
-def _predecessor(value: Value) -> Value | None:
-    op = value.owner
-    if isinstance(op, Block):
-        loop = op.parent
-        is_carried = isinstance(loop, CarryingLoop | scf.Forall) and len(op.args) - value.index <= len(loop.inits)
-        return loop.inits[value.index - len(op.args)] if is_carried else None
-    if isinstance(op, CarryingLoop | scf.Forall | linalg.Structured):
-        return op.inits[value.index]
-    if isinstance(op, UpdatesDestination):
-        return op.destination_of(value)
-    return op.operands[0] if op.name in _CASTS else None
+def _is_already_in_place(touches: Sequence[Touch]) -> bool:
+    """A tile that was computed in its own slice of the destination need not be moved there."""
+    if len(touches) != 2:
+        return False
+    source, target = touches
+    return source.root is target.root and np.array_equal(source.positions.ravel(), target.positions.ravel())

@@ -21,16 +21,17 @@ from mlirlab.syntax import to_text
 
 if TYPE_CHECKING:
     from mlirlab.analysis.dataflow import Analysis
+    from mlirlab.api.accesses import AccessMap
     from mlirlab.api.facts import Facts
     from mlirlab.api.graph import Graph
     from mlirlab.api.log import PassLog
     from mlirlab.api.recording import Recording
-    from mlirlab.api.tiles import AccessMap, TilingExplorer
+    from mlirlab.api.tiles import TilingExplorer
 
 
 def parse(text: str, filename: str | None = None) -> "Module":
     """Read and verify MLIR. Raises MLIRError if it is wrong, and warns if it is suspect."""
-    return Module(read_module(text, filename))
+    return Module(read_module(text, filename), is_as_written=True)
 
 
 def load(path: str | PathLike[str]) -> "Module":
@@ -41,10 +42,11 @@ def load(path: str | PathLike[str]) -> "Module":
 class Module:
     """A parsed and verified program. It never changes: `apply` returns a new one."""
 
-    def __init__(self, root: ModuleOp, remarks: Sequence[str] = ()) -> None:
+    def __init__(self, root: ModuleOp, remarks: Sequence[str] = (), *, is_as_written: bool = False) -> None:
         self.remarks = tuple(remarks)
         """What the passes that made this module left undone, and why."""
         self._root = root
+        self._is_as_written = is_as_written  # so its reader has the text, and that text's line numbers
         self._program = Program()
 
     def run(
@@ -109,7 +111,7 @@ class Module:
         """Run a function and keep every value, to step through. Buffers among `args` are left as they were."""
         from mlirlab.api.recording import Recording
 
-        return Recording(self._root, self._function(entry), args, grid, constants)
+        return Recording(self._function(entry), args, grid, constants, self._is_as_written)
 
     def graph(self, function: str | None = None, *, focus: str | None = None, collapse: bool | None = None) -> "Graph":
         """The dataflow graph. `focus` names a value to draw around; `collapse` draws one node per kernel."""
@@ -128,7 +130,7 @@ class Module:
         """The tiling explorer. For a function with loops or a grid already, a map of what a run touches."""
         from mlirlab.api.tiles import tiles
 
-        return tiles(find_function(self._root, entry or None), args, sizes, grid, constants)
+        return tiles(find_function(self._root, entry or None), args, sizes, grid, constants, self._is_as_written)
 
     def op_counts(self) -> Counter[str]:
         """How often each op occurs, nested ones included."""

@@ -1,26 +1,42 @@
 """`Recording`, what `Module.record` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from mlirlab.api.display import Bundle, Displayable
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError, did_you_mean, plural
-from mlirlab.ir import Function, Op, Value
-from mlirlab.runtime.keeping import contents
+from mlirlab.ir import Function, Value
+from mlirlab.runtime.keeping import Kept, contents
+from mlirlab.runtime.launch import Grid
 from mlirlab.runtime.record import Recorder
-from mlirlab.syntax import Printer
+from mlirlab.views.numbering import NumberedIR
+from mlirlab.views.steps import recording_html
+
+if TYPE_CHECKING:
+    from mlirlab.widgets.live import LiveView
 
 
-class Recording:
-    """One run, with the values of every step. In a notebook it displays as the stepper."""
+class Recording(Displayable):
+    """One run, with the values of every step. In a notebook it displays as the stepper.
 
-    def __init__(self, root: Op, function: Function, arguments: Sequence[Any], grid: Any, constants: Any) -> None:
-        self._root, self._function = root, function
-        self._recorder = Recorder(self._printed[1].lines)
-        self._recorder.record(function, arguments, grid, constants)
+    A value that is poison, as after a read out of bounds, is masked as in `numpy.ma`.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        arguments: Sequence[object],
+        grid: Grid,
+        constants: Sequence[int] | None,
+        is_as_written: bool,
+    ) -> None:
+        *_, root = function, *function.ancestors()
+        self._function, self._code = function, NumberedIR(root, is_as_written)
+        self._recorder = Recorder(function, self._code.shows)
+        self._recorder.record(arguments, grid, constants)
         self._events = self._recorder.events
-        self._cap_notes = self._describe_caps()
 
     def __len__(self) -> int:
         """The number of steps: one for each op that ran."""
@@ -34,7 +50,7 @@ class Recording:
         """Every value that the name was given, in order. Where it is defined more than once, `line` picks."""
         return list(map(contents, self._kept(name, line)))
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[str]:
         """The SSA names that were given a value."""
         return iter(self._values_by_name)
 
@@ -56,61 +72,42 @@ class Recording:
     @property
     def capped(self) -> bool:
         """Whether a limit stopped the run, or left out some of its values."""
-        return bool(self._cap_notes)
+        return bool(self._recorder.cap_notes)
 
     @property
     def first_nan(self) -> int | None:
-        """The first step, from 0, whose result holds a NaN that is not just a constant."""
+        """The first step, from 0, that gives or writes a NaN which is not just a constant."""
         event = self._recorder.first_nan
         return event.index if event else None
 
     def __repr__(self) -> str:
-        notes = [plural(len(self), "step"), *self._cap_notes]
+        notes = [plural(len(self), "step"), *self._recorder.cap_notes]
         if event := self._recorder.first_nan:
-            notes.append(f"first NaN from {event.op.name}" + (f" at {at}" if (at := event.op.location) else ""))
+            line = self._code.line_of(event.op)
+            notes.append(f"first NaN from {event.op.name}" + (f" at line {line}" if line else ""))
         if self.error:
             notes.append(f"failed: {self.error.message}")
         return f"<mlirlab.Recording of @{self._function.sym_name}: {'; '.join(notes)}>"
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        from mlirlab.views.steps import recording_html
-        from mlirlab.widgets import mimebundle
+    def _repr_html_(self) -> str:
+        return recording_html(self._recorder, self._code) if self._events else ""
 
-        def live() -> Any:
-            from mlirlab.widgets.stepper import Stepper
+    def _live_view(self) -> "LiveView":
+        from mlirlab.widgets.stepper import Stepper
 
-            return Stepper(self)
+        return Stepper(self._recorder, self._code)
 
-        if not self._events:
-            return {}
-        return mimebundle(lambda: recording_html(self), live)
-
-    def _describe_caps(self) -> list[str]:
-        notes = []
-        if self._recorder.is_cut_short:
-            notes.append(f"capped: the run was stopped at mlirlab.limits.record_steps = {limits.record_steps:,}")
-        if self._recorder.keeper.is_full:
-            notes.append(
-                f"capped: large values over mlirlab.limits.record_bytes = {limits.record_bytes:,} are not kept"
-            )
-        return notes
-
-    @cached_property
-    def _printed(self) -> tuple[str, Printer]:
-        printer = Printer()
-        return printer.file(self._root), printer
-
-    def _name(self, value: Value) -> str:
-        return self._printed[1].printed.get(value, "%?")
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Bundle | tuple[Bundle, Bundle]:
+        return super()._repr_mimebundle_() if self._events else {}
 
     @cached_property
     def _values_by_name(self) -> dict[str, list[Value]]:
         found: dict[str, list[Value]] = {}
         for value in self._recorder.definitions:
-            found.setdefault(self._name(value), []).append(value)
+            found.setdefault(self._code.names.get(value, "%?"), []).append(value)
         return found
 
-    def _kept(self, name: str, line: int | None) -> list[Any]:
+    def _kept(self, name: str, line: int | None) -> list[Kept]:
         name, known = "%" + str(name).removeprefix("%"), self._values_by_name
         if name not in known:
             raise MLIRError(f"nothing named {name} was given a value in this run", hint=did_you_mean(name, known))

@@ -5,20 +5,16 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 from mlirlab.analysis import cache
-from mlirlab.analysis.accesses import AccessTrace
+from mlirlab.api.accesses import AccessMap
 from mlirlab.api.display import Displayable
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import affine, scf
 from mlirlab.explorer.choices import Choices, checked_sizes, explorable_ops
-from mlirlab.ir import Function
+from mlirlab.ir import Function, LoopLike
 from mlirlab.runtime.random_inputs import random_arguments
-from mlirlab.views.accesses import AccessMap
 from mlirlab.views.tiling import still_html
 
 if TYPE_CHECKING:
     from mlirlab.widgets.live import LiveView
-
-_LOOPS = (scf.For, scf.Forall, scf.Parallel, affine.For, affine.Parallel)
 
 
 class TilingExplorer(Displayable):
@@ -56,11 +52,12 @@ def tiles(
     sizes: Sequence[int] | None,
     grid: Sequence[int] | None,
     constants: Sequence[int] | None,
+    is_as_written: bool,
 ) -> TilingExplorer | AccessMap:
     has_ops = bool(explorable_ops(function))
-    is_tiled_already = grid is not None or any(isinstance(op, _LOOPS) for op in function.walk())
+    is_tiled_already = grid is not None or any(isinstance(op, LoopLike) and op.bounds() for op in function.walk())
     if sizes is None and (is_tiled_already or not has_ops):
-        return AccessMap(AccessTrace(function, arguments or random_arguments(function), grid, constants))
+        return AccessMap(function, arguments or random_arguments(function), grid, constants, is_as_written)
     if not has_ops:
         raise MLIRError(
             f"@{function.sym_name} has no linalg op to tile",

@@ -82,6 +82,9 @@ class ToTensor(ViewLike, TakesTensorsOfVectors):
     def infer(self) -> Type:
         return tensor_type(self.source.type)
 
+    def is_read_only(self) -> bool:
+        return not self.writable
+
     def semantics(self) -> Evaluator:
         return lambda source: source.array.copy()
 

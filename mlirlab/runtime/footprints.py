@@ -26,6 +26,7 @@ class Footprint(NamedTuple):
     mask: Array | None = None  # set in the lanes that take part
     crosses_rows: bool = False  # an index past the end of a row means the next row, as an address does
     is_exact: bool = True  # if not, it touched only some of these, and cannot say which
+    buffer: Array | None = None  # if `array` is a pointer argument: the flat buffer that it points to
 
 
 class OperandValues:

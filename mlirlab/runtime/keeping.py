@@ -1,14 +1,15 @@
 """Keeps values as they were at one moment of a run, within a budget of bytes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from mlirlab.caps import limits
 from mlirlab.ir.types import ScalarType, TensorType, Type, VectorType
 from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.poison import data_of
+from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.values import RuntimeValue
 
 _ALWAYS_KEPT = 1024  # bytes: indices and masks stay readable after the budget is spent
 _COMPARE_DISCOUNT = 64  # comparing keeps nothing, but is charged a little so that the budget bounds time too
@@ -57,11 +58,11 @@ def _bits(array: np.ndarray) -> np.ndarray:
 class Stored(NamedTuple):
     """Memory at one moment. `reference` is the live MemRef or array, which tells where it lies."""
 
-    reference: Any
+    reference: MemRef | np.ndarray
     history: History | None
     version: int = 0
 
-    def contents(self) -> Any:
+    def contents(self) -> np.ndarray | MemRef | NotKept:
         window = self.reference
         if self.history is None:
             return NotKept(window.shape)
@@ -71,12 +72,33 @@ class Stored(NamedTuple):
         return MemRef(buffer, window.offset, window.shape, window.strides).array if window.fits else window
 
 
-def contents(kept: Any) -> Any:
-    """A kept value as Python should see it."""
+class Invalid(NamedTuple):
+    """A value that is poison, in some lanes or all. Whatever numbers stand in those lanes mean nothing."""
+
+    masked: np.ma.MaskedArray
+    reasons: list[str]  # such as "memref.load: the index [4] is out of bounds for the shape [4]"
+
+
+Kept: TypeAlias = RuntimeValue | Stored | NotKept | Invalid | tuple["Kept", ...]
+
+
+def contents(kept: Kept) -> object:
+    """A kept value as Python should see it. What is poison is masked, as in `numpy.ma`."""
+    if isinstance(kept, Invalid):
+        return kept.masked if kept.masked.ndim else np.ma.masked
     return kept.contents() if isinstance(kept, Stored) else kept
 
 
-def is_memory(value: Any, type: Type) -> bool:
+def poisoned_lanes(value: Poisoned) -> np.ndarray:
+    shape = np.shape(value.data)
+    lanes = np.zeros(shape, bool)
+    for mask in value.masks.values():
+        fits = np.ndim(mask) <= len(shape) and all(a in (1, b) for a, b in zip(np.shape(mask)[::-1], shape[::-1]))
+        lanes |= mask if fits else True
+    return lanes
+
+
+def is_memory(value: RuntimeValue, type: Type) -> bool:
     """Whether ops may write to it, as to a memref or a dispatch tensor."""
     is_array = isinstance(value, np.ndarray) and not isinstance(type, TensorType | VectorType | ScalarType)
     return is_array or isinstance(value, MemRef)
@@ -89,8 +111,12 @@ class Keeper:
         self._room = limits.record_bytes
         self._histories: dict[int, History] = {}
 
-    def copy(self, value: Any) -> Any:
-        value = data_of(value)
+    def copy(self, value: RuntimeValue) -> Kept:
+        if isinstance(value, Poisoned):
+            data = np.array(value.data)
+            reasons = [f"{cause.op.name}: {cause.message(mask)}" for cause, mask in value.masks.items()]
+            masked = np.ma.MaskedArray(data, poisoned_lanes(value))
+            return Invalid(masked, reasons) if self._takes(data.nbytes) else NotKept(data.shape)
         if isinstance(value, tuple):
             return tuple(map(self.copy, value))
         if not isinstance(value, np.ndarray):
@@ -100,7 +126,7 @@ class Keeper:
             np.broadcast_to(unrepeated.copy(), value.shape) if self._takes(unrepeated.nbytes) else NotKept(value.shape)
         )
 
-    def store(self, reference: Any) -> Stored:
+    def store(self, reference: MemRef | np.ndarray) -> Stored:
         buffer = reference.buffer if isinstance(reference, MemRef) else reference
         history = self._histories.get(id(buffer))
         if history is None and self._takes(2 * buffer.nbytes):

@@ -91,6 +91,15 @@ class MemRef:
         """The whole buffer, to be indexed by address. A bare array is quicker, but keeps no log."""
         return self.window(0, [len(self.buffer)], [1]) if self.allocation.log else self.buffer
 
+    def as_scalars(self) -> "MemRef":
+        """A memref of vectors as one of scalars, with their dimensions after its own."""
+        lanes = self.buffer.shape[1:]
+        if not lanes:
+            return self
+        count = math.prod(lanes)
+        strides = [stride * count for stride in self.strides] + list(row_major_strides(lanes))
+        return MemRef(self.buffer.reshape(-1), self.offset * count, self.shape + lanes, strides, self.allocation)
+
     def read_only(self) -> "MemRef":
         buffer = self.buffer.view()
         buffer.flags.writeable = False

@@ -1,214 +1,255 @@
-"""`AccessMap`: the loops that someone else tiled, drawn from a real run."""
+"""The access map: which program touched which elements in a real run, and each access in turn."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from itertools import groupby
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.analysis.accesses import MOST_ACCESSES, AccessTrace, Root, Touch
+from mlirlab.analysis.accesses import Accesses, Touch
+from mlirlab.analysis.owners import NEVER, NOBODY, Usage, extent_of, programs_of, usage_of
+from mlirlab.analysis.places import Root
 from mlirlab.diagnostics import plural
-from mlirlab.ir import VectorType
-from mlirlab.ir.affine import ceil_div
-from mlirlab.syntax import Printer
-from mlirlab.views import highlight, style
-from mlirlab.views.grids import FILLS, READ, WRITE, Grid, legend, runs
+from mlirlab.ir import Array, Op
+from mlirlab.views import style
+from mlirlab.views.grids import FILLS, READ, WRITE, legend
+from mlirlab.views.highlight import inline
+from mlirlab.views.numbering import NumberedIR
+from mlirlab.views.owners import OwnerPainter
+from mlirlab.views.sheets import Sheet
 
-_MOST_CELLS, _MOST_ROOTS, _MOST_SITES, _WRAP = 128, 8, 12, 32
-_NEVER = np.iinfo(np.int64).max
-_OWNER_FILLS = ("#9cc0f5", "#f8c79a", "#a3dbb4", "#d2b6f2", "#96d9dc", "#f3b0d0", "#ecd68a", "#bcc4d1")
+MOST_ARRAYS = 8
+_SITES_IN_SIGHT, _MOST_SITES, _MOST_NAMES = 8, 200, 6
+_LINES_SHOWN = 7
+_SIDE_OF_FEW, _SIDE_OF_MANY = 205, 140  # pixels: three or four to a row, in a 1280 px window
 
 
-class _Sheet:
-    """One root array as rows and columns of cells. In a large one, a cell stands for a block of elements."""
+class _Drawn(NamedTuple):
+    sheet: Sheet
+    first_step: Array  # for each cell
 
-    def __init__(self, root: Root) -> None:
-        self.root, self.size = root, math.prod(root.shape)
-        is_flat = len(root.shape) < 2
-        self.width = max(
-            root.shape[-1] if not is_flat else min(self.size, max(_WRAP, 1 << self.size.bit_length() // 2)), 1
-        )
-        self.height = ceil_div(self.size, self.width)
-        self.scale = [max(ceil_div(extent, _MOST_CELLS), 1) for extent in (self.height, self.width)]
-        shape = ceil_div(self.height, self.scale[0]), ceil_div(self.width, self.scale[1])
-        self.first_step = np.full(shape, _NEVER)
-        self.owner = np.full(shape, -1)  # the number of the one program that touches the cell; -2 for several
-        self.by_vectors = np.zeros(shape, bool)
-        self.note = f", in rows of {self.width}" if is_flat and self.height > 1 else ""
 
-    def cells(self, touch: Touch) -> tuple[np.ndarray, np.ndarray]:
-        flat = touch.elements()
-        rows, columns = np.divmod(flat[(flat >= 0) & (flat < self.size)], self.width)
-        return rows // self.scale[0], columns // self.scale[1]
+class AccessPictures:
+    """Draws `accesses`. It holds only what is slow to work out from them."""
 
-    def add(self, step: int, touch: Touch, program: int) -> None:
-        cells = self.cells(touch)
-        self.first_step[cells] = np.minimum(self.first_step[cells], step)
-        self.owner[cells] = np.where(np.isin(self.owner[cells], (-1, program)), program, -2)
-        self.by_vectors[cells] |= _is_vector_access(touch)
+    def __init__(self, accesses: Accesses, code: NumberedIR) -> None:
+        self.touches = accesses.touches
+        self._accesses, self._code = accesses, code
+        self._programs = programs_of(self.touches)
+        self._noun = "program" if accesses.is_from_triton else "workgroup"
+        self._counts = Counter(touch.root for touch in self.touches)
+        self._roots = _chosen_roots(self._counts)
+        self._side = _SIDE_OF_FEW if len(self._roots) <= 3 else _SIDE_OF_MANY
+        self._drawn: dict[Root, _Drawn] = {}
 
     @property
-    def remainder(self) -> np.ndarray:
-        """The cells that only scalar ops touch, in an array that vector ops touch too."""
-        return (self.owner != -1) & ~self.by_vectors & self.by_vectors.any()
+    def summary(self) -> str:
+        count = plural(len(self.touches), "access", "accesses")
+        by_whom = f" by {plural(len(self._programs), self._noun)}" if len(self._programs) > 1 else ""
+        return count + by_whom + ("; the run was stopped there" if self._accesses.stopped_at else "")
 
-    def rectangles(self, mask: np.ndarray) -> Iterator[tuple[range, range]]:
-        """In elements. Equal rows in a run make one rectangle."""
-        top = 0
-        for _, group in groupby(mask, key=np.ndarray.tobytes):
-            rows = list(group)
-            for columns in runs(np.flatnonzero(rows[0]), most=_MOST_CELLS):
-                yield self._span(top, top + len(rows), 0), self._span(columns.start, columns.stop, 1)
-            top += len(rows)
+    @property
+    def first_step(self) -> int:
+        """The first access with masked lanes, as those are what one looks for."""
+        return next((step for step, touch in enumerate(self.touches) if touch.mask is not None), 0)
 
-    def _span(self, first: int, end: int, axis: int) -> range:
-        return range(first * self.scale[axis], min(end * self.scale[axis], (self.height, self.width)[axis]))
+    def _usage(self, root: Root) -> Usage:
+        usage, sheet = usage_of(root, self.touches, self._programs), Sheet(root.shape, self._side)
+        self._drawn[root] = _Drawn(sheet, sheet.reduced(np.minimum, usage.first_step, NEVER))
+        return usage
 
-    def image(self, grid: Grid) -> str:
-        if self.size % self.width:
-            grid.blank(range(self.height - 1, self.height), range(self.size % self.width, self.width))
-        return grid.image(f"{self.root.name}: {'×'.join(map(str, self.root.shape)) or '1'}{self.note}")
+    # The whole run.
 
-    def grid(self) -> Grid:
-        return Grid(self.height, self.width, side=300)
+    @cached_property
+    def overview_html(self) -> str:
+        title = f"What @{self._accesses.function.sym_name} touches"
+        if not self.touches:
+            return style.panel(self._warnings() or style.muted("This run reads and writes no array."), title)
+        painter = OwnerPainter(list(self._programs), self._noun)
+        pictures, has_remainder = [], False
+        for root in self._roots:
+            usage = self._usage(root)
+            sheet = self._drawn[root].sheet
+            grid = painter.paint(sheet, usage)
+            remainder = (usage.owner != NOBODY) & ~usage.is_by_vector
+            if usage.is_by_vector.any() and remainder.any():
+                sheet.outline(grid, sheet.any(remainder), style.BAD.ink, dashed=True)
+                has_remainder = True
+            pictures.append(sheet.html(grid, _title(root), *self._facts(root, usage)))
+        note = "A dashed outline marks what only scalar ops touch: the remainder." if has_remainder else ""
+        body = self._warnings() + style.beside(*pictures)
+        body += legend([*painter.meanings(), (style.PICTURE_PAPER, self._meaning_of_white())], note)
+        body += self._left_out() + self._sites()
+        if not self._code.is_as_written:
+            body += style.details("The IR that these lines are of", self._code.html())
+        return style.panel(body, title, style.escape(self.summary))
 
+    def _facts(self, root: Root, usage: Usage) -> list[str]:
+        """Counted in elements, so they are exact even where cells are merged."""
+        touched, shared = np.count_nonzero(usage.owner != NOBODY), np.count_nonzero(usage.is_shared)
+        facts = ["all touched" if touched == root.size else f"{touched:,} of {root.size:,} touched"]
+        if root.is_private:
+            facts.append(f"each {self._noun} has its own")
+        elif len(self._programs) > 1:
+            facts.append(f"{shared:,} by several {self._noun}s" if shared else f"each by one {self._noun}")
+        return [", ".join(facts)]
 
-def _is_vector_access(touch: Touch) -> bool:
-    return any(isinstance(value.type, VectorType) for value in (*touch.op.operands, *touch.op.results))
+    def _meaning_of_white(self) -> str:
+        if self._accesses.stopped_at:
+            return "not reached before the run was stopped"
+        return "not seen to be touched" if self._accesses.silent_ops else "untouched"
 
+    def _warnings(self) -> str:
+        accesses, warnings = self._accesses, []
+        if accesses.stopped_at:
+            warnings.append(
+                f"The run was stopped after {accesses.stopped_at}, so this shows only its start. "
+                "Smaller arrays or larger tiles would show all of it."
+            )
+        if accesses.silent_ops:
+            warnings.append(
+                f"Not drawn, since they do not say what they touch: {_op_names(list(accesses.silent_ops))}."
+            )
+        if vague := [touch.op for touch in self.touches if not touch.is_exact]:
+            warnings.append(f"Drawn on whole operands, since they do not say which part they use: {_op_names(vague)}.")
+        return "".join(style.callout(style.escape(warning), style.WARN) for warning in warnings)
 
-class AccessMap:
-    """Which program touched which elements, and each access in turn."""
-
-    def __init__(self, trace: AccessTrace) -> None:
-        self._trace, self._touches = trace, trace.touches
-        self._programs = {program: k for k, program in enumerate(dict.fromkeys(t.program_id for t in self._touches))}
-        busiest = {root for root, _ in Counter(touch.root for touch in self._touches).most_common(_MOST_ROOTS)}
-        self._sheets = {root: _Sheet(root) for root in dict.fromkeys(t.root for t in self._touches) if root in busiest}
-        for step, touch in enumerate(self._touches):
-            if touch.root in busiest:
-                self._sheets[touch.root].add(step, touch, self._programs[touch.program_id])
-        self._noun = "program" if trace.function.name == "tt.func" else "workgroup"
-        self._printer = Printer(aliases=False)
-        self._text = self._printer.file(trace.function.parent)
-
-    def __repr__(self) -> str:
-        return f"<the accesses of @{self._trace.function.sym_name}: {self._summary()}>"
-
-    def _summary(self) -> str:
-        cut = "" if self._trace.is_complete else f"; the run was stopped there (at most {MOST_ACCESSES:,} are drawn)"
-        return f"{plural(len(self._touches), 'access', 'accesses')} by {plural(len(self._programs), self._noun)}{cut}"
-
-    def _overview(self) -> str:
-        if not self._touches:
-            return style.panel(style.muted("This run reads and writes no array."), f"@{self._trace.function.sym_name}")
-        pictures = [sheet.image(self._owners(sheet)) for sheet in self._sheets.values()]
-        shown = list(self._programs)[: len(_OWNER_FILLS)]
-        meanings = [
-            (fill, f"{k}: {self._noun} {program}") for k, (fill, program) in enumerate(zip(_OWNER_FILLS, shown))
-        ]
-        meanings += [(FILLS["visited"], "several")] * any((sheet.owner == -2).any() for sheet in self._sheets.values())
-        remainder = style.paragraph(style.muted("A dashed outline marks what no vector op touches: the remainder."))
-        body = (
-            style.beside(*pictures)
-            + legend([*meanings, ("#fff", "untouched")])
-            + remainder * any(sheet.remainder.any() for sheet in self._sheets.values())
-            + self._sites()
-        )
-        return style.panel(body, f"What @{self._trace.function.sym_name} touches", style.escape(self._summary()))
-
-    def _owners(self, sheet: _Sheet) -> Grid:
-        grid = sheet.grid()
-        for owner in np.unique(sheet.owner[sheet.owner != -1]):
-            for rectangle in sheet.rectangles(sheet.owner == owner):
-                grid.fill(*rectangle, FILLS["visited"] if owner < 0 else _OWNER_FILLS[owner % len(_OWNER_FILLS)])
-                if owner >= 0:
-                    grid.write(*rectangle, owner, style.INK)
-        for rectangle in sheet.rectangles(sheet.remainder):
-            grid.outline(*rectangle, style.BAD.ink, dashed=True)
-        return grid
+    def _left_out(self) -> str:
+        names = [root.name for root in self._counts if root not in self._roots]
+        if not names:
+            return ""
+        text = f"Drawn only in the accesses that touch them: {plural(len(names), 'more array')} ({_listed(names)})."
+        return style.paragraph(style.muted(text))
 
     def _sites(self) -> str:
-        sites: dict[Any, list[Touch]] = {}
-        for touch in self._touches:
-            sites.setdefault((touch.op, touch.root, touch.is_write), []).append(touch)
+        """A row for each op and each array that it touches, arguments first."""
+        sites: dict[tuple[Op, Root, str], list[Touch]] = {}
+        for touch in self.touches:
+            sites.setdefault((touch.op, touch.root, _verb(touch)), []).append(touch)
+        groups = sorted(sites.values(), key=lambda touches: touches[0].root not in self._roots)
+        html = self._site_table(groups[:_SITES_IN_SIGHT])
+        if rest := groups[_SITES_IN_SIGHT:]:
+            label = f"{len(rest):,} more" + (f", of which the first {_MOST_SITES}" if len(rest) > _MOST_SITES else "")
+            html += style.details(label, self._site_table(rest[:_MOST_SITES]))
+        return html
+
+    def _site_table(self, sites: Sequence[Sequence[Touch]]) -> str:
         rows = []
-        for (op, root, is_write), touches in list(sites.items())[:_MOST_SITES]:
-            shapes = list(dict.fromkeys("×".join(map(str, touch.shape)) or "1" for touch in touches))
-            masked = sum(int((~touch.mask).sum()) for touch in touches if touch.mask is not None)
-            what = f"{'writes' if is_write else 'reads'} {style.code(root.name)}"
-            sizes = ", ".join(shapes[:3]) + ", …" * (len(shapes) > 3)
+        for touches in sites:
+            first = touches[0]
+            shapes = ["×".join(map(str, touch.shape)) or "1" for touch in touches]
+            masked = sum(int(np.count_nonzero(~touch.mask)) for touch in touches if touch.mask is not None)
             rows.append(
                 [
-                    str(self._printer.lines.get(op, ("",))[0]),
-                    highlight.inline(op.name),
-                    what,
-                    sizes,
+                    str(self._code.line_of(first.op) or ""),
+                    inline(self._code.quote(first.op)),
+                    f"{_verb(first)} {style.code(first.root.name)}",
+                    style.escape(_listed(shapes, 3)),
                     f"{len(touches):,}",
-                    f"{masked:,}" if masked else "",
+                    _lanes_left_out(masked, sum(touch.out_of_bounds for touch in touches)),
                 ]
             )
-        header = ["line", "op", "", "block", "times", "masked lanes" if any(row[-1] for row in rows) else ""]
-        more = style.paragraph(style.muted(f"and {len(sites) - _MOST_SITES} more")) if len(sites) > _MOST_SITES else ""
-        return style.table(rows, header, "rlllrr") + more
+        header = ["line", "op", "", "block", "times", "lanes" if any(row[-1] for row in rows) else ""]
+        return style.table(rows, header, "rlllrl")
 
-    def _step(self, step: int) -> str:
-        touch = self._touches[step]
-        pictures = [sheet.image(self._progress(sheet, step, touch)) for sheet in self._sheets.values()]
-        meanings = [(FILLS["read"], "read now"), (FILLS["write"], "written now"), (FILLS["visited"], "touched before")]
+    # One access.
+
+    def step_html(self, step: int, controls: str = "") -> str:
+        touch = self.touches[step]
+        is_touched = np.zeros(touch.root.size, bool)
+        is_touched[touch.positions] = True
+        fill = _fill(touch)
+        pictures = [self._progress(root, step, is_touched) for root in dict.fromkeys([*self._roots, touch.root])]
+        meanings = [(fill, "written now" if touch.is_write else "read now"), (FILLS["visited"], "touched before")]
         if touch.mask is not None and touch.mask.ndim:
-            pictures.append(_lanes(touch))
+            pictures.append(_lanes_html(touch.mask, fill))
             meanings.append((style.BAD.wash, "masked off"))
-        line = self._printer.lines.get(touch.op, (1,))[0]
-        code = highlight.listing(self._text, {line: style.INFO}, first=line - 4, count=9)
-        what = f"{self._noun} {touch.program_id} {'writes' if touch.is_write else 'reads'} {touch.root.name}"
-        return style.panel(
-            style.beside(*pictures) + legend(meanings) + code,
-            f"Access {step + 1:,} of {len(self._touches):,}",
-            style.escape(what),
-        )
+        body = controls + style.paragraph(self._sentence(touch, is_touched.reshape(touch.root.shape)))
+        body += style.beside(*pictures) + legend(meanings) + self._code.html_around(touch.op, style.INFO, _LINES_SHOWN)
+        return style.panel(body, f"Access {step + 1:,} of {len(self.touches):,}")
 
-    def _progress(self, sheet: _Sheet, step: int, touch: Touch) -> Grid:
-        grid, now = sheet.grid(), np.zeros_like(sheet.by_vectors)
-        for rectangle in sheet.rectangles(sheet.first_step < step):
-            grid.fill(*rectangle, FILLS["visited"])
-        if touch.root is sheet.root:
-            now[sheet.cells(touch)] = True
-        for rectangle in sheet.rectangles(now):
-            grid.fill(*rectangle, FILLS["write" if touch.is_write else "read"])
-            grid.outline(*rectangle, (WRITE if touch.is_write else READ).ink)
-        return grid
+    def _sentence(self, touch: Touch, is_touched: Array) -> str:
+        who = f"{self._noun} {touch.program_id} " if len(self._programs) > 1 else ""
+        masked = 0 if touch.mask is None else int(np.count_nonzero(~touch.mask))
+        lanes = _lanes_left_out(masked, touch.out_of_bounds)
+        what = _elements_html(touch.root.name, is_touched, touch.is_exact)
+        return f"{who}{inline(touch.op.name)} {_verb(touch)} {what}" + (f"; lanes: {lanes}" if lanes else "")
 
-    def _first_shown(self) -> int:
-        """The first access with masked lanes, as those are what one looks for."""
-        return next((k for k, touch in enumerate(self._touches) if touch.mask is not None and not touch.mask.all()), 0)
-
-    def _repr_html_(self) -> str:
-        return self._overview() + (self._step(self._first_shown()) if self._touches else "")
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        from mlirlab.widgets import mimebundle
-
-        def live() -> Any:
-            from mlirlab.widgets.access_player import AccessPlayer
-
-            return AccessPlayer(self)
-
-        return mimebundle(self._repr_html_, live) if self._touches else {"text/html": self._overview()}
+    def _progress(self, root: Root, step: int, is_touched: Array) -> str:
+        if root not in self._drawn:
+            self._usage(root)
+        sheet, first_step = self._drawn[root]
+        touch, grid = self.touches[step], sheet.grid()
+        if not root.is_private:  # or it would show what was done to the arrays of other programs
+            sheet.fill(grid, first_step < step, FILLS["visited"])
+        if touch.root is root:
+            cells = sheet.any(is_touched)
+            sheet.fill(grid, cells, _fill(touch))
+            sheet.outline(grid, cells, (WRITE if touch.is_write else READ).ink)
+        return sheet.html(grid, _title(root))
 
 
-def _lanes(touch: Any) -> str:
+def _chosen_roots(counts: Counter[Root]) -> list[Root]:
+    """The arguments, and then the busiest others. What each program has to itself tells nothing of the tiling."""
+    wanted = [root for root in counts if not root.is_private] or list(counts)
+    chosen = sorted(wanted, key=lambda root: (not root.is_argument, -counts[root]))[:MOST_ARRAYS]
+    return sorted((root for root in wanted if root in chosen), key=lambda root: not root.is_argument)
+
+
+def _title(root: Root) -> str:
+    return f"{root.name} in dispatch {root.dispatch}" if root.dispatch else root.name
+
+
+def _verb(touch: Touch) -> str:
+    if touch.is_write:
+        return "updates" if touch.is_read else "writes"
+    return "reads"
+
+
+def _fill(touch: Touch) -> str:
+    return FILLS["write" if touch.is_write else "read"]
+
+
+def _listed(items: Sequence[str], most: int = _MOST_NAMES) -> str:
+    distinct = list(dict.fromkeys(items))
+    return ", ".join(distinct[:most]) + (", …" if len(distinct) > most else "")
+
+
+def _op_names(ops: Sequence[Op]) -> str:
+    return _listed([op.name for op in ops])
+
+
+def _lanes_left_out(masked: int, out_of_bounds: int) -> str:
+    parts = [f"{masked:,} masked off"] if masked else []
+    if out_of_bounds:
+        parts.append(style.badge(f"{out_of_bounds:,} out of bounds", style.BAD))
+    return " ".join(parts)
+
+
+def _elements_html(name: str, is_touched: Array, is_exact: bool) -> str:
+    """As NumPy would index them, such as `%a[4:8, 0:7]`."""
+    if not is_touched.any():
+        return f"no element of {style.code(name)}"
+    axes, count = extent_of(is_touched)
+    box = style.code(f"{name}[{', '.join(map(_index_text, axes))}]")
+    if not is_exact:
+        return f"some of {box}"
+    return box if count == math.prod(map(len, axes)) else f"{count:,} elements within {box}"
+
+
+def _index_text(indices: range) -> str:
+    if len(indices) == 1:
+        return str(indices.start)
+    return f"{indices.start}:{indices.stop}" + (f":{indices.step}" if indices.step > 1 else "")
+
+
+def _lanes_html(mask: Array, fill: str) -> str:
     """The block as the program sees it, with the lanes that its mask switches off."""
-    live = touch.mask
-    sheet = _Sheet(Root(f"{int(live.sum()):,} live lanes in the block", live.shape))
+    sheet, is_live = Sheet(mask.shape, _SIDE_OF_MANY), mask.ravel()
     grid = sheet.grid()
-    for lanes, fill in ((live, FILLS["write" if touch.is_write else "read"]), (~live, style.BAD.wash)):
-        cells = np.zeros_like(sheet.by_vectors)
-        cells[sheet.cells(touch._replace(place=np.flatnonzero(lanes)))] = True
-        for rectangle in sheet.rectangles(cells):
-            grid.fill(*rectangle, fill)
-            if lanes is not live:
-                grid.outline(*rectangle, style.BAD.ink, dashed=True)
-    return sheet.image(grid)
+    sheet.fill(grid, sheet.any(is_live), fill)
+    sheet.fill(grid, sheet.any(~is_live), style.BAD.wash)
+    sheet.outline(grid, sheet.any(~is_live), style.BAD.ink, dashed=True)
+    return sheet.html(grid, "lanes", f"{np.count_nonzero(mask):,} of {mask.size:,} are live")

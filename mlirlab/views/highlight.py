@@ -114,20 +114,23 @@ def listing(
     count: int = MAX_LINES,
     max_height: int | None = 480,
     numbered: bool = True,
+    numbers: Mapping[int, int] | None = None,
 ) -> str:
     """At most `count` lines of `text`, from line `first`. A marked line gets an arrow and a wash.
 
-    A line that is too long for the page goes on below, indented and with no number of its own.
+    A line that is too long for the page goes on below, indented and with no number of its own. `numbers` gives
+    the lines other numbers to show, such as those of the user's text, and leaves the rest with none.
     """
     lines = text.rstrip("\n").split("\n")
     marked = marked or {}
     first = max(1, min(first, len(lines) - count + 1))
     last = min(first + count - 1, len(lines))
-    width = len(str(last))
+    width = len(str(last if numbers is None else max(numbers.values(), default=0)))
 
     def gutter(number: int) -> str:
         arrow = "▶" if number in marked else " "
-        return f"{number:>{width}} {arrow} " if numbered else ""
+        shown = number if numbers is None else numbers.get(number, "")
+        return f"{shown:>{width}} {arrow} " if numbered else ""
 
     def skipped(how_many: int) -> str:
         note = style.muted(f"… {how_many:,} more {'line' if how_many == 1 else 'lines'}")

@@ -1,106 +1,185 @@
 """One step of a recording: where the run is, and what the op there was given and gave."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from mlirlab.api.recording import Recording
 from mlirlab.diagnostics import plural
-from mlirlab.dialects.tt.addresses import number_of, start_of
+from mlirlab.dialects.tt.addresses import number_of, pointer_arguments, start_of
 from mlirlab.dialects.tt.types import PointerType
-from mlirlab.ir import Function, ScalarType, Value, element_of
-from mlirlab.runtime.keeping import contents
-from mlirlab.runtime.record import Event
+from mlirlab.ir import Function, LoopLike, ScalarType, Value, element_of
+from mlirlab.runtime.keeping import Invalid, Kept, Stored, contents
+from mlirlab.runtime.record import Event, Recorder, Visit
 from mlirlab.views import style
 from mlirlab.views.diagnostics import diagnostic_html
-from mlirlab.views.highlight import inline, listing
+from mlirlab.views.highlight import inline
+from mlirlab.views.numbering import NumberedIR
 from mlirlab.views.reference import op_summary
 from mlirlab.views.values import Named, named_html, number_text, type_text
 
-LINES_SHOWN = 15
+LINES_SHOWN = 11
 STATIC_STEPS = 12
-_MOST_VALUES = 8
-_MOST_CRUMBS = 5
+_VALUES_IN_SIGHT, _MOST_VALUES = 8, 64
+_MOST_CRUMBS, _MOST_ARGUMENTS = 5, 3
+_CORNER = 6  # rows and columns of an array
 
 
-def step_html(recording: Recording, index: int) -> str:
-    event = recording._events[index]
-    aside = f"step {index + 1:,} of {len(recording):,}"
-    title = f"@{recording._function.sym_name}"
-    return style.panel(_notes(recording) + _step(recording, event), title, aside) + _failure(recording, index)
+def step_html(recorder: Recorder, code: NumberedIR, index: int, controls: str = "") -> str:
+    body = controls + _notes(recorder) + _Step(recorder, code, recorder.events[index]).html(LINES_SHOWN)
+    return style.panel(body, f"@{recorder.function.sym_name}", f"step {index + 1:,} of {len(recorder.events):,}")
 
 
-def recording_html(recording: Recording) -> str:
+def recording_html(recorder: Recorder, code: NumberedIR) -> str:
     """The static form: the first steps, and those that matter most, each folded under its op's name."""
-    last = len(recording) - 1
-    notable = last if recording.error or recording.first_nan is None else recording.first_nan
-    body, previous = _notes(recording), -1
-    for index in sorted({*range(min(STATIC_STEPS, last)), notable, recording.first_nan or 0, last}):
-        event = recording._events[index]
+    last = len(recorder.events) - 1
+    first_nan = recorder.first_nan.index if recorder.first_nan else last
+    notable = last if recorder.error else first_nan
+    body, previous = _notes(recorder), -1
+    for index in sorted({*range(min(STATIC_STEPS, last)), first_nan, last}):
         if index > previous + 1:
             body += style.paragraph(style.muted(f"… {plural(index - previous - 1, 'step')}"))
-        names = ", ".join(map(recording._name, event.op.results))
-        indent = "  " * min(sum(1 for _ in _enclosing(event)), _MOST_CRUMBS)
-        label = style.code(f"{index + 1:>3}{indent}") + inline(f"{names} = {event.op.name}" if names else event.op.name)
-        if len(event.results) == 1 and isinstance(event.results[0], np.generic):
-            label += " → " + style.code(number_text(event.results[0]))
-        body += style.details(label, _step(recording, event, lines=5), is_open=index == notable)
+        step = _Step(recorder, code, recorder.events[index])
+        body += style.details(step.label(), step.html(lines=5), is_open=index == notable)
         previous = index
-    title, aside = f"@{recording._function.sym_name}", f"{len(recording):,} step{'s' * (last > 0)}"
-    return style.panel(body, title, aside) + _failure(recording, last)
+    return style.panel(body, f"@{recorder.function.sym_name}", plural(last + 1, "step"))
 
 
-def _notes(recording: Recording) -> str:
-    notes = "".join(style.callout(style.escape(note), style.WARN) for note in recording._cap_notes)
-    if recording.error:
+def _notes(recorder: Recorder) -> str:
+    notes = "".join(style.callout(style.escape(note), style.WARN) for note in recorder.cap_notes)
+    if recorder.error:
         notes += style.callout("The run failed at its last step.", style.BAD)
     return notes
 
 
-def _failure(recording: Recording, index: int) -> str:
-    return diagnostic_html(recording.error) if recording.error and index == len(recording) - 1 else ""
+class _Step:
+    def __init__(self, recorder: Recorder, code: NumberedIR, event: Event) -> None:
+        self._recorder, self._code, self._event = recorder, code, event
+        self._op = event.op
 
+    def label(self) -> str:
+        event, names = self._event, ", ".join(map(self._name, self._op.results))
+        indent = "  " * min(len(list(_enclosing(event))), _MOST_CRUMBS)
+        label = style.muted(f"step {event.index + 1}") + style.code(indent)
+        label += inline(f"{names} = {self._op.name}" if names else self._op.name)
+        if len(event.results) == 1 and isinstance(event.results[0], np.generic):
+            label += " → " + style.code(number_text(event.results[0]))
+        return label
 
-def _step(recording: Recording, event: Event, lines: int = LINES_SHOWN) -> str:
-    (text, printer), op = recording._printed, event.op
-    # A terminator that is not printed stands at the brace that closes its parent.
-    line = printer.lines[op][0] if op in printer.lines else printer.lines[op.parent][1]
-    is_first_nan = event.index == recording.first_nan
-    source = listing(text, {line: style.BAD if is_first_nan else style.WARN}, line - lines // 2, lines, None)
-    remarks = [inline(op.name)]
-    if is_first_nan:
-        remarks.append(style.badge("first NaN", style.BAD))
-    if not event.finished:
-        remarks.append(style.badge("did not finish", style.WARN))
-    if not event.is_whole:
-        kept = (
-            f"only the first {event.visits} runs of its body are" if event.visits else "it is large, so its body is not"
+    def html(self, lines: int) -> str:
+        event, op = self._event, self._op
+        tone = style.BAD if event is self._recorder.first_nan else style.WARN
+        values = style.beside(
+            self._group("Operands", zip(op.operands, event.operands)),
+            self._group("Results", zip(op.results, event.results)),
+            self._group("Written", event.written),
         )
-        remarks.append(style.muted(f"{kept} recorded"))
-    remarks.append(op_summary(type(op)))
-    operands = _group(recording, "Operands", dict(zip(op.operands, event.operands)))
-    results = _group(recording, "Results", dict(zip(op.results, event.results)))
-    written = _group(recording, "Written", dict(event.written))
-    values = style.beside(operands, results, written) + _lanes_note(event)
-    return _place(recording, event) + source + style.callout(" &nbsp;".join(remarks), style.PLAIN) + values
+        top = self._place() + self._code.html_around(op, tone, lines) + self._remarks()
+        # Parts that come and go keep their place, so that an open fold stays open from step to step.
+        parts = [top, self._failure() + self._poison_note(), values + self._lanes_note(), self._carried()]
+        return "".join(style.tag("div", part) for part in parts)
 
+    def _name(self, value: Value) -> str:
+        return self._code.names.get(value, "%?")
 
-def _place(recording: Recording, event: Event) -> str:
-    """The calls and loops around the step, outermost first."""
-    crumbs = []
-    for around in islice(_enclosing(event), _MOST_CRUMBS + 1):
-        visit, owner = around.visit, around.visit.region.parent
-        known = zip(visit.region.args, visit.arguments)
-        scalars = [f"{recording._name(v)} = {number_text(kept)}" for v, kept in known if _is_number(v, kept)]
+    def _place(self) -> str:
+        """The calls and loops around the step, outermost first."""
+        crumbs = [self._crumb(around.visit) for around in islice(_enclosing(self._event), _MOST_CRUMBS + 1)]
+        if len(crumbs) > _MOST_CRUMBS:
+            crumbs[-1] = "…"
+        if any(self._event.program_id) or self._recorder.run.grid != (1, 1, 1):
+            crumbs.append(style.badge(f"program {tuple(map(int, self._event.program_id))}", style.INFO))
+        return style.paragraph(style.muted(" › ").join(reversed(crumbs)))
+
+    def _crumb(self, visit: Visit) -> str:
+        owner, carried = visit.region.entry.parent_op, _carried_by(visit)
+        numbers = [
+            f"{self._name(value)} = {number_text(kept)}"
+            for value, kept in zip(visit.region.args, visit.arguments)
+            if isinstance(kept, np.generic) and not isinstance(value.type, PointerType) and value not in carried
+        ]
+        if len(numbers) > _MOST_ARGUMENTS and not isinstance(owner, LoopLike):
+            numbers[_MOST_ARGUMENTS:] = ["…"]
         name = f"@{owner.sym_name}" if isinstance(owner, Function) else owner.name
-        crumbs.append(inline(f"{name}({', '.join(scalars[:3])}{', …' * (len(scalars) > 3)})" if scalars else name))
-    if len(crumbs) > _MOST_CRUMBS:
-        crumbs[-1] = "…"
-    if recording._recorder.run.grid != (1, 1, 1):
-        crumbs.append(style.badge(f"program {tuple(map(int, event.program_id))}", style.INFO))
-    return style.paragraph(style.muted(" › ").join(reversed(crumbs)))
+        return inline(f"{name}({', '.join(numbers)})" if numbers else name)
+
+    def _remarks(self) -> str:
+        event, remarks = self._event, [inline(self._op.name)]
+        if event is self._recorder.first_nan:
+            remarks.append(style.badge("first NaN", style.BAD))
+        if not event.finished:
+            remarks.append(style.badge("did not finish", style.WARN))
+        if not event.is_whole and event.visits:
+            remarks.append(style.muted(f"only the first {event.visits} runs of its body are recorded"))
+        elif not event.is_whole:
+            remarks.append(style.muted("it is large, so its body is not recorded"))
+        return style.callout(" &nbsp;".join([*remarks, op_summary(type(self._op))]), style.PLAIN)
+
+    def _failure(self) -> str:
+        error = self._recorder.error
+        if not error or self._event is not self._recorder.events[-1]:
+            return ""
+        if self._code.is_as_written:
+            return diagnostic_html(error)
+        # Its lines are those of the text that the passes began with.
+        messages = [error.message, *(note.message for note in error.notes), error.hint]
+        return style.callout(style.escape("; ".join(filter(None, messages))), style.BAD)
+
+    def _poison_note(self) -> str:
+        held = (*self._event.operands, *self._event.results)
+        reasons = dict.fromkeys(reason for kept in held if isinstance(kept, Invalid) for reason in kept.reasons)
+        notes = (f"? has no value, because of {reason}. Using it is an error." for reason in reasons)
+        return "".join(style.callout(style.escape(note), style.WARN) for note in notes)
+
+    def _lanes_note(self) -> str:
+        held = zip([*self._op.operands, *self._op.results], [*self._event.operands, *self._event.results])
+        scalars = (contents(kept) for value, kept in held if isinstance(value.type, ScalarType))
+        if any(isinstance(scalar, np.ndarray) and scalar.ndim for scalar in scalars):
+            text = "Independent iterations run together, so a scalar shows one value for each."
+            return style.paragraph(style.muted(text))
+        return ""
+
+    def _carried(self) -> str:
+        """What each loop around the step began its present iteration with, innermost first."""
+        groups = []
+        for around in _enclosing(self._event):
+            loop = around.visit.region.entry.parent_op
+            if isinstance(loop, Function):
+                break
+            if carried := _carried_by(around.visit):
+                line = self._code.line_of(loop)
+                title = f"Carried by the {loop.name}" + (f" of line {line}" if line else "")
+                shown = style.beside(*(self._value(value, kept) for value, kept in carried.items()))
+                is_small = not any(isinstance(kept, np.ndarray | Stored) for kept in carried.values())
+                groups.append(style.details(style.escape(title), shown, is_open=is_small or not groups))
+        return "".join(groups)
+
+    def _group(self, title: str, pairs: Iterable[tuple[Value, Kept]]) -> str:
+        values = dict(pairs)
+        if not values:
+            return ""
+        shown = [self._value(value, kept) for value, kept in islice(values.items(), _MOST_VALUES)]
+        html = style.heading(title) + style.beside(*shown[:_VALUES_IN_SIGHT])
+        if len(values) > _MOST_VALUES:
+            shown.append(style.muted(f"… and {len(values) - _MOST_VALUES:,} more"))
+        if rest := shown[_VALUES_IN_SIGHT:]:
+            html += style.details(f"{len(values) - _VALUES_IN_SIGHT:,} more", style.beside(*rest))
+        return html
+
+    def _value(self, value: Value, kept: Kept) -> str:
+        return named_html(self._named(value, kept), _CORNER, _CORNER)
+
+    def _named(self, value: Value, kept: Kept) -> Named:
+        name, held, element = self._name(value), contents(kept), element_of(value.type)
+        if not isinstance(held, np.ndarray | np.generic):
+            return Named(name, held, value.type)
+        if isinstance(element, PointerType) and not isinstance(kept, Stored | Invalid) and held.size:
+            addresses, buffers = np.asarray(held), pointer_arguments(self._recorder.run)
+            number = number_of(addresses.flat[0])
+            if 0 <= number < len(buffers) and np.all(number_of(addresses) == number):  # an address alone tells nothing
+                offsets = (addresses - start_of(number)) // element.pointee.dtype.itemsize
+                return Named(name, offsets, f"{type_text(held, value.type)} from {self._name(buffers[number])}, offset")
+        return Named(name, held.squeeze() if isinstance(value.type, ScalarType) else held, value.type)
 
 
 def _enclosing(event: Event | None) -> Iterator[Event]:
@@ -110,35 +189,11 @@ def _enclosing(event: Event | None) -> Iterator[Event]:
         event = event.parent
 
 
-def _is_number(value: Value, kept: Any) -> bool:
-    return isinstance(kept, np.generic) and not isinstance(value.type, PointerType)
-
-
-def _lanes_note(event: Event) -> str:
-    held = zip([*event.op.operands, *event.op.results], [*event.operands, *event.results])
-    if any(isinstance(value.type, ScalarType) and np.ndim(kept) for value, kept in held):
-        return style.paragraph(
-            style.muted("Independent iterations run together, so a scalar shows one value for each.")
-        )
-    return ""
-
-
-def _group(recording: Recording, title: str, values: dict[Value, Any]) -> str:
-    shown = [named_html(_named(recording, *item), 6, 6) for item in list(values.items())[:_MOST_VALUES]]
-    rest = style.muted(f"… and {len(values) - _MOST_VALUES} more") if len(values) > _MOST_VALUES else ""
-    return style.heading(title) + "".join(shown) + rest if shown else ""
-
-
-def _named(recording: Recording, value: Value, kept: Any) -> Named:
-    name, held, element = recording._name(value), contents(kept), element_of(value.type)
-    if isinstance(held, np.ndarray) and isinstance(value.type, ScalarType):
-        held = held.squeeze()
-    elif isinstance(element, PointerType) and isinstance(held, np.ndarray | np.generic) and held.size:
-        number, arguments = number_of(held.flat[0]), recording._function.body.args
-        buffers = [argument for argument in arguments if str(argument.type).startswith("!tt.")]
-        if 0 <= number < len(buffers) and np.all(number_of(held) == number):  # an address alone tells nothing
-            offsets = (held - start_of(number)) // element.pointee.dtype.itemsize
-            return Named(
-                name, offsets, f"{type_text(held, value.type)} from {recording._name(buffers[number])}, offset"
-            )
-    return Named(name, held, value.type)
+def _carried_by(visit: Visit) -> dict[Value, Kept]:
+    """Empty unless it is an iteration of a loop. A while loop's two regions have arguments of their own."""
+    loop = visit.region.parent
+    if not isinstance(loop, LoopLike):
+        return {}
+    counters = [bounds.variable for bounds in loop.bounds()]
+    carried = [each.argument for each in loop.carried()] or [arg for arg in visit.region.args if arg not in counters]
+    return {value: kept for value, kept in zip(visit.region.args, visit.arguments) if value in carried}

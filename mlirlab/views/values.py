@@ -51,9 +51,11 @@ def value_html(value: object, rows: int = ROWS, columns: int = COLUMNS) -> str:
         return "".join(style.paragraph(value_html(item, rows, columns)) for item in value)
     if not isinstance(value, np.ndarray | np.generic | int | float | complex):
         return style.code(str(value)[:300])
-    array = np.asarray(value)
+    array = np.asanyarray(value)
     if array.size == 0:
         return style.muted("no elements")
+    if array.ndim == 0 and _undefined(array):
+        return style.mono(_marked("?"))
     if array.ndim == 0:
         in_full = array.dtype.kind == "f" and np.isfinite(array)
         return style.mono(str(array[()]) if in_full else _marked(number_text(array[()])))
@@ -106,7 +108,7 @@ def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
 
 def _matrix(matrix: np.ndarray, rows: int, columns: int, side: int = SIDE) -> str:
     down, across = _corners(matrix.shape[0], rows), _corners(matrix.shape[1], columns)
-    spell = _speller(matrix[np.ix_(down, across)])
+    spell = _speller(np.ma.filled(matrix[np.ix_(down, across)], 0))
     blank = _undefined(matrix)
 
     def cell_text(i: int, j: int) -> str:
@@ -154,15 +156,17 @@ def _marked(text: str) -> str:
 
 def _real(array: np.ndarray) -> np.ndarray:
     """Numbers that NumPy can order: the magnitudes of complex ones, and floats for the exotic types."""
+    array = np.asarray(array)
     if array.dtype.kind == "c":
         return np.abs(array)
     return array if array.dtype.kind in "biuf" else array.astype(float)
 
 
 def _undefined(array: np.ndarray) -> np.ndarray:
-    """Where the array still holds the filler of an empty tensor, which is no number that anyone computed."""
+    """Where the array is masked, or still holds the filler of an empty tensor: no number that anyone computed."""
     element = _FILLED_TYPES.get(array.dtype.name)
-    return is_undefined(array, element) if element else np.zeros(array.shape, bool)
+    is_masked: np.ndarray = np.ma.getmaskarray(array)
+    return is_masked | is_undefined(np.asarray(array), element) if element else is_masked
 
 
 def _summary(array: np.ndarray, is_cut: bool) -> str:
@@ -175,7 +179,7 @@ def _summary(array: np.ndarray, is_cut: bool) -> str:
         facts = {"min": kept.min(), "max": kept.max(), "mean": kept.mean(dtype=np.float64)}
         text = " · ".join(f"{name} {number_text(fact)}" for name, fact in facts.items())
         if array.dtype == bool:
-            text = f"{np.count_nonzero(array):,} of {array.size:,} are true"
+            text = f"{np.count_nonzero(kept):,} of {array.size:,} are true"
         elif array.dtype.kind == "c":
             text = f"magnitudes: {text}"
         parts.append(style.muted(text))

@@ -1,21 +1,19 @@
 """Plays the accesses of a run, one at a time."""
 
-from typing import Any
-
-from ipywidgets import HTML, VBox
-
-from mlirlab.views.accesses import AccessMap
-from mlirlab.widgets.controls import Player
+from mlirlab.views.accesses import AccessPictures
+from mlirlab.widgets.inputs import Player, live_only, row
+from mlirlab.widgets.live import LiveView
 
 
-class AccessPlayer(VBox):
-    def __init__(self, accesses: AccessMap) -> None:
-        self._accesses, self._view = accesses, HTML()
-        self.player = Player(len(accesses._touches), "access")
-        self.player.slider.value = accesses._first_shown()
-        self.player.slider.observe(self._show, "value")
-        super().__init__([HTML(accesses._overview()), self.player, self._view])
-        self._show()
+class AccessPlayer(LiveView):
+    def __init__(self, pictures: AccessPictures) -> None:
+        super().__init__()
+        self._pictures = pictures
+        last = len(pictures.touches) - 1
+        self.player = self.add(Player("access", pictures.first_step, 0, last, readout=lambda step: f"{step + 1:,}"))
 
-    def _show(self, change: Any = None) -> None:
-        self._view.value = self._accesses._step(self.player.slider.value)
+    def draw(self) -> str:
+        overview = f'<div data-key="overview">{self._pictures.overview_html}</div>'
+        if not self._pictures.touches:
+            return overview
+        return overview + self._pictures.step_html(self.player.value, live_only(row(self.player)))

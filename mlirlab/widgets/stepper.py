@@ -2,52 +2,44 @@
 
 from collections.abc import Callable
 
-from ipywidgets import HTML, Button, HBox, IntSlider, Layout, VBox
-
-from mlirlab.api.recording import Recording
-from mlirlab.runtime.record import Event
+from mlirlab.runtime.record import Event, Recorder
+from mlirlab.views.numbering import NumberedIR
 from mlirlab.views.steps import step_html
+from mlirlab.widgets.inputs import Button, Slider, live_only, row
+from mlirlab.widgets.live import LiveView
 
 Move = Callable[[Event], int | None]
+"""From the present step to the index of another."""
 
 
 def _after_parent(event: Event) -> int | None:
     return event.parent.end if event.parent else None
 
 
-class Stepper(VBox):
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._moves: dict[Button, Move] = {}
-        self._add("Back", "The step before", lambda event: event.index - 1)
-        self._add("Step", "The next step, into a loop or a call if this is one", lambda event: event.index + 1)
-        self._add("Over", "The step after this op and all that is inside it", lambda event: event.end)
-        self._add("Out", "The step after the loop or call around this op", _after_parent)
-        self._add("First NaN", "The first op whose result holds a NaN", lambda event: recording.first_nan)
-        stretch = Layout(flex="1 1 160px")
-        self.slider = IntSlider(1, min=1, max=len(recording), readout=False, layout=stretch)
-        self.slider.observe(lambda change: self._show(), "value")
-        self._view = HTML()
-        super().__init__([HBox([*self._moves, self.slider], layout=Layout(flex_flow="row wrap")), self._view])
-        self._show()
+class Stepper(LiveView):
+    def __init__(self, recorder: Recorder, code: NumberedIR) -> None:
+        super().__init__()
+        self._recorder, self._code = recorder, code
+        last = max(len(recorder.events) - 1, 0)
+        self.slider = self.add(Slider("step", 0, 0, last, readout=lambda index: f"{index + 1:,}"))
+        self.moves: dict[Button, Move] = {}
+        first_nan = recorder.first_nan.index if recorder.first_nan else None
+        self._offer("Back", "The step before", lambda event: event.index - 1)
+        self._offer("Step", "The next step, into a loop or a call if this is one", lambda event: event.index + 1)
+        self._offer("Over", "The step after this op and all that is inside it", lambda event: event.end)
+        self._offer("Out", "The step after the loop or call around this op", _after_parent)
+        self._offer("First NaN", "The first op that gives or writes a NaN", lambda event: first_nan)
 
-    def _add(self, label: str, tooltip: str, move: Move) -> None:
-        def go(button: Button) -> None:
-            if (target := self._target(move)) is not None:
-                self.slider.value = target + 1
+    def _offer(self, label: str, tooltip: str, move: Move) -> None:
+        self.moves[self.add(Button(label, lambda: self.slider.set(self._target(move)), tooltip))] = move
 
-        button = Button(description=label, tooltip=tooltip, layout=Layout(width="auto", min_width="64px"))
-        button.on_click(go)
-        self._moves[button] = move
+    def _target(self, move: Move) -> int:
+        """Where the move leads, which may be where we are."""
+        target = move(self._recorder.events[self.slider.value])
+        return self.slider.value if target is None else max(0, min(target, self.slider.high))
 
-    def _target(self, move: Move) -> int | None:
-        """Where the move leads, or None if it leads nowhere new."""
-        here = self.slider.value - 1
-        target = move(self._recording._events[here])
-        target = here if target is None else max(0, min(target, len(self._recording) - 1))
-        return None if target == here else target
-
-    def _show(self) -> None:
-        self._view.value = step_html(self._recording, self.slider.value - 1)
-        for button, move in self._moves.items():
-            button.disabled = self._target(move) is None
+    def draw(self) -> str:
+        for button, move in self.moves.items():
+            button.enabled = self._target(move) != self.slider.value
+        controls = row(*self.moves, f'<span class="ml-control ml-player">{self.slider}</span>')
+        return step_html(self._recorder, self._code, self.slider.value, live_only(controls))

@@ -1,3 +1,6 @@
+import html
+import re
+
 import numpy as np
 import pytest
 from samples import FILL, SCALE, TOTAL
@@ -5,8 +8,6 @@ from samples import FILL, SCALE, TOTAL
 import mlirlab
 from mlirlab.runtime.keeping import NotKept, contents
 from mlirlab.runtime.record import BODY_VISITS, LARGEST_WITH_BODY
-from mlirlab.views.steps import recording_html, step_html
-from mlirlab.widgets.stepper import Stepper
 
 ROW_SUM = """func.func @f(%a: tensor<2x?xf32>) -> tensor<2xf32> {
   %nan = arith.constant 0x7FC00000 : f32
@@ -22,6 +23,12 @@ ROW_SUM = """func.func @f(%a: tensor<2x?xf32>) -> tensor<2xf32> {
   } -> tensor<2xf32>
   return %r : tensor<2xf32>
 }"""
+
+
+def step_html(recording, index):
+    stepper = recording._live_view()
+    stepper.change(stepper.slider, index)
+    return stepper.html
 
 
 def test_values_by_name():
@@ -76,7 +83,7 @@ def test_a_reduction_shows_its_real_partial_sums():
     sums = np.sqrt(a).cumsum(1)
     np.testing.assert_allclose(np.hstack(recording.history("%sum")), sums[:, :BODY_VISITS], rtol=1e-6)
     np.testing.assert_allclose(recording.results, sums[:, -1], rtol=1e-6)
-    assert recording.first_nan is None and f"first {BODY_VISITS} runs" in recording_html(recording)
+    assert recording.first_nan is None and f"first {BODY_VISITS} runs" in recording._repr_html_()
 
 
 @pytest.mark.parametrize(("width", "culprit"), [(3, "math.sqrt"), (LARGEST_WITH_BODY, "linalg.generic")])
@@ -110,7 +117,7 @@ def test_large_values_are_let_go_and_the_answer_is_still_right(monkeypatch):
     monkeypatch.setattr(mlirlab.limits, "record_bytes", 50_000)
     recording = mlirlab.parse(SCALE).record("scale", np.ones((100, 100)), 2)
     assert isinstance(recording["%r"], NotKept) and "record_bytes" in repr(recording) and (recording.results == 2).all()
-    assert "&lt;not kept" in recording_html(recording)
+    assert "&lt;not kept" in recording._repr_html_()
 
 
 def test_a_failed_run_keeps_its_steps():
@@ -132,9 +139,88 @@ def test_each_event_knows_its_program():
 
 
 def test_the_steppers_buttons():
-    stepper = Stepper(mlirlab.parse(TOTAL).record("total", 4))
-    buttons, steps = {button.description: button for button in stepper._moves}, []
+    stepper = mlirlab.parse(TOTAL).record("total", 4)._live_view()
+    buttons, steps = {button.label: button for button in stepper.moves}, []
     for label in ("Back", "Step", "Over", "Over", "Back", "Out", "Step"):
-        buttons[label].click()
-        steps.append(stepper.slider.value)
-    assert steps == [1, 2, 3, 12, 11, 12, 12] and buttons["First NaN"].disabled
+        stepper.change(buttons[label])
+        steps.append(stepper.slider.value + 1)
+    assert steps == [1, 2, 3, 12, 11, 12, 12] and not buttons["First NaN"].enabled
+
+
+BUFFERS = """func.func @f(%a: memref<2x?xf32>, %b: memref<2x?xf32>) {
+  // A comment, which the printed module does not have.
+  %one = arith.constant 1.0 : f32
+  %nan = arith.constant 0x7FC00000 : f32
+  affine.store %one, %b[0, 0] : memref<2x?xf32>
+  CULPRIT
+  return
+}"""
+GENERIC = """linalg.map ins(%a : memref<2x?xf32>) outs(%b : memref<2x?xf32>) (%x: f32, %unused: f32) {
+    %root = math.sqrt %x : f32
+    linalg.yield %root : f32
+  }"""
+
+
+def text_of(page):
+    return html.unescape(re.sub("<[^>]*>", "", page.replace("</div>", "\n")))
+
+
+@pytest.mark.parametrize("room", [1 << 28, 0])
+@pytest.mark.parametrize(
+    ("width", "culprit"),
+    [
+        (3, "linalg.sqrt ins(%a : memref<2x?xf32>) outs(%b : memref<2x?xf32>)"),
+        (LARGEST_WITH_BODY, GENERIC),
+        (300, "affine.store %nan, %b[1, 1] : memref<2x?xf32>"),
+    ],
+)
+def test_first_nan_in_a_buffer_that_began_full_of_them(monkeypatch, room, width, culprit):
+    monkeypatch.setattr(mlirlab.limits, "record_bytes", room)
+    a, b = np.ones((2, width), np.float32), np.full((2, width), np.nan, np.float32)
+    a[1, 2] = -1
+    recording = mlirlab.parse(BUFFERS.replace("CULPRIT", culprit)).record("f", a, b)
+    assert recording.first_nan == 3 and f"{culprit.split()[0]} at line 6" in repr(recording)
+    assert re.search(rf"\b6 ▶ +{culprit.split()[0]}", text_of(step_html(recording, 3)))
+
+
+def test_first_nan_through_a_pointer():
+    kernel = """tt.func @k(%p: !tt.ptr<f32>, %x: f32) {
+      %old = tt.atomic_rmw fadd, acq_rel, gpu, %p, %x : (!tt.ptr<f32>, f32) -> f32
+      tt.return
+    }"""
+    recording = mlirlab.parse(kernel).record("k", np.float32([np.inf, 1]), -np.inf)
+    assert recording.first_nan == 0 and "1 NaN, first at [0]" in step_html(recording, 0)
+
+
+@pytest.mark.filterwarnings("ignore::mlirlab.MLIRWarning")
+def test_a_read_out_of_bounds_has_no_value_and_nor_has_what_is_made_of_it():
+    text = """func.func @f(%m: memref<3xi32>, %i: index) {
+      %v = vector.load %m[%i] : memref<3xi32>, vector<4xi32>
+      %x = affine.load %m[7] : memref<3xi32>
+      %y = arith.addi %x, %x : i32
+      affine.store %y, %m[0] : memref<3xi32>
+      return
+    }"""
+    recording = mlirlab.parse(text).record("f", np.int32([41, 42, 43]), 1)
+    assert recording["%v"].tolist() == [42, 43, None, None]
+    assert recording["%x"] is recording["%y"] is np.ma.masked
+    assert re.search(r"42 +43 +\? +\?", text_of(step_html(recording, 0)))
+    page = text_of(step_html(recording, 2))
+    assert re.search(r"%y\s+i32 = \?", page) and "the index [7] is out of bounds" in page and "82" not in page
+    assert len(recording) == 4 and re.search(r"5 ▶ +affine.store", text_of(step_html(recording, 3)))
+
+
+def test_all_carried_values_are_shown():
+    names = [f"%x{k}" for k in range(10)]
+    types = ", ".join(["index"] * 10 + ["tensor<2xi32>"])
+    text = f"""func.func @f(%n: index, %t: tensor<2xi32>) {{
+      %r:11 = affine.for %i = 5 to 7 iter_args({", ".join(f"{name} = %n" for name in names)}, %u = %t) -> ({types}) {{
+        %idle = arith.constant 0 : i32
+        affine.yield %i, {", ".join(names[:-1])}, %u : {types}
+      }}
+      return
+    }}"""
+    page = text_of(step_html(mlirlab.parse(text).record("f", 9, [31, 32]), 3))
+    carried = page.partition("Carried by the affine.for of line 2")[2]
+    assert re.findall(r"%x\d\s+index = (\d)", carried) == ["5"] + ["9"] * 9 and "31  32" in carried
+    assert "affine.for(%i = 6)" in page

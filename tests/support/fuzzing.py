@@ -31,7 +31,6 @@ from mlirlab.passes.registry import all_passes
 from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.views.logs.static import FULL, static_html
 from mlirlab.views.logs.viewer import report_html
-from mlirlab.views.steps import recording_html
 
 LARGEST_FILE = 6000
 HANG_SECONDS, RUN_SECONDS = 10, 0.5  # of CPU; a damaged loop may be endless, so a run is just stopped
@@ -248,7 +247,7 @@ def show_everything(module):
             assert module.graph(name).source
         with may_refuse(), suppress(OutOfTime), cpu_cap(RUN_SECONDS):
             if recording := module.record(name, *random_arguments(function)):
-                recording_html(recording)
+                recording._repr_html_()
 
 
 def try_program(text, rng):

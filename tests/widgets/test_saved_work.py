@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nests import matmul
 from playwright.sync_api import Locator, expect
-from samples import TOTAL
+from samples import FILL, TOTAL
 
 expect.set_options(timeout=60_000)
 NOTE = "A saved picture"
@@ -33,7 +33,15 @@ def shrink_a_tile(output):
     output.get_by_role("slider", name="d0").press("ArrowLeft")
 
 
+def step_by_keyboard(output):
+    step = output.get_by_role("button", name="Step")
+    step.focus()
+    step.press("Enter")
+
+
 KINDS = {
+    "access player": Kind("%%mlir --tile\n" + FILL, step_by_keyboard, "writes %m[1]"),
+    "stepper": Kind('%%mlir --step "total(3)"\n' + TOTAL, step_by_keyboard, "step 2 of 10"),
     "tiling explorer": Kind(f"%%mlir --tile 4,8\n{matmul(10, 20, 7)}", shrink_a_tile, "Tile 1 of 12"),
     "graph": Kind("%%mlir --graph\n" + CHAIN, pick_a_node, "%squashed = math.tanh %grown"),
 }

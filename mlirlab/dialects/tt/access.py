@@ -60,7 +60,7 @@ class Access(MemoryAccess):
         for number, (argument, buffer) in enumerate(zip(pointer_arguments(given.run), buffers_of(given.run))):
             if np.any(numbers == number):
                 offsets = (pointers - start_of(number)) // buffer.itemsize
-                found.append(Footprint(argument, [offsets], mask & (numbers == number)))
+                found.append(Footprint(argument, [offsets], mask & (numbers == number), buffer=buffer))
         return found
 
     def semantics(self) -> Evaluator:
