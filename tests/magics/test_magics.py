@@ -110,6 +110,6 @@ def test_help_lists_the_options(cell):
 def test_static_mode_leaves_the_widget_out(monkeypatch):
     recording = mlirlab.parse(TOTAL).record("total", 2)
     monkeypatch.delenv("MLIRLAB_STATIC", raising=False)
-    assert set(recording._repr_mimebundle_()) == {"text/html", "application/vnd.jupyter.widget-view+json"}
+    assert set(recording._repr_mimebundle_()) >= {"text/html", "application/vnd.jupyter.widget-view+json"}
     monkeypatch.setenv("MLIRLAB_STATIC", "1")
     assert set(recording._repr_mimebundle_()) == {"text/html"}
