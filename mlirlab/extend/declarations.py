@@ -6,7 +6,7 @@ from typing import ClassVar, get_origin
 from lark import UnexpectedInput
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
-from mlirlab.ir import BranchLike, Op
+from mlirlab.ir import BranchLike, DestinationStyle, Op
 from mlirlab.ir.fields import ONE, REQUIRED, annotations_of, field_from
 from mlirlab.syntax import CustomSyntax, Directive
 from mlirlab.syntax.grammar import format_grammar
@@ -72,6 +72,9 @@ def _check_interfaces(cls: type[Op]) -> None:
                 raise _mistake(cls, f"it derives from {base.__name__}, so it must define {name}")
     if cls.schema.successors and not issubclass(cls, BranchLike):
         raise _mistake(cls, "it has a successor, so it must derive from BranchLike")
+    if issubclass(cls, DestinationStyle) and cls.destination_field not in cls.schema.fields:
+        hint = 'name the operand that its result takes the place of, as in destination_field = "output"'
+        raise _mistake(cls, f"its destination_field is {cls.destination_field}, which is no field", hint)
 
 
 def _check_syntax(cls: type[Op], syntax: object) -> None:

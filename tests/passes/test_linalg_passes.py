@@ -5,6 +5,7 @@ import pytest
 
 import mlirlab
 from mlirlab.analysis.fusion import Cost, plan_fusion
+from mlirlab.api.module import ir_of
 
 T, ROW = "tensor<4x6xf32>", "tensor<4xf32>"
 X = np.random.default_rng(0).normal(size=(4, 6)).astype(np.float32)
@@ -157,3 +158,33 @@ def test_a_memref_of_vectors_is_filled_and_computed_on(pipeline):
       return %r : vector<2xf32>
     }}""").apply(pipeline)
     assert module.f([1, 2], 2, 4).tolist() == [4, 8] and module.f([1, 2], 1, 3).tolist() == [3, 6]
+
+
+LOCATED = """func.func @f(%x: tensor<1x7xf32>, %w: tensor<7x7xf32>, %bound: f64, %seed: i32) -> tensor<1x7xf32> {
+  %noise = linalg.fill_rng_2d ins(%bound, %bound, %seed : f64, f64, i32)
+      outs(%x : tensor<1x7xf32>) -> tensor<1x7xf32> loc("noise")
+  %e = linalg.exp ins(%noise : tensor<1x7xf32>) outs(%x : tensor<1x7xf32>) -> tensor<1x7xf32> loc("exp")
+  %s = linalg.softmax dimension(1) ins(%e : tensor<1x7xf32>) outs(%x : tensor<1x7xf32>) -> tensor<1x7xf32> loc("shares")
+  %p = linalg.matmul ins(%s, %w : tensor<1x7xf32>, tensor<7x7xf32>)
+      outs(%x : tensor<1x7xf32>) -> tensor<1x7xf32> loc("product")
+  return %p : tensor<1x7xf32> loc("end")
+}"""
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "tile{sizes=1,3,2}",
+        "tile{sizes=1 fuse=true forall=true}",
+        "vectorize",
+        "linalg-fuse-elementwise-ops",
+        "linalg-generalize-named-ops,linalg-fold-unit-extent-dims",
+        "linalg-interchange{order=1,0}",
+    ],
+)
+def test_new_ops_keep_the_location_in_the_model(pipeline):
+    (function,) = ir_of(mlirlab.parse(LOCATED).apply(pipeline)).body.entry
+    ops = list(function.body.walk())
+    assert all(op.location and op.location.origin for op in ops)
+    assert {op.location.origin for op in ops if op.name == "arith.muli"} == {'"noise"'}
+    assert {op.location.origin for op in ops if op.name == "math.exp"} <= {'"exp"', '"shares"'}

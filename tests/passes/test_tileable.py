@@ -227,3 +227,11 @@ def test_a_producer_that_stays_out_says_why(producer, operands, sizes, reason):
 def test_all_that_is_fused_leaves_no_remark():
     assert remarks(attention(16), sizes=(4, 0, 4), fuse=True) == []
     assert remarks(chain(7, 13, 11), sizes=(3, 4), fuse=True) == []
+
+
+def test_a_destination_that_is_no_field_is_refused_at_the_declaration():
+    with pytest.raises(mlirlab.MLIRError, match="destination_field is inits"):
+
+        @signal.op("astray")
+        class Astray(Slope):
+            destination_field = "inits"

@@ -51,7 +51,7 @@ class Named(Structured):
         if not self.index_ops():
             return super().build_tile(build, tile, slices)
         # Shifting the indices changes the body, which only a generic prints.
-        spelled_out = generalize(build, self)
+        spelled_out = generalize(Builder(build.block, build.anchor, self.location), self)
         tiled = spelled_out.build_tile(build, tile, slices)
         spelled_out.erase()
         return tiled

@@ -9,14 +9,13 @@ from mlirlab.dialects.vector.elements import (
     Step,
     ToElements,
 )
+from mlirlab.dialects.vector.gathers import Gather, Scatter
 from mlirlab.dialects.vector.loads import (
     CompressStore,
     ExpandLoad,
-    Gather,
     Load,
     MaskedLoad,
     MaskedStore,
-    Scatter,
     Store,
     TypeCast,
 )

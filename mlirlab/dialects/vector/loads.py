@@ -7,10 +7,8 @@ import numpy as np
 from mlirlab.dialects.families.shapes import require_indices
 from mlirlab.dialects.vector.dialect import ROW, require_mask, vector
 from mlirlab.dialects.vector.lanes import as_scalars, read_lanes, write_lanes
-from mlirlab.dialects.vector.masks import Maskable
 from mlirlab.ir import (
     DYNAMIC,
-    MAY_FAIL,
     PASSES_POISON,
     PURE,
     READS,
@@ -19,7 +17,6 @@ from mlirlab.ir import (
     Array,
     Bool,
     Evaluator,
-    FloatType,
     IndexType,
     Int,
     MemRefType,
@@ -27,35 +24,30 @@ from mlirlab.ir import (
     Operand,
     Operands,
     Result,
-    Results,
     Shape,
     TensorType,
     Type,
     Value,
     VectorType,
     element_of,
-    scalar_of,
     shape_of,
 )
 from mlirlab.ir.types import row_major_strides
-from mlirlab.runtime import access, numerics
+from mlirlab.runtime import access
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.memory import Index, MemRef
 from mlirlab.runtime.poison import Poisoned, require_clean
 from mlirlab.runtime.run import Run
 
-_ALIGNED = "{? alignment = $alignment ?} attr-dict"  # as written after LLVM 22
+ALIGNED = "{? alignment = $alignment ?} attr-dict"  # as written after LLVM 22
 _NONTEMPORAL = "{? alignment = $alignment ?} {? nontemporal = $nontemporal ?} attr-dict"
 _BUFFER = f"""
         {ROW}
         %c2 = arith.constant 2 : index
         %buffer = memref.alloc() : memref<8xf32>
         vector.store %row, %buffer[%c2] : memref<8xf32>, vector<4xf32>"""
-_MASKED = f"""{_BUFFER}
+MASKED_EXAMPLE = f"""{_BUFFER}
         %mask = arith.constant dense<[true, false, true, true]> : vector<4xi1>"""
-_INDEXED = f"""{_MASKED}
-        %steps = arith.constant dense<[3, 100, 0, 1]> : vector<4xi32>"""
-
 
 Places = tuple[Array | MemRef, tuple[Index]]
 """A flat buffer, and the address in it of each lane."""
@@ -203,8 +195,8 @@ class MaskedAccess(Consecutive):
 class MaskedRead(MaskedAccess):
     traits = READS | USES_RUN
     syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value) into type($result)"
-    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
-    example = f"""{_MASKED}
+    other_syntax = (syntax.replace("attr-dict", ALIGNED),)
+    example = f"""{MASKED_EXAMPLE}
         %zeros = arith.constant dense<0.0> : vector<4xf32>
         %v = $OP %buffer[%c2], %mask, %zeros : memref<8xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
     """
@@ -221,8 +213,8 @@ class MaskedRead(MaskedAccess):
 class MaskedWrite(MaskedAccess):
     traits = WRITES | PASSES_POISON
     syntax = "$base[$indices], $mask, $value attr-dict : type($base), type($mask), type($value)"
-    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
-    example = f"""{_MASKED}
+    other_syntax = (syntax.replace("attr-dict", ALIGNED),)
+    example = f"""{MASKED_EXAMPLE}
         %tens = arith.constant dense<[10.0, 20.0, 30.0, 40.0]> : vector<4xf32>
         $OP %buffer[%c2], %mask, %tens : memref<8xf32>, vector<4xi1>, vector<4xf32>
         %after = vector.load %buffer[%c2] : memref<8xf32>, vector<4xf32>
@@ -260,121 +252,6 @@ class CompressStore(MaskedWrite):
     """Writes the lanes where the mask is true, side by side."""
 
     packs = True
-
-
-class IndexedAccess(Access):
-    """Each lane lies its own number of elements after the place that `indices` name."""
-
-    steps: Operand[VectorType]
-    mask: Operand[VectorType]
-    value: Operand[VectorType]
-
-    def verify(self) -> None:
-        type, steps = self.value.type, self.steps.type
-        self.verify_access(type)
-        self.require(type.element == self.base.type.element, f"expected scalars in {self.base.type}")
-        fits = steps.shape == type.shape and not isinstance(steps.element, FloatType)
-        self.require(fits, f"expected an integer index for each lane of {type}, found {steps}")
-        require_mask(self, self.mask, type.shape)
-
-    def locator(self) -> Callable[[Array | MemRef, Sequence[Index], Array], Places]:
-        signed = numerics.signed(scalar_of(self.steps.type))
-
-        def locate(base: Array | MemRef, indices: Sequence[Index], steps: Array) -> Places:
-            base = base if isinstance(base, MemRef) else MemRef.of(np.asarray(base))
-            base.require_alive()
-            stride = base.strides[-1] if base.strides else 1
-            return base.flat(), (base.address(indices) + signed(steps).astype(np.int64) * stride,)
-
-        return locate
-
-    def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
-        lanes = given.indices(self.indices)
-        if lanes:
-            lanes[-1] = lanes[-1] + numerics.signed(scalar_of(self.steps.type))(given[self.steps]).astype(np.int64)
-        return [Footprint(operand, lanes, given[self.mask] & given.active, crosses_rows=True)]
-
-
-@vector.op("gather", Maskable.traits | MAY_FAIL)
-class Gather(IndexedAccess, Maskable):
-    """Reads each lane from an index of its own. Lanes that are masked off are passed through."""
-
-    syntax = (
-        "$base[$indices] [$steps], $mask, $value attr-dict"
-        " : type($base), type($steps), type($mask), type($value) into type($result)"
-    )
-    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
-    example = f"""{_INDEXED}
-        %v = vector.gather %buffer[%c2] [%steps], %mask, %row
-            : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
-    """
-    result: Result[VectorType]
-
-    @property
-    def mask_shape(self) -> Shape:
-        return self.value.type.shape
-
-    def infer(self) -> Type:
-        return self.value.type
-
-    def own_effects(self) -> int:
-        return READS if isinstance(self.base.type, MemRefType) else super().own_effects()
-
-    def read_operands(self) -> Sequence[Value]:
-        return [self.base]
-
-    def evaluator(self) -> Evaluator:
-        locate = self.locator()
-
-        def gather(
-            run: Run,
-            outer_mask: Array | None,
-            base: Array | MemRef,
-            indices: tuple[Index, ...],
-            steps: Array,
-            mask: Array,
-            value: Array,
-        ) -> Array | Poisoned:
-            active = mask if outer_mask is None else mask & outer_mask
-            return read_lanes(run, self, *locate(base, indices, steps), active, value)
-
-        return gather
-
-
-@vector.op("scatter", MAY_FAIL)
-class Scatter(IndexedAccess):
-    """Writes each lane where the mask is true to an index of its own. Of two at one index, the later stays."""
-
-    syntax = (
-        "$base[$indices] [$steps], $mask, $value attr-dict"
-        " : type($base), type($steps), type($mask), type($value) Arrow($results)"
-    )
-    other_syntax = (syntax.replace("attr-dict", _ALIGNED),)
-    example = f"""{_INDEXED}
-        vector.scatter %buffer[%c2] [%steps], %mask, %row : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32>
-    """
-    outputs: Results[TensorType]
-
-    def infer(self) -> list[Type]:
-        return [self.base.type] if isinstance(self.base.type, TensorType) else []
-
-    def own_effects(self) -> int:
-        return 0 if self.results else WRITES
-
-    def written_operands(self) -> Sequence[Value]:
-        return [self.base]
-
-    def semantics(self) -> Evaluator:
-        locate = self.locator()
-
-        def scatter(
-            base: Array | MemRef, indices: tuple[Index, ...], steps: Array, mask: Array, value: Array
-        ) -> list[Array | MemRef]:
-            target = np.array(base, order="C") if self.results else base
-            write_lanes(self, *locate(target, indices, steps), mask, value)
-            return [target] if self.results else []
-
-        return scatter
 
 
 @vector.op("type_cast", PURE)
