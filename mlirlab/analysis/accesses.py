@@ -131,7 +131,8 @@ class _Tracer(Watcher):
                 self._places.branch(op, int(outcome))
                 return outcome
             self._note(op, given)
-            self._places.after(op, given, data_of(tuple(results_of(op, outcome))))
+            results = results_of(op, outcome) if op.results else ()
+            self._places.after(op, given, data_of(tuple(results)))
             return outcome
 
         return traced if is_of_interest else counted

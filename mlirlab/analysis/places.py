@@ -44,6 +44,7 @@ _NOWHERE = -1  # the position of what lies in a root's buffer, but between its e
 class Root:
     name: str
     shape: tuple[int, ...]
+    number: int  # they count up as the run meets them, so the function's arguments come first
     is_argument: bool  # of the function or of a dispatch
     dispatch: int | None = None  # which one sees it, from 1
     makers: set[ProgramId] = field(default_factory=set)
@@ -217,7 +218,7 @@ class Places:
         host, dispatch = self._hosts.get(value, (value, None))
         is_passed = dispatch is not None or value in self._function.body.args
         is_argument = is_passed or isinstance(value.owner, ImportsArgument | FetchesBinding)
-        new = Root(self._names.get(host, "%?"), shape, is_argument, dispatch)
+        new = Root(self._names.get(host, "%?"), shape, len(self._roots), is_argument, dispatch)
         root = self._roots.setdefault((host, dispatch, shape), new)
         root.makers.add(tuple(map(int, run.program_id)))
         return root
@@ -251,7 +252,7 @@ class Places:
             return
         if not passed.flags.c_contiguous or not np.may_share_memory(span, passed):
             return
-        root = self._roots.setdefault(key, Root(self._bindings[key], passed.shape, is_argument=True))
+        root = self._roots.setdefault(key, Root(self._bindings[key], passed.shape, len(self._roots), is_argument=True))
         start = (span.ctypes.data - passed.ctypes.data) // passed.itemsize
         positions = root.positions.reshape(-1)[start : start + span.size]
         if isinstance(held, MemRef):

@@ -99,7 +99,7 @@ class TouchesNoElement(MemoryAccess):
 class ViewLike(Op):
     """Its result is a part of its first operand, or all of it, perhaps in another shape.
 
-    A view of a memref has no need of this, since at run time it knows where in its buffer it lies.
+    A memref that is a `window` on its source has no need of this: at run time it knows where in the buffer it lies.
     """
 
     def viewed_box(self, given: OperandValues) -> Sequence[range] | None:

@@ -39,8 +39,7 @@ class AccessPictures:
         self._accesses, self._code = accesses, code
         self._programs = programs_of(self.touches)
         self._noun = "program" if accesses.is_from_triton else "workgroup"
-        self._counts = Counter(touch.root for touch in self.touches)
-        self._roots = _chosen_roots(self._counts)
+        self._roots = _chosen_roots(self.touches)
         self._side = _SIDE_OF_FEW if len(self._roots) <= 3 else _SIDE_OF_MANY
         self._drawn: dict[Root, _Drawn] = {}
 
@@ -117,7 +116,7 @@ class AccessPictures:
         return "".join(style.callout(style.escape(warning), style.WARN) for warning in warnings)
 
     def _left_out(self) -> str:
-        names = [root.name for root in self._counts if root not in self._roots]
+        names = [root.name for root in dict.fromkeys(touch.root for touch in self.touches) if root not in self._roots]
         if not names:
             return ""
         text = f"Drawn only in the accesses that touch them: {plural(len(names), 'more array')} ({_listed(names)})."
@@ -191,11 +190,14 @@ class AccessPictures:
         return sheet.html(grid, _title(root))
 
 
-def _chosen_roots(counts: Counter[Root]) -> list[Root]:
-    """The arguments, and then the busiest others. What each program has to itself tells nothing of the tiling."""
+def _chosen_roots(touches: Sequence[Touch]) -> list[Root]:
+    """Arguments before others, then written before read, then the busiest."""
+    counts = Counter(touch.root for touch in touches)
+    written = {touch.root for touch in touches if touch.is_write}
+    # What each program has to itself tells nothing of the tiling.
     wanted = [root for root in counts if not root.is_private] or list(counts)
-    chosen = sorted(wanted, key=lambda root: (not root.is_argument, -counts[root]))[:MOST_ARRAYS]
-    return sorted((root for root in wanted if root in chosen), key=lambda root: not root.is_argument)
+    wanted.sort(key=lambda root: (not root.is_argument, root not in written, -counts[root]))
+    return sorted(wanted[:MOST_ARRAYS], key=lambda root: (not root.is_argument, root.number))
 
 
 def _title(root: Root) -> str:

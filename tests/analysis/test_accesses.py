@@ -94,6 +94,28 @@ def test_each_tile_of_a_matmul_lies_in_the_arguments(then):
         assert [positions.tolist() for positions in written] == tiles
 
 
+def test_the_iterations_of_a_forall_write_their_own_slices():
+    module = mlirlab.parse("""func.func @f(%a: tensor<2xf32>, %b: tensor<3x2xf32>) -> tensor<3x2xf32> {
+      %r = scf.forall (%i) in (3) shared_outs(%out = %b) -> tensor<3x2xf32> {
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %a into %out[%i, 0] [1, 2] [1, 1] : tensor<2xf32> into tensor<3x2xf32>
+        }
+      }
+      return %r : tensor<3x2xf32>
+    }""")
+    writes = [(t.root.name, t.positions.ravel().tolist()) for t in touches_of(module) if t.is_write]
+    assert writes == [("%b", [0, 1]), ("%b", [2, 3]), ("%b", [4, 5])]
+
+
+def test_a_memref_of_vectors_is_drawn_as_its_scalars():
+    module = mlirlab.parse("""func.func @f(%a: memref<2x4xf32>) {
+      %rows = vector.type_cast %a : memref<2x4xf32> to memref<2xvector<4xf32>>
+      %second = affine.load %rows[1] : memref<2xvector<4xf32>>
+      return
+    }""")
+    assert touched(touches_of(module), "%a", is_write=False) == [4, 5, 6, 7]
+
+
 def test_a_strided_convolution_skips_elements():
     module = one_op("conv_1d_nwc_wcf", "1x8x1", "2x1x1", "1x3x1", attributes="{strides = dense<3> : tensor<1xi64>}")
     image, *_ = touches_of(mlirlab.parse(str(module)), grid=1)

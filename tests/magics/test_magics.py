@@ -113,3 +113,9 @@ def test_static_mode_leaves_the_widget_out(monkeypatch):
     assert set(recording._repr_mimebundle_()) >= {"text/html", "application/vnd.jupyter.widget-view+json"}
     monkeypatch.setenv("MLIRLAB_STATIC", "1")
     assert set(recording._repr_mimebundle_()) == {"text/html"}
+
+
+def test_tile_with_run_leaves_the_users_arrays_alone(cell):
+    cell("import numpy as np; m = np.zeros(3, np.float32)")
+    done = cell('%%mlir --tile --run "fill(m, 5)"\n' + FILL)
+    assert done.error is None and not done.variables["m"].any()

@@ -20,7 +20,6 @@ from mlirlab.ir import (
     IndexType,
     Int,
     MemRefType,
-    Op,
     Operand,
     Operands,
     Result,
@@ -34,7 +33,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime import access
-from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
+from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.memory import Index, MemRef
 from mlirlab.runtime.poison import Poisoned, require_clean
 from mlirlab.runtime.run import Run
@@ -255,7 +254,7 @@ class CompressStore(MaskedWrite):
 
 
 @vector.op("type_cast", PURE)
-class TypeCast(Op):
+class TypeCast(ViewLike):
     """A view of a memref in which its last dimensions belong to the elements, which are vectors."""
 
     syntax = "$source attr-dict : type($source) to type($result)"
