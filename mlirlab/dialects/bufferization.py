@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects import memref
 from mlirlab.dialects.families.empties import empty_maker
 from mlirlab.dialects.families.shapes import require_dynamic_sizes
 from mlirlab.dialects.memref.accesses import copy_into
@@ -40,6 +41,7 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.ir.types import types_agree
+from mlirlab.rewrite import BufferBuilder, Bufferizable
 from mlirlab.runtime.footprints import MemoryAccess, TouchesNoElement, ViewLike
 from mlirlab.runtime.interfaces import ClaimsSizes, MakesEmpty, TakesTensorsOfVectors
 from mlirlab.runtime.memory import MemRef
@@ -117,7 +119,7 @@ class ToBuffer(ClaimsSizes, ViewLike):
 
 
 @bufferization.op("alloc_tensor", PURE | USES_RUN)
-class AllocTensor(MakesEmpty):
+class AllocTensor(MakesEmpty, Bufferizable):
     """A tensor that is to get a buffer of its own. Its contents are undefined, unless it copies another."""
 
     syntax = "($sizes) {? copy($source) ?} {? size_hint = $size_hint ?} attr-dict : type($result)"
@@ -138,18 +140,26 @@ class AllocTensor(MakesEmpty):
         else:
             require_dynamic_sizes(self, self.result.type, self.sizes)
 
+    def bufferize(self, build: BufferBuilder) -> Value:
+        if self.source:
+            return build.copy_of(self.source, "the program asks for that")
+        return build.allocate(self.result.type, self.sizes)
+
     def semantics(self) -> Evaluator:
         empty = empty_maker(self)
         return lambda run, sizes, source, size_hint: empty(run, sizes) if source is None else source
 
 
 @bufferization.op("dealloc_tensor", WRITES)
-class DeallocTensor(TouchesNoElement):
+class DeallocTensor(TouchesNoElement, Bufferizable):
     """Says that the buffer which a tensor is to get can be freed here."""
 
     syntax = "$source attr-dict : type($source)"
     example = f"{AllocTensor.example}    bufferization.dealloc_tensor %own : tensor<2xf32>"
     source: Operand[TensorType]
+
+    def bufferize(self, build: BufferBuilder) -> Sequence[Value]:
+        return ()  # buffers are not freed
 
     def semantics(self) -> Evaluator:
         return lambda source: None
@@ -158,7 +168,7 @@ class DeallocTensor(TouchesNoElement):
 @bufferization.op(
     "materialize_in_destination", MAY_FAIL, spellings=["bufferization.copy_tensor", "memref.tensor_store"]
 )
-class MaterializeInDestination(MayIgnoreContents, MemoryAccess):
+class MaterializeInDestination(MayIgnoreContents, MemoryAccess, Bufferizable):
     """Puts a tensor's elements into a memref, or into the buffer that another tensor is to get."""
 
     syntax = "$source in {? restrict$restrict ?} {? writable$writable ?} $dest attr-dict : functional-type"
@@ -192,6 +202,15 @@ bufferization.materialize_in_destination %t in writable %m : (tensor<2xf32>, mem
 
     def written_operands(self) -> Sequence[Value]:
         return [self.dest]
+
+    def written_positions(self) -> Sequence[int]:
+        return [1] if self.results else []
+
+    def bufferize(self, build: BufferBuilder) -> Sequence[Value]:
+        source, dest = build.buffer(self.source), build.destinations[0] if self.results else self.dest
+        if source is not dest:
+            build.op(memref.Copy, source, dest)
+        return build.destinations
 
     def semantics(self) -> Evaluator:
         def materialize(source: Any, dest: Any) -> list[Any]:

@@ -75,6 +75,7 @@ from mlirlab.ir.affine import dim, symbol
 from mlirlab.ir.symbols import lookup
 from mlirlab.passes.hlo import legalize_to_linalg
 from mlirlab.rewrite import (
+    Bufferizable,
     Builder,
     ConversionTarget,
     Decline,
@@ -100,6 +101,7 @@ __all__ = [
     "Bool",
     "Bounds",
     "BranchLike",
+    "Bufferizable",
     "Builder",
     "COMMUTATIVE",
     "CONSTANT",

@@ -158,6 +158,15 @@ def set_type(value: Value, type: Type) -> None:
     _modified(value.owner.parent if isinstance(value.owner, Block) else value.owner)
 
 
+def supersede(value: Value, type: Type) -> Value:
+    """Put a new value in the place of a result or an argument. The users of the old one must each be given another."""
+    owner = value.owner
+    new = Value(type, owner, value.index, value.name)
+    (owner.args if isinstance(owner, Block) else owner.results)[value.index] = new
+    _modified(owner.parent if isinstance(owner, Block) else owner)
+    return new
+
+
 def add_argument(block: Block, type: Type, name: str | None = None) -> Value:
     argument = block.add_arg(type, name)
     _modified(block.parent)

@@ -1,6 +1,7 @@
 """Changing IR: a builder, patterns, and the two drivers that apply them. No dialect is named here."""
 
 from mlirlab.ir.rewriter import replace
+from mlirlab.rewrite.bufferizable import BufferBuilder, Bufferizable
 from mlirlab.rewrite.builder import Builder
 from mlirlab.rewrite.constants import constant_of, integer_of, is_constant
 from mlirlab.rewrite.conversion import (

@@ -9,6 +9,7 @@ import numpy as np
 from mlirlab.dialects.arith.dialect import arith
 from mlirlab.dialects.families.elementwise import FASTMATH, INTEGERS, Binary, Elementwise, FloatBinary
 from mlirlab.ir import Array, Enum, Evaluator, Operand, Result, ScalarType, ShapedType, Type, element_of, i1, like
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime import numerics
 from mlirlab.runtime.interfaces import MasksPoison
 from mlirlab.syntax import Directive, OpState, Parser, Printer
@@ -114,7 +115,7 @@ class SelectTypes(Directive["Select"]):
 
 
 @arith.op("select")
-class Select(Elementwise, MasksPoison):
+class Select(Elementwise, MasksPoison, Bufferizable):
     """The second operand where the condition holds, and the third elsewhere."""
 
     syntax = "$condition, $if_true, $if_false attr-dict : SelectTypes($condition, $if_true, $if_false)"

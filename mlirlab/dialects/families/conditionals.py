@@ -18,6 +18,7 @@ from mlirlab.ir import (
     Results,
     Value,
 )
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.interfaces import RunsOnLanes
 from mlirlab.runtime.poison import merge_lanes
 from mlirlab.runtime.run import Run
@@ -26,7 +27,7 @@ from mlirlab.runtime.values import Body, RuntimeValue
 BRANCHES = "Arrow($results) $then_region {? else $else_region ?} attr-dict"
 
 
-class Conditional(RegionBranch, RunsOnLanes):
+class Conditional(RegionBranch, RunsOnLanes, Bufferizable):
     traits = PURE | PASSES_POISON | USES_RUN
     implicit_terminator = True
     outputs: Results

@@ -24,6 +24,7 @@ from mlirlab.ir import (
     Type,
     Value,
 )
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.interfaces import BatchedLoop, RunsOnLanes, UpdatesInPlace
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
@@ -56,7 +57,7 @@ def steps(lower: SupportsInt, upper: SupportsInt, step: SupportsInt, counter: Co
     return map(counter, checked_range(lower, upper, step))
 
 
-class CarryingLoop(LoopLike, RegionBranch, UpdatesInPlace, RunsOnLanes, BatchedLoop):
+class CarryingLoop(LoopLike, RegionBranch, UpdatesInPlace, RunsOnLanes, BatchedLoop, Bufferizable):
     """The body takes the induction variable, then the carried values. Subclasses put bounds in `operand_order`."""
 
     traits = PURE | PASSES_POISON

@@ -22,6 +22,7 @@ from mlirlab.ir import (
     Type,
 )
 from mlirlab.ir.symbols import lookup
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import RuntimeValue
@@ -44,7 +45,7 @@ class Return(Yielding, ShortName):
 
 
 @func.op("func", spellings=["func", "builtin.func"])
-class Func(FunctionDefinition):
+class Func(FunctionDefinition, Bufferizable):
     """A named function. One with no body is only declared."""
 
     terminator = Return
@@ -65,7 +66,7 @@ _SQUARE = """
 
 
 @func.op("call", spellings=["call"])
-class Call(Calling, ShortName):
+class Call(Calling, ShortName, Bufferizable):
     """Calls a function by name. Those of mlir-runner's library, such as `@printMemrefF32`, need only be declared."""
 
     example = _SQUARE.replace("CALL", "%nine = func.call @square(%three) : (f32) -> f32")

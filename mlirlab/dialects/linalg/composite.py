@@ -28,7 +28,7 @@ from mlirlab.ir import (
     scalar_of,
 )
 from mlirlab.ir.types import shapes_agree
-from mlirlab.rewrite import Builder, Tile, Tileable, Window
+from mlirlab.rewrite import Bufferizable, Builder, Tile, Tileable, Window
 from mlirlab.runtime import numerics
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.values import RuntimeValue
@@ -81,7 +81,7 @@ def transposed(build: Builder, source: Value, permutation: Sequence[int], dest: 
 
 
 @linalg.op("softmax")
-class Softmax(Composite, Tileable):
+class Softmax(Composite, Tileable, Bufferizable):
     """Along one dimension, `exp(x - max(x))` divided by its sum."""
 
     syntax = "attr-dict dimension($dimension) ins($source : type($source)) outs($dest : type($dest)) Arrow($results)"

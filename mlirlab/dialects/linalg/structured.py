@@ -38,7 +38,7 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents, reached_indices
-from mlirlab.rewrite import Builder, Reordering, Tile, Tileable, Window
+from mlirlab.rewrite import Bufferizable, Builder, Reordering, Tile, Tileable, Window
 from mlirlab.runtime.footprints import Footprint, OperandValues
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
@@ -64,7 +64,7 @@ class Yield(Yielding):
     example = IOTA
 
 
-class Structured(OnTensorsOrBuffers, Tileable, MayIgnoreContents):
+class Structured(OnTensorsOrBuffers, Tileable, MayIgnoreContents, Bufferizable):
     """Subclasses supply `maps` (one per operand) and `iterators` ("parallel" or "reduction", one per loop)."""
 
     traits = USES_RUN
@@ -137,6 +137,17 @@ class Structured(OnTensorsOrBuffers, Tileable, MayIgnoreContents):
                 if is_partly_kept or self.reads(position):
                     return False
         return True
+
+    def reads_position(self, position: int) -> bool:
+        if self.reads(position) or position < len(self.inputs):
+            return self.reads(position)
+        # An element of an output that no iteration writes keeps its old value.
+        output_map = self.maps[position]
+        other_extents = [size for loop, size in enumerate(self.extents) if loop not in output_map.plain_dims]
+        return 0 in other_extents or DYNAMIC in other_extents or not output_map.is_projected_permutation
+
+    def reads_in_step(self, read: int, written: int) -> bool:
+        return self.maps[read] == self.maps[written] and self.maps[written].is_permutation
 
     def infer(self) -> list[Type]:
         return [init.type for init in self.inits if isinstance(init.type, TensorType)]

@@ -40,6 +40,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.ir.symbols import lookup
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.footprints import TouchesNoElement
 from mlirlab.runtime.interfaces import AllocatesUnwritten
 from mlirlab.runtime.memory import MemRef
@@ -149,7 +150,7 @@ class AllocaScopeReturn(Yielding):
 
 
 @memref.op("alloca_scope", PURE | PASSES_POISON)
-class AllocaScope(Op):
+class AllocaScope(Bufferizable):
     """Runs its region once. What `memref.alloca` makes inside lasts only until the region ends."""
 
     syntax = "{? -> (type($outputs)) ?} $body attr-dict"

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import tensor
+from mlirlab.dialects.families.regrouping import Expanding, Regrouping
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.memref.dialect import MATRIX, memref
 from mlirlab.dialects.memref.layouts import Layout, follows_from, known_sizes
-from mlirlab.dialects.tensor.shapes import Regrouping
-from mlirlab.ir import DYNAMIC, MAY_FAIL, PURE, Evaluator, MemRefType, Mixed, Operand, Result, Shape, Type
+from mlirlab.dialects.memref.metadata import Dim
+from mlirlab.ir import DYNAMIC, MAY_FAIL, PURE, Evaluator, MemRefType, Operand, Result, Shape, Type
 from mlirlab.ir.types import row_major_strides, times
 from mlirlab.runtime.interfaces import ClaimsSizes
 from mlirlab.runtime.memory import MemRef
-from mlirlab.syntax import OpState, Upgradable
 
 Groups = Sequence[Sequence[int]]
 
@@ -61,7 +60,6 @@ class BufferRegrouping(Regrouping, ClaimsSizes):
 class CollapseShape(BufferRegrouping):
     """Merges each group of neighbouring dimensions into one. There must be no gaps between them."""
 
-    syntax = tensor.CollapseShape.syntax
     example = f"{MATRIX}\n%flat = memref.collapse_shape %m [[0, 1]] : memref<4x6xf32> into memref<24xf32>"
 
     def strides(self, source: Layout, sizes: Shape) -> Shape:
@@ -94,17 +92,12 @@ class CollapseShape(BufferRegrouping):
 
 
 @memref.op("expand_shape")
-class ExpandShape(BufferRegrouping, Upgradable):
+class ExpandShape(BufferRegrouping, Expanding):
     """Splits each dimension into a group of dimensions."""
 
-    syntax, other_syntax = tensor.ExpandShape.syntax, tensor.ExpandShape.other_syntax
     example = f"""{MATRIX}
 %deep = memref.expand_shape %m [[0], [1, 2]] output_shape [4, 2, 3] : memref<4x6xf32> into memref<4x2x3xf32>"""
-    output_shape: Mixed
-
-    @classmethod
-    def upgrade(cls, state: OpState) -> None:
-        tensor.ExpandShape.upgrade(state)
+    dim_op = Dim
 
     def strides(self, source: Layout, sizes: Shape) -> Shape:
         within = (row_major_strides([sizes[axis] for axis in group]) for group in self.reassociation)

@@ -22,6 +22,7 @@ from mlirlab.ir import (
     Results,
     i1,
 )
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.values import Body, RuntimeValue
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
@@ -76,7 +77,7 @@ class Cases(Directive["IndexSwitch"]):
 
 
 @scf.op("index_switch", CONTROL)
-class IndexSwitch(RegionBranch):
+class IndexSwitch(RegionBranch, Bufferizable):
     """Runs the region whose case equals the index, or else the default."""
 
     syntax = "$selector attr-dict {? -> type($outputs) ?} Cases($cases, $case_regions, $default_region)"
@@ -129,7 +130,7 @@ class IndexSwitch(RegionBranch):
 
 
 @scf.op("execute_region", CONTROL | MANY_BLOCKS)
-class ExecuteRegion(RegionBranch):
+class ExecuteRegion(RegionBranch, Bufferizable):
     """Runs its region once. The region may branch, even inside an op that allows only one block."""
 
     syntax = "Arrow($results) {? no_inline$no_inline ?} $body attr-dict"

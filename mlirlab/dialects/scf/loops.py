@@ -29,6 +29,7 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.ir.affine import ceil_div
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime import numerics
 from mlirlab.runtime.values import Body, RuntimeValue
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
@@ -133,7 +134,7 @@ class Condition(Op):
 
 
 @scf.op("while", CONTROL | MAY_FAIL)
-class While(LoopLike, RegionBranch, CustomSyntax):
+class While(LoopLike, RegionBranch, CustomSyntax, Bufferizable):
     """Runs the first region, and while its condition holds, the second and the first again."""
 
     example = _DOUBLING

@@ -34,6 +34,7 @@ from mlirlab.ir import (
     Value,
     index,
 )
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.interfaces import UpdatesInPlace
 from mlirlab.runtime.values import Body, RuntimeValue
 from mlirlab.syntax import CustomSyntax, Directive, OpState, Parser, Printer, Upgradable
@@ -222,7 +223,7 @@ class InParallel(Op):
 
 
 @scf.op("forall", PURE | MUTATES_ARGUMENTS, spellings=["scf.foreach_thread"])
-class Forall(LoopLike, DestinationStyle, UpdatesInPlace, CustomSyntax, Upgradable):
+class Forall(LoopLike, DestinationStyle, UpdatesInPlace, CustomSyntax, Upgradable, Bufferizable):
     """A nest of independent iterations, each of which writes its own slice of the shared outputs."""
 
     example = _TILES

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mlirlab.dialects import memref
 from mlirlab.dialects.families.empties import empty_maker
 from mlirlab.dialects.families.shapes import dimension, require_dynamic_sizes, require_indices
 from mlirlab.dialects.tensor.dialect import tensor
@@ -28,6 +29,7 @@ from mlirlab.ir import (
     VectorType,
     index,
 )
+from mlirlab.rewrite import BufferBuilder, Bufferizable
 from mlirlab.runtime import access
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.interfaces import MakesEmpty, TakesTensorsOfVectors, UpdatesDestination
@@ -39,7 +41,7 @@ MATRIX = "%t = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>"
 
 
 @tensor.op("empty", PURE | USES_RUN | NEVER_FOLDED, spellings=["linalg.init_tensor"])
-class Empty(CustomSyntax, Upgradable, MakesEmpty, TakesTensorsOfVectors):
+class Empty(CustomSyntax, Upgradable, MakesEmpty, TakesTensorsOfVectors, Bufferizable):
     """A tensor that has a shape but no defined contents, to serve as the `outs` of another op."""
 
     syntax = "($sizes) attr-dict : type($result)"
@@ -68,12 +70,15 @@ class Empty(CustomSyntax, Upgradable, MakesEmpty, TakesTensorsOfVectors):
     def verify(self) -> None:
         require_dynamic_sizes(self, self.result.type, self.sizes)
 
+    def bufferize(self, build: BufferBuilder) -> Value:
+        return build.allocate(self.result.type, self.sizes)
+
     def semantics(self) -> Evaluator:
         return empty_maker(self)
 
 
 @tensor.op("dim", PURE | MAY_FAIL)
-class Dim(MayIgnoreContents, ConditionallySpeculatable, TakesTensorsOfVectors):
+class Dim(MayIgnoreContents, ConditionallySpeculatable, TakesTensorsOfVectors, Bufferizable):
     """The size of one dimension."""
 
     syntax = "attr-dict $source, $index : type($source)"
@@ -96,6 +101,9 @@ class Dim(MayIgnoreContents, ConditionallySpeculatable, TakesTensorsOfVectors):
         axis = known(self.index)
         return axis is not None and 0 <= int(axis) < self.source.type.rank
 
+    def bufferize(self, build: BufferBuilder) -> Value:
+        return build(memref.Dim, build.buffer(self.source), self.index)
+
     def semantics(self) -> Evaluator:
         type = self.source.type
         if isinstance(type.element, VectorType):
@@ -105,7 +113,7 @@ class Dim(MayIgnoreContents, ConditionallySpeculatable, TakesTensorsOfVectors):
 
 
 @tensor.op("extract", PURE | MAY_FAIL | LANEWISE | USES_RUN)
-class Extract(MemoryAccess, TakesTensorsOfVectors):
+class Extract(MemoryAccess, TakesTensorsOfVectors, Bufferizable):
     """Reads one element."""
 
     syntax = "$source[$indices] attr-dict : type($source)"
@@ -130,6 +138,9 @@ class Extract(MemoryAccess, TakesTensorsOfVectors):
     def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
         return [Footprint(operand, given.indices(self.indices), given.active)]
 
+    def bufferize(self, build: BufferBuilder) -> Value:
+        return build(memref.Load, build.buffer(self.source), self.indices)
+
     def semantics(self) -> Evaluator:
         def extract_vector(run: Run, source: Array, indices: tuple[Array, ...]) -> Array | Poisoned:
             vector = access.read(run, self, source, indices)
@@ -141,7 +152,7 @@ class Extract(MemoryAccess, TakesTensorsOfVectors):
 
 
 @tensor.op("insert", PURE | MAY_FAIL)
-class Insert(UpdatesDestination, MemoryAccess, TakesTensorsOfVectors):
+class Insert(UpdatesDestination, MemoryAccess, TakesTensorsOfVectors, Bufferizable):
     """A copy of the destination with one element replaced."""
 
     syntax = "$scalar into $dest[$indices] attr-dict : type($dest)"
@@ -168,6 +179,10 @@ class Insert(UpdatesDestination, MemoryAccess, TakesTensorsOfVectors):
 
     def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
         return [Footprint(operand, given.indices(self.indices))]
+
+    def bufferize(self, build: BufferBuilder) -> Sequence[Value]:
+        build.op(memref.Store, self.scalar, build.destinations[0], self.indices)
+        return build.destinations
 
     def semantics(self) -> Evaluator:
         def insert(scalar: Array, dest: np.ndarray, indices: tuple[Array, ...]) -> np.ndarray:

@@ -1,5 +1,8 @@
 """Reading and writing many slices at once, at coordinates that a tensor holds."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
@@ -17,7 +20,6 @@ from mlirlab.ir import (
     Op,
     Operand,
     Result,
-    Shape,
     TensorType,
     Type,
 )
@@ -25,6 +27,9 @@ from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import check_shape
 
 _CORNERS = "%at = arith.constant dense<[[0, 0], [1, 2]]> : tensor<2x2xindex>"
+
+
+SomeSize = TypeVar("SomeSize")  # a number, or for a pass a value
 
 
 class Addressing(Op):
@@ -44,7 +49,9 @@ class Addressing(Op):
         )
         self.require(slices in (full, reduced), f"expected the slices to be {full} or {reduced}, found {slices}")
 
-    def slices_shape(self, whole: Shape, indices: Shape, keep_units: bool) -> tuple[int, ...]:
+    def slices_shape(
+        self, whole: Sequence[SomeSize], indices: Sequence[SomeSize], keep_units: bool
+    ) -> tuple[SomeSize | int, ...]:
         sizes = [
             1 if axis in self.dims else size for axis, size in enumerate(whole) if keep_units or axis not in self.dims
         ]

@@ -1,55 +1,48 @@
 """Ops that keep a tensor's elements and change its type: casts and reshapes."""
 
-import math
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
-from mlirlab.dialects import arith
+from mlirlab.dialects import memref
+from mlirlab.dialects.families.regrouping import Expanding, Regrouping
 from mlirlab.dialects.families.shapes import require_shape, reshaped
 from mlirlab.dialects.families.slices import static
+from mlirlab.dialects.memref.layouts import Layout, any_layout
+from mlirlab.dialects.memref.reshapes import is_collapsible
 from mlirlab.dialects.tensor.dialect import tensor
-from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.dialects.tensor.sizes import Size, size_of
+from mlirlab.dialects.tensor.elements import MATRIX, Dim
 from mlirlab.ir import (
-    DYNAMIC,
     MAY_FAIL,
     PURE,
-    REARRANGES,
     Array,
     Evaluator,
     IndexType,
     IntegerType,
-    IntLists,
     MayIgnoreContents,
-    Mixed,
+    MemRefType,
     Op,
     Operand,
     Result,
     Shape,
-    ShapedType,
     TensorType,
     Type,
     Value,
-    i64,
     index,
+    rewriter,
     scalar_of,
-    shape_of,
 )
-from mlirlab.ir.attributes import DenseArray
-from mlirlab.ir.types import shapes_agree
-from mlirlab.rewrite import Builder
+from mlirlab.rewrite import BufferBuilder, Bufferizable, Builder
 from mlirlab.runtime import numerics
 from mlirlab.runtime.footprints import ViewLike
 from mlirlab.runtime.interfaces import MovesElements
-from mlirlab.syntax import OpState, Upgradable
 
 CAST = "$source attr-dict : type($source) to type($result)"
 
 
 @tensor.op("cast", PURE | MAY_FAIL)
-class Cast(MovesElements, ViewLike):
+class Cast(MovesElements, ViewLike, Bufferizable):
     """The same tensor, under a type that says more or less about its shape."""
 
     syntax = CAST
@@ -72,6 +65,12 @@ class Cast(MovesElements, ViewLike):
             f"no tensor is both a {source} and a {result}",
             hint="to change the shape, use tensor.collapse_shape, tensor.expand_shape or tensor.reshape",
         )
+
+    def bufferize(self, build: BufferBuilder) -> Value:
+        source, result = build.buffer(self.source), self.result.type
+        if self.source.type.ranked and result.ranked:
+            return memref.cast(build, source, replace(source.type_as(MemRefType), shape=result.shape))
+        return memref.cast(build, source, any_layout(MemRefType(result.shape, result.element, result.ranked)))
 
     def semantics(self) -> Evaluator:
         type = self.result.type
@@ -108,7 +107,7 @@ class Bitcast(Op):
 
 
 @tensor.op("rank", PURE)
-class Rank(MayIgnoreContents):
+class Rank(MayIgnoreContents, Bufferizable):
     """The number of dimensions."""
 
     syntax = "$source attr-dict : type($source)"
@@ -125,45 +124,17 @@ class Rank(MayIgnoreContents):
     def ignores_contents(self, value: Value) -> bool:
         return True
 
+    def bufferize(self, build: BufferBuilder) -> Value:
+        return build(memref.Rank, build.buffer(self.source))
+
     def semantics(self) -> Evaluator:
         return lambda source: np.int64(source.ndim)
 
 
-def _product(sizes: list[int]) -> int:
-    return DYNAMIC if DYNAMIC in sizes else math.prod(sizes)
-
-
-class Regrouping(MovesElements, ViewLike):
-    """Each group of `reassociation` lists the dimensions of the expanded side that make one of the collapsed side."""
-
-    traits = REARRANGES
-    source: Operand[TensorType]
-    reassociation: IntLists
-    result: Result[TensorType]
-
-    def collapsed(self, shape: Shape) -> Shape:
-        return tuple(_product([shape[axis] for axis in group]) for group in self.reassociation)
-
-    def verify_groups(self, expanded: ShapedType) -> None:
-        groups = self.reassociation
-        self.require(expanded.ranked, f"{expanded} has no rank")
-        if not groups:
-            self.require(set(expanded.shape) <= {1, DYNAMIC}, f"{expanded} must hold one element to match a 0-d tensor")
-        elif not all(groups) or [axis for group in groups for axis in group] != list(range(expanded.rank)):
-            raise self.error(f"the groups must list the {plural(expanded.rank, 'dimension')} of {expanded} in order")
-
-    def verify_sides(self, expanded: ShapedType, collapsed: ShapedType) -> None:
-        self.verify_groups(expanded)
-        expected = expanded.with_shape(self.collapsed(expanded.shape))
-        if expected.element != collapsed.element or not shapes_agree(expected.shape, collapsed.shape):
-            raise self.error(f"these groups turn {expanded} into {expected}, but the other type is {collapsed}")
-
-
 @tensor.op("collapse_shape", PURE, spellings=["linalg.tensor_collapse_shape"])
-class CollapseShape(Regrouping):
+class CollapseShape(Regrouping, Bufferizable):
     """Merges each group of neighbouring dimensions into one."""
 
-    syntax = "$source $reassociation attr-dict : type($source) into type($result)"
     example = f"""
         {MATRIX}
         %flat = tensor.collapse_shape %t [[0, 1]] : tensor<2x3xi32> into tensor<6xi32>
@@ -176,37 +147,28 @@ class CollapseShape(Regrouping):
     def verify(self) -> None:
         self.verify_sides(self.source.type, self.result.type)
 
+    def bufferize(self, build: BufferBuilder) -> Value:
+        source = build.buffer(self.source)
+        type = source.type_as(MemRefType)
+        if type.layout and not is_collapsible(Layout.of_type(type), self.reassociation, certainly=True):
+            source = build.row_major(self.source)
+        view = build(memref.CollapseShape, source, reassociation=self.reassociation)
+        return memref.cast(build, view, replace(view.type_as(MemRefType), shape=self.result.type.shape))
+
     def semantics(self) -> Evaluator:
         type = self.result.type
         return lambda source: require_shape(reshaped(source, self.collapsed(source.shape)), type)
 
 
 @tensor.op("expand_shape", PURE | MAY_FAIL, spellings=["linalg.tensor_expand_shape"])
-class ExpandShape(Regrouping, Upgradable):
+class ExpandShape(Expanding, Bufferizable):
     """Splits each dimension into a group of dimensions."""
 
-    syntax = "$source $reassociation output_shape [$output_shape] attr-dict : type($source) into type($result)"
-    other_syntax = (CollapseShape.syntax,)
     example = f"""
         {MATRIX}
         %deep = tensor.expand_shape %t [[0], [1, 2]] output_shape [2, 3, 1] : tensor<2x3xi32> into tensor<2x3x1xi32>
     """
-    output_shape: Mixed
-
-    @classmethod
-    def upgrade(cls, state: OpState) -> None:
-        """Until 2024 there was no `output_shape`: a group had one dynamic size at most, found by division."""
-        if "output_shape" in state.fields or "static_output_shape" in state.attributes or not state.types:
-            return
-        if state.is_generic:
-            if not state.operands:
-                raise MLIRError("the operand source is missing")
-            groups = cls.schema.fields["reassociation"].kind.read(state.attributes.get("reassociation", ()))
-            sizes = _implied_sizes(state, state.operands[0], groups)
-            state.operands += [size for size in sizes if isinstance(size, Value)]
-            state.attributes["static_output_shape"] = DenseArray(i64, static(sizes))
-        else:
-            state.fields["output_shape"] = _implied_sizes(state, state.fields["source"], state.fields["reassociation"])
+    dim_op = Dim
 
     def infer(self) -> Type | None:
         return None if self.results else self.source.type.with_shape(static(self.output_shape))
@@ -217,6 +179,12 @@ class ExpandShape(Regrouping, Upgradable):
             self.result.type.admits(static(self.output_shape)),
             f"output_shape {list(self.output_shape)} does not match {self.result.type}",
         )
+
+    def bufferize(self, build: BufferBuilder) -> Value:
+        source = build.buffer(self.source)
+        view = build.op(memref.ExpandShape, source, self.output_shape, reassociation=self.reassociation)
+        rewriter.set_type(view.result, view.type_with(self.result.type.shape))
+        return view.result
 
     def semantics(self) -> Evaluator:
         type = self.result.type
@@ -230,27 +198,8 @@ class ExpandShape(Regrouping, Upgradable):
         return expand
 
 
-def _implied_sizes(state: OpState, source: Value, groups: Sequence[Sequence[int]]) -> list[Size]:
-    shape = shape_of(state.types[0]) if state.types else ()
-    sizes: list[Size] = list(shape)
-    build = Builder(state.block, location=state.location)
-    for axis, group in enumerate(groups[: len(shape_of(source.type))]):
-        dynamic = [inner for inner, size in enumerate(shape) if inner in group and size == DYNAMIC]
-        if len(dynamic) > 1:
-            raise MLIRError("a group with several dynamic sizes needs an output_shape")
-        if dynamic:
-            known = math.prod(size for inner, size in enumerate(shape) if inner in group and size != DYNAMIC) or 1
-            whole = size_of(build, source, axis)
-            if not isinstance(whole, Value):
-                whole //= known
-            elif known > 1:
-                whole = build(arith.DivUI, whole, arith.constant(build, known))
-            sizes[dynamic[0]] = whole
-    return [1 if size == DYNAMIC else size for size in sizes]
-
-
 @tensor.op("reshape", PURE | MAY_FAIL)
-class Reshape(ViewLike):
+class Reshape(ViewLike, Bufferizable):
     """The same elements in row-major order, in the shape that another tensor holds."""
 
     syntax = "$source($shape) attr-dict : functional-type"
@@ -272,6 +221,11 @@ class Reshape(ViewLike):
             self.require(shape.shape == (result.rank,), f"{result} needs {plural(result.rank, 'size')}, found {shape}")
         if source.is_static and result.is_static:
             self.require(source.size == result.size, f"{source} has {source.size} elements, {result} {result.size}")
+
+    def bufferize(self, build: BufferBuilder) -> Value:
+        result = self.result.type
+        type = MemRefType(result.shape, result.element, result.ranked)
+        return build(memref.Reshape, build.row_major(self.source), build.row_major(self.shape), type=type)
 
     def semantics(self) -> Evaluator:
         type = self.result.type

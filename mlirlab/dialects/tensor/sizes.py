@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mlirlab.dialects import arith
+from mlirlab.dialects import arith, memref
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.tensor.elements import Dim, Empty
 from mlirlab.ir import DYNAMIC, ShapedType, TensorType, Type, Value, element_of
@@ -16,7 +16,7 @@ def size_of(build: Builder, value: Value, axis: int) -> Size:
     size = value.type_as(ShapedType).shape[axis]
     if size != DYNAMIC:
         return size
-    return build(Dim if isinstance(value.type, TensorType) else "memref.dim", value, arith.constant(build, axis))
+    return build(Dim if isinstance(value.type, TensorType) else memref.Dim, value, arith.constant(build, axis))
 
 
 def sizes_of(build: Builder, value: Value) -> list[Size]:

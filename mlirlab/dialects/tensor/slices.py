@@ -5,11 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects import memref
 from mlirlab.dialects.families.slices import WINDOW, Windowed, static
+from mlirlab.dialects.memref.views import subview_type
 from mlirlab.dialects.scf.parallel import Forall, InParallel
 from mlirlab.dialects.tensor.dialect import tensor
 from mlirlab.dialects.tensor.elements import MATRIX
-from mlirlab.ir import MAY_FAIL, PURE, REARRANGES, Array, Evaluator, Operand, Result, TensorType, Type, Value
+from mlirlab.ir import (
+    MAY_FAIL,
+    PURE,
+    REARRANGES,
+    Array,
+    Evaluator,
+    MemRefType,
+    Operand,
+    Result,
+    ShapedType,
+    TensorType,
+    Type,
+    Value,
+)
+from mlirlab.rewrite import BufferBuilder, Bufferizable, Builder
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.interfaces import UpdatesDestination
 from mlirlab.runtime.numerics import slices
@@ -38,8 +54,17 @@ def put_slice(
     return dest
 
 
+def subview(build: Builder, whole: Value, op: Windowed, part: ShapedType) -> Value:
+    """The op's window of a memref, with the dimensions that `part` has."""
+    window = op.offsets, op.sizes, op.strides
+    type = subview_type(whole.type_as(MemRefType), *window, op.kept_dims(part))
+    view = build(memref.SubView, whole, *window, type=type)
+    view.name = "subview"
+    return view
+
+
 @tensor.op("extract_slice", PURE | MAY_FAIL | REARRANGES)
-class ExtractSlice(Windowed, ViewLike):
+class ExtractSlice(Windowed, ViewLike, Bufferizable):
     """The window with these offsets, sizes and strides. The result type may drop dimensions of size 1."""
 
     syntax = f"$source{WINDOW} attr-dict : type($source) to type($result)"
@@ -61,12 +86,15 @@ class ExtractSlice(Windowed, ViewLike):
     def viewed_box(self, given: OperandValues) -> Sequence[range] | None:
         return given.box(self.offsets, self.sizes, self.strides)
 
+    def bufferize(self, build: BufferBuilder) -> Value:
+        return subview(build, build.buffer(self.source), self, self.result.type)
+
     def semantics(self) -> Evaluator:
         kept = self.kept_dims(self.result.type)
         return lambda source, offsets, sizes, strides: take_slice(source, offsets, sizes, strides, kept)
 
 
-class SliceInsertion(Windowed, MemoryAccess):
+class SliceInsertion(Windowed, MemoryAccess, Bufferizable):
     syntax = f"$source into $dest{WINDOW} attr-dict : type($source) into type($dest)"
     operand_order = ("source", "dest")
     source: Operand[TensorType]
@@ -103,6 +131,10 @@ class InsertSlice(SliceInsertion, UpdatesDestination):
 
     def infer(self) -> Type:
         return self.dest.type
+
+    def bufferize(self, build: BufferBuilder) -> Sequence[Value]:
+        build.op(memref.Copy, build.buffer(self.source), subview(build, build.destinations[0], self, self.source.type))
+        return build.destinations
 
 
 @tensor.op("parallel_insert_slice", PURE | MAY_FAIL)

@@ -26,6 +26,7 @@ from mlirlab.ir import (
     VectorType,
     scalar_of,
 )
+from mlirlab.rewrite import BufferBuilder, Bufferizable
 from mlirlab.runtime import numerics
 from mlirlab.runtime.footprints import Footprint, OperandValues
 from mlirlab.runtime.memory import Index, MemRef
@@ -70,7 +71,7 @@ class IndexedAccess(Access):
 
 
 @vector.op("gather", Maskable.traits | MAY_FAIL)
-class Gather(IndexedAccess, Maskable):
+class Gather(IndexedAccess, Maskable, Bufferizable):
     """Reads each lane from an index of its own. Lanes that are masked off are passed through."""
 
     syntax = (
@@ -137,6 +138,9 @@ class Scatter(IndexedAccess):
 
     def written_operands(self) -> Sequence[Value]:
         return [self.base]
+
+    def bufferize(self, build: BufferBuilder) -> None:
+        self.update(base=build.row_major(self.base))  # its offsets count through the whole tensor
 
     def semantics(self) -> Evaluator:
         locate = self.locator()

@@ -31,6 +31,7 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.types import result_list
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.poison import Poisoned, merge_lanes, require_clean
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import ArrayBody, RuntimeValue
@@ -142,7 +143,7 @@ class Yield(Yielding):
 
 
 @vector.op("mask", PURE | USES_RUN | PASSES_POISON)
-class Mask(CustomSyntax):
+class Mask(CustomSyntax, Bufferizable):
     """Runs one op on only the lanes where the mask is true. The other lanes of the result come from `passthru`."""
 
     example = Yield.example

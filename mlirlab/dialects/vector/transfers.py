@@ -35,6 +35,7 @@ from mlirlab.ir import (
     element_of,
     shape_of,
 )
+from mlirlab.rewrite import Bufferizable
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.interfaces import MovesElements, UpdatesDestination
 from mlirlab.runtime.memory import Index, MemRef
@@ -177,7 +178,7 @@ class _Lanes:
 
 
 @vector.op("transfer_read")
-class TransferRead(Transfer, MovesElements):
+class TransferRead(Transfer, MovesElements, Bufferizable):
     """Reads a vector from a tensor or memref. Lanes that are past the end, or masked off, get the padding."""
 
     syntax = "$base[$indices], $padding{? , $mask ?} TransferAttributes() : type($base), type($result)"
@@ -225,7 +226,7 @@ class TransferRead(Transfer, MovesElements):
 
 
 @vector.op("transfer_write", PASSES_POISON)
-class TransferWrite(Transfer, UpdatesDestination):
+class TransferWrite(Transfer, UpdatesDestination, Bufferizable):
     """Writes a vector into a memref, or into a copy of a tensor. It skips lanes past the end, or masked off."""
 
     syntax = "$value, $base[$indices]{? , $mask ?} TransferAttributes() : type($value), type($base)"

@@ -1,18 +1,9 @@
 """Small changes to ops and regions."""
 
-from collections.abc import Container
-
 from mlirlab.ir import Op, Region, Value, element_of, rewriter
 from mlirlab.ir.dominance import reverse_postorder
 from mlirlab.ir.values import Copies
 from mlirlab.rewrite import Builder
-
-
-def keep_only(values: list[Value], positions: Container[int]) -> None:
-    """Shorten a list of results or block arguments in place."""
-    values[:] = [value for value in values if value.index in positions]
-    for position, value in enumerate(values):
-        value.index = position
 
 
 def erase_unreachable(region: Region) -> bool:

@@ -5,19 +5,21 @@ buffer of its destination operand, which is safe unless something still needs th
 
     destinations.py   turns ops that have no destination, such as tensor.pad, into ops that have one
     analysis.py       decides for each write whether it can be in place, and why not
-    rewriting.py      swaps each tensor op for its memref twin, copying where the analysis said so
+    rewriting.py      has each op build its form on memrefs, copying where the analysis said so
+
+An op takes part by being `Bufferizable`; see rewrite/bufferizable.py.
 """
 
 from mlirlab.dialects import func
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import Function, Op
+from mlirlab.ir import CallLike, Function
 from mlirlab.ir.symbols import names_mentioned_by
 from mlirlab.passes.one_shot_bufferize.analysis import Analysis
 from mlirlab.passes.one_shot_bufferize.destinations import DESTINATION_PATTERNS
 from mlirlab.passes.one_shot_bufferize.rewriting import Rewriter
 from mlirlab.passes.one_shot_bufferize.roles import Roles
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Journal, apply_patterns, erase_dead_ops
+from mlirlab.rewrite import Bufferizable, Journal, apply_patterns, erase_dead_ops
 
 
 @compiler_pass("one-shot-bufferize", whole_module=True)
@@ -34,7 +36,9 @@ def one_shot_bufferize(module: ModuleOp, journal: Journal, bufferize_function_bo
     erase_dead_ops(module)
 
 
-def _only_called(module: ModuleOp) -> set[Op]:
+def _only_called(module: ModuleOp) -> set[Function]:
     """The functions whose type may change, because every op that names one is a call that changes with it."""
-    named = {name for op in module.walk() if not isinstance(op, func.Call) for name in names_mentioned_by(op)}
-    return {op for op in module.walk() if isinstance(op, func.Func) and op.sym_name not in named}
+    calls = {op for op in module.walk() if isinstance(op, CallLike) and isinstance(op, Bufferizable)}
+    named = {name for op in module.walk() if op not in calls for name in names_mentioned_by(op)}
+    functions = [op for op in module.walk() if isinstance(op, Function) and op.sym_name not in named]
+    return {function for function in functions if isinstance(function, Bufferizable)}

@@ -9,23 +9,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count, takewhile
-from typing import Any
 
-from mlirlab.dialects import bufferization, func, linalg, scf, tensor
-from mlirlab.dialects.families.conditionals import Conditional
+from mlirlab.dialects import scf, tensor
+from mlirlab.dialects.families.loops import CarryingLoop
+from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.tensor.slices import SliceInsertion
-from mlirlab.ir import CONSTANT, Block, Function, Op, Region, ScalarType, Value
+from mlirlab.ir import CONSTANT, Block, CallLike, Function, Op, Region, RegionBranch, ScalarType, Value, exits_of
 from mlirlab.passes.one_shot_bufferize.roles import (
+    Role,
     Roles,
     alternatives,
     blocks_in_order,
-    destinations,
     has_plain_branches,
+    is_choice,
     is_plain,
     reads,
     tensor_positions,
 )
-from mlirlab.rewrite import constant_of
+from mlirlab.rewrite import Bufferizable, constant_of
+from mlirlab.runtime.footprints import ViewLike
+from mlirlab.runtime.interfaces import MakesEmpty
 
 
 @dataclass(eq=False)
@@ -42,10 +45,10 @@ class Place:
 
     buffers: tuple[Buffer, ...]  # it is in one of these
     parent: "Place | None" = None  # what it is a view of
-    window: Any = None  # the offsets, sizes and strides there, if it is a slice
+    window: list[int | Value] | None = None  # the offsets, sizes and strides there, if it is a slice
 
 
-def _window(op: Any) -> Any:
+def _window(op: Windowed) -> list[int | Value]:
     items = (*op.offsets, *op.sizes, *op.strides)
     return [item if (number := constant_of(item)) is None else int(number) for item in items]
 
@@ -62,6 +65,14 @@ def _named(value: Value) -> str:
     return str(value) if value.name else "a tensor"
 
 
+def _why_read_only(value: Value) -> str:
+    if op := value.defining_op:
+        return "it is a constant" if op.has(CONSTANT) else f"it belongs to {_mention(op)}"
+    if isinstance(value.parent_block.parent, Function):
+        return "a function's arguments are never written"
+    return "it is the argument of a region"
+
+
 def _in_order(region: Region) -> Iterator[Op]:
     for op in (op for block in blocks_in_order(region) for op in block.ops):
         yield op
@@ -73,9 +84,8 @@ def _never_both_run(first: Op, second: Op) -> bool:
     """Whether they stand in different branches of one conditional."""
     branch_of = {op.parent: op.block.region for op in (first, *first.ancestors()) if op.block}
     for op in (second, *second.ancestors()):
-        if op.parent in branch_of:
-            is_choice = isinstance(op.parent, Conditional | scf.IndexSwitch)
-            return is_choice and branch_of[op.parent] is not op.block.region
+        if op.parent and op.parent in branch_of:
+            return branch_of[op.parent] is not op.parent_block.region and is_choice(op.parent)
     return False
 
 
@@ -124,12 +134,7 @@ class Analysis:
     def _place(self, value: Value) -> Place:
         """A tensor that no op has given a place comes from outside, and is not ours to change."""
         if value not in self._places:
-            if isinstance(value.owner, Block):
-                of_function = isinstance(value.owner.parent, Function)
-                why = "a function's arguments are never written" if of_function else "it is the argument of a region"
-            else:
-                why = "it is a constant" if value.owner.has(CONSTANT) else f"it belongs to {_mention(value.owner)}"
-            self._settle(value, self._new_place(why))
+            self._settle(value, self._new_place(_why_read_only(value)))
         return self._places[value]
 
     @contextmanager
@@ -189,9 +194,7 @@ class Analysis:
     def _in_step(self, op: Op, read: int, written: int) -> bool:
         """Whether each element is read only by the iteration that then writes it."""
         is_same_memory = self._place(op.operands[read]) is self._place(op.operands[written])
-        if not (isinstance(op, linalg.Structured) and is_same_memory):
-            return False
-        return op.maps[read] == op.maps[written] and op.maps[written].is_permutation
+        return is_same_memory and isinstance(op, Bufferizable) and op.reads_in_step(read, written)
 
     def _replaces(self, op: Op, place: Place | None) -> bool:
         """Whether `op` is an insert that discards the window of its destination in which `place` lies.
@@ -207,7 +210,7 @@ class Analysis:
     def _is_window(self, place: Place, insert: SliceInsertion) -> bool:
         return place.parent is self._place(insert.dest) and place.window == _window(insert)
 
-    # Regions and blocks, then a method for each `Role`, found by its name.
+    # Regions and blocks, then each kind of op.
 
     def _region(self, region: Region) -> None:
         if len(region.blocks) == 1:
@@ -221,13 +224,39 @@ class Analysis:
 
     def _block(self, block: Block) -> None:
         for op in block.ops:
-            getattr(self, f"_{self.roles[op].name.lower()}")(op)
+            match self.roles[op]:
+                case Role.BUFFERIZED:
+                    self._bufferized(op)
+                case Role.HANDOVER:
+                    self._handover(op)
+                case Role.FOREIGN:
+                    self._foreign(op)
+
+    def _bufferized(self, op: Op) -> None:
+        match op:
+            case CarryingLoop():
+                self._for(op)
+            case scf.Forall():
+                self._forall(op)
+            case tensor.ParallelInsertSlice():
+                self._shared_write(op)
+            case _ if is_choice(op):
+                self._choice(op)
+            case RegionBranch():
+                self._any_control_flow(op)
+            case CallLike() if op.target.is_external:
+                pass  # what it returns is not ours to change
+            case ViewLike():
+                self._view(op)
+            case Bufferizable() if op.written_positions():
+                self._write(op)
+            case _:
+                self._new(op)
 
     def _new(self, op: Op) -> None:
-        if isinstance(op, func.Call) and op.target.is_external:
-            return
+        self._foreign_regions(op)
         self._settle_in_new_buffers(op.results)
-        if isinstance(op, tensor.Empty | bufferization.AllocTensor) and not tensor_positions(op.operands):
+        if isinstance(op, MakesEmpty) and not tensor_positions(op.operands):
             self.undefined.add(op.result)
 
     def _view(self, op: Op) -> None:
@@ -237,15 +266,12 @@ class Analysis:
         if op.operands[0] in self.undefined:
             self.undefined.add(op.result)
 
-    def _read(self, op: Op) -> None:
-        pass
-
-    def _write(self, op: Op) -> None:
+    def _write(self, op: Bufferizable) -> None:
         if isinstance(op, tensor.InsertSlice) and self._is_window(self._place(op.source), op):
             self.idle.add(op)
             self._settle(op.result, self._place(op.dest))
             return
-        places = self._claim(op, destinations(op))
+        places = self._claim(op, op.written_positions())
         self._foreign_regions(op)
         for result, place in zip(op.results, places):
             self._settle(result, place)
@@ -257,13 +283,13 @@ class Analysis:
             places = list(dict.fromkeys(self._place(values[position]) for values in alternatives(op)))
             self._settle(op.results[position], places[0] if len(places) == 1 else Place(_union(places)))
 
-    def _claim_inits(self, op: Any) -> dict[int, Place]:
+    def _claim_inits(self, op: CarryingLoop | scf.Forall) -> dict[int, Place]:
         """By position among the inits."""
         first, positions = len(op.operands) - len(op.inits), tensor_positions(op.inits)
         return dict(zip(positions, self._claim(op, [first + position for position in positions])))
 
-    def _for(self, op: Any) -> None:
-        starts, end = self._claim_inits(op), op.body.entry.last
+    def _for(self, op: CarryingLoop) -> None:
+        starts, end = self._claim_inits(op), op.body.entry.terminator
         with self._repeated():
             self._settle_in_new_buffers(op.iter_args)
             self._block(op.body.entry)
@@ -274,32 +300,34 @@ class Analysis:
             self.stationary.add(op.iter_args[position])
             self._settle(op.results[position], place)
 
-    def _while(self, op: Op) -> None:
-        starts = self._claim_inits(op)
-        for region in op.regions:
+    def _any_control_flow(self, op: Op) -> None:
+        """As in `scf.while`: each region may write to the buffers that it is handed, and hands on only such."""
+        starts = self._claim(op, tensor_positions(op.operands))
+        for region in (region for region in op.regions if region.blocks):
             with self._repeated():
                 self._settle_in_new_buffers(region.args)
-                self._block(region.entry)
-                self._handover(region.entry.last)
-        self._settle_moved([op.results[k] for k in tensor_positions(op.results)], list(starts.values()))
+                self._region(region)
+                for end in exits_of(region):
+                    self._handover(end)
+        self._settle_moved([op.results[k] for k in tensor_positions(op.results)], starts)
 
     def _settle_moved(self, results: list[Value], starts: list[Place]) -> None:
         """Each is in a buffer that the loop started with, or in one that it made."""
         for result in results:
             self._settle(result, Place(_union([*starts, self._new_place()])))
 
-    def _forall(self, op: Any) -> None:
+    def _forall(self, op: scf.Forall) -> None:
         starts = self._claim_inits(op)
         with self._repeated():
             self._settle_in_new_buffers(op.shared_outs)
             for shared in op.shared_outs:
                 self._place(shared).buffers[0].shared_out = shared
             self._block(op.body.entry)
-            self._block(op.body.entry.last.body.entry)
+            self._block(op.body.entry.terminator.regions[0].entry)
         for position, place in starts.items():
             self._settle(op.results[position], place)
 
-    def _shared_write(self, op: Any) -> None:
+    def _shared_write(self, op: tensor.ParallelInsertSlice) -> None:
         source = self._place(op.source)
         if self._is_window(source, op):
             self.idle.add(op)
@@ -308,9 +336,6 @@ class Analysis:
 
     def _handover(self, op: Op) -> None:
         self._claim(op, tensor_positions(op.operands))
-
-    def _yield(self, op: Op) -> None:
-        pass
 
     def _foreign(self, op: Op) -> None:
         if not all(isinstance(result.type, ScalarType) for result in op.results):

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
 
 from mlirlab.dialects import affine, arith, linalg, tensor
 from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.tensor.gathers import Addressing
-from mlirlab.ir import DYNAMIC, AffineMap, Op, Value, index
+from mlirlab.ir import DYNAMIC, AffineMap, IntegerType, Op, TensorType, Value, index
 from mlirlab.ir.affine import dim
 from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.one_shot_bufferize.roles import has_only_plain_tensors
@@ -16,16 +15,18 @@ from mlirlab.rewrite import Builder, Pattern, pattern, replace
 
 def _empty(build: Builder, op: Op, sizes: Sequence[tensor.Size]) -> Value:
     """An empty tensor of the op's result type."""
-    type = op.result.type
+    type = op.result.type_as(TensorType)
     dynamic = [tensor.size_value(build, size) for size, known in zip(sizes, type.shape) if known == DYNAMIC]
     return build(tensor.Empty, dynamic, type=type)
 
 
-def _tabulated(build: Builder, dest: Value, element: Callable[[Builder, list[Value]], Any]) -> Value:
-    def body(inside: Builder, _: Value) -> Any:
-        return element(inside, [inside(linalg.Index, dim=axis) for axis in range(dest.type.rank)])
+def _tabulated(build: Builder, dest: Value, element: Callable[[Builder, list[Value]], Value]) -> Value:
+    rank = dest.type_as(TensorType).rank
 
-    return linalg.generic(build, [], [dest], [AffineMap.identity(dest.type.rank)], body).result
+    def body(inside: Builder, _: Value) -> Value:
+        return element(inside, [inside(linalg.Index, dim=axis) for axis in range(rank)])
+
+    return linalg.generic(build, [], [dest], [AffineMap.identity(rank)], body).result
 
 
 def _generated(build: Builder, dest: Value, op: tensor.Generate | tensor.Pad) -> Value:
@@ -33,7 +34,7 @@ def _generated(build: Builder, dest: Value, op: tensor.Generate | tensor.Pad) ->
     for inner in op.body.walk():
         if isinstance(inner, linalg.Index) and inner.loop_nest in list(op.ancestors()):
             replace(inner, build.clone(inner).results)
-    return _tabulated(build, dest, lambda inside, indices: inside.inline(op.body, indices))
+    return _tabulated(build, dest, lambda inside, indices: inside.inline(op.body, indices)[0])
 
 
 def _inserted(build: Builder, source: Value, dest: Value, offsets: Sequence[tensor.Size]) -> Value:
@@ -72,7 +73,8 @@ def pad_to_insert(op: tensor.Pad, build: Builder) -> Value:
         padding = _generated(build, dest, op)
     else:
         padding = build(linalg.Fill, build.inline(op.body, ()), [dest])
-    source, (before, after) = op.source, op.cuts
+    source: Value = op.source
+    before, after = op.cuts
     if any(before + after):
         parts = zip(before, tensor.sizes_of(build, source), after)
         kept = [affine.apply(build, dim(1) - dim(0) - dim(2), sizes) for sizes in parts]
@@ -98,7 +100,8 @@ def concat_to_inserts(op: tensor.Concat, build: Builder) -> Value:
 def bitcast_to_generic(op: tensor.Bitcast, build: Builder) -> Value | None:
     """bitcast(x) -> a linalg.generic of arith.bitcast"""
     source, target = op.source.type, op.result.type
-    if not source.ranked or any(getattr(type.element, "sign", "") for type in (source, target)):
+    has_sign = any(isinstance(type.element, IntegerType) and type.element.sign for type in (source, target))
+    if not source.ranked or has_sign:
         return None
     dest, maps = tensor.empty_like(build, op.source, target.element), [AffineMap.identity(source.rank)] * 2
     cast = linalg.generic(build, [op.source], [dest], maps, lambda b, x, _: b(arith.Bitcast, x, type=target.element))
@@ -107,8 +110,9 @@ def bitcast_to_generic(op: tensor.Bitcast, build: Builder) -> Value | None:
 
 def _addressed(build: Builder, op: Addressing, whole: Value, indices: Value, position: list[Value]) -> list[Value]:
     """Where in `whole` the element at this position of the slices lies."""
-    row, within = position[: indices.type.rank - 1], position[indices.type.rank - 1 :]
-    if len(within) == whole.type.rank:
+    row_rank = indices.type_as(TensorType).rank - 1
+    row, within = position[:row_rank], position[row_rank:]
+    if len(within) == whole.type_as(TensorType).rank:
         within = [value for axis, value in enumerate(within) if axis not in op.dims]
     for column, axis in enumerate(op.dims):
         coordinate = build(tensor.Extract, indices, [*row, arith.constant(build, column)])
@@ -146,7 +150,7 @@ def decompose_packing(op: linalg.Pack | linalg.UnPack, build: Builder) -> Value 
 
 
 def _on_plain_tensors(original: Pattern) -> Pattern:
-    def rewrite(op: Op, build: Builder) -> Any:
+    def rewrite(op: Op, build: Builder) -> object:
         return original.rewrite(op, build) if has_only_plain_tensors(op) else None
 
     return original._replace(rewrite=rewrite)
