@@ -1,5 +1,6 @@
 """The processor time of the slowest slider move, on a program of the tutorials' size, against a tenth of a second."""
 
+import json
 import time
 
 import mlirlab
@@ -43,7 +44,9 @@ def rows(options):
     yield from explorer_rows(module)
     yield from explorer_rows(mlirlab.parse(programs.matmul({"i": 1000, "j": 777, "k": 1531})), " (large matmul)")
     log = module.trace("tile{sizes=8,8,12},scf-for-loop-peeling,canonicalize,vectorize,to-loops")
-    yield slowest_move("the pass viewer", PassViewer(model_of(log)), range(len(log)), "index")
+    viewer = PassViewer(model_of(log))
+    moves = [json.dumps({"snapshot": index}) for index in range(len(log))]
+    yield slowest_change("the pass viewer", viewer, viewer.selection, moves)
     tiled = log[1].module
     accesses = tiled.tiles()._live_view()
     accesses.refresh()

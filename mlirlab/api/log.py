@@ -1,13 +1,14 @@
 """`PassLog` and its snapshots, as users hold them, and the functions that read one."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from os import PathLike
 from os.path import isdir
 from pathlib import Path
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 from mlirlab.api.check import Check, Diff
+from mlirlab.api.display import Bundle, Displayable
 from mlirlab.api.module import Module, ir_of
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
@@ -15,6 +16,9 @@ from mlirlab.files import read_text
 from mlirlab.logs import snapshot as model
 from mlirlab.logs.check import Request, check_log
 from mlirlab.logs.log import Log, read_log, read_log_folder, trace
+
+if TYPE_CHECKING:
+    from mlirlab.widgets.live import LiveView
 
 _MODULES_KEPT = 4  # a Module remembers its compiled functions, but all of a long log's would fill the memory
 
@@ -88,7 +92,7 @@ class Snapshot:
         return f"<snapshot {self._snapshot.index}, {when} {self.pass_name}>"
 
 
-class PassLog(Sequence[Snapshot]):
+class PassLog(Sequence[Snapshot], Displayable):
     """The snapshots of one run of a compiler. In a notebook it displays as the pass viewer."""
 
     def __init__(self, log: Log, as_module: Callable[[ModuleOp], Module] | None = None) -> None:
@@ -134,16 +138,20 @@ class PassLog(Sequence[Snapshot]):
         request = Request(entry, args, grid, constants, rtol, atol, seed, reproducer)
         return Check(check_log(self._log, request, _progress_bar))
 
-    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
-        from mlirlab import widgets
-        from mlirlab.views.logs.static import BRIEF, FULL, static_html
+    def _repr_html_(self) -> str:
+        from mlirlab.views.logs.static import compact_html, static_html
 
-        def live() -> object:
-            from mlirlab.widgets.pass_viewer import PassViewer
+        return compact_html(self._log) if self._log.is_short_trace else static_html(self._log)
 
-            return PassViewer(self._log)
+    def _live_view(self) -> "LiveView":
+        from mlirlab.widgets.pass_viewer import PassViewer
 
-        return widgets.mimebundle(partial(static_html, self._log, FULL if widgets.is_static() else BRIEF), live)
+        return PassViewer(self._log)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Bundle | tuple[Bundle, Bundle]:
+        if self._log.is_short_trace:
+            return {"text/html": self._repr_html_()}
+        return super()._repr_mimebundle_(include, exclude)
 
 
 def _progress_bar(snapshots: Sequence[model.Snapshot]) -> Iterable[model.Snapshot]:

@@ -4,6 +4,7 @@ import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from copy import copy
+from threading import Lock
 
 from mlirlab.diagnostics import Location, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
@@ -15,6 +16,7 @@ from mlirlab.syntax import read_ops
 _RESOURCE_USE = re.compile(r'dense_resource<("[^"\n]*"|[\w$.-]+)>')
 _BUILTIN_MODULE = re.compile(r'\s*"?(?:builtin\.)?module\b')
 _CACHED_TEXT = 2**20
+_ASSEMBLING = Lock()  # a viewer and a cell may be on different threads
 
 
 class Assembler:
@@ -29,7 +31,8 @@ class Assembler:
     def module(self, root: Unit) -> ModuleOp:
         """Raises MLIRError if a part does not parse, or the whole does not verify."""
         size = root.end - root.start or sum(child.end - child.start for child in root.children)
-        return self._remembered(root, size, lambda: self._module(root))
+        with _ASSEMBLING:
+            return self._remembered(root, size, lambda: self._module(root))
 
     def _remembered(self, key: object, size: int, make: Callable[[], ModuleOp]) -> ModuleOp:
         if key not in self._cache:

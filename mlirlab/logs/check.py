@@ -39,20 +39,11 @@ class Request(NamedTuple):
 
 
 def check_log(log: Log, request: Request, progress: Progress = iter) -> Check:
-    """Runs the check, saves a reproducer if it finds a divergence, and tells the log's listeners.
-
-    Raises MLIRError if the request itself is wrong: no such function, or arguments that fit no snapshot.
-    """
-    checker = _Checker(log, request)
+    """Raises MLIRError if the request itself is wrong: no such function, or arguments that fit no snapshot."""
+    checker = Checker(log, request)
     for snapshot in progress(log):
         checker.examine(snapshot)
-    check = checker.conclusion()
-    if check.divergence:
-        check.reproducer = save_reproducer(check, request.reproducer, request.grid, request.constants)
-    log.latest_check = check
-    for listener in log.listeners:
-        listener.show_check()
-    return check
+    return checker.finish()
 
 
 class _Finding(NamedTuple):
@@ -61,7 +52,9 @@ class _Finding(NamedTuple):
     doubt: str = ""  # why the check as a whole cannot say "same"
 
 
-class _Checker:
+class Checker:
+    """Give it every snapshot in order, then call `finish`."""
+
     def __init__(self, log: Log, request: Request) -> None:
         self._log, self._request = log, request
         self._entry = self._first_entry()
@@ -175,7 +168,17 @@ class _Checker:
     def _lacks_grid(self, function: Function) -> bool:
         return self._request.grid is None and _reads_grid(function)
 
-    def conclusion(self) -> Check:
+    def finish(self) -> Check:
+        """Saves a reproducer if there is a divergence, and tells the log's listeners."""
+        check, request = self._conclusion(), self._request
+        if check.divergence:
+            check.reproducer = save_reproducer(check, request.reproducer, request.grid, request.constants)
+        self._log.latest_check = check
+        for listener in list(self._log.listeners):
+            listener.show_check()
+        return check
+
+    def _conclusion(self) -> Check:
         if not self._references and self._wrong_call and not self._is_call_right:
             message = f"none of the {plural(len(self._log), 'snapshot')} can run: {self._wrong_call.message}"
             raise MLIRError(message, self._wrong_call.location, hint=self._wrong_call.hint)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Protocol, overload
 from weakref import WeakSet
 
@@ -31,6 +32,10 @@ from mlirlab.syntax import to_text
 
 if TYPE_CHECKING:
     from mlirlab.logs.verdict import Check
+
+# JupyterLab answers a viewer on a thread of its own, while a cell may be reading the same log.
+_SPLICING = Lock()
+_MOST_SHORT = 7  # snapshots
 
 
 def read_log(text: str, filename: str | None = None) -> Log:
@@ -123,6 +128,13 @@ class Log(Sequence[Snapshot]):
         """The text before the first dump, unless it says why the first pass failed: then it is in that snapshot."""
         return "" if self[0].header.failed else self.text_before_dumps
 
+    @property
+    def is_short_trace(self) -> bool:
+        """Whether it is a program and one or two passes. A real compiler may dump a pass once for each function."""
+        passes = {snapshot.header for snapshot in self[1:_MOST_SHORT]}
+        is_short = len(self) <= 3 or (self[0].journal is None and len(self) <= _MOST_SHORT and len(passes) <= 2)
+        return self[0].header == INPUT and is_short
+
     def diff(self, index: int, against: int | None = None) -> Diff:
         """What changed in a snapshot: each function against its last version, or all against another snapshot."""
         snapshot = self[index]
@@ -178,8 +190,9 @@ class Log(Sequence[Snapshot]):
                 yield snapshot
 
     def placement(self, index: int) -> Placement:
-        for snapshot in self._snapshots[len(self._placements) : index + 1]:
-            self._placements.append(self._splicer.place(snapshot.dump, snapshot.pass_name))
+        with _SPLICING:
+            for snapshot in self._snapshots[len(self._placements) : index + 1]:
+                self._placements.append(self._splicer.place(snapshot.dump, snapshot.pass_name))
         return self._placements[index]
 
     @cached_property

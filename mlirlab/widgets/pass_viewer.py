@@ -1,115 +1,153 @@
-"""The live pass viewer. The browser sets what to show, and this answers with the page."""
+"""The live pass viewer. The browser sends a `Selection`, and this draws its page.
 
+Reading a long log and checking it are done in short turns that the browser asks for, so that clicks get theirs.
+"""
+
+import json
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any
-
-from anywidget import AnyWidget
-from traitlets import Bool, Dict, Int, List, TraitError, Unicode, observe, validate
+from collections.abc import Iterator
+from pathlib import Path
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.logs.check import Request, check_log
+from mlirlab.logs.check import Checker, Request
 from mlirlab.logs.log import Log
 from mlirlab.logs.snapshot import Snapshot
-from mlirlab.views.diagnostics import diagnostic_html
-from mlirlab.views.logs import snapshots
-from mlirlab.views.logs.static import BRIEF, leading, title_of
-from mlirlab.views.logs.viewer import asset, chart_data, check_data
+from mlirlab.views import style
+from mlirlab.views.graph import failure_html
+from mlirlab.views.logs.code import MOST_ROWS, Room
+from mlirlab.views.logs.pages import TABS, Pages, Selection
+from mlirlab.views.logs.snapshots import searched_text
+from mlirlab.views.logs.static import BRIEF, leading, pass_list, saved_html
+from mlirlab.views.logs.viewer import pass_data, state_of, viewer_html
+from mlirlab.widgets.inputs import Button, Select, Setting, live_form
+from mlirlab.widgets.live import Json, LiveView
 
-_BATCH_SECONDS = 0.15
+_TURN_SECONDS = 0.1
+_CHECK = "Check answers"
 
 
-class PassViewer(AnyWidget):
-    """It starts with the first few passes. The browser asks for the rest in batches, so clicks get their turn."""
+class SelectionSetting(Setting[Selection]):
+    """It has no HTML of its own: the script sets it, as JSON."""
 
-    _esm = asset("viewer.js")
-    _css = asset("viewer.css")
+    def __init__(self, value: Selection, count: int) -> None:
+        super().__init__("", value)
+        self._count = count
 
-    index = Int(0).tag(sync=True)
-    against = Int(None, allow_none=True).tag(sync=True)
-    tab = Unicode("diff").tag(sync=True)
-    function = Unicode().tag(sync=True)
-    query = Unicode().tag(sync=True)
-    everything = Bool(False).tag(sync=True)
+    def read(self, sent: object) -> Selection:
+        selection = self.value._replace(**json.loads(str(sent)))
+        for index in (selection.snapshot, selection.against or 0):
+            if not 0 <= index < self._count:
+                raise MLIRError(f"there is no snapshot {index}: this log has {self._count}")
+        if selection.tab not in TABS:
+            raise MLIRError(f"there is no tab {selection.tab}")
+        return selection
 
-    live = Bool(True).tag(sync=True)
-    title = Unicode().tag(sync=True)
-    count = Int().tag(sync=True)
-    passes: Any = List().tag(sync=True)
-    hits: Any = List().tag(sync=True)
-    chart: Any = Dict().tag(sync=True)
-    check: Any = Dict().tag(sync=True)
-    progress = Unicode().tag(sync=True)
-    page = Unicode().tag(sync=True)
+    def live(self) -> str:
+        return ""
+
+
+class PassViewer(LiveView):
+    script = Path(__file__).with_suffix(".js")
+    stylesheet = Path(__file__).with_suffix(".css")
 
     def __init__(self, log: Log) -> None:
-        self._log = log
+        super().__init__()
         first = leading(log, BRIEF)
-        super().__init__(
-            title=title_of(log),
-            count=len(log),
-            index=log.opening_index(first),
-            passes=[snapshots.list_entry(snapshot) for snapshot in first],
-            chart=chart_data(log) if len(first) == len(log) else {},
-            check=check_data(log),
-        )
-        if not self.page:
-            self._show_page()
-        self.on_msg(self._answer)
+        self._log, self._pages = log, Pages(log)
+        self._first = pass_data(log, first)
+        self._strip = self._first["strip"]  # empty until the whole log has been read
+        self._texts = list(map(searched_text, first))  # of the snapshots that have been read
+        self._saved_list = pass_list(log, BRIEF)
+        self._checking: Iterator[int] | None = None
+        self._checks_started = 0
+        self._notice = ""
+        self.selection = self.add(SelectionSetting(Selection(log.opening_index(first)), len(log)), "selection")
+        self.entry = self.add(Select("", [], "", self._start_check))
+        hint = "Run every snapshot on random inputs, and compare the answers"
+        self.check = self.add(Button(_CHECK, self._toggle_check, hint))
         log.listeners.add(self)
 
-    @validate("index", "against")
-    def _in_range(self, proposal: Any) -> int | None:
-        if proposal.value is not None and not 0 <= proposal.value < len(self._log):
-            raise TraitError(f"there is no snapshot {proposal.value}: this log has {len(self._log)}")
-        return proposal.value
+    def draw(self) -> str:
+        selection = self.selection.value
+        query = selection.query.lower()
+        hits = [index for index, text in enumerate(self._texts) if query in text] if query else []
+        room = Room(selection.columns, None if selection.everything else MOST_ROWS, is_live=True)
+        page = "".join(self._pages.page(selection, room))
+        page = f'<div data-key="{hash(page)}">{page}</div>'
+        state = state_of(self._log, selection, hits)
+        return viewer_html(self._log, self._first, state, page, self._check_controls(), self._notice)
 
-    @observe("index", "against", "tab", "function", "everything")
-    def _show_page(self, change: Any = None) -> None:
-        self.page = snapshots.page(self._log, self.index, self.tab, self.against, self.function, self.everything)
+    def saved(self, drawn: str) -> str:
+        return saved_html(self._pages, self.selection.value, self._strip, self._saved_list)
 
-    @observe("query")
-    def _search(self, change: Any = None) -> None:
-        query, read = self.query.lower(), self._log[: len(self.passes)]
-        self.hits = [snapshot.index for snapshot in read if not query or query in snapshots.searched_text(snapshot)]
+    def _check_controls(self) -> str:
+        self.check.label = "Stop" if self._checking else _CHECK
+        progress = f'class="ml-progress" data-key="{self._checks_started}"' if self._checking else ""
+        entry = live_form(str(self.entry)) if self.entry.options else ""
+        return f"<span {progress}></span><span>{entry}</span>{self.check}"
 
-    def _answer(self, widget: Any, request: Any, buffers: Any) -> None:
-        if request == "check":
-            self._run_check()
-        elif request == "more" and not self.chart:
-            self._read_more()
+    def answer(self, question: str, argument: Json) -> Json:
+        if question == "passes":
+            data = pass_data(self._log, self._read_on(int(str(argument))))
+            self._strip = self._strip or data["strip"]
+            return json.dumps(data)
+        return self._check_on()
 
-    def _read_more(self) -> None:
-        deadline, entries = time.monotonic() + _BATCH_SECONDS, list(self.passes)
-        for snapshot in self._log[len(entries) :]:
-            entries.append(snapshots.list_entry(snapshot))
-            snapshot.dialect_counts()  # kept for the chart, so that drawing it does not stall the Jupyter kernel
+    def _read_on(self, start: int) -> list[Snapshot]:
+        deadline, read = time.monotonic() + _TURN_SECONDS, []
+        for snapshot in self._log[start:]:
+            read.append(snapshot)
+            snapshot.dialect_counts()  # it keeps them, so the turn that draws the timeline is short too
+            if snapshot.index == len(self._texts):
+                self._texts.append(searched_text(snapshot))
             if time.monotonic() > deadline:
                 break
-        with self.hold_sync():
-            self.chart = chart_data(self._log) if len(entries) == len(self._log) else {}
-            self.passes = entries
-            if self.query:
-                self._search()
+        return read
 
-    def _run_check(self) -> None:
-        self.progress = "Checking…"
+    def _toggle_check(self) -> None:
+        if self._checking:
+            self._checking = None
+            return
+        if not self.entry.options and len(candidates := self._log.entry_candidates()) > 1:
+            self.entry.options = [("Choose a function", ""), *((f"@{name}", name) for name in candidates)]
+            self.entry.tooltip = "The function to check"
+        self._start_check()
+
+    def _start_check(self) -> None:
+        self._checking, self._notice = None, ""
+        if self.entry.options and not self.entry.value:
+            self._notice = style.callout("This log has several functions. Choose the one to check, above.")
+        else:
+            self._checks_started += 1
+            self._checking = self._check_steps(Request(self.entry.value or None))
+
+    def _check_steps(self, request: Request) -> Iterator[int]:
+        """Yields how many snapshots are done."""
+        checker = Checker(self._log, request)
+        for snapshot in self._log:
+            checker.examine(snapshot)
+            yield snapshot.index + 1
+        self._checking = None
+        checker.finish()
+
+    def _check_on(self) -> str:
+        """One turn of the check. The answer says how far it is, and is empty once it is over."""
+        deadline = time.monotonic() + _TURN_SECONDS
         try:
-            check_log(self._log, Request(), self._counting)
+            for done in self._checking or ():
+                if time.monotonic() > deadline:
+                    return f"Checking… {100 * done // len(self._log)}%"
         except MLIRError as error:
-            self.check = {"headline": "The answers cannot be checked", "html": diagnostic_html(error)}
-        finally:
-            self.progress = ""
-
-    def _counting(self, log: Sequence[Snapshot]) -> Iterator[Snapshot]:
-        for index, snapshot in enumerate(log):
-            self.progress = f"Checking… {100 * index // len(log)}%"
-            yield snapshot
+            self._checking, self._notice = None, failure_html(error)
+            self.refresh()
+        return ""
 
     def show_check(self) -> None:
         """The log calls this after each check, wherever that was started."""
-        with self.hold_sync():
-            self.check = check_data(self._log)
-            if self.check["divergence"] is not None:
-                self.index = self.check["divergence"]
-            self._show_page()
+        check, old = self._log.latest_check, self.selection.value
+        if check and check.first_divergence is not None:
+            # A search, a comparison or another tab would hide what the guilty pass did.
+            self.selection.set(Selection(check.first_divergence, split=old.split, columns=old.columns))
+        self._notice = ""
+        self._saved_list = pass_list(self._log, BRIEF)
+        self.refresh()

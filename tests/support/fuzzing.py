@@ -30,7 +30,7 @@ from mlirlab.ir.registry import all_ops
 from mlirlab.passes.registry import all_passes
 from mlirlab.runtime.random_inputs import random_arguments
 from mlirlab.views.logs.static import FULL, static_html
-from mlirlab.views.logs.viewer import report_html
+from mlirlab.widgets.pass_report import report_html
 
 LARGEST_FILE = 6000
 HANG_SECONDS, RUN_SECONDS = 10, 0.5  # of CPU; a damaged loop may be endless, so a run is just stopped
@@ -279,7 +279,7 @@ def try_log(text, rng):
             log.diff(index)._repr_html_()
         static_html(model_of(log), FULL)
         if rng.random() < 0.2:
-            report_html(model_of(log))
+            report_html(model_of(log), most_graphs=0)
 
 
 def try_pipeline(text, rng):

@@ -1,19 +1,21 @@
-"""The pass viewer: its pages, its static form, its report, and the widget in a real browser."""
+"""The pass viewer: its pages, its static form, its report, and what its widget answers."""
 
+import json
 import re
 from html import unescape
 
 import pytest
 from pass_logs import dump, function, log_of
-from playwright.sync_api import expect
 
 import mlirlab
 from mlirlab.api.log import model_of
 from mlirlab.cli import main
+from mlirlab.views import style
 from mlirlab.views.logs.chart import bands
-from mlirlab.views.logs.snapshots import page
+from mlirlab.views.logs.code import Room
+from mlirlab.views.logs.pages import Pages, Selection
 from mlirlab.views.logs.static import static_html
-from mlirlab.views.logs.viewer import report_html
+from mlirlab.widgets.pass_report import report_html
 from mlirlab.widgets.pass_viewer import PassViewer
 
 ADD, SUBTRACT, MULTIPLY = (function("f", f"arith.{op}") for op in ("addf", "subf", "mulf"))
@@ -29,6 +31,23 @@ MARKED_UP = (
 
 def words(html):
     return unescape(re.sub(r"<[^>]*>", "", html))
+
+
+def page(log, index, tab="diff", **room):
+    return "".join(Pages(log).page(Selection(index, tab), Room(**room)))
+
+
+def state(viewer):
+    return json.loads(unescape(re.search('data-state="(.*?)"', viewer.html)[1]))
+
+
+def choose(viewer, **changes):
+    viewer.change(viewer.selection, json.dumps(changes))
+
+
+def finish_check(viewer):
+    while viewer.answer("check", None):
+        pass
 
 
 def underlined(html):
@@ -86,9 +105,123 @@ def test_the_first_screen_of_a_long_log_reads_only_its_start():
     log = log_of(*[ADD, SUBTRACT] * 3000)
     viewer = PassViewer(model_of(log))
     assert len(model_of(log)._placements) < len(log) / 4 and "assembler" not in vars(model_of(log))
-    while not viewer.chart:
-        viewer._answer(viewer, "more", [])
-    assert len(viewer.passes) == len(log)
+    batches = [json.loads(unescape(re.search('data-first="(.*?)"', viewer.html)[1]))]
+    while not batches[-1]["strip"]:
+        batches.append(json.loads(viewer.answer("passes", sum(len(batch["passes"]) for batch in batches))))
+    assert [entry["name"] for batch in batches for entry in batch["passes"]] == [f"P{n}" for n in range(6000)]
+    choose(viewer, query="p599")
+    assert state(viewer)["hits"] == [599, *range(5990, 6000)]
+
+
+GENERIC = """#map = affine_map<(d0, d1) -> (d0, d1)>
+#map1 = affine_map<(d0, d1) -> (d1, d0)>
+func.func @f(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  %0 = linalg.generic {indexing_maps = [#map, #map], iterator_types = ["parallel", "parallel"]} \
+ins(%a : tensor<4x4xf32>) outs(%b : tensor<4x4xf32>) {
+  ^bb0(%in: f32, %out: f32):
+    linalg.yield %in : f32
+  } -> tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+"""
+
+
+def rows(html):
+    """Each row of code, as its gutter and its text."""
+    found = re.findall(r'user-select:none">(.*?)</span><span class="ml-code">(.*?)</div>', html)
+    return [(gutter, words(code)) for gutter, code in found]
+
+
+@pytest.mark.parametrize("tab", ["diff", "text"])
+@pytest.mark.parametrize("columns", [60, 76, 100])
+def test_a_long_op_is_broken_with_its_maps_in_place_and_the_number_that_it_has_in_the_log(tab, columns):
+    text = dump("A", GENERIC) + dump("B", GENERIC.replace("[#map,", "[#map1,"))
+    shown = rows(page(model_of(mlirlab.parse_log(text)), 1, tab, columns=columns))
+    assert max(len(gutter + code) for gutter, code in shown) <= columns
+    lines = {}
+    for gutter, code in shown:
+        if digits := re.search(r"\d+", gutter):
+            number = int(digits[0])
+        lines[number] = lines.get(number, "") + code
+    maps = dict(line.split(" = ") for line in GENERIC.splitlines()[:2])
+    assert len(shown) > len(lines) >= 7
+    for number, code in lines.items():
+        logged = re.sub(r"#map1?", lambda alias: maps[alias[0]], text.splitlines()[number - 1])
+        assert code.replace(" ", "") == logged.replace(" ", "")
+
+
+def test_marks_fall_on_the_right_row_of_a_broken_op():
+    assert underlined(log_of(GENERIC, GENERIC.replace("outs(%b", "outs(%a")).diff(1)._repr_html_()) == ["%b", "%a"]
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "is_compact"), [("cse", True), ("canonicalize,cse", True), ("cse,cse,cse", False)]
+)
+def test_a_trace_of_one_or_two_passes_is_a_compact_diff(pipeline, is_compact):
+    bundle = mlirlab.parse(function("f", "arith.addf", dead=True)).trace(pipeline)._repr_mimebundle_()
+    assert (list(bundle) == ["text/html"]) == is_compact
+    removed = [code for gutter, code in rows(bundle["text/html"]) if "−" in gutter]
+    assert removed[0].strip() == "%unused = arith.negf %a : f32"
+
+
+@pytest.mark.parametrize(("query", "hits"), [("fuse", [2]), ("Elementwise", [2]), ("subexpression", [1]), ("zz", [])])
+def test_search_covers_descriptions(query, hits):
+    log = mlirlab.parse_log(dump("Start", ADD) + dump("CSE", SUBTRACT) + dump("FusionOfTensorOps", MULTIPLY))
+    viewer = PassViewer(model_of(log))
+    choose(viewer, query=query)
+    assert state(viewer)["hits"] == hits
+
+
+def test_it_opens_at_a_failed_pass_however_late_and_says_why():
+    text = "".join(dump(f"P{n}", [ADD, SUBTRACT][n % 2]) for n in range(300))
+    log = model_of(mlirlab.parse_log(text + "a.mlir:2:3: error: no room\n" + dump("Last Failed", ADD)))
+    viewer = PassViewer(log)
+    assert state(viewer)["selection"]["snapshot"] == 300
+    for html in (viewer.html, viewer.saved_html, static_html(log, characters=5000)):
+        assert "error: no room" in words(html)
+    assert "no room" not in page(log, 299)
+
+
+def test_a_check_jumps_to_the_guilty_pass_and_clears_what_would_hide_it(tmp_path):
+    log = mlirlab.parse_log(LOG)
+    viewer = PassViewer(model_of(log))
+    choose(viewer, snapshot=3, against=0, query="mulf", function="@g", tab="ops")
+    log.check(reproducer=tmp_path)
+    assert state(viewer)["selection"] == Selection(1)._asdict()
+    assert "The answer first changes here" in words(viewer.saved_html)
+
+
+def test_with_two_public_functions_the_button_asks_which_and_takes_the_answer():
+    modules = (f"module {{\n{ADD}{function('g', op)}}}\n" for op in ("arith.addf", "arith.subf"))
+    viewer = PassViewer(model_of(log_of(*modules)))
+    viewer.change(viewer.check)
+    assert "Choose the one to check" in words(viewer.html)
+    for position, headline in (1, "No pass changed the answer"), (2, "P1 changed the answer"):
+        viewer.change(viewer.entry, position)
+        finish_check(viewer)
+        assert headline in words(viewer.html) and "Choose the one" not in words(viewer.html)
+
+
+@pytest.mark.parametrize(
+    ("texts", "tone", "is_same_green"),
+    [
+        ([ADD, function("f", "arith.addf", dead=True)], style.GOOD, True),
+        ([ADD, ADD, function("f", "vendor.op")], style.WARN, True),
+        ([ADD, function("f", "vendor.op")], style.WARN, False),
+        ([ADD, SUBTRACT], style.BAD, True),
+    ],
+)
+def test_the_verdict_is_green_only_if_all_was_compared_and_equal(texts, tone, is_same_green):
+    viewer = PassViewer(model_of(log_of(*texts)))
+    viewer.change(viewer.check)
+    finish_check(viewer)
+    assert re.search('"ml-verdict"><div style="background-color:(.*?);', viewer.html)[1] == tone.wash
+    assert (state(viewer)["inks"]["✓"] == style.GOOD.ink) == is_same_green
+
+
+def test_the_graph_of_a_renamed_function_has_both_sides():
+    shown = words(page(model_of(log_of(ADD, ADD.replace("@f", "@g"))), 1, "graph"))
+    assert re.search("Before@f.*After@g", shown)
 
 
 def test_opt_prints_the_result_and_a_log(tmp_path, capsys):
@@ -97,50 +230,3 @@ def test_opt_prints_the_result_and_a_log(tmp_path, capsys):
     printed = capsys.readouterr()
     assert "addf" in printed.out and "negf" not in printed.out
     assert mlirlab.parse_log(printed.err).diff(1).removed == 1
-
-
-@pytest.fixture
-def patient():
-    expect.set_options(timeout=60_000)
-
-
-def test_moving_the_slider_in_jupyterlab_changes_the_diff(lab, patient):
-    notebook = lab.open(["%load_ext mlirlab", f"%%mlir_log log\n{LOG}", "log.check(reproducer='saved')"])
-    notebook.run(0)
-    notebook.run(1)
-    viewer = notebook.output(1)
-    shown, listed = viewer.locator(".ml-page"), viewer.locator(".ml-pass:visible")
-    expect(shown).to_contain_text("arith.addf 1 → 0")
-    expect(listed).to_have_count(3)
-
-    slider = viewer.get_by_role("slider")
-    slider.hover()
-    box = slider.bounding_box()
-    notebook.page.mouse.down()
-    notebook.page.mouse.move(box["x"] + box["width"], box["y"] + 10, steps=5)
-    notebook.page.mouse.up()
-    expect(shown).to_contain_text("arith.mulf 0 → 1")
-    expect(shown).not_to_contain_text("arith.addf")
-
-    viewer.get_by_label("Compare with").select_option("0")
-    expect(shown).to_contain_text("arith.addf 1 → 0")
-    viewer.get_by_label("changed nothing").check()
-    expect(listed).to_have_count(4)
-    viewer.get_by_label("Search").fill("mulf")
-    expect(listed).to_have_count(1)
-
-    notebook.run(2)
-    expect(viewer.locator(".ml-check")).to_contain_text("CSE changed the answer")
-    notebook.close()
-
-
-def test_the_report_works_with_no_kernel(lab, patient, tmp_path):
-    (tmp_path / "log").write_text(LOG + dump(MARKUP, ADD))
-    assert main(["log", str(tmp_path / "log"), "-o", str(tmp_path / "report.html")]) == 0
-    tab = lab._browser.new_page()
-    tab.goto((tmp_path / "report.html").as_uri())
-    expect(tab.locator(".ml-page")).to_contain_text("arith.addf 1 → 0")
-    tab.get_by_label("Next pass").click()
-    expect(tab.locator(".ml-page")).to_contain_text("arith.mulf 0 → 1")
-    expect(tab.locator(".ml-pass").last).to_contain_text(MARKUP)
-    tab.close()

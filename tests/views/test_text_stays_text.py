@@ -17,8 +17,8 @@ from ipywidgets import Widget
 import mlirlab
 from mlirlab.api.log import model_of
 from mlirlab.runtime.compile import CompiledRegion
-from mlirlab.views.logs.viewer import report_html
 from mlirlab.widgets.live import LiveView
+from mlirlab.widgets.pass_report import report_html
 
 MARKUP = """</pre></script></title><blink a='b'>" onblink="c' onblink='d &lt; \\N $(touch e)\\"""
 
@@ -137,8 +137,8 @@ def test_check_report_and_reproducer(tmp_path):
     assert_only_text(check._repr_html_(), log.diff(1)._repr_html_())
     report = report_html(model_of(log))
     data = json.loads(re.search(r'id="log">(.*?)</script>', report)[1])
-    assert_only_text(*(gzip.decompress(base64.b64decode(page)).decode() for page in data["pages"]))
-    assert_only_text(report, data["check"]["html"], data["chart"]["html"])
+    assert_only_text(*(gzip.decompress(base64.b64decode(page)).decode() for page in data["parts"]))
+    assert_only_text(report, data["frame"])
     command = (tmp_path / "README.txt").read_text().splitlines()[-1]
     assert shlex.split(command)[:5] == ["mlirlab", "run", "after.mlir", "--entry", MARKUP]
     assert str(mlirlab.load(tmp_path / "after.mlir")) == str(mlirlab.parse(WRONG))
@@ -155,7 +155,7 @@ def test_generated_python_holds_no_text_of_the_program():
 AUDITED = """
 import contextlib, sys, mlirlab
 from mlirlab.lit import run_test
-from mlirlab.views.logs.viewer import report_html
+from mlirlab.widgets.pass_report import report_html
 from mlirlab.api.log import model_of
 
 def audit(event, arguments):
@@ -168,7 +168,7 @@ sys.addaudithook(audit)
 module = mlirlab.parse(text)
 module.to_text(locations=True), module._repr_html_()
 log = mlirlab.parse_log(f"// -----// IR Dump After named_file //----- //\\n{text}Stack dump: @named_file")
-assert log[0].module and report_html(model_of(log))
+assert log[0].module and report_html(model_of(log), most_graphs=0)  # a graph starts Graphviz
 for action in (lambda: list(run_test(text)), module.main, lambda: module.apply("cse{file=named_file}")):
     with contextlib.suppress(mlirlab.MLIRError):
         action()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import nbformat
 import pytest
 from nests import matmul
+from pass_logs import dump, function
 from playwright.sync_api import Locator, expect
 from samples import FILL, TOTAL
 
@@ -17,6 +18,8 @@ CHAIN = """func.func @chain(%x: tensor<4xf32>) -> tensor<4xf32> {
   %squashed = math.tanh %grown : tensor<4xf32>
   return %squashed : tensor<4xf32>
 }"""
+
+LOG = "".join(dump(op.title(), function("f", f"arith.{op}")) for op in ("addf", "subf", "mulf"))
 
 
 class Kind(NamedTuple):
@@ -39,7 +42,12 @@ def step_by_keyboard(output):
     step.press("Enter")
 
 
+def go_to_the_last_pass(output):
+    output.get_by_role("listbox").press("End")
+
+
 KINDS = {
+    "pass viewer": Kind(f"%%mlir_log\n{LOG}", go_to_the_last_pass, "arith.mulf 0 → 1"),
     "access player": Kind("%%mlir --tile\n" + FILL, step_by_keyboard, "writes %m[1]"),
     "stepper": Kind('%%mlir --step "total(3)"\n' + TOTAL, step_by_keyboard, "step 2 of 10"),
     "tiling explorer": Kind(f"%%mlir --tile 4,8\n{matmul(10, 20, 7)}", shrink_a_tile, "Tile 1 of 12"),

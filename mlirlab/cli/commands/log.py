@@ -46,7 +46,7 @@ def _act(log: PassLog, options: Namespace) -> int:
     if options.check:
         status = _check(log, options)
     if options.output:
-        from mlirlab.views.logs.viewer import report_html
+        from mlirlab.widgets.pass_report import report_html
 
         write_text(options.output, report_html(model_of(log)))
     elif options.diff is None and not options.check:

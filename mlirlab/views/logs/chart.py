@@ -21,8 +21,8 @@ _COLORS = {  # each with the dialects that get it when they can, so that charts 
     "#5a53a8": (),
     "#a5c956": (),
 }
-_OTHER_COLOR = "#d5dae1"
-_WIDTH, _HEIGHT, _LEFT, _BOTTOM = 900, 170, 44, 20
+_OTHER_COLOR = "#b4bac4"
+_WIDTH, _HEIGHT, _LEFT, _BOTTOM = 760, 140, 44, 20
 
 
 class Band(NamedTuple):
@@ -47,7 +47,9 @@ def bands(snapshots: Sequence[Snapshot]) -> list[Band]:
     spare = (color for color in reversed(_COLORS) if color not in map(colors.get, named))
     found = [Band(name, colors.get(name) or next(spare), [count[name] for count in counts]) for name in named]
     rest = [count.total() - sum(count[name] for name in named) for count in counts]
-    return found + [Band("other", _OTHER_COLOR, rest)] * any(rest)
+    if any(rest):
+        found.append(Band("other", _OTHER_COLOR, rest))
+    return found
 
 
 def strip(found: list[Band]) -> str:
@@ -55,7 +57,8 @@ def strip(found: list[Band]) -> str:
     totals = [max(sum(column), 1) for column in zip(*(band.counts for band in found))]
     body = _areas(found, totals, 0, 1000, 100)
     document = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1000 100" preserveAspectRatio="none">{body}</svg>'
-    return style.svg_image(document, "the share of each dialect along the pipeline", "width:100%;height:100%")
+    alt = "the share of each dialect along the pipeline"
+    return style.image(document.encode(), "image/svg+xml", alt, "display:block;width:100%;height:36px")
 
 
 def chart(found: list[Band]) -> str:
@@ -70,7 +73,10 @@ def chart(found: list[Band]) -> str:
     for index in range(0, length, next(s for s in (1, 2, 5, 10, 20, 50, 100, 200, length) if length <= 16 * s)):
         body += _label(_LEFT + width * (index + 0.5) / length, _HEIGHT - 5, str(index), "middle")
     legend = " ".join(f"{style.colored('■', band.color)}&nbsp;{style.escape(band.dialect)}&nbsp;" for band in found)
-    image = style.svg_image(style.svg(body, _WIDTH, _HEIGHT), "ops of each dialect in each snapshot")
+    # With no paper and in middle tones it suits both themes, and keeps the colours of its legend.
+    size = f'width="{_WIDTH}" height="{_HEIGHT}" viewBox="0 0 {_WIDTH} {_HEIGHT}"'
+    document = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{style.SANS}" font-size="12">{body}</svg>'
+    image = style.image(document.encode(), "image/svg+xml", "ops of each dialect in each snapshot")
     return style.heading("Ops of each dialect, by snapshot") + image + style.paragraph(legend)
 
 

@@ -2,18 +2,25 @@
 
 from itertools import groupby
 
-from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SAME, Check, Mark
+from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SAME, Check
 from mlirlab.views import style
+from mlirlab.views.logs.code import Room
 from mlirlab.views.logs.diffs import diff_html, op_changes
 from mlirlab.views.style import escape
 
-TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, NOT_RUNNABLE: style.Tone(style.MUTED, "#e4e8ee")}
+_TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, NOT_RUNNABLE: style.Tone(style.MUTED, style.SHADE)}
 SIGNS = {SAME: "✓", DIFFERENT: "✗", NOT_RUNNABLE: "–"}
 _MOST_SHOWN, _MOST_RANGES = 12, 24
 
 
-def mark_badge(mark: Mark) -> str:
-    return style.badge(f"{SIGNS[mark.status]} {mark.status}", TONES[mark.status])
+def mark_tone(check: Check, status: str) -> style.Tone:
+    """In an inconclusive check, a snapshot may be the same only as itself."""
+    return _TONES[NOT_RUNNABLE if status == SAME and check.verdict == INCONCLUSIVE else status]
+
+
+def mark_badge(check: Check, index: int) -> str:
+    status = check.marks[index].status
+    return style.badge(f"{SIGNS[status]} {status}", mark_tone(check, status))
 
 
 def tone_of(check: Check) -> style.Tone:
@@ -24,8 +31,18 @@ def tone_of(check: Check) -> style.Tone:
 
 
 def check_panel(check: Check) -> str:
-    diff = op_changes(check.diff) + diff_html(check.diff, 200) if check.diff else ""
+    diff = op_changes(check.diff) + diff_html(check.diff, Room(most_rows=200)) if check.diff else ""
     return style.panel(findings(check) + diff, check.headline, escape(check.tally), tone_of(check))
+
+
+def verdict_html(check: Check) -> str:
+    """One line, which opens to the findings."""
+    tone = tone_of(check)
+    summary = f"{style.colored(check.headline, tone.ink, bold=True)} &nbsp; {escape(check.tally)}"
+    # The headline of a check that is not green may not say why.
+    is_open = check.divergence is None and bool(check.caveats)
+    inside = style.tag("div", findings(check), "max-height:140px;overflow:auto")
+    return style.callout(style.details(summary, inside, is_open), tone)
 
 
 def findings(check: Check) -> str:
@@ -49,7 +66,7 @@ def _ranges(check: Check) -> str:
     for status, run in groupby(range(len(check.marks)), lambda index: check.marks[index].status):
         first, *rest = run
         span = f"{first}–{rest[-1]}" if rest else str(first)
-        badges.append(style.badge(f"{span} {status}", TONES[status]))
+        badges.append(style.badge(f"{span} {status}", mark_tone(check, status)))
     if len(badges) > _MOST_RANGES:
         badges[_MOST_RANGES:] = ["…"]
     return " ".join(badges)

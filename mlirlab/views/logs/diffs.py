@@ -4,7 +4,6 @@ The markup reads as a unified diff with inline styles alone. Each hunk lists its
 ones, so the viewer's style sheet can lay the same markup out side by side.
 """
 
-import re
 from difflib import SequenceMatcher
 from itertools import groupby
 from os.path import commonprefix
@@ -15,27 +14,25 @@ from mlirlab.logs.align import Row
 from mlirlab.logs.diff import Diff, Section, stretches
 from mlirlab.logs.lines import Line, without_noise
 from mlirlab.views import style
-from mlirlab.views.highlight import fold, highlight, tokens
+from mlirlab.views.highlight import fold, tokens
+from mlirlab.views.logs.code import SHOWS_EVERYTHING, Ink, Room, line_html, number_width, omitted, with_maps
 from mlirlab.views.style import escape, tag
 
-MOST_ROWS = 800
 _CONTEXT = 3
 _MOST_OPS = 14
-_MAP_ALIAS, _MOST_MAPS = re.compile(r"#map\d*\b"), 8
-_REMOVED = style.Tone(style.BAD.ink, "#fdeeed")
-_ADDED = style.Tone(style.GOOD.ink, "#e9f8ed")
-_MARKS = {_REMOVED: "#f9c4c0", _ADDED: "#aee9bd"}
-_HIDDEN = '<div class="ml-line ml-blank" style="display:none"></div>'
+_REWRITTEN_BELOW = 0.4  # of the tokens kept; marking nearly everything says nothing
+_REMOVED, _ADDED = Ink("−", style.BAD), Ink("+", style.GOOD)
 _STATUS_TONES = {"added": style.GOOD, "removed": style.BAD, "first seen": style.INFO}
+_ADVICE = "print(log.diff(i)) shows all"
 
 
 def diff_panel(diff: Diff) -> str:
-    body = op_changes(diff) + diff_html(diff) or style.muted("Nothing changed.")
+    body = op_changes(diff) + diff_html(diff, Room()) or style.muted("Nothing changed.")
     return style.panel(body, diff.title, counts(diff.added, diff.removed))
 
 
 def counts(added: int, removed: int) -> str:
-    return f"{style.colored(f'+{added:,}', _ADDED.ink, True)} {style.colored(f'−{removed:,}', _REMOVED.ink, True)}"
+    return f"{style.colored(f'+{added:,}', style.GOOD.ink, True)} {style.colored(f'−{removed:,}', style.BAD.ink, True)}"
 
 
 def op_changes(diff: Diff) -> str:
@@ -48,16 +45,15 @@ def op_changes(diff: Diff) -> str:
     return tag("div", " ".join(badges[:_MOST_OPS]) + more, "margin:6px 0;line-height:22px") if badges else ""
 
 
-def diff_html(diff: Diff, most_rows: int | None = MOST_ROWS, live: bool = False, function: str = "") -> str:
-    """With `live`, the markup also holds what only the viewer can show: folded lines, and old context."""
-    html, spare = [], most_rows or sum(len(section.rows) for section in diff.sections)
+def diff_html(diff: Diff, room: Room, function: str = "") -> str:
+    html, spare = [], room.most_rows or sum(len(section.rows) for section in diff.sections)
     sections = [section for section in diff.sections if function in ("", section.label)]
     for number, section in enumerate(sections):
         if spare <= 0:
-            html.append(_omitted(plural(len(sections) - number, "more function"), live))
+            html.append(omitted(plural(len(sections) - number, "more function"), room, _ADVICE))
             break
-        body, spare = _rows(section, spare, live)
-        html.append(_frame(section, body + _maps_used(section)))
+        body, spare = _SectionPainter(section, room).rows(spare)
+        html.append(_frame(section, body))
     return "".join(html)
 
 
@@ -65,118 +61,113 @@ def _frame(section: Section, body: str) -> str:
     tone = _STATUS_TONES.get(section.status)
     facts = "" if section.status == "first seen" else counts(section.added, section.removed)
     title = f"{tag('b', style.code(section.label))} {style.badge(section.status, tone) if tone else ''} {facts}"
-    bar = f"padding:3px 10px;background-color:{style.SHADE};border-bottom:1px solid {style.RULE}"
-    font = f"font-family:{style.MONO};font-size:12px;line-height:18px"
-    is_one_sided = section.status != "changed"
+    bar = f"padding:3px 10px;background-color:{style.SHADE};border-bottom:1px solid {style.RULE};word-wrap:break-word"
+    classes = "ml-section ml-two-sided" if section.status == "changed" else "ml-section"
     return (
-        f'<div class="ml-section{" ml-one-sided" * is_one_sided}" data-label="{escape(section.label)}" '
+        f'<div class="{classes}" data-label="{escape(section.label)}" '
         f'style="margin:8px 0;border:1px solid {style.RULE};border-radius:5px">'
-        f'<div class="ml-label" style="{bar}">{title}</div>{tag("div", body, font)}</div>'
+        f'<div class="ml-label" style="{bar}">{title}</div>{body}</div>'
     )
 
 
-def _maps_used(section: Section) -> str:
-    """An alias is defined outside the function, so a new line that says #map1 would be a riddle without this."""
-    maps: dict[str, str] = {}
-    for line in (row.new for row in section.rows if row.changed and row.new and "#" in row.new.text):
-        aliases = line.dump.resolved_aliases
-        maps |= {name: aliases[name] for name in _MAP_ALIAS.findall(line.text) if name in aliases}
-        if len(maps) > _MOST_MAPS:
+class _SectionPainter:
+    def __init__(self, section: Section, room: Room) -> None:
+        self._section, self._room = section, room
+        self._has_two_sides = room.is_live and section.status == "changed"
+        self._number_width = number_width(*{line.dump for row in section.rows for line in (row.old, row.new) if line})
+
+    def rows(self, spare: int) -> tuple[str, int]:
+        """The HTML of at most `spare` rows, and how many are left. Changes are served before folded lines."""
+        runs = list(stretches(self._section.rows, _CONTEXT))
+        spare_for_folds = spare - sum(len(rows) for is_folded, rows in runs if not is_folded)
+        html, done = [], 0
+        for is_folded, rows in runs:
+            shown = rows if is_folded else rows[:spare]
+            if is_folded:
+                has_room = len(rows) <= spare_for_folds
+                if has_room:
+                    spare_for_folds -= len(rows)
+                html.append(self._fold(rows, has_room))
+            else:
+                html += [self._hunk(list(hunk)) for _, hunk in groupby(shown, lambda row: row.changed)]
+                spare -= len(shown)
+            done += len(shown)
+            if len(shown) < len(rows):
+                html.append(omitted(plural(len(self._section.rows) - done, "more line"), self._room, _ADVICE))
+                break
+        return "".join(html), spare
+
+    def _fold(self, rows: list[Row], has_room: bool) -> str:
+        look = f"padding:1px 10px;color:{style.INFO.ink};background-color:{style.SHADE};font-size:11px"
+        label = plural(len(rows), "unchanged line")
+        if has_room:
+            return tag("details", tag("summary", label, f"{look};cursor:pointer") + self._hunk(rows))
+        button = SHOWS_EVERYTHING if self._room.is_live else ""
+        return f'<div {button} style="{look}">⋯ {label}</div>'
+
+    def _hunk(self, rows: list[Row]) -> str:
+        sides = [self._sides(row) for row in rows]
+        lines = "".join(old for old, _ in sides) + "".join(new for _, new in sides)
+        return style.pre(f'<div class="ml-hunk" style="grid-template-rows:repeat({len(rows)},auto)">{lines}</div>')
+
+    def _sides(self, row: Row) -> tuple[str, str]:
+        if self._section.status == "first seen" or not row.changed:
+            old = self._side_by_side_only(self._line(row.old, Ink())) if self._has_two_sides else ""
+            return old, self._line(row.new, Ink())
+        if row.old and row.new and row.renames is not None:
+            return self._edit(row.old, row.new, row.renames)
+        blank = self._side_by_side_only("")
+        return self._line(row.old, _REMOVED) or blank, self._line(row.new, _ADDED) or blank
+
+    def _side_by_side_only(self, html: str) -> str:
+        return f'<div class="ml-beside" style="display:none">{html}</div>' if self._has_two_sides else ""
+
+    def _line(self, line: Line | None, ink: Ink, text: str = "") -> str:
+        if line is None:
             return ""
-    lines = "".join(tag("div", highlight(f"{name} = {text}")) for name, text in sorted(maps.items()))
-    return tag("div", lines, f"padding:3px 10px;border-top:1px solid {style.RULE}") if maps else ""
+        number = f"{line.number:>{self._number_width}}"
+        return line_html(number, line.depth, text or with_maps(line.text, line.dump), ink, self._room.columns)
+
+    def _edit(self, old: Line, new: Line, renames: dict[str, str]) -> tuple[str, str]:
+        """A line and its edited form, with the tokens that differ marked."""
+        old_text, new_text = _comparable(old, new)
+        old_marks, new_marks = _differing_tokens(_keys(old_text, renames), _keys(new_text))
+        old_html = self._line(old, _REMOVED._replace(marked=old_marks), old_text)
+        new_html = self._line(new, _ADDED._replace(marked=new_marks), new_text)
+        if old.shape != new.shape and (fold(old_text) != old_text or fold(new_text) != new_text):
+            at = len(commonprefix([old.shape, new.shape]))
+            return tag("div", old_html + _quote(old.shape, at)), tag("div", new_html + _quote(new.shape, at))
+        return old_html, new_html
 
 
-def _rows(section: Section, spare: int, live: bool) -> tuple[str, int]:
-    """The HTML of at most `spare` rows, and how many are left. Changes are served before folded lines."""
-    runs = list(stretches(section.rows, _CONTEXT))
-    spare_for_folds = spare - sum(len(rows) for is_folded, rows in runs if not is_folded)
-    html, done = [], 0
-    for is_folded, rows in runs:
-        shown = rows if is_folded else rows[:spare]
-        if is_folded:
-            has_room = live and len(rows) <= spare_for_folds
-            spare_for_folds -= len(rows) * has_room
-            html.append(_fold(len(rows), _hunk(rows, section, live) if has_room else "", live))
-        else:
-            html += [_hunk(list(hunk), section, live) for _, hunk in groupby(shown, lambda row: row.changed)]
-            spare -= len(shown)
-        done += len(shown)
-        if len(shown) < len(rows):
-            html.append(_omitted(plural(len(section.rows) - done, "more line"), live))
-            break
-    return "".join(html), spare
-
-
-def _fold(count: int, inside: str, live: bool) -> str:
-    look = f"padding:1px 10px;color:{style.INFO.ink};background-color:#eef4fc;font-family:{style.SANS};font-size:11px"
-    label = f"⋯ {plural(count, 'unchanged line')}"
-    if inside:
-        return f'<details class="ml-fold"><summary style="{look}">{label}</summary>{inside}</details>'
-    return f'<div{" data-everything" * live} style="{look}">{label}</div>'
-
-
-def _omitted(what: str, live: bool) -> str:
-    note = f"Show {what}" if live else f"… and {what}: print(log.diff(i)) shows all"
-    look = f"padding:4px 10px;font-family:{style.SANS};color:{style.INFO.ink if live else style.MUTED}"
-    return f'<div{" data-everything" * live} style="{look}">{note}</div>'
-
-
-def _hunk(rows: list[Row], section: Section, live: bool) -> str:
-    if section.status == "first seen" or not rows[0].changed:
-        has_old = live and section.status == "changed"
-        old = [_line(row.old, highlight(row.old.text), hidden=True) for row in rows if row.old and has_old]
-        new = [_line(row.new, highlight(row.new.text)) for row in rows if row.new]
-    else:
-        codes = [_marked(row) for row in rows]
-        old = [_line(row.old, code[0], _REMOVED) if row.old else _HIDDEN * live for row, code in zip(rows, codes)]
-        new = [_line(row.new, code[1], _ADDED) if row.new else _HIDDEN * live for row, code in zip(rows, codes)]
-    return f'<div class="ml-hunk" style="grid-template-rows:repeat({len(rows)},auto)">{"".join(old + new)}</div>'
-
-
-def _line(line: Line, code: str, tone: style.Tone | None = None, hidden: bool = False) -> str:
-    sign = " " if tone is None else "+" if tone is _ADDED else "−"
-    margin = f"flex:none;min-width:58px;text-align:right;white-space:pre;color:{tone.ink if tone else '#8a93a1'}"
-    body = f"min-width:0;white-space:pre-wrap;overflow-wrap:break-word;padding-left:{22 + 14 * min(line.depth, 12)}px"
-    look = f"display:{'none' if hidden else 'flex'}" + (f";background-color:{tone.wash}" if tone else "")
-    return (
-        f'<div class="ml-line" style="{look}"><span class="ml-number" style="{margin}">{line.number} {sign}</span>'
-        f'<span class="ml-code" style="{body};text-indent:-14px">{code}</span></div>'
-    )
-
-
-def _marked(row: Row) -> tuple[str, str]:
-    """Both lines highlighted, with the tokens that differ marked if one is an edit of the other."""
-    if not (row.old and row.new and row.renames is not None):
-        return highlight(row.old.text) if row.old else "", highlight(row.new.text) if row.new else ""
-    texts = _comparable(row.old, row.new)
-    old, new = _keys(texts[0], row.renames), _keys(texts[1])
+def _differing_tokens(old: dict[int, str], new: dict[int, str]) -> tuple[set[int], set[int]]:
     matcher = SequenceMatcher(None, list(old.values()), list(new.values()), autojunk=len(new) > 400)
     blocks = matcher.get_matching_blocks()
-    is_rewritten = matcher.ratio() < 0.4  # marking nearly everything says nothing
-    html = []
-    for side, (keys, tone) in enumerate(((old, _REMOVED), (new, _ADDED))):
-        kept = {block[side] + k for block in blocks for k in range(block.size)}
-        marked = {place for k, place in enumerate(keys) if k not in kept and not is_rewritten}
-        marked |= {
-            place + 1 for place in marked if place + 2 in marked and place + 1 not in keys
-        }  # one mark, not one for each word
-        html.append(highlight(texts[side], marked, _MARKS[tone]) + _hidden_difference(row, side, texts))
-    return html[0], html[1]
+    if matcher.ratio() < _REWRITTEN_BELOW:
+        return set(), set()
+    old_kept = {block.a + k for block in blocks for k in range(block.size)}
+    new_kept = {block.b + k for block in blocks for k in range(block.size)}
+    return _marks(old, old_kept), _marks(new, new_kept)
+
+
+def _marks(keys: dict[int, str], kept: set[int]) -> set[int]:
+    """With the spaces between marked tokens, so that a phrase has one mark."""
+    marked = {position for count, position in enumerate(keys) if count not in kept}
+    return marked | {position + 1 for position in marked if position + 2 in marked and position + 1 not in keys}
 
 
 def _comparable(old: Line, new: Line) -> tuple[str, str]:
     """Where two dumps name their aliases differently, or only one has any, the aliases are written out."""
+    old_text, new_text = with_maps(old.text, old.dump), with_maps(new.text, new.dump)
     ours, theirs = old.dump.resolved_aliases, new.dump.resolved_aliases
     if ours == theirs:
-        return old.text, new.text
-    used = {token.text for line in (old, new) for token in tokens(line.text)}
+        return old_text, new_text
+    used = {token.text for text in (old_text, new_text) for token in tokens(text)}
     differing = {name for name in used if ours.get(name) != theirs.get(name)}
-    old_text, new_text = (
-        expand_aliases(line.text, {name: aliases[name] for name in differing & aliases.keys()})
-        for line, aliases in ((old, ours), (new, theirs))
+    return (
+        expand_aliases(old_text, {name: ours[name] for name in differing & ours.keys()}),
+        expand_aliases(new_text, {name: theirs[name] for name in differing & theirs.keys()}),
     )
-    return old_text, new_text
 
 
 def _keys(text: str, renames: dict[str, str] | None = None) -> dict[int, str]:
@@ -192,12 +183,7 @@ def _keys(text: str, renames: dict[str, str] | None = None) -> dict[int, str]:
     return keys
 
 
-def _hidden_difference(row: Row, side: int, texts: tuple[str, str]) -> str:
+def _quote(text: str, at: int) -> str:
     """Long constants are cut short on screen, so quote the place where they differ."""
-    assert row.old and row.new
-    if row.old.shape == row.new.shape or fold(texts[side]) == texts[side]:
-        return ""
-    shapes = row.old.shape, row.new.shape
-    at = len(commonprefix(shapes))
-    quoted = shapes[side][max(at - 24, 0) : at + 24]
-    return style.muted(f"  first difference, at character {at:,}: …{quoted}…")
+    quoted = style.muted(f"first difference, at character {at:,}: …{text[max(at - 24, 0) : at + 24]}…")
+    return tag("div", quoted, "padding:0 6px 0 60px;white-space:pre-wrap")

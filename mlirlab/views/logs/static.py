@@ -1,18 +1,22 @@
-"""A pass log for a notebook that has no kernel: the chart, and each pass as a section that opens."""
+"""A pass log as plain HTML: in full, as the short diff of a pass or two, and as a viewer was left."""
 
 from mlirlab.diagnostics import plural
 from mlirlab.logs.log import Log
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 from mlirlab.views.logs.chart import bands, chart
-from mlirlab.views.logs.checks import findings, mark_badge
+from mlirlab.views.logs.checks import mark_badge, verdict_html
+from mlirlab.views.logs.code import Room, program_parts
 from mlirlab.views.logs.diffs import counts
-from mlirlab.views.logs.snapshots import alerts, changes, name_of
+from mlirlab.views.logs.pages import TABS, Pages, Selection
+from mlirlab.views.logs.snapshots import alerts, changes, explanation, name_of
 from mlirlab.views.style import escape, tag
 
 FULL, BRIEF = 2_000_000, 150_000
 """How many characters of dumps to read, so that a huge log neither takes long nor swells the notebook."""
 _CHARACTERS_PER_ROW = 1500
+_FEWEST_ROWS, _OPEN_ROWS, _SAVED_ROWS = 8, 60, 200
+_TALLEST = "max-height:800px;overflow:auto"
 
 
 def leading(log: Log, characters: int) -> list[Snapshot]:
@@ -32,30 +36,82 @@ def title_of(log: Log) -> str:
 
 def static_html(log: Log, characters: int = FULL) -> str:
     read = leading(log, characters)
-    listed = [snapshot for snapshot in read if snapshot.changed or alerts(snapshot)]
-    opened = log.opening_index(listed)
-    rows = max(characters // _CHARACTERS_PER_ROW // max(len(listed), 1), 8)
-    body = findings(log.latest_check) if log.latest_check else ""
-    body += chart(bands(read)) if len(listed) > 1 else ""
-    body += "".join(_entry(snapshot, rows, snapshot.index == opened) for snapshot in listed)
-    if idle := [snapshot.pass_name for snapshot in read if not (snapshot.changed or alerts(snapshot))]:
-        names = style.muted(", ".join(dict.fromkeys(idle)))
-        body += style.details(f"{plural(len(idle), 'pass', 'passes')} changed nothing", names)
-    if len(read) < len(log):
-        rest = f"… and {len(log) - len(read):,} more. The live viewer has all, as does mlirlab log FILE -o report.html."
-        body += style.paragraph(style.muted(rest))
+    opened = log.opening_index(read)
+    body = _verdict(log)
+    if sum(snapshot.changed for snapshot in read) > 1:
+        body += chart(bands(read))
+    body += pass_list(log, characters, opened)
     return style.panel(body, title_of(log), plural(len(log), "snapshot"))
 
 
-def _entry(snapshot: Snapshot, rows: int, is_open: bool) -> str:
+def compact_html(log: Log) -> str:
+    """For a log that starts with its input, and has too few passes to need a list."""
+    room, body = Room(), _verdict(log)
+    if log[0].messages:
+        body += explanation(log[0])
+    for snapshot in log[1:]:
+        if len(log) > 2:
+            body += tag("div", _label(snapshot), "margin-top:8px")
+        body += explanation(snapshot) + tag("div", changes(snapshot, snapshot.diff(), room), _TALLEST)
+    if root := log[-1].placement.root:
+        program = tag("div", "".join(program_parts(root, room)), _TALLEST)
+        body += style.details("The whole program afterwards", program, is_open=len(log) == 1)
+    names = dict.fromkeys(snapshot.pass_name for snapshot in log[1:])
+    return style.panel(body, ", ".join(names) or "No pass ran", escape(log.filename or ""))
+
+
+def saved_html(pages: Pages, selection: Selection, strip: str, passes: str) -> str:
+    """The page that the user was on, under the timeline's `strip`. A `pass_list` stands in for the other pages."""
+    log = pages.log
+    settings = [f"{TABS[selection.tab]} tab"]
+    if selection.function:
+        settings.append(f"only {selection.function}")
+    if selection.query:
+        settings.append(f"found by “{selection.query}”")
+    page = tag("div", "".join(pages.page(selection, Room(most_rows=_SAVED_ROWS))), _TALLEST)
+    place = 100 * (selection.snapshot + 0.5) / len(log)
+    needle = tag("div", "▲", f"margin-left:{place - 2:.1f}%;width:4%;text-align:center;line-height:14px")
+    timeline = strip + needle if strip else ""
+    body = _verdict(log) + timeline + page + style.details("The list of passes", passes)
+    return style.panel(body, title_of(log), escape(" · ".join([plural(len(log), "snapshot"), *settings])))
+
+
+def pass_list(log: Log, characters: int, opened: int | None = None) -> str:
+    """Each of the first passes as a section that opens."""
+    read = leading(log, characters)
+    listed = [snapshot for snapshot in read if snapshot.changed or alerts(snapshot) or snapshot.index == opened]
+    rows = max(characters // _CHARACTERS_PER_ROW // max(len(listed), 1), _FEWEST_ROWS)
+    html = "".join(_entry(snapshot, rows, snapshot.index == opened) for snapshot in listed)
+    if idle := [snapshot.pass_name for snapshot in read if snapshot not in listed]:
+        names = style.muted(", ".join(dict.fromkeys(idle)))
+        html += style.details(f"{plural(len(idle), 'pass', 'passes')} changed nothing", names)
+    if len(read) < len(log):
+        rest = f"… and {len(log) - len(read):,} more. The live viewer has all, as does mlirlab log FILE -o report.html."
+        html += style.paragraph(style.muted(rest))
+    if opened is not None and opened >= len(read):  # a failed or guilty pass is shown wherever it is
+        html += _entry(log[opened], rows, is_open=True)
+    return html
+
+
+def _verdict(log: Log) -> str:
+    return verdict_html(log.latest_check) if log.latest_check else ""
+
+
+def _label(snapshot: Snapshot) -> str:
     summary, check = snapshot.summary, snapshot.log.latest_check
+    functions = ", ".join(summary.labels[:3])
     labels = [
         style.muted(snapshot.index),
         style.colored(name_of(snapshot), style.INK, bold=True),
-        style.code(", ".join(summary.labels[:3]) + " …" * (len(summary.labels) > 3)),
+        style.code(f"{functions} …" if len(summary.labels) > 3 else functions),
         escape(plural(summary.added, "line")) if summary.is_first_sight else counts(summary.added, summary.removed),
         *(style.badge(alert, style.WARN) for alert in alerts(snapshot)),
-        mark_badge(check.marks[snapshot.index]) if check else "",
+        mark_badge(check, snapshot.index) if check else "",
     ]
-    body = changes(snapshot, snapshot.diff(), max(rows, 60) if is_open else rows, live=False)
-    return style.details("&nbsp; ".join(labels), tag("div", body, "margin-left:16px"), is_open)
+    return "&nbsp; ".join(labels)
+
+
+def _entry(snapshot: Snapshot, rows: int, is_open: bool) -> str:
+    room = Room(columns=96, most_rows=max(rows, _OPEN_ROWS) if is_open else rows)
+    body = explanation(snapshot) + changes(snapshot, snapshot.diff(), room)
+    return style.details(_label(snapshot), tag("div", body, "margin-left:16px"), is_open)

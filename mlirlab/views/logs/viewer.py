@@ -1,66 +1,91 @@
-"""The data that viewer.js shows, and the report: one page that holds the script and all its data."""
+"""The frame of the pass viewer, for a notebook and for a report alike.
 
-import gzip
+A log may have thousands of passes, too many to draw at each click. So the list and the timeline are left empty here,
+under a `data-key`, and widgets/pass_viewer.js fills them from `PassData` and `State`.
+"""
+
 import json
-from base64 import b64encode
-from importlib.resources import files
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 from mlirlab.logs.log import Log
-from mlirlab.views import style
+from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views.logs.chart import bands, strip
-from mlirlab.views.logs.checks import findings
-from mlirlab.views.logs.snapshots import list_entry, page, searched_text
+from mlirlab.views.logs.checks import SIGNS, mark_tone, verdict_html
+from mlirlab.views.logs.pages import TABS, Selection
+from mlirlab.views.logs.snapshots import ListEntry, list_entry
 from mlirlab.views.logs.static import title_of
+from mlirlab.views.style import escape
 
 
-def asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+class PassData(TypedDict):
+    """Some rows of the list. With the last of them comes the timeline."""
+
+    passes: list[ListEntry]
+    strip: str
+    bands: list[tuple[str, str, list[int]]]
 
 
-def chart_data(log: Log) -> dict[str, Any]:
-    found = bands(log)
-    return {"html": strip(found), "bands": [band._asdict() for band in found]}
+class State(TypedDict):
+    """What goes with a page."""
+
+    selection: dict[str, object]
+    hits: list[int]  # the snapshots that the query finds
+    marks: str  # a sign for each snapshot, once they are checked
+    inks: dict[str, str]  # the colour of each sign
+    divergence: int | None
 
 
-def check_data(log: Log) -> dict[str, Any]:
+def pass_data(log: Log, snapshots: Sequence[Snapshot]) -> PassData:
+    is_last = bool(snapshots) and snapshots[-1] is log[-1]
+    found = bands(log) if is_last else []
+    return {"passes": list(map(list_entry, snapshots)), "strip": strip(found) if is_last else "", "bands": list(found)}
+
+
+def state_of(log: Log, selection: Selection, hits: list[int]) -> State:
     check = log.latest_check
-    if check is None:
-        return {}
     return {
-        "marks": [mark.status for mark in check.marks],
-        "divergence": check.first_divergence,
-        "verdict": check.verdict,
-        "green": check.is_green,
-        "headline": check.headline,
-        "tally": check.tally,
-        "html": findings(check),
+        "selection": selection._asdict(),
+        "hits": hits,
+        "marks": "".join(SIGNS[mark.status] for mark in check.marks) if check else "",
+        "inks": {sign: mark_tone(check, status).ink for status, sign in SIGNS.items()} if check else {},
+        "divergence": check.first_divergence if check else None,
     }
 
 
-def report_html(log: Log) -> str:
-    """Pages are stored gzipped, since highlighted IR is many times the size of the log."""
-
-    def packed(text: str) -> str:
-        return b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()
-
-    data = {
-        "title": title_of(log),
-        "count": len(log),
-        "index": log.opening_index(log),
-        "passes": [list_entry(snapshot) for snapshot in log],
-        "chart": chart_data(log),
-        "check": check_data(log),
-        "texts": [searched_text(snapshot) for snapshot in log],
-        "pages": [packed(page(log, index, everything=True)) for index in range(len(log))],
-    }
-    payload = json.dumps(data).replace("<", "\\u003c")
-    script = asset("viewer.js").replace("export default", "const viewer =") + asset("report.js")
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width">'
-        f"<title>{style.escape(title_of(log))}</title><style>{asset('viewer.css')}</style></head>"
-        '<body class="ml-report"><noscript>This report needs JavaScript.</noscript><div id="viewer"></div>'
-        f'<script type="application/json" id="log">{payload}</script><script type="module">{script}</script>'
-        "</body></html>\n"
-    )
+def viewer_html(log: Log, first: PassData, state: State, page: str, controls: str = "", notice: str = "") -> str:
+    """`controls` stand beside the title. A `notice` takes the place of the latest check's verdict."""
+    verdict = notice or (verdict_html(log.latest_check) if log.latest_check else "")
+    tabs = "".join(f'<button role="tab" value="{name}">{label}</button>' for name, label in TABS.items())
+    return f"""<div class="ml-viewer mlirlab mathjax_ignore tex2jax_ignore">
+<div class="ml-top">
+  <b class="ml-title">{escape(title_of(log))}</b><span class="ml-facts" data-key="facts"></span>{controls}
+</div>
+<div class="ml-verdict">{verdict}</div>
+<div class="ml-timeline" data-key="timeline">
+  <button class="ml-previous" aria-label="Previous pass" title="Previous pass (←)">‹</button>
+  <div class="ml-track">
+    <div class="ml-chart" title="The share of the ops that each dialect has"></div>
+    <div class="ml-marks"></div><div class="ml-needle"></div>
+    <input class="ml-scrubber" type="range" min="0" max="{len(log) - 1}" aria-label="Snapshot">
+  </div>
+  <button class="ml-next" aria-label="Next pass" title="Next pass (→)">›</button>
+  <div class="ml-legend"></div>
+</div>
+<div class="ml-body">
+  <div class="ml-side" data-key="side" data-first="{escape(json.dumps(first))}">
+    <input class="ml-search" type="search" placeholder="Search passes and changes" aria-label="Search">
+    <select class="ml-function" aria-label="Function"><option value="">All functions</option></select>
+    <div class="ml-list" role="listbox" aria-label="Passes" tabindex="0"></div>
+    <label class="ml-idle"><input type="checkbox"> <span></span></label>
+  </div>
+  <div class="ml-main">
+    <div class="ml-tools" data-key="tools">
+      <span class="ml-tabs" role="tablist" aria-label="Tab">{tabs}</span>
+      <select class="ml-against" aria-label="Compare with"><option value="">Compare with…</option></select>
+      <label class="ml-split"><input type="checkbox"> Side by side</label>
+    </div>
+    <div class="ml-page" role="tabpanel" tabindex="0" data-state="{escape(json.dumps(state))}">{page}</div>
+  </div>
+</div>
+</div>"""

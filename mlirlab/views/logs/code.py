@@ -1,0 +1,150 @@
+"""A log's lines laid out for reading. Maps stand in place, and a long op is broken but keeps its one number."""
+
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
+
+from mlirlab.diagnostics import plural
+from mlirlab.logs.aliases import expand_aliases
+from mlirlab.logs.lines import Line, Piece, read_lines
+from mlirlab.logs.outline import Dump, Unit
+from mlirlab.views import style
+from mlirlab.views.highlight import fold, paint, tokens
+from mlirlab.views.readable import break_line
+from mlirlab.views.style import Tone, tag
+
+MOST_ROWS = 800
+SHOWS_EVERYTHING = 'role="button" tabindex="0" data-everything'  # attributes that the viewer heeds
+_DEEPEST = 12  # levels of indentation
+_CHARACTER_WIDTH = 0.6  # em
+_MAPS = ("affine_map<", "affine_set<")
+
+
+class Room(NamedTuple):
+    """How much to draw. By default it fits an output of a 1280 px window whose file browser is open."""
+
+    columns: int = 100  # characters, with the line number
+    most_rows: int | None = MOST_ROWS
+    is_live: bool = False  # whether to add what only the viewer can show
+
+
+class Ink(NamedTuple):
+    """How a line stands out. `marked` holds positions among its tokens."""
+
+    sign: str = " "
+    tone: Tone | None = None
+    marked: Container[int] = ()
+
+
+def with_maps(text: str, dump: Dump) -> str:
+    """An alias is defined outside the function, so a line that says #map1 would be a riddle."""
+    if "#" not in text:
+        return text
+    aliases = dump.resolved_aliases
+    used = {token.text for token in tokens(text) if token.kind == "attribute"}
+    return expand_aliases(text, {name: aliases[name] for name in used if aliases.get(name, "").startswith(_MAPS)})
+
+
+def number_width(*dumps: Dump) -> int:
+    return max(len(str(dump.line_at(len(dump.raw)))) for dump in dumps)
+
+
+def line_html(number: str, depth: int, text: str, ink: Ink, columns: int) -> str:
+    """For `style.pre`. Its spaces are real ones, so that it also reads where styles are dropped."""
+    gutter = f"{number} {ink.sign} "
+    color = ink.tone.ink if ink.tone else style.MUTED
+    rows = []
+    for indent, code in _broken(text, 2 * min(depth, _DEEPEST), ink, columns - len(gutter)):
+        hang = f"{(len(gutter) + indent + 2) * _CHARACTER_WIDTH:.1f}em"  # for a page that is narrower than `columns`
+        margin = tag("span", gutter, f"color:{color};user-select:none")
+        body = f'{margin}<span class="ml-code">{" " * indent}{code}</span>'
+        rows.append(tag("div", body, f"padding-left:{hang};text-indent:-{hang}"))
+        gutter = f"{' ' * len(number)} {ink.sign} "
+    look = "white-space:pre-wrap;word-break:normal;word-wrap:break-word;padding:0 6px"
+    if ink.tone:
+        look += f";background-color:{style.translucent(ink.tone.ink, 0.1)}"
+    return tag("div", "".join(rows), look)
+
+
+def _broken(text: str, indent: int, ink: Ink, width: int) -> Iterator[tuple[int, str]]:
+    """The indent and HTML of each row. Tokens are counted along the whole line, as its marks are."""
+    rows = break_line(" " * indent + fold(text), width)
+    row, html = 0, ""
+    left = _printed_length(rows[0])
+    for position, token in enumerate(tokens(text)):
+        if left <= 0 and row + 1 < len(rows):
+            if token.kind == "space":
+                continue
+            yield _indent_of(rows[row]), html
+            row, html = row + 1, ""
+            left += _printed_length(rows[row])
+        left -= _printed_length(token.text)
+        if ink.tone and position in ink.marked:
+            mark = f"background-color:{style.translucent(ink.tone.ink, 0.25)};text-decoration:underline"
+            html += tag("span", paint(token), mark)
+        else:
+            html += paint(token)
+    yield _indent_of(rows[row]), html
+
+
+def _printed_length(text: str) -> int:
+    return len(text) - text.count(" ")
+
+
+def _indent_of(row: str) -> int:
+    return len(row) - len(row.lstrip())
+
+
+def omitted(what: str, room: Room, advice: str) -> str:
+    """Says what did not fit. The viewer shows it at a click."""
+    look = f"padding:4px 10px;font-family:{style.SANS};font-size:12px"
+    if room.is_live:
+        return f'<div {SHOWS_EVERYTHING} style="{look};color:{style.INFO.ink}">Show {what}</div>'
+    return tag("div", f"… and {what}: {advice}", f"{look};color:{style.MUTED}")
+
+
+def program_parts(root: Unit, room: Room) -> list[str]:
+    """The whole program, a function at a time, under the numbers that its lines have in the log."""
+    pieces = list(_pieces(root, 0))
+    width = number_width(*{piece.dump for piece, _ in pieces})
+    aliases = _shown_aliases(root.dump)
+    definitions = (line_html(" " * width, 0, f"{name} = {text}", Ink(), room.columns) for name, text in aliases.items())
+    parts = (
+        [style.details(plural(len(aliases), "alias", "aliases"), style.pre("".join(definitions)))] if aliases else []
+    )
+    drawn = 0
+    for position, (piece, depth) in enumerate(pieces):
+        lines = read_lines([piece])
+        shown = lines if room.most_rows is None else lines[: room.most_rows - drawn]
+        drawn += len(shown)
+        rows = (
+            line_html(f"{line.number:>{width}}", depth + line.depth, _spelled(line, aliases), Ink(), room.columns)
+            for line in shown
+        )
+        parts.append(style.pre("".join(rows)))
+        if len(shown) < len(lines):
+            rest = len(lines) - len(shown) + sum(later.text.count("\n") for later, _ in pieces[position + 1 :])
+            parts.append(omitted(plural(rest, "more line"), room, "print(log[i].module) shows all"))
+            break
+    return parts
+
+
+def _pieces(unit: Unit, depth: int) -> Iterator[tuple[Piece, int]]:
+    if unit.inside is None:
+        yield Piece(unit.dump, unit.start, unit.end), depth
+        return
+    yield Piece(unit.dump, unit.start, unit.inside[0]), depth
+    for child in unit.children:
+        yield from _pieces(child, depth if unit.is_stand_in else depth + 1)
+    yield Piece(unit.dump, unit.inside[1], unit.end), depth
+
+
+def _shown_aliases(dump: Dump) -> dict[str, str]:
+    return {name: text for name, text in dump.resolved_aliases.items() if not text.startswith(_MAPS)}
+
+
+def _spelled(line: Line, shown: Mapping[str, str]) -> str:
+    """A function from a later dump may mean something else by an alias than the module around it does."""
+    own = line.dump.resolved_aliases
+    if "#" not in line.text and "!" not in line.text:
+        return line.text
+    return expand_aliases(line.text, {name: text for name, text in own.items() if shown.get(name) != text})

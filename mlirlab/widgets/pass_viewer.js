@@ -1,0 +1,288 @@
+// The pass viewer's list, timeline and keys. views/logs/viewer.py has their markup, and Python draws every page.
+// Text from the log is set as text, or arrives in HTML that Python has escaped.
+
+const CHARACTER_WIDTH = 7.25; // pixels
+const FEWEST_COLUMNS = 44;
+const MOST_COLUMNS = 120;
+
+function span(className, ...children) {
+  return element("span", { className }, ...children);
+}
+
+function passRow(pass, index) {
+  const counts = span("ml-counts");
+  if (pass.first) counts.append(`${pass.added} lines`);
+  else if (pass.functions.length) counts.append(span("ml-plus", `+${pass.added}`), " ", span("ml-minus", `−${pass.removed}`));
+  const alerts = pass.alerts.map((alert) => span("ml-alert", alert));
+  const scope = pass.scope || pass.functions.join(", ") || "module";
+  const className = pass.functions.length ? "ml-pass" : "ml-pass ml-unchanged";
+  const cells = [span("ml-index", index), span("ml-name", pass.name), span("ml-mark"), span("ml-scope", ...alerts, scope), counts];
+  return element("div", { className, index, title: `${pass.name}\n${scope}`, role: "option" }, ...cells);
+}
+
+// Where a query stands in a line, whose colours cut it into many nodes.
+function* textRanges(line, query) {
+  const walker = document.createTreeWalker(line, NodeFilter.SHOW_TEXT);
+  const start = line.textContent.toLowerCase().indexOf(query);
+  for (let offset = 0, node; (node = walker.nextNode()); offset += node.length) {
+    const [from, to] = [Math.max(start - offset, 0), Math.min(start + query.length - offset, node.length)];
+    if (from < to) yield new StaticRange({ startContainer: node, startOffset: from, endContainer: node, endOffset: to });
+  }
+}
+
+// `state` is what has been drawn, and `wanted` what the user has asked for. They differ until the answer comes, and
+// only the first is ever shown as selected, so that a page never stands beside the name of another pass.
+class PassViewer {
+  constructor(view) {
+    this.view = view;
+    this.root = view.root;
+    this.root.classList.add("ml-pass-viewer");
+    this.count = Number(this.part("scrubber").max) + 1;
+    this.root.style.setProperty("--count", this.count);
+    this.passes = [];
+    this.bands = [];
+    this.functions = new Set();
+    this.listen();
+    view.onDraw(() => this.afterDraw());
+    this.readPasses();
+  }
+
+  part(name) {
+    return this.root.querySelector(`.ml-${name}`);
+  }
+
+  listen() {
+    const on = (name, event, handler) => this.part(name).addEventListener(event, ({ target }) => handler(target));
+    on("previous", "click", () => this.step(-1));
+    on("next", "click", () => this.step(1));
+    on("scrubber", "input", ({ valueAsNumber }) => this.slide(valueAsNumber));
+    on("list", "click", (target) => this.go(target.closest(".ml-pass")?.index));
+    on("idle", "change", ({ checked }) => this.choose({ idle: checked }));
+    on("search", "input", ({ value }) => this.narrow({ query: value.trim() }));
+    on("function", "change", ({ value }) => this.narrow({ function: value }));
+    on("against", "change", ({ value }) => this.choose({ against: value === "" ? null : Number(value) }));
+    on("tabs", "click", ({ value }) => value && this.choose({ tab: value }));
+    on("split", "change", ({ checked }) => this.choose({ split: checked }));
+    on("page", "click", (target) => target.closest("[data-everything]") && this.choose({ everything: true }));
+    this.root.addEventListener("keydown", (event) => {
+      if (!event.altKey && !event.metaKey && !event.ctrlKey && this.press(event)) event.preventDefault();
+    });
+  }
+
+  // Returns whether the key means something where it was pressed.
+  press({ target, key, shiftKey }) {
+    const across = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const down = { ArrowUp: -1, ArrowDown: 1 }[key];
+    const isInSearch = target.matches(".ml-search");
+    if (target.matches("select")) return false;
+    if (isInSearch && key === "Enter") this.search(shiftKey ? -1 : 1);
+    else if (across && target.matches("[role=tab]")) this.turnTab(target, across);
+    else if (across && !isInSearch) this.step(across);
+    else if (down && !target.closest(".ml-page, .ml-verdict")) this.step(down);
+    else if (key === "Home" && target.matches(".ml-list")) this.go(this.stops[0]);
+    else if (key === "End" && target.matches(".ml-list")) this.go(this.stops.at(-1));
+    else return false;
+    return true;
+  }
+
+  // Asking.
+
+  choose(changes) {
+    this.wanted = { ...this.wanted, ...changes };
+    const sides = this.wanted.split && this.wanted.tab === "diff" ? 2 : 1;
+    const fitting = Math.floor(((this.part("page").clientWidth - 28) / sides - 12) / CHARACTER_WIDTH);
+    this.wanted.columns = Math.max(FEWEST_COLUMNS, Math.min(fitting, MOST_COLUMNS));
+    this.view.set("selection", JSON.stringify(this.wanted), { replacesLast: true });
+    this.showWanted();
+  }
+
+  // Once the list is narrower, the viewer moves to a pass that is still in it.
+  narrow(changes) {
+    this.isNarrowing = true;
+    this.choose(changes);
+  }
+
+  go(snapshot) {
+    if (snapshot === undefined || snapshot === this.wanted.snapshot) this.showWanted();
+    else this.choose({ snapshot, everything: false });
+  }
+
+  neighbour(direction) {
+    const { snapshot } = this.wanted;
+    return direction > 0 ? this.stops.find((stop) => stop > snapshot) : this.stops.findLast((stop) => stop < snapshot);
+  }
+
+  step(direction) {
+    this.go(this.neighbour(direction));
+  }
+
+  search(direction) {
+    if (!this.isNarrowing) this.go(this.neighbour(direction) ?? this.stops.at(direction > 0 ? 0 : -1));
+  }
+
+  slide(position) {
+    const nearer = (a, b) => (Math.abs(b - position) < Math.abs(a - position) ? b : a);
+    this.go(this.stops.length ? this.stops.reduce(nearer) : undefined);
+  }
+
+  turnTab(tab, direction) {
+    const tabs = [...tab.parentElement.children];
+    const next = tabs.at((tabs.indexOf(tab) + direction) % tabs.length);
+    next.focus();
+    next.click();
+  }
+
+  // Work in the background.
+
+  async readPasses() {
+    this.addPasses(JSON.parse(this.part("side").dataset.first));
+    if (this.passes.length === this.count) return;
+    while (this.passes.length < this.count) {
+      this.addPasses(JSON.parse(await this.view.askQuietly("passes", this.passes.length)));
+    }
+    if (this.wanted.query) this.narrow({}); // it was sought only in what had been read
+  }
+
+  async followCheck(progress) {
+    this.followed = progress;
+    progress.textContent = "Checking…";
+    while (progress.isConnected && progress.textContent) progress.textContent = await this.view.askQuietly("check");
+  }
+
+  // Showing.
+
+  afterDraw() {
+    const previous = this.state;
+    this.state = JSON.parse(this.part("page").dataset.state);
+    const { selection, marks, inks } = this.state;
+    const isSettled = this.root.ariaBusy !== "true";
+    if (isSettled || !this.wanted) this.wanted = selection;
+    if (marks !== previous?.marks || String(Object.values(inks)) !== String(Object.values(previous.inks))) this.showMarks();
+    this.showList();
+    this.showPage(previous?.selection ?? {});
+    if (isSettled) this.showControls();
+    if (selection.snapshot !== previous?.selection.snapshot || selection.query !== previous.selection.query) this.revealRow();
+    if (isSettled && this.isNarrowing) {
+      this.isNarrowing = false;
+      if (!this.stops.includes(selection.snapshot)) this.go(this.stops[0]);
+    }
+    const progress = this.part("progress");
+    if (progress && progress !== this.followed) this.followCheck(progress);
+  }
+
+  addPasses({ passes, strip, bands }) {
+    const hadRow = this.state.selection.snapshot < this.passes.length;
+    for (const pass of passes) {
+      const index = this.passes.push(pass) - 1;
+      this.part("list").append(passRow(pass, index));
+      this.part("against").append(new Option(`Compare with: ${index} ${pass.name}`, index));
+      for (const name of pass.functions.filter((one) => !this.functions.has(one))) {
+        this.functions.add(name);
+        this.part("function").append(new Option(name, name));
+      }
+    }
+    this.bands = bands;
+    this.part("chart").innerHTML = strip;
+    const changed = this.passes.filter((pass) => pass.functions.length && !pass.first).length;
+    const share = Math.floor((100 * this.passes.length) / this.count);
+    const snapshots = this.count === 1 ? "1 snapshot" : `${this.count.toLocaleString("en")} snapshots`;
+    this.part("facts").textContent = `${snapshots} · ${share < 100 ? `reading ${share}%` : `${changed} with changes`}`;
+    this.showMarks();
+    this.showList();
+    if (this.root.ariaBusy !== "true") this.showControls();
+    if (!hadRow) this.revealRow();
+  }
+
+  showList() {
+    const { selection, hits, divergence } = this.state;
+    const { query, function: name } = selection;
+    const found = new Set(hits);
+    const matches = (pass, index) => (!query || found.has(index)) && (!name || pass.functions.includes(name) || pass.scope === name);
+    const isIdle = (index) => !this.passes[index].functions.length && !this.passes[index].alerts.length && index !== divergence;
+    const matching = this.passes.flatMap((pass, index) => (matches(pass, index) ? [index] : []));
+    const active = matching.filter((index) => !isIdle(index));
+    const idle = matching.length - active.length;
+    this.stops = selection.idle || !active.length ? matching : active;
+    const listed = new Set(this.stops);
+    if (!query && !name) listed.add(selection.snapshot);
+    const list = this.part("list");
+    for (const row of list.children) {
+      if (row.hidden === listed.has(row.index)) row.hidden = !row.hidden;
+    }
+    list.classList.toggle("ml-empty", !listed.size);
+    list.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+    list.children[selection.snapshot]?.setAttribute("aria-selected", true);
+    this.part("idle span").textContent = `Add ${idle} unchanged`;
+    this.part("idle").hidden = !idle || !active.length;
+    this.root.style.setProperty("--index", selection.snapshot);
+    this.part("legend").replaceChildren(...this.bands.flatMap((band) => legendKey(band, selection.snapshot)));
+    this.showWanted();
+  }
+
+  showWanted() {
+    const { snapshot } = this.wanted;
+    this.part("scrubber").value = snapshot;
+    this.part("asked")?.classList.remove("ml-asked");
+    if (snapshot !== this.state.selection.snapshot) this.part("list").children[snapshot]?.classList.add("ml-asked");
+    this.part("previous").ariaDisabled = String(this.neighbour(-1) === undefined);
+    this.part("next").ariaDisabled = String(this.neighbour(1) === undefined);
+  }
+
+  showControls() {
+    const { selection } = this.state;
+    if (this.part("search").value.trim() !== selection.query) this.part("search").value = selection.query;
+    this.part("function").value = selection.function;
+    this.part("against").value = selection.against ?? "";
+    this.part("idle input").checked = selection.idle;
+    this.part("split input").checked = selection.split;
+  }
+
+  revealRow() {
+    requestAnimationFrame(() => {
+      const list = this.part("list");
+      const row = list.querySelector("[aria-selected]:not([hidden])");
+      if (!row) return;
+      const lowest = row.offsetTop + 2 * row.offsetHeight - list.clientHeight;
+      list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), row.offsetTop - row.offsetHeight);
+    });
+  }
+
+  showMarks() {
+    const { marks, inks } = this.state;
+    const runs = (marks.match(/(.)\1*/g) ?? []).map((run) => element("span", { style: `flex:${run.length};background:${inks[run[0]]}` }));
+    this.part("marks").replaceChildren(...runs);
+    for (const row of marks ? this.part("list").children : []) {
+      Object.assign(row.querySelector(".ml-mark"), { textContent: marks[row.index], style: `color:${inks[marks[row.index]]}` });
+    }
+  }
+
+  showPage(previous) {
+    const { selection } = this.state;
+    const page = this.part("page");
+    this.root.dataset.tab = selection.tab;
+    this.root.classList.toggle("ml-side-by-side", selection.split);
+    for (const tab of this.part("tabs").children) {
+      tab.ariaSelected = String(tab.value === selection.tab);
+      tab.tabIndex = tab.value === selection.tab ? 0 : -1;
+    }
+    const isElsewhere = ["snapshot", "tab", "against", "function", "query"].some((key) => selection[key] !== previous[key]);
+    if (isElsewhere) page.scrollTop = 0;
+    const query = selection.query.toLowerCase();
+    const lines = query ? [...page.querySelectorAll(".ml-code")] : [];
+    const found = lines.filter((line) => line.textContent.toLowerCase().includes(query));
+    CSS.highlights?.set("ml-found", new Highlight(...found.flatMap((line) => [...textRanges(line, query)])));
+    const first = found.find((line) => line.checkVisibility());
+    if (first && isElsewhere) {
+      page.scrollTop = first.getBoundingClientRect().top - page.getBoundingClientRect().top - page.clientHeight / 2;
+    }
+  }
+}
+
+function legendKey([dialect, color, counts], snapshot) {
+  if (!counts[snapshot]) return [];
+  return [span("", element("i", { style: `background:${color}` }), dialect, element("b", {}, counts[snapshot]))];
+}
+
+function mount(view) {
+  new PassViewer(view);
+}
