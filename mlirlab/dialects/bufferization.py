@@ -1,7 +1,6 @@
 """The bufferization dialect: the border between tensors, which are values, and memrefs, which are memory."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     AnyAttr,
+    Array,
     Dialect,
     Evaluator,
     Flag,
@@ -131,7 +131,7 @@ class AllocTensor(MakesEmpty, Bufferizable):
     source: OptionalOperand[TensorType]
     size_hint: OptionalOperand[IndexType]
     result: Result[TensorType]
-    memory_space: AnyAttr = None
+    memory_space: AnyAttr | None = None
 
     def verify(self) -> None:
         if self.source:
@@ -213,7 +213,7 @@ bufferization.materialize_in_destination %t in writable %m : (tensor<2xf32>, mem
         return build.destinations
 
     def semantics(self) -> Evaluator:
-        def materialize(source: Any, dest: Any) -> list[Any]:
+        def materialize(source: Array, dest: Array | MemRef) -> list[Array]:
             if isinstance(dest, MemRef):
                 copy_into(dest, source)
                 return []
@@ -261,7 +261,9 @@ class Dealloc(TouchesNoElement):
         self.require_types(self.conditions, [i1] * len(self.buffers), "the conditions")
 
     def semantics(self) -> Evaluator:
-        def dealloc(buffers: Any, conditions: Any, retained: Any) -> list[Any]:
+        def dealloc(
+            buffers: Sequence[MemRef], conditions: Sequence[Array], retained: Sequence[MemRef]
+        ) -> list[np.bool_]:
             owned = {buffer.allocation: buffer for buffer, condition in zip(buffers, conditions) if condition}
             for allocation in owned.keys() - {buffer.allocation for buffer in retained}:
                 owned[allocation].free(self)

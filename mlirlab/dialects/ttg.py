@@ -4,26 +4,32 @@ from typing import Annotated
 
 from mlirlab.dialects.tt import Synchronization
 from mlirlab.ir import Attribute, Dialect, IntegerAttr
-from mlirlab.ir.kinds import Kind
-from mlirlab.syntax import Parser, Printer
+from mlirlab.ir.kinds import Kind, KindParser, KindPrinter
 
 ttg = Dialect("ttg")
 ttg.not_modelled("local_barrier")
 
 
-class _AddressSpaces(Kind):
+def _address_space(parser: KindParser) -> str:
+    if not (parser.token.isidentifier() or parser.token.isdigit()):
+        raise parser.expected("an address space")
+    return parser.advance()
+
+
+class _AddressSpaces(Kind[str]):
     """`local|global_read`, kept as text."""
 
     def read(self, attribute: Attribute) -> str:
         return str(attribute.value) if isinstance(attribute, IntegerAttr) else str(attribute)
 
-    def parse(self, parser: Parser) -> str:
-        words = [str(parser.integer()) if parser.token.isdigit() else parser.word("an address space")]
-        while parser.accept("|"):
-            words.append(parser.word("an address space"))
+    def parse(self, parser: KindParser) -> str:
+        words = [_address_space(parser)]
+        while parser.token == "|":
+            parser.advance()
+            words.append(_address_space(parser))
         return "|".join(words)
 
-    def show(self, value: str, printer: Printer) -> str:
+    def show(self, value: str, printer: KindPrinter) -> str:
         return value
 
 

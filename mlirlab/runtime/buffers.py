@@ -148,6 +148,6 @@ def _overlaps_itself(array: np.ndarray) -> bool:
 
 def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
     try:
-        return bool(np.shares_memory(first, second, _MOST_WORK))
+        return bool(np.shares_memory(first, second, _MOST_WORK))  # type: ignore[arg-type]  # NumPy's stub is too narrow
     except np.exceptions.TooHardError:
         return True

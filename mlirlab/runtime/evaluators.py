@@ -1,5 +1,7 @@
 """An op's evaluator, with the checks that all ops share around it."""
 
+from typing import cast
+
 import numpy as np
 
 from mlirlab.diagnostics import CannotRun, MLIRError, as_mlir_error
@@ -8,9 +10,14 @@ from mlirlab.ir.traits import PASSES_POISON, TERMINATOR
 from mlirlab.ir.types import ComplexType, ScalarType, ShapedType, TensorType, VectorType
 from mlirlab.runtime.interfaces import ClaimsSizes, TakesTensorsOfVectors
 from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.numerics import ArrayFunction, check_shape
 from mlirlab.runtime.poison import data_of
 from mlirlab.runtime.values import results_of
+
+
+def array_function_of(op: Op) -> ArrayFunction:
+    """The evaluator of an op that takes numbers and has one result, such as an addition."""
+    return cast(ArrayFunction, evaluator_of(op))
 
 
 def evaluator_of(op: Op) -> Evaluator:
@@ -74,8 +81,9 @@ def _checking_shapes(op: Op, evaluator: Evaluator) -> Evaluator:
         outcome = evaluator(*arguments)
         for value, result in zip(results_of(op, outcome), op.results):
             value = data_of(value)
-            is_shaped = isinstance(value, np.ndarray | np.generic | MemRef)
-            if is_shaped and isinstance(result.type, ShapedType) and not result.type.admits(value.shape):
+            if not (isinstance(value, np.ndarray | np.generic | MemRef) and isinstance(result.type, ShapedType)):
+                continue
+            if not result.type.admits(value.shape):
                 raise MLIRError(f"the result has the shape {list(value.shape)}, but its type is {result.type}")
         return outcome
 

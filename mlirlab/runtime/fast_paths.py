@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from mlirlab.ir import Combiner, monoid_of
-from mlirlab.ir.operation import Evaluator, Op
+from mlirlab.ir import monoid_of, scalar_of
+from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import ELEMENTWISE, USES_RUN
 from mlirlab.ir.types import FloatType, element_of
 from mlirlab.ir.values import Region, Value
-from mlirlab.runtime.evaluators import evaluator_of
+from mlirlab.runtime.evaluators import array_function_of
 from mlirlab.runtime.interfaces import undefined_cases
+from mlirlab.runtime.numerics import ArrayFunction
 
 _ROUNDING_UFUNCS = {"add": np.add, "mul": np.multiply}
 _EXACT_IN_F64 = 2**53
@@ -21,11 +21,13 @@ _EXACT_IN_F64 = 2**53
 class Reduction:
     """Folds many terms into an accumulator with one op, to exactly the answer of doing so in order."""
 
-    def __init__(self, combiner: Any) -> None:
-        element = element_of(combiner.result.type)
-        self.neutral = combiner.monoid.neutral(element)
-        self.combine = evaluator_of(combiner)
-        self.ufunc = _ROUNDING_UFUNCS[combiner.monoid.kind] if combiner.monoid.rounds else None
+    def __init__(self, combiner: Op) -> None:
+        monoid = monoid_of(combiner)
+        if monoid is None:
+            raise combiner.error("it cannot combine the elements of a reduction")
+        self.neutral = monoid.neutral(scalar_of(combiner.result.type))
+        self.combine = array_function_of(combiner)
+        self.ufunc = _ROUNDING_UFUNCS[monoid.kind] if monoid.rounds else None
 
     def __call__(self, start: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """`start` has length 1 along the axes to reduce."""
@@ -44,8 +46,8 @@ class Reduction:
 
 def combiner_of(accumulator: Value, yielded: Value) -> Op | None:
     """The monoid op, if `yielded` is `accumulator` combined with a term and neither has another use."""
-    op = yielded.owner
-    is_lone_use = isinstance(op, Op) and accumulator.users == {op: 1} and yielded.use_count == 1
+    op = yielded.defining_op
+    is_lone_use = op is not None and accumulator.users == {op: 1} and yielded.use_count == 1
     return op if is_lone_use and monoid_of(op) else None
 
 
@@ -57,13 +59,13 @@ def match_reductions(body: Region, input_count: int) -> list[Reduction] | None:
     # The narrowest floats lack the infinities and the -0.0 that serve as neutral values.
     if None in combiners or any(isinstance(element, FloatType) and element.width < 16 for element in elements):
         return None
-    return list(map(Reduction, combiners))
+    return [Reduction(combiner) for combiner in combiners if combiner]
 
 
 class Contraction:
     """`out += f(a) * g(b)`, through `matmul`. Each factor is an operand's position and the casts applied to it."""
 
-    def __init__(self, *factors: tuple[int, list[Evaluator]]) -> None:
+    def __init__(self, *factors: tuple[int, list[ArrayFunction]]) -> None:
         self.factors = factors
 
     def __call__(self, views: Sequence[np.ndarray], extents: Sequence[int]) -> np.ndarray:
@@ -84,7 +86,7 @@ class Contraction:
         return product.reshape(shape).transpose([order.index(loop) for loop in loops])
 
 
-def _applied(casts: list[Evaluator], view: np.ndarray) -> np.ndarray:
+def _applied(casts: list[ArrayFunction], view: np.ndarray) -> np.ndarray:
     for cast in casts:
         view = cast(view)
     return view
@@ -114,15 +116,16 @@ def matmul(lhs: np.ndarray, rhs: np.ndarray) -> np.ndarray:
 
 def match_contraction(body: Region, input_count: int) -> Contraction | None:
     """For a body that `match_reductions` accepts."""
-    if len(body.yielded) != 1:
+    add = body.yielded[0].defining_op if len(body.yielded) == 1 else None
+    if add is None or not _combines_by(add, "add"):
         return None
-    add, element = body.yielded[0].owner, element_of(body.yielded[0].type)
-    multiply = next(operand for operand in add.operands if operand is not body.args[-1]).owner
+    multiply = next(operand for operand in add.operands if operand is not body.args[-1]).defining_op
+    if multiply is None or not _combines_by(multiply, "mul"):
+        return None
+    element = scalar_of(add.result.type)
     # f16 and bf16 round at every step, which BLAS would not do.
     is_blas_type = element.width in ((32, 64) if isinstance(element, FloatType) else (8, 16, 32, 64, 128))
-    if add.monoid.kind != "add" or not is_blas_type or element.dtype == object:
-        return None
-    if not (isinstance(multiply, Combiner) and multiply.monoid and multiply.monoid.kind == "mul"):
+    if not is_blas_type or element.dtype == object:
         return None
     if any(map(undefined_cases, body.walk())):  # matmul would skip their checks
         return None
@@ -130,13 +133,19 @@ def match_contraction(body: Region, input_count: int) -> Contraction | None:
     return Contraction(*filter(None, factors)) if all(factors) else None
 
 
-def _factor(value: Value, inputs: list[Value]) -> tuple[int, list[Evaluator]] | None:
-    casts: list[Evaluator] = []
+def _combines_by(op: Op, kind: str) -> bool:
+    monoid = monoid_of(op)
+    return monoid is not None and monoid.kind == kind
+
+
+def _factor(value: Value, inputs: list[Value]) -> tuple[int, list[ArrayFunction]] | None:
+    casts: list[ArrayFunction] = []
     while value not in inputs:
-        op = value.owner
-        is_unary = isinstance(op, Op) and len(op.operands) == 1 and op.schema.has_one_result
-        if not (is_unary and op.has(ELEMENTWISE) and not op.has(USES_RUN)):
+        op = value.defining_op
+        if op is None or len(op.operands) != 1 or not op.schema.has_one_result:
             return None
-        casts.insert(0, evaluator_of(op))
+        if not op.has(ELEMENTWISE) or op.has(USES_RUN):
+            return None
+        casts.insert(0, array_function_of(op))
         value = op.operands[0]
     return value.index, casts

@@ -24,7 +24,7 @@ class Ownership:
 
     def _last_user(self, value: Value) -> Op | None:
         """The last op of the value's block that uses it or holds a user. None if other blocks use it too."""
-        block = value.block
+        block = value.parent_block
         users = [block.ancestor_of(user) for user in value.users]
         return None if None in users else max(users, key=self._positions(block).__getitem__, default=None)
 
@@ -36,7 +36,7 @@ class Ownership:
         if value.users.get(last) != 1 or last.operands.index(value) not in self.overwritten_by(last):
             return False
         others = (user for user in value.users if user is not last)
-        return all(value.block.ancestor_of(user) is not last and _lets_go(user) for user in others)
+        return all(value.parent_block.ancestor_of(user) is not last and _lets_go(user) for user in others)
 
     def _is_owned(self, value: Value) -> bool:
         maker = value.owner.parent if isinstance(value.owner, Block) else value.owner
@@ -47,7 +47,7 @@ class Ownership:
 
     def will_change(self, value: Value, after: Op) -> bool:
         """Whether the array may be written once `after` has read it."""
-        if isinstance(value.owner, Block) and value.owner.parent.has(MUTATES_ARGUMENTS):
+        if isinstance(value.owner, Block) and value.owner.parent_op.has(MUTATES_ARGUMENTS):
             return True
         return self.is_owned(value) and self.is_overwritten(value) and self.last_user(value) is not after
 

@@ -80,10 +80,14 @@ def _place(run: Run, frames: list[tuple[CompiledRegion, FrameType]]) -> tuple[st
     for other_code, frame in frames[: depth + 2]:  # the last of these is the loop's body
         if other_code is code:
             variables.update(frame.f_locals)
+    bounds = op.bounds()[0]
+    if bounds.lower is None or bounds.upper is None:
+        return place, None
     try:
         now, lower, upper = (
-            int(variables[code.names[bound]] if isinstance(bound, Value) else bound) for bound in op.bounds()[0][:3]
+            int(variables[code.names[bound]]) if isinstance(bound, Value) else bound
+            for bound in (bounds.variable, bounds.lower, bounds.upper)
         )
-    except (KeyError, TypeError):  # a bound is no plain value, or it was caught between two iterations
+    except (KeyError, TypeError):  # it was caught between two iterations, or runs many at once
         return place, None
     return f"{place}, counting up to {upper:,}, now at {now:,}", (now - lower) / max(upper - lower, 1)

@@ -109,18 +109,18 @@ class Run:
         self._depth -= 1
         return results
 
-    def poison(self, op: Op, data: Array, mask: Array, describe: Describe) -> Array | Poisoned:
+    def poison(self, op: Op, data: Array, mask: Array | bool, describe: Describe) -> Array | Poisoned:
         """`data`, poisoned where `mask` is set. It becomes a warning if the run ends well all the same."""
-        mask = mask & self.active
-        if not np.any(mask):
+        lanes = np.asarray(mask & self.active)[()]
+        if not np.any(lanes):
             return data
         cause = Cause(op, describe)
         if op not in self.warnings:
             self.warnings[op] = op.warning(
-                f"{cause.message(mask)}; the value is discarded", hint="compiled code may crash here all the same"
+                f"{cause.message(lanes)}; the value is discarded", hint="compiled code may crash here all the same"
             )
         self.program.track_poison()
-        return Poisoned(data, {cause: mask})
+        return Poisoned(data, {cause: lanes})
 
 
 def _raise_recursion_limit() -> Callable[[], None]:

@@ -8,7 +8,6 @@ quicker ways to the same answer.
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -16,15 +15,15 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Array
 from mlirlab.ir.affine import AffineMap
 from mlirlab.ir.iteration import carried_loops, check_reach, loop_extents
-from mlirlab.ir.operation import Evaluator
 from mlirlab.ir.traits import READS, USES_RUN
 from mlirlab.ir.values import Region
 from mlirlab.runtime import access, fast_paths
 from mlirlab.runtime.lanes import runs_on_lanes
-from mlirlab.runtime.memory import MemRef, repeats_elements
+from mlirlab.runtime.memory import MemRef, Subscript, repeats_elements
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run, RunState
+from mlirlab.runtime.values import ArrayBody
 
 Window = tuple[slice, ...]
 """A box of the iteration space."""
@@ -35,10 +34,15 @@ WIDE_REDUCTION = 1 << 12  # with this many lanes, the definition is as quick as 
 LARGEST_FACTOR = 1 << 24  # elements: a convolution's windows are copied for matmul
 
 
-def spread(array: Any, map: AffineMap, extents: Sequence[int], operand: int = 0) -> np.ndarray:
+def _picked_loops(map: AffineMap) -> list[int]:
+    """Of a map that only picks loops."""
+    return [loop for loop in map.plain_dims if loop is not None]
+
+
+def spread(array: Array, map: AffineMap, extents: Sequence[int], operand: int = 0) -> np.ndarray:
     array = np.asarray(array)
     if map.is_projected_permutation:
-        loops: Any = map.plain_dims
+        loops = _picked_loops(map)
         in_loop_order = array.transpose(sorted(range(len(loops)), key=loops.__getitem__))
         return in_loop_order[(*(slice(None) if loop in loops else None for loop in range(len(extents))), ...)]
     used = frozenset().union(*(result.dims for result in map.results))
@@ -48,7 +52,7 @@ def spread(array: Any, map: AffineMap, extents: Sequence[int], operand: int = 0)
         strides = [
             sum(r.coefficient(loop) * s for r, s in zip(map.results, array.strides)) for loop in range(len(shape))
         ]
-        corner: Any = (*(slice(result.constant, None) for result in map.results), ...)
+        corner: Subscript = (*[slice(result.constant, None) for result in map.results], ...)
         return np.lib.stride_tricks.as_strided(array[corner], shape, strides)
     indices = map.evaluate(np.indices(check_shape(shape, array.dtype), sparse=True))
     if np.any(access.outside(indices, array.shape)):
@@ -72,7 +76,7 @@ def _windows(extents: Sequence[int], steps: Sequence[int]) -> Iterator[Window]:
 
 
 def _part(view: np.ndarray, window: Window) -> np.ndarray:
-    pieces: Any = (*[piece if size > 1 else slice(None) for piece, size in zip(window, view.shape)], ...)
+    pieces: Subscript = (*[piece if size > 1 else slice(None) for piece, size in zip(window, view.shape)], ...)
     return view[pieces]
 
 
@@ -115,10 +119,10 @@ class LoopNest:
                 arrays.append(operand.part_to_write(...) if is_overwritten else operand.array)
         return arrays
 
-    def __call__(self, run: Run, operands: Sequence[Any], body: Evaluator, in_place: bool = False) -> Sequence[Any]:
+    def __call__(self, run: Run, operands: Sequence[Array], body: ArrayBody, in_place: bool = False) -> Sequence[Array]:
         """The outputs. They are new arrays unless `in_place`, which is for memrefs."""
         if self.is_pointwise and not in_place and run.program.fast_paths:
-            shape = getattr(operands[0], "shape", ())
+            shape = operands[0].shape if isinstance(operands[0], np.ndarray) else ()
             if shape and 0 < operands[0].size <= CHUNK and all(operand.shape == shape for operand in operands):
                 return self._on_tile(body(*operands), shape)
         extents = loop_extents(self.maps, [np.shape(operand) for operand in operands])
@@ -133,20 +137,20 @@ class LoopNest:
         finally:
             indices.current, run.active = outer
 
-    def _on_tile(self, values: Sequence[Any], shape: tuple[int, ...]) -> list[np.ndarray]:
+    def _on_tile(self, values: Sequence[Array], shape: tuple[int, ...]) -> list[np.ndarray]:
         """On a small tile, spreading the operands would cost more than the arithmetic."""
         require_clean(values, "reaches a result", self.body.entry.last)
         return [value if np.shape(value) == shape else np.broadcast_to(value, shape) for value in values]
 
 
 class _Execution:
-    def __init__(self, nest: LoopNest, run: Run, extents: list[int], body: Evaluator) -> None:
+    def __init__(self, nest: LoopNest, run: Run, extents: list[int], body: ArrayBody) -> None:
         self.nest, self.run, self.extents, self.body = nest, run, extents, body
         self.size = math.prod(extents)
         self.whole: Window = tuple([slice(0, extent) for extent in extents])
         self.is_fast = run.program.fast_paths
 
-    def outputs(self, operands: Sequence[Any], in_place: bool) -> Sequence[Any]:
+    def outputs(self, operands: Sequence[Array], in_place: bool) -> Sequence[Array]:
         nest = self.nest
         inputs, outputs = operands[: nest.input_count], operands[nest.input_count :]
         if not nest.on_lanes or (in_place and (nest.reads_memory or self._overlap(operands))):
@@ -161,19 +165,20 @@ class _Execution:
             total = np.add(products, views[-1], out=products if products.shape == views[-1].shape else None)
             return [self._gathered(total, nest.maps[-1])]
         else:
-            outputs = [np.empty(np.shape(o), o.dtype) if nest.is_map else np.array(o) for o in map(np.asarray, outputs)]
+            inits = map(np.asarray, outputs)
+            outputs = [np.empty(init.shape, init.dtype) if nest.is_map else np.array(init) for init in inits]
             targets = self._spread(outputs, nest.input_count)
             views = views if nest.is_map else [*views[: nest.input_count], *targets]
         self._update(views, targets)
         return outputs
 
-    def _spread(self, arrays: Sequence[Any], first: int = 0) -> list[np.ndarray]:
+    def _spread(self, arrays: Sequence[Array], first: int = 0) -> list[np.ndarray]:
         return [spread(array, self.nest.maps[k], self.extents, k) for k, array in enumerate(arrays, first)]
 
     def _contracts(self) -> bool:
         return self.is_fast and self.size > SMALL_CONTRACTION
 
-    def _overlap(self, operands: Sequence[Any]) -> bool:
+    def _overlap(self, operands: Sequence[Array]) -> bool:
         """Whether one iteration might read what another writes, other than by accumulating."""
         nest = self.nest
         for k in range(nest.input_count, len(operands)):
@@ -186,7 +191,7 @@ class _Execution:
                         return True
         return False
 
-    def _evaluate(self, arguments: Iterable[Any], window: Window) -> Sequence[Any]:
+    def _evaluate(self, arguments: Iterable[Array], window: Window) -> Sequence[Array]:
         def index(loop: int) -> np.ndarray:
             positions = np.arange(window[loop].start, window[loop].stop, dtype=np.int64)
             return positions.reshape([-1 if axis == loop else 1 for axis in range(len(window))])
@@ -202,12 +207,13 @@ class _Execution:
         full = (value if np.shape(value) == shape else np.broadcast_to(value, shape) for value in values)
         return [self._gathered(value, map) for value, map in zip(full, self.nest.maps[self.nest.input_count :])]
 
-    def _gathered(self, view: Any, map: Any) -> np.ndarray:
+    def _gathered(self, view: Array, map: AffineMap) -> np.ndarray:
         """The inverse of `spread`, for a map that only picks loops."""
         if map.is_identity:
             return view
-        kept = view[(*(slice(None) if loop in map.plain_dims else 0 for loop in range(view.ndim)), ...)]
-        return kept.transpose([sorted(map.plain_dims).index(loop) for loop in map.plain_dims])
+        loops = _picked_loops(map)
+        kept = view[(*(slice(None) if loop in loops else 0 for loop in range(view.ndim)), ...)]
+        return kept.transpose([sorted(loops).index(loop) for loop in loops])
 
     def _update(self, views: list[np.ndarray], targets: list[np.ndarray]) -> None:
         nest = self.nest
@@ -242,11 +248,12 @@ class _Execution:
         for reduction, terms, target in zip(reductions, all_terms, parts[count:]):
             target[...] = reduction(target, np.broadcast_to(terms, shape))
 
-    def _one_at_a_time(self, inputs: Sequence[Any], outputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
-        nest, owner = self.nest, self.nest.body.parent
+    def _one_at_a_time(self, inputs: Sequence[Array], outputs: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        nest, owner = self.nest, self.nest.body.parent_op
         operands = [np.asarray(operand) for operand in (*inputs, *outputs)]
+        point: tuple[int, ...] = ()
+        self.run.state(LoopIndices).current = lambda loop: np.int64(point[loop])
         for point in product(*map(range, self.extents)):
-            self.run.state(LoopIndices).current = lambda loop, point=point: np.int64(point[loop])  # type: ignore[misc]
             places = [map.evaluate(point) for map in nest.maps]
             values = self.body(*[access.read(self.run, owner, operand, at) for operand, at in zip(operands, places)])
             require_clean(values, "reaches a result", nest.body.entry.last)

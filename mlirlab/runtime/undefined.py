@@ -35,7 +35,7 @@ from mlirlab.runtime.interfaces import (
 )
 from mlirlab.runtime.memory import MemRef, WriteLog
 from mlirlab.runtime.numerics import wrap
-from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.poison import Poisoned, data_of
 
 _NAN_BITS = {"f16": 0x7E5A, "bf16": 0x7FDA, "f32": 0x7FDA_5A5A, "f64": 0x7FFB_4B4B_4000_0000}
 _INTEGER_BITS = 0xA5A5_A5A5_A5A5_A5A5
@@ -64,7 +64,7 @@ def is_undefined(array: np.ndarray, type: ScalarType) -> Array:
         all_but_sign = 2 ** (type.width - 1) - 1
         return (array.view(f"u{array.itemsize}") & all_but_sign) == _NAN_BITS[type.name]
     if isinstance(type, FloatType) or type.width < 32:
-        return np.False_
+        return np.zeros(np.shape(array), bool)
     return array == undefined(type)
 
 
@@ -111,14 +111,14 @@ class UndefinedValues:
         return memref
 
     def look_for_sentinel(self, element: ScalarType, value: Array | Poisoned) -> None:
-        if element not in self._sentinels_seen and holds_sentinel(_numbers(value), element):
+        if element not in self._sentinels_seen and holds_sentinel(data_of(value), element):
             self._sentinels_seen.add(element)
 
     def checked(self, op: Op, case: UndefinedCase, result: Array, *operands: Array) -> Array | Poisoned:
         """The result that an op has just computed from these operands."""
         if type(result) is Poisoned or Poisoned in map(type, operands):
-            numbers = self.checked(op, case, _numbers(result), *map(_numbers, operands))
-            return Poisoned(_numbers(numbers), result.masks) if isinstance(result, Poisoned) else numbers
+            numbers = self.checked(op, case, data_of(result), *map(data_of, operands))
+            return Poisoned(data_of(numbers), result.masks) if isinstance(result, Poisoned) else numbers
         lanes = case.applies(*operands)
         if not (lanes.any() if type(lanes) is np.ndarray else lanes):
             return result
@@ -131,10 +131,6 @@ class UndefinedValues:
 
     def _suspect(self, op: Op, reason: str) -> None:
         self._reasons.setdefault(op, reason)
-
-
-def _numbers(value: Array | Poisoned) -> Array:
-    return value.data if isinstance(value, Poisoned) else value
 
 
 def may_give_undefined(whole: Op) -> bool:

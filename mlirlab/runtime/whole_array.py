@@ -1,14 +1,14 @@
 """Running a region that works on scalars over whole arrays: elementwise, as a comparator, and for a scatter."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from mlirlab.ir.operation import Evaluator
+from mlirlab.ir import Array
 from mlirlab.ir.values import Region
 from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.values import ArrayBody
 
 
 class ScalarFunction:
@@ -18,7 +18,7 @@ class ScalarFunction:
         self.on_lanes = runs_on_lanes(region)
         self.dtypes = [value.type.dtype for value in region.yielded]
 
-    def __call__(self, body: Evaluator, *arrays: Any) -> list[np.ndarray]:
+    def __call__(self, body: ArrayBody, *arrays: Array) -> list[np.ndarray]:
         shape = np.broadcast_shapes(*[array.shape for array in arrays])
         if self.on_lanes:
             values = body(*arrays)
@@ -40,7 +40,7 @@ def rounds_of(places: np.ndarray) -> list[np.ndarray]:
     return np.split(order[np.argsort(earlier, kind="stable")], np.cumsum(np.bincount(earlier))[:-1])
 
 
-def sorting_order(rows: Sequence[np.ndarray], compare: Evaluator) -> np.ndarray:
+def sorting_order(rows: Sequence[np.ndarray], compare: ArrayBody) -> np.ndarray:
     """The positions that sort along the last axis. `compare` takes a pair from each row in turn; ties stay."""
 
     def precedes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -52,7 +52,7 @@ def sorting_order(rows: Sequence[np.ndarray], compare: Evaluator) -> np.ndarray:
     # Most comparators sort the first input up or down, so let NumPy guess, and ask the comparator if that is right.
     keys = rows[0] if rows[0].dtype.kind in "biucO" else rows[0].astype(np.float64)
     for sign in (np.asarray, np.negative if keys.dtype.kind in "fc" else np.invert):
-        order: Any = np.argsort(sign(keys), kind="stable")
+        order = np.argsort(sign(keys), kind="stable")
         if precedes(order[..., :-1], order[..., 1:]).all():
             return order
     size = keys.shape[-1]

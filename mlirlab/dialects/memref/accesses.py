@@ -1,7 +1,6 @@
 """Reading and writing what a memref holds."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.shapes import require_indices
@@ -14,6 +13,7 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     AffineMap,
+    Array,
     Bool,
     Enum,
     Evaluator,
@@ -91,7 +91,7 @@ class Store(PlainAccess):
         return lambda value, target, indices: access.write(target, indices, value)
 
 
-def copy_into(target: MemRef, contents: Any) -> None:
+def copy_into(target: MemRef, contents: Array) -> None:
     if contents.shape != target.unlogged.shape:
         raise MLIRError(f"the source has the shape {list(contents.shape)}, but the target has {list(target.shape)}")
     target.part_to_write(...)[...] = contents
@@ -124,7 +124,7 @@ class Copy(MemoryAccess):
         return lambda source, target: copy_into(target, source.array)
 
 
-class PrefetchHints(Directive):
+class PrefetchHints(Directive["Prefetching"]):
     """`read, locality<3>, data`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -132,9 +132,10 @@ class PrefetchHints(Directive):
         parser.expect(",", "locality", "<")
         locality = parser.integer()
         parser.expect(">", ",")
-        state.fields.update(zip(self.names, (is_write, locality, Enum("data instr").parse(parser) == "data")))
+        is_data = Enum("data instr").parse(parser) == "data"
+        state.fields.update(zip(self.names, (is_write, locality, is_data)))
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "Prefetching") -> None:
         direction, cache = "write" if op.isWrite else "read", "data" if op.isDataCache else "instr"
         printer.write(f"{direction}, locality<{op.localityHint}>, {cache}")
 

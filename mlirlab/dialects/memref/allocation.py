@@ -1,7 +1,6 @@
 """Where buffers come from: the heap, the stack and globals."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.diagnostics import CannotRun
 from mlirlab.dialects.families.globals import Globals
@@ -45,6 +44,7 @@ from mlirlab.runtime.footprints import TouchesNoElement
 from mlirlab.runtime.interfaces import AllocatesUnwritten
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 ALIGNED = "alignment = $alignment attr-dict"
@@ -172,7 +172,7 @@ def _as_tensor(type: MemRefType) -> TensorType:
     return TensorType(type.shape + shape_of(type.element), element_of(type.element))
 
 
-class InitialContents(Directive):
+class InitialContents(Directive["Global"]):
     """`= uninitialized`, or `= dense<...>` with no type of its own."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -188,11 +188,12 @@ class InitialContents(Directive):
         text = f"{parser.advance()}{parser.enclosed('<')} : {_as_tensor(type)}"
         state.fields["initial_value"] = parser.attributes.attribute(text, location)
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "Global") -> None:
         if op.initial_value is UNIT:
             printer.write("= uninitialized")
         elif op.initial_value is not None:
-            printer.write(f"= {printer.attribute_text(op.initial_value).removesuffix(f' : {op.initial_value.type}')}")
+            text = printer.attribute_text(op.initial_value)
+            printer.write("= " + text.removesuffix(f" : {attribute_type(op.initial_value)}"))
 
 
 @memref.op("global", DECLARATION)
@@ -211,23 +212,29 @@ class Global(AllocatesUnwritten):
     sym_name: SymbolName
     sym_visibility: Str | None = None
     type: TypeAttr
-    initial_value: AnyAttr = None
+    initial_value: AnyAttr | None = None
     constant: Flag = False
     alignment: Int | None = None
 
+    @property
+    def buffer_type(self) -> MemRefType:
+        if not (isinstance(self.type, MemRefType) and self.type.is_static):
+            raise self.error(f"expected a memref with a static shape, found {self.type}")
+        return self.type
+
     def verify(self) -> None:
-        is_static = isinstance(self.type, MemRefType) and self.type.is_static
-        self.require(is_static, f"expected a memref with a static shape, found {self.type}")
-        if self.initial_value not in (None, UNIT):
-            wanted, found = _as_tensor(self.type), attribute_type(self.initial_value)
+        type = self.buffer_type
+        if self.initial_value is not None and self.initial_value is not UNIT:
+            wanted, found = _as_tensor(type), attribute_type(self.initial_value)
             self.require(found == wanted, f"expected its initial value to be {wanted}, found {found}")
 
     def initial_buffer(self, run: Run) -> MemRef:
-        if self.initial_value in (None, UNIT):
+        type = self.buffer_type
+        if self.initial_value is None or self.initial_value is UNIT:
             if self.initial_value is None and self.sym_visibility != "private":
                 raise CannotRun(f"@{self.sym_name} is only declared: its contents are not in the text")
-            return run.undefined.allocated(self, self.type, allocate(self.type, self.type.shape))
-        buffer = filled_with(attribute_data(self.initial_value), self.type)
+            return run.undefined.allocated(self, type, allocate(type, type.shape))
+        buffer = filled_with(attribute_data(self.initial_value), type)
         return buffer.read_only() if self.constant else buffer
 
 
@@ -241,15 +248,21 @@ class GetGlobal(Op):
     variable: Symbol
     result: Result[MemRefType]
 
-    def verify_symbols(self) -> None:
+    @property
+    def target(self) -> Global:
         found = lookup(self, self.variable)
-        self.require(isinstance(found, Global), f"{self.variable} is not a memref.global")
+        if not isinstance(found, Global):
+            raise self.error(f"{self.variable} is not a memref.global")
+        return found
+
+    def verify_symbols(self) -> None:
+        found = self.target
         self.require(found.type == self.result.type, f"{self.variable} is {found.type}, not {self.result.type}")
 
     def semantics(self) -> Evaluator:
-        variable = lookup(self, self.variable)
+        variable = self.target
 
-        def get(run: Run) -> MemRef:
+        def get(run: Run) -> RuntimeValue:
             buffers = run.state(Globals).values
             if variable not in buffers:
                 buffers[variable] = variable.initial_buffer(run)

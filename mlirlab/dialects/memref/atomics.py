@@ -1,6 +1,6 @@
 """Updates of one element that no other thread can come between."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.memref.accesses import ElementAccess
@@ -22,13 +22,14 @@ from mlirlab.ir import (
     Type,
 )
 from mlirlab.runtime import access
-from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.memory import Index, MemRef
+from mlirlab.runtime.numerics import ArrayFunction
+from mlirlab.runtime.poison import MaybePoisoned, require_clean
 from mlirlab.runtime.run import Run
 from mlirlab.syntax import OpState, Upgradable
 
 
-def _update(run: Run, op: Op, target: MemRef, indices: tuple[Any, ...], change: Evaluator) -> Any:
+def _update(run: Run, op: Op, target: MemRef, indices: tuple[Index, ...], change: ArrayFunction) -> MaybePoisoned:
     old = access.read(run, op, target, indices)
     require_clean([old], "is updated")
     new = change(old)

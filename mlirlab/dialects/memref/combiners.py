@@ -1,16 +1,19 @@
 """The ways in which an atomic update, or a reduction of `affine.parallel`, combines two values."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRWarning
+from mlirlab.diagnostics import MLIRError, MLIRWarning
 from mlirlab.dialects import arith
-from mlirlab.ir import Attribute, Enum, Evaluator, IntegerAttr, Op, Type, Value, element_of, shape_of
+from mlirlab.dialects.families.elementwise import Binary
+from mlirlab.ir import Array, Attribute, Enum, IntegerAttr, Op, Type, Value, element_of, scalar_of, shape_of
+from mlirlab.ir.kinds import KindParser
+from mlirlab.runtime.evaluators import array_function_of
+from mlirlab.runtime.numerics import ArrayFunction
 from mlirlab.syntax import OpState
 
-COMBINERS: dict[str, Any] = {
+COMBINERS: dict[str, type[Binary] | None] = {
     "addf": arith.AddF,
     "addi": arith.AddI,
     "andi": arith.AndI,
@@ -40,14 +43,17 @@ class CombinerKind(Enum):
         super().__init__(" ".join(COMBINERS))
 
     def read(self, attribute: Attribute) -> str:
-        return super().read(self.OLD_WORDS.get(attribute, attribute))
+        if isinstance(attribute, str):
+            attribute = self.OLD_WORDS.get(attribute, attribute)
+        return super().read(attribute)
 
-    def parse(self, parser: Any) -> str:
+    def parse(self, parser: KindParser) -> str:
         return self.read(parser.advance()) if parser.token in self.OLD_WORDS else super().parse(parser)
 
 
 def _can_combine(kind: str, type: Type) -> bool:
-    return kind == "assign" or isinstance(element_of(type), COMBINERS[kind].elements)
+    op_class = COMBINERS[kind]
+    return op_class is None or isinstance(element_of(type), op_class.elements)
 
 
 def require_combinable(op: Op, kind: str, type: Type) -> None:
@@ -69,14 +75,18 @@ def named_kind(state: OpState, kind: Attribute, type: Type) -> Attribute:
     return chosen
 
 
-def combiner(kind: str, type: Type) -> Evaluator:
+def combiner(kind: str, type: Type) -> ArrayFunction:
     """The function from the old value and the new one to their combination."""
-    if kind == "assign":
+    op_class = COMBINERS[kind]
+    if op_class is None:
         return lambda old, new: new
-    return COMBINERS[kind]({"lhs": Value(type), "rhs": Value(type)}).evaluator()
+    return array_function_of(op_class({"lhs": Value(type), "rhs": Value(type)}))
 
 
-def neutral(kind: str, type: Type) -> Any:
+def neutral(kind: str, type: Type) -> Array:
     """Where a reduction of `affine.parallel` starts. A sum of nothing is +0.0."""
-    value = type.dtype.type(0) if kind == "addf" else COMBINERS[kind].monoid.neutral(element_of(type))
+    op_class = COMBINERS[kind]
+    if op_class is None or op_class.monoid is None:
+        raise MLIRError(f"a reduction by {kind} has no value to start from")
+    value = np.zeros((), type.dtype) if kind == "addf" else op_class.monoid.neutral(scalar_of(type))
     return np.broadcast_to(value, shape_of(type))[()]

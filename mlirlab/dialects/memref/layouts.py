@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import DYNAMIC, MemRefType, ScalarType, Shape, StridedLayout, VectorType
+from mlirlab.ir import DYNAMIC, Array, MemRefType, ScalarType, Shape, StridedLayout, VectorType
 from mlirlab.ir.types import row_major_strides, shapes_agree
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import check_shape
@@ -68,7 +68,7 @@ def any_layout(type: MemRefType) -> MemRefType:
     return Layout(DYNAMIC, type.shape, (DYNAMIC,) * type.rank).as_type(type) if type.ranked else type
 
 
-def allocate(type: MemRefType, sizes: Sequence[Any], symbols: Sequence[Any] = ()) -> MemRef:
+def allocate(type: MemRefType, sizes: Sequence[int], symbols: Sequence[int] = ()) -> MemRef:
     """New zeros, laid out as `type` says. `symbols` stand for the ?s of its layout; missing ones are chosen."""
     dtype = type.dtype if isinstance(type.element, ScalarType | VectorType) else np.dtype(object)
     if not isinstance(type.layout, StridedLayout):
@@ -79,7 +79,7 @@ def allocate(type: MemRefType, sizes: Sequence[Any], symbols: Sequence[Any] = ()
     return MemRef.allocate_strided(shape, dtype, offset, strides)
 
 
-def filled_with(contents: Any, type: MemRefType) -> MemRef:
+def filled_with(contents: Array, type: MemRefType) -> MemRef:
     """A new memref of `type` that holds a copy of an array."""
     lanes = type.element.shape if isinstance(type.element, VectorType) else ()
     memref = allocate(type, np.shape(contents)[: np.ndim(contents) - len(lanes)])
@@ -87,7 +87,7 @@ def filled_with(contents: Any, type: MemRefType) -> MemRef:
     return memref
 
 
-def known_sizes(sizes: Sequence[Any]) -> tuple[int, ...]:
+def known_sizes(sizes: Sequence[int]) -> tuple[int, ...]:
     numbers = tuple(map(int, sizes))
     if min(numbers, default=0) < 0:
         raise MLIRError(f"a size cannot be negative, but the sizes are {list(numbers)}")

@@ -1,7 +1,6 @@
 """Ops that ask about a memref, or change only what its type says."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -31,7 +30,7 @@ from mlirlab.ir.types import types_agree
 from mlirlab.rewrite import Builder
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import same
-from mlirlab.syntax import Upgradable
+from mlirlab.syntax import OpState, Upgradable
 
 CONVERSION = "$source attr-dict : type($source) to type($result)"
 
@@ -140,7 +139,7 @@ class AssumeAlignment(Upgradable):
     alignment: Int32
 
     @classmethod
-    def upgrade(cls, state: Any) -> None:
+    def upgrade(cls, state: OpState) -> None:
         """It had no result until 2025."""
         state.types = state.types or None
 
@@ -184,7 +183,7 @@ class ExtractStridedMetadata(Op):
         return [replace(type, shape=(), layout=None), *[index] * (1 + 2 * type.rank)]
 
     def semantics(self) -> Evaluator:
-        def take_apart(source: MemRef) -> list[Any]:
+        def take_apart(source: MemRef) -> list[MemRef | np.int64]:
             return [source.window(0, (), ()), *map(np.int64, (source.offset, *source.shape, *source.strides))]
 
         return take_apart

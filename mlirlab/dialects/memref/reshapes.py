@@ -1,7 +1,6 @@
 """Views that merge or split dimensions."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.regrouping import Expanding, Regrouping
@@ -115,7 +114,7 @@ class ExpandShape(BufferRegrouping, Expanding):
         self.verify_layout()
 
     def semantics(self) -> Evaluator:
-        def expand(source: MemRef, output_shape: tuple[Any, ...]) -> MemRef:
+        def expand(source: MemRef, output_shape: Sequence[int]) -> MemRef:
             sizes = known_sizes(output_shape)
             if self.collapsed(sizes) != source.shape:
                 raise MLIRError(f"the shape {list(source.shape)} cannot be split into {list(sizes)}")

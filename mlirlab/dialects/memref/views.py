@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.families.shapes import filled_in, require_dynamic_sizes
@@ -20,10 +19,12 @@ from mlirlab.ir import (
     IntegerType,
     Map,
     MemRefType,
+    Mixed,
     Op,
     Operand,
     Operands,
     Result,
+    Shape,
     Type,
     Value,
     i8,
@@ -45,7 +46,7 @@ def _window(whole: Layout, offsets: Sequence[int], sizes: Sequence[int], steps: 
     return Layout(start, tuple(sizes), tuple(map(times, steps, whole.strides)))
 
 
-def subview_type(source: MemRefType, offsets: Any, sizes: Any, strides: Any, kept: Sequence[int]) -> MemRefType:
+def subview_type(source: MemRefType, offsets: Mixed, sizes: Mixed, strides: Mixed, kept: Sequence[int]) -> MemRefType:
     """The type of a subview that has only the dimensions in `kept`."""
     return _window(Layout.of_type(source), *map(static, (offsets, sizes, strides))).only(kept).as_type(source)
 
@@ -100,7 +101,7 @@ class SubView(Viewing, Windowed):
     def semantics(self) -> Evaluator:
         kept = self.kept or ()
 
-        def subview(source: MemRef, offsets: Any, sizes: Any, steps: Any) -> MemRef:
+        def subview(source: MemRef, offsets: Shape, sizes: Shape, steps: Shape) -> MemRef:
             window = _window(Layout.of(source), [*map(int, offsets)], known_sizes(sizes), [*map(int, steps)])
             return source.window(*window.only(kept))
 
@@ -134,7 +135,7 @@ class ReinterpretCast(Viewing, Windowed):
         type = self.result.type
         written = Layout.of_type(type)
 
-        def reinterpret(source: MemRef, offsets: Any, sizes: Any, strides: Any) -> MemRef:
+        def reinterpret(source: MemRef, offsets: Shape, sizes: Shape, strides: Shape) -> MemRef:
             layout = Layout(int(offsets[0]), known_sizes(sizes), tuple(map(int, strides)))
             if not layout.agrees_with(written):
                 layout.require_type(type)
@@ -143,7 +144,7 @@ class ReinterpretCast(Viewing, Windowed):
         return reinterpret
 
 
-class BareMap(Directive):
+class BareMap(Directive["Transpose"]):
     """`(i, j) -> (j, i)`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -152,8 +153,8 @@ class BareMap(Directive):
         text = f"affine_map<{inputs} -> {parser.enclosed('(')}>"
         state.fields[self.names[0]] = parser.attributes.attribute(text, location)
 
-    def print(self, printer: Printer, op: Any) -> None:
-        printer.write(str(getattr(op, self.names[0])).removeprefix("affine_map<")[:-1])
+    def print(self, printer: Printer, op: "Transpose") -> None:
+        printer.write(str(op.permutation).removeprefix("affine_map<")[:-1])
 
 
 @memref.op("transpose")
@@ -165,16 +166,20 @@ class Transpose(Viewing):
 %t = memref.transpose %m (i, j) -> (j, i) : memref<4x6xf32> to memref<6x4xf32, strided<[1, 6]>>"""
     permutation: Map
 
+    @property
+    def order(self) -> list[int]:
+        return [axis for axis in self.permutation.plain_dims if axis is not None]
+
     def verify(self) -> None:
         source, result, map = self.source.type, self.result.type, self.permutation
         self.require_same_elements()
         self.require(map.is_permutation and map.dim_count == source.rank, f"{map} must name each dimension once")
-        derived = Layout.of_type(source).only(map.plain_dims)  # type: ignore[arg-type]
+        derived = Layout.of_type(source).only(self.order)
         if not follows_from(Layout.of_type(result), derived):
             raise self.error(f"expected the result type {derived.as_type(source)}, found {result}")
 
     def semantics(self) -> Evaluator:
-        order = [result.dim or 0 for result in self.permutation.results]
+        order = self.order
         return lambda source: source.window(*Layout.of(source).only(order))
 
 
@@ -243,7 +248,7 @@ class View(Viewing):
     def semantics(self) -> Evaluator:
         type = self.result.type
 
-        def view(source: MemRef, shift: Any, sizes: Any) -> MemRef:
+        def view(source: MemRef, shift: int, sizes: Shape) -> MemRef:
             shape = known_sizes(filled_in(type.shape, sizes))
             end = int(shift) + math.prod(shape) * type.dtype.itemsize
             if shift < 0 or end > source.shape[0]:

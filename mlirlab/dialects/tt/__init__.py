@@ -1,7 +1,7 @@
 """Triton's dialect: kernels that load blocks through tensors of pointers, compute on them and store them."""
 
 from mlirlab.dialects.tt import arguments
-from mlirlab.dialects.tt.access import Access, Footprint
+from mlirlab.dialects.tt.access import Access, MaskedAccess, PointerAccess, StoringAccess
 from mlirlab.dialects.tt.arithmetic import (
     ApproxDivF,
     Bitcast,
@@ -14,6 +14,7 @@ from mlirlab.dialects.tt.arithmetic import (
 )
 from mlirlab.dialects.tt.atomics import AtomicCAS, AtomicLoad, AtomicRMW, AtomicStore
 from mlirlab.dialects.tt.descriptors import (
+    BlockAccess,
     DescriptorAccess,
     DescriptorGather,
     DescriptorLoad,
@@ -21,6 +22,7 @@ from mlirlab.dialects.tt.descriptors import (
     DescriptorScatter,
     DescriptorStore,
     MakeTensorDesc,
+    RowAccess,
 )
 from mlirlab.dialects.tt.dot import Dot, DotScaled
 from mlirlab.dialects.tt.libdevice import ExternElementwise
@@ -54,4 +56,11 @@ from mlirlab.dialects.tt.shapes import (
     Trans,
     Unsplat,
 )
-from mlirlab.dialects.tt.types import BlockPointerType, DescriptorType, PointerType, WindowType, pointee_of
+from mlirlab.dialects.tt.types import (
+    BlockPointerType,
+    DescriptorType,
+    PointerType,
+    WindowType,
+    pointed_element,
+    pointee_of,
+)

@@ -1,51 +1,60 @@
 """What every op that touches memory shares."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from mlirlab.dialects.tt.addresses import Reach, Window, buffers_of, moved, number_of, pointer_arguments, start_of
 from mlirlab.dialects.tt.dialect import lifted
 from mlirlab.dialects.tt.types import pointee_of
-from mlirlab.ir import PASSES_POISON, READS, USES_RUN, WRITES, Evaluator, FloatType, Value, element_of, i1, like
+from mlirlab.ir import (
+    PASSES_POISON,
+    READS,
+    USES_RUN,
+    WRITES,
+    Array,
+    Evaluator,
+    FloatType,
+    Operand,
+    OptionalOperand,
+    Type,
+    Value,
+    element_of,
+    i1,
+    like,
+)
 from mlirlab.ir.values import defined_here
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
-from mlirlab.runtime.poison import Poisoned, data_of, poisoned, require_clean
+from mlirlab.runtime.poison import MaybePoisoned, Poisoned, data_of, poisoned, require_clean
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
+
+
+class Addresses(NamedTuple):
+    pointers: Array  # one for each lane
+    mask: Array | None
 
 
 class Access(MemoryAccess):
-    """Its first operand says where. Poison does no harm in the lanes that it leaves alone."""
+    """Its first operand says where. Poison does no harm in the lanes that it leaves alone.
+
+    A subclass defines two methods: `addresses(*operands)`, and `perform(reach, *operands)`, which gives the result.
+    """
 
     traits = USES_RUN | PASSES_POISON
     is_atomic: ClassVar[bool] = False
+    addresses: ClassVar[Callable[..., Addresses]]
+    perform: ClassVar[Callable[..., MaybePoisoned | None]]
 
     @property
-    def accessed(self) -> Any:
+    def accessed(self) -> Type:
         """The type of the scalar or tensor that moves."""
-        return pointee_of(self.operands[0].type)
-
-    def verify(self) -> None:
-        self.require_pointer()
-        if mask := getattr(self, "mask", None):
-            self.require_types([mask], [like(self.accessed, i1)], "the mask")
-
-    def require_pointer(self) -> None:
         pointer = self.operands[0]
-        if pointee_of(pointer.type) is None:
+        pointee = pointee_of(pointer.type)
+        if pointee is None:
             raise self.error(f"expected a pointer, but {pointer} is {pointer.type}", defined_here(pointer))
-
-    def require_accessed(self, value: Value | None, what: str) -> None:
-        if value:
-            self.require_types([value], [self.accessed], f"{what}, like what the pointer points to,")
-
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
-        """A pointer for each lane, and the mask or None."""
-        raise NotImplementedError
-
-    def perform(self, reach: Reach, *operands: Any) -> Any:
-        raise NotImplementedError
+        return pointee
 
     def read_operands(self) -> Sequence[Value]:
         return self.operands[:1] if self.own_effects() & READS else ()
@@ -66,14 +75,14 @@ class Access(MemoryAccess):
     def semantics(self) -> Evaluator:
         dtype = self.accessed.dtype
 
-        def access(run: Run, *operands: Any) -> Any:
+        def access(run: Run, *operands: RuntimeValue) -> MaybePoisoned | None:
             if Poisoned in map(type, operands):
                 operands = self._without_poison(operands)
             return self.perform(Reach(run, *self.addresses(*operands), dtype), *operands)
 
         return access
 
-    def _without_poison(self, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _without_poison(self, operands: tuple[RuntimeValue, ...]) -> tuple[RuntimeValue, ...]:
         named = dict(zip((field.name for field in self.schema.operands), operands))
         require_clean([named.get("mask")], "is used as a mask", self)
         _, mask = self.addresses(*data_of(operands))
@@ -85,30 +94,57 @@ class Access(MemoryAccess):
                 require_clean([poisoned(operand.data, masks)], "is stored" if name == "value" else "is used", self)
         return data_of(operands)
 
-    def loaded(self, reach: Reach, other: Any) -> Any:
+    def loaded(self, reach: Reach, other: Array) -> MaybePoisoned:
         """The elements, which are poison where they are out of bounds."""
         values = reach.read(other)
         if reach.stray is None:
             return values
         return reach.run.poison(self, values, reach.stray, lambda pick: reach.describe(pick(reach.pointers)))
 
-    def padding_value(self, padding: str | None) -> Any:
+    def padding_value(self, padding: str | None) -> Array:
         element = element_of(self.accessed)
         self.require(padding != "nan" or isinstance(element, FloatType), f"{element} cannot be padded with NaN")
         return np.array(np.nan if padding == "nan" else 0, element.dtype)
 
 
-def block_coordinates(starts: Any, shape: tuple[int, ...]) -> list[np.ndarray]:
+class PointerAccess(Access):
+    """Goes through pointers or a block pointer, rather than a descriptor."""
+
+    pointer: Operand
+
+    def require_accessed(self, value: Value | None, what: str) -> None:
+        if value:
+            self.require_types([value], [self.accessed], f"{what}, like what the pointer points to,")
+
+
+class MaskedAccess(PointerAccess):
+    mask: OptionalOperand
+
+    def verify(self) -> None:
+        super().verify()
+        if self.mask:
+            self.require_types([self.mask], [like(self.accessed, i1)], "the mask")
+
+
+class StoringAccess(PointerAccess):
+    value: Operand
+
+    def verify(self) -> None:
+        super().verify()
+        self.require_accessed(self.value, "the value")
+
+
+def block_coordinates(starts: Sequence[Array], shape: tuple[int, ...]) -> list[np.ndarray]:
     """For each dimension, the index in the whole array of each element of a block."""
     rank = len(shape)
     return [lifted(start, rank) + steps for start, steps in zip(starts, np.indices(shape, sparse=True))]
 
 
-def window_addresses(window: Window, coordinates: list[np.ndarray], checked: Any, itemsize: int) -> tuple[Any, Any]:
+def window_addresses(window: Window, coordinates: list[np.ndarray], checked: Iterable[int], itemsize: int) -> Addresses:
     """Pointers to these elements, and a mask of those that are inside the array along the `checked` dimensions."""
     rank = len(coordinates)
     offsets = sum(index * lifted(stride, rank) for index, stride in zip(coordinates, window.strides))
-    mask = np.True_
+    mask = np.asarray(True)
     for dim in checked:
         mask = mask & (coordinates[dim] >= 0) & (coordinates[dim] < lifted(window.shape[dim], rank))
-    return moved(lifted(window.base, rank), offsets, itemsize), mask
+    return Addresses(moved(lifted(window.base, rank), np.asarray(offsets), itemsize), mask)

@@ -5,21 +5,25 @@ buffer starts in the middle of a vast slot of its own. An address therefore tell
 from, even when it has strayed far outside the buffer.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.tt.types import DescriptorType, PointerType
-from mlirlab.ir import TensorType, Value
+from mlirlab.ir import Array, TensorType, Value
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run, RunState
+from mlirlab.runtime.values import DialectValue
 
 _SLOT_BITS = 52
 _FARTHEST = 1 << 47  # elements, in one step
 RANDOM_ELEMENTS = 1 << 18
 """How much a random pointer points to. Nothing tells how far a kernel will reach, so this is generous."""
+
+Address = TypeVar("Address", int, Array)
 
 
 class PointerBuffers(RunState):
@@ -32,16 +36,16 @@ def buffers_of(run: Run) -> list[np.ndarray]:
     return run.state(PointerBuffers).arrays
 
 
-def start_of(number: Any) -> Any:
+def start_of(number: int) -> int:
     return (number + 1) << _SLOT_BITS
 
 
-def number_of(address: Any) -> Any:
+def number_of(address: Address) -> Address:
     """The position in `buffers_of(run)` of the buffer whose slot holds this address."""
     return ((address + (1 << _SLOT_BITS - 1)) >> _SLOT_BITS) - 1
 
 
-def moved(pointers: Any, offsets: Any, itemsize: int) -> Any:
+def moved(pointers: Array, offsets: Array, itemsize: int) -> Array:
     """Pointers that would leave their slot become null, rather than point into another argument."""
     result = pointers + np.multiply(offsets, itemsize, dtype=np.int64)
     if offsets.itemsize < 8 or (offsets.min(initial=0) > -(1 << 32) and offsets.max(initial=0) < 1 << 32):
@@ -51,13 +55,13 @@ def moved(pointers: Any, offsets: Any, itemsize: int) -> Any:
 
 
 @dataclass(frozen=True)
-class Window:
+class Window(DialectValue):
     """A block pointer or a descriptor: a strided array and, for a block pointer, where its block starts."""
 
-    base: Any
-    shape: tuple[Any, ...]
-    strides: tuple[Any, ...]
-    offsets: tuple[Any, ...] = ()
+    base: Array
+    shape: Sequence[Array | int]
+    strides: Sequence[Array | int]
+    offsets: Sequence[Array] = ()
     padding: str = "zero"
 
 
@@ -66,26 +70,26 @@ class Part(NamedTuple):
 
     number: int
     buffer: np.ndarray  # flat, and of the type that is accessed
-    index: Any  # a slice or an array, with an element for each of those lanes
+    where: slice | Array  # picks an element for each of those lanes
     lanes: np.ndarray | None  # None for all
 
 
 class Reach:
     """Where the live lanes of an access point. `stray` marks those that are in no buffer, if there are any."""
 
-    def __init__(self, run: Run, pointers: Any, mask: Any, dtype: np.dtype) -> None:
+    def __init__(self, run: Run, pointers: Array, mask: Array | None, dtype: np.dtype) -> None:
         if mask is not None and mask.shape != pointers.shape:
             pointers, mask = np.broadcast_arrays(pointers, mask)
         self.run, self.pointers, self.dtype = run, np.asarray(pointers), dtype
         self.shape = self.pointers.shape
         self.parts: list[Part] = []
-        self.stray: Any = None
+        self.stray: Array | None = None
         mask = None if mask is None or mask.all() else np.asarray(mask)
         live = self.picked(self.pointers, mask)
         if live.size and not self._add_whole(live, mask):
             self._add_by_buffer(np.ones(self.shape, bool) if mask is None else mask)
 
-    def picked(self, values: Any, lanes: np.ndarray | None) -> np.ndarray:
+    def picked(self, values: Array, lanes: np.ndarray | None) -> np.ndarray:
         """The values of these lanes, in a row."""
         values = np.asarray(values) if values.shape == self.shape else np.broadcast_to(values, self.shape)
         return values.reshape(-1) if lanes is None else values[lanes]
@@ -96,7 +100,7 @@ class Reach:
 
     def may_overlap(self, part: Part) -> bool:
         """False if it is plain that no two lanes have the same address."""
-        return not isinstance(part.index, slice)
+        return not isinstance(part.where, slice)
 
     def _add_whole(self, live: np.ndarray, mask: np.ndarray | None) -> bool:
         """The usual case, in which all lanes are inside one buffer."""
@@ -105,14 +109,16 @@ class Reach:
         if not 0 <= number < len(buffers_of(self.run)):
             return False
         buffer, start = self._buffer(number), start_of(number)
-        index: Any
+        index: slice | Array
         if last - first == (live.size - 1) * size and (live[1:] - live[:-1] == size).all():
             index = slice((first - start) // size, (last - start) // size + 1)
             fits = first >= start and index.stop <= buffer.size and first % size == 0
         else:
-            index = live - start
-            fits = index.view(np.uint64).max() < buffer.nbytes and not np.bitwise_or.reduce(index) % size
-            index >>= size.bit_length() - 1
+            distances = live - start
+            is_inside = distances.view(np.uint64).max() < buffer.nbytes  # unsigned, a negative distance is huge
+            fits = is_inside and not np.bitwise_or.reduce(distances) % size
+            distances >>= size.bit_length() - 1  # from bytes to elements
+            index = distances
         if fits:
             self.parts.append(Part(number, buffer, index, mask))
         return fits
@@ -134,7 +140,7 @@ class Reach:
             return buffer
         return buffer.view(np.uint8)[: buffer.nbytes - buffer.nbytes % self.dtype.itemsize].view(self.dtype)
 
-    def describe(self, address: Any) -> str:
+    def describe(self, address: Array) -> str:
         """What is wrong with a stray address."""
         number = number_of(int(address))
         if not 0 <= number < len(buffers_of(self.run)):
@@ -146,7 +152,7 @@ class Reach:
         program = ", ".join(map(str, self.run.program_id))
         return f"in program ({program}), offset {offset} is out of bounds for {name}, which has {size}"
 
-    def read(self, other: Any) -> Any:
+    def read(self, other: Array) -> Array:
         """The elements, with `other` in the lanes that are masked off or stray."""
         if self.parts and self.parts[0].lanes is None:
             _, buffer, index, _ = self.parts[0]
@@ -166,7 +172,7 @@ class Reach:
                 raise MLIRError(f"it writes to {argument_name(self.run, part.number)}, but that array is read-only")
         return self.parts
 
-    def write(self, values: Any) -> None:
+    def write(self, values: Array) -> None:
         for _, buffer, index, lanes in self.writable_parts():
             buffer[index] = self.picked(values, lanes)
 
@@ -183,10 +189,10 @@ def argument_name(run: Run, number: int) -> str:
 
 
 @random_value.register
-def _random_pointer(type: PointerType, rng: np.random.Generator) -> np.ndarray:
+def _random_pointer(type: PointerType, rng: np.random.Generator) -> object:
     return random_value(TensorType((RANDOM_ELEMENTS,), type.pointee), rng)
 
 
 @random_value.register
-def _random_descriptor(type: DescriptorType, rng: np.random.Generator) -> np.ndarray:
+def _random_descriptor(type: DescriptorType, rng: np.random.Generator) -> object:
     return random_value(type.block.with_shape(2 * size for size in type.block.shape), rng)

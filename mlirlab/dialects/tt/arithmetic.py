@@ -1,8 +1,8 @@
 """Triton's own elementwise ops. Each is defined by the arith and math ops that it stands for."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from mlirlab.dialects import arith
+from mlirlab.dialects import arith, math
 from mlirlab.dialects.families.elementwise import FLOATS, Binary, Elementwise, Like, Unary
 from mlirlab.dialects.families.formulas import float_info
 from mlirlab.dialects.tt.dialect import CONVERSION, FUNCTIONAL, kernel_example, tt
@@ -13,17 +13,18 @@ from mlirlab.ir import (
     Block,
     Enum,
     Evaluator,
-    FloatType,
     IntegerAttr,
     IntegerType,
     Operand,
     Region,
     Result,
+    ScalarType,
     Type,
     Value,
     element_of,
     f32,
     i32,
+    scalar_of,
 )
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
@@ -61,7 +62,7 @@ class Bitcast(Expanding):
     result: Result[Like]
 
     def verify(self) -> None:
-        source, target = self.element, element_of(self.result.type)
+        source, target = self.element, scalar_of(self.result.type)
         self.require_same_shape(self.source, self.result)
         alike = isinstance(source, PointerType) == isinstance(target, PointerType)
         self.require(alike, f"{source} cannot become {target}", "use tt.ptr_to_int or tt.int_to_ptr")
@@ -95,7 +96,7 @@ class FpToFp(Expanding):
         self.require_same_shape(self.source, self.result)
 
     def expand(self, build: Builder, *scalars: Value) -> Value:
-        target = element_of(self.result.type)
+        target = scalar_of(self.result.type)
         if target.width > self.element.width or (target.width > 16 and self.rounding != "rtz"):
             return arith.convert(build, scalars[0], target)
         value = arith.convert(build, scalars[0], f32) if self.element.width < 32 else scalars[0]
@@ -106,7 +107,7 @@ class FpToFp(Expanding):
         return build(arith.TruncF, value, type=target, roundingmode="toward_zero" if self.rounding == "rtz" else None)
 
 
-def _saturated(build: Builder, value: Value, target: FloatType) -> Value:
+def _saturated(build: Builder, value: Value, target: ScalarType) -> Value:
     largest = float(float_info(target).max)
     low, high = (arith.constant(build, bound, value.type) for bound in (-largest, largest))
     return build(arith.MinimumF, build(arith.MaximumF, value, low), high)
@@ -159,7 +160,7 @@ class PreciseSqrt(Expanding, Unary):
     elements = FLOATS
 
     def expand(self, build: Builder, *scalars: Value) -> Value:
-        return build("math.sqrt", *scalars)
+        return build(math.Sqrt, *scalars)
 
 
 class Division(Expanding, Binary):
@@ -170,12 +171,18 @@ class Division(Expanding, Binary):
         return build(arith.DivF, *scalars)
 
 
-def _division(name: str, doc: str) -> Any:
-    return tt.member(Division, name, doc, example=f"{_TWO_FLOATS}\n        %c = tt.{name} %a, %b : f32")
+@tt.op("precise_divf")
+class PreciseDivF(Division):
+    """Divides floats, correctly rounded."""
+
+    example = f"{_TWO_FLOATS}\n        %c = tt.precise_divf %a, %b : f32"
 
 
-PreciseDivF = _division("precise_divf", "Divides floats, correctly rounded.")
-ApproxDivF = _division("approx_divf", "Divides floats. A GPU may be off in the last bits; here it is exact.")
+@tt.op("approx_divf")
+class ApproxDivF(Division):
+    """Divides floats. A GPU may be off in the last bits; here it is exact."""
+
+    example = f"{_TWO_FLOATS}\n        %c = tt.approx_divf %a, %b : f32"
 
 
 @tt.op("mulhiui")
@@ -189,4 +196,4 @@ class MulhiUI(Expanding, Binary):
     elements = (IntegerType,)
 
     def expand(self, build: Builder, *scalars: Value) -> Value:
-        return build.op("arith.mului_extended", *scalars).results[1]
+        return build.op(arith.MulUIExtended, *scalars).results[1]

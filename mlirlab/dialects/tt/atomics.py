@@ -1,17 +1,18 @@
 """Atomic accesses. Programs run one at a time, and lanes with the same address take turns in ascending order."""
 
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import scf
-from mlirlab.dialects.tt.access import Access
+from mlirlab.dialects.tt.access import Access, Addresses, MaskedAccess, PointerAccess, StoringAccess
 from mlirlab.dialects.tt.addresses import Reach
 from mlirlab.dialects.tt.dialect import kernel_example, tt
 from mlirlab.dialects.tt.types import WindowType
-from mlirlab.ir import READS, WRITES, Enum, FloatType, Op, Operand, OptionalOperand, Result, Type, element_of, i32
+from mlirlab.ir import READS, WRITES, Array, Enum, FloatType, Op, Operand, Result, Type, element_of, i32
+from mlirlab.runtime.numerics import ArrayFunction
+from mlirlab.runtime.poison import MaybePoisoned
 from mlirlab.runtime.run import RunState
 from mlirlab.runtime.whole_array import rounds_of
 
@@ -21,11 +22,11 @@ Update = Annotated[str, Enum("and or xor add fadd max min umax umin exch", i32, 
 _PATIENCE = 10_000  # failed tries at one lock
 
 
-def _as_unsigned(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+def _as_unsigned(function: ArrayFunction) -> ArrayFunction:
     return lambda old, new: function(old.view(f"u{old.itemsize}"), new.view(f"u{new.itemsize}")).view(old.dtype)
 
 
-UPDATES: dict[str, Callable[[Any, Any], Any]] = {
+UPDATES: dict[str, ArrayFunction] = {
     "and": np.bitwise_and,
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
@@ -47,7 +48,7 @@ def require_updatable(op: Access, kind: str) -> None:
         op.require(isinstance(element, FloatType) == (kind == "fadd"), f"{kind} does not apply to {element}")
 
 
-def update(reach: Reach, function: Callable[..., Any], *operands: Any) -> Any:
+def update(reach: Reach, function: ArrayFunction, *operands: Array) -> Array:
     """Replace each element by `function(element, *operands)`, and return what each lane found."""
     found = np.zeros(reach.shape, reach.dtype)
     for _, buffer, index, lanes in reach.writable_parts():
@@ -61,20 +62,17 @@ def update(reach: Reach, function: Callable[..., Any], *operands: Any) -> Any:
     return found[()]
 
 
-class Atomic(Access):
+class Atomic(PointerAccess):
     traits = Access.traits | READS | WRITES
     is_atomic = True
-    pointer: Operand
     sem: Semantic = "acq_rel"
     scope: Scope = "gpu"
 
     def verify(self) -> None:
         super().verify()
         self.require(not isinstance(self.pointer.type, WindowType), "it takes plain pointers")
-        self.require_accessed(getattr(self, "value", None), "the value")
 
     def infer(self) -> Type | None:
-        self.require_pointer()
         return self.accessed if self.schema.results else None
 
 
@@ -82,7 +80,7 @@ _COUNTER = "%counter: !tt.ptr<i32>"
 
 
 @tt.op("atomic_rmw")
-class AtomicRMW(Atomic):
+class AtomicRMW(Atomic, MaskedAccess, StoringAccess):
     """Combines a value into memory in one indivisible step, and returns what was there."""
 
     syntax = "$kind, $sem, $scope, $pointer, $value{? , $mask ?} attr-dict : functional-type"
@@ -94,8 +92,7 @@ class AtomicRMW(Atomic):
         _COUNTER,
     )
     ir_names = {"kind": "atomic_rmw_op"}
-    value: Operand
-    mask: OptionalOperand
+    operand_order = ("pointer", "value", "mask")
     result: Result
     kind: Update
 
@@ -103,11 +100,11 @@ class AtomicRMW(Atomic):
         super().verify()
         require_updatable(self, self.kind)
 
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
-        return operands[0], operands[2]
+    def addresses(self, pointers: Array, value: Array, mask: Array | None) -> Addresses:
+        return Addresses(pointers, mask)
 
-    def perform(self, reach: Reach, *operands: Any) -> Any:
-        return update(reach, UPDATES[self.kind], operands[1])
+    def perform(self, reach: Reach, pointers: Array, value: Array, mask: Array | None) -> Array:
+        return update(reach, UPDATES[self.kind], value)
 
 
 def _swap_if_same(old: np.ndarray, expected: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -121,7 +118,7 @@ class _Spinning(RunState):
 
 
 @tt.op("atomic_cas")
-class AtomicCAS(Atomic):
+class AtomicCAS(Atomic, StoringAccess):
     """Writes the value if memory holds the expected bits, and returns what was there. Locks are made of this."""
 
     syntax = "$sem, $scope, $pointer, $expected, $value attr-dict : functional-type"
@@ -133,22 +130,21 @@ class AtomicCAS(Atomic):
         """,
         "%lock: !tt.ptr<i32>",
     )
+    operand_order = ("pointer", "expected", "value")
     expected: Operand
-    value: Operand
     result: Result
 
     def verify(self) -> None:
         super().verify()
         self.require_accessed(self.expected, "the expected value")
 
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
-        return operands[0], None
+    def addresses(self, pointers: Array, expected: Array, value: Array) -> Addresses:
+        return Addresses(pointers, None)
 
-    def perform(self, reach: Reach, *operands: Any) -> Any:
-        _, expected, value = operands
+    def perform(self, reach: Reach, pointers: Array, expected: Array, value: Array) -> Array:
         old = update(reach, _swap_if_same, expected, value)
         if not reach.shape and self._only_spins():
-            attempt = reach.run.program_id, operands[0], old
+            attempt = reach.run.program_id, pointers, old
             attempts = reach.run.state(_Spinning).attempts
             previous, repeats = attempts.get(self, (None, 0))
             repeats = repeats + 1 if attempt == previous and old != expected else 0
@@ -176,32 +172,30 @@ _FLAG = kernel_example(
 
 
 @tt.op("atomic_load")
-class AtomicLoad(Atomic):
+class AtomicLoad(Atomic, MaskedAccess):
     """A load that is ordered against the atomic accesses of other programs."""
 
     syntax = "$sem, $scope, $pointer{? , $mask ?} attr-dict : functional-type"
     example = _FLAG
-    mask: OptionalOperand
     result: Result
 
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
-        return operands[0], operands[1]
+    def addresses(self, pointers: Array, mask: Array | None) -> Addresses:
+        return Addresses(pointers, mask)
 
-    def perform(self, reach: Reach, *operands: Any) -> Any:
+    def perform(self, reach: Reach, pointers: Array, mask: Array | None) -> MaybePoisoned:
         return self.loaded(reach, self.padding_value(None))
 
 
 @tt.op("atomic_store")
-class AtomicStore(Atomic):
+class AtomicStore(Atomic, MaskedAccess, StoringAccess):
     """A store that is ordered against the atomic accesses of other programs."""
 
     syntax = "$sem, $scope, $pointer, $value{? , $mask ?} attr-dict : type($pointer)"
     example = _FLAG
-    value: Operand
-    mask: OptionalOperand
+    operand_order = ("pointer", "value", "mask")
 
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
-        return operands[0], operands[2]
+    def addresses(self, pointers: Array, value: Array, mask: Array | None) -> Addresses:
+        return Addresses(pointers, mask)
 
-    def perform(self, reach: Reach, *operands: Any) -> None:
-        reach.write(operands[1])
+    def perform(self, reach: Reach, pointers: Array, value: Array, mask: Array | None) -> None:
+        reach.write(value)

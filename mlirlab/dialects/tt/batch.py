@@ -10,27 +10,28 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from mlirlab.dialects import arith, cf, llvm, scf
+from mlirlab.dialects import arith, cf, llvm, scf, ub
 from mlirlab.dialects.families.functions import Calling, reachable_ops
 from mlirlab.dialects.families.terminators import Yielding
-from mlirlab.dialects.tt.access import Access
+from mlirlab.dialects.tt.access import Access, MaskedAccess
 from mlirlab.dialects.tt.addresses import PointerBuffers, Reach, buffers_of
 from mlirlab.dialects.tt.claims import Claims, NotIndependent, WatchedTooLate
-from mlirlab.dialects.tt.dialect import lifted
+from mlirlab.dialects.tt.dialect import lifted, tt
 from mlirlab.dialects.tt.pointers import AddPtr
 from mlirlab.dialects.tt.programs import GridQuery, Print, Synchronization
 from mlirlab.dialects.tt.reductions import WithScalarBody
 from mlirlab.dialects.tt.rows import RowReach, Shifted, lazy_sum, spelled_out
-from mlirlab.dialects.tt.types import WindowType
-from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Evaluator, Function, Op, TensorType, shape_of
+from mlirlab.dialects.tt.types import WindowType, pointed_element
+from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Array, Evaluator, Function, Op, TensorType, scalar_of, shape_of
 from mlirlab.runtime.interfaces import undefined_cases
+from mlirlab.runtime.poison import MaybePoisoned
 from mlirlab.runtime.run import Program, Run, RunState
 from mlirlab.runtime.undefined import only_where_defined
-from mlirlab.runtime.values import RuntimeValue
+from mlirlab.runtime.values import Body, RuntimeValue
 
 _LANES = 1 << 18  # in a batch's widest tensor: enough to hide Python's costs, and few enough to stay in the cache
 _SMALLEST = 3  # programs that are worth a batch
@@ -59,7 +60,7 @@ class _BatchRun(Run):
         ids = np.unravel_index(np.arange(programs.start, programs.stop), self.grid)
         self.program_id = tuple(axis if axis.min() < axis.max() else axis[0] for axis in ids)
 
-    def poison(self, *arguments: Any) -> NoReturn:
+    def poison(self, *arguments: object) -> NoReturn:
         """Its warnings and errors name one program."""
         raise NotIndependent
 
@@ -74,7 +75,7 @@ class BatchedGrid(RunState):
         return run_in_batches(function, run, arguments)
 
 
-def run_in_batches(function: Function, run: Run, arguments: Sequence[Any]) -> bool:
+def run_in_batches(function: Function, run: Run, arguments: Sequence[RuntimeValue]) -> bool:
     """Run the whole grid and return True, or return False having run nothing."""
     count = math.prod(run.grid)
     if count <= _SMALLEST or run.program.instrument or not run.program.fast_paths:
@@ -103,7 +104,7 @@ def run_in_batches(function: Function, run: Run, arguments: Sequence[Any]) -> bo
     return True
 
 
-def _run_one_at_a_time(function: Function, run: Run, arguments: Sequence[Any], programs: range) -> None:
+def _run_one_at_a_time(function: Function, run: Run, arguments: Sequence[RuntimeValue], programs: range) -> None:
     for number in programs:
         run.program_id = tuple(map(int, np.unravel_index(number, run.grid)))
         run.call(function, arguments)
@@ -125,11 +126,12 @@ def _takes_batches(op: Op) -> bool:
     if isinstance(op, WithScalarBody):  # there an array's lanes are elements, which must not be taken for programs
         inside = [inner for own in op.body.walk() for inner in _with_callees(own)]
         has_own_lanes = not any(isinstance(inner, Access | GridQuery) for inner in inside)
-        return has_own_lanes and all(getattr(value.owner, "traits", 0) & CONSTANT for value in op.body.captured())
+        makers = [value.defining_op for value in op.body.captured()]
+        return has_own_lanes and all(maker and maker.has(CONSTANT) for maker in makers)
     if op.has(ELEMENTWISE) and not isinstance(op, arith.Select):
         return len({len(shape_of(operand.type)) for operand in op.operands}) <= 1
-    is_ours = op.name.startswith("tt.") and not isinstance(op, Print)
-    is_same_for_all = op.has(CONSTANT) or op.name == "ub.poison"
+    is_ours = op.dialect is tt and not isinstance(op, Print)
+    is_same_for_all = op.has(CONSTANT) or isinstance(op, ub.Poison)
     return is_ours or is_same_for_all or isinstance(op, (*_CONTROL, arith.Select, Synchronization, llvm.Assume))
 
 
@@ -137,7 +139,7 @@ def _with_callees(op: Op) -> list[Op]:
     return [op, *reachable_ops(op.target)] if isinstance(op, Calling) else [op]
 
 
-def _agreed(values: Any) -> Any:
+def _agreed(values: Array) -> Array:
     """The one value that all the programs have."""
     if not values.ndim:
         return values
@@ -146,51 +148,53 @@ def _agreed(values: Any) -> Any:
     return values[0]
 
 
-def _is_row_sum(op: Any) -> bool:
+def _is_row_sum(op: Op) -> bool:
     """Whether its result may be `Shifted`."""
     if not isinstance(op, arith.AddI | AddPtr) or len(shape_of(op.result.type)) != 1 or undefined_cases(op):
         return False
-    is_branched_on = any(user.successors for user in op.result.users)  # a branch hands values on past its kernel
-    return op.operands[1].type.element.width in (32, 64) and not is_branched_on
+    is_branched_on = any(user.successors for user in op.result.users)  # a branch hands values on past its evaluator
+    return scalar_of(op.operands[1].type).width in (32, 64) and not is_branched_on
 
 
-def _for_batches(row_sums: set[Op], op: Any, kernel: Evaluator) -> Evaluator:
-    """Most kernels take a batch as they are. These are the others."""
+def _for_batches(row_sums: set[Op], op: Op, evaluator: Evaluator) -> Evaluator:
+    """Most evaluators take a batch as they are. These are the others."""
     if isinstance(op, Access):
         return _claiming(op)
     if op in row_sums:
-        return lazy_sum(kernel, op.element.pointee.dtype.itemsize if isinstance(op, AddPtr) else 1)
+        return lazy_sum(evaluator, pointed_element(op.pointer).dtype.itemsize if isinstance(op, AddPtr) else 1)
     if undefined_cases(op):
-        kernel = only_where_defined(op, kernel)  # else the batch fails, and the programs run one at a time
+        evaluator = only_where_defined(op, evaluator)  # else the batch fails, and the programs run one at a time
     if not any(isinstance(outer, WithScalarBody) for outer in op.ancestors()):
-        kernel = _on_one_path(op, kernel)
+        evaluator = _on_one_path(op, evaluator)
     if any(operand.owner in row_sums for operand in op.operands):
-        return lambda *arguments: kernel(*spelled_out(arguments))
-    return kernel
+        return lambda *arguments: evaluator(*spelled_out(arguments))
+    return evaluator
 
 
-def _on_one_path(op: Op, kernel: Evaluator) -> Evaluator:
+def _on_one_path(op: Op, evaluator: Evaluator) -> Evaluator:
     match op:
         case scf.For():
-            return _in_step(op, kernel)
+            return _in_step(op, evaluator)
         case scf.If():
-            return lambda run, condition, *regions: kernel(run, _agreed(condition), *regions)
+            return lambda run, condition, *regions: evaluator(run, _agreed(condition), *regions)
         case arith.Select() if not shape_of(op.condition.type) and not isinstance(op.result.type, WindowType):
             rank = len(shape_of(op.result.type))
-            return lambda condition, *values: kernel(lifted(condition, rank) if condition.ndim else condition, *values)
+            return lambda condition, *values: evaluator(
+                lifted(condition, rank) if condition.ndim else condition, *values
+            )
         case scf.Condition() | cf.CondBranch() | arith.Select() if not shape_of(op.condition.type):
-            return lambda condition, *rest: kernel(_agreed(condition), *rest)
-    return kernel
+            return lambda condition, *rest: evaluator(_agreed(condition), *rest)
+    return evaluator
 
 
 def _claiming(op: Access) -> Evaluator:
     dtype, rank, writes = op.accessed.dtype, len(shape_of(op.accessed)), op.has(WRITES)
+    mask_position = op.schema.fields["mask"].position if isinstance(op, MaskedAccess) else None
 
-    def access(run: _BatchRun, *operands: Any) -> Any:
-        pointers, rows = operands[0], None
-        operands = (pointers, *spelled_out(operands[1:]))
-        if isinstance(pointers, Shifted):
-            rows = RowReach.of(run, pointers, operands[op.schema.fields["mask"].position], dtype)
+    def access(run: _BatchRun, pointers: RuntimeValue, *others: Array | Shifted) -> MaybePoisoned | None:
+        operands, rows = (pointers, *spelled_out(others)), None
+        if isinstance(pointers, Shifted) and mask_position:
+            rows = RowReach.of(run, pointers, spelled_out(others[mask_position - 1]), dtype)
         reach = rows or Reach(run, *op.addresses(*spelled_out(operands)), dtype)
         run.claims.note(reach, rank, writes)
         return op.perform(reach, *operands) if reach.parts or not writes else None
@@ -198,14 +202,14 @@ def _claiming(op: Access) -> Evaluator:
     return access
 
 
-def _in_step(op: scf.For, kernel: Evaluator) -> Evaluator:
+def _in_step(op: scf.For, evaluator: Evaluator) -> Evaluator:
     """The programs may count differently, as long as they go round equally often."""
 
-    def loop(lower: Any, upper: Any, step: Any, carried: tuple[Any, ...], body: Evaluator) -> tuple[Any, ...]:
+    def loop(lower: Array, upper: Array, step: Array, carried: Sequence[RuntimeValue], body: Body) -> object:
         if op.unsignedCmp or not (lower.ndim or upper.ndim or step.ndim) or (step <= 0).any():
-            return kernel(_agreed(lower), _agreed(upper), _agreed(step), carried, body)
+            return evaluator(_agreed(lower), _agreed(upper), _agreed(step), carried, body)
         trips = np.maximum(-((lower.astype(np.int64) - upper) // step), 0)
-        for _ in range(_agreed(trips)):
+        for _ in range(int(_agreed(trips))):
             carried, lower = body(lower, *carried), lower + step
         return carried
 

@@ -60,7 +60,7 @@ class Claims:
                 self._remember(part)
 
     def _claim(self, reach: Reach, part: Part, owners: np.ndarray, stamps: np.ndarray) -> None:
-        owners, index, claimants = reach.indexable(owners), part.index, reach.picked(stamps, part.lanes)
+        owners, index, claimants = reach.indexable(owners), part.where, reach.picked(stamps, part.lanes)
         earlier, first = owners[index], self._stamps[0]
         if earlier.max() >= first and ((earlier >= first) & (earlier != claimants)).any():
             raise NotIndependent
@@ -69,7 +69,7 @@ class Claims:
             raise NotIndependent
 
     def _remember(self, part: Part) -> None:
-        old = part.buffer[part.index].copy() if isinstance(part.index, slice) else part.buffer[part.index]
+        old = part.buffer[part.where].copy() if isinstance(part.where, slice) else part.buffer[part.where]
         self._log.append((part, old))
         self._logged += max(old.size, 64)
         if self._logged > _LONGEST_LOG:
@@ -77,4 +77,4 @@ class Claims:
 
     def roll_back(self) -> None:
         for part, old in reversed(self._log):
-            part.buffer[part.index] = old
+            part.buffer[part.where] = old

@@ -1,10 +1,11 @@
 """Tensor descriptors: blocks move in and out of a strided array, and whatever lies past its edge is left alone."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 
-from mlirlab.dialects.tt.access import Access, block_coordinates, window_addresses
+from mlirlab.dialects.tt.access import Access, Addresses, block_coordinates, window_addresses
 from mlirlab.dialects.tt.addresses import Reach, Window
 from mlirlab.dialects.tt.atomics import UPDATES, require_updatable, update
 from mlirlab.dialects.tt.dialect import batch_of, kernel_example, lifted, tt
@@ -14,6 +15,7 @@ from mlirlab.ir import (
     EVEN_OPERANDS,
     READS,
     WRITES,
+    Array,
     Enum,
     Evaluator,
     IntegerType,
@@ -22,8 +24,10 @@ from mlirlab.ir import (
     Result,
     TensorType,
     i32,
+    scalar_of,
 )
 from mlirlab.ir.bits import is_unsigned
+from mlirlab.runtime.poison import MaybePoisoned
 
 _BLOCKS = kernel_example(
     """
@@ -66,27 +70,19 @@ class DescriptorAccess(Access):
     descriptor: Operand[DescriptorType]
 
     @property
-    def accessed(self) -> Any:
-        return (self.results or self.operands)[-1].type
+    def accessed(self) -> TensorType:
+        return (self.results or self.operands)[-1].type_as(TensorType)
 
     @property
     def described(self) -> TensorType:
         return pointee_of(self.descriptor.type)
 
-    def coordinates(self, *operands: Any) -> list[np.ndarray]:
-        raise NotImplementedError
-
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
+    def addresses_at(self, descriptor: Window, coordinates: list[Array]) -> Addresses:
         rank, moving = self.described.rank, self.accessed
-        found = window_addresses(operands[0], self.coordinates(*operands), range(rank), moving.dtype.itemsize)
-        pointers, mask = np.broadcast_arrays(*found)
+        pointers, mask = window_addresses(descriptor, coordinates, range(rank), moving.dtype.itemsize)
+        pointers, mask = np.broadcast_arrays(pointers, np.asarray(mask))
         shape = batch_of(pointers, self.described) + moving.shape
-        return pointers.reshape(shape), mask.reshape(shape)
-
-    def perform(self, reach: Reach, *operands: Any) -> Any:
-        if self.results:
-            return self.loaded(reach, self.padding_value(operands[0].padding))
-        return reach.write(operands[-1])
+        return Addresses(pointers.reshape(shape), mask.reshape(shape))
 
 
 class BlockAccess(DescriptorAccess):
@@ -100,8 +96,8 @@ class BlockAccess(DescriptorAccess):
         fits = moving.element == block.element and moving.size == block.size
         self.require(fits, f"the descriptor's block is {block}, but this moves {moving}")
 
-    def coordinates(self, *operands: Any) -> list[np.ndarray]:
-        return block_coordinates(operands[1], self.described.shape)
+    def addresses(self, descriptor: Window, indices: Sequence[Array], value: Array | None = None) -> Addresses:
+        return self.addresses_at(descriptor, block_coordinates(indices, self.described.shape))
 
 
 @tt.op("descriptor_load", READS, spellings=["tt.experimental_descriptor_load"])
@@ -112,6 +108,9 @@ class DescriptorLoad(BlockAccess):
     example = _BLOCKS
     result: Result[TensorType]
 
+    def perform(self, reach: Reach, descriptor: Window, indices: Sequence[Array]) -> MaybePoisoned:
+        return self.loaded(reach, self.padding_value(descriptor.padding))
+
 
 @tt.op("descriptor_store", WRITES, spellings=["tt.experimental_descriptor_store"])
 class DescriptorStore(BlockAccess):
@@ -120,6 +119,9 @@ class DescriptorStore(BlockAccess):
     syntax = "$descriptor[$indices], $value attr-dict : type($descriptor), type($value)"
     example = _BLOCKS
     value: Operand[TensorType]
+
+    def perform(self, reach: Reach, descriptor: Window, indices: Sequence[Array], value: Array) -> None:
+        reach.write(value)
 
 
 @tt.op("descriptor_reduce", READS | WRITES)
@@ -135,15 +137,15 @@ class DescriptorReduce(BlockAccess):
     @property
     def update_kind(self) -> str:
         """As `tt.atomic_rmw` would name it."""
-        has_unsigned_twin = self.kind in ("min", "max") and is_unsigned(self.descriptor.type.block.element)
+        has_unsigned_twin = self.kind in ("min", "max") and is_unsigned(scalar_of(self.descriptor.type.block))
         return f"u{self.kind}" if has_unsigned_twin else self.kind
 
     def verify(self) -> None:
         super().verify()
         require_updatable(self, self.kind)
 
-    def perform(self, reach: Reach, *operands: Any) -> None:
-        update(reach, UPDATES[self.update_kind], operands[-1])
+    def perform(self, reach: Reach, descriptor: Window, indices: Sequence[Array], value: Array) -> None:
+        update(reach, UPDATES[self.update_kind], value)
 
 
 class RowAccess(DescriptorAccess):
@@ -158,9 +160,9 @@ class RowAccess(DescriptorAccess):
         fits = (self.accessed.shape, self.accessed.element) == (wanted.shape, wanted.element)
         self.require(fits, f"these rows make {wanted}, but this moves {self.accessed}")
 
-    def coordinates(self, *operands: Any) -> list[np.ndarray]:
-        rows, column = operands[1:3]
-        return [rows[..., None].astype(np.int64), lifted(column, 2) + np.arange(self.described.shape[1])]
+    def addresses(self, descriptor: Window, rows: Array, column: Array, value: Array | None = None) -> Addresses:
+        columns = lifted(column, 2) + np.arange(self.described.shape[1])
+        return self.addresses_at(descriptor, [rows[..., None].astype(np.int64), columns])
 
 
 @tt.op("descriptor_gather", READS, spellings=["tt.experimental_descriptor_gather"])
@@ -171,6 +173,9 @@ class DescriptorGather(RowAccess):
     example = _ROWS
     result: Result[TensorType]
 
+    def perform(self, reach: Reach, descriptor: Window, rows: Array, column: Array) -> MaybePoisoned:
+        return self.loaded(reach, self.padding_value(descriptor.padding))
+
 
 @tt.op("descriptor_scatter", WRITES, spellings=["tt.experimental_descriptor_scatter"])
 class DescriptorScatter(RowAccess):
@@ -179,3 +184,6 @@ class DescriptorScatter(RowAccess):
     syntax = "$descriptor[$rows, $column], $value attr-dict : type($operands)"
     example = _ROWS
     value: Operand[TensorType]
+
+    def perform(self, reach: Reach, descriptor: Window, rows: Array, column: Array, value: Array) -> None:
+        reach.write(value)

@@ -1,6 +1,6 @@
 """Matrix products."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from mlirlab.dialects.tt.dialect import tt
 from mlirlab.dialects.tt.shapes import OnBlocks
 from mlirlab.ir import (
     REDUCES,
+    Array,
     Bool,
     Enum,
     Evaluator,
@@ -19,6 +20,8 @@ from mlirlab.ir import (
     Shape,
     TensorType,
     Type,
+    Value,
+    element_of,
     f32,
     i32,
 )
@@ -47,7 +50,7 @@ class Product(OnBlocks):
         return self.accumulator.type
 
     @property
-    def working_type(self) -> Any:
+    def working_type(self) -> Type:
         """What the sum is computed in. Narrow floats are summed in f32 and rounded once, as tensor cores do."""
         element = self.result.type.element
         return f32 if isinstance(element, FloatType) and element.width < 32 else element
@@ -73,10 +76,10 @@ class Dot(Product):
         " : type($lhs) * type($rhs) -> type($accumulator)"
     )
     example = """
-        %a = arith.constant dense<1.0> : tensor<2x4xf16>
-        %b = arith.constant dense<2.0> : tensor<4x2xf16>
-        %zeros = arith.constant dense<0.0> : tensor<2x2xf32>
-        %c = tt.dot %a, %b, %zeros : tensor<2x4xf16> * tensor<4x2xf16> -> tensor<2x2xf32>
+        %a = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf16>
+        %b = arith.constant dense<[[5.0, 6.0], [7.0, 8.0]]> : tensor<2x2xf16>
+        %start = arith.constant dense<0.5> : tensor<2x2xf32>
+        %c = tt.dot %a, %b, %start : tensor<2x2xf16> * tensor<2x2xf16> -> tensor<2x2xf32>
     """
     inputPrecision: Annotated[str, Enum("tf32 tf32x3 ieee bf16x3 bf16x6", i32)] = "ieee"
     transA: Bool = False  # these two were replaced by tt.trans in 2022
@@ -84,7 +87,7 @@ class Dot(Product):
 
     def verify(self) -> None:
         super().verify()
-        elements = [operand.type.element for operand in self.operands]
+        elements = [element_of(operand.type) for operand in self.operands]
         alike = all(isinstance(x, FloatType) for x in elements) or all(isinstance(x, IntegerType) for x in elements)
         self.require(alike, f"its operands must be all floats or all integers, found {', '.join(map(str, elements))}")
         lhs, rhs = self.lhs.type.shape, self.rhs.type.shape
@@ -109,10 +112,10 @@ class DotScaled(Product):
     )
     example = """
         %a = arith.constant dense<1.0> : tensor<2x32xf8E4M3FN>
-        %twice = arith.constant dense<128> : tensor<2x1xi8>
+        %two_and_half = arith.constant dense<[[128], [126]]> : tensor<2x1xi8>
         %b = arith.constant dense<1.0> : tensor<32x2xbf16>
         %zeros = arith.constant dense<0.0> : tensor<2x2xf32>
-        %c = tt.dot_scaled %a scale %twice, %b, %zeros lhs = e4m3 rhs = bf16 {fastMath = false}
+        %c = tt.dot_scaled %a scale %two_and_half, %b, %zeros lhs = e4m3 rhs = bf16 {fastMath = false}
             : tensor<2x32xf8E4M3FN>, tensor<2x1xi8> * tensor<32x2xbf16> -> tensor<2x2xf32>
     """
     lhs_scale: OptionalOperand[TensorType]
@@ -132,12 +135,15 @@ class DotScaled(Product):
         rhs = self._unpacked_shape(self.rhs.type, rows, self.b_elem_type, self.rhs_k_pack, self.rhs_scale)
         self.require_product(lhs, _swapped(rhs))
 
-    def _unpacked_shape(self, type: TensorType, rows: Shape, format: str, packs_inner: bool, scale: Any) -> Shape:
+    def _unpacked_shape(
+        self, type: TensorType, rows: Shape, format: str, packs_inner: bool, scale: Value[TensorType] | None
+    ) -> Shape:
         """Of one factor, with the inner dimension last."""
         stored = FloatType(_FORMATS[format]).dtype
         self.require(type.dtype.itemsize == stored.itemsize, f"{type} cannot hold {format} elements")
         shape = list(rows)
-        shape[-1 if packs_inner else -2] *= 2 if format == "e2m1" else 1
+        if format == "e2m1":  # two to a byte
+            shape[-1 if packs_inner else -2] *= 2
         if scale:
             groups = scale.type.shape
             fits = list(groups[:-1]) == shape[:-1] and shape[-1] % groups[-1] == 0
@@ -145,7 +151,9 @@ class DotScaled(Product):
         return tuple(shape)
 
     def semantics(self) -> Evaluator:
-        def product(lhs: Any, rhs: Any, start: Any, lhs_scale: Any, rhs_scale: Any) -> np.ndarray:
+        def product(
+            lhs: Array, rhs: Array, start: Array, lhs_scale: Array | None, rhs_scale: Array | None
+        ) -> np.ndarray:
             lhs = _decoded(lhs, self.a_elem_type, self.lhs_k_pack, lhs_scale)
             return self.accumulate(lhs, _decoded(rhs.mT, self.b_elem_type, self.rhs_k_pack, rhs_scale).mT, start)
 

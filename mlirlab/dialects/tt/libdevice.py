@@ -1,17 +1,32 @@
 """Calls to a GPU's maths library: NVIDIA's libdevice and AMD's OCML."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Container
 
 import numpy as np
 
-from mlirlab.dialects import arith
+from mlirlab.dialects import arith, math
 from mlirlab.dialects.families.elementwise import Like
 from mlirlab.dialects.families.formulas import special
 from mlirlab.dialects.tt.arithmetic import Expanding
 from mlirlab.dialects.tt.dialect import tt
-from mlirlab.ir import Bool, Evaluator, FloatType, IntegerType, Operands, Result, Str, Value, element_of, f64, i32, i64
+from mlirlab.ir import (
+    Bool,
+    Evaluator,
+    FloatType,
+    IntegerType,
+    Op,
+    Operands,
+    Result,
+    Str,
+    Value,
+    element_of,
+    f64,
+    i1,
+    i32,
+    i64,
+    scalar_of,
+)
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
 
@@ -19,8 +34,8 @@ Expansion = Callable[..., Value]
 _SYMBOL = re.compile(r"__(?:nv|ocml|triton_hip)_(?:fast_)?(\w+?)(?:_f16|_f32|_f64|_rn)?")
 
 
-def _op(name: str) -> Expansion:
-    return lambda build, *operands: build(name, *operands)
+def _op(cls: type[Op]) -> Expansion:
+    return lambda build, *operands: build(cls, *operands)
 
 
 def _number(build: Builder, number: float, like: Value) -> Value:
@@ -40,24 +55,24 @@ def _norm(build: Builder, *operands: Value) -> Value:
     total, *squares = (build(arith.MulF, x, x) for x in operands)
     for square in squares:
         total = build(arith.AddF, total, square)
-    return build("math.sqrt", total)
+    return build(math.Sqrt, total)
 
 
-def _of_pi_times(name: str) -> Expansion:
-    return _in_f64(lambda build, x: build(name, build(arith.MulF, x, _number(build, np.pi, x))))
+def _of_pi_times(cls: type[Op]) -> Expansion:
+    return _in_f64(lambda build, x: build(cls, build(arith.MulF, x, _number(build, np.pi, x))))
 
 
 def _normal_cdf(build: Builder, x: Value) -> Value:
-    tail = build("math.erfc", build(arith.MulF, x, _number(build, -(0.5**0.5), x)))
+    tail = build(math.Erfc, build(arith.MulF, x, _number(build, -(0.5**0.5), x)))
     return build(arith.MulF, tail, _number(build, 0.5, x))
 
 
 def _scaled_by_power(build: Builder, x: Value, power: Value) -> Value:
-    return build(arith.MulF, x, build("math.exp2", power))
+    return build(arith.MulF, x, build(math.Exp2, power))
 
 
 def _sign_bit(build: Builder, x: Value) -> Value:
-    return build(arith.CmpF, build("math.copysign", _number(build, 1, x), x), _number(build, 0, x), predicate="olt")
+    return build(arith.CmpF, build(math.CopySign, _number(build, 1, x), x), _number(build, 0, x), predicate="olt")
 
 
 def _saturate(build: Builder, x: Value) -> Value:
@@ -65,17 +80,17 @@ def _saturate(build: Builder, x: Value) -> Value:
 
 
 def _first_set_bit(build: Builder, x: Value) -> Value:
-    zero, position = _number(build, 0, x), build(arith.AddI, build("math.cttz", x), _number(build, 1, x))
+    zero, position = _number(build, 0, x), build(arith.AddI, build(math.CountTrailingZeros, x), _number(build, 1, x))
     return build(arith.Select, build(arith.CmpI, x, zero, predicate="eq"), zero, position)
 
 
-def _high_half(name: str) -> Expansion:
-    return lambda build, x, y: build.op(name, x, y).results[1]
+def _high_half(cls: type[Op]) -> Expansion:
+    return lambda build, x, y: build.op(cls, x, y).results[1]
 
 
-def _to_integer(rounding: str, target: IntegerType) -> Expansion:
+def _to_integer(rounding: type[Op], target: IntegerType) -> Expansion:
     """Unlike `arith.fptosi`, a GPU saturates. It makes a NaN 0 in 32 bits, and the lowest number in 64."""
-    limit = 1 << target.width - 1
+    limit = 2 ** (target.width - 1)
 
     def expand(build: Builder, x: Value) -> Value:
         whole = build(rounding, x)
@@ -83,7 +98,7 @@ def _to_integer(rounding: str, target: IntegerType) -> Expansion:
         is_too_big = build(arith.CmpF, whole, _number(build, float(limit), x), predicate="oge")
         highest, zero = (arith.constant(build, number, target) for number in (limit - 1, 0))
         result = build(arith.Select, is_too_big, highest, arith.convert(build, above, target))
-        return build(arith.Select, build("math.isnan", x), zero, result) if target == i32 else result
+        return build(arith.Select, build(math.IsNaN, x), zero, result) if target == i32 else result
 
     return expand
 
@@ -92,65 +107,70 @@ def _each(names: str, arity: int, expansion: Expansion) -> dict[str, tuple[int, 
     return dict.fromkeys(names.split(), (arity, expansion))
 
 
-_IN_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log log10 log1p log2
-    round rsqrt sin sinh sqrt tan tanh trunc isnan isinf isfinite"""
-_ROUNDINGS = {"": "roundeven", "_rz": "trunc", "_rd": "floor", "_ru": "ceil"}
+_IN_MATH: list[type[Op]] = [  # under the same name
+    *(math.Acos, math.Acosh, math.Asin, math.Asinh, math.Atan, math.Atanh),
+    *(math.Cos, math.Cosh, math.Sin, math.Sinh, math.Tan, math.Tanh),
+    *(math.Exp, math.Exp2, math.ExpM1, math.Log, math.Log10, math.Log1p, math.Log2),
+    *(math.Cbrt, math.Rsqrt, math.Sqrt, math.Erf, math.Erfc),
+    *(math.Ceil, math.Floor, math.Round, math.Trunc, math.IsNaN, math.IsInf, math.IsFinite),
+]
+_ROUNDINGS = {"": math.RoundEven, "_rz": math.Trunc, "_rd": math.Floor, "_ru": math.Ceil}
 
 # By name, less the suffix for the type: the number of operands, and the ops that the function stands for.
 _ON_FLOATS: dict[str, tuple[int, Expansion]] = {
-    **{name: (1, _op(f"math.{name}")) for name in _IN_MATH.split()},
+    **{cls.name.removeprefix("math."): (1, _op(cls)) for cls in _IN_MATH},
     **{
-        f"{source}2{name}{suffix}": (1, _to_integer(f"math.{rounding}", target))
+        f"{source}2{name}{suffix}": (1, _to_integer(rounding, target))
         for source in ("float", "double")
         for name, target in (("int", i32), ("ll", i64))
         for suffix, rounding in _ROUNDINGS.items()
     },
-    **_each("rint nearbyint llrint", 1, _op("math.roundeven")),
-    **_each("fsqrt dsqrt", 1, _op("math.sqrt")),
+    **_each("rint nearbyint llrint", 1, _op(math.RoundEven)),
+    **_each("fsqrt dsqrt", 1, _op(math.Sqrt)),
     **_each("frcp drcp", 1, _reciprocal),
-    **_each("fadd dadd", 2, _op("arith.addf")),
-    **_each("fsub dsub", 2, _op("arith.subf")),
-    **_each("fmul dmul", 2, _op("arith.mulf")),
-    **_each("fdiv ddiv fdivide", 2, _op("arith.divf")),
+    **_each("fadd dadd", 2, _op(arith.AddF)),
+    **_each("fsub dsub", 2, _op(arith.SubF)),
+    **_each("fmul dmul", 2, _op(arith.MulF)),
+    **_each("fdiv ddiv fdivide", 2, _op(arith.DivF)),
     **_each("ldexp scalbn", 2, _in_f64(_scaled_by_power)),
-    **_each("powi pown", 2, _op("math.fpowi")),
-    "fabs": (1, _op("math.absf")),
-    "finite": (1, _op("math.isfinite")),
-    "frsqrt": (1, _op("math.rsqrt")),
-    "llround": (1, _op("math.round")),
-    "exp10": (1, lambda build, x: build("math.powf", _number(build, 10, x), x)),
-    "rcbrt": (1, lambda build, x: _reciprocal(build, build("math.cbrt", x))),
-    "sinpi": (1, _of_pi_times("math.sin")),
-    "cospi": (1, _of_pi_times("math.cos")),
+    **_each("powi pown", 2, _op(math.FPowI)),
+    "fabs": (1, _op(math.AbsF)),
+    "finite": (1, _op(math.IsFinite)),
+    "frsqrt": (1, _op(math.Rsqrt)),
+    "llround": (1, _op(math.Round)),
+    "exp10": (1, lambda build, x: build(math.PowF, _number(build, 10, x), x)),
+    "rcbrt": (1, lambda build, x: _reciprocal(build, build(math.Cbrt, x))),
+    "sinpi": (1, _of_pi_times(math.Sin)),
+    "cospi": (1, _of_pi_times(math.Cos)),
     "normcdf": (1, _in_f64(_normal_cdf)),
     "saturate": (1, _saturate),
     "signbit": (1, _sign_bit),
     "double2float": (1, lambda build, x: x),
-    "atan2": (2, _op("math.atan2")),
-    "copysign": (2, _op("math.copysign")),
-    "pow": (2, _op("math.powf")),
-    "fmod": (2, _op("arith.remf")),
-    "fmax": (2, _op("arith.maxnumf")),
-    "fmin": (2, _op("arith.minnumf")),
+    "atan2": (2, _op(math.Atan2)),
+    "copysign": (2, _op(math.CopySign)),
+    "pow": (2, _op(math.PowF)),
+    "fmod": (2, _op(arith.RemF)),
+    "fmax": (2, _op(arith.MaxNumF)),
+    "fmin": (2, _op(arith.MinNumF)),
     "fdim": (2, lambda build, x, y: build(arith.MaximumF, build(arith.SubF, x, y), _number(build, 0, x))),
     "hypot": (2, _in_f64(_norm)),
     "rhypot": (2, _in_f64(lambda build, *sides: _reciprocal(build, _norm(build, *sides)))),
     "norm3d": (3, _in_f64(_norm)),
     "norm4d": (4, _in_f64(_norm)),
-    "fma": (3, _op("math.fma")),
+    "fma": (3, _op(math.Fma)),
 }
 _ON_INTEGERS: dict[str, tuple[int, Expansion]] = {
-    **_each("abs llabs iabs", 1, _op("math.absi")),
-    **_each("clz clzll", 1, _op("math.ctlz")),
-    **_each("popc popcll", 1, _op("math.ctpop")),
+    **_each("abs llabs iabs", 1, _op(math.AbsI)),
+    **_each("clz clzll", 1, _op(math.CountLeadingZeros)),
+    **_each("popc popcll", 1, _op(math.CtPop)),
     **_each("ffs ffsll", 1, _first_set_bit),
     **_each("int2float int2double ll2float ll2double", 1, lambda build, x: x),
-    **_each("min llmin", 2, _op("arith.minsi")),
-    **_each("max llmax", 2, _op("arith.maxsi")),
-    **_each("umin ullmin", 2, _op("arith.minui")),
-    **_each("umax ullmax", 2, _op("arith.maxui")),
-    **_each("mulhi mul64hi", 2, _high_half("arith.mulsi_extended")),
-    **_each("umulhi umul64hi", 2, _high_half("arith.mului_extended")),
+    **_each("min llmin", 2, _op(arith.MinSI)),
+    **_each("max llmax", 2, _op(arith.MaxSI)),
+    **_each("umin ullmin", 2, _op(arith.MinUI)),
+    **_each("umax ullmax", 2, _op(arith.MaxUI)),
+    **_each("mulhi mul64hi", 2, _high_half(arith.MulSIExtended)),
+    **_each("umulhi umul64hi", 2, _high_half(arith.MulUIExtended)),
 }
 _BITCASTS = "float_as_int float_as_uint int_as_float uint_as_float double_as_longlong longlong_as_double".split()
 
@@ -187,11 +207,11 @@ class ExternElementwise(Expanding):
         for argument in self.arguments:
             self.require_same_shape(argument, self.result)
 
-    def _find(self, table: Any) -> Any:
-        """The name in the table that this function has, without its prefix and suffixes."""
+    def _find(self, table: Container[str]) -> str:
+        """The name in the table that this function has, without its prefix and suffixes. Empty if it has none."""
         match = _SYMBOL.fullmatch(self.function_name)
         names = (match[1], re.sub("[fd]$", "", match[1])) if match and self.arguments else ()
-        return next((name for name in names if name in table), None)
+        return next((name for name in names if name in table), "")
 
     @property
     def expansion(self) -> Expansion | None:
@@ -213,11 +233,11 @@ class ExternElementwise(Expanding):
         if self.expansion is None:
             raise self.error(f"the math dialect has no op for {self.function_name}")
         value = self.expansion(build, *scalars)
-        return arith.convert(build, value, element_of(self.result.type), is_unsigned=value.type.width == 1)
+        return arith.convert(build, value, element_of(self.result.type), is_unsigned=value.type == i1)
 
     def semantics(self) -> Evaluator:
         if self.expansion:
-            kernel = self.evaluator()
-            return lambda arguments: kernel(*arguments)
-        function, target = special(_SPECIAL[self._find(_SPECIAL)]), element_of(self.result.type)
+            evaluator = self.evaluator()
+            return lambda arguments: evaluator(*arguments)
+        function, target = special(_SPECIAL[self._find(_SPECIAL)]), scalar_of(self.result.type)
         return lambda arguments: numerics.to_float(function(numerics.cast(arguments[0], np.float64)), target)

@@ -1,20 +1,28 @@
 """Pointer arithmetic, loads and stores."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.dialects.families.elementwise import INTEGERS, Elementwise, Like
-from mlirlab.dialects.tt.access import Access, block_coordinates, window_addresses
+from mlirlab.dialects.tt.access import (
+    Addresses,
+    MaskedAccess,
+    PointerAccess,
+    StoringAccess,
+    block_coordinates,
+    window_addresses,
+)
 from mlirlab.dialects.tt.addresses import Reach, Window, moved
 from mlirlab.dialects.tt.dialect import CONVERSION, FUNCTIONAL, kernel_example, tt
-from mlirlab.dialects.tt.types import BlockPointerType, PointerType, pointee_of
+from mlirlab.dialects.tt.types import BlockPointerType, PointerType, WindowType, pointed_element, pointee_of
 from mlirlab.ir import (
     EVEN_OPERANDS,
     PURE,
     READS,
     WRITES,
+    Array,
     Bool,
     Enum,
     Evaluator,
@@ -26,10 +34,11 @@ from mlirlab.ir import (
     OptionalOperand,
     Result,
     Type,
-    element_of,
     i32,
+    scalar_of,
 )
 from mlirlab.runtime import numerics
+from mlirlab.runtime.poison import MaybePoisoned
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 Padding = Annotated[str, Enum("zero nan", i32, first=1)]
@@ -69,7 +78,7 @@ class AddPtr(Elementwise):
         self.require_same_shape(self.pointer, self.offset)
 
     def evaluator(self) -> Evaluator:
-        itemsize, read = self.element.pointee.dtype.itemsize, numerics.signed(element_of(self.offset.type))
+        itemsize, read = pointed_element(self.pointer).dtype.itemsize, numerics.signed(scalar_of(self.offset.type))
         return lambda pointers, offsets: moved(pointers, read(offsets), itemsize)
 
 
@@ -82,7 +91,6 @@ class AddressCast(Elementwise):
         %again = tt.int_to_ptr %address : i64 -> !tt.ptr<f32>
         """
     )
-    function = staticmethod(numerics.same)
     source: Operand[Like]
     result: Result[Like]
 
@@ -90,11 +98,24 @@ class AddressCast(Elementwise):
         super().verify()
         self.require_elements(self.result, (IntegerType if isinstance(self.element, PointerType) else PointerType,))
         self.require_same_shape(self.source, self.result)
-        self.require(self.element.width == element_of(self.result.type).width, "an address is an i64")
+        self.require(self.element.width == scalar_of(self.result.type).width, "an address is an i64")
+
+    def evaluator(self) -> Evaluator:
+        return numerics.same
 
 
-PtrToInt = tt.member(AddressCast, "ptr_to_int", "The address, in bytes.", elements=(PointerType,))
-IntToPtr = tt.member(AddressCast, "int_to_ptr", "The pointer to an address.", elements=(IntegerType,))
+@tt.op("ptr_to_int")
+class PtrToInt(AddressCast):
+    """The address, in bytes."""
+
+    elements = (PointerType,)
+
+
+@tt.op("int_to_ptr")
+class IntToPtr(AddressCast):
+    """The pointer to an address."""
+
+    elements = (IntegerType,)
 
 
 class CacheHints(Directive):
@@ -112,7 +133,7 @@ class CacheHints(Directive):
             state.attributes[name] = kind.write(kind.parse(parser))
 
 
-class PointerOrPointee(Directive):
+class PointerOrPointee(Directive[PointerAccess]):
     """The pointer's type. Until 2024 the text had that of the value instead, or both."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -122,81 +143,70 @@ class PointerOrPointee(Directive):
         if (parser.accept("->") or parser.accept(",")) and (second := parser.type()) != pointee_of(pointer.type):
             raise parser.error(f"{pointer.type} does not point to {second}")
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: PointerAccess) -> None:
         printer.write(str(op.pointer.type))
 
 
-class PointerAccess(Access):
-    pointer: Operand
+class LoadOrStore(MaskedAccess):
     boundaryCheck: Ints32 = ()
 
     def verify(self) -> None:
         super().verify()
         if isinstance(self.pointer.type, BlockPointerType):
-            rank = self.accessed.rank
-            self.require(not getattr(self, "mask", None), "a block pointer takes boundaryCheck in place of a mask")
+            rank = self.pointer.type.block.rank
+            self.require(not self.mask, "a block pointer takes boundaryCheck in place of a mask")
             self.require(
                 set(self.boundaryCheck) <= set(range(rank)), f"boundaryCheck must name dimensions below {rank}"
             )
 
-    def masked(self, pointer: Any, mask: Any) -> tuple[Any, Any]:
+    def masked(self, pointer: Array | Window, mask: Array | None) -> Addresses:
         if not isinstance(pointer, Window):
-            return pointer, mask
-        block = self.accessed
+            return Addresses(pointer, mask)
+        block = self.pointer.type_as(BlockPointerType).block
         coordinates = block_coordinates(pointer.offsets, block.shape)
         return window_addresses(pointer, coordinates, self.boundaryCheck, block.dtype.itemsize)
 
 
 @tt.op("load", READS)
-class Load(PointerAccess):
+class Load(LoadOrStore):
     """Reads through each pointer. Lanes that the mask switches off read nothing, and give `other` or else zero."""
 
     syntax = "$pointer{? , $mask ?}{? , $other ?} CacheHints() attr-dict : PointerOrPointee()"
     example = _COPY
-    mask: OptionalOperand
     other: OptionalOperand
     result: Result
     padding: Padding | None = None
     isVolatile: Bool = False
 
     def infer(self) -> Type:
-        self.require_pointer()
         return self.accessed
 
     def verify(self) -> None:
         super().verify()
         self.require_accessed(self.other, "the value for lanes that are masked off")
 
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
-        pointer, mask, other = operands
-        if other is not None and other.ndim > pointer.ndim:  # only `other` differs between a batch's programs
-            pointer = np.broadcast_to(pointer, other.shape)
+    def addresses(self, pointer: Array | Window, mask: Array | None, other: Array | None) -> Addresses:
+        if other is not None and not isinstance(pointer, Window) and other.ndim > pointer.ndim:
+            pointer = np.broadcast_to(pointer, other.shape)  # only `other` differs between a batch's programs
         return self.masked(pointer, mask)
 
-    def perform(self, reach: Reach, *operands: Any) -> Any:
-        other = operands[2]
+    def perform(self, reach: Reach, pointer: Array | Window, mask: Array | None, other: Array | None) -> MaybePoisoned:
         return self.loaded(reach, self.padding_value(self.padding) if other is None else other)
 
 
 @tt.op("store", WRITES)
-class Store(PointerAccess):
+class Store(LoadOrStore, StoringAccess):
     """Writes through each pointer, except in the lanes that the mask switches off."""
 
     syntax = "$pointer, $value{? , $mask ?} CacheHints() attr-dict : PointerOrPointee()"
     example = _COPY
-    value: Operand
-    mask: OptionalOperand
+    operand_order = ("pointer", "value", "mask")
 
-    def verify(self) -> None:
-        super().verify()
-        self.require_accessed(self.value, "the value")
-
-    def addresses(self, *operands: Any) -> tuple[Any, Any]:
-        pointer, _, mask = operands
+    def addresses(self, pointer: Array | Window, value: Array, mask: Array | None) -> Addresses:
         return self.masked(pointer, mask)
 
-    def perform(self, reach: Reach, *operands: Any) -> None:
-        reach.write(operands[1])
+    def perform(self, reach: Reach, pointer: Array | Window, value: Array, mask: Array | None) -> None:
+        reach.write(value)
 
 
 _BLOCKS = kernel_example(
@@ -219,10 +229,10 @@ class MakesWindow(Op):
     strides: Operands[IntegerType]
 
     def verify(self) -> None:
-        block = pointee_of(self.result.type)
+        block = pointee_of(self.result.type_as(WindowType))
         self.require(block.element == self.base.type.pointee, f"{self.base.type} does not point to {block.element}")
         for field in self.schema.varying_operands:
-            count = len(getattr(self, field.name))
+            count = len(field.values_in(self))
             self.require(count == block.rank, f"the block has rank {block.rank}, but its {field.name} list has {count}")
 
 

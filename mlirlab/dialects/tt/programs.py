@@ -1,7 +1,7 @@
 """Kernels and calls, a program's place in the grid, and printing and asserting."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mlirlab.dialects.tt.types import PointerType
 from mlirlab.ir import (
     PURE,
     USES_RUN,
+    Array,
     Bool,
     Enum,
     Evaluator,
@@ -70,7 +71,6 @@ class GridQuery(Op):
     traits = PURE | USES_RUN
     syntax = "$axis attr-dict : type($result)"
     other_syntax = ("attr-dict : type($result)",)
-    asks_for: ClassVar[str]  # an attribute of the Run
     axis: Annotated[str, Enum("x y z", i32)]
     result: Result
 
@@ -81,25 +81,27 @@ class GridQuery(Op):
     def infer(self) -> Type:
         return i32
 
+
+@tt.op("get_program_id")
+class GetProgramId(GridQuery):
+    """This program's position along one axis of the grid."""
+
+    example = "%id = tt.get_program_id x : i32"
+
     def semantics(self) -> Evaluator:
-        name, dim = self.asks_for, self.dim
-        return lambda run: np.int32(getattr(run, name)[dim])
+        dim = self.dim
+        return lambda run: np.int32(run.program_id[dim])
 
 
-GetProgramId = tt.member(
-    GridQuery,
-    "get_program_id",
-    "This program's position along one axis of the grid.",
-    asks_for="program_id",
-    example="%id = tt.get_program_id x : i32",
-)
-GetNumPrograms = tt.member(
-    GridQuery,
-    "get_num_programs",
-    "The size of the grid along one axis.",
-    asks_for="grid",
-    example="%count = tt.get_num_programs x : i32",
-)
+@tt.op("get_num_programs")
+class GetNumPrograms(GridQuery):
+    """The size of the grid along one axis."""
+
+    example = "%count = tt.get_num_programs x : i32"
+
+    def semantics(self) -> Evaluator:
+        dim = self.dim
+        return lambda run: np.int32(run.grid[dim])
 
 
 class Synchronization(Op):
@@ -111,15 +113,18 @@ class Synchronization(Op):
         return lambda *operands: None
 
 
-GridDependencyWait = tt.member(
-    Synchronization, "grid_dependency_wait", "Waits for the previous kernel.", example="tt.grid_dependency_wait"
-)
-GridDependencyLaunchDependents = tt.member(
-    Synchronization,
-    "grid_dependency_launch_dependents",
-    "Lets the next kernel start.",
-    example="tt.grid_dependency_launch_dependents",
-)
+@tt.op("grid_dependency_wait")
+class GridDependencyWait(Synchronization):
+    """Waits for the previous kernel."""
+
+    example = "tt.grid_dependency_wait"
+
+
+@tt.op("grid_dependency_launch_dependents")
+class GridDependencyLaunchDependents(Synchronization):
+    """Lets the next kernel start."""
+
+    example = "tt.grid_dependency_launch_dependents"
 
 
 @tt.op("print", USES_RUN, spellings=["tt.printf"])
@@ -138,7 +143,7 @@ class Print(Op):
     isSigned: Ints32 | None = None
 
     def semantics(self) -> Evaluator:
-        def show(run: Run, values: Sequence[Any]) -> None:
+        def show(run: Run, values: Sequence[Array]) -> None:
             program = f"pid ({', '.join(map(str, run.program_id))})"
             if not values:
                 print(f"{program}{self.prefix}")
@@ -150,13 +155,15 @@ class Print(Op):
 
         return show
 
-    def _element_text(self, position: int, number: Any) -> str:
+    def _element_text(self, position: int, number: Array) -> str:
         element, bits = element_of(self.values[position].type), int(number.view(f"u{number.itemsize}"))
         if self.hex or isinstance(element, PointerType):
             return f"0x{bits:0{2 * number.itemsize}x}"
         if isinstance(element, FloatType):
             return f"{float(number):f}"
-        return str(bits if (self.isSigned or ())[position : position + 1] == (0,) else int(number))
+        signs = self.isSigned or ()
+        is_unsigned = position < len(signs) and not signs[position]
+        return str(bits if is_unsigned else int(number))
 
 
 class PythonSource(Directive):
@@ -186,7 +193,7 @@ class Assert(Op):
         self.require(element_of(self.condition.type) == i1, f"the condition must be i1, found {self.condition.type}")
 
     def semantics(self) -> Evaluator:
-        def check(condition: Any) -> None:
+        def check(condition: Array) -> None:
             if not condition.all():
                 lane = f" in lane {np.argwhere(~condition)[0].tolist()}" if condition.ndim else ""
                 raise MLIRError(f"the assertion failed{lane}: {self.message}")

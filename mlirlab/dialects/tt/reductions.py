@@ -1,11 +1,12 @@
 """Reductions, scans and maps: ops that run a scalar region over tensors. Elements combine in ascending order."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects import arith
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.tt.dialect import tt
 from mlirlab.dialects.tt.shapes import OnBlocks
@@ -13,6 +14,7 @@ from mlirlab.ir import (
     MANY_BLOCKS,
     REDUCES,
     USES_RUN,
+    Array,
     Block,
     Bool,
     Enum,
@@ -22,17 +24,21 @@ from mlirlab.ir import (
     Operands,
     Region,
     Results,
+    ScalarType,
     TensorType,
     Type,
     element_of,
     i32,
     monoid_of,
+    scalar_of,
+    shape_of,
 )
 from mlirlab.rewrite import Builder
 from mlirlab.runtime import numerics
 from mlirlab.runtime.fast_paths import match_reductions
 from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.syntax import OpState, Upgradable
 
 _SUM = """
@@ -51,16 +57,27 @@ _MAP = """
       tt.map_elementwise.return %square : i32
     }) : (tensor<4xi32>) -> tensor<4xi32>
 """
-ReduceReturn = tt.member(
-    Yielding, "reduce.return", "Gives the combined values.", example=_SUM.format("reduce", "", "i32")
-)
-ScanReturn = tt.member(
-    Yielding,
-    "scan.return",
-    "Gives the combined values.",
-    example=_SUM.format("scan", ", reverse = false", "tensor<4xi32>"),
-)
-MapElementwiseReturn = tt.member(Yielding, "map_elementwise.return", "Gives the results' elements.", example=_MAP)
+
+
+@tt.op("reduce.return")
+class ReduceReturn(Yielding):
+    """Gives the combined values."""
+
+    example = _SUM.format("reduce", "", "i32")
+
+
+@tt.op("scan.return")
+class ScanReturn(Yielding):
+    """Gives the combined values."""
+
+    example = _SUM.format("scan", ", reverse = false", "tensor<4xi32>")
+
+
+@tt.op("map_elementwise.return")
+class MapElementwiseReturn(Yielding):
+    """Gives the results' elements."""
+
+    example = _MAP
 
 
 class WithScalarBody(OnBlocks):
@@ -69,23 +86,23 @@ class WithScalarBody(OnBlocks):
     body: Region
 
     @property
-    def elements(self) -> list[Any]:
-        return [source.type.element for source in self.sources]
+    def elements(self) -> list[ScalarType]:
+        return [scalar_of(source.type) for source in self.sources]
 
     def verify(self) -> None:
         super().verify()
         self.require(len({source.type.shape for source in self.sources}) == 1, "it needs operands of one shape")
 
-    def verify_body(self, takes: list[Type], gives: list[Type]) -> None:
+    def verify_body(self, takes: Sequence[Type], gives: Sequence[Type]) -> None:
         self.require(self.body.blocks, "it needs a body")
         self.require_types(self.body.args, takes, "the arguments of the body")
         require_yields(self.body, gives)
 
-    def on_arrays(self) -> Evaluator:
+    def on_arrays(self) -> ArrayBody:
         """A function that applies the compiled body to arrays of one shape: at once if it can, else lane by lane."""
         at_once = runs_on_lanes(self.body)
 
-        def apply(body: Evaluator, *arrays: Any) -> Sequence[Any]:
+        def apply(body: ArrayBody, *arrays: Array) -> Sequence[Array]:
             shape = arrays[0].shape
             if not shape:
                 return body(*(array[()] for array in arrays))
@@ -122,18 +139,18 @@ class Combining(WithScalarBody):
 
 
 # Until April 2023, an attribute named the reduction. Those that give an index have no body that could replace it.
-_OLD_KINDS = {
-    "add": "addi",
-    "fadd": "addf",
-    "min": "minsi",
-    "max": "maxsi",
-    "umin": "minui",
-    "umax": "maxui",
+_OLD_KINDS: dict[str, type[Op] | None] = {
+    "add": arith.AddI,
+    "fadd": arith.AddF,
+    "min": arith.MinSI,
+    "max": arith.MaxSI,
+    "umin": arith.MinUI,
+    "umax": arith.MaxUI,
     **dict.fromkeys(["argmin", "argmax", "argumin", "argumax"]),
-    "fmin": "minnumf",
-    "fmax": "maxnumf",
+    "fmin": arith.MinNumF,
+    "fmax": arith.MaxNumF,
     **dict.fromkeys(["argfmin", "argfmax"]),
-    "xor": "xori",
+    "xor": arith.XOrI,
 }
 _OLD_KIND = Enum(" ".join(_OLD_KINDS), i32, first=1)
 
@@ -158,7 +175,7 @@ class Reduce(Combining, Upgradable):
         if combiner := _OLD_KINDS[_OLD_KIND.read(state.attributes["redOp"])]:
             del state.attributes["redOp"]
             build = Builder(body.append(Block([element_of(sources[0].type)] * 2)), location=state.location)
-            build.op(ReduceReturn, [build(f"arith.{combiner}", *body.args)])
+            build.op(ReduceReturn, [build(combiner, *body.args)])
         state.regions, state.fields["body"] = [body], body
 
     def infer(self) -> list[Type]:
@@ -166,7 +183,8 @@ class Reduce(Combining, Upgradable):
         shape = self.sources[0].type.shape
         self.require_axis(self.axis, len(shape))
         kept = shape[: self.axis] + shape[self.axis + 1 :]
-        return [TensorType(kept, element) if kept else element for element in ([i32] if self.redOp else self.elements)]
+        elements = [i32] if self.redOp else [source.type.element for source in self.sources]
+        return [TensorType(kept, element) if kept else element for element in elements]
 
     def verify(self) -> None:
         if not self.redOp:
@@ -178,12 +196,12 @@ class Reduce(Combining, Upgradable):
         apply, axis = self.on_arrays(), self.axis - self.sources[0].type.rank
         fast = match_reductions(self.body, 1) if self.combiner else None
 
-        def reduce(run: Run, sources: Sequence[np.ndarray], body: Evaluator) -> Sequence[Any]:
+        def reduce(run: Run, sources: Sequence[np.ndarray], body: ArrayBody) -> Sequence[Array]:
             if fast and run.program.fast_paths and sources[0].shape[axis] > 1:
                 first, rest = np.split(sources[0], [1], axis)
                 return [fast[0](first, rest).squeeze(axis)[()]]
             steps = zip(*self.rows(sources))
-            so_far: Sequence[Any] = next(steps)
+            so_far: Sequence[Array] = next(steps)
             for elements in steps:
                 so_far = apply(body, *so_far, *elements)
             return so_far
@@ -210,10 +228,11 @@ class Scan(Combining):
     def semantics(self) -> Evaluator:
         apply, axis = self.on_arrays(), self.axis - self.sources[0].type.rank
         direction = slice(None, None, -1 if self.reverse else 1)
-        is_sum = self.combiner and self.combiner.monoid and self.combiner.monoid.kind == "add"
+        monoid = monoid_of(self.combiner)
+        is_sum = monoid is not None and monoid.kind == "add"
         accumulates = is_sum and self.elements[0].width in (16, 32, 64)
 
-        def scan(run: Run, sources: Sequence[np.ndarray], body: Evaluator) -> Sequence[Any]:
+        def scan(run: Run, sources: Sequence[np.ndarray], body: ArrayBody) -> Sequence[Array]:
             results = [np.array(row) for row in self.rows(sources)]
             rows = [result[direction] for result in results]
             if accumulates and run.program.fast_paths:
@@ -240,9 +259,9 @@ class MapElementwise(WithScalarBody):
         super().verify()
         source = self.sources[0].type
         self.require(self.pack > 0 and source.size % self.pack == 0, f"pack must divide the size of {source}")
-        self.require(all(getattr(r.type, "shape", None) == source.shape for r in self.results), "the shape must stay")
+        self.require(all(shape_of(result.type) == source.shape for result in self.results), "the shape must stay")
         takes, gives = (
-            [value.type.element for value in values for _ in range(self.pack)]
+            [element_of(value.type) for value in values for _ in range(self.pack)]
             for values in (self.sources, self.results)
         )
         self.verify_body(takes, gives)
@@ -250,7 +269,7 @@ class MapElementwise(WithScalarBody):
     def semantics(self) -> Evaluator:
         apply, pack = self.on_arrays(), self.pack
 
-        def map_over(sources: Sequence[np.ndarray], body: Evaluator) -> Sequence[Any]:
+        def map_over(sources: Sequence[np.ndarray], body: ArrayBody) -> Sequence[Array]:
             arrays = np.broadcast_arrays(*sources)
             columns = apply(body, *(column for array in arrays for column in array.reshape(-1, pack).T))
             groups = (columns[start : start + pack] for start in range(0, len(columns), pack))

@@ -4,33 +4,41 @@
 an access can copy whole rows and never work out an address for each lane.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar, overload
 
 import numpy as np
 
 from mlirlab.dialects.tt.addresses import Part, Reach, buffers_of, number_of, start_of
+from mlirlab.ir import Array, Evaluator
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import DialectValue
 
 _SAFE = 1 << 29  # four such numbers add up within an i32
 
+Other = TypeVar("Other")
+
 
 @dataclass
-class Shifted:
+class Shifted(DialectValue):
     """The batch of 1-d tensors `starts[:, None] + steps`."""
 
     starts: np.ndarray
     steps: np.ndarray
 
 
-def spelled_out(value: Any) -> Any:
+@overload
+def spelled_out(value: Shifted | Array) -> Array: ...
+@overload
+def spelled_out(value: Other) -> Other: ...
+def spelled_out(value: object) -> object:
+    """The value, or each of a tuple, with an element for each lane."""
     if isinstance(value, tuple):
         return tuple(map(spelled_out, value))
     return value.starts[:, None] + value.steps if isinstance(value, Shifted) else value
 
 
-def _terms(value: Any) -> tuple[np.ndarray, np.ndarray] | None:
+def _terms(value: Shifted | Array) -> tuple[np.ndarray, np.ndarray] | None:
     """The starts and steps of a 1-d tensor or a batch of them, if it is plain that it has such."""
     if isinstance(value, Shifted):
         return value.starts, value.steps
@@ -39,10 +47,10 @@ def _terms(value: Any) -> tuple[np.ndarray, np.ndarray] | None:
     return (np.zeros(1, value.dtype), value) if value.ndim == 1 else None
 
 
-def lazy_sum(add: Callable[[Any, Any], Any], scale: int) -> Callable[[Any, Any], Any]:
+def lazy_sum(add: Evaluator, scale: int) -> Evaluator:
     """`add`, which is `lhs + rhs * scale` on 1-d tensors, made to keep starts and steps apart where it can."""
 
-    def kernel(lhs: Any, rhs: Any) -> Any:
+    def lazy_add(lhs: Shifted | Array, rhs: Shifted | Array) -> object:
         left, right = _terms(lhs), _terms(rhs)
         if left and right and max(left[0].size, right[0].size) > 1:
             small = (left[1], *right) if left[0].itemsize == 8 else (*left, *right)  # an address is never small
@@ -50,7 +58,7 @@ def lazy_sum(add: Callable[[Any, Any], Any], scale: int) -> Callable[[Any, Any],
                 return Shifted(*(a + np.multiply(b, scale, dtype=a.dtype) for a, b in zip(left, right)))
         return add(spelled_out(lhs), spelled_out(rhs))
 
-    return kernel
+    return lazy_add
 
 
 class RowReach(Reach):
@@ -61,13 +69,15 @@ class RowReach(Reach):
         self.parts, self.stray = [], None
 
     @staticmethod
-    def of(run: Run, pointers: Shifted, mask: Any, dtype: np.dtype) -> "RowReach | None":
+    def of(run: Run, pointers: Shifted, mask: Array | None, dtype: np.dtype) -> "RowReach | None":
         """None unless the access is of that kind, and inside one buffer."""
         steps, size = pointers.steps, dtype.itemsize
         length = steps.size
         if mask is not None and not mask.all():
             length = int(mask.argmin()) if mask.ndim == 1 else 0
-        if not length or (length < steps.size and mask[length:].any()) or (np.diff(steps[:length]) != size).any():
+            if mask[length:].any():
+                return None
+        if not length or (np.diff(steps[:length]) != size).any():
             return None
         firsts = pointers.starts + steps[0]
         number = number_of(int(firsts[0]))
@@ -86,12 +96,12 @@ class RowReach(Reach):
         return np.ndarray(shape, flat.dtype, flat.view(np.uint8), strides=(flat.itemsize, flat.itemsize))
 
     def may_overlap(self, part: Part) -> bool:
-        return np.diff(part.index).min() < self.length
+        return isinstance(part.where, slice) or np.diff(part.where).min() < self.length
 
-    def picked(self, values: Any, lanes: np.ndarray | None) -> np.ndarray:
+    def picked(self, values: Array, lanes: np.ndarray | None) -> np.ndarray:
         return np.broadcast_to(values, self.shape)[:, : self.length]
 
-    def read(self, other: Any) -> Any:
+    def read(self, other: Array) -> Array:
         _, rows, index, _ = self.parts[0]
         if self.length == self.shape[1]:
             return rows[index]

@@ -1,7 +1,6 @@
 """Ops that make tensors and move their elements about."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from mlirlab.ir import (
     MOVES_DATA,
     PASSES_POISON,
     PURE,
+    Array,
     Evaluator,
     Flag,
     Int32,
@@ -28,9 +28,14 @@ from mlirlab.ir import (
     i32,
 )
 from mlirlab.ir.types import is_permutation
-from mlirlab.runtime.poison import Cause, Poisoned, data_of, poisoned
+from mlirlab.runtime.poison import Cause, MaybePoisoned, Poisoned, data_of, poisoned
+
+Moved = Array | tuple[Array, ...]
+Mover = Callable[..., Moved]
+"""From an op's operands to its result, or to its several results."""
 
 _RANGE = "%r = tt.make_range {start = 0 : i32, end = 4 : i32} : tensor<4xi32>"
+_TENS = "%tens = arith.constant dense<[10, 20, 30, 40]> : tensor<4xi32>"
 _MATRIX = "%m = arith.constant dense<[[1, 2], [3, 4], [5, 6]]> : tensor<3x2xi32>"
 
 
@@ -73,28 +78,34 @@ class Movement(OnBlocks):
 
     traits = PURE | PASSES_POISON
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         raise NotImplementedError
 
     def semantics(self) -> Evaluator:
         move = self.mover()
 
-        def kernel(*operands: Any) -> Any:
+        def move_with_poison(*operands: MaybePoisoned) -> object:
             if Poisoned not in map(type, operands):
                 return move(*operands)
-            data, marks = move(*data_of(operands)), {}
-            for operand in filter(lambda operand: isinstance(operand, Poisoned), operands):
-                for cause, mask in operand.masks.items():
-                    lanes = (np.broadcast_to(mask & (x is operand), data_of(x).shape) for x in operands)
-                    marks[_settled(cause, mask)] = move(*lanes)
-            if self.schema.has_one_result:
-                return poisoned(data, marks)
+            data, marks = move(*data_of(operands)), _moved_marks(move, operands)
+            if not isinstance(data, tuple):
+                return poisoned(data, {cause: np.asarray(mask) for cause, mask in marks.items()})
             return [poisoned(part, {cause: mask[k] for cause, mask in marks.items()}) for k, part in enumerate(data)]
 
-        return kernel
+        return move_with_poison
 
 
-def _settled(cause: Cause, mask: Any) -> Cause:
+def _moved_marks(move: Mover, operands: Sequence[MaybePoisoned]) -> dict[Cause, Moved]:
+    marks = {}
+    for operand in operands:
+        if isinstance(operand, Poisoned):
+            for cause, mask in operand.masks.items():
+                lanes = (np.broadcast_to(mask if each is operand else False, data_of(each).shape) for each in operands)
+                marks[_settled(cause, mask)] = move(*lanes)
+    return marks
+
+
+def _settled(cause: Cause, mask: Array) -> Cause:
     """A cause words its message from the lanes as they were, so do that before they move."""
     message = cause.message(mask)
     return Cause(cause.op, lambda pick: message)
@@ -111,7 +122,7 @@ class Reshaping(Movement):
         source, result = self.source.type, self.result.type
         self.require(source.element == result.element, f"{source} and {result} must have the same element type")
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         source, shape = self.source.type, self.result.type.shape
         return lambda value: value.reshape(batch_of(value, source) + shape)
 
@@ -133,7 +144,7 @@ class Splat(Movement):
         super().verify()
         self.require_types([self.source], [self.result.type.element], "the scalar")
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         shape = self.result.type.shape
         return lambda scalar: np.broadcast_to(lifted(scalar, len(shape)), scalar.shape + shape)
 
@@ -154,7 +165,7 @@ class Unsplat(Movement):
         self.require(self.source.type.size == 1, f"{self.source.type} has more than one element")
         return self.source.type.element
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         return lambda value: value.reshape(batch_of(value, self.source.type))[()]
 
 
@@ -208,7 +219,7 @@ class Broadcast(Reshaping):
         stretches = all(old in (1, new) for old, new in zip(source.shape, result.shape))
         self.require(stretches, f"only sizes of 1 can grow, so {source} cannot become {result}")
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         source, shape = self.source.type, self.result.type.shape
         return lambda value: np.broadcast_to(value, batch_of(value, source) + shape)
 
@@ -231,7 +242,7 @@ class Trans(Reshaping):
         self.require(is_permutation(self.order, source.rank), f"order must name each dimension of {source} once")
         return source.with_shape(source.shape[dim] for dim in self.order)
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         rank = len(self.order)
         return lambda value: value.transpose(*range(value.ndim - rank), *(dim - rank for dim in self.order))
 
@@ -254,13 +265,14 @@ class Join(Pairing):
 
     example = f"""
         {_RANGE}
-        %pairs = tt.join %r, %r : tensor<4xi32> -> tensor<4x2xi32>
+        {_TENS}
+        %pairs = tt.join %r, %tens : tensor<4xi32> -> tensor<4x2xi32>
     """
 
     def infer(self) -> Type:
         return self.lhs.type.with_shape((*self.lhs.type.shape, 2))
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         return lambda lhs, rhs: np.stack(np.broadcast_arrays(lhs, rhs), axis=-1)
 
 
@@ -270,7 +282,8 @@ class Cat(Pairing):
 
     example = f"""
         {_RANGE}
-        %twice = tt.cat %r, %r : tensor<4xi32> -> tensor<8xi32>
+        {_TENS}
+        %both = tt.cat %r, %tens : tensor<4xi32> -> tensor<8xi32>
     """
 
     def infer(self) -> Type:
@@ -278,7 +291,7 @@ class Cat(Pairing):
         first, *rest = self.lhs.type.shape
         return self.lhs.type.with_shape((2 * first, *rest))
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         return lambda lhs, rhs: np.concatenate(np.broadcast_arrays(lhs, rhs), axis=-self.lhs.type.rank)
 
 
@@ -300,7 +313,7 @@ class Split(Movement):
         self.require(source.shape[-1:] == (2,), f"the last dimension of {source} must have size 2")
         return [source.with_shape(source.shape[:-1])] * 2
 
-    def mover(self) -> Callable[..., Any]:
+    def mover(self) -> Mover:
         return lambda value: (value[..., 0], value[..., 1])
 
 
@@ -364,7 +377,7 @@ class Histogram(OnBlocks):
     def semantics(self) -> Evaluator:
         bins, dtype = self.result.type.size, self.result.type.dtype
 
-        def count(values: np.ndarray, mask: Any) -> np.ndarray:
+        def count(values: np.ndarray, mask: Array | None) -> np.ndarray:
             counted = (values >= 0) & (values < bins) & (True if mask is None else mask)
             rows = np.where(counted, values.astype(np.int64), bins)
             return np.apply_along_axis(np.bincount, -1, rows, minlength=bins + 1)[..., :bins].astype(dtype)

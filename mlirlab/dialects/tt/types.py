@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import overload
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.tt.dialect import tt
-from mlirlab.ir import IntegerType, ScalarType, TensorType, Type, element_of, like
+from mlirlab.ir import IntegerType, Op, ScalarType, TensorType, Type, Value, element_of, like, scalar_of
+from mlirlab.ir.registry import PartReader
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 _ADDRESS_SPACE = re.compile(r'\s*,\s*("\w+"|\w+)\s*$')
@@ -52,18 +53,18 @@ class DescriptorType(WindowType):
         return f"!tt.tensordesc<{str(self.block).removeprefix('tensor<')}"
 
 
-def _checked_block(block: Any) -> TensorType:
+def _checked_block(block: Type) -> TensorType:
     if not (isinstance(block, TensorType) and block.is_static and block.rank and isinstance(block.element, ScalarType)):
         raise MLIRError(f"a block must be a tensor of numbers with a static shape, found {block}")
     return block
 
 
 @tt.type("ptr")
-def _read_pointer(body: str | None, attributes: Any) -> Type:
+def _read_pointer(body: str | None, parts: PartReader) -> Type:
     if not body:
         raise MLIRError("!tt.ptr needs the type that it points to, as in !tt.ptr<f32>")
     space = _ADDRESS_SPACE.search(body)
-    pointee = attributes.type(body[: space.start() if space else None].strip())
+    pointee = parts.type(body[: space.start() if space else None].strip())
     if isinstance(pointee, TensorType):
         return BlockPointerType(_checked_block(pointee))
     if not isinstance(pointee, ScalarType):
@@ -72,23 +73,35 @@ def _read_pointer(body: str | None, attributes: Any) -> Type:
 
 
 @tt.type("tensordesc")
-def _read_descriptor(body: str | None, attributes: Any) -> Type:
+def _read_descriptor(body: str | None, parts: PartReader) -> Type:
     if not body:
         raise MLIRError("!tt.tensordesc needs the shape of its block, as in !tt.tensordesc<16x16xf32>")
     body = body.strip()
-    return DescriptorType(_checked_block(attributes.type(body if body.startswith("tensor") else f"tensor<{body}>")))
+    return DescriptorType(_checked_block(parts.type(body if body.startswith("tensor") else f"tensor<{body}>")))
 
 
-def signless(element: Any) -> Any:
+def signless(element: Type) -> Type:
     return IntegerType(element.width) if isinstance(element, IntegerType) else element
 
 
-def pointee_of(type: Type) -> Any:
+@overload
+def pointee_of(type: WindowType) -> TensorType: ...
+@overload
+def pointee_of(type: Type) -> Type | None: ...
+def pointee_of(type: Type) -> Type | None:
     """The type of what a load from this gives, or None if it is no kind of pointer."""
     if isinstance(type, WindowType):
         return type.block.with_element(signless(type.block.element))
     element = element_of(type)
     return like(type, element.pointee) if isinstance(element, PointerType) else None
+
+
+def pointed_element(pointer: Value) -> ScalarType:
+    """The type of the numbers behind any kind of pointer."""
+    pointee = pointee_of(pointer.type)
+    if pointee is None:
+        raise MLIRError(f"expected a pointer, but {pointer} is {pointer.type}")
+    return scalar_of(pointee)
 
 
 class ShortType(Directive):
@@ -105,8 +118,9 @@ class ShortType(Directive):
         else:
             parser.check_type(state.fields[self.names[0]], type)
 
-    def print(self, printer: Printer, op: Any) -> None:
-        printer.write(str(getattr(op, self.names[0]).type).removeprefix(self.name))
+    def print(self, printer: Printer, op: Op) -> None:
+        [value] = op.schema.fields[self.names[0]].values_in(op)
+        printer.write(str(value.type).removeprefix(self.name))
 
 
 class ShortDescriptorType(ShortType):

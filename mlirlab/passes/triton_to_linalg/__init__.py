@@ -7,7 +7,7 @@ from mlirlab.passes.triton_to_linalg import tensors, uniform
 from mlirlab.passes.triton_to_linalg.accesses import lower_accesses
 from mlirlab.passes.triton_to_linalg.functions import add_grid_arguments, triton_functions
 from mlirlab.passes.triton_to_linalg.pointers import split_pointers
-from mlirlab.rewrite import Journal, apply_patterns, patterns_in
+from mlirlab.rewrite import Journal, apply_conversion, apply_patterns, erase_dead_ops, patterns_in
 
 
 @compiler_pass("triton-to-linalg", whole_module=True)
@@ -23,8 +23,8 @@ def triton_to_linalg(module: ModuleOp, journal: Journal) -> None:
     for function in functions:
         apply_patterns(function, patterns_in(uniform), journal)
         lower_accesses(function, journal)
-        apply_patterns(function, patterns_in(tensors), journal)
-        for op in function.walk():
-            op.require(not op.name.startswith("tt."), "triton-to-linalg cannot lower this op")
+        erase_dead_ops(function)  # the pointers and masks, which no access uses any more
+        apply_conversion(function, tensors.TARGET, patterns_in(tensors), journal)
+        erase_dead_ops(function)
     if functions:
         cse(module, Journal())

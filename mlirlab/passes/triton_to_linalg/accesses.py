@@ -1,29 +1,50 @@
 """Step 4: loads and stores become copies of strided windows, or else go element by element."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from mlirlab.dialects import arith, linalg, memref, scf, tensor, tt
+from mlirlab.dialects import arith, bufferization, linalg, memref, scf, tensor, tt
 from mlirlab.dialects.tensor import Size, size_value
-from mlirlab.ir import AffineMap, FloatType, Function, MemRefType, Op, Type, Value, element_of, like, shape_of
+from mlirlab.ir import (
+    AffineMap,
+    FloatType,
+    Function,
+    MemRefType,
+    Op,
+    Region,
+    ScalarType,
+    Value,
+    element_of,
+    like,
+    scalar_of,
+    shape_of,
+)
 from mlirlab.ir.types import IntegerType
 from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.triton_to_linalg.pointers import parts_of
 from mlirlab.passes.triton_to_linalg.strides import Box, SizeArithmetic, Strided, find_strides
-from mlirlab.passes.triton_to_linalg.uniform import scalar_of
+from mlirlab.passes.triton_to_linalg.uniform import common_scalar
 from mlirlab.rewrite import Builder, Journal, replace
 
 _UNBOUNDED = (1 << 62) - 1  # a pointer does not say how much lies behind it
-_ON_FLOATS = {"add": "addf", "fadd": "addf", "max": "maxnumf", "min": "minnumf"}
-_ON_INTEGERS = {"and": "andi", "or": "ori", "xor": "xori", "add": "addi", "max": "maxsi", "min": "minsi"}
-_ON_INTEGERS |= {"umax": "maxui", "umin": "minui"}
+_ON_FLOATS: dict[str, type[Op]] = {"add": arith.AddF, "fadd": arith.AddF, "max": arith.MaxNumF, "min": arith.MinNumF}
+_ON_INTEGERS: dict[str, type[Op]] = {
+    "and": arith.AndI,
+    "or": arith.OrI,
+    "xor": arith.XOrI,
+    "add": arith.AddI,
+    "max": arith.MaxSI,
+    "min": arith.MinSI,
+    "umax": arith.MaxUI,
+    "umin": arith.MinUI,
+}
 
 
 def lower_accesses(function: Function, journal: Journal) -> None:
     known = find_strides(function)
-    for op in [op for op in function.walk() if isinstance(op, tt.Access)]:
+    for op in [op for op in function.walk() if isinstance(op, tt.PointerAccess)]:
         access = _Lowering(op)
-        strided, box = known.get(access.offsets), known.get(access.mask)
+        strided = known.strided.get(access.offsets)
+        box = known.boxes.get(access.mask) if access.mask else None
         if op.is_atomic:
             journal.remark(op, "it becomes a plain load and store, which is atomic while programs run one at a time")
             replace(op, access.lane_by_lane())
@@ -32,38 +53,44 @@ def lower_accesses(function: Function, journal: Journal) -> None:
             replace(op, access.lane_by_lane())
         elif strided and (box or not access.mask):
             journal.match(op, "copy_window", "A strided access is a copy, and its mask gives the sizes.")
-            replace(op, access.load_window(strided, box) if op.results else access.store_window(strided, box))
+            if isinstance(op, tt.StoringAccess):
+                replace(op, access.store_window(op.value, strided, box))
+            else:
+                replace(op, access.load_window(strided, box))
         else:
             reason = "its mask is not a box" if strided else "its addresses are not strided"
             journal.remark(op, f"{reason}, so it becomes a {'gather' if op.results else 'scatter'}")
             replace(op, access.gather() if op.results else access.lane_by_lane())
 
 
-def _reinterpreted(build: Builder, value: Value, element: Any) -> Value:
+def _reinterpreted(build: Builder, value: Value, element: ScalarType) -> Value:
     """The same bits as another element type, for a pointer that was bitcast. An i1 is stored as a byte."""
-    if element_of(value.type).width != element.width:
+    if scalar_of(value.type).width != element.width:
         return arith.convert(build, value, element, is_unsigned=True)
     return value if element_of(value.type) == element else build(arith.Bitcast, value, type=like(value.type, element))
 
 
-def _where(build: Builder, condition: Value | None, then: Callable[[Builder], Any], otherwise: list[Value]) -> Any:
+def _where(
+    build: Builder, condition: Value | None, then: Callable[[Builder], list[Value]], otherwise: list[Value]
+) -> list[Value]:
     """What `then` builds, under an `scf.if` if there is a condition."""
     if condition is None:
         return then(build)
-    regions: Any = {"then_region": build.region([], then, scf.Yield)}
-    if otherwise:
-        regions["else_region"] = build.region([], lambda _: otherwise, scf.Yield)
-    return build.op(scf.If, condition, types=[value.type for value in otherwise], **regions).results
+    then_region = build.region([], then, scf.Yield)
+    else_region = build.region([], lambda _: otherwise, scf.Yield) if otherwise else Region()
+    types = [value.type for value in otherwise]
+    return build.op(scf.If, condition, types=types, then_region=then_region, else_region=else_region).results
 
 
 class _Lowering:
     """The ways to build one access. Each returns the values that replace its results."""
 
-    def __init__(self, op: Any) -> None:
+    def __init__(self, op: tt.PointerAccess) -> None:
         self.op, self.build = op, Builder.before(op)
         self.base, self.offsets = parts_of(op.pointer)
-        self.mask: Any = getattr(op, "mask", None)
-        self.shape, self.element, self.stored = shape_of(op.accessed), element_of(op.accessed), self.base.type.element
+        self.mask = op.mask if isinstance(op, tt.MaskedAccess) else None
+        self.shape, self.element = shape_of(op.accessed), scalar_of(op.accessed)
+        self.stored = scalar_of(self.base.type)  # not `element`, if the pointer was bitcast
 
     def _view(self, build: Builder, offset: Size, sizes: Sequence[Size], strides: Sequence[Size]) -> Value:
         def spelled(number: Size, least: int) -> Size:  # MLIR's types have no room for smaller ones
@@ -80,13 +107,13 @@ class _Lowering:
 
     def _other(self) -> Value:
         """What lanes that are masked off give: a scalar if they all give the same."""
-        other = getattr(self.op, "other", None)
+        other = self.op.other if isinstance(self.op, tt.Load) else None
         if other is None:
             return arith.constant(self.build, 0, self.element)
-        return scalar_of(other) or other
+        return common_scalar(other) or other
 
     def _materialize(self, value: Value, destination: Value) -> None:
-        self.build.op("bufferization.materialize_in_destination", value, destination, types=[], writable=True)
+        self.build.op(bufferization.MaterializeInDestination, value, destination, types=[], writable=True)
 
     def load_window(self, strided: Strided, box: Box | None) -> list[Value]:
         build = self.build
@@ -102,12 +129,12 @@ class _Lowering:
             source, target = (build(memref.SubView, whole, *window) for whole in (source, block))
         build.op(memref.Copy, source, target)
         type = like(self.op.accessed, self.stored)
-        loaded = build("bufferization.to_tensor", block, type=type, restrict=True, writable=True)
+        loaded = build(bufferization.ToTensor, block, type=type, restrict=True, writable=True)
         return [_reinterpreted(build, loaded, self.element)]
 
-    def store_window(self, strided: Strided, box: Box | None) -> list[Value]:
+    def store_window(self, value: Value, strided: Strided, box: Box | None) -> list[Value]:
         build = self.build
-        value = _reinterpreted(build, self.op.value, self.stored)
+        value = _reinterpreted(build, value, self.stored)
         target = self._view(build, strided.offset, self.shape, strided.strides)
         if box:
             window = self._window(box)
@@ -127,7 +154,7 @@ class _Lowering:
                 return [_reinterpreted(build, build(memref.Load, flat, elements[:1]), self.element)]
 
             lane = dict(zip(inputs, elements))
-            return _where(build, lane.get(self.mask), load, [lane.get(other, other)])
+            return _where(build, lane[self.mask] if self.mask else None, load, [lane.get(other, other)])
 
         maps = [AffineMap.identity(len(self.shape))] * (len(inputs) + 1)
         return linalg.generic(build, inputs, [tensor.empty(build, self.shape, self.element)], maps, body).results
@@ -141,30 +168,34 @@ class _Lowering:
 
     def _one_lane(self, build: Builder, indices: Sequence[Value], results: Sequence[Value]) -> list[Value]:
         def lane(build: Builder, value: Value) -> Value:
-            return scalar_of(value) or build(tensor.Extract, value, indices)
+            return common_scalar(value) or build(tensor.Extract, value, indices)
 
         def access(build: Builder) -> list[Value]:
             cell, at = self._view(build, lane(build, self.offsets), [1], [1]), [arith.constant(build, 0)]
-            old: Any = _reinterpreted(build, build(memref.Load, cell, at), self.element) if results else None
-            if hasattr(self.op, "value"):
-                names = [name for name in ("expected", "value") if hasattr(self.op, name)]
-                operands = [lane(build, getattr(self.op, name)) for name in names]
-                new = _new_value(build, self.op, old, *operands)
+            old = _reinterpreted(build, build(memref.Load, cell, at), self.element) if results else None
+            if isinstance(self.op, tt.StoringAccess):
+                new = lane(build, self.op.value)
+                if old and isinstance(self.op, tt.AtomicCAS):
+                    new = _swapped_if_same(build, old, lane(build, self.op.expected), new)
+                elif old and isinstance(self.op, tt.AtomicRMW):
+                    new = _combined(build, self.op, old, new)
                 build.op(memref.Store, value=_reinterpreted(build, new, self.stored), memref=cell, indices=at)
-            return [build(tensor.Insert, old, result, indices) if indices else old for result in results]
+            if old is None:
+                return []
+            return [build(tensor.Insert, old, results[0], indices) if indices else old]
 
-        return _where(build, self.mask and lane(build, self.mask), access, list(results))
+        return _where(build, lane(build, self.mask) if self.mask else None, access, list(results))
 
 
-def _new_value(build: Builder, op: Op, old: Any, *operands: Value) -> Value:
-    """What a store or an atomic op leaves in one element."""
-    value = operands[-1]
-    if isinstance(op, tt.AtomicCAS):
-        bits: Type = IntegerType(value.type.width)
-        same = build(arith.CmpI, *(_reinterpreted(build, x, bits) for x in (old, operands[0])), predicate="eq")
-        return build(arith.Select, same, value, old)
-    if not isinstance(op, tt.AtomicRMW) or op.kind == "exch":
-        return value
-    name = (_ON_FLOATS if isinstance(value.type, FloatType) else _ON_INTEGERS).get(op.kind)
-    op.require(name, f"triton-to-linalg cannot lower an atomic {op.kind}")
-    return build(f"arith.{name}", old, value)
+def _swapped_if_same(build: Builder, old: Value, expected: Value, new: Value) -> Value:
+    bits = IntegerType(scalar_of(new.type).width)
+    sides = [_reinterpreted(build, side, bits) for side in (old, expected)]
+    return build(arith.Select, build(arith.CmpI, *sides, predicate="eq"), new, old)
+
+
+def _combined(build: Builder, op: tt.AtomicRMW, old: Value, new: Value) -> Value:
+    if op.kind == "exch":
+        return new
+    combiners = _ON_FLOATS if isinstance(new.type, FloatType) else _ON_INTEGERS
+    op.require(op.kind in combiners, f"triton-to-linalg cannot lower an atomic {op.kind}")
+    return build(combiners[op.kind], old, new)

@@ -1,18 +1,18 @@
 """Step 1: Triton's functions become `func.func`, and a program's place in the grid becomes arguments."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mlirlab.dialects import func, tt
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.dialects.families.functions import Calling
-from mlirlab.ir import Dictionary, Function, FunctionType, Op, Type, i32, rewriter
+from mlirlab.ir import CallLike, Function, FunctionType, Op, Type, i32, rewriter
 from mlirlab.ir.dominance import reverse_postorder
+from mlirlab.ir.fields import MANY
 from mlirlab.passes.common.edits import erase_unreachable
-from mlirlab.rewrite import Builder, Journal, replace
+from mlirlab.rewrite import Builder, ConversionTarget, Journal, replace
 from mlirlab.runtime.launch import GRID_ARGUMENTS
 
 _NAMES = [f"{what}_{axis}" for what in ("num_programs", "program_id") for axis in "xyz"]
+_TRITON = ConversionTarget(illegal=[tt])
 
 
 def triton_functions(module: ModuleOp) -> list[Function]:
@@ -20,7 +20,7 @@ def triton_functions(module: ModuleOp) -> list[Function]:
     functions = [op for op in module.walk() if isinstance(op, Function)]
     callers: dict[Op, list[Function]] = {}
     for function in functions:
-        for call in (op for op in function.walk() if isinstance(op, Calling)):
+        for call in (op for op in function.walk() if isinstance(op, CallLike)):
             callers.setdefault(call.target, []).append(function)
     pending, found = list(filter(_is_triton, functions)), set()
     while pending:
@@ -32,14 +32,16 @@ def triton_functions(module: ModuleOp) -> list[Function]:
 
 def _is_triton(function: Function) -> bool:
     has_pointer = any(map(tt.pointee_of, function.function_type.inputs))
-    return has_pointer or any(op.name.startswith("tt.") for op in function.walk())
+    return has_pointer or any(_TRITON.is_legal(op) is False for op in function.walk())
 
 
-def rebuilt(op: Op, types: Sequence[Type], cls: type[Op] | None = None, **changes: Any) -> Any:
+def rebuilt(op: Op, types: Sequence[Type], cls: type[Op] | None = None, **changes: object) -> Op:
     """An op like this one, placed before it, which takes over its regions."""
-    fields = op.schema.contents(op) | changes
-    op.regions = []
-    return Builder.before(op).insert((cls or type(op))(fields, types, op.attributes, op.location))
+    build, fields = Builder.before(op), op.schema.contents(op) | changes
+    for field in op.schema.regions:
+        taken = [build.take_region(region) for region in op.regions[field.span(op)]]
+        fields[field.name] = taken if field.arity == MANY else taken[0]
+    return build.insert((cls or type(op))(fields, types, op.attributes, op.location))
 
 
 def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Function]:
@@ -49,7 +51,7 @@ def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Func
         function.require(not function.is_external, "triton-to-linalg needs the body of each Triton function")
         journal.match(function, "add_grid_arguments", "The grid's sizes and the program's ids become arguments.")
         erase_unreachable(function.body)  # Triton's front end leaves a block after each `return`
-        # Later steps need definitions before their uses.
+        # Later steps need to meet definitions before their uses.
         rewriter.insert_blocks(reverse_postorder(function.body), function.body)
         grid = [rewriter.add_argument(function.body.entry, i32, name) for name in _NAMES]
         for op in list(function.body.walk()):
@@ -58,7 +60,7 @@ def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Func
                 replace(op, [queried[op.dim]])
             elif isinstance(op, tt.Return):
                 replace(op, rebuilt(op, [], func.Return).results)
-            elif isinstance(op, Calling):
+            elif isinstance(op, CallLike):
                 arguments = [*op.arguments, *(grid if op.target in extended else ())]
                 types = [result.type for result in op.results]
                 replace(op, rebuilt(op, types, func.Call, arguments=arguments, arg_attrs=None).results)
@@ -67,9 +69,12 @@ def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Func
 
 def _as_func(function: Function) -> Function:
     signature = FunctionType(function.function_type.inputs + (i32,) * GRID_ARGUMENTS, function.function_type.results)
-    function.attributes = Dictionary((key, value) for key, value in function.attributes.items() if key != "noinline")
     visibility = None if function.is_public else function.sym_visibility
-    changes = {"function_type": signature, "sym_visibility": visibility, "arg_attrs": None, "res_attrs": None}
-    new = rebuilt(function, [], func.Func, **changes)
+    build = Builder.before(function)
+    body = build.take_region(function.body)
+    new = build.op(func.Func, sym_name=function.sym_name, function_type=signature, sym_visibility=visibility, body=body)
+    for name, attribute in function.attributes.items():
+        if name != "noinline":
+            rewriter.set_attribute(new, name, attribute)
     function.erase()
     return new

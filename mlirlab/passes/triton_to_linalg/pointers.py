@@ -10,8 +10,7 @@ its last user is gone. An access through a block pointer or a descriptor becomes
 """
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
 
 import numpy as np
 
@@ -32,6 +31,7 @@ from mlirlab.ir import (
     index,
     like,
     rewriter,
+    scalar_of,
 )
 from mlirlab.passes.triton_to_linalg.functions import rebuilt
 from mlirlab.rewrite import Builder, Journal, replace
@@ -46,7 +46,8 @@ def is_pointer(value: Value) -> bool:
 
 
 def parts_of(value: Value) -> list[Value]:
-    return list(value.owner.operands) if is_pointer(value) else [value]
+    cast = value.defining_op
+    return list(cast.operands) if cast and is_pointer(value) else [value]
 
 
 def _part_types(type: Type) -> list[Type]:
@@ -55,9 +56,9 @@ def _part_types(type: Type) -> list[Type]:
         return [type]
     base = MemRefType((), element_of(pointee), ranked=False)
     if isinstance(type, tt.BlockPointerType):
-        return [base, *[index] * (1 + 3 * pointee.rank)]
+        return [base, *[index] * (1 + 3 * type.block.rank)]
     if isinstance(type, tt.DescriptorType):
-        return [base, *[index] * (1 + 2 * pointee.rank), pointee.element]
+        return [base, *[index] * (1 + 2 * type.block.rank), base.element]
     return [base, like(type, index)]
 
 
@@ -84,32 +85,39 @@ def split_pointers(functions: list[Function], journal: Journal) -> None:
 
 
 def _split_arguments(block: Block, from_python: bool) -> None:
-    old_arguments, block.args = block.args, []
-    build = Builder(block, block.first, block.parent.location)
+    """Each argument is added again, or its parts are, and then the old ones go."""
+    old_arguments = list(block.args)
+    if not any(map(is_pointer, old_arguments)):
+        return
+    build = Builder(block, block.first, block.parent_op.location)
     for old in old_arguments:
-        if not is_pointer(old):
-            old.index = len(block.args)
-            block.args.append(old)
-            continue
-        block.parent.require(not isinstance(element_of(tt.pointee_of(old.type)), tt.PointerType), _NO_TABLES)
-        types = _part_types(old.type)
-        if from_python and isinstance(old.type, tt.PointerType):
-            parts = [block.add_arg(types[0], old.name), arith.constant(build, 0)]
-        elif from_python and isinstance(old.type, tt.DescriptorType):
-            whole = MemRefType((DYNAMIC,) * old.type.block.rank, element_of(types[0]))
-            parts = _describe(build, block.add_arg(whole, old.name), types[0])
-        else:
-            parts = [block.add_arg(type) for type in types]
+        parts = _argument_parts(build, old, from_python)
         parts[0].written_at = old.written_at
         old.replace_with(_joined(build, parts, old.type))
+    rewriter.keep_arguments(block, range(len(old_arguments), len(block.args)))
+
+
+def _argument_parts(build: Builder, old: Value, from_python: bool) -> list[Value]:
+    """Python passes one array for a pointer or a descriptor, so the other parts are worked out."""
+    block, types = build.block, _part_types(old.type)
+    if not is_pointer(old):
+        return [rewriter.add_argument(block, old.type, old.name)]
+    block.parent_op.require(not isinstance(tt.pointed_element(old), tt.PointerType), _NO_TABLES)
+    if from_python and isinstance(old.type, tt.PointerType):
+        return [rewriter.add_argument(block, types[0], old.name), arith.constant(build, 0)]
+    if from_python and isinstance(old.type, tt.DescriptorType):
+        whole = MemRefType((DYNAMIC,) * old.type.block.rank, element_of(types[0]))
+        return _describe(build, rewriter.add_argument(block, whole, old.name), types[0])
+    return [rewriter.add_argument(block, type) for type in types]
 
 
 def _describe(build: Builder, array: Value, unranked: Type) -> list[Value]:
-    sizes = [build(memref.Dim, array, arith.constant(build, dim)) for dim in range(array.type.rank)]
+    type = array.type_as(MemRefType)
+    sizes = [build(memref.Dim, array, arith.constant(build, dim)) for dim in range(type.rank)]
     strides = [arith.constant(build, 1)]
-    for size in sizes[:0:-1]:
+    for size in reversed(sizes[1:]):
         strides.insert(0, build(arith.MulI, strides[0], size))
-    base, padding = build(memref.Cast, array, type=unranked), arith.constant(build, 0, array.type.element)
+    base, padding = build(memref.Cast, array, type=unranked), arith.constant(build, 0, type.element)
     return [base, arith.constant(build, 0), *sizes, *strides, padding]
 
 
@@ -128,11 +136,14 @@ def _split(op: Op, build: Builder) -> None:
 def _carry_parts(op: Op) -> None:
     for pointer in filter(is_pointer, op.operands):
         _require_own_element(op, pointer)
-    lists = (field.name for field in op.schema.varying_operands)
-    changes: Any = {name: [part for value in getattr(op, name) for part in parts_of(value)] for name in lists}
-    new = rebuilt(op, _all_part_types(result.type for result in op.results), **changes)
-    build, parts = Builder.before(op), iter(new.results)
-    replace(op, [_joined(build, [next(parts) for _ in _part_types(r.type)], r.type) for r in op.results])
+    changes = {
+        field.name: [part for value in field.values_in(op) for part in parts_of(value)]
+        for field in op.schema.varying_operands
+    }
+    types = [result.type for result in op.results]
+    parts = iter(rebuilt(op, _all_part_types(types), type(op), **changes).results)
+    build = Builder.before(op)
+    replace(op, [_joined(build, [next(parts) for _ in _part_types(each)], each) for each in types])
 
 
 def _require_own_element(op: Op, pointer: Value) -> None:
@@ -151,7 +162,7 @@ def _result_parts(op: Op, build: Builder) -> list[list[Value]]:
             base, offsets = parts_of(op.pointer)
             return [[base, build(arith.AddI, offsets, *_as_index(build, [op.offset]))]]
         case tt.Bitcast():
-            source, target = (element_of(value.type).pointee for value in (op.source, op.result))
+            source, target = tt.pointed_element(op.source), tt.pointed_element(op.result)
             if source.dtype.itemsize != target.dtype.itemsize:
                 raise op.error(f"triton-to-linalg cannot view a memref of {source} as {target}: their sizes differ")
             return [parts_of(op.source)]
@@ -183,49 +194,63 @@ def _padding(build: Builder, padding: str | None, element: Type) -> Value:
     return arith.constant(build, np.nan if padding == "nan" else 0, element)
 
 
-def _through_plain_pointers(op: Any, build: Builder) -> None:
-    block = tt.pointee_of(op.operands[0].type)
-    rank = block.rank
-    base, origin, *rest = parts_of(op.operands[0])
-    sizes, strides, rest = rest[:rank], rest[rank : 2 * rank], rest[2 * rank :]
-    has_rows = isinstance(op, tt.DescriptorGather | tt.DescriptorScatter)
-    shape = op.accessed.shape if has_rows else block.shape
+class _Block:
+    """Builds the tensors that spell out, lane by lane, an access through a block pointer or a descriptor."""
 
-    def everywhere(scalar: Value) -> Value:
-        return build(tt.Splat, scalar, type=TensorType(shape, scalar.type))
+    def __init__(self, op: tt.Access, build: Builder) -> None:
+        self.build = build
+        self.type = tt.pointee_of(op.operands[0].type_as(tt.WindowType))
+        self.shape = op.accessed.shape if isinstance(op, tt.RowAccess) else self.type.shape
+        rank = self.type.rank
+        self.base, self.origin, *parts = parts_of(op.operands[0])
+        self.sizes, self.strides = parts[:rank], parts[rank : 2 * rank]
+        self.last_parts = parts[2 * rank :]  # where a block pointer's block starts, or a descriptor's padding
 
-    def along(dim: int, row: Value) -> Value:
-        for axis in (axis for axis in range(rank) if axis != dim):
-            row = build(tt.ExpandDims, row, axis=axis)
-        return build(tt.Broadcast, arith.convert(build, row, index), type=TensorType(shape, index))
+    def everywhere(self, scalar: Value) -> Value:
+        return self.build(tt.Splat, scalar, type=TensorType(self.shape, scalar.type))
 
-    def counted_from(start: Value, dim: int) -> Value:
-        steps = along(dim, build(tt.MakeRange, start=0, end=shape[dim]))
-        return build(arith.AddI, everywhere(arith.convert(build, start, index)), steps)
+    def along(self, dim: int, row: Value) -> Value:
+        for axis in range(len(self.shape)):
+            if axis != dim:
+                row = self.build(tt.ExpandDims, row, axis=axis)
+        return self.build(tt.Broadcast, arith.convert(self.build, row, index), type=TensorType(self.shape, index))
 
-    def all_of(combine: type[Op], values: list[Value]) -> Any:
-        return reduce(lambda a, b: build(combine, a, b), values) if values else None
+    def counted_from(self, start: Value, dim: int) -> Value:
+        steps = self.along(dim, self.build(tt.MakeRange, start=0, end=self.shape[dim]))
+        return self.build(arith.AddI, self.everywhere(arith.convert(self.build, start, index)), steps)
 
-    is_descriptor = isinstance(op, tt.DescriptorAccess)
-    if has_rows:
-        indices = [along(0, op.rows), counted_from(op.column, 1)]
+    def pointers(self, indices: Sequence[Value]) -> Value:
+        offsets = self.everywhere(self.origin)
+        for position, stride in zip(indices, self.strides):
+            offsets = self.build(arith.AddI, offsets, self.build(arith.MulI, position, self.everywhere(stride)))
+        type = TensorType(self.shape, tt.PointerType(scalar_of(self.type)))
+        return _joined(self.build, [self.base, offsets], type)
+
+    def mask(self, indices: Sequence[Value], checked: Iterable[int]) -> Value | None:
+        tests = [
+            self.build(arith.CmpI, indices[dim], self.everywhere(bound), predicate=predicate)
+            for dim in checked
+            for predicate, bound in (("sge", arith.constant(self.build, 0)), ("slt", self.sizes[dim]))
+        ]
+        return reduce(partial(self.build, arith.AndI), tests) if tests else None
+
+
+def _through_plain_pointers(op: tt.Access, build: Builder) -> None:
+    block = _Block(op, build)
+    if isinstance(op, tt.RowAccess):
+        indices = [block.along(0, op.rows), block.counted_from(op.column, 1)]
     else:
-        indices = [counted_from(start, dim) for dim, start in enumerate(op.indices if is_descriptor else rest)]
-    terms = [build(arith.MulI, position, everywhere(stride)) for position, stride in zip(indices, strides)]
-    offsets = all_of(arith.AddI, [everywhere(origin), *terms])
-    pointers = _joined(build, [base, offsets], TensorType(shape, tt.PointerType(block.element)))
-    tests = [
-        build(arith.CmpI, indices[dim], everywhere(bound), predicate=predicate)
-        for dim in (range(rank) if is_descriptor else op.boundaryCheck)
-        for predicate, bound in (("sge", arith.constant(build, 0)), ("slt", sizes[dim]))
-    ]
-    mask = all_of(arith.AndI, tests)
+        starts = op.indices if isinstance(op, tt.BlockAccess) else block.last_parts
+        indices = [block.counted_from(start, dim) for dim, start in enumerate(starts)]
+    pointers = block.pointers(indices)
+    mask = block.mask(indices, op.boundaryCheck if isinstance(op, tt.Load | tt.Store) else range(block.type.rank))
     if op.results:
-        padding = rest[0] if is_descriptor else _padding(build, op.padding, block.element)
-        loaded = build(tt.Load, pointers, mask, mask and everywhere(padding))
+        padding = _padding(build, op.padding, block.type.element) if isinstance(op, tt.Load) else block.last_parts[0]
+        loaded = build(tt.Load, pointers, mask, block.everywhere(padding) if mask else None)
         replace(op, [build(tt.Reshape, loaded, type=op.result.type)])
         return
-    value = build(tt.Reshape, op.value, type=block.with_shape(shape))
+    stored = op.value if isinstance(op, tt.Store) else op.operands[-1]
+    value = build(tt.Reshape, stored, type=block.type.with_shape(block.shape))
     if isinstance(op, tt.DescriptorReduce):
         build(tt.AtomicRMW, pointers, value, mask, kind=op.update_kind)
     else:

@@ -5,11 +5,11 @@ The scalars that describe a tensor are built right after it. Those that no acces
 
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mlirlab.dialects import arith, tt
 from mlirlab.dialects.tensor import Size, size_value
-from mlirlab.ir import Function, IndexType, IntegerType, Op, TensorType, Value, i1, index
+from mlirlab.ir import Function, IndexType, IntegerType, Op, TensorType, Value, i1, index, shape_of
 from mlirlab.rewrite import Builder, constant_of
 
 
@@ -43,13 +43,19 @@ class SizeArithmetic:
         return arith.convert(self.build, scalar, index) if known is None else int(known)
 
     def add(self, a: Size, b: Size) -> Size:
-        return b if a == 0 else a if b == 0 else self._apply(arith.AddI, operator.add, a, b)
+        if 0 in (a, b):
+            return b if a == 0 else a
+        return self._apply(arith.AddI, operator.add, a, b)
 
     def subtract(self, a: Size, b: Size) -> Size:
         return a if b == 0 else self._apply(arith.SubI, operator.sub, a, b)
 
     def multiply(self, a: Size, b: Size) -> Size:
-        return 0 if 0 in (a, b) else b if a == 1 else a if b == 1 else self._apply(arith.MulI, operator.mul, a, b)
+        if 0 in (a, b):
+            return 0
+        if 1 in (a, b):
+            return b if a == 1 else a
+        return self._apply(arith.MulI, operator.mul, a, b)
 
     def least(self, a: Size, b: Size) -> Size:
         return self._apply(arith.MinSI, min, a, b)
@@ -58,19 +64,28 @@ class SizeArithmetic:
         return self._apply(arith.MaxSI, max, a, b)
 
 
-def find_strides(function: Function) -> dict[Value, Any]:
-    """A `Strided` or a `Box` for each tensor that is one."""
-    known: dict[Value, Any] = {}
+class Known(NamedTuple):
+    """The tensors that are known to be of either kind."""
+
+    strided: dict[Value, Strided]
+    boxes: dict[Value, Box]
+
+
+def find_strides(function: Function) -> Known:
+    known = Known({}, {})
     for op in list(function.walk()):
-        if len(op.results) == 1 and isinstance(op.result.type, TensorType) and op.result.type.rank:
-            element, sizes = op.result.type.element, SizeArithmetic(Builder.after(op))
-            operands = [known.get(operand) for operand in op.operands]
-            if None in operands and not isinstance(op, tt.Splat):
-                continue
-            if element == i1:
-                known[op.result] = _box(op, operands, sizes)
-            elif isinstance(element, IntegerType | IndexType) and element.width in (32, 64):
-                known[op.result] = _strided(op, operands, sizes)
+        if len(op.results) != 1 or not isinstance(op.result.type, TensorType) or not op.result.type.rank:
+            continue
+        strided = [known.strided[operand] for operand in op.operands if operand in known.strided]
+        boxes = [known.boxes[operand] for operand in op.operands if operand in known.boxes]
+        if len(op.operands) not in (len(strided), len(boxes)) and not isinstance(op, tt.Splat):
+            continue
+        element, sizes = op.result.type.element, SizeArithmetic(Builder.after(op))
+        is_offset = isinstance(element, IntegerType | IndexType) and element.width in (32, 64)
+        if element == i1 and (box := _box(op, strided, boxes, sizes)):
+            known.boxes[op.result] = box
+        elif is_offset and not boxes and (found := _strided(op, strided, sizes)):
+            known.strided[op.result] = found
     return known
 
 
@@ -90,9 +105,7 @@ def _termwise(function: Callable[[Size, Size], Size], lhs: Strided, rhs: Strided
     return Strided(function(lhs.offset, rhs.offset), tuple(map(function, lhs.strides, rhs.strides)))
 
 
-def _strided(op: Op, operands: list[Any], sizes: SizeArithmetic) -> Strided | None:
-    if any(isinstance(operand, Box) for operand in operands):
-        return None
+def _strided(op: Op, operands: list[Strided], sizes: SizeArithmetic) -> Strided | None:
     match op:
         case tt.MakeRange():
             return Strided(op.start, (1,))
@@ -115,15 +128,16 @@ def _strided(op: Op, operands: list[Any], sizes: SizeArithmetic) -> Strided | No
     return None
 
 
-def _box(op: Op, operands: list[Any], sizes: SizeArithmetic) -> Box | None:
-    shape = op.result.type.shape
+def _box(op: Op, strided: list[Strided], operands: list[Box], sizes: SizeArithmetic) -> Box | None:
+    """The op's operands are either all `strided`, or all boxes."""
+    shape = shape_of(op.result.type)
     match op:
         case tt.Splat():
             known = constant_of(op.source)
             holds = arith.convert(sizes.build, op.source, index, is_unsigned=True) if known is None else int(known)
             return Box((0,) * len(shape), (sizes.multiply(holds, shape[0]), *shape[1:]))
-        case arith.CmpI() if isinstance(operands[0], Strided):
-            return _compared(op.predicate, operands[0], operands[1], shape, sizes)
+        case arith.CmpI() if strided:
+            return _compared(op.predicate, strided[0], strided[1], shape, sizes)
         case arith.AndI():
             return _intersection(operands[0], operands[1], shape, sizes)
         case tt.Broadcast():
@@ -150,15 +164,20 @@ def _compared(predicate: str, lhs: Strided, rhs: Strided, shape: tuple[int, ...]
     """A comparison is a box if the difference of its sides counts up or down along one dimension."""
     strides = list(map(sizes.subtract, lhs.strides, rhs.strides))
     varying = [dim for dim, stride in enumerate(strides) if stride != 0]
-    if len(varying) != 1 or strides[varying[0]] not in (1, -1) or predicate[0] != "s":
+    if len(varying) != 1 or strides[varying[0]] not in (1, -1) or not predicate.startswith("s"):
         return None
-    dim, is_less = varying[0], predicate[1] == "l"
+    dim, is_less, or_equal = varying[0], predicate in ("slt", "sle"), predicate in ("sle", "sge")
     counts_up = strides[dim] == 1
     behind, ahead = (lhs, rhs) if counts_up else (rhs, lhs)
     crossing = sizes.subtract(ahead.offset, behind.offset)  # the index at which the sides are equal
-    holds_before, holds_there = is_less == counts_up, predicate[2] == "e"
-    bound = sizes.greatest(sizes.least(sizes.add(crossing, int(holds_before == holds_there)), shape[dim]), 0)
+    holds_before = is_less == counts_up
+    if holds_before == or_equal:  # the crossing belongs with the indices before it
+        crossing = sizes.add(crossing, 1)
+    bound = sizes.greatest(sizes.least(crossing, shape[dim]), 0)
     lows: list[Size] = [0] * len(shape)
     highs: list[Size] = list(shape)
-    (highs if holds_before else lows)[dim] = bound
+    if holds_before:
+        highs[dim] = bound
+    else:
+        lows[dim] = bound
     return Box(tuple(lows), tuple(highs))

@@ -1,18 +1,41 @@
 """Step 5: what the kernel computes on its blocks becomes linalg and tensor ops."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from mlirlab.dialects import arith, cf, linalg, llvm, scf, tensor, tt
 from mlirlab.dialects.tensor import Size
-from mlirlab.ir import ELEMENTWISE, AffineMap, Op, TensorType, Value, element_of, i1, index, shape_of
+from mlirlab.ir import (
+    ELEMENTWISE,
+    AffineMap,
+    Op,
+    OpaqueOp,
+    TensorType,
+    Value,
+    element_of,
+    i1,
+    index,
+    monoid_of,
+    shape_of,
+)
 from mlirlab.ir.affine import dim
 from mlirlab.passes.common.edits import on_scalars
-from mlirlab.rewrite import Builder, pattern
+from mlirlab.rewrite import Builder, ConversionTarget, Decline, pattern
 
 
-def _mapped(build: Builder, inputs: Sequence[Value], types: Sequence[Any], body: Callable[..., Any]) -> list[Value]:
-    """Tensors of these types, whose elements `body(build, *elements)` makes from those of the inputs."""
+def _is_elementwise_on_tensors(op: Op) -> bool:
+    return op.has(ELEMENTWISE) and any(isinstance(result.type, TensorType) for result in op.results)
+
+
+TARGET = ConversionTarget(
+    illegal=[tt, tt.Synchronization, llvm.Assume], legal_if={Op: lambda op: not _is_elementwise_on_tensors(op)}
+)
+
+
+def _mapped(
+    build: Builder, inputs: Sequence[Value], results: Sequence[Value], body: Callable[..., Value | Sequence[Value]]
+) -> list[Value]:
+    """Tensors with the types of `results`, whose elements `body(build, *elements)` makes from those of the inputs."""
+    types = [result.type_as(TensorType) for result in results]
     like_input = next((value for value in inputs if not value.type.is_static), None)
     sizes = tensor.sizes_of(build, like_input) if like_input else types[0].shape
     inits = [tensor.empty(build, sizes, type.element) for type in types]
@@ -20,44 +43,41 @@ def _mapped(build: Builder, inputs: Sequence[Value], types: Sequence[Any], body:
     return linalg.generic(build, inputs, inits, maps, lambda build, *args: body(build, *args[: len(inputs)])).results
 
 
-def _types(values: Sequence[Value]) -> list[Any]:
-    return [value.type for value in values]
-
-
-def _window(type: Any, axis: int, start: Size, size: int = 1) -> tuple[list[Size], ...]:
+def _window(type: TensorType, axis: int, start: Size, size: int = 1) -> tuple[list[Size], ...]:
     """The offsets, sizes and strides of part of a tensor along one axis."""
     offsets: list[Size] = [0] * type.rank
-    sizes = list(type.shape)
+    sizes: list[Size] = list(type.shape)
     offsets[axis], sizes[axis] = start, size
     return offsets, sizes, [1] * type.rank
 
 
 def _row(build: Builder, value: Value, axis: int, position: int) -> Value:
     """The part at one position along an axis, without that axis."""
-    shape = value.type.shape[:axis] + value.type.shape[axis + 1 :]
-    return build(tensor.ExtractSlice, value, *_window(value.type, axis, position), type=value.type.with_shape(shape))
+    type = value.type_as(TensorType)
+    shape = type.shape[:axis] + type.shape[axis + 1 :]
+    return build(tensor.ExtractSlice, value, *_window(type, axis, position), type=type.with_shape(shape))
 
 
-def _reshaped(build: Builder, value: Value, type: Any) -> Value:
-    if value.type.shape == type.shape:
-        return value
-    if value.type.rank > 1:
-        value = build(tensor.CollapseShape, value, reassociation=[range(value.type.rank)])
-    if value.type.shape == type.shape:
+def _reshaped(build: Builder, value: Value, type: TensorType) -> Value:
+    shape = shape_of(value.type)
+    if shape != type.shape and len(shape) > 1:
+        value = build(tensor.CollapseShape, value, reassociation=[range(len(shape))])
+        shape = shape_of(value.type)
+    if shape == type.shape:
         return value
     if not type.rank:
         return build(tensor.CollapseShape, value, reassociation=[], type=type)
-    groups = [range(type.rank)] * value.type.rank
+    groups = [range(type.rank)] * len(shape)
     return build(tensor.ExpandShape, value, type.shape, reassociation=groups, type=type)
 
 
 @pattern
 def elementwise_to_generic(op: Op, build: Builder) -> list[Value] | None:
     """An elementwise op on tensors is a `linalg.generic` around the same op on scalars."""
-    if not (op.has(ELEMENTWISE) and op.results and isinstance(op.results[0].type, TensorType)):
+    if not _is_elementwise_on_tensors(op):
         return None
     inputs = [operand for operand in dict.fromkeys(op.operands) if isinstance(operand.type, TensorType)]
-    return _mapped(build, inputs, _types(op.results), lambda build, *x: on_scalars(build, op, dict(zip(inputs, x))))
+    return _mapped(build, inputs, op.results, lambda build, *x: on_scalars(build, op, dict(zip(inputs, x))))
 
 
 @pattern
@@ -86,7 +106,7 @@ def range_to_index(op: tt.MakeRange, build: Builder) -> list[Value]:
         step = arith.convert(build, build(linalg.Index, dim=0), op.result.type.element)
         return build(arith.AddI, step, arith.constant(build, op.start, step.type)) if op.start else step
 
-    return _mapped(build, [], [op.result.type], body)
+    return _mapped(build, [], op.results, body)
 
 
 @pattern
@@ -116,7 +136,7 @@ def join_to_inserts(op: tt.Join, build: Builder) -> Value:
     """tt.join -> two tensor.insert_slice"""
     type = op.result.type
     joined = tensor.empty(build, type.shape, type.element)
-    for position, half in enumerate(op.operands):
+    for position, half in enumerate([op.lhs, op.rhs]):
         joined = build(tensor.InsertSlice, half, joined, *_window(type, type.rank - 1, position))
     return joined
 
@@ -142,7 +162,7 @@ def gather_to_generic(op: tt.Gather, build: Builder) -> list[Value]:
         indices[op.axis] = arith.convert(build, position, index)
         return build(tensor.Extract, op.source, indices)
 
-    return _mapped(build, [op.indices], [op.result.type], body)
+    return _mapped(build, [op.indices], op.results, body)
 
 
 @pattern
@@ -160,11 +180,11 @@ def histogram_to_generic(op: tt.Histogram, build: Builder) -> list[Value]:
 
 
 @pattern
-def dot_to_matmul(op: tt.Dot, build: Builder) -> Value | None:
+def dot_to_matmul(op: tt.Dot, build: Builder) -> Value:
     """tt.dot -> linalg.matmul, or linalg.batch_matmul"""
-    product = {2: linalg.Matmul, 3: linalg.BatchMatmul}.get(op.result.type.rank)
-    if product is None:
-        return None
+    if op.result.type.rank > 3:
+        raise Decline("linalg's matmuls have at most one batch dimension")
+    product = linalg.Matmul if op.result.type.rank == 2 else linalg.BatchMatmul
     pairs = ((op.lhs, op.transA), (op.rhs, op.transB))
     factors = [linalg.transposed(build, factor, (1, 0)) if flips else factor for factor, flips in pairs]
     total = build(product, factors, [arith.convert(build, op.accumulator, op.working_type)])
@@ -172,23 +192,29 @@ def dot_to_matmul(op: tt.Dot, build: Builder) -> Value | None:
 
 
 @pattern
-def reduce_to_linalg(op: tt.Reduce, build: Builder) -> list[Value] | None:
+def reduce_to_linalg(op: tt.Reduce, build: Builder) -> list[Value]:
     """tt.reduce -> linalg.reduce, which starts from a neutral value if there is one, or else from the first elements"""
     if op.redOp:
-        return None
+        raise Decline(f"the old form with redOp = {op.redOp} has no body to reduce with")
     count, length = len(op.sources), op.sources[0].type.shape[op.axis]
-    inputs, combiner = list(op.sources), op.combiner
-    if combiner and combiner.monoid and op.elements[0].width != 8:  # 8-bit floats lack the neutral values
-        neutral = arith.constant(build, combiner.monoid.neutral(op.elements[0]), op.elements[0])
+    inputs: Sequence[Value] = op.sources
+    monoid = monoid_of(op.combiner)
+    if monoid and op.elements[0].width != 8:  # 8-bit floats lack the neutral values
+        neutral = arith.constant(build, monoid.neutral(op.elements[0]), op.elements[0])
         totals = [linalg.filled(build, shape_of(op.results[0].type), neutral)]
     else:
         totals = [_row(build, source, op.axis, 0) for source in inputs]
-        rest = _window(inputs[0].type, op.axis, 1, length - 1)
+        rest = _window(op.sources[0].type, op.axis, 1, length - 1)
         inputs = [build(tensor.ExtractSlice, source, *rest) for source in inputs if length > 1]
     if inputs:
-        body = build.region(op.elements * 2, lambda b, *x: b.inline(op.body, x[count:] + x[:count]), linalg.Yield)
+
+        def combine(build: Builder, *scalars: Value) -> list[Value]:
+            elements, so_far = scalars[:count], scalars[count:]  # Triton's body takes them the other way round
+            return build.inline(op.body, so_far + elements)
+
+        body = build.region(op.elements * 2, combine, linalg.Yield)
         totals = build.op(linalg.Reduce, inputs, totals, dimensions=[op.axis], body=body).results
-    return [total if total.type.rank else build(tensor.Extract, total, []) for total in totals]
+    return [total if shape_of(total.type) else build(tensor.Extract, total, []) for total in totals]
 
 
 @pattern
@@ -202,19 +228,19 @@ def scan_to_loop(op: tt.Scan, build: Builder) -> list[Value]:
         before = build(arith.AddI if op.reverse else arith.SubI, here, one)
         windows = [_window(type, op.axis, position) for position in (before, here)]
         rows = [build(tensor.ExtractSlice, result, *window) for window in windows for result in results]
-        combined = _mapped(build, rows, _types(rows[: len(results)]), lambda build, *x: build.inline(op.body, x))
+        combined = _mapped(build, rows, rows[: len(results)], lambda build, *x: build.inline(op.body, x))
         return [build(tensor.InsertSlice, row, result, *windows[1]) for row, result in zip(combined, results)]
 
-    region = build.region([index, *_types(op.sources)], body, scf.Yield)
+    region = build.region([index, *(source.type for source in op.sources)], body, scf.Yield)
     return build.op(scf.For, one, length, one, op.sources, body=region).results
 
 
 @pattern
-def map_to_generic(op: tt.MapElementwise, build: Builder) -> list[Value] | None:
+def map_to_generic(op: tt.MapElementwise, build: Builder) -> list[Value]:
     """tt.map_elementwise -> a generic with the same body"""
     if op.pack != 1 or len(op.body.blocks) != 1:
-        return None
-    return _mapped(build, op.sources, _types(op.results), lambda build, *x: build.inline(op.body, x))
+        raise Decline("the body of a linalg.generic is one block, which takes one element of each operand")
+    return _mapped(build, op.sources, op.results, lambda build, *x: build.inline(op.body, x))
 
 
 @pattern
@@ -227,6 +253,12 @@ def assert_to_cf(op: tt.Assert, build: Builder) -> Op:
         everywhere = build(linalg.Reduce, [holds], [true], dimensions=range(holds.type.rank), body=body)
         holds = build(tensor.Extract, everywhere, [])
     return build.op(cf.Assert, holds, msg=op.message)
+
+
+@pattern
+def no_counterpart(op: tt.Print | tt.DotScaled | OpaqueOp, build: Builder) -> None:
+    """These are left, which ends the conversion."""
+    raise Decline("triton-to-linalg cannot lower this op")
 
 
 @pattern
