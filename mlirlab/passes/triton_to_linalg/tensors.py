@@ -256,9 +256,9 @@ def assert_to_cf(op: tt.Assert, build: Builder) -> Op:
 
 
 @pattern
-def no_counterpart(op: tt.Print | tt.DotScaled | OpaqueOp, build: Builder) -> None:
-    """These are left, which ends the conversion."""
-    raise Decline("triton-to-linalg cannot lower this op")
+def refuse(op: tt.Print | tt.DotScaled | OpaqueOp, build: Builder) -> None:
+    """Nothing in linalg does what these do."""
+    raise op.error("triton-to-linalg cannot lower this op")
 
 
 @pattern
