@@ -57,7 +57,7 @@ def stablehlo_legalize_to_linalg(root: Op, journal: Journal, full: bool = False)
 
 
 def legalize_to_linalg(root: Op, journal: Journal, patterns: Iterable[Pattern] = (), *, full: bool = False) -> None:
-    """`stablehlo-legalize-to-linalg`, with more patterns, which are tried first. They may build StableHLO ops.
+    """`stablehlo-legalize-to-linalg`, with more patterns, which go before our lowerings and may build StableHLO.
 
     The op classes that they are for become illegal too, so that one which is left is reported.
     """
@@ -70,6 +70,7 @@ def legalize_to_linalg(root: Op, journal: Journal, patterns: Iterable[Pattern] =
         illegal=[hlo, mhlo, chlo, sdy.Annotation, *own_classes],
         legal_if={hlo.Return: lambda op: not isinstance(op.parent, func.Func)},  # the others go with their parents
     )
-    apply_patterns(root, patterns_in(forwarding), journal)  # first, so that the tuples which it takes apart can die
+    # Tuples are taken apart beforehand, so that they die rather than being reported.
+    apply_patterns(root, [forwarding.drop_annotation, forwarding.forward_tuple_member], journal)
     apply_conversion(root, target, [*own, *patterns_in(forwarding), *_LOWERINGS], journal, required=full)
     erase_dead_ops(root)
