@@ -71,7 +71,8 @@ class Convolving(Contracting):
         lhs_order, rhs_order, order = self.dimension_numbers.orders
         fits = len(lhs) == len(rhs) and all(is_permutation(dims, len(lhs)) for dims in self.dimension_numbers.orders)
         self.require(fits, f"dim_numbers must name each dimension once, for the ranks {len(lhs)} and {len(rhs)}")
-        (batch, *spatial, features), (*_, inputs, outputs) = pick(lhs, lhs_order), pick(rhs, rhs_order)
+        batch, *spatial, features = pick(lhs, lhs_order)
+        *_, inputs, outputs = pick(rhs, rhs_order)
         feature_groups, batch_groups = self.feature_group_count, self.batch_group_count
         self.require(min(feature_groups, batch_groups) == 1, "one group count must be 1, and the other at least 1")
         self.common_shape([[features], [times(inputs, feature_groups)]], "the features of the input and of the kernel")
@@ -95,10 +96,12 @@ class Convolving(Contracting):
         kernels = rhs.reshape(*rhs.shape[:-1], groups, rhs.shape[-1] // groups)
         kernels = stacked(kernels, [rank - 1], range(rank - 1), [rank])
         result = np.empty(shape, lhs.dtype)
-        places = shape[:-1]
+        if not result.size:
+            return result.transpose(np.argsort(order))
+        places, whole_window = shape[:-1], (slice(None),) * rank
         budget = LARGEST_FACTOR * math.prod(places) // max(1, windows.size)
-        for box in chunks(places, budget) if result.size else ():  # the rows are copies, so take a few at a time
-            part, target = windows[(*[slice(None)] * rank, *box)], result[box]
+        for box in chunks(places, budget):  # the rows are copies, so take a few at a time
+            part, target = windows[(*whole_window, *box)], result[box]
             rows = stacked(part, [2 * rank - 1], range(rank, 2 * rank - 1), [*range(rank), 2 * rank])
             target[...] = matmul(rows, kernels).transpose(1, 0, 2).reshape(target.shape)
         return result.transpose(np.argsort(order))

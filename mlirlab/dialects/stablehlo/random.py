@@ -93,9 +93,11 @@ def three_fry(key: Array, counters: Array) -> list[Array]:
     """Two 32-bit words for each counter."""
     keys = _halves(key)
     keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
-    x, y = (half + key for half, key in zip(_halves(counters), keys))
+    low, high = _halves(counters)
+    x, y = low + keys[0], high + keys[1]
     for group in range(1, 6):
-        for bits in (13, 15, 26, 6) if group % 2 else (17, 29, 16, 24):
+        rotations = (13, 15, 26, 6) if group % 2 else (17, 29, 16, 24)
+        for bits in rotations:
             x = x + y
             y = x ^ ((y << bits) | (y >> (32 - bits)))
         x, y = x + keys[group % 3], y + keys[(group + 1) % 3] + group
@@ -104,7 +106,8 @@ def three_fry(key: Array, counters: Array) -> list[Array]:
 
 def philox(key: Array, low: Array, high: Array) -> list[Array]:
     """Four 32-bit words for each 128-bit counter."""
-    (first, second), words = _halves(key), [*_halves(low), *_halves(high)]
+    first, second = _halves(key)
+    words = [*_halves(low), *_halves(high)]
     for _ in range(10):
         a_low, a_high = _halves(words[0].astype(np.uint64) * 0xD2511F53)
         b_low, b_high = _halves(words[2].astype(np.uint64) * 0xCD9E8D57)

@@ -42,11 +42,11 @@ _NAMED_PRODUCTS: dict[tuple[int | Dims, ...], type[Op]] = {
     (3, (0, 1, 3), (0, 3, 2)): linalg.BatchMatmul,
 }
 # By `ConvDims.orders`.
-_NAMED_CONVOLUTIONS: dict[tuple[Dims, Dims, Dims], str] = {
-    ((0, 1, 2), (0, 1, 2), (0, 1, 2)): "linalg.conv_1d_nwc_wcf",
-    ((0, 2, 1), (2, 1, 0), (0, 2, 1)): "linalg.conv_1d_ncw_fcw",
-    ((0, 1, 2, 3), (0, 1, 2, 3), (0, 1, 2, 3)): "linalg.conv_2d_nhwc_hwcf",
-    ((0, 2, 3, 1), (2, 3, 1, 0), (0, 2, 3, 1)): "linalg.conv_2d_nchw_fchw",
+_NAMED_CONVOLUTIONS: dict[tuple[Dims, Dims, Dims], type[Op]] = {
+    ((0, 1, 2), (0, 1, 2), (0, 1, 2)): linalg.Conv1DNwcWcf,
+    ((0, 2, 1), (2, 1, 0), (0, 2, 1)): linalg.Conv1DNcwFcw,
+    ((0, 1, 2, 3), (0, 1, 2, 3), (0, 1, 2, 3)): linalg.Conv2DNhwcHwcf,
+    ((0, 2, 3, 1), (2, 3, 1, 0), (0, 2, 3, 1)): linalg.Conv2DNchwFchw,
 }
 
 
@@ -64,7 +64,7 @@ def _sum_products(
     reads: Sequence[AffineMap],
     sizes: Sequence[Size],
     element: ScalarType,
-    named: type[Op] | str | None,
+    named: type[Op] | None,
     fields: Mapping[str, Dims] | None = None,
 ) -> Value:
     """The first loops of the maps `reads` are those of the result."""

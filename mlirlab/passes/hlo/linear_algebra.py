@@ -38,7 +38,8 @@ def lower_triangular_solve(op: hlo.TriangularSolve, emit: Emitter) -> list[Value
                 pivot, factor = scalars.conjugate(pivot), scalars.conjugate(factor)
             solved = _entry(emit, x, batch, k, j, not op.left_side)
             solved = solved if op.unit_diagonal else solved / pivot
-            return i.equals(k).choose(solved, (i > k if is_lower else i < k).choose(own - factor * solved, own))
+            is_pivot_row, is_to_come = i.equals(k), i > k if is_lower else i < k
+            return is_pivot_row.choose(solved, is_to_come.choose(own - factor * solved, own))
 
         return emit.map([x], sizes, op.element, update)
 

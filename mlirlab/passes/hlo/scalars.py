@@ -74,6 +74,10 @@ def conjugate(x: Number) -> Number:
     return x.apply(complex_ops.Conj) if x.kind == COMPLEX else x
 
 
+def _is_nan(x: Number) -> Number:
+    return x.differs(x)
+
+
 def _unsigned(x: Number) -> Number:
     return x.read_as(IntegerType(x.element.width, "u")) if x.element != index else x
 
@@ -91,8 +95,9 @@ def convert(x: Number, target: ScalarType) -> Number:
         return x.cast(target)
     lowest, highest = integer_range(target)
     x = x.cast(accumulator_of(x.element))  # f32 holds both limits
-    inside = (x >= float(highest + 1)).choose(highest, (x <= float(lowest)).choose(lowest, x.cast(target)))
-    return x.differs(x).choose(0, inside)
+    too_big, too_small = x >= float(highest + 1), x <= float(lowest)
+    saturated = too_big.choose(highest, too_small.choose(lowest, x.cast(target)))
+    return _is_nan(x).choose(0, saturated)
 
 
 def compare(a: Number, b: Number, direction: str, is_total: bool = False) -> Number:
@@ -100,7 +105,8 @@ def compare(a: Number, b: Number, direction: str, is_total: bool = False) -> Num
         return _order_key(a).compare(direction, _order_key(b))
     if a.kind != COMPLEX:
         return a.compare(direction, b)
-    return real(a).equals(real(b)).choose(imag(a).compare(direction, imag(b)), real(a).compare(direction, real(b)))
+    is_tie = real(a).equals(real(b))
+    return is_tie.choose(imag(a).compare(direction, imag(b)), real(a).compare(direction, real(b)))
 
 
 def _order_key(x: Number) -> Number:
@@ -145,7 +151,8 @@ def _power(base: Number, exponent: Number) -> Number:
         return [product.value, (square * square).value, bits.apply(arith.ShRUI, 1).value]
 
     power = emit.loop(base.element.width, [base.like(1).value, base.value, exponent.value], square_and_multiply)[0]
-    return ((exponent < 0) & base.differs(1) & base.differs(-1)).choose(0, Number(emit, power, base.element))
+    is_fraction = (exponent < 0) & base.differs(1) & base.differs(-1)
+    return is_fraction.choose(0, Number(emit, power, base.element))
 
 
 def _shift(op: type[Op], value: Number, amount: Number) -> Number:
@@ -186,9 +193,10 @@ def _reduce_precision(op: hlo.ReducePrecision, x: Number) -> Number:
         bits = (bits + almost_half + (bits.apply(arith.ShRUI, dropped) & 1)) & kept
     rounded = bits.read_as(x.element)
     if op.magnitudes:
-        size, (least, overflowing) = _abs(rounded), op.magnitudes
+        least, overflowing = op.magnitudes
+        size = _abs(rounded)
         rounded = (size < least).choose(0.0, (size >= overflowing).choose(math.inf, size)).apply(math_ops.CopySign, x)
-    return x.differs(x).choose(x if op.mantissa_bits else math.inf, rounded)
+    return _is_nan(x).choose(x if op.mantissa_bits else math.inf, rounded)
 
 
 _FORMULAS: dict[type[Op], Callable[..., Number]] = {
