@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.families.regrouping import Expanding, Regrouping
+from mlirlab.dialects.families.regrouping import Regrouping
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.memref.dialect import MATRIX, memref
+from mlirlab.dialects.memref.expanding import Expanding
 from mlirlab.dialects.memref.layouts import Layout, follows_from, known_sizes
 from mlirlab.dialects.memref.metadata import Dim
 from mlirlab.ir import DYNAMIC, MAY_FAIL, PURE, Evaluator, MemRefType, Operand, Result, Shape, Type

@@ -6,9 +6,10 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects import memref
-from mlirlab.dialects.families.regrouping import Expanding, Regrouping
+from mlirlab.dialects.families.regrouping import Regrouping
 from mlirlab.dialects.families.shapes import require_shape, reshaped
 from mlirlab.dialects.families.slices import static
+from mlirlab.dialects.memref.expanding import Expanding
 from mlirlab.dialects.memref.layouts import Layout, any_layout
 from mlirlab.dialects.memref.reshapes import is_collapsible
 from mlirlab.dialects.tensor.dialect import tensor
