@@ -21,7 +21,7 @@ from mlirlab.analysis.coordinates import (
 )
 from mlirlab.analysis.dependences import is_elementwise
 from mlirlab.dialects import arith, linalg
-from mlirlab.ir import CONSTANT, TERMINATOR, Function, Op, Value, reads_contents, shape_of
+from mlirlab.ir import CONSTANT, TERMINATOR, Function, Op, ScalarType, TensorType, Type, Value, reads_contents, shape_of
 from mlirlab.rewrite import Decline
 
 MOST_COPIES = 8  # of one op in a chain of transposes and broadcasts, or the program could grow quadratically
@@ -110,9 +110,14 @@ def _cost(kernels: int, results: list[Value]) -> Cost:
     def is_returned(value: Value) -> bool:
         return any(use.op.has(TERMINATOR) and isinstance(use.op.parent, Function) for use in _uses(value))
 
-    types = [value.type for value in results if not is_returned(value)]
-    sizes = [type.size * math.ceil(getattr(type.element, "width", 64) / 8) for type in types if type.is_static]
+    types = [value.type_as(TensorType) for value in results if not is_returned(value)]
+    sizes = [type.size * _bytes_of(type.element) for type in types if type.is_static]
     return Cost(kernels, sum(sizes), len(types) - len(sizes))
+
+
+def _bytes_of(element: Type) -> int:
+    """Anything but a number is taken to be a pointer."""
+    return math.ceil(element.width / 8) if isinstance(element, ScalarType) else 8
 
 
 class _Use(NamedTuple):
@@ -310,7 +315,7 @@ def _link(op: linalg.Structured, is_free: bool, use: _Use, consumer: Member) -> 
     if is_uniform:  # every element is the same, so it does not matter which is read
         return _Link(use, consumer, ((),) * op.loop_count)
     operand = consumer.op.operands[use.position]
-    element = element_read(consumer.op.maps[use.position], consumer.point, operand.type.shape)
+    element = element_read(consumer.op.maps[use.position], consumer.point, shape_of(operand.type))
     for view in reversed(use.views):
         element = source_element(view, element)
     written = op.output_maps[use.result.index].plain_dims
@@ -333,5 +338,5 @@ def _operands_read(op: linalg.Structured) -> list[Value]:
 
 def comes_after(op: Op, anchor: Op, order: dict[Op, int]) -> bool:
     """For an op that uses a value of the anchor's block. An op that was built after planning counts as later."""
-    beside = anchor.block.ancestor_of(op)
-    return beside not in order or order[beside] > order[anchor]
+    beside = anchor.parent_block.ancestor_of(op)
+    return beside is None or beside not in order or order[beside] > order[anchor]

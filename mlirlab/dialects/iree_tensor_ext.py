@@ -9,9 +9,11 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.dims import WrapsShape, require_dims, shape_with
 from mlirlab.dialects.families.reinterpret import reinterpreted
+from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.families.slices import Windowed, kept_dims, static
 from mlirlab.dialects.tensor.slices import put_slice, take_slice
 from mlirlab.ir import (
+    DEVICE_CODE,
     DYNAMIC,
     MAY_FAIL,
     PURE,
@@ -34,6 +36,7 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.ir.types import shapes_agree
+from mlirlab.rewrite.constants import integer_of
 from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.numerics import same
@@ -131,6 +134,12 @@ class _Access(Windowed, Upgradable):
         self.verify_window(tensor, part.with_shape(static(self.sizes)) if fits else part)
         self.verify_bounds(tensor)
 
+    def covers(self, whole: DispatchTensorType, dims: Sequence[Value]) -> bool:
+        """Whether the window is all of the tensor. Older IR gives no dims, and then any dynamic size may be."""
+        has_all = list(self.sizes) == filled_in(whole.shape, dims) if dims else static(self.sizes) == whole.shape
+        starts = all(integer_of(offset) == 0 for offset in self.offsets)
+        return has_all and starts and all(integer_of(stride) == 1 for stride in self.strides)
+
     def kept(self, part: TensorType) -> list[int]:
         return kept_dims(static(self.sizes), part.shape) or list(range(part.rank))
 
@@ -138,7 +147,7 @@ class _Access(Windowed, Upgradable):
 _WINDOW = "offsets = [$offsets], sizes = [$sizes], strides = [$strides] attr-dict"
 
 
-@iree_tensor_ext.op("dispatch.tensor.load", READS, spellings=["flow.dispatch.tensor.load"])
+@iree_tensor_ext.op("dispatch.tensor.load", READS | DEVICE_CODE, spellings=["flow.dispatch.tensor.load"])
 class DispatchTensorLoad(_Access, ViewLike):
     """Reads a window of one of a dispatch's tensors."""
 
@@ -148,6 +157,10 @@ class DispatchTensorLoad(_Access, ViewLike):
     source: Operand[DispatchTensorType]
     source_dims: Operands[IndexType]
     result: Result[TensorType]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.covers(self.source.type, self.source_dims)
 
     def verify(self) -> None:
         self.verify_access(self.source, self.source_dims, self.result.type)
@@ -170,7 +183,7 @@ class DispatchTensorLoad(_Access, ViewLike):
         return load
 
 
-@iree_tensor_ext.op("dispatch.tensor.store", WRITES, spellings=["flow.dispatch.tensor.store"])
+@iree_tensor_ext.op("dispatch.tensor.store", WRITES | DEVICE_CODE, spellings=["flow.dispatch.tensor.store"])
 class DispatchTensorStore(_Access, MemoryAccess):
     """Writes a window of one of a dispatch's results."""
 
@@ -180,6 +193,10 @@ class DispatchTensorStore(_Access, MemoryAccess):
     value: Operand[TensorType]
     target: Operand[DispatchTensorType]
     target_dims: Operands[IndexType]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.covers(self.target.type, self.target_dims)
 
     def verify(self) -> None:
         self.require(self.target.type.access != "readonly", f"{self.target} is readonly, so it cannot be written")
@@ -299,7 +316,7 @@ class BitCast(Reinterpreting):
     """
 
 
-class _ComputeBarrier(Op):
+class ComputeBarrier(Op):
     traits = PURE
     syntax = "$value : Dimmed($value, $value_dims) attr-dict -> type($result)"
     example = """
@@ -318,9 +335,11 @@ class _ComputeBarrier(Op):
         return lambda value, dims: value
 
 
-ComputeBarrierStart = iree_tensor_ext.member(
-    _ComputeBarrier, "compute_barrier.start", "Its operand. IREE moves no reshape up past this."
-)
-ComputeBarrierEnd = iree_tensor_ext.member(
-    _ComputeBarrier, "compute_barrier.end", "Its operand. IREE moves no reshape down past this."
-)
+@iree_tensor_ext.op("compute_barrier.start")
+class ComputeBarrierStart(ComputeBarrier):
+    """Its operand. IREE moves no reshape up past this."""
+
+
+@iree_tensor_ext.op("compute_barrier.end")
+class ComputeBarrierEnd(ComputeBarrier):
+    """Its operand. IREE moves no reshape down past this."""

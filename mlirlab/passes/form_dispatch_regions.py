@@ -1,23 +1,42 @@
 """Moves each group of ops that analysis/dispatches.py chose into a `flow.dispatch.workgroups`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from mlirlab.analysis.dispatches import Group, computes_tensors, group_ops, is_copied, is_kernel, why_no_kernel
-from mlirlab.dialects import flow, linalg, scf, tensor
+from mlirlab.dialects import flow, linalg, tensor
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.dims import UNTIED
+from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.iree_tensor_ext import (
     DispatchTensorLoad,
     DispatchTensorStore,
     DispatchTensorType,
     DispatchWorkgroupCountFromSlice,
 )
-from mlirlab.ir import DYNAMIC, Block, Function, Op, OpaqueOp, Region, TensorType, Value, index, reads_contents
+from mlirlab.ir import (
+    DEVICE_CODE,
+    DYNAMIC,
+    Block,
+    DestinationStyle,
+    Function,
+    LoopLike,
+    Op,
+    OpaqueOp,
+    Region,
+    TensorType,
+    Value,
+    element_of,
+    index,
+    reads_contents,
+    rewriter,
+    shape_of,
+)
 from mlirlab.passes.canonicalize.sizes import shaped_like, size_from_maker
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Decline, Journal, constant_of, erase_dead_ops, is_dead
+from mlirlab.rewrite import Builder, Decline, Journal, erase_dead_ops, is_dead
+from mlirlab.rewrite.builder import OperandField
+from mlirlab.rewrite.constants import integer_of
 
 
 @compiler_pass("form-dispatch-regions")
@@ -31,12 +50,12 @@ def form_dispatch_regions(module: ModuleOp, journal: Journal) -> None:
     # Users go first, so that an op which only dispatches needed is dead by the time that it is reached.
     for block in reversed(blocks):
         position = {op: place for place, op in enumerate(block.ops)}
-        for group in group_ops(block):
+        for group in group_ops(block.ops):
             _form(group, sorted(group.ops, key=position.__getitem__), journal)
     for op in reversed([op for block in blocks for op in block.ops]):
         if is_dead(op):
             op.erase()
-        elif isinstance(op, linalg.Fill) and is_copied(op) and op.inputs[0].type == op.results[0].type.element:
+        elif isinstance(op, linalg.Fill) and is_copied(op) and op.inputs[0].type == element_of(op.result.type):
             _splat(op, journal)
         elif is_copied(op) and is_kernel(op):
             _form(Group(op, {op}), [op], journal)
@@ -49,7 +68,7 @@ def _host_blocks(op: Op) -> Iterator[Block]:
     """Those that are not already inside a kernel."""
     if isinstance(op, flow.Dispatching | flow.Executable | linalg.Structured | OpaqueOp) or computes_tensors(op):
         return
-    if isinstance(op, Function) and any(_is_device_code(inner) for inner in _outside_dispatches(op)):
+    if isinstance(op, Function) and any(inner.has(DEVICE_CODE) for inner in _outside_dispatches(op)):
         return
     for block in (block for region in op.regions for block in region.blocks):
         yield block
@@ -65,16 +84,11 @@ def _outside_dispatches(op: Op) -> Iterator[Op]:
             yield from _outside_dispatches(inner)
 
 
-def _is_device_code(op: Op) -> bool:
-    return isinstance(op, DispatchTensorLoad | DispatchTensorStore) or op.name.startswith(("hal.interface.", "tt."))
-
-
-def _splat(fill: Any, journal: Journal) -> None:
-    build, (result,) = Builder.before(fill), fill.results
+def _splat(fill: linalg.Fill, journal: Journal) -> None:
+    build = Builder.before(fill)
     dims = [size for size in tensor.sizes_of(build, fill.inits[0]) if isinstance(size, Value)]
     journal.match(fill, "fill_to_splat", "A fill that no kernel absorbs needs no kernel of its own.")
-    result.replace_with(build(flow.TensorSplat, fill.inputs[0], dims, type=result.type))
-    fill.erase()
+    rewriter.replace(fill, [build(flow.TensorSplat, fill.inputs[0], dims, type=fill.result.type)])
 
 
 def _form(group: Group, members: list[Op], journal: Journal) -> None:
@@ -118,9 +132,10 @@ class _Formation:
     def replace_members(self) -> None:
         tensors = [value for value in self.captured if isinstance(value.type, TensorType)]
         for value in (*tensors, *self.results):
-            if not value.type.ranked:
+            type = value.type_as(TensorType)
+            if not type.ranked:
                 raise Decline(f"a dispatch cannot take or give {value.type}, which has no rank")
-            self.sizes[value] = [self._size(self.host, value, axis) for axis in range(value.type.rank)]
+            self.sizes[value] = [self._size(self.host, value, axis) for axis in range(type.rank)]
         arguments = list(dict.fromkeys([*self.captured, *self._dims([*tensors, *self.results])]))
         ties = self._ties()
         workload = [tensor.size_value(self.host, size) for size in self._extents() or [1]]
@@ -143,13 +158,12 @@ class _Formation:
             member.erase()
 
     def _dims(self, tensors: Sequence[Value]) -> list[Value]:
-        return [
-            size for value in tensors for size, known in zip(self.sizes[value], value.type.shape) if known == DYNAMIC
-        ]
+        """The sizes that their types leave open. The others are plain numbers."""
+        return [size for value in tensors for size in self.sizes[value] if isinstance(size, Value)]
 
     def _size(self, build: Builder, value: Value, axis: int) -> tensor.Size:
         """The host must allocate a result before the kernel runs, so its size cannot be read off the result."""
-        if value.type.shape[axis] != DYNAMIC or value.owner not in self.ops:
+        if shape_of(value.type)[axis] != DYNAMIC or value.owner not in self.ops:
             return tensor.size_of(build, value, axis)
         while (earlier := shaped_like(value)) and earlier.type == value.type and earlier.owner in self.ops:
             value = earlier  # not by recursion: a chain of updates may be long
@@ -159,8 +173,9 @@ class _Formation:
             raise Decline(f"the shape of {value} is not known until it has been computed")
         for dim in build.built[first_new:]:
             if isinstance(dim, tensor.Dim) and dim.source.owner in self.ops:
-                before = build.at(dim.block, dim)
-                found = tensor.size_value(before, self._size(before, dim.source, int(constant_of(dim.index))))
+                before, asked = build.at(dim.parent_block, dim), integer_of(dim.index)
+                assert asked is not None, "size_from_maker asks for constant axes"
+                found = tensor.size_value(before, self._size(before, dim.source, asked))
                 dim.result.replace_with(found)
                 size = found if size is dim.result else size
                 dim.erase()
@@ -168,19 +183,22 @@ class _Formation:
 
     def _extents(self) -> list[tensor.Size]:
         """The root's parallel loops, which workgroups can share out."""
-        root: Any = self.root
-        if isinstance(root, scf.For):
+        root = self.root
+        if isinstance(root, LoopLike):
             return []
         tiled = root.source if isinstance(root, tensor.InsertSlice) else root.results[0]
-        return self.sizes.get(tiled) or [self._size(self.host, tiled, axis) for axis in range(tiled.type.rank)]
+        return self.sizes.get(tiled) or [
+            self._size(self.host, tiled, axis) for axis in range(len(shape_of(tiled.type)))
+        ]
 
     def _ties(self) -> dict[Value, Value]:
         """A result that is an update of an operand takes over its storage."""
         ties: dict[Value, Value] = {}
         for result in self.results:
-            op = result.owner
-            inits = [op.dest] if isinstance(op, tensor.InsertSlice) else getattr(op, "inits", ())
-            init: Any = inits[result.index] if inits else None
+            op = result.defining_op
+            if not isinstance(op, DestinationStyle | LoopLike):
+                continue
+            init = op.destination_of(result) if isinstance(op, DestinationStyle) else op.carried()[result.index].init
             is_update = init in self.captured and init.type == result.type and reads_contents(op, init)
             if is_update and init not in ties.values():
                 ties[result] = init
@@ -190,7 +208,9 @@ class _Formation:
         block = Block()
         for value in (*arguments, *(result for result in self.results if result not in ties)):
             if value in self.sizes:
-                self.storage[value] = block.add_arg(DispatchTensorType(self._access(value, ties), value.type))
+                self.storage[value] = block.add_arg(
+                    DispatchTensorType(self._access(value, ties), value.type_as(TensorType))
+                )
             else:
                 self.local[value] = block.add_arg(value.type)
         build = Builder(block, location=self.root.location)
@@ -220,11 +240,14 @@ class _Formation:
             if value not in self.local:
                 self.local[value] = build(DispatchTensorLoad, *self._window(value), type=value.type)
 
-    def _window(self, whole: Value, slice: Any = None) -> list[Any]:
+    def _window(self, whole: Value, slice: Windowed | None = None) -> list[OperandField]:
         """The operands of a load or a store: for the window of a slicing op, or else for the whole tensor."""
-        rank = whole.type.rank
-        lists = (slice.offsets, slice.sizes, slice.strides) if slice else ([0] * rank, self.sizes[whole], [1] * rank)
-        return [self.storage[whole], *([self.local.get(x, x) for x in part] for part in (self._dims([whole]), *lists))]
+        rank = len(self.sizes[whole])
+        window = (slice.offsets, slice.sizes, slice.strides) if slice else ([0] * rank, self.sizes[whole], [1] * rank)
+        return [self.storage[whole], *map(self._inside, (self._dims([whole]), *window))]
+
+    def _inside(self, sizes: Sequence[tensor.Size]) -> list[tensor.Size]:
+        return [self.local[size] if isinstance(size, Value) else size for size in sizes]
 
 
 def _count_placeholder(build: Builder, *workload: Value) -> list[Value]:

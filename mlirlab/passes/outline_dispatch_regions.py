@@ -68,8 +68,8 @@ def _add_executable(build: Builder, name: str, dispatch: flow.DispatchWorkgroups
     body = dispatch.body.clone()
     for block in body.blocks:
         if isinstance(block.last, flow.Return):
+            Builder.before(block.last).op(func.Return)
             block.last.erase()
-            build.at(block).op(func.Return)
     kernels, contents = Block(), Block()
     signature = FunctionType(tuple(argument.type for argument in body.args), ())
     build.at(kernels).op(func.Func, sym_name=name, function_type=signature, body=body)

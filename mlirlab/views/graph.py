@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
+from mlirlab.analysis.boundaries import Boundaries, explain_boundaries
 from mlirlab.analysis.fusion import Cost, plan_fusion
 from mlirlab.analysis.graph import Dataflow, Node, dataflow_of
 from mlirlab.diagnostics import MLIRError, did_you_mean, plural
@@ -46,7 +47,8 @@ class Drawing:
         self._dispatches = sum(isinstance(op, flow.Dispatching) for op in function.walk())
         has_tensor_ops = any(isinstance(op, linalg.Structured) and op.results for op in function.walk())
         self._plan = plan_fusion(function) if has_tensor_ops and not self._dispatches else None
-        self.whole = dataflow_of(function, self._plan)
+        self._boundaries = explain_boundaries(function) if self._dispatches else None
+        self.whole = dataflow_of(function, self._plan, self._boundaries)
         self.focus = "%" + focus.strip().removeprefix("%") if focus else None
         self.is_collapsed = False
         self._notes: list[str] = []
@@ -107,7 +109,10 @@ class Drawing:
         kinds = {node.kind for node in nodes} | {cluster.kind for node in nodes for cluster in node.clusters}
         parts = [style.badge(text, NODE_TONES[kind]) for kind, text in _LEGEND.items() if kind in kinds]
         parts += map(style.muted, self._notes)
-        return style.paragraph(" ".join(parts))
+        html = style.paragraph(" ".join(parts))
+        if self._boundaries and any(edge.unfused for edge in self.shown.edges):
+            html += style.paragraph(style.muted(_origin_of_reasons(self._boundaries)))
+        return html
 
     def picture(self, window: Window | None = None) -> str:
         """All of it, or the `window`, fitted to the page. If that hides anything, a fold holds it at full size."""
@@ -153,6 +158,18 @@ class Drawing:
         if function not in self._texts:
             self._texts[function] = Readable(function)
         return self._texts[function]
+
+
+def _origin_of_reasons(boundaries: Boundaries) -> str:
+    if not boundaries.follows_the_rules:
+        return (
+            "These dispatches were not formed by our rules, and the IR does not record the reasons."
+            " A red edge says only whether our form-dispatch-regions would cut there too."
+        )
+    text = "A red edge names the rule of our form-dispatch-regions that cuts there. IREE's own rules differ in places."
+    if not boundaries.is_complete:
+        text += " No reason can be found for a kernel that is tiled already, or is not in this text."
+    return text
 
 
 def failure_html(error: MLIRError) -> str:

@@ -3,42 +3,46 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import count
-from typing import Any
 
+from mlirlab.analysis.boundaries import Boundaries, Crossing
 from mlirlab.analysis.fusion import FusionPlan
 from mlirlab.analysis.graph import labels
 from mlirlab.analysis.graph.formula import input_name
 from mlirlab.analysis.graph.model import Cluster, Dataflow, Edge, Node
-from mlirlab.dialects import flow, iree_tensor_ext, linalg, scf
+from mlirlab.dialects import flow, iree_tensor_ext, linalg, tensor
 from mlirlab.ir import (
     CONSTANT,
     TERMINATOR,
     WRITES,
     Block,
+    BranchLike,
     Function,
+    LoopLike,
     MemRefType,
     Op,
     OpaqueOp,
     Region,
+    RegionBranch,
     ScalarType,
     ShapedType,
     Value,
+    exits_of,
     index,
 )
-from mlirlab.rewrite import constant_of
+from mlirlab.runtime.footprints import MemoryAccess
+from mlirlab.runtime.interfaces import MakesEmpty
 from mlirlab.syntax import Printer, printed_name
 
-_EMPTIES = ("tensor.empty", "flow.tensor.empty", "bufferization.alloc_tensor")
-_ALIASES = ("tie_shape", "tensor.cast", "compute_barrier.start", "compute_barrier.end", "dispatch.tensor.load")
-_CONTROL_FLOW = ("scf.", "affine.", "stablehlo.while", "stablehlo.if", "stablehlo.case")
+_ALIASES = (flow.DispatchTieShape, flow.TensorTieShape, tensor.Cast, iree_tensor_ext.ComputeBarrier)
+_NOT_KNOWN = "the IR does not say why"
 
 Origin = Node | tuple["_Scope", Value]
 """A value comes from a node, or else from wherever another value does."""
 
 
-def dataflow_of(function: Function, plan: FusionPlan | None = None) -> Dataflow:
+def dataflow_of(function: Function, plan: FusionPlan | None = None, boundaries: Boundaries | None = None) -> Dataflow:
     """Constants and empty tensors are left out, and so is index arithmetic where there are tensors to follow."""
-    return _Extraction(function, plan).graph
+    return _Extraction(function, plan, boundaries or Boundaries()).graph
 
 
 class _Scope:
@@ -68,16 +72,17 @@ class _Scope:
 
 
 class _Extraction:
-    def __init__(self, function: Function, plan: FusionPlan | None) -> None:
+    def __init__(self, function: Function, plan: FusionPlan | None, boundaries: Boundaries) -> None:
         self.graph = Dataflow()
         self._hides_indices = any(isinstance(r.type, ShapedType) for op in function.walk() for r in op.results)
         groups, unfused = (plan.groups, plan.unfused) if plan else ([], [])
         self._group_of = {op: group for group in map(tuple, groups) if len(group) > 1 for op in group}
-        self._unfused: dict[Any, str] = {(edge.value, edge.consumer): edge.reason for edge in unfused}
+        self._unfused = {(edge.value, edge.consumer): edge.reason for edge in unfused}
+        self._boundaries = boundaries
+        self._dispatches: dict[Cluster, flow.Dispatching] = {}
         self._fusion_clusters: dict[tuple[Op, ...], Cluster] = {}
         self._dispatch_numbers = count()
         self._heads: dict[Cluster, Node] = {}
-        self._op_of: dict[Node, Op] = {}
         self._stores: dict[Value, list[Origin]] = {}
         self._uses: list[tuple[_Scope, Value, Node, str]] = []
         scope = _Scope(function)
@@ -104,12 +109,29 @@ class _Extraction:
     def _connect(self) -> None:
         for scope, value, target, prefix in self._uses:
             for source in scope.nodes_for(value):
-                reason = self._unfused.get((value, self._op_of.get(target)), "")
+                reason = self._why_apart(source, target, value)
                 is_ambiguous = source.kind == "port" and len(source.names) > 1 and not prefix
                 label = (f"{scope.name(value)}: " if is_ambiguous else prefix) + labels.type_text(value.type)
                 self.graph.edges.append(Edge(source, target, label, unfused=reason))
         self.graph.edges = list(dict.fromkeys(self.graph.edges))
         self._hang_blocks_from_their_heads()
+
+    def _why_apart(self, source: Node, target: Node, value: Value) -> str:
+        if not target.ops:
+            return ""
+        before, dispatch = self._dispatch_around(source), self._dispatch_around(target)
+        if dispatch is None:
+            return self._unfused.get((value, target.ops[0]), "")
+        if before is dispatch:
+            return ""
+        op = dispatch.kernel.entry.ancestor_of(target.ops[0]) if dispatch.kernel else None
+        reason = self._boundaries.reasons.get(Crossing(dispatch, op, value)) if op else None
+        if reason is None:
+            return _NOT_KNOWN if before else ""
+        return reason if self._boundaries.follows_the_rules else f"{_NOT_KNOWN}; by our rules, {reason}"
+
+    def _dispatch_around(self, node: Node) -> flow.Dispatching | None:
+        return next((self._dispatches[cluster] for cluster in node.clusters if cluster in self._dispatches), None)
 
     def _hang_blocks_from_their_heads(self) -> None:
         """Or a block whose ops use only earlier values would be drawn above the branch that leads to it."""
@@ -125,7 +147,7 @@ class _Extraction:
                 self._op(op, scope, parent)
             return
         heads: dict[Block, Node] = {}
-        exits: dict[Block, Any] = {}
+        exits: dict[Block, Node | None] = {}
         for number, block in enumerate(region.blocks):
             label = f"^{block.name or f'bb{number}'}"
             cluster = Cluster("block", label, parent=parent)
@@ -138,8 +160,10 @@ class _Extraction:
                 exits[block] = self._op(op, inner, cluster)
         position = {block: number for number, block in enumerate(region.blocks)}
         for block, branch in exits.items():
-            for way, successor in enumerate(block.successors if branch else ()):
-                label = ("true", "false")[way] if block.last.name == "cf.cond_br" else ""
+            if branch is None:
+                continue
+            for way, successor in enumerate(block.successors):
+                label = block.last.successor_label(way) if isinstance(block.last, BranchLike) else ""
                 kind = "back" if position[successor] <= position[block] else "jump"
                 self.graph.edges.append(Edge(branch, heads[successor], label, kind))
 
@@ -150,18 +174,18 @@ class _Extraction:
         used = (value for op in block for inner in op.walk() for value in inner.operands)
         for value in dict.fromkeys(used):
             is_hidden = isinstance(value.owner, Op) and self._is_hidden(value.owner)
-            if value.block is not block and not block.ancestor_of(value.block.parent) and not is_hidden:
+            if value.block is not block and not block.ancestor_of(value.parent_block.parent) and not is_hidden:
                 self._add(Node("port", scope.name(value), cluster=cluster), scope, [value])
         return scope
 
     def _op(self, op: Op, scope: _Scope, cluster: Cluster | None) -> Node | None:
-        if isinstance(op, iree_tensor_ext.DispatchTensorStore) and not _is_partial(op):
-            self._stores.setdefault(_untied(op.target), []).append((scope, op.value))
-        elif op.name.endswith(_ALIASES) and op.results and not _is_partial(op):
+        if isinstance(op, iree_tensor_ext.DispatchTensorStore) and op.is_whole:
+            self._stores.setdefault(flow.storage_of(op.target), []).append((scope, op.value))
+        elif isinstance(op, _ALIASES) or (isinstance(op, iree_tensor_ext.DispatchTensorLoad) and op.is_whole):
             scope.origins[op.result] = [(scope, op.operands[0])]
         elif isinstance(op, flow.Dispatching):
             self._dispatch(op, scope, cluster)
-        elif op.regions and (op.name.startswith(_CONTROL_FLOW) or isinstance(op, OpaqueOp)):
+        elif op.regions and (isinstance(op, LoopLike | RegionBranch | OpaqueOp) or op.has(TERMINATOR)):
             self._control(op, scope, cluster)
         elif not self._is_hidden(op):
             return self._node(op, scope, cluster)
@@ -176,7 +200,7 @@ class _Extraction:
     def _is_hidden(self, op: Op) -> bool:
         if op.has(TERMINATOR):
             return not op.successors and not (isinstance(op.parent, Function) and op.operands)
-        if op.has(CONSTANT) or op.name in _EMPTIES:
+        if op.has(CONSTANT) or isinstance(op, MakesEmpty):
             return True
         return bool(op.results) and not self._shown(op.results) and not op.effects() & WRITES
 
@@ -188,7 +212,6 @@ class _Extraction:
             node = Node("port", printed_name(op), cluster=cluster)
         else:
             node = Node(labels.node_kind(op), *labels.node_text(op, scope.name), cluster=cluster)
-        self._op_of[node] = op
         node.ops = (op,)
         for position, operand in enumerate(op.operands):
             self._use(scope, operand, node, _role(op, position))
@@ -197,7 +220,7 @@ class _Extraction:
         self._add(node, scope, op.results)
         scope.origins.update((buffer, [node]) for buffer in _written_buffers(op))
         if isinstance(op, iree_tensor_ext.DispatchTensorStore):
-            self._stores.setdefault(_untied(op.target), []).append(node)
+            self._stores.setdefault(flow.storage_of(op.target), []).append(node)
         return node
 
     def _control(self, op: Op, scope: _Scope, parent: Cluster | None) -> None:
@@ -211,21 +234,23 @@ class _Extraction:
             head = self._add(Node("port", title, cluster=cluster, ops=(op,)), scope, arguments)
             for value in operands:
                 self._use(scope, value, head)
-        is_loop = op.name.endswith(("for", "while", "forall", "parallel"))
-        exits: list[Origin] = []
-        for number, region in enumerate(regions):
-            inner = Cluster("block", _region_title(op, number), parent=cluster) if len(regions) > 1 else cluster
-            if number and is_loop:
-                scope.origins.update((argument, list(exits)) for argument in region.args)
+        ways = _ways_through(op)
+        ends: dict[Region | None, Node] = {}
+        for region in regions:
+            inner = Cluster("block", _region_title(op, region), parent=cluster) if len(regions) > 1 else cluster
+            if region is not regions[0]:
+                feeds: list[Origin] = [ends[source] for source, target in ways if target is region and source in ends]
+                scope.origins.update((argument, feeds or ([head] if head else [])) for argument in region.args)
             drawn = len(self.graph.nodes)
             self._region(region, scope, inner)
             if end := self._exit(region.blocks[-1], scope, inner):
-                if head and is_loop and number == len(regions) - 1 and not isinstance(op, scf.Forall):
+                ends[region] = end
+                if head and (region, regions[0]) in ways:
                     self.graph.edges.append(Edge(end, head, "next", "back"))
-                if not (number and is_loop):  # a while loop leaves from its first region
-                    exits.append(end)
-            if head and not is_loop and len(self.graph.nodes) > drawn:
+            is_chosen = (None, region) in ways and not isinstance(op, LoopLike)
+            if head and is_chosen and len(self.graph.nodes) > drawn:
                 self.graph.edges.append(Edge(head, self.graph.nodes[drawn], kind="jump"))
+        exits: list[Origin] = [end for region, end in ends.items() if (region, None) in ways]
         scope.origins.update((result, exits) for result in op.results)
 
     def _exit(self, block: Block, scope: _Scope, cluster: Cluster) -> Node | None:
@@ -237,29 +262,30 @@ class _Extraction:
         if not values:
             return None
         node = self._add(Node("port", last.name.rpartition(".")[2], cluster=cluster, ops=(last,)), scope)
-        node.names = tuple(map(scope.name, block.parent.results))
+        node.names = tuple(map(scope.name, block.parent_op.results))
         for value in values:
             self._use(scope, value, node)
         return node
 
-    def _dispatch(self, op: Any, scope: _Scope, parent: Cluster | None) -> None:
+    def _dispatch(self, op: flow.Dispatching, scope: _Scope, parent: Cluster | None) -> None:
         number, kernel = next(self._dispatch_numbers), op.kernel
         if kernel is None:
             self._node(op, scope, parent)
             return
-        is_outlined = isinstance(kernel.parent, Function)
-        title = f"dispatch @{kernel.parent.sym_name}" if is_outlined else f"dispatch {number}"
+        outlined = kernel.parent if isinstance(kernel.parent, Function) else None
+        title = f"dispatch @{outlined.sym_name}" if outlined else f"dispatch {number}"
         cluster = Cluster("dispatch", title, labels.dispatch_lines(op, scope.name), parent)
-        inner = _Scope(kernel.parent) if is_outlined else scope
+        self._dispatches[cluster] = op
+        inner = _Scope(outlined) if outlined else scope
         drawn = len(self.graph.nodes)
-        for argument, value in zip(kernel.args, getattr(op, "arguments", ())):
-            inner.origins[argument] = [(scope, value)]
+        if isinstance(op, flow.Launching):
+            inner.origins.update((argument, [(scope, value)]) for argument, value in zip(kernel.args, op.arguments))
         self._region(kernel, inner, cluster)
-        if isinstance(op, flow.DispatchRegion):
-            written: list[list[Origin]] = [[(scope, value)] for value in kernel.yielded]
+        written: list[list[Origin]]
+        if isinstance(op, flow.Launching):
+            written = [self._stores.pop(kernel.args[place], []) for place in op.result_places]
         else:
-            places = (op.bound.index(result) if result in op.bound else tie for result, tie in zip(op.results, op.ties))
-            written = [self._stores.pop(kernel.args[place], []) for place in places]
+            written = [[(scope, value) for value in values] for values in zip(*(e.operands for e in exits_of(kernel)))]
         if len(self.graph.nodes) == drawn:  # it only loads and stores
             mover = self._add(Node("data", "copy", cluster=cluster, ops=(op,)), scope)
             for value, mode in op.accesses():
@@ -270,12 +296,17 @@ class _Extraction:
         self.graph.nodes[-1].names += tuple(map(scope.name, op.results))
 
 
-def _is_partial(op: Op) -> bool:
-    return any(constant_of(offset) != 0 for offset in getattr(op, "offsets", ()))
-
-
-def _untied(value: Value) -> Value:
-    return value.owner.operands[0] if isinstance(value.owner, flow.DispatchTieShape) else value
+def _ways_through(op: Op) -> list[tuple[Region | None, Region | None]]:
+    """From where to where control can go. None is the op itself. An op that does not tell may run any region."""
+    if isinstance(op, RegionBranch):
+        return [(edge.source, edge.target) for edge in op.edges()]
+    ways: list[tuple[Region | None, Region | None]] = []
+    for region in op.regions:
+        ways += [(None, region), (region, None)]
+        # A terminator with regions combines iterations that are independent of one another.
+        if isinstance(op, LoopLike) and not any(end.regions for end in exits_of(region)):
+            ways.append((region, region))
+    return ways
 
 
 def _role(op: Op, position: int) -> str:
@@ -288,13 +319,12 @@ def _role(op: Op, position: int) -> str:
 
 
 def _written_buffers(op: Op) -> list[Value]:
-    buffers = [value for value in op.operands if isinstance(value.type, MemRefType)]
+    """An op that does not tell which, such as a call, may write to any that it is given."""
     if not op.own_effects() & WRITES:
         return []
-    return list(op.inits) if isinstance(op, linalg.Structured) else buffers[-1:]
+    written = op.written_operands() if isinstance(op, MemoryAccess) else op.operands
+    return [value for value in written if isinstance(value.type, MemRefType)]
 
 
-def _region_title(op: Op, number: int) -> str:
-    if op.name.endswith("while"):
-        return ("condition", "body")[number]
-    return ("then", "else")[number] if op.name.endswith("if") else f"region {number}"
+def _region_title(op: Op, region: Region) -> str:
+    return op.region_label(region) if isinstance(op, RegionBranch) else f"region {op.regions.index(region)}"

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from string import ascii_lowercase
-from typing import Any
+
+import numpy as np
 
 from mlirlab.dialects import arith, linalg, tensor
-from mlirlab.ir import Combiner, Op, ScalarType, Value
+from mlirlab.ir import Array, Combiner, HasFormula, Op, ScalarType, Value
 from mlirlab.rewrite import constant_of
 
 LONGEST = 72
@@ -32,8 +33,8 @@ def input_name(position: int) -> str:
     return ascii_lowercase[position] if position < len(ascii_lowercase) else f"in{position}"
 
 
-def number_text(number: Any) -> str:
-    is_float = hasattr(number, "dtype") and "float" in number.dtype.name
+def number_text(number: Array) -> str:
+    is_float = "float" in np.asarray(number).dtype.name
     return f"{float(number):.4g}" if is_float else str(number).lower()
 
 
@@ -72,8 +73,8 @@ class _Writer:
             return number_text(number), _ATOM
         if name or value in self.outs:
             return name or self.outs[value], _ATOM
-        op = value.owner
-        if not self.body.defines(value):
+        op = value.defining_op
+        if op is None or not self.body.defines(value):
             return self.name(value), _ATOM
         if isinstance(op, linalg.Index):
             return f"d{op.dim}", _ATOM
@@ -86,7 +87,7 @@ class _Writer:
 
     def _operation(self, op: Op, parts: list[tuple[str, int]]) -> tuple[str, int]:
         texts = [text for text, _ in parts]
-        template = getattr(op, "formula", None)
+        template = op.formula if isinstance(op, HasFormula) else None
         if isinstance(op, arith.CmpI | arith.CmpF) and op.predicate[-2:] in _RELATIONS:
             template = f"{{}} {_RELATIONS[op.predicate[-2:]]} {{}}"
         if isinstance(op, tensor.Extract):

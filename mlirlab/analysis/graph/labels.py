@@ -1,13 +1,29 @@
 """The words on a graph's nodes, edges and clusters."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
+from mlirlab.analysis.folding import splat_of
 from mlirlab.analysis.graph.formula import formula, input_name, number_text
-from mlirlab.dialects import flow, linalg, scf
-from mlirlab.ir import DenseElements, MemRefType, Op, ScalarType, TensorType, Type, Value, index
+from mlirlab.dialects import flow, linalg, tensor
+from mlirlab.dialects.families.slices import Windowed
+from mlirlab.dialects.iree_tensor_ext import DispatchTensorType
+from mlirlab.ir import (
+    BROADCASTS,
+    MOVES_DATA,
+    REARRANGES,
+    REDUCES,
+    LoopLike,
+    MemRefType,
+    Op,
+    ScalarType,
+    TensorType,
+    Type,
+    Value,
+    index,
+)
 from mlirlab.ir.types import UNKNOWN
-from mlirlab.rewrite import constant_of, is_constant
+from mlirlab.rewrite import is_constant
+from mlirlab.runtime.interfaces import ImportsArgument, MovesElements
 
 Namer = Callable[[Value], str]
 _MOST_LISTED = 4
@@ -21,15 +37,22 @@ _SHOWN_FIELDS = (
     "axis",
     "kind",
 )
-_ONLY_MOVES_DATA = (
-    "reshape", "expand_shape", "collapse_shape", "cast", "extract_slice", "insert_slice", "subview", "slice", "update",
-    "broadcast_in_dim", "broadcast", "splat", "fill", "import", "export", "expand_dims", "concat", "concatenate", "pad",
-)  # fmt: skip
+_MOVERS = (
+    MovesElements,
+    Windowed,
+    ImportsArgument,
+    linalg.Broadcast,
+    linalg.Fill,
+    tensor.Concat,
+    tensor.Pad,
+    tensor.Reshape,
+)
 
 
 def type_text(type: Type) -> str:
     """A tensor is just its shape: `4x8xf32`."""
-    type = getattr(type, "tensor", type)
+    if isinstance(type, DispatchTensorType):
+        type = type.tensor
     if isinstance(type, TensorType):
         return str(TensorType(type.shape, type.element, type.ranked)).removeprefix("tensor<")[:-1]
     if isinstance(type, MemRefType):
@@ -52,9 +75,7 @@ def constant_text(value: Value) -> str | None:
     """The number, or else the shape, if the value is a constant."""
     if not is_constant(value):
         return None
-    attribute = getattr(value.owner, "value", None)
-    number = attribute.splat if isinstance(attribute, DenseElements) else None
-    number = constant_of(value) if isinstance(value.type, ScalarType) else number
+    number = splat_of(value)
     return f"const {type_text(value.type)}" if number is None else number_text(number)
 
 
@@ -67,20 +88,20 @@ def _operand_list(items: Iterable[Value | int], name: Namer) -> str:
 
 
 def node_kind(op: Op) -> str:
-    if op.name.rpartition(".")[2] in _ONLY_MOVES_DATA:
+    if op.has(MOVES_DATA | REARRANGES | BROADCASTS) or isinstance(op, _MOVERS):
         return "data"
     if isinstance(op, linalg.Structured):
         return "reduce" if op.carried_loops else "compute"
-    reduces = any(word in op.name for word in ("reduc", "dot", "conv_", "convolution", "contract"))
-    return "reduce" if reduces else "other"
+    return "reduce" if op.has(REDUCES) else "other"
 
 
-def node_text(op: Any, name: Namer) -> tuple[str, list[str]]:
+def node_text(op: Op, name: Namer) -> tuple[str, list[str]]:
     """A title, and lines of detail."""
     if isinstance(op, linalg.Generic):
         return _generic_text(op, name)
-    details = [f"{field} {_plain(value)}" for field in _SHOWN_FIELDS if (value := _property(op, field)) is not None]
-    if all(hasattr(op, field) for field in ("offsets", "sizes", "strides")):
+    properties = {field.name: field.value_in(op) for field in op.schema.properties}
+    details = [f"{field} {_plain(properties[field])}" for field in _SHOWN_FIELDS if properties.get(field) is not None]
+    if isinstance(op, Windowed):
         details.append(f"[{_operand_list(op.offsets, name)}] [{_operand_list(op.sizes, name)}]")
     elif not isinstance(op, linalg.Named):
         inside = [inner for region in op.regions for inner in region.walk() if inner.results]
@@ -121,22 +142,18 @@ def _constant_inputs(op: linalg.Generic) -> list[str]:
     return list(filter(None, [listed(texts)]))
 
 
-def _property(op: Op, name: str) -> Any:
-    field = op.schema.fields.get(name)
-    return getattr(op, name) if field and field.group == "properties" else None
-
-
-def _plain(value: Any) -> str:
+def _plain(value: object) -> str:
     return str(list(value)) if isinstance(value, tuple) else str(value)
 
 
 def control_title(op: Op, name: Namer) -> str:
-    if isinstance(op, scf.For):
-        lower, upper, step = (operand_text(bound, name) for bound in (op.lower, op.upper, op.step))
-        return f"scf.for {name(op.induction_variable)} = {lower} to {upper} step {step}"
-    if isinstance(op, scf.Forall | scf.Parallel):
-        return f"{op.name} to ({_operand_list(op.upper, name)})"
-    return op.name
+    """Such as `scf.for %i = 0 to 8 step 2`. A bound that takes a formula is left out."""
+    loops = op.bounds() if isinstance(op, LoopLike) else ()
+    ranges = []
+    for variable, *limits in loops:
+        lower, upper, step = ("…" if limit is None else operand_text(limit, name) for limit in limits)
+        ranges.append(f"{name(variable)} = {lower} to {upper} step {step}")
+    return f"{op.name} {', '.join(ranges)}".rstrip()
 
 
 def dispatch_lines(op: flow.Dispatching, name: Namer) -> list[str]:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from mlirlab.ir import READS, USES_RUN, Evaluator, IndexInt, IndexType, Op, Result, Type, index
+from mlirlab.ir import DEVICE_CODE, READS, USES_RUN, Evaluator, IndexInt, IndexType, Op, Result, Type, index
 
 WORKGROUP_SIZE = 32
 """IREE's backends choose this, and a kernel that asks for it must be right for any value."""
 
 
 class WorkgroupQuery(Op):
-    traits = READS | USES_RUN
+    traits = READS | USES_RUN | DEVICE_CODE
     syntax = "[$dimension] {? upper_bound $upper_bound ?} attr-dict : type($result)"
     dimension: IndexInt
     upper_bound: IndexInt | None = None

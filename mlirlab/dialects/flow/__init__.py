@@ -9,7 +9,9 @@ from mlirlab.dialects.flow.dispatches import (
     DispatchWorkgroupID,
     DispatchWorkgroups,
     DispatchWorkgroupSize,
+    Launching,
     Return,
+    storage_of,
 )
 from mlirlab.dialects.flow.executables import Dispatch, Executable, ExecutableEnd, ExecutableExport
 from mlirlab.dialects.flow.tensors import (

@@ -1,7 +1,7 @@
 """A dispatch is one kernel launch. It starts as a region, becomes isolated workgroups, and is then outlined."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -180,6 +180,11 @@ class Launching(Dispatching, UpdatesInPlace):
     outputs: Results[TensorType]
 
     @property
+    def count_region(self) -> Region | None:
+        """The region that says how many workgroups a workload needs, or None if it is not in this module."""
+        raise NotImplementedError
+
+    @property
     def ties(self) -> Sequence[int]:
         return self.tied_operands or [UNTIED] * len(self.results)
 
@@ -187,6 +192,12 @@ class Launching(Dispatching, UpdatesInPlace):
     def bound(self) -> list[Value]:
         """What each argument of the kernel stands for."""
         return [*self.arguments, *(result for result, tie in zip(self.results, self.ties) if tie == UNTIED)]
+
+    @property
+    def result_places(self) -> list[int]:
+        """For each result, the argument of the kernel to which it is stored."""
+        untied = itertools.count(len(self.arguments))
+        return [next(untied) if tie == UNTIED else tie for tie in self.ties]
 
     def accesses(self) -> list[tuple[Value, str]]:
         modes = ["read-write" if position in self.ties else "read" for position in range(len(self.arguments))]
@@ -278,7 +289,7 @@ def _run_grid(run: Run, grid: Sequence[Any], body: Evaluator, arguments: Sequenc
         raise MLIRError(f"a workgroup count cannot be negative, but it is {list(map(int, grid))}")
     outer = run.grid, run.program_id
     run.grid = tuple(map(int, grid))
-    for workgroup in product(*map(range, run.grid)):
+    for workgroup in itertools.product(*map(range, run.grid)):
         run.program_id = workgroup
         body(*arguments)
     run.grid, run.program_id = outer
@@ -305,6 +316,10 @@ class DispatchWorkgroups(Launching, Upgradable):
     @property
     def kernel(self) -> Region:
         return self.body
+
+    @property
+    def count_region(self) -> Region:
+        return self.workgroup_count
 
     def effects(self) -> int:
         """Seen from outside, its loads and stores only make its results."""
@@ -348,6 +363,13 @@ class DispatchTieShape(ViewLike):
     def semantics(self) -> Evaluator:
         type = self.operand.type
         return lambda operand, dims: reshaped_with(operand, type, dims)
+
+
+def storage_of(value: Value) -> Value:
+    """The dispatch tensor behind any `flow.dispatch.tie_shape`."""
+    while isinstance(value.owner, DispatchTieShape):
+        value = value.owner.operand
+    return value
 
 
 @flow.op(

@@ -156,8 +156,12 @@ class Dispatch(Launching, Upgradable):
 
     @property
     def kernel(self) -> Region | None:
-        function = self.export and self.export.function
+        function = self.export.function if self.export else None
         return function.body if function else None
+
+    @property
+    def count_region(self) -> Region | None:
+        return self.export.workgroup_count if self.export else None
 
     def verify(self) -> None:
         super().verify()

@@ -24,6 +24,7 @@ from mlirlab.dialects.iree_tensor_ext import Reinterpreting
 from mlirlab.dialects.tensor.elements import MATRIX
 from mlirlab.ir import (
     MAY_FAIL,
+    MOVES_DATA,
     PURE,
     USES_RUN,
     WRITES,
@@ -97,7 +98,7 @@ class TensorAlloca(_Undefined):
     example = "%empty = flow.tensor.alloca : tensor<2x3xf32>"
 
 
-@_tensor_op("splat", PURE)
+@_tensor_op("splat", PURE | MOVES_DATA)
 class TensorSplat(Op):
     """A tensor that holds one value everywhere."""
 
@@ -116,7 +117,7 @@ class TensorSplat(Op):
         return lambda value, dims: np.broadcast_to(value, shape_with(type, dims))
 
 
-@_tensor_op("reshape")
+@_tensor_op("reshape", MOVES_DATA)
 class TensorReshape(Reinterpreting, ViewLike):
     """The same elements, in row-major order, with another shape."""
 
@@ -274,7 +275,7 @@ def _window(starts: Any, lengths: Any, shape: tuple[int, ...]) -> tuple[Any, ...
     return window
 
 
-@_tensor_op("slice", PURE | MAY_FAIL)
+@_tensor_op("slice", PURE | MAY_FAIL | MOVES_DATA)
 class TensorSlice(ViewLike):
     """A contiguous window of a tensor: where it starts, then `for` its lengths."""
 
@@ -320,7 +321,7 @@ class TiedTarget(Directive):
         printer.write(f"{printer.value(op.target)} as {dimmed_types_text(printer, [op.target], op.target_dims)}")
 
 
-@_tensor_op("update", PURE | MAY_FAIL)
+@_tensor_op("update", PURE | MAY_FAIL | MOVES_DATA)
 class TensorUpdate(UpdatesDestination, MemoryAccess):
     """A copy of the target with one contiguous window replaced."""
 

@@ -14,6 +14,7 @@ from mlirlab.dialects.hal.buffers import shaped_span, span_of
 from mlirlab.dialects.hal.dialect import hal
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorType
 from mlirlab.ir import (
+    DEVICE_CODE,
     DYNAMIC,
     ISOLATED,
     READS,
@@ -109,7 +110,7 @@ def _parse_flags(parser: Parser) -> int:
     return sum(_FLAG_BITS.get(word.strip(), 0) for word in words.split("|"))
 
 
-@hal.op("interface.binding.subspan", USES_RUN)
+@hal.op("interface.binding.subspan", USES_RUN | DEVICE_CODE)
 class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
     """One of the kernel's buffers, from a byte offset on. Python passes the buffers in the order of their bindings."""
 
@@ -227,7 +228,7 @@ def _memref(buffer: np.ndarray, byte_offset: Any, type: MemRefType, shape: tuple
     return MemRef(span_of(buffer, 0, type.dtype), byte_offset // type.dtype.itemsize, shape, strides)
 
 
-@hal.op("interface.constant.load", READS | USES_RUN)
+@hal.op("interface.constant.load", READS | USES_RUN | DEVICE_CODE)
 class InterfaceConstantLoad(CustomSyntax, Upgradable):
     """One of the kernel's push constants, which Python passes as `constants`."""
 
