@@ -11,7 +11,13 @@ from typing import NamedTuple
 from mlirlab.analysis.dispatches import RESHAPES, Group, group_ops, why_apart
 from mlirlab.dialects import flow, tensor
 from mlirlab.dialects.families.workgroups import IdQuery
-from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad, DispatchTensorStore, DispatchTensorType
+from mlirlab.dialects.iree_tensor_ext import (
+    DispatchTensorLoad,
+    DispatchTensorStore,
+    DispatchTensorType,
+    DispatchWorkgroupCountFromSlice,
+    DispatchWorkloadOrdinal,
+)
 from mlirlab.ir import Function, Op, Region, TensorType, Type, Value, index, rewriter
 from mlirlab.ir.types import types_agree
 from mlirlab.ir.values import Copies
@@ -29,7 +35,7 @@ class Crossing(NamedTuple):
 @dataclass
 class Boundaries:
     reasons: dict[Crossing, str] = field(default_factory=dict)
-    follows_the_rules: bool = True  # whether `form-dispatch-regions` could have grouped the ops like this
+    follows_the_rules: bool = True  # whether `form-dispatch-regions` could have made these dispatches
     is_complete: bool = True  # whether every kernel could be dissolved; a tiled or missing one cannot
 
 
@@ -55,10 +61,10 @@ class _Explanation:
             if reason := self._reason(value, user):
                 self.boundaries.reasons[crossing] = reason
 
-    def _record(self, dispatch: Op, dissolved: "_Dissolution") -> None:
+    def _record(self, dispatch: flow.Dispatching, dissolved: "_Dissolution") -> None:
         members = list(dissolved.ops.values())
         groups = group_ops(members)
-        if len(groups) > 1:
+        if len(groups) > 1 or not _has_our_form(dispatch):
             self.boundaries.follows_the_rules = False
         self.group_of.update((op, group) for group in groups for op in group.ops)
         self.dispatch_of.update(dict.fromkeys(members, dispatch))
@@ -81,7 +87,7 @@ class _Explanation:
             return None
         if producer in self.relays:
             if isinstance(producer, (*RESHAPES, flow.TensorReshape)):
-                return "a reshape stands between them, and a dispatch's tiles are not followed through one"
+                return "a reshape stands between them, and tiles are not followed through a reshape"
             return f"{producer.name} stands between them, and stays on the host"
         if producer not in self.dispatch_of:
             return None
@@ -100,6 +106,15 @@ def _dispatches_in(function: Function) -> Iterator[flow.Dispatching]:
             isinstance(outer, flow.Dispatching) for outer in op.ancestors()
         ):
             yield op
+
+
+def _has_our_form(dispatch: flow.Dispatching) -> bool:
+    """Whether `form-dispatch-regions` writes a dispatch like this. IREE gives no workload, or numbers its entries."""
+    count = dispatch.count_region if isinstance(dispatch, flow.Launching) else None
+    if not (count and dispatch.kernel and dispatch.workload):
+        return False
+    has_ordinals = any(isinstance(op, DispatchWorkloadOrdinal) for op in dispatch.kernel.walk())
+    return not has_ordinals and any(isinstance(op, DispatchWorkgroupCountFromSlice) for op in count.walk())
 
 
 def _is_plain(kernel: Region) -> bool:

@@ -163,10 +163,10 @@ class Drawing:
 def _origin_of_reasons(boundaries: Boundaries) -> str:
     if not boundaries.follows_the_rules:
         return (
-            "These dispatches were not formed by our rules, and the IR does not record the reasons."
+            "These dispatches were not formed by our rules, and the IR does not record why they were."
             " A red edge says only whether our form-dispatch-regions would cut there too."
         )
-    text = "A red edge names the rule of our form-dispatch-regions that cuts there. IREE's own rules differ in places."
+    text = "A red edge says which rule of form-dispatch-regions keeps two ops apart."
     if not boundaries.is_complete:
         text += " No reason can be found for a kernel that is tiled already, or is not in this text."
     return text

@@ -17,6 +17,7 @@ from mlirlab.ir import TERMINATOR, IntegerAttr, i64
 from mlirlab.views.graph import Drawing
 
 BEFORE_FORMING = "to-linalg,linalg-fold-unit-extent-dims,canonicalize,cse,linalg-fuse-elementwise-ops,canonicalize,cse"
+COPIED = "linalg.fill tensor.empty tensor.extract_slice tensor.cast tensor.collapse_shape tensor.expand_shape".split()
 T, ROW = "tensor<4x4xf32>", "tensor<4xf32>"
 
 
@@ -169,7 +170,7 @@ def checked_reasons(module, function="main"):
     together = {}
     for dispatch in (op for op in ir_of(formed).walk() if isinstance(op, flow.Dispatching)):
         members = {original(op) for op in dispatch.kernel.entry} - {None}
-        members = {op for op in members if op.name not in ("tensor.empty", "linalg.fill", "tensor.extract_slice")}
+        members = {op for op in members if op.name not in COPIED}
         together.update(dict.fromkeys(members, members))
     edges = boundaries(formed, function)
     for edge in edges:
@@ -224,8 +225,8 @@ def test_no_reason_is_invented_for_a_cut_that_our_rules_would_not_make():
     assert "not formed by our rules" in module.graph()._repr_html_()
 
 
-def test_a_dispatch_that_our_rules_would_not_form_makes_every_reason_a_guess():
-    (edge,) = boundaries(regions(["matmul", "matmul"], ["matmul"]))
+def test_our_rule_is_not_passed_off_as_another_compilers_even_where_they_agree():
+    (edge,) = boundaries(regions(["matmul"], ["matmul"]))
     assert edge.unfused.startswith("the IR does not say why; by our rules")
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 import mlirlab
+from mlirlab.api.module import ir_of
 from mlirlab.dialects import flow
 
 T = "tensor<?x?xf32>"
@@ -102,3 +103,12 @@ def test_an_op_whose_result_has_no_known_shape_stays_with_a_remark():
     }""").apply("form-dispatch-regions")
     assert "not known until it has been computed" in module.remarks[0]
     assert module.main([3]).tolist() == [0, 1, 2]
+
+
+def test_every_op_that_the_dispatch_passes_make_names_the_models_line():
+    module = mlirlab.parse(f"""func.func @main(%x: {T}) -> {T} {{
+      %y = stablehlo.dot %x, %x : ({T}, {T}) -> {T} loc("model.py":12:3)
+      return %y : {T}
+    }}""").apply("to-dispatch,distribute-workgroups{sizes=2,2},outline-dispatch-regions")
+    elsewhere = [op.name for op in ir_of(module).walk() if not (op.location and "model.py" in str(op.location.origin))]
+    assert elsewhere == ["builtin.module", "func.func", "func.return"]
