@@ -30,7 +30,8 @@ func.func @tiles(%x: tensor<12x16xf32>) -> tensor<12x16xf32> {
 // CHECK:           scf.for
 // CHECK-NOT:       scf.for
 // CHECK:             linalg.matvec ins({{.*}} : tensor<4x16xf32>, tensor<16xf32>)
-func.func @reduction(%a: tensor<12x16xf32>, %x: tensor<16xf32>, %sum: tensor<12xf32>) -> tensor<12xf32> {
+func.func @reduction(%a: tensor<12x16xf32>, %x: tensor<16xf32>) -> tensor<12xf32> {
+  %sum = arith.constant dense<0.0> : tensor<12xf32>
   %y = linalg.matvec ins(%a, %x : tensor<12x16xf32>, tensor<16xf32>) outs(%sum : tensor<12xf32>) -> tensor<12xf32>
   return %y : tensor<12xf32>
 }
