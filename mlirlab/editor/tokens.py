@@ -43,7 +43,7 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str) -> list[Token]:
-    tokens = []
+    tokens: list[Token] = []
     previous_end = 0
     for match in _TOKEN.finditer(text):
         starts_line = not tokens or "\n" in text[previous_end : match.start()]

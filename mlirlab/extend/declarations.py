@@ -3,7 +3,7 @@
 from inspect import get_annotations
 from typing import ClassVar, get_origin
 
-from lark import UnexpectedInput
+from lark import Token, UnexpectedInput
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.ir import BranchLike, DestinationStyle, Op
@@ -85,11 +85,12 @@ def _check_syntax(cls: type[Op], syntax: object) -> None:
     except UnexpectedInput as error:
         place = f"{syntax}\n{' ' * max(error.pos_in_stream or 0, 0)}^"
         raise _mistake(cls, f"its syntax cannot be read:\n{place}", "is every {? and ( closed?") from None
-    for token in tree.scan_values(lambda token: token.type == "VARIABLE"):
+    tokens = list(tree.scan_values(lambda value: isinstance(value, Token)))
+    for token in (token for token in tokens if token.type == "VARIABLE"):
         name = token[1:]
         if name not in cls.schema.fields and name not in ("operands", "results"):
             raise _mistake(cls, f"its syntax names {token}, which is no field", _unknown_field_hint(cls, name))
-    for token in tree.scan_values(lambda token: token.type == "DIRECTIVE"):
+    for token in (token for token in tokens if token.type == "DIRECTIVE"):
         if token[:-1] not in Directive.known:
             raise _mistake(
                 cls, f"its syntax has {token}...), which is no directive", f"for a word, write {token[:-1]}~("

@@ -162,8 +162,12 @@ def supersede(value: Value, type: Type) -> Value:
     """Put a new value in the place of a result or an argument. The users of the old one must each be given another."""
     owner = value.owner
     new = Value(type, owner, value.index, value.name)
-    (owner.args if isinstance(owner, Block) else owner.results)[value.index] = new
-    _modified(owner.parent if isinstance(owner, Block) else owner)
+    if isinstance(owner, Block):
+        owner.args[value.index] = new
+        _modified(owner.parent)
+    elif owner:
+        owner.results[value.index] = new
+        _modified(owner)
     return new
 
 

@@ -97,7 +97,12 @@ class Ranges(ForwardAnalysis[Range]):
             return ""
         if fact.low == fact.high:
             return f"= {fact.low}"
-        return f"is any {value.type}" if fact == whole_range(value.type) else f"in [{fact.low}, {fact.high}]"
+        whole = whole_range(value.type) or fact
+        if fact == whole:
+            return f"is any {value.type}"
+        if fact.high == whole.high:
+            return f">= {fact.low}"
+        return f"<= {fact.high}" if fact.low == whole.low else f"in [{fact.low}, {fact.high}]"
 
 
 def _interval_of(limit: Value | int | None, facts: dict[Value, Range]) -> Range:

@@ -11,6 +11,7 @@ from mlirlab.ir.affine import dim
 from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.one_shot_bufferize.roles import has_only_plain_tensors
 from mlirlab.rewrite import Builder, Pattern, pattern, replace
+from mlirlab.rewrite.patterns import Replacement
 
 
 def _empty(build: Builder, op: Op, sizes: Sequence[tensor.Size]) -> Value:
@@ -150,7 +151,7 @@ def decompose_packing(op: linalg.Pack | linalg.UnPack, build: Builder) -> Value 
 
 
 def _on_plain_tensors(original: Pattern) -> Pattern:
-    def rewrite(op: Op, build: Builder) -> object:
+    def rewrite(op: Op, build: Builder) -> Replacement:
         return original.rewrite(op, build) if has_only_plain_tensors(op) else None
 
     return original._replace(rewrite=rewrite)
