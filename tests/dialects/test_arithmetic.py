@@ -67,6 +67,8 @@ def test_integer_op(name, width):
         pairs = [(a, b % width) for a, b in pairs]
     if "div" in name or "rem" in name:
         pairs = [(a, b) for a, b in pairs if b]
+    if name.endswith("divsi"):  # the least number divided by -1 is undefined
+        pairs = [(a, b) for a, b in pairs if (signed(a, width), signed(b, width)) != (-(2 ** (width - 1)), -1)]
     if name in ON_SIGNED:
         exact = [ON_SIGNED[name](signed(a, width), signed(b, width)) for a, b in pairs]
     else:
