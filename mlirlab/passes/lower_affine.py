@@ -10,7 +10,7 @@ from mlirlab.dialects.memref.combiners import COMBINERS, neutral
 from mlirlab.ir import AffineExpr, AffineMap, Op, Region, ScalarType, Value, i1, scalar_of
 from mlirlab.ir.affine import Atom, Variable
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, ConversionTarget, Journal, apply_conversion, erase_dead_ops, pattern
+from mlirlab.rewrite import Builder, ConversionTarget, Decline, Journal, apply_conversion, erase_dead_ops, pattern
 
 
 def _modulo(build: Builder, lhs: Value, rhs: Value) -> Value:
@@ -140,8 +140,12 @@ def lower_parallel(op: affine.Parallel, build: Builder) -> Op:
     kinds = [(kind, scalar_of(result.type)) for kind, result in zip(op.reductions, op.results)]
 
     def combining(kind: str, type: ScalarType) -> Region:
+        combiner = COMBINERS[kind]
+        if combiner is None:
+            raise Decline(f"scf.reduce has no form for a reduction by {kind}")
+
         def combine(inside: Builder, lhs: Value, rhs: Value) -> None:
-            inside.op(scf.ReduceReturn, inside(COMBINERS[kind], lhs, rhs))
+            inside.op(scf.ReduceReturn, inside(combiner, lhs, rhs))
 
         return build.region([type, type], combine)
 

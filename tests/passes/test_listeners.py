@@ -17,7 +17,6 @@ from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.reading import read_module
 from mlirlab.syntax.parts import split_parts
 
-NOT_YET = ("one-shot-bufferize",)  # it still changes ops directly
 LIT = TESTS / "passes" / "lit"
 DOWN_TO_BRANCHES = "to-loops,loop-invariant-code-motion,loop-unroll{factor=2},lower-affine,convert-scf-to-cf"
 PIPELINES_FOR_LINALG = [
@@ -41,8 +40,7 @@ def faults(text, pipeline):
             next(run_steps(root, [step]))
         lost = [op for op in root.walk() if op not in old and not (op.location and op.location.origin)]
         changes = [*mirror.unannounced(), *(f"{op.name} has no loc" for op in lost)]
-        if step.definition.name not in NOT_YET:
-            found.update(f"{step.definition.name}: {change}" for change in changes)
+        found.update(f"{step.definition.name}: {change}" for change in changes)
     return found
 
 

@@ -58,7 +58,7 @@ class Buffers:
         anchor = owner.next if isinstance(owner, Op) else value.parent_block.first
         while isinstance(anchor, bufferization.ToBuffer):
             anchor = anchor.next
-        build = Builder(value.parent_block, anchor, value.location)
+        build = Builder(value.parent_block, anchor, (value.defining_op or value.parent_block.parent_op).location)
         if isinstance(owner, arith.Constant) and (table := _nearest_symbol_table(owner)):
             return build(memref.GetGlobal, variable=self._global(table, owner.value, type), type=type)
         return build(bufferization.ToBuffer, value, read_only=True)

@@ -4,7 +4,7 @@ When a value changes its type, the users that still expect the old one get a cas
 user looks through that cast, so once all are converted it dies. Only the casts that survive are made for real.
 """
 
-from mlirlab.ir import Block, Op, Type, Value, rewriter
+from mlirlab.ir import Op, Type, Value, rewriter
 from mlirlab.rewrite.builder import Builder
 from mlirlab.rewrite.conversion.types import TypeConverter
 
@@ -43,11 +43,8 @@ class Casts:
 
     def _place(self, value: Value, type: Type) -> Op:
         """Right after the value's definition, so that it serves every user."""
-        owner = value.owner
-        if isinstance(owner, Block):
-            build = Builder(owner, owner.first, value.location or owner.parent_op.location)
-        else:
-            build = Builder(value.parent_block, owner.next if owner else None, value.location)
+        maker, block = value.defining_op, value.parent_block
+        build = Builder.after(maker) if maker else Builder(block, block.first, block.parent_op.location)
         cast = build.op(PLACEHOLDER, [value], type=type)
         self.ops[cast] = None
         return cast
