@@ -13,15 +13,6 @@ from mlirlab.widgets.pass_viewer import PassViewer
 BUDGET_MS = 100
 
 
-def slowest_move(name, control, values, trait="value"):
-    times = []
-    for value in values:
-        start = time.process_time()
-        setattr(control, trait, value)
-        times.append(time.process_time() - start)
-    return Row(f"slowest move of {name}, against 0.1 s", max(times) * 1e3, BUDGET_MS, 1)
-
-
 def slowest_change(name, view, control, values):
     times = []
     for value in values:

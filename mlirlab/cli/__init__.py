@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
 
 from mlirlab.cli import commands
 from mlirlab.cli.inputs import protect_inputs
@@ -36,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _read(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     options, unparsed = parser.parse_known_args(arguments)
-    if not hasattr(options, "unparsed"):
+    if "unparsed" not in options:
         return parser.parse_args(arguments)
     options.unparsed = unparsed
     return options
@@ -54,5 +53,5 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _show_warning(message: Any, *details: Any, **keywords: Any) -> None:
+def _show_warning(message: Warning | str, *details: object, **keywords: object) -> None:
     print(message, file=sys.stderr)

@@ -5,6 +5,7 @@ import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,9 @@ _FORMS = "an input is x.npy, a number, 2x3xf32=1,2,3,4,5,6, 2x3xf32=1 for all on
 def read_source(path: str) -> Source:
     """The path "-" is standard input."""
     if path == "-":
-        return Source(read_stream(sys.stdin.buffer, "standard input"), "<stdin>")
+        stream = sys.stdin.buffer
+        assert isinstance(stream, BufferedReader)
+        return Source(read_stream(stream, "standard input"), "<stdin>")
     return Source(read_text(path), path)
 
 

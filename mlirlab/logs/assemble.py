@@ -68,8 +68,9 @@ class Assembler:
 
     def _op(self, unit: Unit, resources: Unit | None) -> Op:
         """A copy of the op that `unit` outlines, with all that has been spliced into it."""
-        op: Op = as_module(Block()) if unit.is_stand_in else self._parsed(unit.dump, resources)
-        op = (op if unit.is_stand_in or _is_builtin_module(unit) else op.regions[0].entry.first).clone()
+        module = as_module(Block()) if unit.is_stand_in else self._parsed(unit.dump, resources)
+        is_whole = unit.is_stand_in or _is_builtin_module(unit)
+        op = (module if is_whole else module.regions[0].entry.ops[0]).clone()
         self._splice(op, unit, resources)
         return op
 

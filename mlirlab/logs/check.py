@@ -10,7 +10,7 @@ from mlirlab.diagnostics import Diagnostic, MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.workgroups import WorkgroupQuery
 from mlirlab.dialects.tt.programs import GridQuery
-from mlirlab.ir import ISOLATED, Function, Op
+from mlirlab.ir import ISOLATED, Function, Op, OpaqueOp
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import Runner
 from mlirlab.logs.input_sets import InputSet, random_input_sets
@@ -21,6 +21,7 @@ from mlirlab.logs.restarts import restarts
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.verdict import DIFFERENT, NOT_RUNNABLE, SAME, Check, Divergence, Mark
 from mlirlab.runtime import arguments
+from mlirlab.syntax import scalable
 
 Progress = Callable[[Sequence[Snapshot]], Iterable[Snapshot]]
 
@@ -79,17 +80,24 @@ class Checker:
         try:
             root = snapshot.require_ir()
         except MLIRError as error:
-            doubt = ""
-            if self._reference and not snapshot.truncated:
-                doubt = f"the IR after {snapshot.cause} (snapshot {snapshot.index}) does not parse or verify"
-            self._findings.append(_Finding(Mark(NOT_RUNNABLE, _in_words(error)), doubt=doubt))
+            self._findings.append(_Finding(Mark(NOT_RUNNABLE, _in_words(error)), doubt=self._unreadable(snapshot)))
             return
         try:
             self._findings.append(self._run(snapshot, root))
         except MLIRError as error:
             if isinstance(error, arguments.Mismatch):
                 self._wrong_call = self._wrong_call or error
-            self._findings.append(_Finding(Mark(NOT_RUNNABLE, _in_words(error))))
+            doubt = self._unreadable(snapshot) if _stopped_at_misread_op(root, error) else ""
+            self._findings.append(_Finding(Mark(NOT_RUNNABLE, _in_words(error)), doubt=doubt))
+
+    def _unreadable(self, snapshot: Snapshot) -> str:
+        """That may be the pass's fault or ours, so it is a doubt."""
+        if self._reference is None or snapshot.truncated:
+            return ""
+        doubt = f"the IR after {snapshot.cause} (snapshot {snapshot.index}) does not parse or verify"
+        if self._log.had_pretty_locations:
+            doubt += "; try a log printed without --mlir-pretty-debuginfo"
+        return doubt
 
     def _run(self, snapshot: Snapshot, root: ModuleOp) -> _Finding:
         may_be_another = snapshot.index in self._restarts
@@ -185,7 +193,7 @@ class Checker:
         self._excuse_mixtures()
         marks = tuple(finding.mark for finding in self._findings)
         divergence = next((finding.divergence for finding in self._findings if finding.divergence), None)
-        doubts = {}  # one for each stretch of snapshots that have the same trouble
+        doubts: dict[str, None] = {}  # one for each stretch of snapshots that have the same trouble
         for previous, finding in pairwise([_Finding(Mark(SAME)), *self._findings]):
             if finding.doubt and not (previous.doubt and previous.mark.status == finding.mark.status == NOT_RUNNABLE):
                 doubts[finding.doubt] = None
@@ -250,6 +258,12 @@ class Checker:
 
 def _in_words(diagnostic: Diagnostic) -> str:
     return f"line {diagnostic.line}: {diagnostic.message}" if diagnostic.line else diagnostic.message
+
+
+def _stopped_at_misread_op(root: ModuleOp, error: MLIRError) -> bool:
+    """In a log, a known op that is written in an unknown way stays opaque. A broken one looks just the same."""
+    misread = (op for op in root.walk() if isinstance(op, OpaqueOp) and op.reason and op.reason != scalable.REFUSAL)
+    return any(op.location and op.location.line == error.line for op in misread)
 
 
 def _reads_grid(op: Op) -> bool:

@@ -7,6 +7,8 @@ from mlirlab.syntax.paste import normalize_newlines
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _OTHER_SPACES = "\u00a0\u2007\u202f"
+_ZERO_WIDTH = "\u200b\ufeff"
+_HEXADECIMAL = "[0-9a-f]{7,}"  # as in the id of a request or a container
 _MOST_PREFIXES = 16
 
 
@@ -17,6 +19,8 @@ def cleaned(text: str) -> str:
     if not text.isascii():
         for space in _OTHER_SPACES:
             text = text.replace(space, " ")
+        for unseen in _ZERO_WIDTH:
+            text = text.replace(unseen, "")
     return _without_prefixes(text)
 
 
@@ -38,7 +42,11 @@ def _without_prefixes(text: str) -> str:
 def _likes_of(prefix: str) -> str:
     """A pattern in which numbers, such as those of a time, may be others, and may be padded."""
     pattern = ""
-    for token in re.findall(r"\d+|\S", prefix):
-        pattern += r"[ \t]*+" + (r"\d++" if token.isdecimal() else re.escape(token))
+    for hexadecimal, decimal, other in re.findall(rf"({_HEXADECIMAL})|(\d+)|(\S)", prefix):
+        pattern += r"[ \t]*+"
+        if hexadecimal and not hexadecimal.isdecimal():
+            pattern += _HEXADECIMAL
+        else:
+            pattern += r"\d++" if hexadecimal or decimal else re.escape(other)
     gap = prefix[len(prefix.rstrip()) :]
     return f"{pattern}[ \\t]{{0,{len(gap)}}}"

@@ -53,9 +53,9 @@ class Recipe:
         for position, type in enumerate(types):
             value = random_value(self._sized(position, type), rng)
             if isinstance(value, np.ndarray | np.generic):
-                array = np.asarray(value)
-                if position in self.integers:
-                    array = _draw_integers(self.integers[position], passed_element(type), array.shape, rng)
+                array, element = np.asarray(value), passed_element(type)
+                if position in self.integers and isinstance(element, ScalarType):
+                    array = _draw_integers(self.integers[position], element, array.shape, rng)
                 elif self.floats and is_inexact(array.dtype) and array.dtype.kind != "c":
                     array = np.asarray(self.floats(array), array.dtype)
                 value = array

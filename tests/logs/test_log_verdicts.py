@@ -111,6 +111,12 @@ def test_exit_status_headline_and_colour(tmp_path, capsys, texts, status, headli
     assert tone_of(check._check) == tone
 
 
+def test_a_known_op_that_is_written_wrongly_is_a_doubt_though_it_stays_opaque():
+    log = log_of(ADD, ADD, ADD.replace("addf %a", "addf ,%a"))
+    check = log.check()
+    assert log[2].module and check.verdict == "inconclusive" and "after P2" in str(check)
+
+
 def test_a_check_that_cannot_start_does_not_exit_as_a_miscompile(tmp_path):
     assert main(["log", str(tmp_path / "missing"), "--check"]) == 2
 

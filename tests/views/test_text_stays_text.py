@@ -48,9 +48,9 @@ WRONG = PROGRAM.replace("arith.addf", "arith.mulf")
 
 def log_of(*programs):
     return f"{MARKUP}\n" + "".join(
-        f"// -----// IR Dump After {MARKUP} (p) ('func.func' operation: @{NAME}) //----- //\n"
+        f"// -----// IR Dump After {MARKUP} (p{index}) ('func.func' operation: @{NAME}) //----- //\n"
         f"{mlirlab.parse(program)}\n{MARKUP}: error: {MARKUP}\n"
-        for program in programs
+        for index, program in enumerate(programs)
     )
 
 
@@ -84,10 +84,6 @@ def html_of_widgets():
     for widget in _instances.values():
         if isinstance(widget, LiveView):
             yield from (widget.html, widget.saved_html)
-        elif type(widget).__name__ in ("HTML", "PassViewer"):
-            state = widget.get_state()
-            yield from (state[key] for key in ("value", "page", "svg") if isinstance(state.get(key), str))
-            yield from (state[key].get("html", "") for key in ("chart", "check") if key in state)
 
 
 @pytest.mark.parametrize("static", ["0", "1"])

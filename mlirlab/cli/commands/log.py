@@ -56,8 +56,16 @@ def _act(log: PassLog, options: Namespace) -> int:
 
 def _check(log: PassLog, options: Namespace) -> int:
     arguments = given_arguments(options) if options.input else ()
-    names = "grid", "constants", "rtol", "atol", "seed", "reproducer"
-    check = log.check(options.entry, *arguments, **{name: getattr(options, name) for name in names})
+    check = log.check(
+        options.entry,
+        *arguments,
+        grid=options.grid,
+        constants=options.constants,
+        rtol=options.rtol,
+        atol=options.atol,
+        seed=options.seed,
+        reproducer=options.reproducer,
+    )
     print(check)
     if check.diff is not None:
         print(f"\n{check.diff}")

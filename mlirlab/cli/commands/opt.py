@@ -28,8 +28,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(options: Namespace) -> None:
     if options.list:
         for name, definition in sorted(all_passes().items()):
-            settings = f"{{{' '.join(f'{option}=' for option in definition.options)}}}" * bool(definition.options)
-            print(f"{name}{settings}\n    {definition.doc.splitlines()[0] if definition.doc else ''}")
+            settings = " ".join(f"{option}=" for option in definition.options)
+            summary = definition.doc.partition("\n")[0]
+            print(f"{name}{{{settings}}}" if settings else name)
+            print(f"    {summary}")
         return
     modules = read_parts(options.file) if options.split_input_file else [read_module(options.file)]
     write_text(options.output or "-", SEPARATOR.join(_compile(module, options) for module in modules))
