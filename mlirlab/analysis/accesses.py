@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -40,7 +40,7 @@ from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import Body, RuntimeValue, results_of
 from mlirlab.runtime.watching import Stop, Watcher
 
-MOST_ACCESSES, MOST_OPS, MOST_ELEMENTS = 6000, 400_000, 1 << 26
+MOST_ACCESSES, MOST_OPS, MOST_ELEMENTS = 20_000, 400_000, 1 << 26
 
 
 class Touch(NamedTuple):
@@ -69,7 +69,8 @@ class Accesses:
     function: Function
     touches: list[Touch] = field(default_factory=list)
     silent_ops: dict[Op, None] = field(default_factory=dict)  # they use a memref, but are no `MemoryAccess`
-    stopped_at: str = ""  # the limit that ended the run early, such as "6,000 accesses"
+    private_roots: dict[Root, None] = field(default_factory=dict)  # left out, as they tell nothing of the tiling
+    stopped_at: str = ""  # the limit that ended the run early, such as "20,000 accesses"
     is_from_triton: bool = False  # it takes pointers, or its place in the grid, so its runs are called programs
 
 
@@ -86,7 +87,11 @@ def trace_accesses(
     tracer = _Tracer(function, copies, names)
     with suppress(Stop):
         launch(tracer, function, copies, grid, constants)
-    return tracer.accesses
+    accesses = tracer.accesses
+    # The first program's temporaries prove to be its own only when a second makes them too.
+    accesses.private_roots.update((touch.root, None) for touch in accesses.touches if touch.root.is_private)
+    accesses.touches = [touch for touch in accesses.touches if not touch.root.is_private]
+    return accesses
 
 
 class _Tracer(Watcher):
@@ -128,7 +133,7 @@ class _Tracer(Watcher):
             self._places.before(op, given)
             outcome = evaluator(*arguments)
             if isinstance(op, BranchLike):
-                self._places.branch(op, int(outcome))
+                self._places.branch(op, cast(int, outcome))
                 return outcome
             self._note(op, given)
             results = results_of(op, outcome) if op.results else ()
@@ -151,6 +156,9 @@ class _Tracer(Watcher):
         if isinstance(op, SliceInsertion) and _is_already_in_place(touches):
             return
         for touch in touches:
+            if touch.root.is_private:
+                self.accesses.private_roots[touch.root] = None
+                continue
             if len(self.accesses.touches) >= MOST_ACCESSES:
                 self._stop(f"{MOST_ACCESSES:,} accesses")
             if self._element_count >= MOST_ELEMENTS:
@@ -170,7 +178,8 @@ class _Tracer(Watcher):
 
     def _tensors_used_by(self, op: Op, given: OperandValues) -> list[Value]:
         """An op that computes on tensors need not say so. One that takes a memref may do anything to it."""
-        if op.has(TERMINATOR) or isinstance(op, ViewLike | CallLike | LoopLike | RegionBranch | flow.Dispatching):
+        is_followed = isinstance(op, ViewLike | CallLike | RegionBranch | flow.Dispatching)
+        if is_followed or op.has(TERMINATOR) or (isinstance(op, LoopLike) and op.carried()):
             return []
         used = [operand for operand in given.held if reads_contents(op, operand)]
         if op.own_effects() & (READS | WRITES) and any(isinstance(given.held[operand], MemRef) for operand in used):

@@ -43,18 +43,27 @@ def usage_of(root: Root, touches: Sequence[Touch], programs: Mapping[ProgramId, 
             is_written[positions] = True
         if touch.is_by_vector:
             is_by_vector[positions] = True
-    if len(programs) > 1 and not root.is_private:
+    if len(programs) > 1:
         for _, touch in steps:
             positions = touch.positions.ravel()
             is_shared[positions[owner[positions] != programs[touch.program_id]]] = True
     return Usage(first_step, owner, is_shared, is_read, is_written, is_by_vector)
 
 
+def tiles_of(root: Root, touches: Sequence[Touch]) -> Array:
+    """For each element, a number for the smallest access that touches it, or NOBODY."""
+    tiles = np.full(root.size, NOBODY, np.int32)
+    own = (touch.positions for touch in touches if touch.root is root)
+    for number, positions in enumerate(sorted(own, key=np.size, reverse=True)):
+        tiles[positions] = number
+    return tiles
+
+
 class Extent(NamedTuple):
     """The smallest box of indices around some elements."""
 
     axes: list[range]
-    count: int  # of those elements; it is less than the box's if they do not fill it
+    element_count: int  # it is less than the box's if they do not fill it
 
 
 def extent_of(is_touched: Array) -> Extent:

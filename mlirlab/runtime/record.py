@@ -194,7 +194,7 @@ class Recorder(Watcher):
             if may_write:
                 self._note_writes(event, given)
             if op.successors:
-                self._note_branch(op, int(outcome))
+                self._note_branch(op, cast(int, outcome))
             elif op.results:
                 self._note_results(event, results_of(op, outcome))
             return outcome

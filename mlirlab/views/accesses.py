@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlirlab.analysis.accesses import Accesses, Touch
-from mlirlab.analysis.owners import NEVER, NOBODY, Usage, extent_of, programs_of, usage_of
+from mlirlab.analysis.owners import NEVER, NOBODY, Usage, extent_of, programs_of, tiles_of, usage_of
 from mlirlab.analysis.places import Root
-from mlirlab.diagnostics import plural
 from mlirlab.ir import Array, Op
 from mlirlab.views import style
 from mlirlab.views.grids import FILLS, READ, WRITE, legend
@@ -45,8 +44,8 @@ class AccessPictures:
 
     @property
     def summary(self) -> str:
-        count = plural(len(self.touches), "access", "accesses")
-        by_whom = f" by {plural(len(self._programs), self._noun)}" if len(self._programs) > 1 else ""
+        count = f"{len(self.touches):,} {'access' if len(self.touches) == 1 else 'accesses'}"
+        by_whom = f" by {len(self._programs):,} {self._noun}s" if len(self._programs) > 1 else ""
         return count + by_whom + ("; the run was stopped there" if self._accesses.stopped_at else "")
 
     @property
@@ -65,35 +64,38 @@ class AccessPictures:
     def overview_html(self) -> str:
         title = f"What @{self._accesses.function.sym_name} touches"
         if not self.touches:
-            return style.panel(self._warnings() or style.muted("This run reads and writes no array."), title)
+            notes = self._warnings() + self._left_out()
+            return style.panel(notes or style.muted("This run reads and writes no array."), title)
         painter = OwnerPainter(list(self._programs), self._noun)
         pictures, has_remainder = [], False
         for root in self._roots:
             usage = self._usage(root)
             sheet = self._drawn[root].sheet
             grid = painter.paint(sheet, usage)
+            if len(self._programs) == 1:
+                sheet.divide(grid, sheet.reduced(np.maximum, tiles_of(root, self.touches), NOBODY))
             remainder = (usage.owner != NOBODY) & ~usage.is_by_vector
             if usage.is_by_vector.any() and remainder.any():
-                sheet.outline(grid, sheet.any(remainder), style.BAD.ink, dashed=True)
+                sheet.outline(grid, sheet.any(remainder), style.PICTURE_INK, dashed=True)
                 has_remainder = True
             pictures.append(sheet.html(grid, _title(root), *self._facts(root, usage)))
-        note = "A dashed outline marks what only scalar ops touch: the remainder." if has_remainder else ""
+        note = "Lines part the smallest accesses, if there is room. " if len(self._programs) == 1 else ""
+        if has_remainder:
+            note += "A dashed outline marks what no vector op touches: the remainder."
         body = self._warnings() + style.beside(*pictures)
         body += legend([*painter.meanings(), (style.PICTURE_PAPER, self._meaning_of_white())], note)
         body += self._left_out() + self._sites()
         if not self._code.is_as_written:
-            body += style.details("The IR that these lines are of", self._code.html())
+            body += style.details("The IR with these line numbers", self._code.html())
         return style.panel(body, title, style.escape(self.summary))
 
     def _facts(self, root: Root, usage: Usage) -> list[str]:
         """Counted in elements, so they are exact even where cells are merged."""
         touched, shared = np.count_nonzero(usage.owner != NOBODY), np.count_nonzero(usage.is_shared)
         facts = ["all touched" if touched == root.size else f"{touched:,} of {root.size:,} touched"]
-        if root.is_private:
-            facts.append(f"each {self._noun} has its own")
-        elif len(self._programs) > 1:
+        if len(self._programs) > 1:
             facts.append(f"{shared:,} by several {self._noun}s" if shared else f"each by one {self._noun}")
-        return [", ".join(facts)]
+        return facts
 
     def _meaning_of_white(self) -> str:
         if self._accesses.stopped_at:
@@ -116,11 +118,12 @@ class AccessPictures:
         return "".join(style.callout(style.escape(warning), style.WARN) for warning in warnings)
 
     def _left_out(self) -> str:
-        names = [root.name for root in dict.fromkeys(touch.root for touch in self.touches) if root not in self._roots]
-        if not names:
-            return ""
-        text = f"Drawn only in the accesses that touch them: {plural(len(names), 'more array')} ({_listed(names)})."
-        return style.paragraph(style.muted(text))
+        notes = []
+        if private := [root.name for root in self._accesses.private_roots]:
+            notes.append(f"Left out, since each {self._noun} has its own: {_listed(private)}.")
+        if others := [touch.root.name for touch in self.touches if touch.root not in self._roots]:
+            notes.append(f"Drawn only in the accesses that touch them: {_listed(others)}.")
+        return "".join(style.paragraph(style.muted(note)) for note in notes)
 
     def _sites(self) -> str:
         """A row for each op and each array that it touches, arguments first."""
@@ -181,8 +184,7 @@ class AccessPictures:
             self._usage(root)
         sheet, first_step = self._drawn[root]
         touch, grid = self.touches[step], sheet.grid()
-        if not root.is_private:  # or it would show what was done to the arrays of other programs
-            sheet.fill(grid, first_step < step, FILLS["visited"])
+        sheet.fill(grid, first_step < step, FILLS["visited"])
         if touch.root is root:
             cells = sheet.any(is_touched)
             sheet.fill(grid, cells, _fill(touch))
@@ -194,9 +196,7 @@ def _chosen_roots(touches: Sequence[Touch]) -> list[Root]:
     """Arguments before others, then written before read, then the busiest."""
     counts = Counter(touch.root for touch in touches)
     written = {touch.root for touch in touches if touch.is_write}
-    # What each program has to itself tells nothing of the tiling.
-    wanted = [root for root in counts if not root.is_private] or list(counts)
-    wanted.sort(key=lambda root: (not root.is_argument, root not in written, -counts[root]))
+    wanted = sorted(counts, key=lambda root: (not root.is_argument, root not in written, -counts[root]))
     return sorted(wanted[:MOST_ARRAYS], key=lambda root: (not root.is_argument, root.number))
 
 

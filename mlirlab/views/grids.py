@@ -7,7 +7,7 @@ import numpy as np
 from mlirlab.views import style
 
 SIDE = 150  # pixels: four fit side by side in a small window
-THINNEST, _FINEST_LINES, _LARGEST_CELL = 1.5, 4.5, 22  # pixels
+THINNEST, FINEST_LINES, _LARGEST_CELL = 1.5, 4.5, 22  # pixels
 _LEFT, _TOP = 26, 34
 READ, WRITE = style.INFO, style.SERIES[1]
 FILLS = {"read": "#6ea3ee", "write": "url(#hatch)", "visited": "#dde2ea"}
@@ -64,6 +64,7 @@ class Grid:
         self.height, self.width = rows * self.cell_height, columns * self.cell_width
         self._paint: list[str] = []
         self._marks: list[str] = []
+        self._cut = ""
 
     def _rectangle(self, rows: range, columns: range, look: str) -> str:
         height = max(len(rows) * self.cell_height, THINNEST)
@@ -74,18 +75,22 @@ class Grid:
     def fill(self, rows: range, columns: range, color: str) -> None:
         self._paint.append(self._rectangle(rows, columns, f'fill="{color}"'))
 
-    def blank(self, rows: range, columns: range) -> None:
-        """Cells that do not exist, as in the last row of a wrapped array."""
-        self._marks.append(self._rectangle(rows, columns, f'fill="{style.PICTURE_PAPER}" stroke="{style.MUTED}"'))
+    def end_last_row_at(self, column: int) -> None:
+        """The cells after that do not exist, as in a wrapped array."""
+        left, top = column * self.cell_width, self.height - self.cell_height
+        corner = f"M{left:.1f} {self.height + 1:.1f}V{top:.1f}H{self.width + 1:.1f}"
+        self._cut = f'<path d="{corner}V{self.height + 1:.1f}" fill="{style.PICTURE_PAPER}"/>'
+        self._cut += f'<path d="{corner}" fill="none" stroke="{style.MUTED}"/>'
 
     def outline(self, rows: range, columns: range, color: str, dashed: bool = False) -> None:
         look = 'stroke-width="1" stroke-dasharray="3 2"' if dashed else 'stroke-width="2"'
         self._marks.append(self._rectangle(rows, columns, f'fill="none" stroke="{color}" {look}'))
 
-    def separate(self, rows: range, columns: range) -> None:
-        """A thin gap around a rectangle, if it is large enough, to tell it from neighbours of a like colour."""
-        if min(len(rows) * self.cell_height, len(columns) * self.cell_width) >= _FINEST_LINES:
-            self._marks.append(self._rectangle(rows, columns, f'fill="none" stroke="{style.PICTURE_PAPER}"'))
+    def gap(self, rows: range, columns: range) -> None:
+        """A line of paper along the edges of cells. One of the ranges is empty."""
+        start = f"M{columns.start * self.cell_width:.1f} {rows.start * self.cell_height:.1f}"
+        reach = f"l{len(columns) * self.cell_width:.1f} {len(rows) * self.cell_height:.1f}"
+        self._marks.append(f'<path d="{start}{reach}" stroke="{style.PICTURE_PAPER}" stroke-width="1.4"/>')
 
     def write(self, rows: range, columns: range, text: object, color: str) -> None:
         """In the middle of a rectangle, if there is room."""
@@ -101,11 +106,11 @@ class Grid:
 
     def _lines(self, row_step: int, column_step: int, color: str, width: float) -> str:
         path = []
-        if row_step * self.cell_height >= _FINEST_LINES:
+        if row_step * self.cell_height >= FINEST_LINES:
             path += [
                 f"M0 {row * self.cell_height:.1f}h{self.width:.1f}" for row in range(row_step, self.rows, row_step)
             ]
-        if column_step * self.cell_width >= _FINEST_LINES:
+        if column_step * self.cell_width >= FINEST_LINES:
             path += [
                 f"M{k * self.cell_width:.1f} 0v{self.height:.1f}" for k in range(column_step, self.columns, column_step)
             ]
@@ -120,6 +125,7 @@ class Grid:
                 self._lines(1, 1, "#1f243022", 0.7),
                 *self._marks,
                 f'<rect {frame} fill="none" stroke="{style.MUTED}"/>',
+                self._cut,
             ]
         )
 

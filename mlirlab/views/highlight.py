@@ -134,6 +134,8 @@ def listing(
 
     def skipped(how_many: int) -> str:
         note = style.muted(f"… {how_many:,} more {'line' if how_many == 1 else 'lines'}")
+        if numbers is not None:  # they count the lines of another text
+            note = style.muted("…")
         return numbered_line(" " * len(gutter(last)), note) if how_many else ""
 
     shown = (_wrapping_line(gutter(n), lines[n - 1], marked.get(n)) for n in range(first, last + 1))

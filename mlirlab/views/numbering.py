@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from mlirlab.ir import Op
+from mlirlab.ir import Op, Value
 from mlirlab.views import highlight, style
 from mlirlab.views.readable import Readable
 
@@ -19,7 +19,7 @@ class NumberedIR:
         self._root = root
         self._readable = Readable(root)
         self.is_as_written = is_as_written
-        self.names = self._readable.names
+        self.names = {value: name for value, name in self._readable.names.items() if isinstance(value, Value)}
 
     def shows(self, op: Op) -> bool:
         """False for a terminator that is left implicit, and for the body of a named linalg op."""

@@ -63,10 +63,10 @@ class OwnerPainter:
         is_blend &= highest - lowest <= len(self._programs) // len(_SCALE)
         for rows, columns, owner in sheet.rectangles(np.where(has_one_owner, highest, NOBODY), NOBODY):
             grid.fill(rows, columns, self._fills[self._shades(np.array(owner))])
-            grid.separate(rows, columns)
             grid.write(rows, columns, self._label(owner), style.INK)
         for rows, columns, shade in sheet.rectangles(np.where(is_blend, self._shades(highest), NOBODY), NOBODY):
             grid.fill(rows, columns, self._fills[shade])
+        sheet.divide(grid, np.where(has_one_owner, highest, NOBODY))
         mixed = Meaning(FILLS["mixed"], f"the cell's elements have different {self._noun}s, one each")
         self._fill(sheet, grid, is_owned & ~has_one_owner & ~is_blend, mixed)
         is_contended = sheet.any(usage.is_shared & usage.is_written)

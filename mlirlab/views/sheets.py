@@ -9,7 +9,7 @@ import numpy as np
 from mlirlab.ir import Array
 from mlirlab.ir.affine import ceil_div
 from mlirlab.views import style
-from mlirlab.views.grids import THINNEST, Grid
+from mlirlab.views.grids import FINEST_LINES, THINNEST, Grid, runs
 
 _NARROWEST_WRAP = 32  # elements
 
@@ -70,10 +70,23 @@ class Sheet:
         for rows, columns, _ in self.rectangles(cells):
             grid.outline(rows, columns, color, dashed)
 
+    def divide(self, grid: Grid, cells: Array) -> None:
+        """Lines between cells of different values."""
+        for axis, lines in enumerate((cells, cells.T)):
+            differs = lines[1:] != lines[:-1]
+            borders = np.flatnonzero(differs.any(axis=1))
+            if len(borders) * FINEST_LINES > (grid.height, grid.width)[axis]:  # they would hide the colours
+                continue
+            for border in borders:
+                for run in runs(np.flatnonzero(differs[border]), most=differs.shape[1]):
+                    at = (border + 1) * self.cell[axis]
+                    across, along = range(at, at), self._span(run.start, run.stop, 1 - axis)
+                    grid.gap(*((across, along) if axis == 0 else (along, across)))
+
     def html(self, grid: Grid, name: str, *notes: str) -> str:
         """The picture with its axis numbers, and under it the notes and whatever is merged."""
         if in_last_row := self._size % self.width:
-            grid.blank(range(self.height - 1, self.height), range(in_last_row, self.width))
+            grid.end_last_row_at(in_last_row)
         title = f"{name}: {'×'.join(map(str, self.shape)) or '1'}"
         if len(self.shape) == 1 and self.height > 1:
             notes = (*notes, f"in rows of {self.width}")

@@ -141,7 +141,7 @@ class _Step:
 
     def _carried(self) -> str:
         """What each loop around the step began its present iteration with, innermost first."""
-        groups = []
+        groups: list[str] = []
         for around in _enclosing(self._event):
             loop = around.visit.region.entry.parent_op
             if isinstance(loop, Function):

@@ -60,9 +60,10 @@ def rows_map(rows, width=24, stride=24, programs=None):
 def test_neighbouring_owners_are_not_a_race(rows):
     page = rows_map(rows)._pictures.overview_html
     text = text_of(page)
-    assert "several" not in text and text.count("all touched, each by one program") == 2
+    assert "several" not in text and text.count("all touched\neach by one program") == 2
     assert ("a cell stands for" in text) == (rows > 136)
     assert list(pictures_of(page)) == [f"%x: {rows}×24", f"%y: {rows}×24"]
+    assert "each program has its own: %own" in text
     assert page.count('alt=""') <= 11  # the swatches of the legend
 
 
@@ -71,7 +72,7 @@ def test_a_race_on_one_element_of_each_row_shows_at_any_size(rows):
     page = rows_map(rows, width=25, programs=rows - 1)._pictures.overview_html
     read, written = pictures_of(page).values()
     assert FILLS["shared"] in read and FILLS["contended"] not in read and FILLS["contended"] in written
-    assert f"{(rows - 1) * 24 + 1:,} of {rows * 24:,} touched, {rows - 2:,} by several programs" in text_of(page)
+    assert f"{(rows - 1) * 24 + 1:,} of {rows * 24:,} touched\n{rows - 2:,} by several programs" in text_of(page)
 
 
 def test_each_owner_is_painted_on_its_own_row():
@@ -82,6 +83,14 @@ def test_each_owner_is_painted_on_its_own_row():
     places = [(round(float(box["y"]) / down), round(float(box["width"]) / across)) for box in boxes]
     assert places == [(row, 10) for row in range(4)] and len({box["fill"] for box in boxes}) == 4
     assert [label.text for label in drawing.findall("{*}text")] == ["0", "1", "2", "3"]
+
+
+def test_lines_part_the_tiles_of_one_program():
+    picture = pictures_of(matmul(10, 20, 7).apply("tile{sizes=4,16}").tiles()._pictures.overview_html)["%c: 10×20"]
+    cell = float(ElementTree.fromstring(picture).find("{*}g/{*}rect").get("width")) / 20
+    lines = re.findall(r'd="M([\d.]+) ([\d.]+)l([\d.]+) ([\d.]+)"', picture)
+    in_cells = [[round(float(number) / cell) for number in line] for line in lines]
+    assert in_cells == [[0, 4, 20, 0], [0, 8, 20, 0], [16, 0, 0, 10]]
 
 
 def test_the_table_and_the_listing_have_the_line_numbers_of_the_users_text():

@@ -36,6 +36,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.types import plus
 from mlirlab.rewrite import Builder
+from mlirlab.runtime.footprints import MemoryAccess
 from mlirlab.runtime.interfaces import TakesTensorsOfVectors
 from mlirlab.runtime.lanes import runs_on_lanes
 from mlirlab.runtime.numerics import check_shape
@@ -102,7 +103,7 @@ class Splat(TakesTensorsOfVectors):
 
 
 @tensor.op("concat", PURE | MAY_FAIL)
-class Concat(Op):
+class Concat(MemoryAccess):
     """Joins tensors end to end along one dimension."""
 
     syntax = "dim($dim) $inputs attr-dict : functional-type"
@@ -127,6 +128,9 @@ class Concat(Op):
             shape, total = list(map(max, shape, type.shape)), plus(total, type.shape[self.dim])
         shape[self.dim] = total
         return first.with_shape(shape)
+
+    def read_operands(self) -> Sequence[Value]:
+        return self.inputs
 
     def semantics(self) -> Evaluator:
         axis, type = self.dim, self.result.type
@@ -208,7 +212,7 @@ class Generate(Tabulating):
 
 
 @tensor.op("pad", MAY_FAIL, spellings=["linalg.pad_tensor"])
-class Pad(Tabulating):
+class Pad(Tabulating, MemoryAccess):
     """Adds `low` elements before and `high` after each dimension. The body gives their values.
 
     A negative literal, as torch-mlir writes it, cuts elements off.
@@ -253,6 +257,9 @@ class Pad(Tabulating):
 
     def verify(self) -> None:
         self.verify_body()
+
+    def read_operands(self) -> Sequence[Value]:
+        return [self.source]
 
     def semantics(self) -> Evaluator:
         type, tabulate, (before, after) = self.result.type, self.tabulator(), self.cuts
