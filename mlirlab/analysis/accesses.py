@@ -31,7 +31,7 @@ from mlirlab.ir import (
     VectorType,
     reads_contents,
 )
-from mlirlab.runtime.buffers import copies_of
+from mlirlab.runtime.buffers import with_arrays_copied
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.launch import Grid, launch
 from mlirlab.runtime.memory import MemRef
@@ -82,8 +82,7 @@ def trace_accesses(
     names: Mapping[Value, str],
 ) -> Accesses:
     """The run works on copies of the arguments. `names` says what to call the values."""
-    arrays = iter(copies_of([argument for argument in arguments if isinstance(argument, np.ndarray)]))
-    copies = [next(arrays) if isinstance(argument, np.ndarray) else argument for argument in arguments]
+    copies = with_arrays_copied(arguments)
     tracer = _Tracer(function, copies, names)
     with suppress(Stop):
         launch(tracer, function, copies, grid, constants)

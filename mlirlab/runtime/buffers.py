@@ -105,6 +105,11 @@ def with_own_strides(array: np.ndarray) -> MemRef | None:
     return MemRef(buffer, (array.ctypes.data - low) // size, array.shape, [stride // size for stride in array.strides])
 
 
+def with_arrays_copied(arguments: Sequence[object]) -> list[object]:
+    copies = iter(copies_of([argument for argument in arguments if isinstance(argument, np.ndarray)]))
+    return [next(copies) if isinstance(argument, np.ndarray) else argument for argument in arguments]
+
+
 def copies_of(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Copies that share memory with each other just as these do."""
     copies: dict[int, np.ndarray] = {}

@@ -12,7 +12,7 @@ from mlirlab.ir import Function
 from mlirlab.ir.traits import INITIALIZER
 from mlirlab.ir.types import OpaqueType, Type, i32
 from mlirlab.runtime.arguments import Mismatch, describe_value, is_buffer, to_python, to_runtime
-from mlirlab.runtime.buffers import PassedBuffers, copies_of
+from mlirlab.runtime.buffers import PassedBuffers, with_arrays_copied
 from mlirlab.runtime.interfaces import FetchesBinding, ImportsArgument
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.replay import Outputs, undefined_value_warnings
@@ -115,10 +115,10 @@ class _Call:
         """The arguments, as they are before the run can write to them."""
         if not any(is_buffer(parameter.type) for parameter in self._parameters):
             return self._arguments
-        return _with_arrays_copied(self._arguments)
+        return with_arrays_copied(self._arguments)
 
     def replay(self, run: Run, snapshot: Sequence[object]) -> Outputs:
-        arguments = _with_arrays_copied(snapshot)
+        arguments = with_arrays_copied(snapshot)
         results = self.perform(run, arguments)
         outputs: Outputs = {f"result {position} of {self._name}": result for position, result in enumerate(results)}
         return outputs | {f"the buffer {name}": array for name, array in run.state(PassedBuffers).named}
@@ -182,8 +182,3 @@ def _checked_grid(grid: Grid) -> tuple[int, ...]:
     if len(sizes) > 3 or not all(isinstance(size, int | np.integer) and size >= 0 for size in sizes):
         raise MLIRError(f"grid must be one to three counts, such as (4, 1, 1), but it is {grid!r}")
     return (*map(int, sizes), 1, 1, 1)[:3]
-
-
-def _with_arrays_copied(arguments: Sequence[object]) -> list[object]:
-    copies = iter(copies_of([argument for argument in arguments if isinstance(argument, np.ndarray)]))
-    return [next(copies) if isinstance(argument, np.ndarray) else argument for argument in arguments]

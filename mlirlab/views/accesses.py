@@ -79,7 +79,7 @@ class AccessPictures:
                 sheet.outline(grid, sheet.any(remainder), style.PICTURE_INK, dashed=True)
                 has_remainder = True
             pictures.append(sheet.html(grid, _title(root), *self._facts(root, usage)))
-        note = "Lines part the smallest accesses, if there is room. " if len(self._programs) == 1 else ""
+        note = "Lines mark the tiles, where there is room. " if len(self._programs) == 1 else ""
         if has_remainder:
             note += "A dashed outline marks what no vector op touches: the remainder."
         body = self._warnings() + style.beside(*pictures)
@@ -120,9 +120,9 @@ class AccessPictures:
     def _left_out(self) -> str:
         notes = []
         if private := [root.name for root in self._accesses.private_roots]:
-            notes.append(f"Left out, since each {self._noun} has its own: {_listed(private)}.")
+            notes.append(f"Left out, since each {self._noun} has its own: {_listed(private)}")
         if others := [touch.root.name for touch in self.touches if touch.root not in self._roots]:
-            notes.append(f"Drawn only in the accesses that touch them: {_listed(others)}.")
+            notes.append(f"Drawn only in the accesses that touch them: {_listed(others)}")
         return "".join(style.paragraph(style.muted(note)) for note in notes)
 
     def _sites(self) -> str:

@@ -22,7 +22,8 @@ LINES_SHOWN = 11
 STATIC_STEPS = 12
 _VALUES_IN_SIGHT, _MOST_VALUES = 8, 64
 _MOST_CRUMBS, _MOST_ARGUMENTS = 5, 3
-_CORNER = 6  # rows and columns of an array
+_LONGEST_WHOLE = 8  # a matrix with more rows or columns is cut to its corners
+_CORNERS, _SMALL_PICTURE = 5, 80  # its rows and columns then, and pixels: two fit side by side
 
 
 def step_html(recorder: Recorder, code: NumberedIR, index: int, controls: str = "") -> str:
@@ -167,7 +168,11 @@ class _Step:
         return html
 
     def _value(self, value: Value, kept: Kept) -> str:
-        return named_html(self._named(value, kept), _CORNER, _CORNER)
+        named = self._named(value, kept)
+        shape = named.value.shape[-2:] if isinstance(named.value, np.ndarray) else ()
+        if len(shape) == 2 and max(shape) > _LONGEST_WHOLE:
+            return named_html(named, _CORNERS, _CORNERS, _SMALL_PICTURE)
+        return named_html(named, _LONGEST_WHOLE, _LONGEST_WHOLE)
 
     def _named(self, value: Value, kept: Kept) -> Named:
         name, held, element = self._name(value), contents(kept), element_of(value.type)

@@ -45,10 +45,10 @@ def type_text(value: object, type: Type | str | None = None) -> str:
     return " x ".join([*map(str, value.shape), value.dtype.name])
 
 
-def value_html(value: object, rows: int = ROWS, columns: int = COLUMNS) -> str:
+def value_html(value: object, rows: int = ROWS, columns: int = COLUMNS, side: int = SIDE) -> str:
     """Any value, without its type. A big array shows its corners, and one of high rank its first matrices."""
     if isinstance(value, tuple | list):
-        return "".join(style.paragraph(value_html(item, rows, columns)) for item in value)
+        return "".join(style.paragraph(value_html(item, rows, columns, side)) for item in value)
     if not isinstance(value, np.ndarray | np.generic | int | float | complex):
         return style.code(str(value)[:300])
     array = np.asanyarray(value)
@@ -60,16 +60,16 @@ def value_html(value: object, rows: int = ROWS, columns: int = COLUMNS) -> str:
         in_full = array.dtype.kind == "f" and np.isfinite(array)
         return style.mono(str(array[()]) if in_full else _marked(number_text(array[()])))
     with np.errstate(all="ignore"):
-        return _matrices(array, rows, columns) + _summary(array, is_cut=array.size > min(rows, columns))
+        return _matrices(array, rows, columns, side) + _summary(array, is_cut=array.size > min(rows, columns))
 
 
-def named_html(named: Named, rows: int = ROWS, columns: int = COLUMNS) -> str:
+def named_html(named: Named, rows: int = ROWS, columns: int = COLUMNS, side: int = SIDE) -> str:
     label, value, type = named
     title = style.tag("b", inline(label) if label.startswith("%") else style.escape(label))
     caption = f"{title} &nbsp;{inline(type_text(value, type))}"
     if not isinstance(value, tuple | list) and not _has_axes(value):
         return style.paragraph(f"{caption} {style.muted('=')} {value_html(value)}")
-    return style.paragraph(style.paragraph(caption) + value_html(value, rows, columns))
+    return style.paragraph(style.paragraph(caption) + value_html(value, rows, columns, side))
 
 
 def values_html(values: Iterable[Named]) -> str:
@@ -88,9 +88,9 @@ def _has_axes(value: object) -> bool:
     return isinstance(value, np.ndarray) and value.ndim > 0
 
 
-def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
+def _matrices(array: np.ndarray, rows: int, columns: int, side: int) -> str:
     if array.ndim <= 2:
-        return _matrix(np.atleast_2d(array), rows, columns)
+        return _matrix(np.atleast_2d(array), rows, columns, side)
     count = math.prod(array.shape[:-2])
     positions = list(range(min(count, SLICES)))
     if count > SLICES:  # the slice that a reader most needs to see
@@ -101,12 +101,12 @@ def _matrices(array: np.ndarray, rows: int, columns: int) -> str:
     for position in positions:
         index = np.unravel_index(position, array.shape[:-2])
         label = style.mono(style.muted(f"[{', '.join(map(str, index))}, :, :]"))
-        parts.append(label + _matrix(array[index], min(rows, 6), columns, 2 * SIDE // 3))
+        parts.append(label + _matrix(array[index], min(rows, 6), columns, 2 * side // 3))
     rest = style.paragraph(style.muted(f"… {SLICES} of {count:,} slices are shown")) if count > SLICES else ""
     return "".join(parts) + rest
 
 
-def _matrix(matrix: np.ndarray, rows: int, columns: int, side: int = SIDE) -> str:
+def _matrix(matrix: np.ndarray, rows: int, columns: int, side: int) -> str:
     down, across = _corners(matrix.shape[0], rows), _corners(matrix.shape[1], columns)
     spell = _speller(np.ma.filled(matrix[np.ix_(down, across)], 0))
     blank = _undefined(matrix)

@@ -1,13 +1,11 @@
 """Reading and writing many elements at once, where only the active lanes touch memory."""
 
-import math
 from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
 
 from mlirlab.ir import Array, Op
-from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime import access
 from mlirlab.runtime.memory import Index, MemRef
 from mlirlab.runtime.poison import Poisoned, data_of, merge_lanes, require_clean
@@ -18,12 +16,7 @@ Storage = TypeVar("Storage", MemRef, Array | MemRef)
 
 def as_scalars(source: Storage) -> Storage:
     """A memref of vectors as one of scalars, with their dimensions after its own. Anything else stays as it is."""
-    if not isinstance(source, MemRef) or source.buffer.ndim == 1:
-        return source
-    lanes = source.buffer.shape[1:]
-    count = math.prod(lanes)
-    strides = [stride * count for stride in source.strides] + list(row_major_strides(lanes))
-    return MemRef(source.buffer.reshape(-1), source.offset * count, source.shape + lanes, strides, source.allocation)
+    return source.as_scalars() if isinstance(source, MemRef) else source
 
 
 def read_lanes(

@@ -1,7 +1,6 @@
-from copy import deepcopy
-
 from mlirlab.api.calls import call_view
 from mlirlab.magics.cell import Cell, option, setting
+from mlirlab.runtime.buffers import with_arrays_copied
 from mlirlab.views.style import View
 
 
@@ -10,7 +9,7 @@ def run(cell: Cell, text: str) -> View:
     """Show the results of "f(a, b)" on notebook variables, or of a bare f on seeded random inputs."""
     call = cell.call(text)
     # Beside --tile, the call is there to be looked at, so the user's buffers stay as they are.
-    arguments = call.arguments if cell.options.tile is None else deepcopy(call.arguments)
+    arguments = call.arguments if cell.options.tile is None else with_arrays_copied(call.arguments)
     return call_view(call.function, arguments, call.seed, **call.launch)
 
 
