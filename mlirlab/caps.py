@@ -1,4 +1,4 @@
-"""Caps that keep a bad input from taking the kernel down. Assign to `mlirlab.limits.NAME` to change one."""
+"""Caps that keep a bad input from taking the process down. Assign to `mlirlab.limits.NAME` to change one."""
 
 import math
 import mmap

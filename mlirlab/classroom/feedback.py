@@ -56,7 +56,7 @@ def _prose(text: str) -> str:
 
 
 def _hints(hints: Sequence[str]) -> str:
-    """Each hint hides the next. This needs no kernel, so it works in a saved notebook too."""
+    """Each hint hides the next. This needs no Jupyter kernel, so it works in a saved notebook too."""
     nested = ""
     for number, hint in reversed(list(enumerate(hints, 1))):
         nested = style.details(f"Hint {number} of {len(hints)}", style.callout(_prose(hint)) + nested)

@@ -1,1 +1,1 @@
-"""Runs IR on NumPy. No dialect is named here: each op brings its own kernel."""
+"""Runs IR on NumPy. No dialect is named here: each op brings its own evaluator."""
