@@ -10,10 +10,12 @@ from mlirlab.analysis.tiling import indices_reached
 from mlirlab.dialects import linalg
 from mlirlab.ir import DYNAMIC, Evaluator, Function, Op, Shape, shape_of
 from mlirlab.runtime.launch import launch
-from mlirlab.runtime.poison import data_of
+from mlirlab.runtime.poison import MaybePoisoned, data_of
 from mlirlab.runtime.run import Program, Run
 
 ASSUMED_EXTENT = 12
+
+_Operands = tuple[MaybePoisoned, ...]
 
 
 def is_dynamic(op: linalg.Structured) -> bool:
@@ -54,7 +56,7 @@ def shapes_in_run(
     seen: dict[Op, list[Shape]] = {}
 
     def instrument(op: Op, evaluator: Evaluator) -> Evaluator:
-        def watched(run: Run, inputs: tuple[object, ...], inits: tuple[object, ...], body: Evaluator) -> object:
+        def watched(run: Run, inputs: _Operands, inits: _Operands, body: Evaluator) -> object:
             seen.setdefault(op, [np.shape(data_of(operand)) for operand in inputs + inits])
             if len(seen) == len(wanted):
                 raise _AllSeen

@@ -180,7 +180,7 @@ class _Step:
             return Named(name, held, value.type)
         if isinstance(element, PointerType) and not isinstance(kept, Stored | Invalid) and held.size:
             addresses, buffers = np.asarray(held), pointer_arguments(self._recorder.run)
-            number = number_of(addresses.flat[0])
+            number = number_of(int(addresses.flat[0]))
             if 0 <= number < len(buffers) and np.all(number_of(addresses) == number):  # an address alone tells nothing
                 offsets = (addresses - start_of(number)) // element.pointee.dtype.itemsize
                 return Named(name, offsets, f"{type_text(held, value.type)} from {self._name(buffers[number])}, offset")
