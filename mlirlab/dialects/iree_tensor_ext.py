@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from mlirlab.ir import (
     READS,
     STAYS_ON_HOST,
     WRITES,
+    Array,
     Dialect,
     Evaluator,
     IndexInt,
@@ -34,7 +34,9 @@ from mlirlab.ir import (
     Type,
     Value,
     index,
+    scalar_of,
 )
+from mlirlab.ir.registry import PartReader
 from mlirlab.ir.types import shapes_agree
 from mlirlab.rewrite.constants import integer_of
 from mlirlab.runtime.arguments import Mismatch, as_buffer, to_runtime
@@ -42,6 +44,7 @@ from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, V
 from mlirlab.runtime.numerics import same
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import OpState, Upgradable
 
 iree_tensor_ext = Dialect("iree_tensor_ext", traits=STAYS_ON_HOST)
@@ -81,7 +84,7 @@ class DispatchTensorType(WrapsShape):
         return self.tensor.shape
 
     @property
-    def element(self) -> Any:
+    def element(self) -> Type:
         return self.tensor.element
 
     @property
@@ -90,26 +93,26 @@ class DispatchTensorType(WrapsShape):
 
 
 @iree_tensor_ext.type("dispatch.tensor", spellings=["flow.dispatch.tensor"])
-def _read_type(body: str | None, attributes: Any) -> Type:
+def _read_type(body: str | None, parts: PartReader) -> Type:
     access, _, bound = (part.strip() for part in (body or "").partition(":"))
     if access not in ("readonly", "writeonly", "readwrite"):
         raise MLIRError(f"expected readonly, writeonly or readwrite in a dispatch tensor, found '{access}'")
-    tensor = attributes.type(bound if bound.startswith(("tensor", "!")) else f"tensor<{bound}>")
+    tensor = parts.type(bound if bound.startswith(("tensor", "!")) else f"tensor<{bound}>")
     return DispatchTensorType(access, tensor if isinstance(tensor, TensorType) else TensorType((), tensor))
 
 
 @to_runtime.register
-def _from_python(type: DispatchTensorType, value: Any, run: Run) -> Any:
+def _from_python(type: DispatchTensorType, value: object, run: Run) -> RuntimeValue:
     if type.access == "readonly":
         return to_runtime(type.tensor, value, run)
-    array = as_buffer(value, type.element, run)
+    array = as_buffer(value, scalar_of(type.tensor), run)
     if not type.tensor.admits(array.shape):
         raise Mismatch("")
     return array
 
 
 @random_value.register
-def _random(type: DispatchTensorType, rng: np.random.Generator) -> Any:
+def _random(type: DispatchTensorType, rng: np.random.Generator) -> object:
     return random_value(type.tensor, rng)
 
 
@@ -121,7 +124,8 @@ class _Access(Windowed, Upgradable):
         """Until 2022, an empty window meant the whole tensor."""
         name = "target" if "target" in state.fields else "source"
         if not state.is_generic and not state.fields["sizes"]:
-            shape, dims = getattr(state.fields[name].type, "shape", ()), list(state.fields[f"{name}_dims"])
+            type, dims = state.fields[name].type, list(state.fields[f"{name}_dims"])
+            shape = type.shape if isinstance(type, DispatchTensorType) else ()
             if len(dims) == shape.count(DYNAMIC):
                 sizes = [dims.pop(0) if size == DYNAMIC else size for size in shape]
                 state.fields.update(offsets=[0] * len(shape), sizes=sizes, strides=[1] * len(shape))
@@ -174,7 +178,13 @@ class DispatchTensorLoad(_Access, ViewLike):
     def semantics(self) -> Evaluator:
         type, kept, may_change = self.result.type, self.kept(self.result.type), self.source.type.access != "readonly"
 
-        def load(source: np.ndarray, dims: Any, offsets: Any, sizes: Any, strides: Any) -> np.ndarray:
+        def load(
+            source: np.ndarray,
+            dims: Sequence[int],
+            offsets: Sequence[int],
+            sizes: Sequence[int],
+            strides: Sequence[int],
+        ) -> np.ndarray:
             window = take_slice(source, offsets, sizes, strides, kept)
             if not type.admits(window.shape):
                 raise MLIRError(f"the window has the shape {list(window.shape)}, so it is not a {type}")
@@ -216,7 +226,14 @@ class DispatchTensorStore(_Access, MemoryAccess):
     def semantics(self) -> Evaluator:
         kept = self.kept(self.value.type)
 
-        def store(value: Any, target: np.ndarray, dims: Any, offsets: Any, sizes: Any, strides: Any) -> None:
+        def store(
+            value: Array,
+            target: np.ndarray,
+            dims: Sequence[int],
+            offsets: Sequence[int],
+            sizes: Sequence[int],
+            strides: Sequence[int],
+        ) -> None:
             if not target.flags.writeable:
                 raise MLIRError("the array that it writes to is read-only")
             put_slice(value, target, offsets, sizes, strides, kept)
@@ -303,7 +320,9 @@ class Reinterpreting(Op):
 
     def semantics(self) -> Evaluator:
         element, type = self.source.type.element, self.result.type
-        return lambda source, _, dims: reinterpreted(source, element, type.element, shape_with(type, dims))
+        return lambda source, _, dims: reinterpreted(
+            source, scalar_of(element), scalar_of(type), shape_with(type, dims)
+        )
 
 
 @iree_tensor_ext.op("bitcast")

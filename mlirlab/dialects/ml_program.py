@@ -1,7 +1,5 @@
 """The globals of the ml_program dialect, in which torch-mlir keeps state such as a random seed."""
 
-from typing import Any
-
 from mlirlab.diagnostics import CannotRun
 from mlirlab.dialects.families.globals import Variable, VariableAccess
 from mlirlab.ir import (
@@ -11,6 +9,7 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     AnyAttr,
+    Array,
     Dialect,
     DialectAttr,
     Evaluator,
@@ -41,7 +40,7 @@ class Global(Variable):
 
     syntax = "Visibility($sym_visibility) {? mutable$is_mutable ?} $sym_name{? ($value) ?} : $type attr-dict"
     example = _COUNTER
-    value: AnyAttr = None
+    value: AnyAttr | None = None
 
     def complete(self) -> None:
         self.sym_visibility = self.sym_visibility or "public"
@@ -50,7 +49,7 @@ class Global(Variable):
         self.require(self.is_mutable or self.value is not None, "one that is not mutable needs an initial value")
         self.verify_value(self.value)
 
-    def initial(self) -> Any:
+    def initial(self) -> Array:
         if self.value is None or isinstance(self.value, DialectAttr):
             raise CannotRun(f"@{self.sym_name} is read, but the text gives it no value")
         return attribute_data(self.value)

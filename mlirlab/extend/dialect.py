@@ -33,6 +33,15 @@ class Dialect(registry.Dialect):
                 raise MLIRError(f"mlirlab already has an op named {name}", hint="declare yours in another dialect")
         check_declaration(cls)
 
+    def member(
+        self, family: type[Op], name: str, doc: str, traits: int = 0, spellings: Iterable[str] = (), **members: object
+    ) -> type[Op]:
+        """Register a subclass of `family` that sets these attributes. Unlike a `class`, it has no source to show."""
+        namespace = {key: staticmethod(value) if callable(value) else value for key, value in members.items()}
+        class_name = name.title().replace("_", "").replace(".", "")
+        cls = type(class_name, (family,), {"__doc__": doc, "__module__": family.__module__, **namespace})
+        return self.op(name, traits, spellings)(cls)
+
     def dataclass_type(self, name: str) -> Callable[[TypeClass], TypeClass]:
         """Make a subclass of `Type` the type `!dialect.name<...>`, with a parameter for each annotated field.
 

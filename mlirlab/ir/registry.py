@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from typing import Any, Protocol, TypeVar, cast
+from typing import Protocol, TypeVar
 
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.operation import Op
@@ -69,15 +69,6 @@ class Dialect:
 
     def admit(self, cls: type[Op]) -> None:
         """Raise if this op must not be registered. Ours are checked by the tests, which keeps start-up short."""
-
-    def member(
-        self, family: OpClass, name: str, doc: str, traits: int = 0, spellings: Iterable[str] = (), **members: Any
-    ) -> OpClass:
-        """Register one op of a family: a subclass that only sets some class attributes."""
-        namespace = {key: staticmethod(value) if callable(value) else value for key, value in members.items()}
-        class_name = name.title().replace("_", "").replace(".", "")
-        cls: Any = type(class_name, (family,), {"__doc__": doc, "__module__": family.__module__, **namespace})
-        return self.op(name, traits, spellings)(cls)
 
     def type(self, name: str, spellings: Iterable[str] = ()) -> Callable[[TypeReader], TypeReader]:
         """Register `reader(body, parts)` for `!dialect.name<body>`; `parts.type(text)` reads a type in the body."""
@@ -146,10 +137,10 @@ def users_declarations() -> dict[str, type[Op] | TypeReader]:
 def adopt(name: str, declared: type[Op] | TypeReader) -> None:
     """Register one of the `users_declarations` of another process."""
     _modules.setdefault(name.removeprefix("!").partition(".")[0], [])
-    if name.startswith("!"):
-        _types[name.removeprefix("!")] = cast(TypeReader, declared)
+    if isinstance(declared, type) and issubclass(declared, Op):
+        _ops[name] = declared
     else:
-        _ops[name] = cast(type[Op], declared)
+        _types[name.removeprefix("!")] = declared
 
 
 def _is_users(name: str, module: str) -> bool:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -30,6 +29,7 @@ from mlirlab.ir import (
     READS,
     USES_RUN,
     WRITES,
+    Array,
     Evaluator,
     IndexType,
     Op,
@@ -42,6 +42,7 @@ from mlirlab.ir import (
     Type,
     Value,
     index,
+    scalar_of,
 )
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.types import type_list, types_agree
@@ -75,20 +76,20 @@ class Dispatching(Op):
         raise NotImplementedError
 
 
-class Body(Directive):
+class Body(Directive["DispatchWorkgroups"]):
     """`Body($body)`: `(%in: T) { ... }`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         state.fields[self.names[0]] = parser.region(parser.bracketed("(", parser.typed_argument, ")"))
 
-    def print(self, printer: Printer, op: Any) -> None:
-        body = getattr(op, self.names[0])
+    def print(self, printer: Printer, op: "DispatchWorkgroups") -> None:
+        body = op.body
         printer.write(f"({', '.join(map(printer.argument, body.args))})")
         printer.region(body)
 
 
 class Count(Directive):
-    """`Count($workgroup_count)`: `(%n: index) -> (index, index, index) { ... }`"""
+    """`Count($workgroup_count)`: `(%n: index) -> (index, index, index) { ... }`, an op's last region."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         arguments = parser.bracketed("(", parser.typed_argument, ")")
@@ -96,19 +97,19 @@ class Count(Directive):
         parser.result_types()
         state.fields["workgroup_count"] = parser.region(arguments)
 
-    def print(self, printer: Printer, op: Any) -> None:
-        region = op.workgroup_count
+    def print(self, printer: Printer, op: Op) -> None:
+        region = op.regions[-1]
         printer.write(f"({', '.join(map(printer.argument, region.args))}) -> (index, index, index)")
         printer.region(region)
 
 
-class DimmedResults(Directive):
+class DimmedResults(Directive["DispatchRegion"]):
     """`DimmedResults($result_dims)`: `-> (tensor<?xf32>{%n})`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         state.types, state.fields["result_dims"] = parse_dimmed_types(parser) if parser.accept("->") else ([], [])
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "DispatchRegion") -> None:
         printer.write(f"-> ({dimmed_types_text(printer, op.results, op.result_dims)})")
 
 
@@ -228,7 +229,7 @@ class Launching(Dispatching, UpdatesInPlace):
     def launcher(self, parameters: Sequence[Type], ops: Iterable[Op]) -> Evaluator:
         """The function that runs a kernel made of `ops`, given its body and its count as functions."""
         ops, ties = list(ops), self.ties
-        types = [result.type for result in self.results]
+        types = [result.type for result in self.outputs]
         is_distributed = any(isinstance(op, IdQuery) for op in ops)
         if is_distributed and not any(isinstance(op, CountQuery) for op in ops):
             open_count = any(isinstance(op, CountPlaceholder) for op in ops)
@@ -237,18 +238,26 @@ class Launching(Dispatching, UpdatesInPlace):
         # Such an operand is the caller's value all the same, so the kernel gets a copy to write on.
         scratch = [k for k in range(len(self.arguments)) if k not in ties and _is_writable(parameters[k])]
 
-        def launch(run: Run, workload: Any, arguments: Any, _: Any, result_dims: Any, body: Any, count: Any) -> Any:
+        def launch(
+            run: Run,
+            workload: Sequence[int],
+            arguments: Sequence[Array],
+            argument_dims: Sequence[int],
+            result_dims: Sequence[int],
+            body: Evaluator,
+            count: Evaluator | None,
+        ) -> list[Array]:
             storage = list(arguments)
             for position in scratch:
                 storage[position] = np.array(storage[position])
             results = []
             for type, tie, dims in zip(types, ties, dims_of_each(types, result_dims)):
                 if tie == UNTIED:
-                    storage.append(np.full(shape_with(type, dims), undefined(type.element), type.dtype))
+                    storage.append(np.full(shape_with(type, dims), undefined(scalar_of(type)), type.dtype))
                     results.append(storage[-1])
                 else:
                     results.append(reshaped_with(storage[tie], type, dims))
-            grid: Sequence[Any] = (1, 1, 1)
+            grid: Sequence[int] = (1, 1, 1)
             if is_distributed:
                 grid = count(*workload) if count else _default_grid(workload, sized)
             _run_grid(run, grid, body, list(map(_as_parameter, storage, parameters)))
@@ -268,7 +277,7 @@ def _is_writable(parameter: Type) -> bool:
     return isinstance(parameter, DispatchTensorType) and parameter.access != "readonly"
 
 
-def _as_parameter(value: Any, parameter: Type) -> Any:
+def _as_parameter(value: Array, parameter: Type) -> Array:
     if isinstance(parameter, DispatchTensorType) and not parameter.tensor.admits(np.shape(value)):
         if not parameter.tensor.is_static:
             raise MLIRError(f"its kernel takes {parameter}, but is given the shape {list(np.shape(value))}")
@@ -276,7 +285,7 @@ def _as_parameter(value: Any, parameter: Type) -> Any:
     return value
 
 
-def _default_grid(workload: Sequence[Any], sized: set[int]) -> tuple[Any, ...]:
+def _default_grid(workload: Sequence[int], sized: set[int]) -> tuple[int, ...]:
     """With no count region, the workload is the grid; in workgroups, if the kernel asks how big those are."""
     if len(workload) > 3:
         raise MLIRError("a workload of more than three values needs a count region")
@@ -284,7 +293,7 @@ def _default_grid(workload: Sequence[Any], sized: set[int]) -> tuple[Any, ...]:
     return (*counts, 1, 1, 1)[:3]
 
 
-def _run_grid(run: Run, grid: Sequence[Any], body: Evaluator, arguments: Sequence[Any]) -> None:
+def _run_grid(run: Run, grid: Sequence[int], body: Evaluator, arguments: Sequence[Array]) -> None:
     if min(grid) < 0:
         raise MLIRError(f"a workgroup count cannot be negative, but it is {list(map(int, grid))}")
     outer = run.grid, run.program_id
@@ -387,11 +396,25 @@ class DispatchWorkgroupCountFromDagRoot(CountPlaceholder):
     """
 
 
-def _query(family: type[Op], what: str, doc: str) -> Any:
-    name = f"dispatch.workgroup.{what}"
-    return flow.member(family, name, doc, spellings=[f"iree_input.{name}"], example=f"%x = flow.{name}[0] : index")
+_QUERY = "%x = $OP[0] : index"
 
 
-DispatchWorkgroupID = _query(IdQuery, "id", "Which workgroup this is, along one dimension of the grid.")
-DispatchWorkgroupCount = _query(CountQuery, "count", "How many workgroups there are along one dimension of the grid.")
-DispatchWorkgroupSize = _query(SizeQuery, "size", "How much of the workload one workgroup takes along a dimension.")
+@flow.op("dispatch.workgroup.id", spellings=["iree_input.dispatch.workgroup.id"])
+class DispatchWorkgroupID(IdQuery):
+    """Which workgroup this is, along one dimension of the grid."""
+
+    example = _QUERY
+
+
+@flow.op("dispatch.workgroup.count", spellings=["iree_input.dispatch.workgroup.count"])
+class DispatchWorkgroupCount(CountQuery):
+    """How many workgroups there are along one dimension of the grid."""
+
+    example = _QUERY
+
+
+@flow.op("dispatch.workgroup.size", spellings=["iree_input.dispatch.workgroup.size"])
+class DispatchWorkgroupSize(SizeQuery):
+    """How much of the workload one workgroup takes along a dimension."""
+
+    example = _QUERY

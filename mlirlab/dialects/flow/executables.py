@@ -1,7 +1,8 @@
 """Outlined dispatches: each kernel is a function in an executable of its own, and `flow.dispatch` calls it."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from mlirlab.dialects.families.functions import reachable_ops
 from mlirlab.dialects.families.terminators import require_yields
@@ -13,6 +14,7 @@ from mlirlab.ir import (
     PURE,
     SYMBOL_TABLE,
     TERMINATOR,
+    Array,
     Evaluator,
     Function,
     Op,
@@ -25,9 +27,10 @@ from mlirlab.ir import (
     index,
 )
 from mlirlab.ir.attributes import quote
-from mlirlab.ir.kinds import InstanceKind, ListKind
+from mlirlab.ir.kinds import InstanceKind, KindParser, KindPrinter, ListKind
 from mlirlab.ir.symbols import lookup, symbol_in
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 
@@ -71,7 +74,7 @@ class Executable(Op):
     body: Region
 
 
-class Alias(Directive):
+class Alias(Directive["ExecutableExport"]):
     """`Alias($function_ref, $sym_name)`: `@function`, or `@function as("name")`."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -83,7 +86,7 @@ class Alias(Directive):
             parser.expect(")")
         state.fields["sym_name"] = name
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "ExecutableExport") -> None:
         printer.write(str(op.function_ref))
         printer.words("" if op.function_ref.path == (op.sym_name,) else f"as({quote(op.sym_name)})")
 
@@ -109,7 +112,7 @@ class ExecutableExport(Upgradable):
 
     @property
     def function(self) -> Function | None:
-        modules = (op for op in self.block if op.has(SYMBOL_TABLE))
+        modules = (op for op in self.parent_block if op.has(SYMBOL_TABLE))
         found = (symbol_in(module, self.function_ref.path[0]) for module in modules)
         return next((op for op in found if isinstance(op, Function) and not op.is_external), None)
 
@@ -118,14 +121,14 @@ class ExecutableExport(Upgradable):
             require_yields(self.workgroup_count, [index] * 3)
 
 
-class _EntryPoints(ListKind):
+class _EntryPoints(ListKind[SymbolRef]):
     """`@a::@b`, or one for each target in braces."""
 
-    def parse(self, parser: Parser) -> tuple[Any, ...]:
+    def parse(self, parser: KindParser) -> tuple[SymbolRef, ...]:
         item = partial(self.item.parse, parser)
         return tuple(parser.bracketed("{", item, "}")) if parser.token == "{" else (item(),)
 
-    def show(self, value: tuple[Any, ...], printer: Printer) -> str:
+    def show(self, value: tuple[SymbolRef, ...], printer: KindPrinter) -> str:
         return str(value[0]) if len(value) == 1 else f"{{{', '.join(map(str, value))}}}"
 
 
@@ -171,7 +174,8 @@ class Dispatch(Launching, Upgradable):
         if isinstance(lookup(self, SymbolRef(self.entry_points[0].path[:1])), OpaqueOp):
             return
         export = lookup(self, self.entry_points[0])
-        self.require(isinstance(export, ExecutableExport), f"{self.entry_points[0]} is not an export of an executable")
+        if not isinstance(export, ExecutableExport):
+            raise self.error(f"{self.entry_points[0]} is not an export of an executable")
         verify_count(self, export.workgroup_count)
         if self.kernel:
             self.verify_parameters([argument.type for argument in self.kernel.args])
@@ -180,11 +184,12 @@ class Dispatch(Launching, Upgradable):
         return None if self.kernel else f"{self.entry_points[0]} is not a function of a flow.executable in this module"
 
     def semantics(self) -> Evaluator:
-        export: Any = self.export
+        export = self.export
+        assert export and export.function, "otherwise it has refused to run"
         function, region = export.function, export.workgroup_count
         launch = self.launcher(function.function_type.inputs, [*export.walk(), *reachable_ops(function)])
 
-        def dispatch(run: Run, *operands: Any) -> Any:
+        def dispatch(run: Run, *operands: Sequence[RuntimeValue]) -> list[Array]:
             count = partial(run.program.compiled(region), run) if region.blocks else None
             return launch(run, *operands, lambda *arguments: run.call(function, arguments), count)
 

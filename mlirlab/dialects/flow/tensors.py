@@ -1,7 +1,7 @@
 """The tensor ops that need no kernel: making, copying, slicing and reshaping."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from types import EllipsisType
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     AnyAttr,
+    Array,
     Evaluator,
     IndexType,
     Op,
@@ -39,7 +40,9 @@ from mlirlab.ir import (
     TensorType,
     Type,
     Value,
+    scalar_of,
 )
+from mlirlab.ir.registry import OpClass
 from mlirlab.runtime import access
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues, ViewLike
 from mlirlab.runtime.interfaces import MakesEmpty, UpdatesDestination
@@ -48,7 +51,7 @@ from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
 
 
-def _tensor_op(name: str, traits: int = 0) -> Any:
+def _tensor_op(name: str, traits: int = 0) -> Callable[[OpClass], OpClass]:
     return flow.op(f"tensor.{name}", traits, spellings=[f"iree_input.tensor.{name}"])
 
 
@@ -126,7 +129,7 @@ class TensorReshape(Reinterpreting, ViewLike):
     def verify(self) -> None:
         super().verify()
         source, result = self.source.type, self.result.type
-        fits = source.size * source.element.width == result.size * result.element.width
+        fits = source.size * scalar_of(source).width == result.size * scalar_of(result).width
         self.require(fits or not (source.is_static and result.is_static), f"{source} and {result} differ in size")
 
     def semantics(self) -> Evaluator:
@@ -259,14 +262,14 @@ class TensorStore(UpdatesDestination, MemoryAccess):
         return [Footprint(operand, given.indices(self.indices))]
 
     def semantics(self) -> Evaluator:
-        def store(value: Any, target: np.ndarray, dims: Any, indices: tuple[Any, ...]) -> np.ndarray:
+        def store(value: Array, target: np.ndarray, dims: Sequence[int], indices: tuple[int, ...]) -> np.ndarray:
             access.write(target, indices, value)
             return target
 
         return store
 
 
-def _window(starts: Any, lengths: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
+def _window(starts: Sequence[int], lengths: Sequence[int], shape: tuple[int, ...]) -> tuple[slice | EllipsisType, ...]:
     """IREE copies one run of bytes, so any other window would give other numbers there than it names."""
     window = slices(starts, lengths, [1] * len(shape), shape)
     outermost = next((axis for axis, length in enumerate(lengths) if length != 1), len(shape))
@@ -303,13 +306,19 @@ class TensorSlice(ViewLike):
     def semantics(self) -> Evaluator:
         type = self.result.type
 
-        def take(source: np.ndarray, source_dims: Any, starts: Any, lengths: Any, dims: Any) -> np.ndarray:
+        def take(
+            source: np.ndarray,
+            source_dims: Sequence[int],
+            starts: Sequence[int],
+            lengths: Sequence[int],
+            dims: Sequence[int],
+        ) -> np.ndarray:
             return reshaped_with(source[_window(starts, lengths, source.shape)], type, dims)
 
         return take
 
 
-class TiedTarget(Directive):
+class TiedTarget(Directive["TensorUpdate"]):
     """`TiedTarget($target, $target_dims)`: `%target as tensor<?xf32>{%n}`"""
 
     def parse(self, parser: Parser, state: OpState) -> None:
@@ -317,7 +326,7 @@ class TiedTarget(Directive):
         parser.check_type(state.fields["target"], type)
         state.fields["target_dims"] = parse_dims(parser, type)
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "TensorUpdate") -> None:
         printer.write(f"{printer.value(op.target)} as {dimmed_types_text(printer, [op.target], op.target_dims)}")
 
 
@@ -362,7 +371,13 @@ class TensorUpdate(UpdatesDestination, MemoryAccess):
         return [Footprint(operand, given.box(self.start_indices, lengths))]
 
     def semantics(self) -> Evaluator:
-        def update(target: np.ndarray, target_dims: Any, starts: Any, patch: Any, patch_dims: Any) -> np.ndarray:
+        def update(
+            target: np.ndarray,
+            target_dims: Sequence[int],
+            starts: Sequence[int],
+            patch: Array,
+            patch_dims: Sequence[int],
+        ) -> np.ndarray:
             lengths = (1,) * (target.ndim - patch.ndim) + patch.shape
             target[_window(starts, lengths, target.shape)] = patch
             return target
@@ -381,7 +396,7 @@ class TensorTrace(CustomSyntax):
 
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
-        def traced() -> tuple[Any, list[Any]]:
+        def traced() -> tuple[Value, list[Value]]:
             value = parser.operand()
             parser.expect(":")
             parser.check_type(value, parser.type())

@@ -1,13 +1,12 @@
 """Buffers and buffer views. A buffer view is an array whose type the program does not state."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.hal.dialect import hal
-from mlirlab.ir import TensorType, Type
+from mlirlab.ir import Array, TensorType, Type, scalar_of
 from mlirlab.runtime.arguments import Mismatch, as_array, describe_value, to_runtime
 from mlirlab.runtime.run import Run
 
@@ -35,7 +34,7 @@ hal.type("buffer", spellings=["iree_input.buffer"])(lambda body, attributes: Buf
 
 
 @to_runtime.register
-def _view(type: BufferViewType, value: Any, run: Run) -> Any:
+def _view(type: BufferViewType, value: object, run: Run) -> Array:
     try:
         array = np.asarray(value).view()
     except ValueError:
@@ -45,13 +44,13 @@ def _view(type: BufferViewType, value: Any, run: Run) -> Any:
 
 
 @to_runtime.register
-def _buffer(type: BufferType, value: Any, run: Run) -> Any:
+def _buffer(type: BufferType, value: object, run: Run) -> Array:
     if not isinstance(value, np.ndarray) or not value.flags.c_contiguous:
         raise Mismatch("a buffer must be a contiguous NumPy array")
     return value
 
 
-def span_of(buffer: np.ndarray, offset: Any, dtype: np.dtype) -> np.ndarray:
+def span_of(buffer: np.ndarray, offset: int, dtype: np.dtype) -> np.ndarray:
     """The elements of a contiguous array from a byte offset on, as a flat view."""
     raw = buffer.reshape(-1).view(np.uint8)
     if not 0 <= offset <= raw.size or offset % dtype.itemsize:
@@ -59,16 +58,16 @@ def span_of(buffer: np.ndarray, offset: Any, dtype: np.dtype) -> np.ndarray:
     return raw[offset : raw.size - raw.size % dtype.itemsize].view(dtype)
 
 
-def shaped_span(buffer: np.ndarray, offset: Any, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+def shaped_span(buffer: np.ndarray, offset: int, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
     span, size = span_of(buffer, offset, dtype), int(np.prod(shape))
     if span.size < size:
         raise MLIRError(f"the shape {list(shape)} has {size} elements, but its buffer has room for {span.size}")
     return span[:size].reshape(shape)
 
 
-def as_tensor(view: Any, type: TensorType) -> np.ndarray:
+def as_tensor(view: object, type: TensorType) -> np.ndarray:
     try:
-        array = as_array(view, type.element)
+        array = as_array(view, scalar_of(type))
     except Mismatch:
         array = None
     if array is None or not type.admits(array.shape):

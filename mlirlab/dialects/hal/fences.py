@@ -69,7 +69,7 @@ class FenceCreate(_Synchronizing):
 
     syntax = f"device($device : type($device)) {_FLAGS} : type($result) attr-dict-with-keyword"
     device: Operand
-    flags: AnyAttr = None
+    flags: AnyAttr | None = None
     result: Result[FenceType]
 
 
@@ -88,7 +88,7 @@ class FenceAwait(_Synchronizing):
     syntax = f"until([$fences]) timeout_millis($timeout) {_FLAGS} : type($result) attr-dict-with-keyword"
     timeout: Operand[IntegerType]
     fences: Operands[FenceType]
-    flags: AnyAttr = None
+    flags: AnyAttr | None = None
     result: Result[IntegerType]
 
     def semantics(self) -> Evaluator:

@@ -1,9 +1,8 @@
 """How a kernel gets at its buffers, its push constants and its place in the grid."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -20,13 +19,14 @@ from mlirlab.ir import (
     READS,
     USES_RUN,
     AnyAttr,
+    Array,
+    Attribute,
     DialectAttr,
     Evaluator,
     IndexInt,
     IndexType,
     Int32,
     MemRefType,
-    Op,
     Operands,
     OptionalOperand,
     Result,
@@ -34,6 +34,7 @@ from mlirlab.ir import (
     TensorType,
     Type,
     i1,
+    scalar_of,
 )
 from mlirlab.ir.attributes import quote
 from mlirlab.ir.types import row_major_strides
@@ -44,6 +45,7 @@ from mlirlab.runtime.launch import KernelInputs
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 
 _FLAG_BITS = {"ReadOnly": 1, "Indirect": 2}
@@ -65,7 +67,7 @@ _KERNEL = """
 class BindingType(Type):
     """What Python passes for a binding: an array of any shape, since the kernel may see only a part of it."""
 
-    seen_as: Any
+    seen_as: DispatchTensorType | MemRefType
     least_size: int = 0  # in elements, if the kernel needs more than an array of that type
 
     def __str__(self) -> str:
@@ -73,18 +75,18 @@ class BindingType(Type):
 
 
 @to_runtime.register
-def _binding(type: BindingType, value: Any, run: Run) -> Any:
-    return as_buffer(value, type.seen_as.element, run)
+def _binding(type: BindingType, value: object, run: Run) -> Array:
+    return as_buffer(value, scalar_of(type.seen_as.element), run)
 
 
 @random_value.register
-def _random(type: BindingType, rng: np.random.Generator) -> Any:
+def _random(type: BindingType, rng: np.random.Generator) -> object:
     if type.least_size:
         return random_value(TensorType((type.least_size,), type.seen_as.element), rng)
     return random_value(type.seen_as, rng)
 
 
-def _parse_clauses(parser: Parser, readers: dict[str, tuple[str, Callable[[], Any]]], state: OpState) -> None:
+def _parse_clauses(parser: Parser, readers: dict[str, tuple[str, Callable[[], object]]], state: OpState) -> None:
     """`word(value)` in any order, which has changed between releases."""
     while parser.token in readers:
         field, read = readers[parser.advance()]
@@ -93,11 +95,11 @@ def _parse_clauses(parser: Parser, readers: dict[str, tuple[str, Callable[[], An
         parser.expect(")")
 
 
-def _print_clauses(printer: Printer, **clauses: Any) -> None:
+def _print_clauses(printer: Printer, **clauses: object) -> None:
     printer.words(*(f"{word}({text})" for word, text in clauses.items() if text is not None))
 
 
-def _parse_short(parser: Parser, name: str) -> Any:
+def _parse_short(parser: Parser, name: str) -> Attribute:
     """An attribute that may be written without its name."""
     if parser.token[:1] == "#":
         return parser.attribute()
@@ -119,9 +121,9 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
     byte_offset: OptionalOperand[IndexType]
     dynamic_dims: Operands[IndexType]
     ordinal: IndexInt
-    layout: AnyAttr = None
+    layout: AnyAttr | None = None
     set: IndexInt | None = None
-    descriptor_type: AnyAttr = None
+    descriptor_type: AnyAttr | None = None
     alignment: IndexInt | None = None
     descriptor_flags: Int32 | None = None
     result: Result
@@ -150,7 +152,7 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
             layout=self.layout,
             set=self.set,
             binding=self.ordinal,
-            type=getattr(self.descriptor_type, "body", "storage_buffer" if self.descriptor_type else None),
+            type=self._descriptor_word,
             alignment=self.alignment,
             offset=self.byte_offset and printer.value(self.byte_offset),
             flags=None if self.descriptor_flags is None else quote(flags or "None"),
@@ -158,12 +160,18 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
         printer.words(printer.dictionary(self, self.schema.fields), ":")
         printer.words(dimmed_types_text(printer, self.results, self.dynamic_dims))
 
+    @property
+    def _descriptor_word(self) -> str | None:
+        if isinstance(self.descriptor_type, DialectAttr):
+            return self.descriptor_type.body
+        return "storage_buffer" if self.descriptor_type else None
+
     def binding_key(self) -> tuple[int, int]:
         return self.set or 0, self.ordinal
 
     def binding_type(self) -> Type:
         type = self.result.type
-        if self.refusal():
+        if self.refusal() or not isinstance(type, DispatchTensorType | MemRefType):
             return type
         kernel = next(op for op in self.ancestors() if op.has(ISOLATED))
         key = self.binding_key()
@@ -177,8 +185,8 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
         type = self.result.type
         offset = 0 if self.byte_offset is None else constant_of(self.byte_offset)
         start = _ROOM_FOR_UNKNOWN if offset is None else int(offset)
-        dims = [constant_of(dim) for dim in self.dynamic_dims]
-        if None in dims:
+        dims = [int(size) for size in map(constant_of, self.dynamic_dims) if size is not None]
+        if len(dims) < len(self.dynamic_dims):
             return start + _ROOM_FOR_UNKNOWN
         shape = shape_with(type, dims)
         strides = _strides(type, shape) if isinstance(type, MemRefType) else row_major_strides(shape)
@@ -200,15 +208,15 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
         kernel = next(op for op in self.ancestors() if op.has(ISOLATED))
         is_only_view = sum(isinstance(op, FetchesBinding) and op.binding_key() == key for op in kernel.walk()) == 1
 
-        def subspan(run: Run, offset: Any, dims: tuple[Any, ...]) -> Any:
+        def subspan(run: Run, offset: int | None, dims: Sequence[int]) -> Array | MemRef:
             bindings = run.state(KernelInputs).bindings
             self.require(key in bindings, "only the function that Python calls can fetch a binding")
             buffer, shape, offset = bindings[key], shape_with(type, dims), offset or 0
             if is_only_view and not offset and buffer.ndim == len(shape) > 1 and buffer.shape[1:] != shape[1:]:
                 raise MLIRError(f"it sees the shape {list(shape)}, but binding {key[1]} has {list(buffer.shape)}")
-            if isinstance(type, DispatchTensorType):
-                return shaped_span(buffer, offset, type.dtype, shape)
-            return _memref(buffer, offset, type, shape)
+            if isinstance(type, MemRefType):
+                return _memref(buffer, offset, type, shape)
+            return shaped_span(buffer, offset, type.dtype, shape)
 
         return subspan
 
@@ -218,7 +226,7 @@ def _strides(type: MemRefType, shape: tuple[int, ...]) -> list[int]:
     return [packed if given == DYNAMIC else given for given, packed in pairs]
 
 
-def _memref(buffer: np.ndarray, byte_offset: Any, type: MemRefType, shape: tuple[int, ...]) -> MemRef:
+def _memref(buffer: np.ndarray, byte_offset: int, type: MemRefType, shape: tuple[int, ...]) -> MemRef:
     """Since 2023 the type's own offset stands for the byte offset; before, it was left at zero."""
     layout = type.strided
     strides = _strides(type, shape)
@@ -234,9 +242,9 @@ class InterfaceConstantLoad(CustomSyntax, Upgradable):
 
     example = _KERNEL
     ordinal: IndexInt
-    layout: AnyAttr = None
+    layout: AnyAttr | None = None
     alignment: IndexInt | None = None
-    values: AnyAttr = None
+    values: AnyAttr | None = None
     result: Result[ScalarType]
 
     @classmethod
@@ -271,7 +279,7 @@ class InterfaceConstantLoad(CustomSyntax, Upgradable):
     def semantics(self) -> Evaluator:
         type = self.result.type
 
-        def load(run: Run) -> Any:
+        def load(run: Run) -> RuntimeValue:
             constants = run.state(KernelInputs).constants
             if not 0 <= self.ordinal < len(constants):
                 given = plural(len(constants), "constant")
@@ -284,11 +292,25 @@ class InterfaceConstantLoad(CustomSyntax, Upgradable):
         return load
 
 
-def _query(family: type[Op], what: str, doc: str) -> Any:
-    name = f"interface.workgroup.{what}"
-    return hal.member(family, name, doc, example=f"%x = hal.{name}[0] : index")
+_QUERY = "%x = $OP[0] : index"
 
 
-InterfaceWorkgroupID = _query(IdQuery, "id", "Which workgroup this is, along one dimension of `grid`.")
-InterfaceWorkgroupCount = _query(CountQuery, "count", "The size of one dimension of `grid`.")
-InterfaceWorkgroupSize = _query(SizeQuery, "size", "How much of the workload one workgroup takes along a dimension.")
+@hal.op("interface.workgroup.id")
+class InterfaceWorkgroupID(IdQuery):
+    """Which workgroup this is, along one dimension of `grid`."""
+
+    example = _QUERY
+
+
+@hal.op("interface.workgroup.count")
+class InterfaceWorkgroupCount(CountQuery):
+    """The size of one dimension of `grid`."""
+
+    example = _QUERY
+
+
+@hal.op("interface.workgroup.size")
+class InterfaceWorkgroupSize(SizeQuery):
+    """How much of the workload one workgroup takes along a dimension."""
+
+    example = _QUERY

@@ -1,6 +1,7 @@
 """Where tensors enter and leave a program."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from mlirlab.ir import (
     READS,
     WRITES,
     AnyAttr,
+    Array,
     DenseArray,
     Evaluator,
     Flag,
@@ -33,10 +35,11 @@ from mlirlab.ir import (
     Str,
     TensorType,
     Type,
-    TypeAttr,
     Value,
     index,
+    scalar_of,
 )
+from mlirlab.ir.kinds import InstanceKind
 from mlirlab.runtime.interfaces import ImportsArgument
 from mlirlab.runtime.numerics import wrap
 from mlirlab.syntax import OpState, Parser, Printer, Upgradable
@@ -48,13 +51,13 @@ _VIEW = f"""{MATRIX}
 """
 
 
-def _recoded(array: Any, source: TensorType, target: TensorType, shape: tuple[int, ...]) -> Any:
+def _recoded(array: Array, source: TensorType, target: TensorType, shape: tuple[int, ...]) -> Array:
     """Between what the caller sees, such as ui8 or i1, and what the program computes on."""
     if source.element == target.element and np.shape(array) == shape:
         return array
     if np.shape(array) == shape and isinstance(source.element, IntegerType) and isinstance(target.element, IntegerType):
         return wrap(target.element)(array)
-    return reinterpreted(array, source.element, target.element, shape)
+    return reinterpreted(array, scalar_of(source), scalar_of(target), shape)
 
 
 class Encoded(Directive):
@@ -71,12 +74,14 @@ class Encoded(Directive):
             state.types = [type]
         state.fields[dims] = parse_dims(parser, type)
 
-    def print(self, printer: Printer, op: Any) -> None:
-        encoding, tensor, dims = (getattr(op, name) for name in self.names)
+    def print(self, printer: Printer, op: Op) -> None:
+        fields = [op.schema.fields[name] for name in self.names]
+        encoding, (tensor,), dims = fields[0].value_in(op), fields[1].values_in(op), fields[2].values_in(op)
         printer.write("" if encoding == tensor.type else f"{encoding} as ")
         printer.write(dimmed_types_text(printer, [tensor], dims))
 
 
+_Encoding = Annotated[TensorType, InstanceKind(TensorType, "a tensor type")]
 _ON = "{? on($affinity) ?}"
 _WAIT = "{? wait($wait_fence) => ?}"
 
@@ -95,10 +100,10 @@ class TensorImport(ImportsArgument, Upgradable):
     target_dims: Operands[IndexType]
     wait_fence: OptionalOperand
     byte_offset: OptionalOperand[IndexType]
-    target_encoding: TypeAttr
+    target_encoding: _Encoding
     consume: Flag = False
     label: Str | None = None
-    affinity: AnyAttr = None
+    affinity: AnyAttr | None = None
     result: Result[TensorType]
 
     @classmethod
@@ -124,8 +129,9 @@ class TensorImport(ImportsArgument, Upgradable):
     def semantics(self) -> Evaluator:
         encoding, type, reads_bytes = self.target_encoding, self.result.type, self._reads_bytes
 
-        def import_tensor(source: Any, dims: Any, fence: Any, offset: Any) -> Any:
-            self.require(source is not None, "its buffer is null")
+        def import_tensor(source: Array | None, dims: Sequence[int], fence: None, offset: int | None) -> Array:
+            if source is None:
+                raise self.error("its buffer is null")
             shape = shape_with(type, dims)
             if reads_bytes:
                 return shaped_span(np.ascontiguousarray(source), offset or 0, type.dtype, shape).copy()
@@ -139,10 +145,10 @@ def _pad_segments(state: OpState, count: int) -> None:
     """The optional operands were added one by one over the years."""
     for name in SEGMENT_NAMES:
         if isinstance(sizes := state.attributes.get(name), DenseArray):
-            state.segments = (*sizes.values, *[0] * count)[:count]
+            state.segments = (*map(int, sizes.values), *[0] * count)[:count]
 
 
-def _write_into(storage: Any, tensor: Any) -> None:
+def _write_into(storage: Array | None, tensor: Array) -> None:
     if not isinstance(storage, np.ndarray) or not storage.flags.writeable:
         raise MLIRError("the buffer that it writes to is null or read-only")
     shaped_span(storage, 0, tensor.dtype, tensor.shape)[...] = tensor
@@ -161,9 +167,9 @@ class TensorExport(Op):
     source: Operand[TensorType]
     source_dims: Operands[IndexType]
     storage: OptionalOperand[BufferViewType | BufferType]  # until 2024, when hal.tensor.alias took its place
-    source_encoding: TypeAttr
+    source_encoding: _Encoding
     label: Str | None = None
-    affinity: AnyAttr = None
+    affinity: AnyAttr | None = None
     result: Result[BufferViewType | BufferType]
 
     def own_effects(self) -> int:
@@ -177,7 +183,7 @@ class TensorExport(Op):
         type, encoding = self.source.type, self.source_encoding
         writes = self.storage is not None and isinstance(self.storage.type, BufferType)
 
-        def export(source: Any, dims: Any, storage: Any) -> Any:
+        def export(source: Array, dims: Sequence[int], storage: Array | None) -> Array:
             source = require_shape_with(np.asarray(source), type, dims)
             if writes:
                 _write_into(storage, source)
@@ -191,7 +197,7 @@ class _Stored(Op):
     source: Operand[TensorType]
     source_dims: Operands[IndexType]
     storage: Operand[BufferViewType | BufferType]
-    affinity: AnyAttr = None
+    affinity: AnyAttr | None = None
     result: Result[TensorType]
 
     def infer(self) -> Type:
@@ -212,7 +218,7 @@ class TensorAlias(_Stored):
     def semantics(self) -> Evaluator:
         writes = self.own_effects()
 
-        def alias(source: Any, dims: Any, storage: Any, fence: Any) -> Any:
+        def alias(source: Array, dims: Sequence[int], storage: Array | None, fence: None) -> Array:
             if writes:
                 _write_into(storage, source)
             return source

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from mlirlab.ir import (
     DYNAMIC,
     AffineMap,
     AnyAttr,
+    Array,
     Bool,
-    Evaluator,
     FloatType,
     Maps,
     MayIgnoreContents,
@@ -23,9 +23,11 @@ from mlirlab.ir import (
     shape_of,
 )
 from mlirlab.ir.affine import dim
+from mlirlab.ir.attributes import Dictionary
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.structured import spread
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.syntax import OpState
 
 _SYNTAX = (
@@ -79,11 +81,15 @@ class Attending(Updating, MayIgnoreContents):
         return [k for k, operand in enumerate(self.operands) if isinstance(operand.type, ShapedType)]
 
     @property
+    def is_value_transposed(self) -> bool:
+        return False
+
+    @property
     def maps(self) -> Sequence[AffineMap]:
         """One for each of `tensors`. By default all but the last two dimensions are the batch."""
         rank = len(shape_of(self.inputs[0].type))
         batch, (m, k, s, n) = range(rank - 2), range(rank - 2, rank + 2)
-        value = (n, s) if getattr(self, "transpose_v", False) else (s, n)
+        value = (n, s) if self.is_value_transposed else (s, n)
         masks = [(m, s)] * (len(self.tensors) - len(self.inits) - 3)
         loops = [(m, k), (s, k), value, *masks, (m, n), (m,), (m,)][: len(self.tensors)]
         return [AffineMap.of(rank + 2, map(dim, (*batch, *last))) for last in loops]
@@ -110,7 +116,9 @@ class Attending(Updating, MayIgnoreContents):
             score = [argument.type for argument in self.regions[0].args[:1]]
             self.require_body(score, score)
 
-    def weighted(self, inputs: Arrays, inits: Arrays, body: Evaluator | None, unit: float, floor: Any) -> Arrays:
+    def weighted(
+        self, inputs: Arrays, inits: Arrays, body: ArrayBody | None, unit: float, floor: Array | float
+    ) -> Arrays:
         """The weighted sum of the values, the greatest score and the sum of the weights, with an axis per loop.
 
         Scores are counted in `unit`s, and the weights are relative to the greatest score, or `floor` if that is more.
@@ -118,7 +126,7 @@ class Attending(Updating, MayIgnoreContents):
         maps, arrays = self.maps, [[*inputs, *inits][k] for k in self.tensors]
         loops = [1] * maps[0].dim_count
         query, key, value, *masks = (spread(a, m, loops) for a, m in zip(arrays[: -len(inits)], maps))
-        in_query, in_key, in_value, in_output = (set(cast(Any, maps[k].plain_dims)) for k in (0, 1, 2, -len(inits)))
+        in_query, in_key, in_value, in_output = (set(maps[k].projected_dims) for k in (0, 1, 2, -len(inits)))
         head, sequence = tuple((in_query & in_key) - in_value - in_output), tuple((in_key & in_value) - in_output)
         dtype = np.float64 if query.dtype == np.float64 else np.float32
         is_scaled = len(arrays) < len(self.operands)
@@ -126,7 +134,7 @@ class Attending(Updating, MayIgnoreContents):
         scores = _contract(query.astype(dtype), key.astype(dtype), head) * dtype(scale)
         if body:
             scores = body(scores.astype(self.regions[0].args[0].type.dtype))[0].astype(dtype)
-        visible: Any = np.True_
+        visible = np.array(True)
         for mask in masks:
             if mask.dtype.kind in "biu":
                 visible = mask != 0
@@ -149,8 +157,8 @@ class Attending(Updating, MayIgnoreContents):
     def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs and len(self.inits) == 1
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        total, _, weight = self.weighted(inputs, inits, more[0] if more else None, 1, -np.inf)
+    def compute(self, inputs: Arrays, inits: Arrays, body: ArrayBody | None = None) -> Arrays:
+        total, _, weight = self.weighted(inputs, inits, body, 1, -np.inf)
         return [_laid_out(total / np.where(weight == 0, self.hidden_row_divisor, weight), self.maps[-1], inits[0])]
 
 
@@ -158,7 +166,7 @@ class _Mapped(Attending):
     syntax = _SYNTAX
     terminator = Yield
     indexing_maps: Maps | None = None
-    decomposition_config: AnyAttr = None
+    decomposition_config: AnyAttr | None = None
     transpose_v: Bool = False
     body: Region
 
@@ -166,6 +174,10 @@ class _Mapped(Attending):
     def upgrade(cls, state: OpState) -> None:
         super().upgrade(state)
         state.regions = state.regions or [Region()]
+
+    @property
+    def is_value_transposed(self) -> bool:
+        return self.transpose_v
 
     @property
     def maps(self) -> Sequence[AffineMap]:
@@ -198,11 +210,12 @@ class OnlineAttention(_Mapped):
     example = _example("online_attention", "%zeros, %row, %row", ";m;m")
     init_counts = (3,)
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        unit = math.log(2) if (self.decomposition_config or {}).get("use_exp2", True) else 1
+    def compute(self, inputs: Arrays, inits: Arrays, body: ArrayBody | None = None) -> Arrays:
+        config = self.decomposition_config
+        unit = math.log(2) if not isinstance(config, Dictionary) or config.get("use_exp2", True) else 1
         maps = self.maps[-3:]
         output, old_greatest, old_weight = (spread(a, m, [1] * m.dim_count) for a, m in zip(inits, maps))
-        total, greatest, weight = self.weighted(inputs, inits, more[0], unit, old_greatest)
+        total, greatest, weight = self.weighted(inputs, inits, body, unit, old_greatest)
         decay = np.where(old_greatest == greatest, 1, np.exp((old_greatest - greatest) * unit))
         news = output * decay + total, greatest, old_weight * decay + weight
         return list(map(_laid_out, news, maps, inits))

@@ -1,8 +1,8 @@
 """What the ops of this dialect share: they compute new contents for their `outs`, which are tensors or memrefs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,15 +12,20 @@ from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import (
+    Array,
     Evaluator,
     MayIgnoreContents,
     MemRefType,
+    Op,
     Operands,
     Results,
+    ScalarType,
+    ShapedType,
     TensorType,
     Type,
     Value,
     element_of,
+    scalar_of,
     shape_of,
 )
 from mlirlab.ir.kinds import IntsKind
@@ -33,7 +38,7 @@ from mlirlab.syntax.state import SEGMENT_NAMES
 
 INS_OUTS = "{? ins(Typed($inputs)) ?} outs(Typed($inits))"
 RESULTS = "{? -> type($outputs) ?}"
-Arrays = Sequence[Any]
+Arrays = Sequence[Array]
 
 
 class Properties(Directive):
@@ -42,7 +47,7 @@ class Properties(Directive):
     def parse(self, parser: Parser, state: OpState) -> None:
         state.attributes.update(parser.dictionary())
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: Op) -> None:
         others = [name for name in op.schema.fields if name not in self.names]
         printer.write(printer.properties(op, others))
         printer.words(printer.dictionary(op, op.schema.fields))
@@ -53,22 +58,24 @@ def require_agree(found: Sequence[int], expected: Sequence[int], what: str) -> N
         raise MLIRError(f"expected {what} to have the shape {shape_text(expected)}, found {shape_text(found)}")
 
 
+def _contents(operand: Array | MemRef) -> Array:
+    return operand.array if isinstance(operand, MemRef) else np.asarray(operand)
+
+
 class Updating(OnTensorsOrBuffers, Upgradable):
     """On memrefs it writes its outs in place. On tensors it returns their new contents."""
 
     input_counts: ClassVar[Sequence[int] | None] = None  # how many ins it may have; None for any number
     init_counts: ClassVar[Sequence[int] | None] = (1,)
     input_groups: ClassVar[int] = 1  # of operandSegmentSizes, where IREE counts each operand on its own
+    # The new contents of the outs, from the ins, the outs, any other operand fields, and the body if it has one.
+    compute: ClassVar[Callable[..., Arrays]]
     inputs: Operands
     inits: Operands[TensorType | MemRefType]
     outputs: Results[TensorType]
 
     def check_shapes(self, inputs: Sequence[tuple[int, ...]], inits: Sequence[tuple[int, ...]]) -> None:
         """For the types, and again for the arrays."""
-
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        """The new contents of the outs. `more` holds the other operand fields, then the body."""
-        raise NotImplementedError
 
     @classmethod
     def upgrade(cls, state: OpState) -> None:
@@ -81,9 +88,14 @@ class Updating(OnTensorsOrBuffers, Upgradable):
             state.segments = (len(state.operands) - inits, inits)
 
     @property
-    def elements(self) -> list[Any]:
+    def elements(self) -> list[Type]:
         """The element type of each of its ins, then of its outs."""
         return [element_of(operand.type) for operand in (*self.inputs, *self.inits)]
+
+    @property
+    def scalars(self) -> list[ScalarType]:
+        """`elements`, for an op that has verified that they are scalars."""
+        return list(map(scalar_of, self.elements))
 
     def infer(self) -> list[Type]:
         return [init.type for init in self.inits if isinstance(init.type, TensorType)]
@@ -95,9 +107,8 @@ class Updating(OnTensorsOrBuffers, Upgradable):
         self.require(
             self.inits and len(self.results) in (0, len(self.inits)), "its outs must be all tensors or all memrefs"
         )
-        self.require(
-            all(getattr(value.type, "ranked", True) for value in self.operands), "its operands must have a rank"
-        )
+        shaped = [value.type for value in self.operands if isinstance(value.type, ShapedType)]
+        self.require(all(type.ranked for type in shaped), "its operands must have a rank")
         self.check_shapes(*([shape_of(value.type) for value in values] for values in (self.inputs, self.inits)))
 
     def require_body(self, arguments: Sequence[Type], yields: Sequence[Type]) -> None:
@@ -116,10 +127,8 @@ class Updating(OnTensorsOrBuffers, Upgradable):
     def semantics(self) -> Evaluator:
         call = self.body_caller() if self.regions and self.regions[0].blocks else None
 
-        def kernel(inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-            inputs, inits = (
-                [v.array if isinstance(v, MemRef) else np.asarray(v) for v in part] for part in (inputs, inits)
-            )
+        def evaluate(ins: Sequence[Array | MemRef], outs: Sequence[Array | MemRef], *more: object) -> Arrays:
+            inputs, inits = list(map(_contents, ins)), list(map(_contents, outs))
             self.check_shapes([array.shape for array in inputs], [array.shape for array in inits])
             if call:
                 more = (*more[:-1], partial(call, more[-1]))
@@ -133,7 +142,7 @@ class Updating(OnTensorsOrBuffers, Upgradable):
                 init[...] = new
             return ()
 
-        return kernel
+        return evaluate
 
 
 CUSTOM_EXAMPLE = """

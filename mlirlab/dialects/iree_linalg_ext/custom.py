@@ -1,14 +1,27 @@
 """`custom_op`: a group of ops that is tiled as one."""
 
 import operator
-from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import CUSTOM_EXAMPLE, INS_OUTS, RESULTS, Arrays, Updating, Yield
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import READS, AnyAttr, Evaluator, IndexType, Int, Maps, Op, Region, Result, ShapedType, Type, index
+from mlirlab.ir import (
+    READS,
+    AnyAttr,
+    Evaluator,
+    IndexType,
+    Int,
+    Maps,
+    Op,
+    Region,
+    Result,
+    ShapedType,
+    Type,
+    index,
+)
 from mlirlab.ir.types import types_agree
+from mlirlab.runtime.values import ArrayBody
 
 
 @iree_linalg_ext.op("custom_op")
@@ -36,8 +49,7 @@ class CustomOp(Updating):
     def body_caller(self) -> Evaluator:
         return operator.call
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        (body,) = more
+    def compute(self, inputs: Arrays, inits: Arrays, body: ArrayBody) -> Arrays:
         return body(*(a if isinstance(v.type, ShapedType) else a[()] for a, v in zip([*inputs, *inits], self.operands)))
 
 

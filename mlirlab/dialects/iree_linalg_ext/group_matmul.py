@@ -1,7 +1,6 @@
 """Matrix products by groups of rows."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,7 @@ class GroupMatmul(Overwriting):
         require_agree(matrices, [groups, depth, inits[0][1]], "the matrices")
         require_agree(inits[0], [rows, matrices[2]], "its out")
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         rows, matrices, ends, first = inputs
         groups = np.searchsorted(ends, first + np.arange(len(rows)), side="right")
         self.require(np.all(groups < len(ends)) and np.all(np.diff(ends) >= 0), "every row must be in one group")

@@ -1,14 +1,13 @@
 """im2col, which turns a convolution into a matrix product."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects.families.shapes import grouped
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import DenseArray, Ints, Mixed, OptionalOperand, i64
+from mlirlab.ir import Array, DenseArray, Ints, Mixed, OptionalOperand, Shape, i64
 from mlirlab.ir.kinds import IntsKind
 from mlirlab.ir.types import is_permutation
 from mlirlab.runtime import access
@@ -16,19 +15,19 @@ from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
 
 
-class Grouped(Directive):
+class Grouped(Directive["Im2col"]):
     """`Grouped($output_sizes, $group_sizes)`: `[[2], [32, %n]]`, kept flat beside the length of each group."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         groups = parser.bracketed("[", lambda: parser.bracketed("[", parser.index_or_operand, "]"), "]")
         state.fields.update(zip(self.names, ([size for group in groups for size in group], list(map(len, groups)))))
 
-    def print(self, printer: Printer, op: Any) -> None:
-        groups = grouped(*(getattr(op, name) for name in self.names))
+    def print(self, printer: Printer, op: "Im2col") -> None:
+        groups = grouped(op.output_sizes, op.group_sizes)
         printer.write(f"[{', '.join(f'[{printer.values(group)}]' for group in groups)}]")
 
 
-def _delinearized(position: Any, sizes: Sequence[int]) -> list[Any]:
+def _delinearized(position: Array, sizes: Sequence[int]) -> list[Array]:
     """The outermost coordinate does not wrap, so a position past the end stays out of bounds."""
     coordinates = []
     for size in reversed(sizes[1:]):
@@ -100,8 +99,20 @@ class Im2col(Overwriting):
         offsets = len(self.offsets) or len(self.batch_pos) + len(self.m_offset) + len(self.k_offset)
         self.require(offsets == len(inits[0]), "it needs an offset for each dimension of its out")
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        kernel, offsets, sizes, low, _, output_low, output_high, padding, *older = more
+    def compute(
+        self,
+        inputs: Arrays,
+        inits: Arrays,
+        kernel: Shape,
+        offsets: Shape,
+        sizes: Shape,
+        low: Shape,
+        high: Shape,
+        output_low: Shape,
+        output_high: Shape,
+        padding: Array | None,
+        *older: Shape,
+    ) -> Arrays:
         image, shape = inputs[0], inits[0].shape
         grid = np.indices(shape, np.int64, sparse=True)
         positions = [grid[axis] for axis in np.argsort(self.output_perm or range(len(shape)))]
@@ -117,7 +128,7 @@ class Im2col(Overwriting):
         ones = [1] * len(self.batch_pos)
         dilation = dict(zip(self.m_pos, self.dilations))
         steps = (*ones, *self.strides, *(dilation.get(axis, 1) for axis in window_dims))
-        places: list[Any] = [-amount for amount in low or [0] * image.ndim]
+        places: list[Array | int] = [-amount for amount in low or [0] * image.ndim]
         for axis, coordinate, step in zip(dims, coordinates, steps):
             places[axis] = places[axis] + coordinate * step
         outside = access.outside(places, image.shape)
@@ -128,8 +139,8 @@ class Im2col(Overwriting):
         return [np.broadcast_to(rows if padding is None else np.where(outside, padding, rows), shape)]
 
     def _older_coordinates(
-        self, positions: Arrays, image: Any, kernel: Any, window_dims: Any, *older: Any
-    ) -> list[Any]:
+        self, positions: Arrays, image: Shape, kernel: Shape, window_dims: Sequence[int], *older: Shape
+    ) -> list[Array]:
         """The sizes followed from the image, and each part of the position was a sum over strides."""
         m_offset, m_strides, k_offset, k_strides = older
         batch, m, k = grouped(positions, [len(self.batch_pos), len(m_offset), len(k_offset)])
@@ -139,5 +150,5 @@ class Im2col(Overwriting):
         coordinates = list(batch)
         for part, offsets, strides, sizes in ((m, m_offset, m_strides, m_sizes), (k, k_offset, k_strides, k_sizes)):
             linear = sum((at + offset) * stride for at, offset, stride in zip(part, offsets, strides or [1]))
-            coordinates += _delinearized(linear, sizes)
+            coordinates += _delinearized(np.asarray(linear), sizes)
         return coordinates

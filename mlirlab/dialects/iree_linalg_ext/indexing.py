@@ -1,7 +1,7 @@
 """Ops that read or write at computed positions."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,12 +9,26 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.shapes import shape_text
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import Bool, IndexType, IntegerType, Ints, MayIgnoreContents, Region, Value, i1, index, shape_of
+from mlirlab.ir import (
+    Array,
+    Bool,
+    IndexType,
+    IntegerType,
+    Ints,
+    MayIgnoreContents,
+    Region,
+    Value,
+    i1,
+    index,
+    shape_of,
+)
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime import access
 from mlirlab.runtime.footprints import Footprint, OperandValues
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.runtime.whole_array import rounds_of
 
+_Side = TypeVar("_Side")
 _TABLE = """%table = arith.constant dense<[10, 20, 30]> : tensor<3xi32>
     %where = arith.constant dense<[[2], [0]]> : tensor<2x1xi32>"""
 
@@ -32,7 +46,7 @@ class _Indexed(Updating):
     input_counts = (2, 3)
     dimension_map: Ints | None = None  # which dimension of the whole each index is for
 
-    def sides(self, first: Any, init: Any) -> tuple[Any, Any]:
+    def sides(self, first: _Side, init: _Side) -> tuple[_Side, _Side]:
         """The slices and the whole."""
         raise NotImplementedError
 
@@ -69,7 +83,8 @@ class _Indexed(Updating):
         slices, whole = (array.shape for array in self.sides(first, init))
         rank = self.batch_rank(slices, indices.shape, whole)
         batch = (*slices[:rank], *[1] * (len(slices) - rank))
-        places: list[Any] = [0] * (len(whole) - len(slices) + rank) + list(np.indices(slices, sparse=True)[rank:])
+        places: list[Array] = [np.zeros((), np.int64)] * (len(whole) - len(slices) + rank)
+        places += np.indices(slices, sparse=True)[rank:]
         columns = np.moveaxis(indices, -1, 0) if indices.ndim > rank else [indices]
         for dimension, column in zip(self.dimension_map or range(len(whole)), columns):
             places[dimension] = places[dimension] + column.astype(np.int64).reshape(batch)
@@ -86,16 +101,16 @@ class Scattering(_Indexed):
     unique_indices: Bool = True
     body: Region
 
-    def sides(self, first: Any, init: Any) -> tuple[Any, Any]:
+    def sides(self, first: _Side, init: _Side) -> tuple[_Side, _Side]:
         return first, init
 
     def verify(self) -> None:
         super().verify()
         self.require_body([self.elements[0]] * 2, self.elements[:1])
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays, combine: ArrayBody) -> Arrays:
         chosen, targets = self.places(inputs, inits[0])
-        updates, result, (combine,) = inputs[0][chosen], inits[0].flatten(), more
+        updates, result = inputs[0][chosen], inits[0].flatten()
         for now in rounds_of(targets):
             (result[targets[now]],) = combine(updates[now], result[targets[now]])
         return [result.reshape(inits[0].shape)]
@@ -134,13 +149,13 @@ class Gather(_Indexed, MayIgnoreContents):
         ins(%table, %where : tensor<3xi32>, tensor<2x1xi32>) outs(%empty : tensor<2xi32>) -> tensor<2xi32>
     """
 
-    def sides(self, first: Any, init: Any) -> tuple[Any, Any]:
+    def sides(self, first: _Side, init: _Side) -> tuple[_Side, _Side]:
         return init, first
 
     def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs and len(self.inputs) == 2
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         chosen, sources = self.places(inputs, inits[0])
         result = inits[0].copy()
         result[chosen] = inputs[0].reshape(-1)[sources]
@@ -189,9 +204,9 @@ class MapStore(_Mapping):
         super().verify()
         self.require_body([index] * self.ranks[0], [*[index] * self.ranks[1], i1])
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays, body: ArrayBody) -> Arrays:
         (source,), result = inputs, inits[0].copy()
-        *places, chosen = more[0](*np.indices(source.shape, np.int64, sparse=True))
+        *places, chosen = body(*np.indices(source.shape, np.int64, sparse=True))
         places = [part[chosen] for part in places]
         _require_inside(places, result.shape)
         result[None][(np.zeros(chosen.sum(), int), *places)] = source[chosen]  # the new axis lets a 0-d one be indexed
@@ -211,9 +226,9 @@ class MapLoad(_Mapping, MayIgnoreContents):
     def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays, body: ArrayBody) -> Arrays:
         (source,) = inputs
-        *places, padding = more[0](*np.indices(inits[0].shape, np.int64, sparse=True))
+        *places, padding = body(*np.indices(inits[0].shape, np.int64, sparse=True))
         result = padding.copy()
         inside = ~np.broadcast_to(access.outside(places, source.shape), result.shape)
         result[inside] = source[tuple(part[inside] for part in places)]

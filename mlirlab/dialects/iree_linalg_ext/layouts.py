@@ -1,12 +1,9 @@
 """The forerunners of `linalg.pack` and `linalg.unpack`."""
 
-from typing import Any
-
-import numpy as np
-
 from mlirlab.dialects import linalg
 from mlirlab.dialects.iree_linalg_ext.base import RESULTS
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
+from mlirlab.ir import Evaluator
 
 _LAYOUT = (
     "{? outer_dims_perm = $outer_dims_perm ?} inner_dims_pos = $inner_dims_pos inner_tiles = [$inner_tiles]"
@@ -30,8 +27,9 @@ class Pack(linalg.Pack):
     example = _EXAMPLE
     operand_order = ("source", "dest", "inner_tiles")
 
-    def compute(self, source: np.ndarray, shape: tuple[int, ...], *more: Any) -> np.ndarray:
-        return super().compute(source, shape, *reversed(more))
+    def semantics(self) -> Evaluator:
+        pack = super().semantics()
+        return lambda source, dest, tiles, padding_value: pack(source, dest, padding_value, tiles)
 
 
 @iree_linalg_ext.op("unpack")

@@ -1,14 +1,27 @@
 """Ops whose body says which of two elements comes first."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import DYNAMIC, Bool, Flag, IndexType, Int, MayIgnoreContents, Op, OptionalOperand, Region, i1
+from mlirlab.ir import (
+    DYNAMIC,
+    Bool,
+    Flag,
+    IndexType,
+    Int,
+    MayIgnoreContents,
+    Op,
+    OptionalOperand,
+    Region,
+    Value,
+    i1,
+)
 from mlirlab.ir.kinds import IntsKind
+from mlirlab.runtime.values import ArrayBody
 from mlirlab.runtime.whole_array import sorting_order
 from mlirlab.syntax import OpState
 
@@ -57,9 +70,9 @@ class Sorting(_AlongDimension):
         self.require(self.elements[: len(self.inputs)] in ([], elements), "its ins must be like its outs")
         self.require_body([element for element in elements for _ in range(2)], [i1])
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays, body: ArrayBody) -> Arrays:
         rows = self.rows(inputs or inits)
-        return self.picked(rows, sorting_order(rows, more[0]))
+        return self.picked(rows, sorting_order(rows, body))
 
 
 @iree_linalg_ext.op("sort")
@@ -79,7 +92,7 @@ class Sort(Sorting, MayIgnoreContents):
         if not self.inputs:  # until 2026 it sorted its outs in place
             self.update(inputs=self.inits)
 
-    def ignores_contents(self, value: Any) -> bool:
+    def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs
 
 
@@ -108,8 +121,7 @@ class TopSelecting(_Selecting):
         require_agree(inits[0], [DYNAMIC if d == self.dimension else n for d, n in enumerate(inputs[0])], "its outs")
         require_agree(inits[-1], inits[0], "its second out")
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        (body,) = more
+    def compute(self, inputs: Arrays, inits: Arrays, body: ArrayBody) -> Arrays:
         old, new = _with_indices(self.rows(inits)), _with_indices(self.rows(inputs))
         values, indices = (np.concatenate(pair, -1) for pair in zip(old, new))
         # Among equals the lower index wins.
@@ -166,8 +178,8 @@ class ArgCompare(_Selecting):
         for shape in inits:
             require_agree(shape, [size for d, size in enumerate(inputs[0]) if d != self.dimension], "its outs")
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        (best, where), (base, precedes) = inits, more
+    def compute(self, inputs: Arrays, inits: Arrays, base: int | None, precedes: ArrayBody) -> Arrays:
+        best, where = inits
         values, *given = (np.moveaxis(array, self.dimension, 0) for array in inputs)
         for value, position in zip(values, given[0] if given else np.arange(len(values)) + (base or 0)):
             (wins,) = precedes(value, best)

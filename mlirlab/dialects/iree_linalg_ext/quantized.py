@@ -1,13 +1,12 @@
 """Affine quantization, in which `real = (stored - zero_point) * scale`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
-from mlirlab.ir import Flag, FloatType, Int, IntegerType, Maps
+from mlirlab.ir import Array, Flag, FloatType, Int, IntegerType, Maps
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.runtime.numerics import float_to_integer, signed, to_float, unsigned
 from mlirlab.runtime.structured import spread
@@ -31,7 +30,7 @@ class _Affine(Overwriting):
     indexing_maps: Maps
     zp_unsigned: Flag = False
 
-    def convert(self, elements: np.ndarray, scale: np.ndarray, zero_point: Any) -> Any:
+    def convert(self, elements: np.ndarray, scale: np.ndarray, zero_point: Array | int) -> Array:
         raise NotImplementedError
 
     def check_shapes(self, inputs: Sequence[tuple[int, ...]], inits: Sequence[tuple[int, ...]]) -> None:
@@ -47,12 +46,12 @@ class _Affine(Overwriting):
         fits = converts and isinstance(scale, FloatType) and all(isinstance(zero, IntegerType) for zero in zero_point)
         self.require(fits, "it converts between floats and integers, by a float scale and an integer zero")
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         maps, result = self.indexing_maps, np.empty_like(inits[0])
         extents = loop_extents(maps, [array.shape for array in (*inputs, result)])
         elements, scale, *zero, target = (spread(a, m, extents) for a, m in zip((*inputs, result), maps))
         read = unsigned if self.zp_unsigned else signed
-        target[...] = self.convert(elements, scale, read(self.elements[2])(zero[0]).astype(np.int64) if zero else 0)
+        target[...] = self.convert(elements, scale, read(self.scalars[2])(zero[0]).astype(np.int64) if zero else 0)
         return [result]
 
 
@@ -65,11 +64,11 @@ class QuantizeAffine(_Affine):
     quant_max: Int
     storage_unsigned: Flag = False
 
-    def convert(self, elements: np.ndarray, scale: np.ndarray, zero_point: Any) -> Any:
-        type = self.elements[1]
+    def convert(self, elements: np.ndarray, scale: np.ndarray, zero_point: Array | int) -> Array:
+        type = self.scalars[1]
         steps = np.rint(to_float(elements, type) / scale) + to_float(zero_point, type)
         clamped = np.fmin(np.fmax(steps, to_float(self.quant_min, type)), to_float(self.quant_max, type))
-        return float_to_integer(clamped, self.elements[-1])
+        return float_to_integer(clamped, self.scalars[-1])
 
 
 @iree_linalg_ext.op("dequantize_affine")
@@ -81,6 +80,6 @@ class DequantizeAffine(_Affine):
     quant_max: Int | None = None
     input_unsigned: Flag = False
 
-    def convert(self, elements: np.ndarray, scale: np.ndarray, zero_point: Any) -> Any:
-        stored = (unsigned if self.input_unsigned else signed)(self.elements[0])(elements).astype(np.int64)
-        return to_float(to_float(stored - zero_point, self.elements[1]) * scale, self.elements[-1])
+    def convert(self, elements: np.ndarray, scale: np.ndarray, zero_point: Array | int) -> Array:
+        stored = (unsigned if self.input_unsigned else signed)(self.scalars[0])(elements).astype(np.int64)
+        return to_float(to_float(stored - zero_point, self.scalars[1]) * scale, self.scalars[-1])

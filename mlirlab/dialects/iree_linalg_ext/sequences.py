@@ -1,14 +1,15 @@
 """Ops that work along one dimension: running totals, reversal and the stages of an FFT."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from mlirlab.dialects.iree_linalg_ext.base import INS_OUTS, RESULTS, Arrays, Overwriting, Updating, Yield, require_agree
 from mlirlab.dialects.iree_linalg_ext.dialect import iree_linalg_ext
 from mlirlab.ir import Bool, FloatType, Int, MayIgnoreContents, Region, Value, index
-from mlirlab.ir.kinds import IntsKind, as_dense
+from mlirlab.ir.kinds import IntsKind, KindPrinter, as_dense
+from mlirlab.runtime.values import ArrayBody
 
 _VALUES = """%x = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : tensor<4xf32>
     %empty = tensor.empty() : tensor<4xf32>"""
@@ -36,8 +37,8 @@ class Scanning(Updating, MayIgnoreContents):
     def ignores_contents(self, value: Value) -> bool:
         return value not in self.inputs and (self.inclusive or value is not self.inits[1])
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
-        values, (combine,), total = np.moveaxis(inputs[0], self.dimension, 0), more, inits[1]
+    def compute(self, inputs: Arrays, inits: Arrays, combine: ArrayBody) -> Arrays:
+        values, total = np.moveaxis(inputs[0], self.dimension, 0), inits[1]
         totals = np.empty_like(values)
         for position in range(len(values)):
             if position:
@@ -68,7 +69,7 @@ class Scan(Scanning):
 class _DenseDimensions(IntsKind):
     """Shown as the attribute that it is, not as a plain list."""
 
-    def show(self, value: tuple[int, ...], printer: Any) -> str:
+    def show(self, value: tuple[int, ...], printer: KindPrinter) -> str:
         return printer.attribute_text(self.write(value))
 
 
@@ -90,7 +91,7 @@ class Reverse(Overwriting):
         for dimension in self.dimensions:
             self.require_dimension(dimension, len(inputs[0]))
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         return [np.flip(inputs[0], self.dimensions)]
 
 
@@ -119,7 +120,7 @@ class Fft(Updating):
         self.require_types(self.inputs[:1], [index], "the stage")
         self.require(all(isinstance(element, FloatType) for element in self.elements[1:]), "it works on floats")
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         stage, *twiddles = inputs
         shape = inits[0].shape
         self.require(0 < stage < 63 and shape[-1] % (1 << stage) == 0, f"{shape[-1]} points have no stage {stage}")

@@ -1,7 +1,6 @@
 """Winograd's transforms, between which a convolution takes fewer multiplications."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -73,7 +72,7 @@ class WinogradInputTransform(_Winograd):
 
     ranks = (4, 6)
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         image = np.moveaxis(inputs[0], 1, 3) if self.channels_first else inputs[0]
         matrix, _, _ = _matrices()
         size, shape = len(matrix), inits[0].shape
@@ -89,7 +88,7 @@ class WinogradFilterTransform(_Winograd):
 
     ranks = (4, 4)
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         filter = inputs[0].transpose(2, 3, 1, 0) if self.channels_first else inputs[0]
         _, matrix, _ = _matrices()
         require_agree(filter.shape, [_KERNEL, _KERNEL, DYNAMIC, DYNAMIC], "the filter")
@@ -103,7 +102,7 @@ class WinogradOutputTransform(_Winograd):
 
     ranks = (6, 4)
 
-    def compute(self, inputs: Arrays, inits: Arrays, *more: Any) -> Arrays:
+    def compute(self, inputs: Arrays, inits: Arrays) -> Arrays:
         _, _, matrix = _matrices()
         require_agree(inputs[0].shape[:2], [matrix.shape[1]] * 2, "a tile")
         batch, rows, columns, channels = inputs[0].shape[2:]

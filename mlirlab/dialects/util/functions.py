@@ -1,7 +1,5 @@
 """Functions whose results may be tied to their arguments. A tie only lets the compiler reuse storage."""
 
-from typing import Any
-
 from mlirlab.dialects.families.dims import UNTIED, Ties, parse_tied_type, require_ties, tied_type_text
 from mlirlab.dialects.families.functions import Calling, FunctionDefinition
 from mlirlab.dialects.families.terminators import Yielding, require_yields
@@ -11,6 +9,7 @@ from mlirlab.ir import (
     INITIALIZER,
     ISOLATED,
     MANY_BLOCKS,
+    Function,
     FunctionType,
     Region,
     Type,
@@ -58,10 +57,10 @@ class TiedSignature(Signature):
         state.fields.setdefault("tied_operands", []).append(tie)
         return type
 
-    def texts(self, printer: Printer, op: Any) -> tuple[list[str], list[str]]:
+    def texts(self, printer: Printer, op: Function) -> tuple[list[str], list[str]]:
         types = op.function_type.inputs
         names = [printer.value(op.body.args[k]) if op.body.blocks else f"%arg{k}" for k in range(len(types))]
-        ties = op.tied_operands or [UNTIED] * len(op.function_type.results)
+        ties = (op.tied_operands if isinstance(op, Func) else None) or [UNTIED] * len(op.function_type.results)
         results = [
             str(type) if tie == UNTIED else tied_type_text(type, names[tie], types[tie])
             for type, tie in zip(op.function_type.results, ties)

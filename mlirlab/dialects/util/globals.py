@@ -1,6 +1,6 @@
 """Globals. Each call from Python starts with their initial values, and runs the initializers."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from mlirlab.ir import (
     USES_RUN,
     WRITES,
     AnyAttr,
+    Array,
     DialectAttr,
     Evaluator,
     Flag,
+    Function,
     Op,
     OpaqueType,
     Operand,
@@ -24,9 +26,10 @@ from mlirlab.ir import (
     ScalarType,
     ShapedType,
     Type,
-    element_of,
+    scalar_of,
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type, name_text
+from mlirlab.ir.registry import OpClass
 from mlirlab.ir.symbols import lookup
 from mlirlab.ir.types import types_agree
 from mlirlab.runtime.interfaces import ClaimsSizes
@@ -44,7 +47,7 @@ _INDIRECT = """
 """
 
 
-def _global_op(name: str, traits: int) -> Any:
+def _global_op(name: str, traits: int) -> Callable[[OpClass], OpClass]:
     return util.op(name, traits, spellings=[f"iree_input.{name}"])
 
 
@@ -53,8 +56,8 @@ class Global(Variable, CustomSyntax):
     """A variable of the module, such as a model's weights."""
 
     example = INITIALIZED
-    initial_value: AnyAttr = None
-    inlining_policy: AnyAttr = None
+    initial_value: AnyAttr | None = None
+    inlining_policy: AnyAttr | None = None
 
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
@@ -74,18 +77,19 @@ class Global(Variable, CustomSyntax):
         printer.words(self.sym_visibility or "", "mutable" * self.is_mutable, f"@{name_text(self.sym_name)}")
         shown = [name for name in self.schema.fields if name != "inlining_policy"]
         printer.words(printer.properties(self, shown), printer.dictionary(self, self.schema.fields))
-        printer.words("" if attribute_type(self.initial_value) == self.type else f": {self.type}")
+        implied = None if self.initial_value is None else attribute_type(self.initial_value)
+        printer.words("" if implied == self.type else f": {self.type}")
         printer.words("" if self.initial_value is None else f"= {printer.attribute_text(self.initial_value)}")
 
     def verify(self) -> None:
         self.verify_value(self.initial_value)
 
-    def initial(self) -> Any:
+    def initial(self) -> Array | None:
         value, type = self.initial_value, self.type
         if not isinstance(type, ScalarType | ShapedType):
             return None
         if isinstance(value, DialectAttr) and value.name == "#util.uninitialized":
-            element = undefined(element_of(type))
+            element = undefined(scalar_of(type))
             return np.broadcast_to(element, type.shape) if isinstance(type, ShapedType) else element
         if value is None:
             self.require(isinstance(type, ScalarType), f"@{self.sym_name} is read before it is given a value")
@@ -131,7 +135,7 @@ class GlobalStore(GlobalAccess):
     def verify_symbols(self) -> None:
         self.require_type(self.value.type)
         function = next(op for op in self.ancestors() if op.has(DECLARATION))
-        may_initialize = not getattr(function, "is_public", False)
+        may_initialize = not (isinstance(function, Function) and function.is_public)
         self.require(self.target.is_mutable or may_initialize, f"{self.variable} is not mutable")
 
     def semantics(self) -> Evaluator:
@@ -182,6 +186,7 @@ class GlobalStoreIndirect(Op):
         return lambda run, value, pointer: _pointee(self, pointer, self.value.type).write(run, value)
 
 
-def _pointee(op: Op, pointer: Any, type: Type) -> Global:
-    op.require(isinstance(pointer, Global) and types_agree(pointer.type, type), f"it does not point to a {type}")
+def _pointee(op: Op, pointer: object, type: Type) -> Global:
+    if not isinstance(pointer, Global) or not types_agree(pointer.type, type):
+        raise op.error(f"it does not point to a {type}")
     return pointer

@@ -4,7 +4,8 @@ The barrier claims to read memory, which keeps our passes from folding it too.
 """
 
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.constants import HiddenConstant
@@ -14,7 +15,7 @@ from mlirlab.ir import (
     PASSES_POISON,
     PURE,
     READS,
-    AnyAttr,
+    Array,
     DialectAttr,
     Evaluator,
     IndexType,
@@ -26,7 +27,10 @@ from mlirlab.ir import (
     Results,
     Type,
     TypeAttr,
+    Value,
+    scalar_of,
 )
+from mlirlab.ir.kinds import InstanceKind, ListKind
 from mlirlab.runtime.numerics import same, unsigned
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 
@@ -58,13 +62,17 @@ class UnfoldableConstant(HiddenConstant):
     separator = ":"
 
 
+_ASSUMPTION = InstanceKind(DialectAttr, "an assumption")
+_Assumptions = Annotated[tuple[tuple[DialectAttr, ...], ...], ListKind(ListKind(_ASSUMPTION))]
+
+
 @util.op("assume.int", PURE | MAY_FAIL)
 class AssumeInt(CustomSyntax):
     """Its operands, with a promise about each one's range and divisor. A broken promise is an error here."""
 
     example = "%c8 = arith.constant 8 : index\n%n = util.assume.int %c8<umin = 4, umax = 64, udiv = 4> : index"
     inputs: Operands[IndexType | IntegerType]
-    assumptions: AnyAttr  # for each operand, a list of which at least one holds
+    assumptions: _Assumptions  # for each operand, a list of which at least one holds
     outputs: Results
 
     @classmethod
@@ -72,7 +80,7 @@ class AssumeInt(CustomSyntax):
         def assumption() -> DialectAttr:
             return DialectAttr("#util.int.assumption", " ".join(parser.enclosed("<")[1:-1].split()))
 
-        def assumed() -> tuple[Any, tuple[DialectAttr, ...]]:
+        def assumed() -> tuple[Value, tuple[DialectAttr, ...]]:
             value = parser.operand()
             return value, tuple(parser.bracketed("[", assumption, "]")) if parser.token == "[" else (assumption(),)
 
@@ -83,7 +91,7 @@ class AssumeInt(CustomSyntax):
         state.fields.update(inputs=inputs, assumptions=assumptions)
 
     def print(self, printer: Printer) -> None:
-        def listed(options: Any) -> str:
+        def listed(options: Sequence[DialectAttr]) -> str:
             text = ", ".join(f"<{option.body}>" for option in options)
             return text if len(options) == 1 else f"[{text}]"
 
@@ -94,14 +102,12 @@ class AssumeInt(CustomSyntax):
         return [value.type for value in self.inputs]
 
     def verify(self) -> None:
-        lists = self.assumptions if isinstance(self.assumptions, tuple) else ()
-        fits = all(isinstance(row, tuple) and all(isinstance(item, DialectAttr) for item in row) for row in lists)
-        self.require(fits and len(lists) == len(self.inputs), "it needs a list of assumptions for each operand")
+        self.require(len(self.assumptions) == len(self.inputs), "it needs a list of assumptions for each operand")
 
     def semantics(self) -> Evaluator:
-        def assume(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        def assume(inputs: tuple[Array, ...]) -> tuple[Array, ...]:
             for value, operand, options in zip(inputs, self.inputs, self.assumptions):
-                number = int(unsigned(operand.type)(value))
+                number = int(unsigned(scalar_of(operand.type))(value))
                 if options and not any(_holds(option.body or "", number) for option in options):
                     promised = " or ".join(f"<{option.body}>" for option in options)
                     raise MLIRError(f"{operand} is {number}, but the program was compiled for {promised}")

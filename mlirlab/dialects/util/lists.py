@@ -1,10 +1,11 @@
 """Mutable lists, in which TensorFlow programs collect tensors. At run time they are Python lists."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.dims import WrapsShape
 from mlirlab.dialects.util.dialect import util
 from mlirlab.ir import (
     ALLOCATES,
@@ -18,12 +19,19 @@ from mlirlab.ir import (
     OptionalOperand,
     Result,
     ScalarType,
+    ShapedType,
     Type,
     index,
 )
+from mlirlab.ir.registry import OpClass
 from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.values import DialectValue, RuntimeValue
 from mlirlab.syntax import OpState, Parser, Printer
 from mlirlab.syntax.formats import Directive
+
+
+class _Items(list[RuntimeValue], DialectValue):
+    """What a !util.list holds at run time."""
 
 
 class _ListOp(Op):
@@ -38,7 +46,7 @@ class _ListOp(Op):
     """
 
 
-def _list_op(name: str, traits: int) -> Any:
+def _list_op(name: str, traits: int) -> Callable[[OpClass], OpClass]:
     return util.op(f"list.{name}", traits, spellings=[f"iree_input.list.{name}"])
 
 
@@ -46,14 +54,14 @@ def _item_text(type: Type) -> str:
     return str(type).partition("<")[2][:-1]
 
 
-class Fetched(Directive):
+class Fetched(Directive["ListGet"]):
     """`Fetched($result)`: `-> f32`, which may be left out if the list's type says so."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         listed = _item_text(state.fields["items"].type)
         state.types = [parser.type() if parser.accept("->") else parser.attributes.type(listed)]
 
-    def print(self, printer: Printer, op: Any) -> None:
+    def print(self, printer: Printer, op: "ListGet") -> None:
         printer.write("" if str(op.result.type) == _item_text(op.items.type) else f"-> {op.result.type}")
 
 
@@ -66,7 +74,7 @@ class ListCreate(_ListOp):
     result: Result[OpaqueType]
 
     def semantics(self) -> Evaluator:
-        return lambda capacity: []
+        return lambda capacity: _Items()
 
 
 @_list_op("size", READS)
@@ -93,14 +101,14 @@ class ListResize(_ListOp):
     size: Operand[IndexType]
 
     def semantics(self) -> Evaluator:
-        def resize(items: list[Any], size: Any) -> None:
+        def resize(items: _Items, size: int) -> None:
             check_shape([size], np.dtype(object))
             items[size:] = [None] * (size - len(items))
 
         return resize
 
 
-def _checked(items: list[Any], position: Any) -> int:
+def _checked(items: _Items, position: int) -> int:
     if not 0 <= position < len(items):
         raise MLIRError(f"the index {position} is out of bounds for a list of {len(items)}")
     return int(position)
@@ -118,11 +126,13 @@ class ListGet(_ListOp):
     def semantics(self) -> Evaluator:
         type = self.result.type
 
-        def get(items: list[Any], position: Any) -> Any:
+        def get(items: _Items, position: int) -> RuntimeValue:
             item = items[_checked(items, position)]
             if item is None and isinstance(type, ScalarType):
                 return np.zeros((), type.dtype)[()]
-            self.require(item is not None or not hasattr(type, "shape"), f"item {position} has not been set")
+            self.require(
+                item is not None or not isinstance(type, ShapedType | WrapsShape), f"item {position} has not been set"
+            )
             return item
 
         return get
@@ -142,7 +152,7 @@ class ListSet(_ListOp):
     value: Operand
 
     def semantics(self) -> Evaluator:
-        def replace(items: list[Any], position: Any, value: Any) -> None:
+        def replace(items: _Items, position: int, value: RuntimeValue) -> None:
             items[_checked(items, position)] = value
 
         return replace

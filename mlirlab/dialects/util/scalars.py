@@ -1,12 +1,13 @@
 """Small computations on the host: sizes, references and statuses."""
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from functools import reduce
+from typing import ClassVar
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.dims import WrapsShape
 from mlirlab.dialects.util.dialect import util
 from mlirlab.ir import (
     NEVER_RETURNS,
@@ -20,12 +21,15 @@ from mlirlab.ir import (
     Operands,
     Result,
     ScalarType,
+    ShapedType,
     Str,
     Type,
     TypeAttr,
     i1,
     index,
+    scalar_of,
 )
+from mlirlab.ir.types import ScalableVectorType
 from mlirlab.runtime.numerics import integer_kernel, unsigned
 
 _SIZES = "%c5 = arith.constant 5 : index\n%c4 = arith.constant 4 : index\n"
@@ -33,7 +37,7 @@ _NULL = "%none = util.null : !hal.buffer\n"
 
 
 def _is_reference(type: Type) -> bool:
-    return not isinstance(type, ScalarType) and not hasattr(type, "element")
+    return not isinstance(type, ScalarType | ShapedType | ScalableVectorType | WrapsShape)
 
 
 @util.op("null", PURE, spellings=["iree_input.null"])
@@ -84,8 +88,16 @@ class _Comparison(Op):
         return lambda lhs, rhs: np.bool_(same(lhs, rhs) == self.answer_if_same)
 
 
-CmpEQ = util.member(_Comparison, "cmp.eq", "Whether two references are the same.")
-CmpNE = util.member(_Comparison, "cmp.ne", "Whether two references differ.", answer_if_same=False)
+@util.op("cmp.eq")
+class CmpEQ(_Comparison):
+    """Whether two references are the same."""
+
+
+@util.op("cmp.ne")
+class CmpNE(_Comparison):
+    """Whether two references differ."""
+
+    answer_if_same = False
 
 
 @util.op("align", PURE, spellings=["iree_input.align"])
@@ -128,18 +140,28 @@ class _Extreme(Op):
     example = _SIZES + "%four = util.range.min %c5, %c4 : index\n%five = util.range.max %c5, %c4 : index"
     values: Operands[IndexType | IntegerType]
     result: Result
-    pick: Callable[..., Any]
+    function: ClassVar[np.ufunc]
 
     def verify(self) -> None:
         self.require_types(self.values, [self.result.type] * max(len(self.values), 1), "the operands")
 
     def semantics(self) -> Evaluator:
-        kernel = integer_kernel(lambda *values: self.pick(values), self.result.type, unsigned)
-        return lambda values: kernel(*values)
+        pick = integer_kernel(type(self).function, scalar_of(self.result.type), unsigned)
+        return lambda values: reduce(pick, values)
 
 
-RangeMin = util.member(_Extreme, "range.min", "The least of its operands, read as unsigned.", pick=min)
-RangeMax = util.member(_Extreme, "range.max", "The greatest of its operands, read as unsigned.", pick=max)
+@util.op("range.min")
+class RangeMin(_Extreme):
+    """The least of its operands, read as unsigned."""
+
+    function = np.minimum
+
+
+@util.op("range.max")
+class RangeMax(_Extreme):
+    """The greatest of its operands, read as unsigned."""
+
+    function = np.maximum
 
 
 @util.op("switch", PURE)
