@@ -137,7 +137,7 @@ def users_declarations() -> dict[str, type[Op] | TypeReader]:
 def adopt(name: str, declared: type[Op] | TypeReader) -> None:
     """Register one of the `users_declarations` of another process."""
     _modules.setdefault(name.removeprefix("!").partition(".")[0], [])
-    if isinstance(declared, type) and issubclass(declared, Op):
+    if isinstance(declared, type):
         _ops[name] = declared
     else:
         _types[name.removeprefix("!")] = declared

@@ -245,7 +245,7 @@ class Launching(Dispatching, UpdatesInPlace):
             argument_dims: Sequence[int],
             result_dims: Sequence[int],
             body: Evaluator,
-            count: Evaluator | None,
+            count: Callable[..., Sequence[int]] | None,
         ) -> list[Array]:
             storage = list(arguments)
             for position in scratch:

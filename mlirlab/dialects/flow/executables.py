@@ -14,7 +14,6 @@ from mlirlab.ir import (
     PURE,
     SYMBOL_TABLE,
     TERMINATOR,
-    Array,
     Evaluator,
     Function,
     Op,
@@ -189,7 +188,7 @@ class Dispatch(Launching, Upgradable):
         function, region = export.function, export.workgroup_count
         launch = self.launcher(function.function_type.inputs, [*export.walk(), *reachable_ops(function)])
 
-        def dispatch(run: Run, *operands: Sequence[RuntimeValue]) -> list[Array]:
+        def dispatch(run: Run, *operands: Sequence[RuntimeValue]) -> object:
             count = partial(run.program.compiled(region), run) if region.blocks else None
             return launch(run, *operands, lambda *arguments: run.call(function, arguments), count)
 

@@ -1,7 +1,7 @@
 """How a kernel gets at its buffers, its push constants and its place in the grid."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,7 +86,7 @@ def _random(type: BindingType, rng: np.random.Generator) -> object:
     return random_value(type.seen_as, rng)
 
 
-def _parse_clauses(parser: Parser, readers: dict[str, tuple[str, Callable[[], object]]], state: OpState) -> None:
+def _parse_clauses(parser: Parser, readers: Mapping[str, tuple[str, Callable[[], object]]], state: OpState) -> None:
     """`word(value)` in any order, which has changed between releases."""
     while parser.token in readers:
         field, read = readers[parser.advance()]
