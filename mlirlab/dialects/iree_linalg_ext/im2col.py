@@ -119,8 +119,9 @@ class Im2col(Overwriting):
         inner = sorted((*self.m_pos, *self.k_pos))
         window_dims = [inner[k] for k in self.input_k_perm or range(len(inner))]
         if offsets:
-            groups = zip(positions, offsets, grouped(sizes, self.group_sizes))
-            coordinates = [part for at, offset, group in groups for part in _delinearized(at + offset, group)]
+            shifted = [np.add(position, offset) for position, offset in zip(positions, offsets)]
+            groups = zip(shifted, grouped(sizes, self.group_sizes))
+            coordinates = [part for position, group in groups for part in _delinearized(position, group)]
         else:
             coordinates = self._older_coordinates(positions, image.shape, kernel, window_dims, *older)
         dims = (*self.batch_pos, *self.m_pos, *window_dims)
@@ -132,8 +133,8 @@ class Im2col(Overwriting):
         for axis, coordinate, step in zip(dims, coordinates, steps):
             places[axis] = places[axis] + coordinate * step
         outside = access.outside(places, image.shape)
-        for at, size, before, after in zip(grid, shape, output_low, output_high):
-            outside = outside | (at < before) | (at >= size - after)
+        for axis, (before, after) in enumerate(zip(output_low[: len(shape)], output_high)):
+            outside = outside | (grid[axis] < before) | (grid[axis] >= shape[axis] - after)
         self.require(padding is not None or not np.any(outside), f"a window reaches outside {list(image.shape)}")
         rows = image[tuple(np.where(outside, 0, place) for place in places)]
         return [np.broadcast_to(rows if padding is None else np.where(outside, padding, rows), shape)]
