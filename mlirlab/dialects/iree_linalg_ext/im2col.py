@@ -119,7 +119,7 @@ class Im2col(Overwriting):
         inner = sorted((*self.m_pos, *self.k_pos))
         window_dims = [inner[k] for k in self.input_k_perm or range(len(inner))]
         if offsets:
-            shifted = [np.add(position, offset) for position, offset in zip(positions, offsets)]
+            shifted = [positions[axis] + offset for axis, offset in enumerate(offsets)]
             groups = zip(shifted, grouped(sizes, self.group_sizes))
             coordinates = [part for position, group in groups for part in _delinearized(position, group)]
         else:
