@@ -23,7 +23,7 @@ iree_encoding = Dialect("iree_encoding", traits=STAYS_ON_HOST)
 class _Recoding(ClaimsSizes):
     traits = PURE | MAY_FAIL
     example = """
-        %x = arith.constant dense<1.0> : tensor<2xf32>
+        %x = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
         %set = iree_encoding.set_encoding %x : tensor<2xf32> -> tensor<2xf32, #iree_encoding.identity>
         %unset = iree_encoding.unset_encoding %set : tensor<2xf32, #iree_encoding.identity> -> tensor<2xf32>
     """

@@ -271,9 +271,11 @@ class DispatchWorkgroupCountSplitReductionModifier(CountPlaceholder):
     syntax = "workgroups($x, $y, $z) workload($workload) attr-dict"
     other_syntax = ("($x, $y, $z) {? , $workload ?} attr-dict", "($x, $y, $z), attr-dict")
     example = """
+        %c4 = arith.constant 4 : index
+        %c2 = arith.constant 2 : index
         %c1 = arith.constant 1 : index
         %x, %y, %z = iree_tensor_ext.dispatch.workgroup_count_split_reduction_modifier
-            workgroups(%c1, %c1, %c1) workload()
+            workgroups(%c4, %c2, %c1) workload()
     """
     operand_order = ("x", "y", "z")
     x: Operand[IndexType]
@@ -339,7 +341,7 @@ class ComputeBarrier(Op):
     traits = PURE
     syntax = "$value : Dimmed($value, $value_dims) attr-dict -> type($result)"
     example = """
-        %x = arith.constant dense<1.0> : tensor<2xf32>
+        %x = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
         %y = iree_tensor_ext.compute_barrier.start %x : tensor<2xf32> -> tensor<2xf32>
         %z = iree_tensor_ext.compute_barrier.end %y : tensor<2xf32> -> tensor<2xf32>
     """

@@ -70,9 +70,12 @@ class Attention(Attending):
 
     syntax = f"Properties($scale, $is_causal) {INS_OUTS} {RESULTS}"
     example = """
-        %x = arith.constant dense<[[[1.0, 0.0], [0.0, 1.0]]]> : tensor<1x2x2xf32>
-        %y = tm_tensor.attention ins(%x, %x, %x : tensor<1x2x2xf32>, tensor<1x2x2xf32>, tensor<1x2x2xf32>)
-            outs(%x : tensor<1x2x2xf32>) -> tensor<1x2x2xf32>
+        %q = arith.constant dense<[[[1.0, 0.0], [0.0, 1.0]]]> : tensor<1x2x2xf32>
+        %k = arith.constant dense<[[[1.0, 2.0], [0.0, 1.0]]]> : tensor<1x2x2xf32>
+        %v = arith.constant dense<[[[1.0, 2.0], [3.0, 5.0]]]> : tensor<1x2x2xf32>
+        %empty = tensor.empty() : tensor<1x2x2xf32>
+        %y = tm_tensor.attention ins(%q, %k, %v : tensor<1x2x2xf32>, tensor<1x2x2xf32>, tensor<1x2x2xf32>)
+            outs(%empty : tensor<1x2x2xf32>) -> tensor<1x2x2xf32>
     """
     input_counts = (3, 4)
     hidden_row_divisor = 1  # PyTorch gives zeros

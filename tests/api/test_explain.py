@@ -5,13 +5,28 @@ import pytest
 from paths import ROOT
 
 import mlirlab
-from mlirlab.ir.registry import all_ops
+from mlirlab.ir.registry import all_ops, is_builtin
 from mlirlab.passes.registry import all_passes
 
 
-def test_every_op_and_pass_has_an_entry():
-    for name, definition in (all_ops() | all_passes()).items():
+def test_every_pass_has_an_entry():
+    for name, definition in all_passes().items():
         assert repr(mlirlab.explain(name)).startswith(definition.name)
+
+
+def test_every_op_has_an_entry_that_links_to_a_class_under_its_own_name():
+    """The link is what `inspect.getsourcelines` finds."""
+    for name, cls in all_ops().items():
+        entry = repr(mlirlab.explain(name))
+        assert entry.startswith(cls.name)
+        if is_builtin(cls.dialect.name):
+            assert declaration_linked_from(entry).startswith(f"class {cls.__name__}("), name
+
+
+def declaration_linked_from(entry):
+    file, line = re.search(r"Source: (\S+), line (\d+)", entry).groups()
+    lines = (ROOT / file).read_text(encoding="utf-8").splitlines()
+    return next(text for text in lines[int(line) - 1 :] if text.startswith("class "))
 
 
 def test_an_old_spelling_leads_to_todays_op():
@@ -21,9 +36,7 @@ def test_an_old_spelling_leads_to_todays_op():
 
 def test_an_op_names_its_source_and_holds_it_in_a_fold():
     entry = mlirlab.explain("scf.while")
-    file, line = re.search(r"Source: (\S+), line (\d+)", repr(entry)).groups()
-    lines = (ROOT / file).read_text(encoding="utf-8").splitlines()
-    declaration = next(text for text in lines[int(line) - 1 :] if not text.startswith("@"))
+    declaration = declaration_linked_from(repr(entry))
     assert declaration.startswith("class While(")
     assert declaration in entry._repr_html_().partition("<details")[2]
 

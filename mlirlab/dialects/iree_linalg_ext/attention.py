@@ -41,12 +41,14 @@ def _example(op: str, outs: str, more_maps: str = "") -> str:
         f"affine_map<(m, k, s, n) -> ({loops})>" for loops in f"m, k;s, k;s, n;;m, n{more_maps}".split(";")
     )
     return f"""
-    %x = arith.constant dense<[[1.0, 0.0], [0.0, 1.0]]> : tensor<2x2xf32>
+    %q = arith.constant dense<[[1.0, 0.0], [0.0, 1.0]]> : tensor<2x2xf32>
+    %k = arith.constant dense<[[1.0, 2.0], [0.0, 1.0]]> : tensor<2x2xf32>
+    %v = arith.constant dense<[[1.0, 2.0], [3.0, 5.0]]> : tensor<2x2xf32>
     %zeros = arith.constant dense<0.0> : tensor<2x2xf32>
     %row = arith.constant dense<0.0> : tensor<2xf32>
     %scale = arith.constant 0.5 : f32
     %y:{outs.count(",") + 1} = iree_linalg_ext.{op} <indexing_maps = [{maps}]>
-        ins(%x, %x, %x, %scale : tensor<2x2xf32>, tensor<2x2xf32>, tensor<2x2xf32>, f32) outs({outs} : {types}) {{
+        ins(%q, %k, %v, %scale : tensor<2x2xf32>, tensor<2x2xf32>, tensor<2x2xf32>, f32) outs({outs} : {types}) {{
     ^bb0(%score: f32):
       iree_linalg_ext.yield %score : f32
     }} -> {types}

@@ -115,7 +115,7 @@ class Im2col(Overwriting):
     ) -> Arrays:
         image, shape = inputs[0], inits[0].shape
         grid = np.indices(shape, np.int64, sparse=True)
-        positions = [grid[axis] for axis in np.argsort(self.output_perm or range(len(shape)))]
+        positions: Arrays = [grid[axis] for axis in np.argsort(self.output_perm or range(len(shape)))]
         inner = sorted((*self.m_pos, *self.k_pos))
         window_dims = [inner[k] for k in self.input_k_perm or range(len(inner))]
         if offsets:

@@ -10,12 +10,14 @@ _LAYOUT = (
     f" into $dest : (type($source) type($dest)) {RESULTS}"
 )
 _EXAMPLE = """
-    %x = arith.constant dense<[1, 2, 3, 4]> : tensor<4xi32>
+    %x = arith.constant dense<[1, 2, 3]> : tensor<3xi32>
+    %padding = arith.constant -1 : i32
     %empty = tensor.empty() : tensor<2x2xi32>
-    %tiles = iree_linalg_ext.pack %x inner_dims_pos = [0] inner_tiles = [2]
-        into %empty : (tensor<4xi32> tensor<2x2xi32>) -> tensor<2x2xi32>
+    %tiles = iree_linalg_ext.pack %x padding_value(%padding : i32) inner_dims_pos = [0] inner_tiles = [2]
+        into %empty : (tensor<3xi32> tensor<2x2xi32>) -> tensor<2x2xi32>
+    %plain = tensor.empty() : tensor<3xi32>
     %again = iree_linalg_ext.unpack %tiles inner_dims_pos = [0] inner_tiles = [2]
-        into %x : (tensor<2x2xi32> tensor<4xi32>) -> tensor<4xi32>
+        into %plain : (tensor<2x2xi32> tensor<3xi32>) -> tensor<3xi32>
 """
 
 

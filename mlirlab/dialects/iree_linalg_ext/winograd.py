@@ -25,8 +25,14 @@ def _matrices() -> tuple[np.ndarray, ...]:
 
 
 _CONVOLUTION = """
-    %image = arith.constant dense<1.0> : tensor<1x8x8x1xf32>
-    %filter = arith.constant dense<1.0> : tensor<3x3x1x1xf32>
+    %pixels = arith.constant dense<[
+        [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 9.0], [2.0, 7.0, 1.0, 8.0, 2.0, 8.0, 1.0, 8.0],
+        [3.0, 1.0, 4.0, 1.0, 5.0, 9.0, 2.0, 6.0], [1.0, 4.0, 1.0, 4.0, 2.0, 1.0, 3.0, 5.0],
+        [1.0, 7.0, 3.0, 2.0, 1.0, 5.0, 1.0, 8.0], [2.0, 2.0, 3.0, 6.0, 1.0, 6.0, 7.0, 9.0],
+        [1.0, 6.0, 1.0, 8.0, 1.0, 3.0, 3.0, 9.0], [5.0, 7.0, 7.0, 2.0, 1.0, 5.0, 6.0, 6.0]]> : tensor<8x8xf32>
+    %taps = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 6.0, 5.0], [9.0, 7.0, 8.0]]> : tensor<3x3xf32>
+    %image = flow.tensor.reshape %pixels : tensor<8x8xf32> -> tensor<1x8x8x1xf32>
+    %filter = flow.tensor.reshape %taps : tensor<3x3xf32> -> tensor<3x3x1x1xf32>
     %tiles = tensor.empty() : tensor<8x8x1x1x1x1xf32>
     %weights = tensor.empty() : tensor<8x8x1x1xf32>
     %out = tensor.empty() : tensor<1x6x6x1xf32>
@@ -36,7 +42,7 @@ _CONVOLUTION = """
         ins(%filter : tensor<3x3x1x1xf32>) outs(%weights : tensor<8x8x1x1xf32>) -> tensor<8x8x1x1xf32>
     %w = flow.tensor.reshape %f : tensor<8x8x1x1xf32> -> tensor<8x8x1x1x1x1xf32>
     %product = arith.mulf %x, %w : tensor<8x8x1x1x1x1xf32>
-    %nines = iree_linalg_ext.winograd.output_transform output_tile_size(6) kernel_size(3) image_dimensions([1, 2])
+    %convolved = iree_linalg_ext.winograd.output_transform output_tile_size(6) kernel_size(3) image_dimensions([1, 2])
         ins(%product : tensor<8x8x1x1x1x1xf32>) outs(%out : tensor<1x6x6x1xf32>) -> tensor<1x6x6x1xf32>
 """
 _SIZES = "attr-dict output_tile_size($output_tile_size) kernel_size($kernel_size)"

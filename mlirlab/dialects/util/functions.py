@@ -25,9 +25,9 @@ _DOUBLE = """
       util.return %y : tensor<2xf32>
     }
     util.func public @main() -> tensor<2xf32> {
-      %ones = arith.constant dense<1.0> : tensor<2xf32>
-      %twos = util.call @double(%ones) : (tensor<2xf32>) -> %ones
-      util.return %twos : tensor<2xf32>
+      %x = arith.constant dense<[1.0, 3.0]> : tensor<2xf32>
+      %doubled = util.call @double(%x) : (tensor<2xf32>) -> %x
+      util.return %doubled : tensor<2xf32>
     }
 """
 INITIALIZED = """

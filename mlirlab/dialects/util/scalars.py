@@ -105,7 +105,11 @@ class Align(Op):
     """Rounds up to a multiple of the alignment, which is a power of two."""
 
     syntax = "$value, $alignment attr-dict : type($value, $alignment)"
-    example = _SIZES + "%eight = util.align %c5, %c4 : index"
+    example = """
+        %c9 = arith.constant 9 : index
+        %c4 = arith.constant 4 : index
+        %twelve = util.align %c9, %c4 : index
+    """
     value: Operand[IndexType | IntegerType]
     alignment: Operand[IndexType | IntegerType]
     result: Result
