@@ -27,7 +27,7 @@ def read_stream(file: BufferedReader, name: str) -> str:
     if data.startswith(_BYTECODE):
         raise MLIRError(f"cannot read {name}: it is MLIR bytecode", hint="print it as text first, as with mlir-opt")
     require_room(len(data) * (1 if data.isascii() else 4))  # one emoji makes Python store four bytes a character
-    text: str = webencodings.decode(bytes(data), "utf-8")[0]
+    text: str = webencodings.decode(data, "utf-8")[0]
     if "\0" in text[:8]:
         raise MLIRError(f"cannot read {name}: it is not text", hint="save it as UTF-8")
     return text

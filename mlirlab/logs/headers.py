@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 # The search starts at a literal, which is many times quicker than trying every line.
@@ -41,6 +42,7 @@ class Entry(NamedTuple):
     had_pretty_locations: bool = False
 
 
+@lru_cache(maxsize=1024)  # a pass runs many times
 def read_header(when: str, title: str) -> Header:
     title = _CLOSING.split(title[:_LONGEST_TITLE], maxsplit=1)[0].strip()
     anchor = _ANCHOR.search(title)

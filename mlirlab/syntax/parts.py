@@ -26,7 +26,8 @@ def split_parts(source: Source) -> Iterator[Source]:
 
 def part_ends(text: str) -> list[int]:
     """The offset at which each part ends."""
-    separators = SEPARATOR_LINE.finditer(text) if "-----" in text else ()
+    may_have_parts = "/" in text and "-----" in text  # many times quicker than the pattern
+    separators = SEPARATOR_LINE.finditer(text) if may_have_parts else ()
     return [*(separator.start() for separator in separators), len(text)]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from mlirlab.views import style
@@ -81,6 +82,7 @@ def tokens(line: str) -> list[Token]:
     return found
 
 
+@lru_cache(maxsize=256)  # most tokens come again and again
 def paint(token: Token) -> str:
     color = _COLORS.get(token.kind)
     return style.colored(token.text, color) if color else escape(token.text)

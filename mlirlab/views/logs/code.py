@@ -1,6 +1,7 @@
 """A log's lines laid out for reading. Maps stand in place, and a long op is broken but keeps its one number."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from mlirlab.diagnostics import plural
@@ -32,7 +33,7 @@ class Ink(NamedTuple):
 
     sign: str = " "
     tone: Tone | None = None
-    marked: Container[int] = ()
+    marked: frozenset[int] = frozenset()
 
 
 def with_maps(text: str, dump: Dump) -> str:
@@ -65,16 +66,18 @@ def line_html(number: str, depth: int, text: str, ink: Ink, columns: int) -> str
     return tag("div", "".join(rows), look)
 
 
-def _broken(text: str, indent: int, ink: Ink, width: int) -> Iterator[tuple[int, str]]:
+@lru_cache(maxsize=1)  # an unchanged line is drawn for both sides of a diff
+def _broken(text: str, indent: int, ink: Ink, width: int) -> list[tuple[int, str]]:
     """The indent and HTML of each row. Tokens are counted along the whole line, as its marks are."""
     rows = break_line(" " * indent + fold(text), width)
+    painted: list[tuple[int, str]] = []
     row, html = 0, ""
     left = _printed_length(rows[0])
     for position, token in enumerate(tokens(text)):
         if left <= 0 and row + 1 < len(rows):
             if token.kind == "space":
                 continue
-            yield _indent_of(rows[row]), html
+            painted.append((_indent_of(rows[row]), html))
             row, html = row + 1, ""
             left += _printed_length(rows[row])
         left -= _printed_length(token.text)
@@ -83,7 +86,7 @@ def _broken(text: str, indent: int, ink: Ink, width: int) -> Iterator[tuple[int,
             html += tag("span", paint(token), mark)
         else:
             html += paint(token)
-    yield _indent_of(rows[row]), html
+    return [*painted, (_indent_of(rows[row]), html)]
 
 
 def _printed_length(text: str) -> int:

@@ -132,8 +132,8 @@ class _SectionPainter:
         """A line and its edited form, with the tokens that differ marked."""
         old_text, new_text = _comparable(old, new)
         old_marks, new_marks = _differing_tokens(_keys(old_text, renames), _keys(new_text))
-        old_html = self._line(old, _REMOVED._replace(marked=old_marks), old_text)
-        new_html = self._line(new, _ADDED._replace(marked=new_marks), new_text)
+        old_html = self._line(old, _REMOVED._replace(marked=frozenset(old_marks)), old_text)
+        new_html = self._line(new, _ADDED._replace(marked=frozenset(new_marks)), new_text)
         if old.shape != new.shape and (fold(old_text) != old_text or fold(new_text) != new_text):
             at = len(commonprefix([old.shape, new.shape]))
             return tag("div", old_html + _quote(old.shape, at)), tag("div", new_html + _quote(new.shape, at))
