@@ -85,7 +85,7 @@ def test_pretty_locations(flags):
 
 def test_a_pretty_location_that_cannot_be_told_from_code_names_the_flag():
     text = ADD.replace("f32\n", "f32 /my files/a.mlir:1:1\n").replace("}", "} a.mlir:1:1")
-    assert "--mlir-pretty-debuginfo" in str(log_of(text.replace("%b: f32)", "%b: f32 /my files/a.mlir:1:1)"))[0].error)
+    assert "--mlir-pretty-debuginfo" in str(log_of(text.replace("my files", "my (files"))[0].error)
     assert "--mlir-pretty-debuginfo" in str(log_of(ADD, text).check())
 
 
