@@ -121,3 +121,17 @@ def test_walking_a_module_cannot_change_it():
     for op in walk(module):
         op.attributes["seen"] = True
     assert str(module) == before
+
+
+def test_a_member_of_a_family_can_be_declared_by_a_call():
+    class Mapping(Op):
+        syntax = "$operand attr-dict : type($operand) -> type($result)"
+        operand: Operand
+        result: Result
+
+        def semantics(self):
+            return self.function
+
+    mine.member(Mapping, "negated", "Minus its operand.", PURE, function=lambda operand: -operand)
+    module = mlirlab.parse("func.func @f(%x: f32) -> f32 {\n%y = mine.negated %x : f32 -> f32\nreturn %y : f32\n}")
+    assert module.f(2.5) == -2.5

@@ -62,8 +62,13 @@ class UnfoldableConstant(HiddenConstant):
     separator = ":"
 
 
-_ASSUMPTION = InstanceKind(DialectAttr, "an assumption")
-_Assumptions = Annotated[tuple[tuple[DialectAttr, ...], ...], ListKind(ListKind(_ASSUMPTION))]
+class _AssumptionLists(ListKind[tuple[DialectAttr, ...]]):
+    def __init__(self) -> None:
+        super().__init__(ListKind(InstanceKind(DialectAttr, "an assumption")))
+        self.noun = "a list of assumptions for each operand"
+
+
+_Assumptions = Annotated[tuple[tuple[DialectAttr, ...], ...], _AssumptionLists()]
 
 
 @util.op("assume.int", PURE | MAY_FAIL)
