@@ -83,7 +83,7 @@ def _fits_a_word(value: Array) -> bool:
     return not isinstance(value, int) and value.dtype != object
 
 
-def integer_kernel(function: ArrayFunction, type: ScalarType, read: Reading = signed) -> ArrayFunction:
+def integer_function(function: ArrayFunction, type: ScalarType, read: Reading = signed) -> ArrayFunction:
     """`function` on integers of `type`, which it sees as `read` says, with its result wrapped to that width."""
     load, store = read(type), wrap(type)
     if load is same and is_native(type):

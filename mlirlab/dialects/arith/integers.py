@@ -33,7 +33,7 @@ from mlirlab.ir.kinds import AngledKind
 from mlirlab.runtime.interfaces import PartlyDefined, UndefinedCase
 from mlirlab.runtime.numerics import (
     Reading,
-    integer_kernel,
+    integer_function,
     select,
     signed,
     truncated_division,
@@ -62,7 +62,7 @@ class IntegerBinary(Binary):
         return f"for floats, use {self.for_floats}" if self.for_floats else None
 
     def evaluator(self) -> Evaluator:
-        return integer_kernel(type(self).function, self.element, type(self).read)
+        return integer_function(type(self).function, self.element, type(self).read)
 
 
 class Bitwise(IntegerBinary):
@@ -124,7 +124,7 @@ class Division(Exact, ConditionallySpeculatable, PartlyDefined):
         return divisor is not None and bool(np.all(divisor != 0))
 
     def evaluator(self) -> Evaluator:
-        divide = integer_kernel(type(self).function, self.element, type(self).read)
+        divide = integer_function(type(self).function, self.element, type(self).read)
         one = from_integers([1], self.element)[0]
 
         def checked(run: Run, lhs: Array, rhs: Array) -> Array | Poisoned:

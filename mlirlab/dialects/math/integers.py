@@ -19,7 +19,7 @@ from mlirlab.ir import (
     Evaluator,
 )
 from mlirlab.runtime import numerics
-from mlirlab.runtime.numerics import integer_kernel, select, signed, unsigned
+from mlirlab.runtime.numerics import integer_function, select, signed, unsigned
 from mlirlab.runtime.poison import Poisoned
 from mlirlab.runtime.run import Run
 
@@ -54,7 +54,7 @@ class AbsI(Unary):
     elements = INTEGERS
 
     def evaluator(self) -> Evaluator:
-        return integer_kernel(abs, self.element)
+        return integer_function(abs, self.element)
 
 
 class BitCount(Unary):
@@ -67,7 +67,7 @@ class BitCount(Unary):
     def evaluator(self) -> Evaluator:
         width, marked = self.element.width, type(self).function
         every_bit = (1 << width) - 1
-        return integer_kernel(lambda x: np.bitwise_count(marked(x, width) & every_bit), self.element, unsigned)
+        return integer_function(lambda x: np.bitwise_count(marked(x, width) & every_bit), self.element, unsigned)
 
 
 @math.op("ctlz")

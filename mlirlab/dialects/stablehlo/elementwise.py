@@ -80,7 +80,9 @@ class Elementwise(TensorOp, HasFormula):
         kind = kind_of(self.element)
         function = self.functions[kind]
         if kind == INTEGER:
-            return numerics.integer_kernel(function, self.element, read=lambda _: numerics.same)  # the type has a sign
+            return numerics.integer_function(
+                function, self.element, read=lambda _: numerics.same
+            )  # the type has a sign
         if kind == BOOLEAN or self.is_exact:
             return function
         return arithmetic.in_double(function, self.element, self.result_element)

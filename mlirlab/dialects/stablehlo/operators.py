@@ -159,7 +159,7 @@ class OnBits(Elementwise):
     def evaluator(self) -> ArrayFunction:
         function, width = self.functions[INTEGER], self.element.width
         read = numerics.signed if self.is_signed else numerics.unsigned
-        return numerics.integer_kernel(lambda *operands: function(*operands, width), self.element, read)
+        return numerics.integer_function(lambda *operands: function(*operands, width), self.element, read)
 
 
 class Shift(OnBits, Binary):

@@ -30,7 +30,7 @@ from mlirlab.ir import (
     scalar_of,
 )
 from mlirlab.ir.types import ScalableVectorType
-from mlirlab.runtime.numerics import integer_kernel, unsigned
+from mlirlab.runtime.numerics import integer_function, unsigned
 
 _SIZES = "%c5 = arith.constant 5 : index\n%c4 = arith.constant 4 : index\n"
 _NULL = "%none = util.null : !hal.buffer\n"
@@ -150,7 +150,7 @@ class _Extreme(Op):
         self.require_types(self.values, [self.result.type] * max(len(self.values), 1), "the operands")
 
     def semantics(self) -> Evaluator:
-        pick = integer_kernel(type(self).function, scalar_of(self.result.type), unsigned)
+        pick = integer_function(type(self).function, scalar_of(self.result.type), unsigned)
         return lambda values: reduce(pick, values)
 
 
