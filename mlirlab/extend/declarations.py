@@ -1,13 +1,13 @@
 """Finds the mistakes in an op's class when it is declared, rather than when its first op is read."""
 
 from inspect import get_annotations
-from typing import ClassVar, get_origin
+from typing import ClassVar, get_args, get_origin
 
 from lark import Token, UnexpectedInput
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
-from mlirlab.ir import BranchLike, DestinationStyle, Op
-from mlirlab.ir.fields import ONE, REQUIRED, annotations_of, field_from
+from mlirlab.ir import TERMINATOR, BranchLike, DestinationStyle, Op, Type, Value
+from mlirlab.ir.fields import MANY, ONE, REQUIRED, annotations_of, field_from
 from mlirlab.syntax import CustomSyntax, Directive
 from mlirlab.syntax.grammar import format_grammar
 
@@ -19,6 +19,7 @@ _ANY_FIELD = "use Operand, Result or Region, or for an attribute Int, Ints, Floa
 
 def check_declaration(cls: type[Op]) -> None:
     _check_fields(cls)
+    _check_structure(cls)
     _check_interfaces(cls)
     for syntax in (cls.syntax, *cls.other_syntax):
         if syntax is not None:
@@ -44,9 +45,38 @@ def _check_fields(cls: type[Op]) -> None:
                 raise _mistake(cls, f"the field {name} has a type that no field can have", _field_hint(annotation))
         elif name != "result" and (name in _RESERVED or _is_inherited_method(cls, name)):
             raise _mistake(cls, f"a field cannot be called {name}, since ops use that name", _renaming_hint(name))
+        else:
+            _check_allowed_types(cls, name, annotation)
+    for name, member in vars(cls).items():
+        if name not in annotations and field_from(name, member):
+            raise _mistake(cls, f"the field {name} is assigned, not annotated", f"write {name}: in place of {name} =")
     for name in cls.operand_order:
         if name not in annotations:
             raise _mistake(cls, f"operand_order names {name}, which is no field")
+
+
+def _check_allowed_types(cls: type[Op], name: str, annotation: object) -> None:
+    """`Operand[f32]` would allow any type, since f32 is one type and not a class of them."""
+    for part in get_args(annotation):
+        is_type = isinstance(part, Type)
+        is_other_class = isinstance(part, type) and not issubclass(part, Type)
+        if get_origin(annotation) is Value and (is_type or is_other_class):
+            hint = "name a class such as FloatType or TensorType, and check the rest in verify"
+            raise _mistake(cls, f"the field {name} allows {part}, which is no class of types", hint)
+        _check_allowed_types(cls, name, part)
+
+
+def _check_structure(cls: type[Op]) -> None:
+    schema, terminator = cls.schema, cls.terminator
+    if "result" in schema.fields and schema.fields["result"].group != "results":
+        raise _mistake(cls, "only a result can be called result", _renaming_hint("result"))
+    for group in ("results", "regions"):
+        if sum(field.arity == MANY for field in schema.groups[group]) > 1:
+            raise _mistake(cls, f"only one field can stand for any number of {group}")
+    is_op = isinstance(terminator, type) and issubclass(terminator, Op)
+    if terminator is not None and not (is_op and terminator.traits & TERMINATOR):
+        hint = "give the class of an op that derives from Yielding, or has the trait TERMINATOR"
+        raise _mistake(cls, f"its terminator is {terminator!r}, which cannot end a block", hint)
 
 
 def _field_hint(annotation: object) -> str:
@@ -90,6 +120,10 @@ def _check_syntax(cls: type[Op], syntax: object) -> None:
         name = token[1:]
         if name not in cls.schema.fields and name not in ("operands", "results"):
             raise _mistake(cls, f"its syntax names {token}, which is no field", _unknown_field_hint(cls, name))
+    typed = {str(token) for node in tree.find_data("type_of") for token in node.children}
+    for field in cls.schema.properties:
+        if f"${field.name}" in typed:
+            raise _mistake(cls, f"its syntax has type(${field.name}), but {field.name} is an attribute")
     for token in (token for token in tokens if token.type == "DIRECTIVE"):
         if token[:-1] not in Directive.known:
             raise _mistake(

@@ -6,9 +6,10 @@ from typing import TypeVar, get_origin, get_type_hints
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.extend.declarations import check_declaration
+from mlirlab.extend.results import check_results_of
 from mlirlab.ir import IntegerAttr, Op, Type, registry
 from mlirlab.ir.attributes import Attribute, attribute_text
-from mlirlab.ir.registry import PartReader, find_op, find_type, is_builtin
+from mlirlab.ir.registry import OpClass, PartReader, find_op, find_type, is_builtin
 
 TypeClass = TypeVar("TypeClass", bound=type[Type])
 
@@ -25,6 +26,19 @@ class Dialect(registry.Dialect):
     ) -> None:
         super().__init__(name, also, constant=constant, cast=cast)
 
+    def op(self, name: str, traits: int = 0, spellings: Iterable[str] = ()) -> Callable[[OpClass], OpClass]:
+        """Declare a subclass of `Op` as `dialect.name`. `traits` add to those of its base."""
+        if not isinstance(name, str):
+            raise MLIRError("an op needs a name", hint=f'write @{self.name}.op("name") above its class')
+        register = super().op(name, traits, spellings)
+
+        def declare(cls: OpClass) -> OpClass:
+            if not (isinstance(cls, type) and issubclass(cls, Op)):
+                raise MLIRError(f"{self.name}.{name} must be a class that derives from Op")
+            return register(cls)
+
+        return declare
+
     def admit(self, cls: type[Op]) -> None:
         """A cell may be run again, so a name of the user's can be taken twice; one of ours cannot."""
         for name in (cls.name, *cls.spellings):
@@ -32,6 +46,7 @@ class Dialect(registry.Dialect):
             if taken and not isinstance(taken.dialect, Dialect):
                 raise MLIRError(f"mlirlab already has an op named {name}", hint="declare yours in another dialect")
         check_declaration(cls)
+        check_results_of(cls)
 
     def member(
         self, family: type[Op], name: str, doc: str, traits: int = 0, spellings: Iterable[str] = (), **members: object
@@ -54,7 +69,10 @@ class Dialect(registry.Dialect):
         def declare(cls: TypeClass) -> TypeClass:
             if not (isinstance(cls, type) and issubclass(cls, Type)):
                 raise MLIRError(f"!{full_name} must be a class that derives from Type")
-            dataclasses.dataclass(frozen=True, repr=False)(cls)
+            if "__dataclass_fields__" not in vars(cls):  # its author may have made it one, for a type checker to see
+                dataclasses.dataclass(frozen=True, repr=False)(cls)
+            if cls.__hash__ is None:
+                raise MLIRError(f"!{full_name} must not change once it is made", hint="write @dataclass(frozen=True)")
             parameters = _Parameters(cls, f"!{full_name}")
             setattr(cls, "__str__", lambda self: parameters.text(self))  # noqa: B010
             cls.noun = f"a !{full_name}"

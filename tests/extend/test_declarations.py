@@ -1,5 +1,7 @@
 """What may be declared, and what is refused at the declaration."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
@@ -15,6 +17,7 @@ from mlirlab.extend import (
     Op,
     Operand,
     Result,
+    Results,
     Type,
     f32,
     walk,
@@ -48,6 +51,14 @@ def test_a_reserved_name_is_refused(name):
         ({"fields": {"axis": Int}, "syntax": "here"}, r"leaves out \$axis"),
         ({"fields": {"result": Result}, "syntax": "attr-dict"}, "nothing gives the type of its result"),
         ({"fields": {"target": Block}}, "must derive from BranchLike"),
+        ({"fields": {"input": Operand[f32]}}, "allows f32, which is no class of types"),
+        ({"fields": {"input": Operand[int]}}, "no class of types"),
+        ({"input": Operand}, "assigned, not annotated"),
+        ({"fields": {"result": Operand}}, "only a result can be called result"),
+        ({"fields": {"first": Results, "rest": Results}}, "only one field can stand for any number"),
+        ({"fields": {"axis": Int}, "syntax": "$axis : type($axis)"}, "axis is an attribute"),
+        ({"terminator": "mine.end"}, "cannot end a block"),
+        ({"bases": (object,)}, "derives from Op"),
         ({"bases": (Foldable,)}, "must define fold"),
     ],
 )
@@ -113,6 +124,16 @@ def test_a_type_of_the_users_own():
     ]:
         with pytest.raises(MLIRError, match=complaint):
             mlirlab.parse(text.replace("TYPE", wrong))
+
+
+def test_a_type_may_be_a_dataclass_already_if_it_is_frozen():
+    def fresh():
+        return type("Ring", (Type,), {"__annotations__": {"size": int}})
+
+    ring = mine.dataclass_type("ring")(dataclass(frozen=True)(fresh()))
+    assert str(ring(4)) == "!mine.ring<4>"
+    with pytest.raises(MLIRError, match="frozen=True"):
+        mine.dataclass_type("ring")(dataclass(fresh()))
 
 
 def test_walking_a_module_cannot_change_it():
