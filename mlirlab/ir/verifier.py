@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from mlirlab.diagnostics import MLIRError, Note, as_mlir_error, plural
 from mlirlab.ir.dominance import dominator_tree
 from mlirlab.ir.fields import ONE
-from mlirlab.ir.interfaces import Function, successor_operands
+from mlirlab.ir.interfaces import Function, RegionBranch, successor_operands
 from mlirlab.ir.opaque import OpaqueOp
 from mlirlab.ir.operation import Op
 from mlirlab.ir.symbols import symbol_name
@@ -49,6 +49,8 @@ def _verify_op(op: Op, scope: object) -> None:
     try:
         _verify_types(op)
         op.verify()
+        if isinstance(op, RegionBranch):
+            _verify_edges(op)
         for position, successor in enumerate(op.successors):
             passed, expected = successor_operands(op, position), (arg.type for arg in successor.args)
             op.require_types(passed, expected, f"the values passed to ^{successor.name or 'the next block'}")
@@ -75,6 +77,17 @@ def _verify_types(op: Op) -> None:
         found = [result.type for result in op.results]
         if len(found) != len(expected) or not all(map(types_agree, found, expected)):
             raise op.error(f"expected the result type {type_list(expected) or '()'}, found {type_list(found) or '()'}")
+
+
+def _verify_edges(op: RegionBranch) -> None:
+    for edge in op.edges():
+        passed, received = [value.type for value in edge.passed], [value.type for value in edge.received]
+        if UNKNOWN in passed or UNKNOWN in received:
+            continue
+        if len(passed) != len(received) or not all(map(types_agree, passed, received)):
+            giver = "a region yields" if edge.source else "it passes"
+            taker = "the region takes" if edge.target else "its results are"
+            raise op.error(f"{giver} ({type_list(passed)}), but {taker} ({type_list(received)})")
 
 
 def _verify_region(region: Region, scope: object) -> None:

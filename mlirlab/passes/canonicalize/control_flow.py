@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from mlirlab.analysis.dataflow.flows import are_paired
 from mlirlab.dialects import arith, cf, scf
-from mlirlab.ir import Op, Region, ShapedType, Value, i1, rewriter
+from mlirlab.ir import ISOLATED, Edge, LoopLike, Op, Region, RegionBranch, ShapedType, Value, rewriter
+from mlirlab.ir.values import Copies
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.rewrite import Builder, constant_of, integer_of, pattern
 
@@ -13,14 +15,32 @@ def _unwrap(build: Builder, region: Region, arguments: Sequence[Value] = ()) -> 
 
 
 @pattern
-def take_known_branch(op: scf.If | scf.IndexSwitch, build: Builder) -> list[Value] | None:
+def take_known_branch(op: RegionBranch, build: Builder) -> Sequence[Value] | None:
     """A conditional on a constant becomes the region that it would run."""
-    selector = constant_of(op.operands[0])
-    if selector is None:
+    edges = op.edges()
+    entry = _only_way_from(None, op, edges)
+    if entry is None or sum(edge.source is None for edge in edges) == 1 or op.own_effects():
         return None
-    if isinstance(op, scf.If):
-        return _unwrap(build, op.then_region if selector else op.else_region)
-    return _unwrap(build, dict(zip(op.cases, op.case_regions)).get(int(selector), op.default_region))
+    if entry.target is None:
+        return entry.passed if _hands_over(entry, op.results) else None
+    if len(entry.target.blocks) > 1 or not _hands_over(entry, entry.target.args):
+        return None
+    leaving = _only_way_from(entry.target, op, edges)
+    if leaving is None or leaving.target is not None or not _hands_over(leaving, op.results):
+        return None
+    copies: Copies = {}
+    build.inline(entry.target, entry.passed, copies)
+    return [copies.get(value, value) for value in leaving.passed]
+
+
+def _only_way_from(source: Region | None, op: RegionBranch, edges: Sequence[Edge]) -> Edge | None:
+    possible = [edge for edge in edges if edge.source is source and op.can_take(edge, constant_of)]
+    return possible[0] if len(possible) == 1 else None
+
+
+def _hands_over(edge: Edge, values: Sequence[Value]) -> bool:
+    """Whether each of these values arrives along the edge, as it is."""
+    return list(edge.received) == list(values) and are_paired(edge.passed, values)
 
 
 @pattern
@@ -52,30 +72,58 @@ def drop_unused_results(op: scf.If | scf.IndexSwitch, build: Builder) -> Op | No
 
 
 @pattern
-def unwrap_short_loop(op: scf.For, build: Builder) -> Sequence[Value] | None:
+def unwrap_short_loop(op: LoopLike, build: Builder) -> Sequence[Value] | None:
     """A loop that runs once is its body, and one that never runs is its initial values."""
-    if op.lower is op.upper:
-        return op.inits
-    lower, upper, step = map(integer_of, (op.lower, op.upper, op.step))
-    if lower is None or upper is None or op.unsignedCmp or op.lower.type == i1:
+    if not _only_counts_and_carries(op):
+        return None
+    (bounds,), inits = op.bounds(), [carried.init for carried in op.carried()]
+    if bounds.lower is None or bounds.upper is None:
+        return None
+    if bounds.lower is bounds.upper:
+        return inits
+    lower, upper = integer_of(bounds.lower), integer_of(bounds.upper)
+    if lower is None or upper is None:
         return None
     if lower >= upper:
-        return op.inits
+        return inits
+    step = None if bounds.step is None else integer_of(bounds.step)
     if step is None or upper - lower > step:
         return None
     # MLIR unwraps a loop over one whole tile too. We keep it, so that a student sees the nest that they asked for.
-    is_whole_tile = lower == 0 and upper == step and step > 1
-    return None if is_whole_tile else _unwrap(build, op.body, [op.lower, *op.inits])
+    if lower == 0 and upper == step and step > 1:
+        return None
+    start = bounds.lower if isinstance(bounds.lower, Value) else arith.constant(build, lower, bounds.variable.type)
+    return _unwrap(build, op.regions[0], [start, *inits])
+
+
+def _only_counts_and_carries(loop: LoopLike) -> bool:
+    """Whether it is shaped like `scf.for`: one block, which takes a counter and the values that it yielded last."""
+    if not isinstance(loop, RegionBranch) or loop.own_effects() or len(loop.bounds()) != 1 or len(loop.regions) != 1:
+        return False
+    body, carried = loop.regions[0], loop.carried()
+    if len(body.blocks) != 1 or body.args != [loop.bounds()[0].variable, *(value.argument for value in carried)]:
+        return False
+    return are_paired([value.init for value in carried], loop.results) and are_paired(body.yielded, loop.results)
+
+
+@pattern
+def forward_unchanged_iter_args(op: LoopLike, build: Builder) -> Op | None:
+    """A carried value that never changes is its initial value."""
+    if op.has(ISOLATED) or not _only_counts_and_carries(op):
+        return None
+    changed = False
+    for (init, argument, result), yielded in zip(op.carried(), op.regions[0].yielded):
+        if yielded in (argument, init) and (argument.users or result.users):
+            argument.replace_with(init)
+            result.replace_with(init)
+            changed = True
+    return op if changed else None
 
 
 @pattern
 def drop_idle_iter_args(op: scf.For, build: Builder) -> Op | None:
-    """A carried value that never changes, or that only feeds itself, need not be carried."""
+    """A carried value that only feeds itself need not be carried."""
     terminator = op.body.entry.terminator
-    for init, argument, yielded, result in zip(op.inits, op.iter_args, op.body.yielded, op.results):
-        if yielded is argument or yielded is init:
-            argument.replace_with(init)
-            result.replace_with(init)
     if all(result.users for result in op.results):
         return None
     needed = _needed_in(op)

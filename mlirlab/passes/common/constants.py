@@ -11,11 +11,11 @@ from mlirlab.rewrite import Builder, Decline
 def can_materialize(source: Op, type: Type) -> bool:
     element = element_of(type)
     has_sign = isinstance(element, IntegerType) and element.sign
-    return not (has_sign and _constant_op(source) is arith.Constant)  # arith has only signless integers
+    return not (has_sign and _constant_op(source, type) is arith.Constant)  # arith has only signless integers
 
 
 def materialize(build: Builder, source: Op, data: Array, type: Type) -> Value:
-    constant = _constant_op(source)
+    constant = _constant_op(source, type)
     if constant is arith.Constant:
         return arith.constant(build, data, type)
     try:
@@ -26,6 +26,11 @@ def materialize(build: Builder, source: Op, data: Array, type: Type) -> Value:
     return made.result
 
 
-def _constant_op(source: Op) -> type[Op]:
+def _constant_op(source: Op, result_type: Type) -> type[Op]:
+    """The dialect's own, unless that is only for other types: a loop over tensors may carry an index too."""
     name = source.dialect.constant if source.dialect else None
-    return (find_op(name) if name else None) or arith.Constant
+    own = find_op(name) if name else None
+    if own is None:
+        return arith.Constant
+    allowed = tuple(cls for field in own.schema.results for cls in field.allowed)
+    return own if not allowed or isinstance(result_type, allowed) else arith.Constant
