@@ -80,6 +80,8 @@ def _verify_types(op: Op) -> None:
 
 
 def _verify_edges(op: RegionBranch) -> None:
+    if any(isinstance(block.last, OpaqueOp) for region in op.regions for block in region.blocks):
+        return  # nobody can tell what an unknown terminator hands on
     for edge in op.edges():
         passed, received = [value.type for value in edge.passed], [value.type for value in edge.received]
         if UNKNOWN in passed or UNKNOWN in received:

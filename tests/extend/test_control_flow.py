@@ -149,3 +149,8 @@ def test_a_number_that_the_dialects_constant_cannot_hold_becomes_one_of_arith(pi
 def test_the_verifier_checks_what_goes_along_each_edge():
     with pytest.raises(MLIRError, match=r"a region yields \(i64\), but its results are \(i32\)"):
         parse(CHOICE.replace("give %x : i32", "give %wide : i64"))
+
+
+def test_an_unknown_terminator_may_hand_on_anything():
+    module = parse(CHOICE.replace("steer.give %x : i32", '"elsewhere.stop"() : () -> ()'))
+    assert "elsewhere.stop" in module.unsupported_ops()
