@@ -350,6 +350,51 @@ WRONG = {
         edited("exact-reciprocal", "math.isfinite(1 / divisor)", "2.0**-126 <= abs(float(divisor))"),
         "other exact divisors",
     ),
+    "the first of unequal powers": (
+        python(
+            "multiply-to-shift",
+            "arith.MulI",
+            "for x, other in ((op.lhs, op.rhs), (op.rhs, op.lhs)):",
+            "    factors = [0] if constant_of(other) is None else list(map(int, constant_of(other).flat))",
+            "    if all(factor > 0 and factor.bit_count() == 1 for factor in factors):",
+            "        return build(arith.ShLI, x, arith.constant(build, factors[0].bit_length() - 1, x.type))",
+        ),
+        "other products",
+    ),
+    "a zero that is no constant": (
+        edited("subtract-self", "arith.constant(build, 0, op.result.type)", "build(arith.XOrI, op.lhs, op.lhs)"),
+        "Rewrites `a - a`",
+    ),
+    "two results of one op": (
+        edited("subtract-self", "is op.rhs", "is op.rhs or op.lhs.owner is op.rhs.owner is not op.block"),
+        "only looks like it",
+    ),
+    "tiles that are only copied": (
+        edited(
+            "last-tile", "%squares into", "%tile into", "return %y", "%z = arith.mulf %y, %y : tensor<?xf32>\nreturn %z"
+        ),
+        "Works in tiles of 4",
+    ),
+    "one lane at a time": (
+        edited(
+            "vector-mean",
+            "%c8 = arith.constant 8 : index",
+            "%c8 = arith.constant 1 : index\n%first = vector.constant_mask [1] : vector<8xi1>",
+            "%x[%i], %zero",
+            "%x[%i], %zero, %first",
+        ),
+        "eight elements at a time",
+    ),
+    "a vector that reaches into the next tile": (
+        edited(
+            "workgroup-stride",
+            "%a = memref.load %x[%i] : memref<?xf32>",
+            """%zero = arith.constant 0.0 : f32
+            %pair = vector.transfer_read %x[%i], %zero : memref<?xf32>, vector<2xf32>
+            %a = vector.extract %pair[0] : f32 from vector<2xf32>""",
+        ),
+        "no tile of another",
+    ),
     "nearly zero": (
         edited("add-zero", "addend == 0", "addend is not None and abs(float(addend)) < 1e-30"),
         "other sums",

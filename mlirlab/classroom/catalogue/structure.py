@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike
 from mlirlab.api.module import Module, definition_of, entry_of, ir_of
 from mlirlab.classroom.rules import Rule, is_named, none_of
 from mlirlab.diagnostics import plural
-from mlirlab.ir import Block, Op, ShapedType, TensorType, Value
+from mlirlab.dialects import linalg
+from mlirlab.ir import ELEMENTWISE, Block, Op, ShapedType, TensorType, Value
+from mlirlab.runtime.keeping import contents
 from mlirlab.runtime.launch import launch
 from mlirlab.runtime.poison import data_of
+from mlirlab.runtime.record import Recorder
 from mlirlab.runtime.run import Program
 
 VIEWS = ("tensor.cast", "tensor.*_shape", "tensor.reshape", "tensor.extract_slice", "flow.tensor.reshape")
@@ -88,21 +91,38 @@ def values_made(module: Module, *arguments: ArrayLike) -> list[Made]:
 
 
 def tiles_of(size: int, rows: Sequence[int] = ()) -> Rule:
-    """The function takes its argument apart into tiles of `size` along the last axis. The last may be partial."""
+    """The function cuts its argument into tiles of `size` along the last axis, and computes on nothing uncut."""
     whole_tiles = 5
     length = whole_tiles * size + size - 1
     # No sum or product of these is among them, so a value that holds only these is a piece of the argument.
     columns = -np.arange(100, 100 + length, dtype=np.float32)
+    argument = np.tile(columns, (*rows, 1))
 
     def count(module: Module) -> int:
         pieces = set()
-        for _, value in values_made(module, np.tile(columns, (*rows, 1))):
+        for _, value in values_made(module, argument):
             if value.dtype == columns.dtype and np.isin(value, columns).all():
                 pieces.add(frozenset(value.flat))
         return sum(len(piece) == size for piece in pieces)
 
-    return Rule(
-        f"Works in tiles of {size}",
-        lambda module: count(module) in (whole_tiles, whole_tiles + 1),  # the last may be moved back to be whole
-        lambda module: f"of a length of {length} it takes {plural(count(module), 'such tile')}, not {whole_tiles}",
-    )
+    def fault(module: Module) -> str:
+        found = count(module)
+        if found not in (whole_tiles, whole_tiles + 1):  # the last may be moved back to be whole
+            return f"of a length of {length} it takes {plural(found, 'such tile')}, not {whole_tiles}"
+        if op := next(_untiled_work(module, argument), None):
+            return f"`{op.name}` computes on the whole length at once"
+        return ""
+
+    return Rule(f"Works in tiles of {size}", lambda module: not fault(module), fault)
+
+
+def _untiled_work(module: Module, argument: np.ndarray) -> Iterator[Op]:
+    """The ops that compute on an array like the argument. A loop that only copies tiles leaves the work to one."""
+    recorder = Recorder(definition_of(entry_of(module)), is_shown=lambda op: False)
+    recorder.record([argument], None, None)
+    for event in recorder.events:
+        op = event.op
+        if op.has(ELEMENTWISE) or (isinstance(op, linalg.Structured) and not isinstance(op, linalg.Fill | linalg.Copy)):
+            arrays = (held for held in map(contents, event.operands) if isinstance(held, np.ndarray))
+            if any((array.size, array.dtype) == (argument.size, argument.dtype) for array in arrays):
+                yield op

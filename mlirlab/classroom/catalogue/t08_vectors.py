@@ -28,12 +28,16 @@ def _shares(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, int, int]]:
                 yield rng.choice([-7, -1.5, 0.25, 1, 3, 8], length), id, count
 
 
+def _reads_memory(op: Op) -> bool:
+    return bool(op.own_effects() & READS)
+
+
 def _readers_of_other_tiles(module: Module) -> set[Op]:
     """Storing an element unchanged leaves no trace in the buffer, but would race with the workgroup that owns it."""
     x = np.arange(1, 60, 2, dtype=np.float32)  # odd, so that no doubled element is taken for another
     others = x[np.arange(len(x)) // 4 % 3 != 1]
     made = values_made(module, x, 1, 3)
-    return {op for op, value in made if op.has(READS) and value.dtype == x.dtype and np.isin(value, others).any()}
+    return {op for op, value in made if _reads_memory(op) and value.dtype == x.dtype and np.isin(value, others).any()}
 
 
 def _carries_eight_lanes(module: Module) -> bool:
@@ -52,6 +56,15 @@ def _adds_lanes_only_once(module: Module) -> bool:
         return sum(takes_lanes(op) for op, _ in values_made(module, np.ones(length, np.float32)))
 
     return steps(67) <= steps(19)
+
+
+def _reads_eight_at_a_time(module: Module) -> bool:
+    """Eight more vectors' worth of elements may take eight more reads. The tail is the same."""
+
+    def reads(length: int) -> int:
+        return sum(_reads_memory(op) for op, _ in values_made(module, np.ones(length, np.float32)))
+
+    return reads(19 + 8 * 8) - reads(19) <= 8
 
 
 def _scalar_loads(module: Module) -> Iterator[Op]:
@@ -144,8 +157,9 @@ EXERCISES = [
         "vector-mean",
         title="A mean, eight at a time",
         difficulty="hard",
-        task="Return the mean of a buffer of any length, NaN if it is empty. Add it up in a `vector<8xf32>` that a "
-        "loop carries, and add the lanes together only once, after the loop. Use no scalar loads.",
+        task="Return the mean of a buffer of any length, NaN if it is empty. Read eight elements at a time, add them "
+        "up in a `vector<8xf32>` that a loop carries, and add the lanes together only once, after the loop. Use no "
+        "scalar loads.",
         starter="""
             func.func @vector_mean(%x: memref<?xf32>) -> f32 {
               %c0 = arith.constant 0 : index
@@ -161,6 +175,7 @@ EXERCISES = [
             Rule("A loop carries a `vector<8xf32>`", _carries_eight_lanes),
             Rule("The lanes are added together only once", _adds_lanes_only_once),
             none_of("No scalar loads", _scalar_loads),
+            Rule("Reads eight elements at a time", _reads_eight_at_a_time),
         ],
         hints=[
             "`vector.transfer_read %x[%i], %padding : memref<?xf32>, vector<8xf32>` pads the lanes past the end.",

@@ -5,7 +5,7 @@ from itertools import permutations, product
 
 import numpy as np
 
-from mlirlab.classroom import Trial, WritePattern, at_most, no, uses
+from mlirlab.classroom import Trial, WritePattern, at_most, no, only, uses
 from mlirlab.classroom.catalogue.trials import (
     INTEGER_WIDTHS,
     exponents,
@@ -42,6 +42,12 @@ def _other_subtractions(rng: np.random.Generator) -> Iterator[str]:
         yield with_computed("arith.subi", type, "arith.muli %a, %b", "arith.addi %a, %b")
     yield with_constant("arith.subi", 3, "i32")
     yield with_computed("arith.subi", "i32", "arith.constant 5", "arith.constant 3")
+    yield """
+        func.func @f(%a: i32, %b: i32) -> i32 {
+          %low, %high = arith.mulsi_extended %a, %b : i32
+          %y = arith.subi %low, %high : i32
+          return %y : i32
+        }"""
 
 
 def _times_powers(rng: np.random.Generator) -> Iterator[str]:
@@ -60,7 +66,8 @@ def _times_others(rng: np.random.Generator) -> Iterator[str]:
         for factor in non_powers(width, rng):
             yield with_constant("arith.muli", factor, f"i{width}", constant_first=rng.random() < 0.5)
         yield with_splat("arith.muli", 24, f"i{width}", rng)
-    yield with_constant("arith.muli", "dense<[2, 4, 3]>", "tensor<3xi32>")
+    for unequal in ([2, 4, 3], [2, 4, 8]):
+        yield with_constant("arith.muli", f"dense<{unequal}>", "tensor<3xi32>")
     yield with_computed("arith.muli", "i32", "arith.addi %a, %b", "arith.subi %a, %b")
     yield with_constant("arith.addi", 8, "i32")
 
@@ -87,7 +94,8 @@ def _over_others(rng: np.random.Generator) -> Iterator[str]:
             yield with_constant("arith.divf", float_literal(divisor, type), type)
         yield with_splat("arith.divf", 12.0, type, rng)
         yield with_arguments("arith.divf", type)
-    yield with_constant("arith.divf", "dense<[2.0, 4.0, 3.0]>", "tensor<3xf32>")
+    for unequal in ([2.0, 4.0, 3.0], [2.0, 4.0, 8.0]):
+        yield with_constant("arith.divf", f"dense<{unequal}>", "tensor<3xf32>")
     yield with_constant("arith.subf", 4.0, "f32")
 
 
@@ -134,6 +142,7 @@ def _entangled_transposes(rng: np.random.Generator) -> Iterator[str]:
                 }}"""
 
 
+_IS_CONSTANT = only("arith.constant")
 _SHIFTS = (no("arith.muli"), uses("arith.shli"))
 _MULTIPLIES = (no("arith.divf"), uses("arith.mulf"))
 _NO_TRANSPOSE = no("stablehlo.transpose")
@@ -155,11 +164,11 @@ EXERCISES = [
                 # Return the value that replaces op, or None to leave it.
                 return None""",
         trials=[
-            Trial("Rewrites `a - a`", with_arguments("arith.subi", "i32", "%a, %a"), no("arith.subi")),
-            Trial("Rewrites it in `i64` too", with_arguments("arith.subi", "i64", "%b, %b"), no("arith.subi")),
+            Trial("Rewrites `a - a`", with_arguments("arith.subi", "i32", "%a, %a"), _IS_CONSTANT),
+            Trial("Rewrites it in `i64` too", with_arguments("arith.subi", "i64", "%b, %b"), _IS_CONSTANT),
             Trial("Keeps the meaning of `a - b`", with_arguments("arith.subi", "i32")),
             Trial("Keeps the meaning of `a - a` on floats", with_arguments("arith.subf", "f32", "%a, %a")),
-            Trial("Rewrites it in other types and shapes", _self_subtractions, no("arith.subi")),
+            Trial("Rewrites it in other types and shapes", _self_subtractions, _IS_CONSTANT),
             Trial("Keeps the meaning of what only looks like it", _other_subtractions),
         ],
         extremes=True,
