@@ -111,7 +111,7 @@ class Recording(Displayable):
         name, known = "%" + str(name).removeprefix("%"), self._values_by_name
         if name not in known:
             raise MLIRError(f"nothing named {name} was given a value in this run", hint=did_you_mean(name, known))
-        lines = {value: value.location.line if value.location else 0 for value in known[name]}
+        lines = {value: self._code.defining_line(value) or 0 for value in known[name]}
         if line is None:  # the entry function's names hide those of what it calls
             chosen = [value for value in lines if self._function.body.defines(value)] or list(lines)
         else:

@@ -29,6 +29,12 @@ class NumberedIR:
         position = self._positions(op).start
         return self._numbers.get(position) if self._numbers is not None else position
 
+    def defining_line(self, value: Value) -> int | None:
+        """In a text of ours, a block's argument counts as on the line of the op that holds the block."""
+        if self.is_as_written:
+            return value.location.line if value.location else None
+        return self.line_of(value.defining_op or value.parent_block.parent_op)
+
     def quote(self, op: Op) -> str:
         """The start of its line."""
         text = self._readable.lines[self._positions(op).start - 1].strip()

@@ -9,6 +9,7 @@ from mlirlab.diagnostics import plural
 from mlirlab.dialects.tt.addresses import number_of, pointer_arguments, start_of
 from mlirlab.dialects.tt.types import PointerType
 from mlirlab.ir import Function, LoopLike, ScalarType, Value, element_of
+from mlirlab.runtime.interfaces import MakesEmpty
 from mlirlab.runtime.keeping import Invalid, Kept, Stored, contents
 from mlirlab.runtime.record import Event, Recorder, Visit
 from mlirlab.views import style
@@ -21,13 +22,13 @@ from mlirlab.views.values import Named, named_html, number_text, type_text
 LINES_SHOWN = 11
 STATIC_STEPS = 12
 _VALUES_IN_SIGHT, _MOST_VALUES = 8, 64
-_MOST_CRUMBS, _MOST_ARGUMENTS = 5, 3
+_MOST_CRUMBS, _MOST_ARGUMENTS, _MOST_STAND_INS = 5, 3, 3
 _LONGEST_WHOLE = 8  # a matrix with more rows or columns is cut to its corners
 _CORNERS, _SMALL_PICTURE = 5, 80  # its rows and columns then, and pixels: two fit side by side
 
 
 def step_html(recorder: Recorder, code: NumberedIR, index: int, controls: str = "") -> str:
-    body = controls + _notes(recorder) + _Step(recorder, code, recorder.events[index]).html(LINES_SHOWN)
+    body = controls + _notes(recorder, code) + _Step(recorder, code, recorder.events[index]).html(LINES_SHOWN)
     return style.panel(body, f"@{recorder.function.sym_name}", f"step {index + 1:,} of {len(recorder.events):,}")
 
 
@@ -36,7 +37,7 @@ def recording_html(recorder: Recorder, code: NumberedIR) -> str:
     last = len(recorder.events) - 1
     first_nan = recorder.first_nan.index if recorder.first_nan else last
     notable = last if recorder.error else first_nan
-    body, previous = _notes(recorder), -1
+    body, previous = _notes(recorder, code), -1
     for index in sorted({*range(min(STATIC_STEPS, last)), first_nan, last}):
         if index > previous + 1:
             body += style.paragraph(style.muted(f"… {plural(index - previous - 1, 'step')}"))
@@ -46,11 +47,22 @@ def recording_html(recorder: Recorder, code: NumberedIR) -> str:
     return style.panel(body, f"@{recorder.function.sym_name}", plural(last + 1, "step"))
 
 
-def _notes(recorder: Recorder) -> str:
+def _notes(recorder: Recorder, code: NumberedIR) -> str:
     notes = "".join(style.callout(style.escape(note), style.WARN) for note in recorder.cap_notes)
+    for note in islice(_stand_in_notes(recorder, code), _MOST_STAND_INS):
+        notes += style.callout(style.escape(note), style.WARN)
     if recorder.error:
         notes += style.callout("The run failed at its last step.", style.BAD)
     return notes
+
+
+def _stand_in_notes(recorder: Recorder, code: NumberedIR) -> Iterator[str]:
+    """A run goes on with some number in place of an undefined value. That of an empty tensor looks like none."""
+    for op, reason in recorder.run.undefined.suspects().items():
+        if not isinstance(op, MakesEmpty):
+            line = code.line_of(op)
+            place = f"{op.name} at line {line}" if line else op.name
+            yield f"{place}: {reason}. The number shown is a stand-in, and compiled code may give any other."
 
 
 class _Step:

@@ -52,6 +52,28 @@ def test_a_name_with_two_definitions_needs_a_line():
         recording["%x"]
 
 
+def test_after_passes_the_line_is_that_of_the_module_as_it_is_displayed():
+    text = """\n\n\n\nfunc.func @f(%a: f32) -> f32 {
+      %x = arith.negf %a : f32
+      return %x : f32
+    }"""
+    module = mlirlab.parse(text).apply("cse")
+    assert "%x = " in str(module).splitlines()[2]
+    assert module.record("f", 2).history("%x", line=3) == [-2]
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_the_stepper_says_when_a_number_stands_in_for_an_undefined_one(index):
+    text = """func.func @f(%i: index, %x: i32) -> i32 {
+      %buffer = memref.alloc() : memref<2xi32>
+      affine.store %x, %buffer[0] : memref<2xi32>
+      %y = memref.load %buffer[%i] : memref<2xi32>
+      return %y : i32
+    }"""
+    html = mlirlab.parse(text).record("f", index, 7)._repr_html_()
+    assert ("memref.alloc at line 2: an element is read before it is written" in html) == (index == 1)
+
+
 def test_recursion_and_branches_keep_each_calls_own_operands():
     text = """func.func @fact(%n: i32) -> i32 {
       %one = arith.constant 1 : i32
