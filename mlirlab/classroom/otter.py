@@ -7,7 +7,8 @@ from typing import Protocol
 
 from mlirlab.diagnostics import MLIRError
 
-_MARKER = re.compile(r"(?P<indent>\s*)//+\s*(?P<kind>BEGIN|END) SOLUTION")
+_MARKER = re.compile(r"(?P<indent>\s*)//+\s*(?P<kind>BEGIN|END)\s+SOLUTION", re.IGNORECASE)
+_MARKER_AFTER_CODE = re.compile(r"//\s*((?i:BEGIN\s+SOLUTION)|SOLUTION\b)")
 
 
 class _Assignment(Protocol):
@@ -40,14 +41,14 @@ def without_solutions(source: str) -> str:
     for line in source.split("\n"):
         marker = _MARKER.match(line)
         if marker is None:
-            if "// BEGIN SOLUTION" in line:
-                raise MLIRError(f"// BEGIN SOLUTION must stand on a line of its own, unlike in:\n{source}")
+            if not is_inside and _MARKER_AFTER_CODE.search(line):
+                raise MLIRError(f"mark a solution with // BEGIN SOLUTION on a line of its own, unlike in:\n{source}")
             if not is_inside:
                 kept.append(line)
-        elif marker["kind"] == "BEGIN" and not is_inside:
+        elif marker["kind"].upper() == "BEGIN" and not is_inside:
             kept.append(f"{marker['indent']}// YOUR CODE HERE")
             is_inside = True
-        elif marker["kind"] == "END" and is_inside:
+        elif marker["kind"].upper() == "END" and is_inside:
             is_inside = False
         else:
             raise MLIRError(f"// {marker['kind']} SOLUTION is out of turn in:\n{source}")

@@ -74,8 +74,13 @@ def test_an_assignment_is_stripped_and_graded(tmp_path):
         "secret\n// END SOLUTION",
         "// BEGIN SOLUTION\n// BEGIN SOLUTION\n// END SOLUTION",
         "func.func @f() { // BEGIN SOLUTION\nsecret",
+        "secret // SOLUTION",
     ],
 )
 def test_markers_that_do_not_pair_up_are_refused(source):
     with pytest.raises(mlirlab.MLIRError, match="SOLUTION"):
         without_solutions(source)
+
+
+def test_case_and_spacing_of_a_marker_do_not_matter():
+    assert without_solutions("//Begin  solution\nsecret\n// end Solution") == "// YOUR CODE HERE"
