@@ -47,7 +47,7 @@ def type_an_op_with_a_mistake(page):
     put_cursor(page, 6)
     page.keyboard.press("Enter")
     ops = complete(page, "%twice = arith.mul")
-    expect(ops.filter(has_text="arith.mulf")).to_contain_text(": f32")
+    expect(ops.filter(has_text="arith.mulf")).to_contain_text("%a, %b : ")
     ops.filter(has_text="arith.muli").click()
     values = complete(page, " %n")
     expect(values.locator(".jp-Completer-match")).to_have_text(["%n", "%next"])
