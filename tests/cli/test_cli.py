@@ -86,7 +86,7 @@ def test_grid_and_constants(run):
 
 def test_a_warning_goes_to_stderr(run):
     status, _, err = run(UNDEFINED)
-    assert status == 0 and err.startswith("p.mlir:1:1: warning:")
+    assert status == 0 and err.startswith("p.mlir:2:8: warning: tensor.empty")
 
 
 def test_a_mistake_on_standard_input():

@@ -16,6 +16,7 @@ WAYS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
     "a comment in latin-1": lambda text: text.encode().replace("déjà".encode(), "déjà".encode("latin-1")),
     "tabs": lambda text: text.replace("  ", "\t").encode(),
     "trailing blanks": lambda text: text.replace("\n", " \t \n").encode(),
@@ -47,6 +48,6 @@ def test_bytecode_is_named(tmp_path):
 
 
 def test_another_encoding_is_named_as_the_cause(tmp_path):
-    (tmp_path / "wide.mlir").write_text("module {}", encoding="utf-16")
-    with pytest.raises(mlirlab.MLIRError, match="not UTF-8"):
+    (tmp_path / "wide.mlir").write_text("module {}", encoding="utf-16-le")  # with no byte-order mark
+    with pytest.raises(mlirlab.MLIRError, match="save it as UTF-8"):
         mlirlab.load(tmp_path / "wide.mlir")
