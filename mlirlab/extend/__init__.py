@@ -75,8 +75,10 @@ from mlirlab.ir.affine import dim, symbol
 from mlirlab.ir.symbols import lookup
 from mlirlab.passes.hlo import legalize_to_linalg
 from mlirlab.rewrite import (
+    BufferBuilder,
     Bufferizable,
     Builder,
+    ConversionBuilder,
     ConversionTarget,
     Decline,
     Journal,
@@ -101,6 +103,7 @@ __all__ = [
     "Bool",
     "Bounds",
     "BranchLike",
+    "BufferBuilder",
     "Bufferizable",
     "Builder",
     "COMMUTATIVE",
@@ -109,6 +112,7 @@ __all__ = [
     "Calling",
     "Carried",
     "Constants",
+    "ConversionBuilder",
     "ConversionTarget",
     "DYNAMIC",
     "Decline",

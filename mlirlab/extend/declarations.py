@@ -6,8 +6,9 @@ from typing import ClassVar, get_args, get_origin
 from lark import Token, UnexpectedInput
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
-from mlirlab.ir import TERMINATOR, BranchLike, DestinationStyle, Op, Type, Value
+from mlirlab.ir import TERMINATOR, BranchLike, DestinationStyle, Op, TensorType, Type, Value
 from mlirlab.ir.fields import MANY, ONE, REQUIRED, annotations_of, field_from
+from mlirlab.runtime.footprints import MemoryAccess, TouchesNoElement
 from mlirlab.syntax import CustomSyntax, Directive
 from mlirlab.syntax.grammar import format_grammar
 
@@ -105,6 +106,16 @@ def _check_interfaces(cls: type[Op]) -> None:
     if issubclass(cls, DestinationStyle) and cls.destination_field not in cls.schema.fields:
         hint = 'name the operand that its result takes the place of, as in destination_field = "output"'
         raise _mistake(cls, f"its destination_field is {cls.destination_field}, which is no field", hint)
+    if issubclass(cls, MemoryAccess) and _hides_its_tensors(cls):
+        hint = "by default only memrefs count, and the access map would show nothing of the tensor"
+        raise _mistake(cls, "it takes a tensor, so it must define read_operands or written_operands", hint)
+
+
+def _hides_its_tensors(cls: type[MemoryAccess]) -> bool:
+    takes_tensor = any(field.allowed == (TensorType,) for field in cls.schema.operands)
+    names_reads = cls.read_operands is not MemoryAccess.read_operands
+    names_writes = cls.written_operands is not MemoryAccess.written_operands
+    return takes_tensor and not (names_reads or names_writes or issubclass(cls, TouchesNoElement))
 
 
 def _check_syntax(cls: type[Op], syntax: object) -> None:

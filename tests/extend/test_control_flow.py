@@ -154,3 +154,8 @@ def test_the_verifier_checks_what_goes_along_each_edge():
 def test_an_unknown_terminator_may_hand_on_anything():
     module = parse(CHOICE.replace("steer.give %x : i32", '"elsewhere.stop"() : () -> ()'))
     assert "elsewhere.stop" in module.unsupported_ops()
+
+
+def test_an_affine_loop_that_runs_once_stays_as_in_mlir():
+    module = parse("func.func @f() { affine.for %i = 3 to 4 { vector.print %i : index } return }")
+    assert "affine.for" in module.apply("canonicalize").op_counts()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlirlab.analysis.dataflow.flows import are_paired
-from mlirlab.dialects import arith, cf, scf
+from mlirlab.dialects import affine, arith, cf, scf
 from mlirlab.ir import ISOLATED, Edge, LoopLike, Op, Region, RegionBranch, ShapedType, Value, rewriter
 from mlirlab.ir.values import Copies
 from mlirlab.passes.common.scopes import values_used_by
@@ -88,6 +88,8 @@ def unwrap_short_loop(op: LoopLike, build: Builder) -> Sequence[Value] | None:
         return inits
     step = None if bounds.step is None else integer_of(bounds.step)
     if step is None or upper - lower > step:
+        return None
+    if isinstance(op, affine.For):  # MLIR keeps it too
         return None
     # MLIR unwraps a loop over one whole tile too. We keep it, so that a student sees the nest that they asked for.
     if lower == 0 and upper == step and step > 1:
