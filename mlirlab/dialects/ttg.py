@@ -1,9 +1,10 @@
-"""The op of Triton's GPU dialect that already appears beside `tt`. The rest stay opaque."""
+"""The ops of Triton's GPU dialect that need no shared memory. The rest stay opaque."""
 
 from typing import Annotated
 
 from mlirlab.dialects.tt import Synchronization
-from mlirlab.ir import Attribute, Dialect, IntegerAttr
+from mlirlab.dialects.tt.shapes import Reshaping
+from mlirlab.ir import MOVES_DATA, Attribute, Dialect, IntegerAttr
 from mlirlab.ir.kinds import Kind, KindParser, KindPrinter
 
 ttg = Dialect("ttg")
@@ -40,3 +41,17 @@ class Barrier(Synchronization):
     syntax = "$addrSpace attr-dict"
     example = "ttg.barrier all"
     addrSpace: Annotated[str, _AddressSpaces()]
+
+
+@ttg.op("convert_layout", MOVES_DATA)
+class ConvertLayout(Reshaping):
+    """The same tensor, with its elements dealt out to the threads in another way."""
+
+    example = """
+        %r = tt.make_range {start = 0 : i32, end = 4 : i32} : tensor<4xi32>
+        %same = ttg.convert_layout %r : tensor<4xi32> -> tensor<4xi32>
+    """
+
+    def verify(self) -> None:
+        super().verify()
+        self.require(self.source.type.shape == self.result.type.shape, "the shape must stay the same")

@@ -17,6 +17,7 @@ from mlirlab.logs.meter import Meter
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
 from mlirlab.runtime.launch import launch, parameters
 from mlirlab.runtime.run import Program
+from mlirlab.runtime.stray_indices import watching_indices
 
 Outputs = dict[str, np.ndarray]
 PRINTED_FLOATS = "printed"
@@ -32,6 +33,17 @@ class Answer:
     produced: list[np.ndarray]  # the outputs, less the elements of buffers that stayed as they were
     warnings: list[MLIRWarning]
     meter: Meter
+    has_stray_indices: bool
+
+    @property
+    def flaws(self) -> int:
+        """How many reasons there are to think that the function is not meant for these inputs."""
+        return len(self.warnings) + self.has_stray_indices
+
+    @property
+    def undefined(self) -> MLIRWarning | None:
+        """The first warning that a value which MLIR leaves undefined is, or may be, a part of the answer."""
+        return next((warning for warning in self.warnings if "undefined" in warning.message), None)
 
     @property
     def is_empty(self) -> bool:
@@ -67,7 +79,11 @@ class Runner:
         given = [value.copy() if isinstance(value, np.ndarray) else value for value in before]
         setting = prints_floats_in_full.set(True)
         try:
-            with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()) as printed:
+            with (
+                warnings.catch_warnings(record=True) as caught,
+                redirect_stdout(io.StringIO()) as printed,
+                watching_indices() as strays,
+            ):
                 warnings.simplefilter("always", MLIRWarning)
                 returned = launch(self._program, self.function, given, self.grid, self.constants)
         finally:
@@ -80,7 +96,7 @@ class Runner:
                 outputs[f"argument {position}"] = new
                 produced.append(new[old != new])
         found = [warning.message for warning in caught if isinstance(warning.message, MLIRWarning)]
-        return Answer(before, outputs, list(results), produced, found, meter)
+        return Answer(before, outputs, list(results), produced, found, meter, strays.were_seen)
 
 
 def _fitted(inputs: Sequence[object], types: Sequence[Type]) -> list[object]:

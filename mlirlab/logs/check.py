@@ -10,7 +10,7 @@ from mlirlab.diagnostics import Diagnostic, MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.workgroups import WorkgroupQuery
 from mlirlab.dialects.tt.programs import GridQuery
-from mlirlab.ir import ISOLATED, Function, Op, OpaqueOp
+from mlirlab.ir import ISOLATED, CallLike, Function, Op, OpaqueOp
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import Runner
 from mlirlab.logs.input_sets import InputSet, random_input_sets
@@ -199,6 +199,8 @@ class Checker:
                 doubts[finding.doubt] = None
         if not doubts and (reason := self._why_nothing_was_compared()):
             doubts[f"nothing was compared, as {reason}"] = None
+        if loss := self._loss_of_entry():
+            doubts[loss] = None
         return Check(self._log, marks, self._subject(), divergence, list(doubts), self._gaps())
 
     def _excuse_mixtures(self) -> None:
@@ -214,6 +216,26 @@ class Checker:
                     reason = f"it mixes parts from before and after {log[start].pass_name}"
                     for index in suspects:
                         findings[index] = _Finding(Mark(NOT_RUNNABLE, reason))
+
+    def _loss_of_entry(self) -> str:
+        """A check may end because a pass took the function away, and not because it lowered it beyond our reach."""
+        if self._reference is None or self._findings[-1].mark.status != NOT_RUNNABLE:
+            return ""
+        function = self._reference.runner.function
+        if not function.is_public or len(list(function.ancestors())) > 1:  # it may have been inlined, or serialized
+            return ""
+        last_run = max(index for index, finding in enumerate(self._findings) if finding.mark.status != NOT_RUNNABLE)
+        snapshot = self._log[last_run + 1]
+        where = f"{snapshot.cause} (snapshot {snapshot.index})"
+        if snapshot.error or snapshot.truncated:
+            return ""
+        if found := functions_of(snapshot.require_ir()).get(self._entry):
+            old, new = function.function_type, found.function_type
+            is_callable = (len(old.inputs), len(old.results)) == (len(new.inputs), len(new.results))
+            return "" if is_callable else f"from {where} on, @{self._entry} has other arguments or results"
+        if any(self._entry in later.text for later in self._log[snapshot.index :]):
+            return ""
+        return f"from {where} on, there is no @{self._entry}"
 
     def _why_nothing_was_compared(self) -> str:
         if not self._references:
@@ -247,6 +269,8 @@ class Checker:
                 )
             if self._lacks_grid(reference.runner.function):
                 gaps.append("With no grid, only the kernel's first program ran. Pass its grid to check the rest.")
+            if not self._request.entry and (others := _other_entries(reference.runner.function)):
+                gaps.append(f"@{others[0].sym_name} is public too, and did not run. Name it to check it.")
             if warning := reference.trials[0].warning:
                 gaps.append(f"A part of the answer is undefined: {_in_words(warning)}.")
         for snapshot in self._log:
@@ -258,6 +282,14 @@ class Checker:
 
 def _in_words(diagnostic: Diagnostic) -> str:
     return f"line {diagnostic.line}: {diagnostic.message}" if diagnostic.line else diagnostic.message
+
+
+def _other_entries(entry: Function) -> list[Function]:
+    """The public functions beside it that nothing calls."""
+    beside = list(entry.block or ())
+    called = {op.callee.path[-1] for outer in beside for op in outer.walk() if isinstance(op, CallLike)}
+    functions = (op for op in beside if isinstance(op, Function) and op is not entry)
+    return [op for op in functions if op.is_public and not op.is_external and op.sym_name not in called]
 
 
 def _stopped_at_misread_op(root: ModuleOp, error: MLIRError) -> bool:

@@ -8,17 +8,18 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, combinations, cycle, islice, product
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.arith.integers import Wrapping
-from mlirlab.ir import DYNAMIC, IndexType, ShapedType
+from mlirlab.ir import DYNAMIC, IndexType, IntegerType, Op, ShapedType, element_of, i1
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import Answer, Runner, is_fault
 from mlirlab.logs.meter import OutOfSteps
-from mlirlab.logs.recipes import Axis, Integers, Recipe, dynamic_axes, integer_positions
+from mlirlab.logs.recipes import MODEST, Axis, Integers, Recipe, dynamic_axes, integer_positions
+from mlirlab.rewrite.constants import constant_of
 from mlirlab.runtime.arguments import passed_element
 from mlirlab.runtime.random_inputs import RANDOM_SIZE
 from mlirlab.runtime.run import guarded
@@ -33,6 +34,8 @@ _FIRST_STEPS = 200_000  # for a run on inputs that may be no good
 _SPARE_STEPS = 5000
 _CHEAP, _COSTLY = 2000, 10**7  # in scalar steps
 _EXTRA_SETS = 8  # of each kind, for a cheap function: an argument that is one number needs many draws
+_LONGEST = 1000  # a product of three such lengths still fits in 32 bits
+_MOST_LANDMARKS = 18  # that get a set to themselves
 _ENOUGH_VARIETY = 0.25
 _FLOAT_SPREAD = 8
 
@@ -58,17 +61,23 @@ class _Search:
         found = [InputSet(self._tame)]
         if not self._runner.types:
             return found
+        largest = self._recipe, self._tame
         for recipe in self._unequal_sizes():
             if answer := self._try(recipe, growth=1000):
                 found.append(InputSet(answer))
+                largest = recipe, answer
         cost = self._tame.scalar_steps
         draws = _EXTRA_SETS if cost < _CHEAP else 1
-        for kinds in self._integer_ladders():
+        ladders = self._integer_ladders()
+        if _NARROW in ladders:
+            found += self._lengths(*largest)
+        for kinds in ladders:
             recipe, answer = self._widen_integers(kinds)
             if answer:
                 found.append(InputSet(answer, is_wide=True))
                 found += self._more(recipe, draws - 1, is_wide=True)
                 found += self._corners(recipe) if cost < _CHEAP else []
+                found += self._thresholds(recipe, one_by_one=cost < _CHEAP) if kinds is ladders[0] else []
         if cost < _COSTLY:
             found += self._more(self._recipe, draws - 1, is_wide=False)
             found += self._large_floats()
@@ -93,7 +102,7 @@ class _Search:
                     raise
                 failure = failure or error
             else:
-                if not answer.warnings:
+                if not answer.flaws:
                     return recipe, answer
                 suspect = suspect or (recipe, answer)
                 if recipe.sizes != suspect[0].sizes:  # no range of numbers helped
@@ -126,7 +135,7 @@ class _Search:
             answer = self._runner.run(self._draw(recipe), growth * self._tame.meter.steps + _SPARE_STEPS)
         except MLIRError:
             return None
-        if len(answer.warnings) > len(self._tame.warnings) or (answer.is_empty and not self._tame.is_empty):
+        if answer.flaws > self._tame.flaws or (answer.is_empty and not self._tame.is_empty):
             return None
         return answer if answer.scalar_steps <= growth * self._tame.scalar_steps + 100 * _SPARE_STEPS else None
 
@@ -142,6 +151,30 @@ class _Search:
             corner = replace(recipe, integers={**recipe.integers, **dict.fromkeys(widest, end)})
             found += self._more(corner, 1, is_wide=True)
         return found
+
+    def _lengths(self, recipe: Recipe, answer: Answer) -> list[InputSet]:
+        """An integer may be an index into an array, or its length. Tame ones would reach only its first elements."""
+        sizes = {size for value in answer.inputs if isinstance(value, np.ndarray) for size in value.shape}
+        longest_first = sorted((size for size in sizes if RANDOM_SIZE < size <= _LONGEST), reverse=True)[:4]
+        recipe = replace(recipe, integers=dict.fromkeys(self._integers, Integers.LANDMARKS))
+        found = []
+        for choices in ([range(size) for size in longest_first], [[size] for size in longest_first]):
+            answers = (self._try(replace(recipe, landmarks=landmarks), growth=1000) for landmarks in choices)
+            found += [InputSet(fit, is_wide=True) for fit in islice(filter(None, answers), 1)]
+        return found
+
+    def _thresholds(self, recipe: Recipe, one_by_one: bool) -> list[InputSet]:
+        """`<` and `<=` differ on a single number, which no random draw is likely to hit."""
+        reached = list(self._tame.meter.reached_ops())
+        landmarks = [number + step for number in _compared_constants(reached) for step in (-1, 0, 1)]
+        if any(map(_promises_no_overflow, reached)):
+            landmarks = [number for number in landmarks if abs(number) <= MODEST]
+        wide = [position for position, kind in recipe.integers.items() if kind in _WIDE]
+        if not (landmarks and wide):
+            return []
+        recipe = replace(recipe, integers={**recipe.integers, **dict.fromkeys(wide, Integers.LANDMARKS)})
+        choices = [landmarks, *([number] for number in landmarks[:_MOST_LANDMARKS] if one_by_one)]
+        return [found for chosen in choices for found in self._more(replace(recipe, landmarks=chosen), 1, is_wide=True)]
 
     def _vary_floats(self) -> None:
         """An answer of zeros or NaNs hides faults. The function may want positive numbers, or a mask with zeros."""
@@ -226,12 +259,13 @@ class _Search:
         if not self._integers:
             return []
         ops = self._tame.meter.reached_ops()
-        promising = [op for op in ops if isinstance(op, Wrapping) and op.overflowFlags != "none"]
+        promising = [op for op in ops if _promises_no_overflow(op)]
         if not promising:
             return [_WIDE, _NARROW]
         # Products of modest numbers fit in 32 bits. Under `nuw`, a negative one would overflow at once.
-        has_room = all(op.element.width >= 32 and "nuw" not in op.overflowFlags for op in promising)
-        return [_NARROW] if has_room else []
+        if any("nuw" in op.overflowFlags for op in promising):
+            return []
+        return [_NARROW] if all(op.element.width >= 32 for op in promising) else [(Integers.SIGNS,)]
 
     def _widen_integers(self, kinds: tuple[Integers, ...]) -> tuple[Recipe, Answer | None]:
         """All at once if that works. Otherwise each argument in turn takes the first of `kinds` that does."""
@@ -251,6 +285,22 @@ class _Search:
                     recipe, answer = wider, found
                     break
         return recipe, answer
+
+
+def _promises_no_overflow(op: Op) -> TypeGuard[Wrapping]:
+    return isinstance(op, Wrapping) and op.overflowFlags != "none"
+
+
+def _compared_constants(ops: list[Op]) -> list[int]:
+    """The integers that these ops compare something with. An index is mostly compared with the bound of a loop."""
+    found: dict[int, None] = {}
+    for op in ops:
+        if len(op.operands) == 2 and [element_of(result.type) for result in op.results] == [i1]:
+            for operand in op.operands:
+                value = constant_of(operand) if isinstance(element_of(operand.type), IntegerType) else None
+                if value is not None and np.size(value):
+                    found[int(np.asarray(value).flat[0])] = None
+    return [number for number in found if abs(number) < 2**62]
 
 
 def _candidate_groups(axes: list[Axis]) -> Iterator[tuple[Axis, ...]]:

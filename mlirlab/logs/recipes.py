@@ -14,7 +14,7 @@ from mlirlab.runtime.numerics import wrap
 from mlirlab.runtime.random_inputs import RANDOM_SIZE, random_value
 
 Axis = tuple[int, int]  # an argument's position, and one of its dimensions
-_MODEST = 100
+MODEST = 100
 
 
 class Integers(Enum):
@@ -23,6 +23,7 @@ class Integers(Enum):
     HIGHEST = auto()
     WHOLE = auto()  # the whole range less 0, for a divisor
     MODEST = auto()  # -100 to 100 less 0, where a large number would be a long loop
+    SIGNS = auto()  # -3 to 3, whose products fit even in 8 bits
     SHIFTS = auto()  # from 1 to below the width
     SMALL = auto()  # 0 to 3, which suit as indices
     COUNTS = auto()  # 1 to 3
@@ -30,6 +31,7 @@ class Integers(Enum):
     BITS = auto()
     ONE = auto()
     ZERO = auto()
+    LANDMARKS = auto()  # those of the recipe
 
 
 _FIXED_RANGES = {
@@ -47,6 +49,7 @@ class Recipe:
     sizes: Mapping[Axis, int] = field(default_factory=dict)
     integers: Mapping[int, Integers] = field(default_factory=dict)  # by position; the rest are as `run` draws them
     floats: Callable[[np.ndarray], np.ndarray] | None = None  # applied to numbers from the normal distribution
+    landmarks: Sequence[int] = ()
 
     def draw(self, types: Sequence[Type], rng: np.random.Generator) -> list[object]:
         inputs: list[object] = []
@@ -54,7 +57,9 @@ class Recipe:
             value = random_value(self._sized(position, type), rng)
             if isinstance(value, np.ndarray | np.generic):
                 array, element = np.asarray(value), passed_element(type)
-                if position in self.integers and isinstance(element, ScalarType):
+                if self.integers.get(position) is Integers.LANDMARKS and isinstance(element, ScalarType):
+                    array = np.asarray(wrap(element)(rng.choice(self.landmarks, array.shape)), element.dtype)
+                elif position in self.integers and isinstance(element, ScalarType):
                     array = _draw_integers(self.integers[position], element, array.shape, rng)
                 elif self.floats and is_inexact(array.dtype) and array.dtype.kind != "c":
                     array = np.asarray(self.floats(array), array.dtype)
@@ -87,7 +92,8 @@ def _draw_integers(kind: Integers, element: ScalarType, shape: tuple[int, ...], 
     ranges = _FIXED_RANGES | {
         Integers.LOWEST: (lowest, lowest),
         Integers.HIGHEST: (highest, highest),
-        Integers.MODEST: (-_MODEST, _MODEST),
+        Integers.MODEST: (-MODEST, MODEST),
+        Integers.SIGNS: (-3, 3),
         Integers.SHIFTS: (1, width - 1),
     }
     low, high = (min(max(end, lowest), highest) for end in ranges.get(kind, (lowest, highest)))

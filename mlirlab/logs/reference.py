@@ -15,6 +15,7 @@ from mlirlab.logs.meter import OutOfSteps
 from mlirlab.logs.precision import output_epsilons
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.runtime.arguments import passed_element
+from mlirlab.runtime.replay import UNTOLD
 from mlirlab.runtime.undefined import is_undefined
 
 # A run counts as endless when it takes many times the steps that its predecessors would take as scalar loops.
@@ -59,7 +60,7 @@ class Trial:
         self._epsilons = output_epsilons(runner.function, self.expected)
         self._scalar_steps = self.expected.scalar_steps
         self._deviations: dict[float, Outputs] = {}
-        warning = next((found for found in self.expected.warnings if "undefined" in found.message), None)
+        warning = self.expected.undefined
         self._unwritten = self._unwritten_elements() if warning else {}
         self.undefined = None if self._unwritten else warning
         """Why the answer may be anything. Where the undefined elements can be told, they are just left out."""
@@ -86,9 +87,13 @@ class Trial:
             now = plural(len(found.results), "result")
             raise CannotRun(f"@{runner.function.sym_name} now has {now}, not {len(self.expected.results)}")
         mismatch = self._mismatch(runner, found)
-        if mismatch is None:
-            self._scalar_steps = max(self._scalar_steps, found.scalar_steps)
-        return mismatch
+        if mismatch:
+            return mismatch
+        self._scalar_steps = max(self._scalar_steps, found.scalar_steps)
+        if found.undefined and not self.warning and UNTOLD not in found.undefined.message:
+            # The numbers agree only by our choice of stand-in, as when a dropped fill leaves a buffer of zeros.
+            return MLIRError(found.undefined.message, found.undefined.location)
+        return None
 
     def _mismatch(self, runner: Runner, answer: Answer) -> Mismatch | None:
         epsilons = None

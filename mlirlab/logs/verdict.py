@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from mlirlab.diagnostics import plural
 from mlirlab.logs.diff import Diff
 from mlirlab.logs.tolerance import Mismatch
@@ -111,10 +113,14 @@ class Check:
             if len(others) > _MOST_NAMED:
                 found.append(f"There are {plural(len(others) - _MOST_NAMED, 'more doubt')} like these.")
             return found + self.gaps
+        found = []
+        inputs = enumerate(self.divergence.inputs)
+        if numbers := [f"argument {k} is {value!s}" for k, value in inputs if _is_number(value)]:
+            found.append(f"In that call, {_some(numbers)}.")
         between = self.log[self.last_same + 1 : self.divergence.snapshot]
         if unseen := [f"{snapshot.cause} ({snapshot.index})" for snapshot in between if snapshot.changed]:
-            return [f"The snapshots just before it cannot run, so the fault may also lie in {_some(unseen)}."]
-        return []
+            found.append(f"The snapshots just before it cannot run, so the fault may also lie in {_some(unseen)}.")
+        return found
 
     @property
     def obstacles(self) -> list[tuple[str, str]]:
@@ -131,6 +137,10 @@ class Check:
         if self.reproducer:
             lines.append(f"reproducer: {self.reproducer}")
         return "\n".join(line for line in lines if line)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.ndim == 0
 
 
 def _some(items: list[str]) -> str:

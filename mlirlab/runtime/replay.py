@@ -26,6 +26,7 @@ from mlirlab.runtime.numerics import is_ml_dtype, to_float, wrap
 from mlirlab.runtime.run import Program, Run
 from mlirlab.runtime.undefined import Filling, UndefinedValues
 
+UNTOLD = "whether that matters could not be told"
 _MOST_WARNINGS = 4  # since each takes more replays
 _ADDRESS = re.compile(r"@ = 0x[0-9a-f]+")  # of a printed buffer, which differs from run to run
 _ONE_AT_A_TIME = threading.RLock()  # as there is only one sys.stdout
@@ -47,7 +48,7 @@ def undefined_value_warnings(function: Function, call: Call, suspects: dict[Op, 
         try:
             culprits = list(islice(_Replays(function, call).culprits(list(suspects)), _MOST_WARNINGS))
         except MLIRError:  # not even the stand-ins ran again, as when there is no memory for a second run
-            return [op.warning(f"{reason}; whether that matters could not be told") for op, reason in suspects.items()]
+            return [op.warning(f"{reason}; {UNTOLD}") for op, reason in suspects.items()]
     return [_warning(op, suspects[op], leak) for op, leak in culprits]
 
 

@@ -305,3 +305,64 @@ def test_graph_with_a_tool_draws_the_tools_result():
     options = Namespace(tool=tool("mlir-opt"), passes="cse")
     drawn = graph(Cell(function("f", "arith.addf", dead=True), None, options, {}), "").source
     assert "addf" in drawn and "negf" not in drawn
+
+
+def test_a_dropped_store_is_blamed_though_a_new_buffer_holds_zeros():
+    store = "memref.store %z, %m[] : memref<f32>"
+    right = body(
+        "%a: f32", "f32", "%z = arith.constant 0.0 : f32", "%m = memref.alloc() : memref<f32>", store,
+        "%x = memref.load %m[] : memref<f32>", "%r = arith.addf %a, %x : f32",
+    )  # fmt: skip
+    check = log_of(right, right.replace(store, "")).check()
+    assert check.verdict == "different" and "read before it is written" in check.marks[1].reason
+
+
+@pytest.mark.parametrize("right, wrong", [("slt", "sle"), ("4097", "4096"), ("4097", "4098")])
+def test_a_threshold_that_is_off_by_one_shows(right, wrong):
+    text = body("%a: i32", "i1", "%c = arith.constant 4097 : i32", "%r = arith.cmpi slt, %a, %c : i32")
+    check = log_of(text, text.replace(right, wrong)).check()
+    assert check.verdict == "different" and "argument 0 is 409" in str(check)
+
+
+def test_signedness_shows_in_a_narrow_type_that_may_not_overflow():
+    text = body("%a: i8", "i32", "%s = arith.addi %a, %a overflow<nsw> : i8", "%r = arith.extsi %s : i8 to i32")
+    assert verdict(text, text.replace("extsi", "extui")) == "different"
+
+
+def test_a_length_gets_as_long_as_its_array():
+    right = body(
+        "%a: memref<?xf32>, %n: index", "f32", "%z = arith.constant 0.0 : f32",
+        "%r = affine.for %i = 0 to %n iter_args(%s = %z) -> f32 {", "%x = affine.load %a[%i] : memref<?xf32>",
+        "%t = arith.addf %s, %x : f32", "affine.yield %t : f32", "}",
+    )  # fmt: skip
+    assert verdict(right, right.replace("%a[%i]", "%a[%i mod 32]")) == "different"
+
+
+def test_indices_that_a_gather_would_clamp_are_not_drawn():
+    arguments, types = "%t: tensor<9xf32>, %i: tensor<1xi32>", "(tensor<9xf32>, tensor<1xi32>) -> tensor<f32>"
+    numbers = "#stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 0>"
+    attributes = f"dimension_numbers = {numbers}, slice_sizes = array<i64: 1>"
+    gather = body(arguments, "tensor<f32>", f'%r = "stablehlo.gather"(%t, %i) <{{{attributes}}}> : {types}')
+    unclamped = body(
+        arguments, "tensor<f32>", "%c = arith.constant 0 : index", "%j = tensor.extract %i[%c] : tensor<1xi32>",
+        "%k = arith.index_cast %j : i32 to index", "%x = tensor.extract %t[%k] : tensor<9xf32>",
+        "%r = tensor.from_elements %x : tensor<f32>",
+    )  # fmt: skip
+    assert verdict(gather, unclamped) == "same"
+    given = log_of(gather, unclamped).check("f", np.ones(9, np.float32), np.array([9], np.int32))
+    assert given.verdict == "different"
+
+
+@pytest.mark.parametrize(
+    "last, words",
+    [("", "there is no @f"), ("func.func @f(%a: f32, %b: f32) {\nreturn\n}", "other arguments or results")],
+)
+def test_a_pass_that_takes_away_the_entry_or_its_result_is_a_doubt(last, words):
+    check = log_of(*(f"module {{\n{text}\n}}" for text in (ADD, ADD, last))).check()
+    assert check.verdict == "inconclusive" and "P2" in str(check) and words in str(check)
+
+
+def test_a_public_function_that_did_not_run_is_named():
+    whole = f"module {{\n{function('main', 'arith.mulf')}{ADD}}}"
+    assert "@f is public too" in str(log_of(whole, whole).check())
+    assert "public too" not in str(log_of(whole, whole).check("main"))

@@ -28,6 +28,7 @@ from mlirlab.ir import (
     Type,
 )
 from mlirlab.runtime.numerics import check_shape
+from mlirlab.runtime.stray_indices import note_indices
 from mlirlab.runtime.values import ArrayBody
 
 _FAR_OUTSIDE = 1 << 61  # an index beyond any tensor, to which an offset can still be added
@@ -80,7 +81,10 @@ def _coordinates(
     vectors = indices[None] if vector_dim == indices.ndim else np.moveaxis(indices, vector_dim, 0)
     coordinates: list[Array | int] = [0] * rank
     for dim, starts in zip(dims.index_map, vectors):
-        coordinates[dim] = np.expand_dims(np.clip(starts, 0, highest[dim]) if highest else starts, dims.window)
+        if highest:
+            note_indices(starts, highest[dim])
+            starts = np.clip(starts, 0, highest[dim])
+        coordinates[dim] = np.expand_dims(starts, dims.window)
     counting = others(len(shape), dims.window)
     batching = pick(counting, batch_positions(dims))
     for dim, axis in zip((*dims.operand_batching, *window_sources(dims, rank)), (*batching, *dims.window)):
@@ -198,6 +202,7 @@ class TorchIndexSelect(TensorOp):
         def select(array: Array, index: Array) -> Array:
             dim, batch = self.axes(array.ndim, index.ndim)
             self.require(array.shape[dim] or not index.size, "there is nothing to select from")
+            note_indices(index, array.shape[dim] - 1)
             inside = np.clip(np.asarray(index, np.int64), 0, array.shape[dim] - 1)  # as the gather that it stands for
             result = np.empty(self.shape_rule(array.shape, index.shape), array.dtype)
             for at in np.ndindex(array.shape[:batch]):
@@ -250,6 +255,7 @@ class Scatter(WithScalarRegions):
             shape, slices = arrays[0].shape, updates[0].shape
             places, inside = np.zeros(slices, np.int64), np.ones(slices, bool)
             for coordinate, extent in zip(_coordinates(dims, len(shape), indices, slices), shape):
+                note_indices(coordinate, extent - 1)
                 places = places * extent + coordinate
                 inside = inside & (coordinate >= 0) & (coordinate < extent)
             targets = [array.flatten() for array in reducer.widened(arrays, self.inputs)]
