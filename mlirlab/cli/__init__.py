@@ -23,13 +23,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return options.command(options) or 0
         except MLIRError as error:
             print(error, file=sys.stderr)
-            return 1
+            return int(options.failure_status(options))
         except KeyboardInterrupt as interrupt:
             print(str(interrupt) or "interrupted", file=sys.stderr)
             return 130
         except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 1
+            return int(options.failure_status(options))
 
 
 def _read(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -48,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         module = import_module(f"{commands.__name__}.{found.name}")
         doc = module.__doc__ or ""
         subparser = subparsers.add_parser(found.name, help=doc.partition("\n")[0], description=doc)
+        subparser.set_defaults(failure_status=lambda options: 1)
         module.add_arguments(subparser)
         subparser.set_defaults(command=module.main)
     return parser

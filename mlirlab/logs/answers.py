@@ -38,7 +38,7 @@ class Answer:
     @property
     def flaws(self) -> int:
         """How many reasons there are to think that the function is not meant for these inputs."""
-        return len(self.warnings) + self.has_stray_indices
+        return len(self.warnings) + self.has_stray_indices + self.meter.saw_overflow()
 
     @property
     def undefined(self) -> MLIRWarning | None:

@@ -1,7 +1,9 @@
 """Runs every snapshot on the same inputs, to find the first pass that changed the answer."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from numbers import Real
 from os import PathLike
 from typing import NamedTuple
 
@@ -41,6 +43,9 @@ class Request(NamedTuple):
 
 def check_log(log: Log, request: Request, progress: Progress = iter) -> Check:
     """Raises MLIRError if the request itself is wrong: no such function, or arguments that fit no snapshot."""
+    for name, value in (("rtol", request.rtol), ("atol", request.atol)):
+        if value is not None and not (isinstance(value, Real) and 0 <= value < math.inf):  # NaN would let all pass
+            raise MLIRError(f"{name} must be a finite number from 0 up, but it is {value!r}")
     checker = Checker(log, request)
     for snapshot in progress(log):
         checker.examine(snapshot)

@@ -5,20 +5,19 @@ from tame inputs, and keeps each widening after which the run still ends well.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, combinations, cycle, islice, product
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.arith.integers import Wrapping
 from mlirlab.ir import DYNAMIC, IndexType, IntegerType, Op, ShapedType, element_of, i1
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import Answer, Runner, is_fault
 from mlirlab.logs.meter import OutOfSteps
-from mlirlab.logs.recipes import MODEST, Axis, Integers, Recipe, dynamic_axes, integer_positions
+from mlirlab.logs.recipes import Axis, Integers, Recipe, dynamic_axes, integer_positions
 from mlirlab.rewrite.constants import constant_of
 from mlirlab.runtime.arguments import passed_element
 from mlirlab.runtime.random_inputs import RANDOM_SIZE
@@ -34,7 +33,7 @@ _FIRST_STEPS = 200_000  # for a run on inputs that may be no good
 _SPARE_STEPS = 5000
 _CHEAP, _COSTLY = 2000, 10**7  # in scalar steps
 _EXTRA_SETS = 8  # of each kind, for a cheap function: an argument that is one number needs many draws
-_LONGEST = 1000  # a product of three such lengths still fits in 32 bits
+_LONGEST = 1000  # of the axes whose length an integer is given, as it may be the bound of a loop
 _MOST_LANDMARKS = 18  # that get a set to themselves
 _ENOUGH_VARIETY = 0.25
 _FLOAT_SPREAD = 8
@@ -68,16 +67,17 @@ class _Search:
                 largest = recipe, answer
         cost = self._tame.scalar_steps
         draws = _EXTRA_SETS if cost < _CHEAP else 1
-        ladders = self._integer_ladders()
-        if _NARROW in ladders:
+        if self._integers:
             found += self._lengths(*largest)
-        for kinds in ladders:
+            signs = replace(self._recipe, integers=dict.fromkeys(self._integers, Integers.SIGNS))
+            found += self._more(signs, draws, is_wide=True)
+        for kinds in (_WIDE, _NARROW) if self._integers else ():
             recipe, answer = self._widen_integers(kinds)
             if answer:
                 found.append(InputSet(answer, is_wide=True))
                 found += self._more(recipe, draws - 1, is_wide=True)
                 found += self._corners(recipe) if cost < _CHEAP else []
-                found += self._thresholds(recipe, one_by_one=cost < _CHEAP) if kinds is ladders[0] else []
+                found += self._thresholds(recipe, one_by_one=cost < _CHEAP) if kinds is _WIDE else []
         if cost < _COSTLY:
             found += self._more(self._recipe, draws - 1, is_wide=False)
             found += self._large_floats()
@@ -165,10 +165,8 @@ class _Search:
 
     def _thresholds(self, recipe: Recipe, one_by_one: bool) -> list[InputSet]:
         """`<` and `<=` differ on a single number, which no random draw is likely to hit."""
-        reached = list(self._tame.meter.reached_ops())
-        landmarks = [number + step for number in _compared_constants(reached) for step in (-1, 0, 1)]
-        if any(map(_promises_no_overflow, reached)):
-            landmarks = [number for number in landmarks if abs(number) <= MODEST]
+        constants = _compared_constants(self._tame.meter.reached_ops())
+        landmarks = [number + step for number in constants for step in (-1, 0, 1)]
         wide = [position for position, kind in recipe.integers.items() if kind in _WIDE]
         if not (landmarks and wide):
             return []
@@ -254,19 +252,6 @@ class _Search:
             return True
         return not self._try(replace(self._recipe, sizes=all_grown))  # then some other axis cannot change at all
 
-    def _integer_ladders(self) -> list[tuple[Integers, ...]]:
-        """Each runs from wide to narrow. Overflow that the program promises away would be undefined."""
-        if not self._integers:
-            return []
-        ops = self._tame.meter.reached_ops()
-        promising = [op for op in ops if _promises_no_overflow(op)]
-        if not promising:
-            return [_WIDE, _NARROW]
-        # Products of modest numbers fit in 32 bits. Under `nuw`, a negative one would overflow at once.
-        if any("nuw" in op.overflowFlags for op in promising):
-            return []
-        return [_NARROW] if all(op.element.width >= 32 for op in promising) else [(Integers.SIGNS,)]
-
     def _widen_integers(self, kinds: tuple[Integers, ...]) -> tuple[Recipe, Answer | None]:
         """All at once if that works. Otherwise each argument in turn takes the first of `kinds` that does."""
 
@@ -287,11 +272,7 @@ class _Search:
         return recipe, answer
 
 
-def _promises_no_overflow(op: Op) -> TypeGuard[Wrapping]:
-    return isinstance(op, Wrapping) and op.overflowFlags != "none"
-
-
-def _compared_constants(ops: list[Op]) -> list[int]:
+def _compared_constants(ops: Iterable[Op]) -> list[int]:
     """The integers that these ops compare something with. An index is mostly compared with the bound of a loop."""
     found: dict[int, None] = {}
     for op in ops:

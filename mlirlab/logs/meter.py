@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.arith.integers import Wrapping
 from mlirlab.dialects.linalg.structured import Structured
 from mlirlab.ir import DYNAMIC, ELEMENTWISE, Block, Op, ShapedType
 from mlirlab.runtime.lanes import BatchedLoops
@@ -23,13 +24,19 @@ class Meter:
         self.steps = 0
         self._budget = budget
         self._visits = Counter[Block]()
+        self._run: Run | None = None
 
     def enter(self, run: Run, block: Block) -> None:
+        self._run = self._run or run
         self.steps += 1
         if self.steps > self._budget:
             raise OutOfSteps(f"it is still running after {self._budget:,} steps")
         # A batch of loop iterations enters its body only once.
         self._visits[block] += math.prod(run.state(BatchedLoops).lanes.values())
+
+    def saw_overflow(self) -> bool:
+        """Of an op marked `nsw` or `nuw`. No warning tells of it where every stand-in gives the same answer."""
+        return self._run is not None and any(isinstance(op, Wrapping) for op in self._run.undefined.suspects())
 
     def reached_ops(self) -> Iterator[Op]:
         for block in self._visits:

@@ -14,7 +14,7 @@ from mlirlab.runtime.numerics import wrap
 from mlirlab.runtime.random_inputs import RANDOM_SIZE, random_value
 
 Axis = tuple[int, int]  # an argument's position, and one of its dimensions
-MODEST = 100
+_MODEST = 100
 
 
 class Integers(Enum):
@@ -23,7 +23,7 @@ class Integers(Enum):
     HIGHEST = auto()
     WHOLE = auto()  # the whole range less 0, for a divisor
     MODEST = auto()  # -100 to 100 less 0, where a large number would be a long loop
-    SIGNS = auto()  # -3 to 3, whose products fit even in 8 bits
+    SIGNS = auto()  # -3 to 3, for narrow arithmetic that may not overflow
     SHIFTS = auto()  # from 1 to below the width
     SMALL = auto()  # 0 to 3, which suit as indices
     COUNTS = auto()  # 1 to 3
@@ -92,7 +92,7 @@ def _draw_integers(kind: Integers, element: ScalarType, shape: tuple[int, ...], 
     ranges = _FIXED_RANGES | {
         Integers.LOWEST: (lowest, lowest),
         Integers.HIGHEST: (highest, highest),
-        Integers.MODEST: (-MODEST, MODEST),
+        Integers.MODEST: (-_MODEST, _MODEST),
         Integers.SIGNS: (-3, 3),
         Integers.SHIFTS: (1, width - 1),
     }

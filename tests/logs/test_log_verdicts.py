@@ -366,3 +366,10 @@ def test_a_public_function_that_did_not_run_is_named():
     whole = f"module {{\n{function('main', 'arith.mulf')}{ADD}}}"
     assert "@f is public too" in str(log_of(whole, whole).check())
     assert "public too" not in str(log_of(whole, whole).check("main"))
+
+
+@pytest.mark.parametrize("flags", [["--rtol", "nan"], ["--atol", "inf"], ["--rtol=-1"], ["-o", "passes.log"]])
+def test_a_wrong_flag_exits_neither_as_same_nor_as_different(tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "passes.log").write_text(dump("P0", ADD) + dump("P1", SUBTRACT))
+    assert main(["log", "passes.log", "--check", *flags]) == 2

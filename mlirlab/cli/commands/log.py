@@ -3,12 +3,11 @@
 With --check, the exit status is 0 if the answers are the same, 1 if a pass changed them, and 2 if it cannot be told.
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 from mlirlab.api.log import PassLog, load_log, model_of
 from mlirlab.cli.inputs import add_call_arguments, given_arguments, write_text
-from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.diagnostics import plural
 from mlirlab.logs.log import Log
 from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, SAME
 
@@ -24,21 +23,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rtol", type=float, help="relative tolerance (default: by the element type)")
     parser.add_argument("--atol", type=float, help="absolute tolerance (default: by the size of the results)")
     parser.add_argument("--reproducer", metavar="FOLDER", help="where to save a divergence (default: a temporary one)")
-    parser.set_defaults(refuse=parser.error)
+    parser.set_defaults(refuse=parser.error, failure_status=_failure_status)
+
+
+def _failure_status(options: Namespace) -> int:
+    return _STATUS[INCONCLUSIVE] if options.check else 1  # after a check, 1 would read as a miscompile
 
 
 def main(options: Namespace) -> int:
-    try:
-        return _act(load_log(options.file), options)
-    except MLIRError as error:
-        if not options.check:
-            raise
-        print(error, file=sys.stderr)
-        return _STATUS[INCONCLUSIVE]  # the usual 1 would read as a miscompile
-
-
-def _act(log: PassLog, options: Namespace) -> int:
-    status = 0
+    log, status = load_log(options.file), 0
     if options.diff is not None:
         if not -len(log) <= options.diff < len(log):
             options.refuse(f"there is no snapshot {options.diff}: this log has {len(log)}")
