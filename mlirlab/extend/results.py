@@ -7,7 +7,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.ir import ELEMENTWISE, LANEWISE, Evaluator, IndexType, IntegerType, Op, ScalarType, TensorType, Type
-from mlirlab.ir.types import VectorType, element_of, i1
+from mlirlab.ir.types import FloatType, VectorType, element_of, i1
 from mlirlab.runtime import numerics
 from mlirlab.runtime.interfaces import RunsOnLanes
 from mlirlab.runtime.poison import Poisoned
@@ -31,8 +31,13 @@ def check_results_of(cls: type[Op]) -> None:
 def _checked(op: Op, evaluator: Evaluator) -> Evaluator:
     op.require(callable(evaluator), "its semantics must return the function that computes it")
 
+    exact = _exact_class(op.result.type) if op.schema.has_one_result else None
+
     def one_result(*arguments: object) -> object:
-        return _conformed(op, evaluator(*arguments), op.result.type)
+        outcome = evaluator(*arguments)
+        if type(outcome) is exact:  # which keeps a scalar loop quick
+            return outcome
+        return _conformed(op, outcome, op.result.type)
 
     def all_results(*arguments: object) -> object:
         outcomes = evaluator(*arguments)
@@ -43,6 +48,13 @@ def _checked(op: Op, evaluator: Evaluator) -> Evaluator:
         return tuple(_conformed(op, outcome, result.type) for outcome, result in zip(outcomes, op.results))
 
     return one_result if op.schema.has_one_result else all_results
+
+
+def _exact_class(of_type: Type) -> type | None:
+    """The class of NumPy scalars whose every instance is a value of this type. An i4 has none."""
+    if isinstance(of_type, FloatType | IntegerType | IndexType) and of_type.width == 8 * of_type.dtype.itemsize:
+        return of_type.dtype.type
+    return None
 
 
 def _conformed(op: Op, outcome: object, type: Type) -> object:
