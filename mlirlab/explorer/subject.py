@@ -12,7 +12,7 @@ from mlirlab.analysis.tiling import Nest, Tiling
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 from mlirlab.dialects import func, linalg, scf
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import CONSTANT, Block, FunctionType, Op, Region, Shape, ShapedType, Value
+from mlirlab.ir import CONSTANT, Block, FunctionType, MemRefType, Op, Region, Shape, ShapedType, TensorType, Value
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.logs.tolerance import compare
 from mlirlab.passes.canonicalize import canonicalize
@@ -68,6 +68,15 @@ class Subject:
     def output_names(self) -> list[str]:
         """Its results, or the buffers that it writes."""
         return [self._names[value] for value in self.op.results or self.op.inits]
+
+    def name_of(self, value: Value) -> str:
+        """What the tiled IR calls a value that the op takes from outside."""
+        return f"%{_argument_name(self._names[value])}"
+
+    @property
+    def arrays_in_body(self) -> list[Value]:
+        """Those that the body uses directly, as a gather does its table. No map says which elements."""
+        return [value for value in self.op.body.captured() if isinstance(value.type, TensorType | MemRefType)]
 
     @cached_property
     def nest(self) -> Nest:

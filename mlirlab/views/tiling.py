@@ -66,7 +66,7 @@ def explorer_html(scene: Scene, controls: Controls) -> str:
         tile_costs.assumptions(),
     ]
     body = "".join(style.tag("div", part) for part in parts)  # each keeps its place, even when it is empty
-    aside = f"{style.code(formula(subject.op))} in tiles of {tile_pictures.shape_text(tiling.sizes)}"
+    aside = f"{style.code(formula(subject.op, subject.name_of))} in tiles of {tile_pictures.shape_text(tiling.sizes)}"
     return style.panel(body, subject.op.name, aside)
 
 
@@ -78,7 +78,7 @@ def op_title(subject: Subject) -> str:
     """For a list of the ops, as in `%3: 8×20 = linalg.matmul  out += a * b`."""
     shapes = subject.shapes[len(subject.op.inputs) :]
     outputs = [f"{name}: {tile_pictures.shape_text(shape)}" for name, shape in zip(subject.output_names, shapes)]
-    what = formula(subject.op)
+    what = formula(subject.op, subject.name_of)
     if len(what) > _LONGEST_FORMULA:
         what = what[:_LONGEST_FORMULA] + "…"
     return f"{', '.join(outputs)} = {subject.op.name} · {what}"
@@ -121,6 +121,8 @@ def _notes(scene: Scene) -> str:
     notes = []
     if scene.outcome.remarks:
         notes.append(f"The tile pass says: {'; '.join(scene.outcome.remarks)}.")
+    if arrays := ", ".join(map(scene.subject.name_of, scene.subject.arrays_in_body)):
+        notes.append(f"The pictures, bytes and misses leave out what the body reads at indices of its own: {arrays}.")
     if scene.subject.is_assumed:
         extents = tile_pictures.shape_text(scene.subject.nest.extents)
         notes.append(f"The sizes that are ? are made up, for loops of {extents}. Give arguments to see the real ones.")

@@ -96,6 +96,20 @@ def test_pictures_and_ir_use_the_names_of_the_program():
     assert len(widget.sizes) == 2 and "%arg2[0:4, 0:4]" in pictures_of(widget.html)
 
 
+def test_a_table_that_the_body_reads_is_named_as_in_the_ir_and_said_to_be_left_out():
+    module = mlirlab.parse("""
+    func.func @f(%x: tensor<9xf32>) -> tensor<9xf32> {
+      %0 = stablehlo.negate %x : tensor<9xf32>
+      %1 = stablehlo.reverse %0, dims = [0] : tensor<9xf32>
+      return %1 : tensor<9xf32>
+    }""")
+    widget = widget_of(module.apply("stablehlo-legalize-to-linalg"), sizes=[4])
+    text = text_of(widget.html)
+    (table,) = re.findall(r"tensor\.extract (%\w+)", text)
+    assert f"{table}[8 - d0] in tiles" in text and f"at indices of its own: {table}." in text
+    assert "indices of its own" not in MATMUL.tiles()._repr_html_()
+
+
 def test_arguments_give_each_question_mark_its_size():
     arguments = [np.ones(shape, np.float32) for shape in [(33, 5), (5, 70), (33, 70)]]
     explorer = DYNAMIC.tiles("f", *arguments, sizes=[8, 16])

@@ -116,13 +116,20 @@ def tiles_of(size: int, rows: Sequence[int] = ()) -> Rule:
     return Rule(f"Works in tiles of {size}", lambda module: not fault(module), fault)
 
 
+def _computes_on_arrays(op: Op) -> bool:
+    """A `select` between whole tensors, on one condition, computes nothing."""
+    if isinstance(op, linalg.Structured):
+        return not isinstance(op, linalg.Fill | linalg.Copy)
+    return op.has(ELEMENTWISE) and all(map(is_array, op.operands))
+
+
 def _untiled_work(module: Module, argument: np.ndarray) -> Iterator[Op]:
     """The ops that compute on an array like the argument. A loop that only copies tiles leaves the work to one."""
     recorder = Recorder(definition_of(entry_of(module)), is_shown=lambda op: False)
     recorder.record([argument], None, None)
     for event in recorder.events:
         op = event.op
-        if op.has(ELEMENTWISE) or (isinstance(op, linalg.Structured) and not isinstance(op, linalg.Fill | linalg.Copy)):
+        if _computes_on_arrays(op):
             arrays = (held for held in map(contents, event.operands) if isinstance(held, np.ndarray))
             if any((array.size, array.dtype) == (argument.size, argument.dtype) for array in arrays):
                 yield op
