@@ -1,6 +1,7 @@
 """Runs every snapshot on the same inputs, to find the first pass that changed the answer."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from numbers import Real
@@ -26,6 +27,7 @@ from mlirlab.runtime import arguments
 from mlirlab.syntax import scalable
 
 Progress = Callable[[Sequence[Snapshot]], Iterable[Snapshot]]
+_CRASH = re.compile(r"(?m)^(?:PLEASE submit a bug|Please report issues|Stack dump|LLVM ERROR)")
 
 
 class Request(NamedTuple):
@@ -282,6 +284,8 @@ class Checker:
             if snapshot.header.failed:
                 gaps.append(f"{snapshot.pass_name} failed (snapshot {snapshot.index}), so the pipeline did not finish.")
                 break
+        if _CRASH.search(self._log[-1].messages):
+            gaps.append(f"The compiler crashed after snapshot {len(self._log) - 1}, so the pipeline did not finish.")
         return list(dict.fromkeys(gaps))
 
 

@@ -373,3 +373,9 @@ def test_a_wrong_flag_exits_neither_as_same_nor_as_different(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "passes.log").write_text(dump("P0", ADD) + dump("P1", SUBTRACT))
     assert main(["log", "passes.log", "--check", *flags]) == 2
+
+
+def test_a_check_says_that_the_compiler_crashed():
+    trace = "\nPLEASE submit a bug report to https://github.com/llvm/llvm-project/issues/\nStack dump:\n"
+    assert "crashed after snapshot 1" in str(log_of(ADD, ADD + trace).check())
+    assert "crashed" not in str(log_of(ADD, ADD).check())
