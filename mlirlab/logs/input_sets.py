@@ -34,6 +34,7 @@ _SPARE_STEPS = 5000
 _CHEAP, _COSTLY = 2000, 10**7  # in scalar steps
 _EXTRA_SETS = 8  # of each kind, for a cheap function: an argument that is one number needs many draws
 _LONGEST = 1000  # of the axes whose length an integer is given, as it may be the bound of a loop
+_LONG_COUNTS = [137], [67], [37], [19]  # more than one of the usual blocks, and no multiple of it
 _MOST_LANDMARKS = 18  # that get a set to themselves
 _ENOUGH_VARIETY = 0.25
 _FLOAT_SPREAD = 8
@@ -153,13 +154,14 @@ class _Search:
         return found
 
     def _lengths(self, recipe: Recipe, answer: Answer) -> list[InputSet]:
-        """An integer may be an index into an array, or its length. Tame ones would reach only its first elements."""
+        """An integer may be an index, a length or a count. Tame ones would reach only the first elements or trips."""
         sizes = {size for value in answer.inputs if isinstance(value, np.ndarray) for size in value.shape}
         longest_first = sorted((size for size in sizes if RANDOM_SIZE < size <= _LONGEST), reverse=True)[:4]
         recipe = replace(recipe, integers=dict.fromkeys(self._integers, Integers.LANDMARKS))
         found = []
-        for choices in ([range(size) for size in longest_first], [[size] for size in longest_first]):
-            answers = (self._try(replace(recipe, landmarks=landmarks), growth=1000) for landmarks in choices)
+        indices, lengths = [range(size) for size in longest_first], [[size] for size in longest_first]
+        for choices, growth in ((indices, 1000), (lengths, 1000), (_LONG_COUNTS, 30)):
+            answers = (self._try(replace(recipe, landmarks=landmarks), growth) for landmarks in choices)
             found += [InputSet(fit, is_wide=True) for fit in islice(filter(None, answers), 1)]
         return found
 

@@ -379,3 +379,12 @@ def test_a_check_says_that_the_compiler_crashed():
     trace = "\nPLEASE submit a bug report to https://github.com/llvm/llvm-project/issues/\nStack dump:\n"
     assert "crashed after snapshot 1" in str(log_of(ADD, ADD + trace).check())
     assert "crashed" not in str(log_of(ADD, ADD).check())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_loop_over_blocks_makes_a_second_trip(seed):
+    right = body(
+        "%n: index", "index", "%z = arith.constant 0 : index",
+        "%r = affine.for %i = 0 to %n step 128 iter_args(%s = %z) -> index {", "affine.yield %i : index", "}",
+    )  # fmt: skip
+    assert log_of(right, right.replace("128", "127")).check(seed=seed).verdict == "different"
