@@ -66,7 +66,7 @@ def launch(
     constants: Sequence[int] | None = None,
 ) -> tuple[RuntimeValue, ...]:
     call = _Call(program, function, arguments, grid, constants)
-    run = Run(program)
+    run = program.new_run()
     with guarded(function):
         whole = [function, *function.ancestors()][-1]
         may_replay = not program.instrument and program.remembered(whole, may_give_undefined)

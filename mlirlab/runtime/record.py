@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import cast
 
 import numpy as np
@@ -23,7 +22,6 @@ from mlirlab.runtime.launch import Grid, launch
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.nans import has_computed_nan, has_nan, is_literal, numbers_of
 from mlirlab.runtime.reaching import reached, written_footprints
-from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import Body, RuntimeValue, results_of
 from mlirlab.runtime.watching import Stop, Watcher
 
@@ -119,13 +117,7 @@ class Recorder(Watcher):
     # Regions.
 
     def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Body:
-        body = super().compiled(region, captured)
-
-        def call(run: Run, *arguments: RuntimeValue) -> Sequence[RuntimeValue]:
-            outer_values, own = arguments[: len(captured)], arguments[len(captured) :]
-            return self._visiting(region, partial(body, run, *outer_values))(*own)
-
-        return call
+        return self._visiting(region, super().compiled(region, captured), first_own=1 + len(captured))
 
     def _with_visits(self, op: Op, arguments: Sequence[object]) -> Sequence[object]:
         """An evaluator's arguments, with each region made to tell us when it is entered."""
@@ -141,11 +133,13 @@ class Recorder(Watcher):
                 watched.append(bodies and self._visiting(regions[0], bodies))
         return watched
 
-    def _visiting(self, region: Region, body: Body) -> Body:
+    def _visiting(self, region: Region, body: Body, first_own: int = 0) -> Body:
+        """The region's own arguments start at the position `first_own`."""
+
         def visit(*arguments: RuntimeValue) -> Sequence[RuntimeValue]:
             outer, was_listening = self._visit, self._listening
             if was_listening:
-                self._enter(region, arguments)
+                self._enter(region, arguments[first_own:])
             try:
                 return body(*arguments)
             finally:

@@ -40,6 +40,9 @@ class Program:
         self._tracks_poison = False
         self._facts: dict[Hashable, object] = {}
 
+    def new_run(self) -> "Run":
+        return Run(self)
+
     def remembered(self, op: SomeOp, analysis: Callable[[SomeOp], Fact]) -> Fact:
         """`analysis(op)`, worked out once for all runs."""
         if (op, analysis) not in self._facts:

@@ -1,12 +1,9 @@
 """The base of the programs that watch each op run: the recorder, and the access map's tracer."""
 
-from collections.abc import Sequence
-
-from mlirlab.ir import Evaluator, Op, Region, Value
+from mlirlab.ir import Evaluator, Op
 from mlirlab.runtime.evaluators import hands_back_operands
 from mlirlab.runtime.poison import tracking
 from mlirlab.runtime.run import Program, Run
-from mlirlab.runtime.values import Body, RuntimeValue
 
 
 class Stop(BaseException):
@@ -26,14 +23,9 @@ class Watcher(Program):
         """What to call in place of the op's evaluator."""
         raise NotImplementedError
 
-    def compiled(self, region: Region, captured: Sequence[Value] = ()) -> Body:
-        body = super().compiled(region, captured)
-
-        def call(run: Run, *arguments: RuntimeValue) -> Sequence[RuntimeValue]:
-            self.run = run
-            return body(run, *arguments)
-
-        return call
+    def new_run(self) -> Run:
+        self.run = Run(self)
+        return self.run
 
     def track_poison(self) -> None:
         """A plain program tracks it around the instrument, which then sees only the numbers that stand in for it."""
@@ -41,4 +33,8 @@ class Watcher(Program):
 
     def _instrumented(self, op: Op, evaluator: Evaluator) -> Evaluator:
         tracked = evaluator if hands_back_operands(op) else tracking(op, evaluator)
+        if (
+            tracked is evaluator
+        ):  # as for calls and loops; a wrapper would cost C stack at each level of a recursion
+            return self.watched(op, evaluator)
         return self.watched(op, lambda *arguments: (tracked if self._has_poison else evaluator)(*arguments))

@@ -115,7 +115,7 @@ def test_module_graph_and_access_map():
 
 def test_feedback():
     name = mlirlab.classroom.catalogue.everything()[0].name
-    assert_only_text(mlirlab.grade(name, f"func.func @f() {{ {NAME} }}")._repr_html_())
+    assert_only_text(mlirlab.grade(name, f"func.func @f() {{ {MARKUP} }}")._repr_html_())
 
 
 def test_explain_shows_a_users_pass_as_text(monkeypatch):
