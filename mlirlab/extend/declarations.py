@@ -1,11 +1,12 @@
 """Finds the mistakes in an op's class when it is declared, rather than when its first op is read."""
 
+import warnings
 from inspect import get_annotations
 from typing import ClassVar, get_args, get_origin
 
 from lark import Token, UnexpectedInput
 
-from mlirlab.diagnostics import MLIRError, did_you_mean
+from mlirlab.diagnostics import MLIRError, MLIRWarning, did_you_mean
 from mlirlab.ir import TERMINATOR, BranchLike, DestinationStyle, Op, TensorType, Type, Value
 from mlirlab.ir.fields import MANY, ONE, REQUIRED, annotations_of, field_from
 from mlirlab.runtime.footprints import MemoryAccess, TouchesNoElement
@@ -33,6 +34,11 @@ def _mistake(cls: type[Op], message: str, hint: str | None = None) -> MLIRError:
     return MLIRError(f"in the declaration of {cls.name} (class {cls.__name__}): {message}", hint=hint)
 
 
+def _warn(cls: type[Op], message: str, hint: str) -> None:
+    """Of a slip with which the op still works, so that programs which have it go on running."""
+    warnings.warn(MLIRWarning(_mistake(cls, message).message, hint=hint), stacklevel=2)
+
+
 def _check_fields(cls: type[Op]) -> None:
     try:
         annotations = annotations_of(cls)
@@ -57,20 +63,19 @@ def _check_fields(cls: type[Op]) -> None:
 
 
 def _check_allowed_types(cls: type[Op], name: str, annotation: object) -> None:
-    """`Operand[f32]` would allow any type, since f32 is one type and not a class of them."""
     for part in get_args(annotation):
         is_type = isinstance(part, Type)
         is_other_class = isinstance(part, type) and not issubclass(part, Type)
         if get_origin(annotation) is Value and (is_type or is_other_class):
             hint = "name a class such as FloatType or TensorType, and check the rest in verify"
-            raise _mistake(cls, f"the field {name} allows {part}, which is no class of types", hint)
+            _warn(cls, f"the field {name} allows any type, since {part} is no class of types", hint)
         _check_allowed_types(cls, name, part)
 
 
 def _check_structure(cls: type[Op]) -> None:
     schema, terminator = cls.schema, cls.terminator
     if "result" in schema.fields and schema.fields["result"].group != "results":
-        raise _mistake(cls, "only a result can be called result", _renaming_hint("result"))
+        _warn(cls, "only a result should be called result", _renaming_hint("result"))
     for group in ("results", "regions"):
         if sum(field.arity == MANY for field in schema.groups[group]) > 1:
             raise _mistake(cls, f"only one field can stand for any number of {group}")

@@ -53,10 +53,7 @@ def test_a_reserved_name_is_refused(name):
         ({"fields": {"axis": Int}, "syntax": "here"}, r"leaves out \$axis"),
         ({"fields": {"result": Result}, "syntax": "attr-dict"}, "nothing gives the type of its result"),
         ({"fields": {"target": Block}}, "must derive from BranchLike"),
-        ({"fields": {"input": Operand[f32]}}, "allows f32, which is no class of types"),
-        ({"fields": {"input": Operand[int]}}, "no class of types"),
         ({"input": Operand}, "assigned, not annotated"),
-        ({"fields": {"result": Operand}}, "only a result can be called result"),
         ({"fields": {"first": Results, "rest": Results}}, "only one field can stand for any number"),
         ({"fields": {"axis": Int}, "syntax": "$axis : type($axis)"}, "axis is an attribute"),
         ({"terminator": "mine.end"}, "cannot end a block"),
@@ -70,9 +67,22 @@ def test_a_mistake_is_reported_at_the_declaration(declaration, complaint):
         declare(**declaration)
 
 
+@pytest.mark.parametrize(
+    ("name", "field", "complaint"),
+    [("input", Operand[f32], "f32 is no class of types"), ("result", Operand, "should be called result")],
+)
+def test_a_slip_that_the_release_allowed_is_only_a_warning(name, field, complaint):
+    with pytest.warns(mlirlab.MLIRWarning, match=complaint):
+        declare(fields={name: field, "output": Result}, semantics=lambda self: lambda x: x + 1)
+    module = mlirlab.parse('func.func @f(%x: f32) -> f32 { %y = "mine.it"(%x) : (f32) -> f32 return %y : f32 }')
+    assert module.f(2) == 3
+
+
+@pytest.mark.filterwarnings("error")
 def test_our_own_ops_pass_the_same_checks():
     for cls in set(all_ops().values()):
-        check_declaration(cls)
+        if cls.__module__.startswith("mlirlab.dialects"):
+            check_declaration(cls)
 
 
 def test_our_ops_cannot_be_replaced_but_the_users_can():
