@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from mlirlab.syntax.parser import Parser
 
 _DICTIONARY_START = re.compile(r'\{\s*(?:[\w.$]+|"[^"\n]*")\s*[=,]|\{[^\S\n]*[\w.$]*[^\S\n]*\}')
-_REGION_START = re.compile(r'\{\s*\^|\{[^\S\n]*\n\s*(?:[%^}"]|\w+\.|(?:module|return|call|func)\b)')
+_REGION_START = re.compile(
+    r'\{\s*(?:\^|%[\w$.:-]+ = (?:[a-z_]\w*\.|"))|\{[^\S\n]*\n\s*(?:[%^}"]|\w+\.|(?:module|return|call|func)\b)'
+)
 _FIRST_WORD = re.compile(r"\{[^\S\n]*\n\s*(\w+) [%^]")
 
 

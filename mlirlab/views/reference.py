@@ -34,11 +34,15 @@ def op_view(cls: type[Op], spelling: str) -> View:
     rows = [
         [style.code(_field_name(field)), *map(style.escape, _describe(field))] for field in cls.schema.fields.values()
     ]
-    body = _prose(doc) + style.heading("Example") + listing(example)
+    body = _prose(doc)
+    if example:
+        body += style.heading("Example") + listing(example)
+    elif cls.syntax:
+        body += style.heading("Syntax") + style.code(cls.syntax)
     if rows:
         body += style.heading("Made of") + style.table(rows)
     body += style.paragraph(style.muted(others))
-    paragraphs = [cls.name, doc, example, others]
+    paragraphs = [cls.name, doc, example or cls.syntax, others]
     if source := _source_of(cls):
         body += _source_html(source)
         paragraphs.append(str(source))

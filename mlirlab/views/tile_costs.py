@@ -35,7 +35,8 @@ def _misses(tiling: Tiling, cache_bytes: int) -> str:
     except MLIRError as error:
         return f"{style.badge('cache misses unknown', style.WARN)} {style.muted(error.message)}"
     if found.is_simulated:
-        return f"<b>{found.total:,} misses</b> in {found.accesses:,} accesses {style.badge('exact')}"
+        noun = "miss" if found.total == 1 else "misses"
+        return f"<b>{found.total:,} {noun}</b> in {found.accesses:,} accesses {style.badge('exact')}"
     estimated = style.badge("estimated", style.WARN)
     return f"<b>≈{_short(found.total)} misses</b> in {_short(found.accesses)} accesses {estimated}"
 

@@ -76,6 +76,11 @@ def test_braces_of_an_unknown_op_hold_a_region_only_if_an_op_comes_first(line, s
     assert module.op_counts()["memref.store"] == stores
 
 
+def test_an_op_with_a_result_opens_a_region_on_the_same_line():
+    module, _ = from_compiler("a.b @f(%x: i8) { %y = arith.addi %x, %x : i8\n a.end %y }")
+    assert module.op_counts()["arith.addi"] == 1
+
+
 def test_a_label_opens_a_region_on_the_same_line():
     module, _ = from_compiler("a.b { ^bb0(%x: i8): %y = arith.addi %x, %x : i8 }")
     assert module.op_counts()["arith.addi"] == 1

@@ -191,8 +191,7 @@ class Reshape(Viewing, MemoryAccess):
     syntax = "$source($shape) attr-dict : functional-type"
     example = """
         memref.global "private" constant @shape : memref<2xindex> = dense<[3, 2]>
-        func.func @main() -> memref<?x?xf32> {
-          %flat = memref.alloc() : memref<6xf32>
+        func.func @main(%flat: memref<6xf32>) -> memref<?x?xf32> {
           %shape = memref.get_global @shape : memref<2xindex>
           %m = memref.reshape %flat(%shape) : (memref<6xf32>, memref<2xindex>) -> memref<?x?xf32>
           return %m : memref<?x?xf32>
