@@ -33,8 +33,6 @@ class Watcher(Program):
 
     def _instrumented(self, op: Op, evaluator: Evaluator) -> Evaluator:
         tracked = evaluator if hands_back_operands(op) else tracking(op, evaluator)
-        if (
-            tracked is evaluator
-        ):  # as for calls and loops; a wrapper would cost C stack at each level of a recursion
+        if tracked is evaluator:  # as for calls and loops; a wrapper would cost C stack at each level of a recursion
             return self.watched(op, evaluator)
         return self.watched(op, lambda *arguments: (tracked if self._has_poison else evaluator)(*arguments))

@@ -191,7 +191,9 @@ class Reshape(Viewing, MemoryAccess):
     syntax = "$source($shape) attr-dict : functional-type"
     example = """
         memref.global "private" constant @shape : memref<2xindex> = dense<[3, 2]>
-        func.func @main(%flat: memref<6xf32>) -> memref<?x?xf32> {
+        memref.global "private" @flat : memref<6xf32> = dense<[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]>
+        func.func @main() -> memref<?x?xf32> {
+          %flat = memref.get_global @flat : memref<6xf32>
           %shape = memref.get_global @shape : memref<2xindex>
           %m = memref.reshape %flat(%shape) : (memref<6xf32>, memref<2xindex>) -> memref<?x?xf32>
           return %m : memref<?x?xf32>
