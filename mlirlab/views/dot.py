@@ -57,6 +57,12 @@ def _label(lines: list[str], align: str = "center") -> str:
     return f"<{end.join(lines)}{end}>"
 
 
+def footnotes_of(graph: Dataflow) -> list[str]:
+    """The reasons that edges cite by number, from 1."""
+    reasons = [edge.unfused for edge in graph.edges if edge.unfused]
+    return list(dict.fromkeys(reasons)) if len(reasons) > _MOST_REASONS_ON_EDGES else []
+
+
 def dot_source(graph: Dataflow, highlighted: str | None = None) -> str:
     """The nodes are named n0, n1 and so on, in the order of `graph.nodes`."""
     from graphviz import Digraph
@@ -99,8 +105,7 @@ def dot_source(graph: Dataflow, highlighted: str | None = None) -> str:
                     fill(subgraph, member)
 
     fill(dot, None)
-    reasons = [edge.unfused for edge in graph.edges if edge.unfused]
-    footnotes = list(dict.fromkeys(reasons)) if len(reasons) > _MOST_REASONS_ON_EDGES else []
+    footnotes = footnotes_of(graph)
     if footnotes:
         notes = (
             line for k, reason in enumerate(footnotes, 1) for line in textwrap.wrap(f"({k}) not fused: {reason}", 110)

@@ -11,7 +11,7 @@ from mlirlab.diagnostics import MLIRError, did_you_mean, plural
 from mlirlab.dialects import flow, linalg
 from mlirlab.ir import Function, Op
 from mlirlab.views import style
-from mlirlab.views.dot import NODE_TONES, dot_source
+from mlirlab.views.dot import NODE_TONES, dot_source, footnotes_of
 from mlirlab.views.highlight import listing
 from mlirlab.views.layout import svg_of
 from mlirlab.views.readable import Readable
@@ -88,6 +88,8 @@ class Drawing:
     def summary(self) -> str:
         if self._plan:
             before, after = self._plan.before, self._plan.after
+            if before == after:
+                return f"{plural(before.kernels, 'kernel')}, and nothing to fuse"
             kernels = f"fusion takes {plural(before.kernels, 'kernel')} to {after.kernels}"
             return f"{kernels}, and intermediate tensors from {_intermediates(before)} to {_intermediates(after)}"
         if self._dispatches:
@@ -99,7 +101,7 @@ class Drawing:
             picture = self.picture()
         except MLIRError as error:
             picture = failure_html(error)
-        return self.panel(self.caption() + picture)
+        return self.panel(self.caption() + picture + self.footnotes_html())
 
     def panel(self, body: str) -> str:
         return style.panel(body, f"@{self.function.sym_name}", style.escape(self.summary()))
@@ -113,6 +115,14 @@ class Drawing:
         if self._boundaries and any(edge.unfused for edge in self.shown.edges):
             html += style.paragraph(style.muted(_origin_of_reasons(self._boundaries)))
         return html
+
+    def footnotes_html(self) -> str:
+        """The picture has them too, but too small while it is fitted, and out of sight once it is zoomed."""
+        notes = [
+            [style.colored(f"({number})", style.BAD.ink), style.escape(reason)]
+            for number, reason in enumerate(footnotes_of(self.shown), 1)
+        ]
+        return style.details("Why a red edge is not fused", style.table(notes), is_open=True) if notes else ""
 
     def picture(self, window: Window | None = None) -> str:
         """All of it, or the `window`, fitted to the page. If that hides anything, a fold holds it at full size."""

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
+from mlirlab.views.style import PICTURE_PAPER
 
 # The pygraphviz wheel holds Graphviz as a library, for machines with no `dot`.
 _WITH_PYGRAPHVIZ = (
@@ -19,6 +20,8 @@ _WITH_PYGRAPHVIZ = (
     "sys.stdout.buffer.write(graph.draw(format='svg') + graph.draw(format='json'))"
 )
 _TEXT = re.compile(r'<text (?P<attributes>[^>]*font-size="(?P<size>[\d.]+)"[^>]*)>(?P<words>[^<]*)</text>')
+_BOX_OR_EDGE = re.compile(r'<g id="[^"]*" class="(?P<kind>cluster|edge)">.*?</g>', re.DOTALL)
+_HALO = f'stroke="{PICTURE_PAPER}" stroke-width="3" stroke-linejoin="round" paint-order="stroke"'
 
 
 def svg_of(source: str) -> str:
@@ -40,7 +43,7 @@ def svg_of(source: str) -> str:
     if "</svg>" not in text:
         raise MLIRError(f"Graphviz could not draw this graph: {done.stderr.decode(errors='replace').strip()[-200:]}")
     picture, end, measurements = text[text.index("<svg") :].partition("</svg>")
-    return _with_fixed_widths(picture + end, _text_widths(measurements)) + "\n"
+    return _with_labels_on_top(_with_fixed_widths(picture + end, _text_widths(measurements))) + "\n"
 
 
 def _text_widths(measurements: str) -> dict[tuple[str, float], float]:
@@ -70,3 +73,16 @@ def _with_fixed_widths(svg: str, widths: dict[tuple[str, float], float]) -> str:
         )
 
     return _TEXT.sub(fixed, svg)
+
+
+def _with_labels_on_top(svg: str) -> str:
+    """Graphviz runs edges through the headings of boxes, and boxes through the labels of edges: let them go behind."""
+    labels: list[str] = []
+
+    def without_labels(group: re.Match[str]) -> str:
+        if texts := "".join(text[0] for text in _TEXT.finditer(group[0])):
+            labels.append(f'<g class="{group["kind"]}-label">{texts}</g>')
+        return _TEXT.sub("", group[0])
+
+    drawing, end, rest = _BOX_OR_EDGE.sub(without_labels, svg).rpartition("</g>")
+    return f"{drawing}<g {_HALO}>{''.join(labels)}</g>{end}{rest}"

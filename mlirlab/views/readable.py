@@ -16,9 +16,10 @@ _LONG_ITEM = 28  # characters; the items of a list of such go one to a line
 _LONGEST_BROKEN = 50_000  # characters
 _DEEPEST = 8  # brackets; a gap in so many is the last resort
 
-_PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|dense<[^>]*…[^>]*>|->|[<>]=|[\w.%#@!^$]+|.')
+_SHORT_LIST = r"[(\[][\w%#?.+*, -]{1,20}[)\]]"  # such as [1, 1], which is never broken
+_PIECE = re.compile(rf'"(?:[^"\\]|\\.)*"|dense<[^>]*…[^>]*>|{_SHORT_LIST}|->|[<>]=|[\w.%#@!^$]+|.')
 _CLAUSE = re.compile(r"[a-z_]{2,} ?[(\[]|attributes |[a-z_]+ = ")
-_BEFORE_TYPES, _BEFORE_CLAUSE, _BEFORE_RESULT, _BETWEEN_ITEMS, _ANY_SPACE = range(5)
+_BEFORE_TYPES, _BEFORE_CLAUSE, _BEFORE_RESULT, _BETWEEN_ITEMS, _BETWEEN_LISTS, _ANY_SPACE = range(6)
 
 
 class Readable:
@@ -147,6 +148,8 @@ def _gaps(text: str) -> Iterator[_Gap]:
                 yield _Gap(depth, _BEFORE_CLAUSE, after)
             elif text.startswith(("-> ", "to ", "into "), after):
                 yield _Gap(depth, _BEFORE_RESULT, after)
+            elif previous.endswith("]") and text.startswith("[", after):
+                yield _Gap(depth, _BETWEEN_LISTS, after)
             elif text[after:] != "{":
                 yield _Gap(_DEEPEST, _ANY_SPACE, after)
         previous = word

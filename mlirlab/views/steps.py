@@ -23,7 +23,7 @@ LINES_SHOWN = 11
 STATIC_STEPS = 12
 _VALUES_IN_SIGHT, _MOST_VALUES = 8, 64
 _MOST_CRUMBS, _MOST_ARGUMENTS, _MOST_STAND_INS = 5, 3, 3
-_LONGEST_WHOLE = 8  # a matrix with more rows or columns is cut to its corners
+_LONGEST_WHOLE = 8  # a matrix with more rows or columns, or a slice of a tensor of higher rank, is cut to its corners
 _CORNERS, _SMALL_PICTURE = 5, 80  # its rows and columns then, and pixels: two fit side by side
 
 
@@ -81,7 +81,7 @@ class _Step:
 
     def html(self, lines: int) -> str:
         event, op = self._event, self._op
-        tone = style.BAD if event is self._recorder.first_nan else style.WARN
+        tone = style.BAD if event is self._recorder.first_nan else style.INFO
         values = style.beside(
             self._group("Operands", zip(op.operands, event.operands)),
             self._group("Results", zip(op.results, event.results)),
@@ -181,8 +181,8 @@ class _Step:
 
     def _value(self, value: Value, kept: Kept) -> str:
         named = self._named(value, kept)
-        shape = named.value.shape[-2:] if isinstance(named.value, np.ndarray) else ()
-        if len(shape) == 2 and max(shape) > _LONGEST_WHOLE:
+        shape = named.value.shape if isinstance(named.value, np.ndarray) else ()
+        if len(shape) > 2 or (len(shape) == 2 and max(shape) > _LONGEST_WHOLE):
             return named_html(named, _CORNERS, _CORNERS, _SMALL_PICTURE)
         return named_html(named, _LONGEST_WHOLE, _LONGEST_WHOLE)
 

@@ -139,8 +139,10 @@ def panel(body: str, title: str = "", aside: str = "", tone: Tone = PLAIN) -> st
 
 def beside(*parts: str) -> str:
     """Side by side, wrapping where the page is narrow."""
-    style = "display:inline-block;vertical-align:top;margin:2px 18px 2px 0;max-width:100%"
-    return tag("div", "".join(tag("div", part, style) for part in parts if part))
+    shown = [part for part in parts if part]
+    gaps = [18] * (len(shown) - 1) + [0]  # pixels; one after the last would add up where these nest
+    style = "display:inline-block;vertical-align:top;max-width:100%"
+    return tag("div", "".join(tag("div", part, f"{style};margin:2px {gap}px 2px 0") for part, gap in zip(shown, gaps)))
 
 
 def columns(*parts: str) -> str:

@@ -48,7 +48,8 @@ class GraphViewer(LiveView):
             picture = live_only(self._canvas()) + saved_only(self._drawing.picture(self._window))
         except MLIRError as error:
             picture = failure_html(error)
-        return self._drawing.panel(controls + self._drawing.caption() + picture + self._picked_ir())
+        below = self._picked_ir() + self._drawing.footnotes_html()
+        return self._drawing.panel(controls + self._drawing.caption() + picture + below)
 
     def _canvas(self) -> str:
         key = hash(self._drawing.source)

@@ -192,7 +192,8 @@ class Select(Setting[T]):
             f'<option value="{position}"{" selected" if value == self.value else ""}>{escape(text)}</option>'
             for position, (text, value) in enumerate(self.options)
         )
-        return self._labelled(f'<select aria-label="{escape(self.label)}" {self._attributes()}>{options}</select>')
+        name = escape(self.label or self.tooltip)
+        return self._labelled(f'<select aria-label="{name}" {self._attributes()}>{options}</select>')
 
 
 class Tabs(Select[T]):

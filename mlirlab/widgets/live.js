@@ -122,6 +122,9 @@ class View {
     const show = () => {
       this.root.classList.toggle("ml-waiting", isWaiting);
       this.status.textContent = isWaiting ? WAITING : "";
+      // The top of a tall view may be out of sight, so the note goes on the panel that has the controls.
+      const panel = isWaiting ? this.content.querySelector(".mlirlab:has(.ml-control)") : null;
+      this.status.style.marginTop = `${panel?.offsetTop ?? 0}px`;
     };
     if (isWaiting) {
       this.waitTimer ??= setTimeout(show, PATIENCE);

@@ -9,6 +9,10 @@ function span(className, ...children) {
   return element("span", { className }, ...children);
 }
 
+function isSideBySide({ split, tab }) {
+  return split && tab === "diff";
+}
+
 function passRow(pass, index) {
   const counts = span("ml-counts");
   if (pass.first) counts.append(`${pass.added} lines`);
@@ -89,11 +93,18 @@ class PassViewer {
 
   choose(changes) {
     this.wanted = { ...this.wanted, ...changes };
-    const sides = this.wanted.split && this.wanted.tab === "diff" ? 2 : 1;
-    const fitting = Math.floor(((this.part("page").clientWidth - 28) / sides - 12) / CHARACTER_WIDTH);
-    this.wanted.columns = Math.max(FEWEST_COLUMNS, Math.min(fitting, MOST_COLUMNS));
+    this.wanted.columns = this.columnsFor(this.wanted);
     this.view.set("selection", JSON.stringify(this.wanted), { replacesLast: true });
     this.showWanted();
+  }
+
+  // The width of the page depends on the layout, so that is tried on.
+  columnsFor(selection) {
+    this.layOut(selection);
+    const width = this.part("page").clientWidth - 28;
+    this.layOut(this.state.selection);
+    const fitting = Math.floor((width / (isSideBySide(selection) ? 2 : 1) - 12) / CHARACTER_WIDTH);
+    return Math.max(FEWEST_COLUMNS, Math.min(fitting, MOST_COLUMNS));
   }
 
   // Once the list is narrower, the viewer moves to a pass that is still in it.
@@ -161,7 +172,7 @@ class PassViewer {
     this.showList();
     this.showPage(previous?.selection ?? {});
     if (isSettled) this.showControls();
-    if (selection.snapshot !== previous?.selection.snapshot || selection.query !== previous.selection.query) this.revealRow();
+    if (["snapshot", "query", "split", "tab"].some((key) => selection[key] !== previous?.selection[key])) this.revealRow();
     if (isSettled && this.isNarrowing) {
       this.isNarrowing = false;
       if (!this.stops.includes(selection.snapshot)) this.go(this.stops[0]);
@@ -256,11 +267,15 @@ class PassViewer {
     }
   }
 
+  layOut(selection) {
+    this.root.dataset.tab = selection.tab;
+    this.root.classList.toggle("ml-side-by-side", isSideBySide(selection));
+  }
+
   showPage(previous) {
     const { selection } = this.state;
     const page = this.part("page");
-    this.root.dataset.tab = selection.tab;
-    this.root.classList.toggle("ml-side-by-side", selection.split);
+    this.layOut(selection);
     for (const tab of this.part("tabs").children) {
       tab.ariaSelected = String(tab.value === selection.tab);
       tab.tabIndex = tab.value === selection.tab ? 0 : -1;

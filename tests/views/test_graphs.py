@@ -67,6 +67,23 @@ def test_dispatches_are_clusters_with_workload_and_operands(pipeline):
     assert all(word in words(graph) for word in ("workload", "read", "write", "tanh(a * 0.5)"))
 
 
+def test_headings_and_labels_are_drawn_over_every_edge():
+    groups = ElementTree.fromstring(LAYER.apply("to-dispatch").graph("f").svg()).findall(".//{*}g[@class]")
+    kinds = [group.get("class") for group in groups]
+    assert "edge" not in kinds[kinds.index("cluster-label") :]
+    assert not any(group.findall("{*}text") for group in groups if group.get("class") in ("cluster", "edge"))
+
+
+def test_numbered_reasons_are_also_listed_as_text():
+    products = [
+        f"%p{k + 1} = linalg.matmul ins(%p{k}, %w : {T}, tensor<8x8xf32>) outs(%in : {T}) -> {T}" for k in range(6)
+    ]
+    module = program(unary("%p0", "%in", "%y = math.tanh %x : f32"), *products, result="%p6").apply("to-dispatch")
+    drawing = Drawing(definition_of(module["f"]))
+    footnotes = re.findall(r"\(\d\) not fused: ([^<]+)", drawing.source)
+    assert footnotes and all(reason in drawing.html() for reason in footnotes)
+
+
 def test_a_big_graph_is_collapsed_and_can_be_focused():
     chain = program(
         *(unary(f"%v{k + 1}", f"%v{k}" if k else "%in", "%y = math.exp %x : f32") for k in range(400)), result="%v400"

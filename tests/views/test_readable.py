@@ -64,6 +64,15 @@ def test_a_string_is_never_broken_and_deep_brackets_are_no_trouble():
     assert without_space("".join(break_line(nested))) == without_space(nested)
 
 
+@pytest.mark.parametrize("width", [50, 60, 68])
+def test_a_short_list_is_never_broken(width):
+    line = (
+        "        %5 = tensor.extract_slice %arg5[%arg0, %arg2] [%0, %2] [1, 1] : tensor<30x32xf32> to tensor<?x?xf32>"
+    )
+    for row in break_line(line, width):
+        assert row.count("[") == row.count("]") and len(row) <= width
+
+
 def test_a_remark_names_and_quotes_a_line_of_the_listing_beside_it():
     module = mlirlab.parse("\n" * 40 + SCALE).apply("vectorize")
     assert "line 42" in module.remarks[0]

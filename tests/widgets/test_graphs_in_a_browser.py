@@ -21,7 +21,7 @@ OUTSIDE_THE_CANVAS = """canvas => {
     .length;
 }"""
 MISPLACED_LABELS = """(canvas, font) => {
-  const texts = [...canvas.querySelectorAll(".node text, .edge text")];
+  const texts = [...canvas.querySelectorAll(".node text, .edge-label text")];
   for (const text of texts) text.style.fontFamily = font;
   const onEdges = [...canvas.querySelectorAll(".edge > path")].flatMap(edge => {
     const length = edge.getTotalLength();
@@ -71,6 +71,7 @@ def test_it_opens_fitted_and_zooms_where_it_is_clicked(notebook, view):
 
 @pytest.mark.parametrize("font", ["DejaVu Sans", "monospace", "serif"])
 def test_labels_are_inside_their_nodes_and_off_the_edges(view, font):
+    expect(view.locator(".edge-label").first).to_be_attached()
     assert view.locator(".ml-graph").evaluate(MISPLACED_LABELS, font) == []
 
 

@@ -60,6 +60,14 @@ def test_the_pointer_moves_compares_and_checks(notebook, viewer):
     expect(viewer.get_by_label("Compare with")).to_have_value("")
 
 
+def test_side_by_side_takes_the_room_of_the_list(viewer):
+    viewer.get_by_label("Side by side").check()
+    expect(viewer.locator(".ml-beside:visible").first).to_be_attached()
+    expect(viewer.get_by_role("listbox")).to_be_hidden()
+    viewer.get_by_role("tab", name="Program").click()
+    expect(viewer.get_by_role("listbox")).to_be_visible()
+
+
 def test_the_keyboard_works_it_and_never_the_notebook(notebook, viewer):
     keys = notebook.page.keyboard
     viewer.get_by_label("Search").press_sequentially("subf")

@@ -119,8 +119,10 @@ def _journal(journal: Journal) -> str:
     html = ""
     fired = Counter((match.pattern, match.doc) for match in journal.matches)
     if fired:
-        rows = ([f"{n} ×", style.code(name), _prose(_first_paragraph(doc))] for (name, doc), n in fired.most_common())
-        title = f"{plural(len(fired), 'pattern')} fired, {plural(fired.total(), 'time')} in all"
+        rows = ([f"{n}×", style.code(name), _prose(_first_paragraph(doc))] for (name, doc), n in fired.most_common())
+        title = f"{plural(len(fired), 'pattern')} fired"
+        if fired.total() > len(fired):
+            title += f", {fired.total():,} times in all"
         html += style.details(title, style.table(rows, align="r"), is_open=len(fired) <= 4)
     if remarks := list(dict.fromkeys(map(str, journal.remarks))):
         lines = "".join(style.paragraph(escape(remark)) for remark in remarks[:_MOST_REMARKS])
