@@ -60,12 +60,14 @@ def test_the_pointer_moves_compares_and_checks(notebook, viewer):
     expect(viewer.get_by_label("Compare with")).to_have_value("")
 
 
-def test_side_by_side_takes_the_room_of_the_list(viewer):
+def test_side_by_side_takes_the_room_of_the_list(notebook, viewer):
+    notebook.page.evaluate("jupyterapp.shell.activateById('filebrowser')")
     viewer.get_by_label("Side by side").check()
     expect(viewer.locator(".ml-beside:visible").first).to_be_attached()
     expect(viewer.get_by_role("listbox")).to_be_hidden()
     viewer.get_by_role("tab", name="Program").click()
     expect(viewer.get_by_role("listbox")).to_be_visible()
+    notebook.page.evaluate("jupyterapp.shell.collapseLeft()")
 
 
 def test_the_keyboard_works_it_and_never_the_notebook(notebook, viewer):
