@@ -81,7 +81,7 @@ def test_typing_in_a_cell(lab, app):
     expect(page.locator(".mlirlab-tooltip .mlirlab-quote")).to_contain_text("scf.for")
 
     put_cursor(page, 1)
-    expect(complete(page, " --").filter(has_text="--passes")).to_have_count(1)
+    expect(complete(page, " --").locator(".jp-Completer-match", has_text="--passes")).to_have_count(1)
     expect(notebook.cell(0).locator(".jp-InputPrompt")).to_have_text("[ ]:")
     notebook.close()
 
