@@ -34,6 +34,13 @@ function mlirEditor(service: LanguageService): Extension {
   ];
 }
 
+/** Notebook 7 tries its shortcuts before the editor's, and takes Shift+Tab. A closer one that does nothing lets it by. */
+function leaveShiftTabToTheEditor({ commands }: JupyterFrontEnd): void {
+  const command = "mlirlab:leave-key-to-editor";
+  commands.addCommand(command, { execute: () => undefined });
+  commands.addKeyBinding({ command, keys: ["Shift Tab"], selector: ".mlirlab-editor", preventDefault: false });
+}
+
 const editorPlugin: JupyterFrontEndPlugin<void> = {
   id: "mlirlab:editor",
   description: "Edits MLIR in %%mlir and %%mlir_log cells, and in .mlir files.",
@@ -41,6 +48,7 @@ const editorPlugin: JupyterFrontEndPlugin<void> = {
   requires: [IEditorExtensionRegistry, IEditorLanguageRegistry],
   activate: (app, extensions: IEditorExtensionRegistry, languages: IEditorLanguageRegistry) => {
     const editor = mlirEditor(serviceOf(app));
+    leaveShiftTabToTheEditor(app);
     app.docRegistry.addFileType({ name: "mlir", displayName: "MLIR", extensions: [".mlir"], mimeTypes: [MIME_TYPE] });
     languages.addLanguage({
       name: "mlir",
