@@ -234,19 +234,25 @@ function listenToControls(view) {
 }
 
 // In a notebook, plain letters are commands: "d d" deletes the cell. Only the key that saves is let through.
-function keepKeysInside(root) {
-  root.dataset.lmSuppressShortcuts = "true";
+// JupyterLab hears a key on its way back up. Notebook 7 does on its way down, unless its target has this attribute.
+function keepKeysInside(root, signal) {
+  const suppress = "data-lm-suppress-shortcuts";
+  const isSave = ({ ctrlKey, metaKey, key }) => (ctrlKey || metaKey) && key === "s";
+  function mark(event) {
+    if (!isSave(event) && root.contains(event.target)) event.target.setAttribute(suppress, "");
+  }
+  window.addEventListener("keydown", mark, { capture: true, signal });
   root.addEventListener("keydown", (event) => {
-    const isSave = (event.ctrlKey || event.metaKey) && event.key === "s";
-    root.toggleAttribute("data-lm-suppress-shortcuts", !isSave);
-    if (!isSave) event.stopPropagation();
+    event.target.removeAttribute(suppress);
+    if (!isSave(event)) event.stopPropagation();
   });
 }
 
 function render({ model, el }) {
   const view = new View(model);
   el.append(view.root);
-  keepKeysInside(view.root);
+  const removal = new AbortController();
+  keepKeysInside(view.root, removal.signal);
   listenToControls(view);
   model.on("change:frame", () => view.draw());
   model.on("msg:custom", (message) => view.receiveAnswer(message));
@@ -259,6 +265,7 @@ function render({ model, el }) {
   resizes.observe(view.root);
   if (typeof mount === "function") mount(view);
   return () => {
+    removal.abort();
     resizes.disconnect();
     clearInterval(view.playTimer);
   };

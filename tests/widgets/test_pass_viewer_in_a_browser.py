@@ -134,3 +134,17 @@ def test_the_report_says_how_to_open_it_and_then_has_every_tab(lab, report):
         expect(shown).to_contain_text(text)
     expect(shown.locator("img")).to_have_count(2)
     page.close()
+
+
+@pytest.mark.parametrize("app", ["lab", "notebook"])
+def test_only_the_key_that_saves_leaves_a_view(lab, app):
+    notebook = lab.open([f"%%mlir_log\n{LOG}", "1"], app=app)
+    notebook.run(0)
+    notebook.output(0).get_by_role("listbox").click()
+    notebook.page.evaluate(
+        "() => { window.ran = []; jupyterapp.commands.commandExecuted.connect((_, c) => ran.push(c.id)) }"
+    )
+    for key in ("d", "d", "Control+s", "x", "b"):
+        notebook.page.keyboard.press(key)
+    assert notebook.page.evaluate("ran.filter(id => /^(notebook|docmanager):/.test(id))") == ["docmanager:save"]
+    notebook.close()
