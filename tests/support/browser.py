@@ -137,7 +137,9 @@ class Lab:
         """A new page that shows any file of `folder`."""
         page = self._browser.new_page(viewport={"width": width, "height": 900})
         page.set_default_timeout(PATIENCE * 1000)
-        route = f"lab/workspaces/page{next(self._numbers)}/tree" if app == "lab" else "tree"
+        route = "notebooks" if name.endswith(".ipynb") else "edit"
+        if app == "lab":
+            route = f"lab/workspaces/page{next(self._numbers)}/tree"
         page.goto(f"{self._server.url}{route}/{name}?token={self._server.token}")
         page.wait_for_function("window.jupyterapp?.shell.currentWidget?.context?.isReady")
         page.wait_for_selector("#jupyterlab-splash", state="detached")
