@@ -1,16 +1,18 @@
 """Run, transform and see the IR that ML compilers print."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mlirlab.api.log import PassLog, load_log, parse_log
 from mlirlab.api.module import Module, load, parse
 from mlirlab.api.reference import explain
 from mlirlab.caps import limits
-from mlirlab.classroom import exercise, grade
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
+
+    from mlirlab.api.log import PassLog, load_log, parse_log
+    from mlirlab.classroom import exercise, grade
 
 __all__ = [
     "MLIRError",
@@ -26,6 +28,21 @@ __all__ = [
     "parse",
     "parse_log",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Pass logs and the classroom are imported when they are first used, which keeps start-up short."""
+    if name in ("PassLog", "load_log", "parse_log"):
+        return getattr(import_module("mlirlab.api.log"), name)
+    if name in ("exercise", "grade"):
+        return getattr(import_module("mlirlab.classroom"), name)
+    if name == "classroom":
+        return import_module("mlirlab.classroom")
+    raise AttributeError(f"module 'mlirlab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "classroom", "load_ipython_extension"]
 
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:

@@ -14,7 +14,6 @@ from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.files import read_text
 from mlirlab.logs import snapshot as model
-from mlirlab.logs.check import Request, check_log
 from mlirlab.logs.log import Log, read_log, read_log_folder, trace
 
 if TYPE_CHECKING:
@@ -135,6 +134,8 @@ class PassLog(Sequence[Snapshot], Displayable):
         With no `args` the inputs are random. The tolerances follow the element type unless they are given.
         A divergence is saved in the folder `reproducer`, or else in a new temporary one.
         """
+        from mlirlab.logs.check import Request, check_log  # it loads several dialects
+
         request = Request(entry, args, grid, constants, rtol, atol, seed, reproducer)
         return Check(check_log(self._log, request, _progress_bar))
 

@@ -115,6 +115,7 @@ class Schema:
             field.default = getattr(cls, field.name, REQUIRED)
         self.varying_operands = [field for field in self.operands if field.arity != ONE]
         self.mixed = [field for field in self.operands if field.arity == MIXED]
+        self.single_results = sum(field.arity == ONE for field in self.results)
         self.has_one_result = [field.arity for field in self.results] == [ONE]
 
     def _group(self, group: str) -> list[Field]:

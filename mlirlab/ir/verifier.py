@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from mlirlab.diagnostics import MLIRError, Note, as_mlir_error, plural
 from mlirlab.ir.dominance import dominator_tree
-from mlirlab.ir.fields import ONE
 from mlirlab.ir.interfaces import Function, RegionBranch, successor_operands
 from mlirlab.ir.opaque import OpaqueOp
 from mlirlab.ir.operation import Op
@@ -61,16 +60,19 @@ def _verify_op(op: Op, scope: object) -> None:
 
 
 def _touches_unknown_type(op: Op) -> bool:
-    return any(operand.type is UNKNOWN for operand in op.operands)
+    for operand in op.operands:
+        if operand.type is UNKNOWN:
+            return True
+    return False
 
 
 def _verify_types(op: Op) -> None:
-    declared = op.schema.results
-    fixed = sum(field.arity == ONE for field in declared)
-    if len(op.results) < fixed or (fixed == len(declared) and len(op.results) > fixed):
+    schema = op.schema
+    fixed = schema.single_results
+    if len(op.results) < fixed or (fixed == len(schema.results) and len(op.results) > fixed):
         raise op.error(f"expected {plural(fixed, 'result')}, found {len(op.results)}")
-    op.schema.check_operand_types(op)
-    op.schema.check_result_types(op)
+    schema.check_operand_types(op)
+    schema.check_result_types(op)
     inferred = op.infer()
     if inferred is not None:
         expected = [inferred] if isinstance(inferred, Type) else list(inferred)
