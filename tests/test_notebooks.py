@@ -8,6 +8,8 @@ import nbformat
 import pytest
 from paths import ROOT
 
+from mlirlab.diagnostics import InternalError, MLIRError
+
 make = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "make_notebooks.py")))
 PATHS = sorted(make.FOLDER.glob("*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -16,6 +18,10 @@ each_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.ste
 
 def code_cells(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def class_names(base):
+    return {base.__name__}.union(*map(class_names, base.__subclasses__()))
 
 
 def printed(cell):
@@ -31,7 +37,7 @@ def test_it_runs_with_live_widgets_and_prints_what_was_committed(path):
     for before, cell in zip(code_cells(saved), code_cells(notebook)):
         errors = [output.ename for output in cell.outputs if output.output_type == "error"]
         assert bool(errors) == ("raises-exception" in make.tags(cell)), cell.source
-        assert all(name.startswith("MLIR") for name in errors), cell.source
+        assert set(errors) <= class_names(MLIRError) - class_names(InternalError), cell.source
         assert not any(output.get("name") == "stderr" for output in cell.outputs), cell.source
         assert "was not bound" not in str(cell.outputs), cell.source
         if make.GENERATED not in make.tags(cell):

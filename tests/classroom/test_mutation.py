@@ -44,7 +44,7 @@ ARGUED = {
 def test_each_mutant_fails_or_is_shown_to_be_right(exercise, monkeypatch):
     monkeypatch.setattr(Behaviour, "calls", cache(Behaviour.calls))  # they are seeded, and cost more than most mutants
     model = solution(exercise.name)
-    assert first_failure(exercise, model, seconds_per_step=10) is None
+    assert first_failure(exercise, model) is None
     mutate, is_right = _method_for(exercise)
     mutants = list(mutate(model))
     survivors = [mutant for mutant in mutants if first_failure(exercise, mutant.text, seconds_per_step=0.15) is None]

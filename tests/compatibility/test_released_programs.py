@@ -44,7 +44,7 @@ def test_its_tutorials_run(release, number, cell, monkeypatch):
 
 def test_its_model_solutions_pass(release):
     for path in sorted((release / "solutions").iterdir()):
-        assert first_failure(mlirlab.exercise(path.stem), path.read_text(encoding="utf-8"), 10) is None, path.name
+        assert first_failure(mlirlab.exercise(path.stem), path.read_text(encoding="utf-8")) is None, path.name
 
 
 def test_its_guide_to_extending_runs(release):

@@ -95,7 +95,7 @@ class _Endless(BaseException):
     """Not an Exception, which the runtime would blame on an op."""
 
 
-def first_failure(exercise, written, seconds_per_step=1.0):
+def first_failure(exercise, written, seconds_per_step=20):
     """Grades in this process, which is quicker, and stops at the first finding that fails. None if it passes."""
 
     def stop(*_):
@@ -107,7 +107,8 @@ def first_failure(exercise, written, seconds_per_step=1.0):
             for finding in exercise.check(exercise.accept(as_answer(exercise, written))):
                 if finding.passed is False:
                     return finding
-                signal.setitimer(signal.ITIMER_VIRTUAL, seconds_per_step)
+                # It repeats, since Python drops an exception that is raised while it collects garbage.
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds_per_step, seconds_per_step)
     except _Endless:
         return Finding("Ends", False)
     except MLIRError as error:
