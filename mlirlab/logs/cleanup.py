@@ -1,8 +1,8 @@
 """Takes off what a terminal, a CI system or a web page put on a log. Every line keeps its number."""
 
 import re
+from collections.abc import Iterable
 
-from mlirlab.logs.headers import header_prefixes
 from mlirlab.syntax.paste import normalize_newlines
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -21,15 +21,15 @@ def cleaned(text: str) -> str:
             text = text.replace(space, " ")
         for unseen in _ZERO_WIDTH:
             text = text.replace(unseen, "")
-    return _without_prefixes(text)
+    return text
 
 
-def _without_prefixes(text: str) -> str:
+def without_prefixes(text: str, header_prefixes: Iterable[tuple[str, str]]) -> str:
     """What stands before a header is a prefix if the line under the header starts with its like."""
     patterns: set[str] = set()
-    for prefix, next_line in header_prefixes(text):
+    for prefix, under_header in header_prefixes:
         pattern = _likes_of(prefix)
-        if pattern not in patterns and re.compile(pattern).match(text, next_line):
+        if pattern not in patterns and re.match(pattern, under_header):
             patterns.add(pattern)
             if len(patterns) == _MOST_PREFIXES:
                 break

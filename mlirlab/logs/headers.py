@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 # The search starts at a literal, which is many times quicker than trying every line.
@@ -73,13 +74,12 @@ def split(text: str) -> tuple[str, list[Entry]]:
     return entries[0].text, entries[1:]
 
 
-def header_prefixes(text: str) -> Iterator[tuple[str, int]]:
-    """What stands before each header that does not start its line, and where the next line starts."""
-    for opening, match in _headers(text):
-        before = text[max(opening.start() - _LONGEST_PREFIX, 0) : opening.start()]
-        prefix = before.rpartition("\n")[2]
+def header_prefixes(preamble: str, entries: list[Entry]) -> Iterator[tuple[str, str]]:
+    """What stands before each header that does not start its line, and the text under that header."""
+    for above, under in pairwise([preamble, *(entry.text for entry in entries)]):
+        prefix = above[-_LONGEST_PREFIX:].rpartition("\n")[2]
         if prefix.strip() and len(prefix) < _LONGEST_PREFIX:
-            yield prefix, match.end() + 1
+            yield prefix, under
 
 
 def stray_header(text: str) -> int | None:

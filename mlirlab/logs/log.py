@@ -17,9 +17,9 @@ from mlirlab.diagnostics import Location, MLIRError, MLIRWarning, Source
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
-from mlirlab.logs.cleanup import cleaned
+from mlirlab.logs.cleanup import cleaned, without_prefixes
 from mlirlab.logs.diff import Diff, parts
-from mlirlab.logs.headers import INPUT, Entry, Header, split, stray_header
+from mlirlab.logs.headers import INPUT, Entry, Header, header_prefixes, split, stray_header
 from mlirlab.logs.lines import Piece, op_counts
 from mlirlab.logs.outline import Dump, Unit
 from mlirlab.logs.pretty_locations import has_pretty_locations, without_pretty_locations
@@ -54,8 +54,12 @@ def read_log_folder(folder: Path) -> Log:
 
 def _read_entries(text: str, filename: str | None) -> tuple[str, list[Entry]]:
     text = cleaned(text)
-    is_pretty = has_pretty_locations(text)
-    preamble, entries = split(without_pretty_locations(text) if is_pretty else text)
+    preamble, entries = split(text)
+    plain = without_prefixes(text, header_prefixes(preamble, entries))
+    if is_pretty := has_pretty_locations(plain):
+        plain = without_pretty_locations(plain)
+    if plain != text:
+        preamble, entries = split(plain)
     if not entries:
         hint = "run the compiler with --mlir-print-ir-after-all and save its standard error, as in 2> passes.log"
         message = "found no line such as '// -----// IR Dump After ... //----- //'"
@@ -106,8 +110,9 @@ class Log(Sequence[Snapshot]):
         self._part_counts: dict[tuple[Piece, ...], Counter[str]] = {}
         dumps: dict[str, Dump] = {}
         for index, entry in enumerate(entries):
-            dump = dumps.setdefault(entry.text, Dump(entry.text, entry.line, entry.filename or filename))
-            self._snapshots.append(Snapshot(self, index, entry.header, dump))
+            if entry.text not in dumps:
+                dumps[entry.text] = Dump(entry.text, entry.line, entry.filename or filename)
+            self._snapshots.append(Snapshot(self, index, entry.header, dumps[entry.text]))
             self.had_pretty_locations |= entry.had_pretty_locations
 
     def __len__(self) -> int:
