@@ -31,7 +31,7 @@ _LARGE_SIZES = 35, 19, 13, 22, 17, 11  # past the usual tiles and vectors, and n
 _MOST_TRIES = 120  # in each search
 _FIRST_STEPS = 200_000  # for a run on inputs that may be no good
 _SPARE_STEPS = 5000
-_CHEAP, _COSTLY = 2000, 10**7  # in scalar steps
+_CHEAP = 2000  # in scalar steps
 _EXTRA_SETS = 8  # of each kind, for a cheap function: an argument that is one number needs many draws
 _LONGEST = 1000  # of the axes whose length an integer is given, as it may be the bound of a loop
 _LONG_COUNTS = [137], [67], [37], [19]  # more than one of the usual blocks, and no multiple of it
@@ -79,9 +79,10 @@ class _Search:
                 found += self._more(recipe, draws - 1, is_wide=True)
                 found += self._corners(recipe) if cost < _CHEAP else []
                 found += self._thresholds(recipe, one_by_one=cost < _CHEAP) if kinds is _WIDE else []
-        if cost < _COSTLY:
-            found += self._more(self._recipe, draws - 1, is_wide=False)
-            found += self._large_floats()
+        found += self._more(self._recipe, draws - 1, is_wide=False)
+        found += self._large_floats()
+        if len(found) == 1:
+            found += self._more(self._recipe, 1, is_wide=False)
         return found
 
     def _draw(self, recipe: Recipe) -> list[object]:

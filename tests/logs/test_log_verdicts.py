@@ -175,6 +175,24 @@ def test_floats_get_past_a_clamp():
     assert verdict(clamp(6.0), clamp(7.0)) == "different"
 
 
+def test_floats_get_past_a_clamp_in_a_costly_function():
+    def clamp(limit):
+        type = "tensor<301x301xf32>"
+        return body(
+            f"%a: {type}", type, f"%c = arith.constant dense<{limit}> : {type}",
+            f"%m = arith.minimumf %a, %c : {type}", f"%s = arith.mulf %m, %m : {type}",
+            f"%r = linalg.matmul ins(%s, %s : {type}, {type}) outs(%s : {type}) -> {type}",
+        )  # fmt: skip
+
+    assert verdict(clamp(6.0), clamp(7.0)) == "different"
+
+
+def test_a_function_that_overflows_on_large_floats_still_gets_a_second_set():
+    type = "tensor<4099xf32>"
+    steep = body(f"%a: {type}", type, f"%s = arith.mulf %a, %a : {type}", f"%r = math.exp %s : {type}")
+    assert "on 2 sets" in str(log_of(steep, steep).check())
+
+
 @pytest.mark.parametrize("right, wrong", [("%a, %c0", "%a, %c1"), ("%a, %c0", "%b, %c1"), ("%b, %c0", "%b, %c1")])
 def test_sizes_differ_wherever_they_need_not_agree(right, wrong):
     type = "tensor<?x?xf32>"
