@@ -4,7 +4,7 @@ from itertools import groupby
 
 from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SAME, Check
 from mlirlab.views import style
-from mlirlab.views.logs.code import Room
+from mlirlab.views.logs.code import TALLEST, Room
 from mlirlab.views.logs.diffs import diff_html, op_changes
 from mlirlab.views.style import escape
 
@@ -31,8 +31,10 @@ def tone_of(check: Check) -> style.Tone:
 
 
 def check_panel(check: Check) -> str:
-    diff = op_changes(check.diff) + diff_html(check.diff, Room(most_rows=200)) if check.diff else ""
-    return style.panel(findings(check) + diff, check.headline, escape(check.tally), tone_of(check))
+    body = findings(check)
+    if check.diff:
+        body += op_changes(check.diff) + style.tag("div", diff_html(check.diff, Room(most_rows=200)), TALLEST)
+    return style.panel(body, check.headline, escape(check.tally), tone_of(check))
 
 
 def verdict_html(check: Check) -> str:

@@ -14,6 +14,7 @@ from mlirlab.views.readable import break_line
 from mlirlab.views.style import Tone, tag
 
 MOST_ROWS = 800
+TALLEST = "max-height:800px;overflow:auto"  # a longer listing scrolls
 SHOWS_EVERYTHING = 'role="button" tabindex="0" data-everything'  # attributes that the viewer heeds
 _DEEPEST = 12  # levels of indentation
 _CHARACTER_WIDTH = 0.6  # em

@@ -6,7 +6,7 @@ from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 from mlirlab.views.logs.chart import bands, chart
 from mlirlab.views.logs.checks import mark_badge, verdict_html
-from mlirlab.views.logs.code import Room, program_parts
+from mlirlab.views.logs.code import TALLEST, Room, program_parts
 from mlirlab.views.logs.diffs import counts
 from mlirlab.views.logs.pages import TABS, Pages, Selection
 from mlirlab.views.logs.snapshots import alerts, changes, explanation, name_of
@@ -16,7 +16,6 @@ FULL, BRIEF = 2_000_000, 150_000
 """How many characters of dumps to read, so that a huge log neither takes long nor swells the notebook."""
 _CHARACTERS_PER_ROW = 1500
 _FEWEST_ROWS, _OPEN_ROWS, _SAVED_ROWS = 8, 60, 200
-_TALLEST = "max-height:800px;overflow:auto"
 
 
 def leading(log: Log, characters: int) -> list[Snapshot]:
@@ -52,9 +51,9 @@ def compact_html(log: Log) -> str:
     for snapshot in log[1:]:
         if len(log) > 2:
             body += tag("div", _label(snapshot), "margin-top:8px")
-        body += explanation(snapshot) + tag("div", changes(snapshot, snapshot.diff(), room), _TALLEST)
+        body += explanation(snapshot) + tag("div", changes(snapshot, snapshot.diff(), room), TALLEST)
     if root := log[-1].placement.root:
-        program = tag("div", "".join(program_parts(root, room)), _TALLEST)
+        program = tag("div", "".join(program_parts(root, room)), TALLEST)
         body += style.details("The whole program afterwards", program, is_open=len(log) == 1)
     names = dict.fromkeys(snapshot.pass_name for snapshot in log[1:])
     return style.panel(body, ", ".join(names) or "No pass ran", escape(log.filename or ""))
@@ -68,7 +67,7 @@ def saved_html(pages: Pages, selection: Selection, strip: str, passes: str) -> s
         settings.append(f"only {selection.function}")
     if selection.query:
         settings.append(f"found by “{selection.query}”")
-    page = tag("div", "".join(pages.page(selection, Room(most_rows=_SAVED_ROWS))), _TALLEST)
+    page = tag("div", "".join(pages.page(selection, Room(most_rows=_SAVED_ROWS))), TALLEST)
     place = 100 * (selection.snapshot + 0.5) / len(log)
     needle = tag("div", "▲", f"margin-left:{place - 2:.1f}%;width:4%;text-align:center;line-height:14px")
     timeline = strip + needle if strip else ""
