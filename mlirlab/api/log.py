@@ -1,6 +1,6 @@
 """`PassLog` and its snapshots, as users hold them, and the functions that read one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from os import PathLike
 from os.path import isdir
@@ -134,10 +134,11 @@ class PassLog(Sequence[Snapshot], Displayable):
         With no `args` the inputs are random. The tolerances follow the element type unless they are given.
         A divergence is saved in the folder `reproducer`, or else in a new temporary one.
         """
+        from mlirlab.api.progress import with_progress
         from mlirlab.logs.check import Request, check_log  # it loads several dialects
 
         request = Request(entry, args, grid, constants, rtol, atol, seed, reproducer)
-        return Check(check_log(self._log, request, _progress_bar))
+        return Check(check_log(self._log, request, with_progress))
 
     def _repr_html_(self) -> str:
         from mlirlab.views.logs.static import compact_html, static_html
@@ -153,14 +154,6 @@ class PassLog(Sequence[Snapshot], Displayable):
         if self._log.is_short_trace:
             return {"text/html": self._repr_html_()}
         return super()._repr_mimebundle_(include, exclude)
-
-
-def _progress_bar(snapshots: Sequence[model.Snapshot]) -> Iterable[model.Snapshot]:
-    from tqdm.auto import tqdm
-
-    from mlirlab.widgets import is_static
-
-    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=0.3, disable=is_static())
 
 
 def model_of(log: PassLog) -> Log:

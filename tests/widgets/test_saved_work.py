@@ -59,7 +59,14 @@ RELEASED_OUTPUT = {
     "application/vnd.jupyter.widget-view+json": {"model_id": "0" * 32, "version_major": 2, "version_minor": 0},
     "text/html": '<div class="mlirlab mathjax_ignore" style="background-color:#fcfcfd">an older picture</div>',
 }
-ZOOMED, RELEASED = len(KINDS) + 1, len(KINDS) + 2  # the cells after those of the kinds
+# Each snapshot is made to take long enough for the check to report its progress.
+SLOW_CHECK = f"""import mlirlab, time
+from unittest.mock import patch
+from mlirlab.logs.check import Checker
+examine = Checker.examine
+with patch.object(Checker, "examine", lambda *given: time.sleep(0.4) or examine(*given)):
+    display(mlirlab.parse_log({LOG!r}).check())"""
+ZOOMED, RELEASED, CHECKED = range(len(KINDS) + 1, len(KINDS) + 4)  # the cells after those of the kinds
 
 
 def cell_of(kind):
@@ -71,7 +78,7 @@ def saved(lab):
     """The name of the notebook, after the restart."""
     released = f"display({RELEASED_OUTPUT!r}, raw=True)"
     cells = [kind.cell for kind in KINDS.values()]
-    notebook = lab.open(["%load_ext mlirlab", *cells, "%%mlir --graph\n" + TOTAL, released], width=1280)
+    notebook = lab.open(["%load_ext mlirlab", *cells, "%%mlir --graph\n" + TOTAL, released, SLOW_CHECK], width=1280)
     notebook.run_all()
     notebook.output(ZOOMED).get_by_role("button", name="Zoom in").click()
     expect(notebook.output(ZOOMED).locator(".ml-output-saved details")).to_be_attached()
@@ -122,3 +129,10 @@ def test_a_view_saved_by_the_first_release_shows_its_html(reopened):
     output = reopened.output(RELEASED)
     expect(output.get_by_text("an older picture")).to_be_visible()
     expect(output).not_to_contain_text("model not found", use_inner_text=True)
+
+
+def test_a_check_leaves_nothing_of_its_progress(reopened):
+    output = reopened.output(CHECKED)
+    expect(output).to_contain_text("Subf changed the answer")
+    expect(output).not_to_contain_text("widget", use_inner_text=True)
+    expect(output).not_to_contain_text("Running snapshots", use_inner_text=True)
