@@ -1,10 +1,12 @@
 """Real MLIR tools, for tests only. A test that needs one is skipped where it is missing, except in CI."""
 
+import importlib.util
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,24 @@ def tool(name):
     path = shutil.which(name, path=LLVM / "bin") or shutil.which(f"{name}-22")
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} 22 is not installed (Debian: mlir-22-tools)")
+    return path
+
+
+def _missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed (the extra `compilers`)")
+
+
+def package(name):
+    """A compiler's Python package, such as jax, torch or triton."""
+    if importlib.util.find_spec(name) is None:
+        _missing(name)
+    return importlib.import_module(name)
+
+
+def iree_tool(name):
+    path = shutil.which(name, path=Path(sys.executable).parent) or shutil.which(name)
+    if path is None:
+        _missing(name)
     return path
 
 
