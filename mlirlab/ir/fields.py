@@ -229,7 +229,8 @@ def field_from(name: str, annotation: object) -> Field | None:
         field.kind = meaning
         return field
     if isinstance(meaning, Role):
-        return Field(name, meaning, (IndexType,) if meaning.arity == MIXED else _type_classes(python_type))
+        allowed = _type_classes(python_type)
+        return Field(name, meaning, (IndexType,) if meaning.arity == MIXED and not allowed else allowed)
     return None
 
 

@@ -6,3 +6,7 @@ pipeline.py          reads a pipeline and runs it
 anchors.py           finds the ops that `func.func(...)` and its kin run a pass on
 named_pipelines.py   to-linalg, to-dispatch and to-loops
 """
+
+from mlirlab.ir.registry import provide
+
+provide(f"{__name__}.transform.ops", "transform")  # the ops of a schedule are passes, so their dialect lives here

@@ -11,14 +11,18 @@ def hoist_invariants(root: Op, journal: Journal) -> None:
     """Moves what is the same in every iteration out of its loop, so that it is computed once."""
     loops = [op for op in root.walk() if isinstance(op, LoopLike) and not op.has(ISOLATED) and op is not root]
     for loop in reversed(loops):  # inner loops first, so that an op can leave several
-        for op in (op for region in loop.regions if region.blocks for op in region.entry):
-            if op.has(TERMINATOR) or not op.results or op.effects() or not _is_invariant(op, loop):
-                continue
-            if any(map(_may_fail, op.walk())) and not _surely_runs(loop):
-                journal.remark(op, "it is invariant, but it can fail, and the loop might not run at all")
-                continue
-            journal.match(op, "hoist_invariant", "Nothing that it uses changes in the loop.")
-            rewriter.move_before(op, loop)
+        hoist_from(loop, journal)
+
+
+def hoist_from(loop: LoopLike, journal: Journal) -> None:
+    for op in (op for region in loop.regions if region.blocks for op in region.entry):
+        if op.has(TERMINATOR) or not op.results or op.effects() or not _is_invariant(op, loop):
+            continue
+        if any(map(_may_fail, op.walk())) and not _surely_runs(loop):
+            journal.remark(op, "it is invariant, but it can fail, and the loop might not run at all")
+            continue
+        journal.match(op, "hoist_invariant", "Nothing that it uses changes in the loop.")
+        rewriter.move_before(op, loop)
 
 
 def _is_invariant(op: Op, loop: LoopLike) -> bool:

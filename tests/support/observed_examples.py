@@ -18,7 +18,8 @@ from mlirlab.ir.registry import all_ops
 from mlirlab.ir.symbols import symbol_in
 from mlirlab.ir.types import ComplexType
 
-OPS = {cls.name: cls for cls in all_ops().values()}
+# A step of a schedule computes no values; tests/passes/transform checks what its example leaves.
+OPS = {cls.name: cls for cls in all_ops().values() if cls.dialect.name != "transform"}
 
 ALLOCATIONS = {"memref.alloc", "memref.alloca"}
 DEALLOCATIONS = {"memref.dealloc", "memref.realloc", "bufferization.dealloc", "bufferization.dealloc_tensor"}
