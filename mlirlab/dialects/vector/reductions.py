@@ -23,6 +23,7 @@ from mlirlab.ir import (
     FloatType,
     Int,
     Ints,
+    Monoid,
     Op,
     Operand,
     OptionalOperand,
@@ -68,10 +69,23 @@ _KINDS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf ma
 CombiningKind = Annotated[str, _CombiningKind(_KINDS, "#vector.kind<{}>")]
 
 
-def combiner(op: Op, kind: str, element: Type) -> Combiner:
-    """A lone arith op that combines two elements in this way."""
+def _combiner_classes(element: Type) -> dict[str, type[Combiner]]:
     classes: Sequence[type[Combiner]] = _FLOAT_OPS if isinstance(element, FloatType) else _INTEGER_OPS + _BITWISE_OPS
-    by_kind = {cls.monoid.kind: cls for cls in classes if cls.monoid}
+    return {cls.monoid.kind: cls for cls in classes if cls.monoid}
+
+
+def combiner_class(kind: str, element: Type) -> type[Combiner]:
+    """The arith op that combines two elements in this way."""
+    return _combiner_classes(element)[kind]
+
+
+def neutral_element(kind: str, element: Type) -> Array:
+    return cast(Monoid, combiner_class(kind, element).monoid).neutral(scalar_of(element))
+
+
+def combiner(op: Op, kind: str, element: Type) -> Combiner:
+    """A lone op of that class."""
+    by_kind = _combiner_classes(element)
     op.require(kind in by_kind, f"<{kind}> does not apply to {element}", hint=f"use one of {', '.join(by_kind)}")
     return by_kind[kind]({"lhs": Value(element), "rhs": Value(element)}, location=op.location)
 

@@ -1,0 +1,76 @@
+"""The vector lowerings keep every answer, and leave only what they promise."""
+
+import random
+
+import numpy as np
+import pytest
+import vector_programs
+from oracles import mlir_opt
+
+import mlirlab
+from mlirlab.api.module import definition_of
+from mlirlab.dialects import vector
+from mlirlab.ir import ELEMENTWISE, VectorType
+
+ANY_RANK = (vector.Extract, vector.Insert)
+ONE_ROW = (vector.Shuffle, vector.FromElements, vector.BitCast, vector.Reduction, vector.Broadcast)
+ONE_ROW += (vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore, vector.Gather, vector.Scatter)
+SEEDS = 20
+
+
+def program(kind, seed):
+    made = vector_programs.Program(random.Random(seed))
+    kind(made)
+    return made
+
+
+def require_same_memory(made, lowered, seed):
+    before, after = (made.inputs(np.random.default_rng(seed)) for _ in range(2))
+    mlirlab.parse(str(made)).f(*before)
+    lowered.f(*after)
+    for expected, found in zip(before, after):
+        np.testing.assert_array_equal(found, expected, err_msg=str(made))
+
+
+def maps_to_llvm(op):
+    if op.dialect is not vector.Extract.dialect or op.has(ELEMENTWISE):
+        return True
+    if isinstance(op, ANY_RANK):
+        whole = op.source if isinstance(op, vector.Extract) else op.dest
+        return all(isinstance(at, int) for at in op.position[: whole.type.rank - 1])
+    if isinstance(op, vector.Broadcast) and isinstance(op.source.type, VectorType):
+        return False
+    if isinstance(op, vector.Shuffle) and op.v1.type != op.v2.type:
+        return False
+    types = [value.type for value in (*op.operands, *op.results) if isinstance(value.type, VectorType)]
+    return isinstance(op, ONE_ROW) and all(type.rank <= 1 for type in types)
+
+
+@pytest.mark.parametrize("kind", vector_programs.KINDS)
+def test_lower_vectors_leaves_what_llvm_has(kind):
+    for seed in range(SEEDS):
+        made = program(kind, seed)
+        lowered = mlirlab.parse(str(made)).apply("lower-vectors")
+        assert not [op for op in definition_of(lowered["f"]).walk() if not maps_to_llvm(op)], made
+        require_same_memory(made, lowered, seed)
+
+
+@pytest.mark.parametrize(
+    ("kind", "pipeline", "gone"),
+    [
+        (vector_programs.multi_reduction, "lower-vector-multi-reduction", "multi_reduction"),
+        (vector_programs.multi_reduction, "lower-vector-multi-reduction{lowering-strategy=inner-reduction}", "multi_"),
+        (vector_programs.transfer, "lower-vector-mask,convert-vector-to-scf", "vector.mask"),
+        (vector_programs.transfer, "lower-vector-mask,convert-vector-to-scf{full-unroll}", "vector.mask"),
+        (vector_programs.transfer, "lower-vector-mask,convert-vector-to-scf{target-rank=2}", "vector.mask"),
+    ],
+)
+def test_upstream_passes_keep_answers_and_print_valid_mlir(kind, pipeline, gone):
+    texts = []
+    for seed in range(SEEDS):
+        made = program(kind, seed)
+        lowered = mlirlab.parse(str(made)).apply(pipeline)
+        assert gone not in str(lowered)
+        require_same_memory(made, lowered, seed)
+        texts.append(str(lowered))
+    mlir_opt("\n// -----\n".join(texts), "--split-input-file")
