@@ -26,6 +26,7 @@ from mlirlab.ir import (
     Type,
     Value,
     index,
+    like,
     shape_of,
 )
 from mlirlab.ir.attributes import constant_attribute
@@ -97,7 +98,7 @@ class Number(Operators):
     ) -> Number:
         """An op on this and other numbers. `element` is the type of the result, if that is not the op's to infer."""
         operands = [self.like(other).value for other in others]
-        value = self.emit.build(op, self.value, *operands, type=signless(element) if element else None, **fields)
+        value = self.emit.build(op, self.value, *operands, type=self.emit.typed(element) if element else None, **fields)
         if element is None:
             element = self.element if value.type == self.value.type else scalar_of(value.type)
         return Number(self.emit, value, element)
@@ -128,7 +129,7 @@ class Number(Operators):
 
     def read_as(self, element: ScalarType) -> Number:
         """The same bits."""
-        if signless(element) == self.value.type:
+        if signless(element) == scalar_of(self.value.type):
             return Number(self.emit, self.value, element)
         return self.apply(arith.Bitcast, element=element)
 
@@ -191,12 +192,18 @@ def refined(sizes: Sequence[Size], type: Type) -> list[Size]:
 
 
 class Emitter:
-    """`build` follows the region being filled, so numbers from outside can be used inside."""
+    """`build` follows the region being filled, so numbers from outside can be used inside.
 
-    def __init__(self, build: Builder) -> None:
-        self.build = build
+    If `model` is a vector type, each number is a vector of that shape.
+    """
+
+    def __init__(self, build: Builder, model: Type = index) -> None:
+        self.build, self.model = build, model
 
     # Scalars.
+
+    def typed(self, element: ScalarType) -> Type:
+        return like(self.model, signless(element))
 
     def recast(self, value: Value, element: Type) -> Value:
         if value.type == element:
@@ -207,7 +214,7 @@ class Emitter:
 
     def number(self, value: Value) -> Number:
         element = scalar_of(value.type)
-        return Number(self, self.recast(value, signless(element)), element)
+        return Number(self, self.recast(value, like(value.type, signless(element))), element)
 
     def constant(self, number: Array | float, element: ScalarType = index) -> Number:
         if isinstance(element, ComplexType):
@@ -215,7 +222,7 @@ class Emitter:
             return Number(self, self.build(complex_ops.Constant, value=parts, type=element), element)
         if kind_of(element) != FLOAT:
             number = from_integers([int(number)], signless(element))[0]
-        return Number(self, arith.constant(self.build, number, signless(element)), element)
+        return Number(self, arith.constant(self.build, number, self.typed(element)), element)
 
     def index(self, size: Size) -> Number:
         return size if isinstance(size, Number) else self.constant(size)
