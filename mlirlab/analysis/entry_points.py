@@ -26,7 +26,7 @@ def find_function(root: Op, name: str | None = None) -> Function:
     name, functions = str(name).removeprefix("@"), functions_of(root)
     if name in functions:
         return functions[name]
-    if (other := symbol_in(root, name)) and (reason := other.refusal()):  # such as an llvm.func
+    if (other := symbol_in(root, name)) and (reason := other.refusal()):  # such as an emitc.func
         raise other.error(reason)
     listed = ", ".join(f"@{known}" for known in list(functions)[:_MOST_LISTED]) or "none"
     hint = did_you_mean(name, functions, "@") or f"its functions: {listed}"

@@ -4,16 +4,19 @@ Each allocation lies in the middle of its own stretch of addresses, and the stre
 allocation. So a pointer may be added to, cast and stored, and its high bits still tell what it points into.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from types import EllipsisType
 
 import numpy as np
 
 from mlirlab.diagnostics import CannotRun, MLIRError, plural
+from mlirlab.ir import Op
 from mlirlab.runtime.memory import Allocation, MemRef
 from mlirlab.runtime.run import RunState
 
 STRETCH_BITS = 36
 BYTE = np.dtype(np.uint8)
+_NO_BYTES = np.zeros(0, BYTE)
 _MIDDLE = 1 << (STRETCH_BITS - 1)
 
 
@@ -22,22 +25,36 @@ class AddressSpace(RunState):
 
     def __init__(self) -> None:
         self._buffers: dict[int, MemRef] = {}  # by stretch, as bytes
-        self._stretches: dict[tuple[int, int], int] = {}  # by where the bytes really lie, and how many there are
+        self._stretches: dict[Allocation, list[int]] = {}
 
     def allocate(self, size: int) -> int:
         """The address of `size` new bytes."""
-        return self.address_of(MemRef.allocate([size], BYTE))
+        return self._place(MemRef.allocate([size], BYTE))
 
     def address_of(self, memref: MemRef) -> int:
         """Where the memref's buffer starts, before any offset. A write through either is seen through the other."""
         if memref.buffer.dtype.hasobject:
             raise CannotRun("a buffer of such elements has no address")
         data = memref.buffer.reshape(-1).view(BYTE)
-        place = data.ctypes.data, data.size
-        if place not in self._stretches:
-            stretch = self._stretches[place] = len(self._stretches) + 1
-            self._buffers[stretch] = MemRef(data, 0, [data.size], [1], memref.allocation)
-        return (self._stretches[place] << STRETCH_BITS) + _MIDDLE
+        for stretch in self._stretches.get(memref.allocation, ()):
+            known = self._buffers[stretch].buffer
+            start = data.ctypes.data - known.ctypes.data
+            if 0 <= start <= known.size - data.size:
+                return (stretch << STRETCH_BITS) + _MIDDLE + start
+        return self._place(MemRef(data, 0, [data.size], [1], memref.allocation))
+
+    def _place(self, buffer: MemRef) -> int:
+        stretch = len(self._buffers) + 1
+        self._buffers[stretch] = buffer
+        self._stretches.setdefault(buffer.allocation, []).append(stretch)
+        return (stretch << STRETCH_BITS) + _MIDDLE
+
+    def release(self, address: int, op: Op) -> None:
+        """Ends an allocation's life. Its addresses are never used again, so a later access can blame `op`."""
+        buffer, _ = self.locate(address)
+        buffer.allocation.freed_by = op
+        for stretch in self._stretches.pop(buffer.allocation, ()):
+            self._buffers[stretch] = MemRef(_NO_BYTES, 0, [0], [1], buffer.allocation)
 
     def locate(self, address: int) -> tuple[MemRef, int]:
         """The bytes of the allocation that an address belongs to, and its offset in them, which may be outside."""
@@ -53,6 +70,44 @@ class AddressSpace(RunState):
         """A view, to read or to write."""
         buffer, start = self.locate(address)
         return bytes_in(buffer, start, count)
+
+    def bytes_to_write(self, address: int, count: int) -> np.ndarray:
+        data = self.bytes_at(address, count)
+        if not data.flags.writeable:
+            raise MLIRError("it writes to memory that is constant")
+        return data
+
+    def gather(self, addresses: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """The element at each of some addresses."""
+        found = np.empty(addresses.shape, dtype)
+        for lanes, elements, indices in self._by_allocation(addresses, dtype, self.bytes_at):
+            found[lanes] = elements[indices]
+        return found
+
+    def scatter(self, addresses: np.ndarray, values: np.ndarray) -> None:
+        for lanes, elements, indices in self._by_allocation(addresses, values.dtype, self.bytes_to_write):
+            elements[indices] = values[lanes]
+
+    def _by_allocation(
+        self, addresses: np.ndarray, dtype: np.dtype, checked_bytes: Callable[[int, int], np.ndarray]
+    ) -> Iterator[tuple[np.ndarray | EllipsisType, np.ndarray, np.ndarray]]:
+        """For each allocation: the lanes that point into it, an element for each of its bytes, and which they mean."""
+        if not addresses.size:
+            return
+        lowest, highest = int(addresses.min()), int(addresses.max())
+        if lowest >> STRETCH_BITS == highest >> STRETCH_BITS:
+            data = checked_bytes(lowest, highest - lowest + dtype.itemsize)
+            yield ..., np.ndarray((highest - lowest + 1,), dtype, data, 0, (1,)), addresses - lowest
+            return
+        stretches = addresses >> STRETCH_BITS
+        for stretch in np.unique(stretches):
+            lanes = stretches == stretch
+            for _, elements, indices in self._by_allocation(addresses[lanes], dtype, checked_bytes):
+                yield lanes, elements, indices
+
+    def protect(self, address: int) -> None:
+        """Makes an allocation read-only."""
+        self.locate(address)[0].buffer.flags.writeable = False
 
     def memref_at(
         self, address: int, dtype: np.dtype, offset: int, shape: Sequence[int], strides: Sequence[int]

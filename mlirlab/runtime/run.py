@@ -93,7 +93,7 @@ class Run:
         self.states: dict[type[RunState], RunState] = {}
         self.warnings: dict[Op, MLIRWarning] = {}
         self.undefined = UndefinedValues()
-        self._depth = 0
+        self.depth = 0  # how many calls have not returned yet
 
     def state(self, cls: type[SomeState]) -> SomeState:
         if cls not in self.states:
@@ -105,11 +105,11 @@ class Run:
         body = function.regions[0]
         if isinstance(function, Function) and not body.blocks:
             raise function.error(f"@{function.sym_name} is only declared: it has no body to run")
-        if self._depth >= limits.call_depth:
+        if self.depth >= limits.call_depth:
             raise limits.exceeded("call_depth", "calls are nested too deeply (is the recursion endless?)")
-        self._depth += 1
+        self.depth += 1
         results = self.program.compiled(body)(self, *arguments)
-        self._depth -= 1
+        self.depth -= 1
         return results
 
     def poison(self, op: Op, data: Array, mask: Array | bool, describe: Describe) -> Array | Poisoned:

@@ -76,7 +76,7 @@ class Visibility(Directive):
         printer.write(getattr(op, self.names[0]) or "")
 
 
-class _Parameter(NamedTuple):
+class Parameter(NamedTuple):
     value: Value
     attributes: Dictionary
 
@@ -92,8 +92,10 @@ class Signature(Directive):
     A dialect whose results may be more than a type overrides `parse_result` and `texts`.
     """
 
+    shown_before: tuple[str, ...] = ("sym_name", "sym_visibility")
+
     def parse(self, parser: Parser, state: OpState) -> None:
-        parameters = parser.bracketed("(", lambda: _parse_parameter(parser), ")")
+        parameters = self.parse_parameters(parser, state)
         arguments = [parameter.value for parameter in parameters]
         results = self._parse_results(parser, state, arguments) if parser.accept("->") else []
         if parser.accept("attributes"):
@@ -108,6 +110,9 @@ class Signature(Directive):
             state.fields["body"] = _parse_body(parser, arguments)
         elif not parser.at_op_boundary() or parser.token[:1] == "%":
             raise parser.expected("'{'" if results else "'->' or '{'")
+
+    def parse_parameters(self, parser: Parser, state: OpState) -> list[Parameter]:
+        return parser.bracketed("(", lambda: parse_parameter(parser), ")")
 
     def _parse_results(self, parser: Parser, state: OpState, arguments: list[Value]) -> list[_Result]:
         def result() -> _Result:
@@ -137,13 +142,13 @@ class Signature(Directive):
             printer.words(f"-> {results[0]}")
         elif results:
             printer.words(f"-> ({decorated(results, op.res_attrs)})")
-        if attributes := printer.dictionary(op, {"sym_name", "sym_visibility", *self.names}):
+        if attributes := printer.dictionary(op, {*self.shown_before, *self.names}):
             printer.words(f"attributes {attributes}")
         if op.body.blocks:
             printer.region(op.body)
 
 
-def _parse_parameter(parser: Parser) -> _Parameter:
+def parse_parameter(parser: Parser) -> Parameter:
     value: Value = Value(UNKNOWN)
     if parser.token[:1] == "%":
         value = parser.argument()
@@ -151,7 +156,7 @@ def _parse_parameter(parser: Parser) -> _Parameter:
     value.type = parser.type()
     attributes = parser.dictionary()
     parser.origin()
-    return _Parameter(value, attributes)
+    return Parameter(value, attributes)
 
 
 def _parse_body(parser: Parser, arguments: list[Value]) -> Region:

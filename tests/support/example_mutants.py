@@ -24,6 +24,12 @@ ALIKE = [
     "iree_tensor_ext.compute_barrier.end iree_tensor_ext.compute_barrier.start",
     "linalg.contract linalg.matmul linalg.batch_matmul linalg.batch_reduce_matmul",  # given the same maps
     "linalg.copy linalg.fill",
+    "llvm.fptosi llvm.fptoui",
+    "llvm.intr.expect llvm.intr.expect.with.probability",
+    "llvm.intr.fma llvm.intr.fmuladd",
+    "llvm.intr.llrint llvm.intr.lrint",
+    "llvm.intr.llround llvm.intr.lround",
+    "llvm.intr.nearbyint llvm.intr.rint llvm.intr.roundeven",
     "sdy.reshard sdy.sharding_constraint",
     "shape.any shape.broadcast shape.meet",  # on equal shapes
     "shape.cstr_broadcastable shape.cstr_eq shape.from_extents",  # a witness holds no number
@@ -38,7 +44,7 @@ COMMUTE = """
     complex.neq linalg.add linalg.dot linalg.max linalg.min linalg.mul math.fma shape.add shape.any
     shape.assuming_all shape.broadcast shape.cstr_broadcastable shape.cstr_eq shape.is_broadcastable shape.max
     shape.meet shape.min shape.mul shape.shape_eq stablehlo.fma tt.mulhiui util.cmp.eq util.cmp.ne util.range.max
-    util.range.min vector.fma math.clampf tt.clampf
+    util.range.min vector.fma math.clampf tt.clampf llvm.intr.fma llvm.intr.fmuladd
 """.split()
 IGNORE_ELEMENTS = ["scf.forall", "linalg.fill", "linalg.fill_rng_2d", "shape.dim", "shape.shape_of"]
 

@@ -160,7 +160,7 @@ def test_typo_is_caught_at_parse_time(typo, meant):
 @pytest.mark.parametrize(
     "text, op",
     [
-        ("llvm.func @f(%a: f32) {\n  llvm.return\n}", "llvm.func"),
+        ("emitc.func @f(%a: f32) {\n  emitc.return\n}", "emitc.func"),
         ("func.func @f(%a: !torch.int) {\n  torch.prim.Print(%a) : !torch.int\n  return\n}", "torch"),
     ],
 )

@@ -1,0 +1,271 @@
+"""Stack slots, address arithmetic, loads and stores."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.llvm.dialect import SYNCSCOPE, NoWrap, Ordering, constants, llvm
+from mlirlab.dialects.llvm.encoding import decoder, encoder
+from mlirlab.dialects.llvm.layout import field_offsets, size_of, stored_size
+from mlirlab.dialects.llvm.memory import Stack
+from mlirlab.dialects.llvm.types import ArrayType, PointerType, StructType, member_type, void
+from mlirlab.ir import (
+    ALLOCATES,
+    PURE,
+    READS,
+    USES_RUN,
+    WRITES,
+    Array,
+    Evaluator,
+    Flag,
+    Int,
+    IntegerType,
+    Ints32,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    Str,
+    Type,
+    TypeAttr,
+    Value,
+    VectorType,
+    element_of,
+    scalar_of,
+)
+from mlirlab.rewrite import Builder
+from mlirlab.runtime import numerics
+from mlirlab.runtime.addresses import AddressSpace
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
+from mlirlab.syntax import Directive, OpState, Parser, Printer, Upgradable
+
+DYNAMIC_INDEX = -(2**31)
+"""Stands among the constant indices of a getelementptr for the next of its operands."""
+
+BUFFER = (
+    constants("i64", four="4")
+    + constants("4xi32", numbers="10, 20, 30, 40")
+    + "%buffer = llvm.alloca %four x i32 {alignment = 16} : (i64) -> !llvm.ptr\n"
+    + "llvm.store %numbers, %buffer : vector<4xi32>, !llvm.ptr\n"
+)
+"""The first lines of many examples."""
+RELOAD = "\n%after = llvm.load %buffer : !llvm.ptr -> vector<4xi32>"
+_THIRD = BUFFER + (
+    "%pointer = llvm.getelementptr %buffer[2] : (!llvm.ptr) -> !llvm.ptr, i32\n"
+    "%third = llvm.load %pointer : !llvm.ptr -> i32"
+)
+
+
+def pointee_of(type: Type) -> Type:
+    """What a typed pointer of LLVM 17 or before points at."""
+    pointer = element_of(type)
+    if not isinstance(pointer, PointerType) or pointer.pointee == void:
+        raise MLIRError(f"it must say what type {type} points at")
+    return pointer.pointee
+
+
+@llvm.op("alloca", ALLOCATES | USES_RUN)
+class Alloca(Upgradable):
+    """Room on the stack for some values of a type. It lives until the function returns."""
+
+    syntax = "{? inalloca$inalloca ?} $count x $elem_type attr-dict : functional-type"
+    example = _THIRD
+    count: Operand[IntegerType]
+    result: Result[PointerType]
+    elem_type: TypeAttr
+    alignment: Int | None = None
+    inalloca: Flag = False
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if state.is_generic and state.types and "elem_type" not in state.attributes:
+            state.attributes["elem_type"] = pointee_of(state.types[0])
+
+    def semantics(self) -> Evaluator:
+        size = size_of(self.elem_type)
+        return lambda run, count: run.state(Stack).push(run, int(count) * size)
+
+
+class GEPIndices(Directive["GEP"]):
+    """`%i, 0, %j`"""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        indices = [] if parser.token == "]" else parser.separated(parser.index_or_operand)
+        state.fields["dynamic_indices"] = [index for index in indices if isinstance(index, Value)]
+        state.fields["rawConstantIndices"] = _constant_indices(indices)
+
+    def print(self, printer: Printer, op: "GEP") -> None:
+        printer.write(printer.values(op.indices))
+
+
+def _constant_indices(indices: Sequence[int | Value]) -> list[int]:
+    return [DYNAMIC_INDEX if isinstance(index, Value) else index for index in indices]
+
+
+class Offset(NamedTuple):
+    """In bytes: `constant`, plus each dynamic index times its scale."""
+
+    constant: int
+    scales: list[int]
+
+
+@llvm.op("getelementptr", PURE)
+class GEP(Upgradable):
+    """Adds to a pointer, and reads no memory. The first index counts whole `elem_type`s; the rest go inside one."""
+
+    syntax = (
+        "{? $noWrapFlags ?} $base[GEPIndices($dynamic_indices, $rawConstantIndices)] attr-dict"
+        " : functional-type{? , $elem_type ?}"
+    )
+    example = _THIRD
+    base: Operand[PointerType | VectorType]
+    dynamic_indices: Operands[IntegerType | VectorType]
+    result: Result[PointerType | VectorType]
+    rawConstantIndices: Ints32
+    elem_type: TypeAttr
+    noWrapFlags: NoWrap = "none"
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        if state.attributes.pop("inbounds", None):
+            state.fields["noWrapFlags"] = "inbounds"
+        base = state.operands[0] if state.operands else state.fields.get("base")
+        if base and "elem_type" not in state.fields | state.attributes:
+            state.fields["elem_type"] = pointee_of(base.type)
+
+    @property
+    def indices(self) -> list[int | Value]:
+        dynamic = iter(self.dynamic_indices)
+        return [next(dynamic) if index == DYNAMIC_INDEX else index for index in self.rawConstantIndices]
+
+    def verify(self) -> None:
+        wanted = self.rawConstantIndices.count(DYNAMIC_INDEX)
+        self.require(wanted == len(self.dynamic_indices), "rawConstantIndices must leave room for each of its operands")
+        self.require(isinstance(element_of(self.base.type), PointerType), f"{self.base} must hold pointers")
+        self.offset()
+
+    def offset(self) -> Offset:
+        constant, scales = 0, []
+        type: Type = ArrayType(0, self.elem_type)
+        for index in self.rawConstantIndices:
+            if isinstance(type, StructType):
+                self.require(index != DYNAMIC_INDEX, "an index into a struct must be a constant")
+                member = member_type(type, [index])
+                constant += field_offsets(type)[index]
+            elif not isinstance(type, ArrayType | VectorType):
+                raise self.error(f"it has too many indices: there is nothing inside {type}")
+            elif index == DYNAMIC_INDEX:
+                member = type.element
+                scales.append(size_of(member))
+            else:
+                member = type.element
+                constant += index * size_of(member) if index else 0
+            type = member
+        return Offset(constant, scales)
+
+    def semantics(self) -> Evaluator:
+        constant, scales = self.offset()
+        readings = [numerics.signed(scalar_of(index.type)) for index in self.dynamic_indices]
+        if isinstance(self.result.type, PointerType) and not scales:
+            return lambda base, indices: int(base) + constant
+        if isinstance(self.result.type, PointerType) and readings == [numerics.same]:  # nearly all the others
+            (scale,) = scales
+            return lambda base, indices: int(base) + int(indices[0]) * scale + constant
+
+        def advance(base: Array, indices: tuple[Array, ...]) -> Array:
+            address = numerics.cast(base, np.int64) + constant
+            for read, index, scale in zip(readings, indices, scales):
+                address = address + numerics.cast(read(index), np.int64) * scale
+            return address
+
+        return advance
+
+
+def element_pointer(build: Builder, base: Value, elem_type: Type, indices: Sequence[int | Value]) -> Value:
+    """Build a getelementptr. With a vector among its operands, it gives a vector of pointers."""
+    values = [base, *(index for index in indices if isinstance(index, Value))]
+    vectors = [value.type for value in values if isinstance(value.type, VectorType)]
+    type = vectors[0].with_element(element_of(base.type)) if vectors else base.type
+    constant = _constant_indices(indices)
+    return build(GEP, base, values[1:], rawConstantIndices=constant, elem_type=elem_type, type=type)
+
+
+class Access(Op):
+    """Runs are sequential, and no access need be aligned, so these attributes change nothing."""
+
+    alignment: Int | None = None
+    volatile_: Flag = False
+    syncscope: Str | None = None
+
+
+_ATOMIC = f"{{? atomic {SYNCSCOPE} $ordering ?}}"
+
+
+class LoadTypes(Directive["Load"]):
+    """`!llvm.ptr -> f32`, which was `!llvm.ptr<f32>`."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        pointer = parser.type()
+        parser.check_type(state.fields["address"], pointer)
+        state.types = [parser.type() if parser.accept("->") else pointee_of(pointer)]
+
+    def print(self, printer: Printer, op: "Load") -> None:
+        printer.write(f"{op.address.type} -> {op.result.type}")
+
+
+@llvm.op("load", READS | USES_RUN)
+class Load(Access):
+    """The value at an address. It is an error if any of its bytes lies outside the allocation."""
+
+    syntax = (
+        f"{{? volatile$volatile_ ?}} $address {_ATOMIC} {{? invariant$invariant ?}}"
+        " {? invariant_group$invariantGroup ?} attr-dict : LoadTypes()"
+    )
+    example = _THIRD
+    address: Operand[PointerType]
+    result: Result
+    ordering: Ordering = "not_atomic"
+    invariant: Flag = False
+    invariantGroup: Flag = False
+
+    def semantics(self) -> Evaluator:
+        size, decode = stored_size(self.result.type), decoder(self.result.type)
+        return lambda run, address: decode(run.state(AddressSpace).bytes_at(address, size))
+
+
+class StoreTypes(Directive["Store"]):
+    """`f32, !llvm.ptr`, which was `!llvm.ptr<f32>`."""
+
+    def parse(self, parser: Parser, state: OpState) -> None:
+        types = parser.types()
+        written = [pointee_of(types[0]), *types] if len(types) == 1 else types
+        parser.check_types([state.fields["value"], state.fields["address"]], written)
+
+    def print(self, printer: Printer, op: "Store") -> None:
+        printer.write(printer.types(op.operands))
+
+
+@llvm.op("store", WRITES | USES_RUN)
+class Store(Access):
+    """Writes a value at an address. It is an error if any of its bytes lies outside the allocation."""
+
+    syntax = (
+        f"{{? volatile$volatile_ ?}} $value, $address {_ATOMIC} {{? invariant_group$invariantGroup ?}}"
+        " attr-dict : StoreTypes()"
+    )
+    example = _THIRD
+    value: Operand
+    address: Operand[PointerType]
+    ordering: Ordering = "not_atomic"
+    invariantGroup: Flag = False
+
+    def semantics(self) -> Evaluator:
+        size, encode = stored_size(self.value.type), encoder(self.value.type)
+
+        def store(run: Run, value: RuntimeValue, address: int) -> None:
+            run.state(AddressSpace).bytes_to_write(address, size)[:] = encode(value)
+
+        return store
