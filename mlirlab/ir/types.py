@@ -253,6 +253,19 @@ class FunctionType(Type):
         return f"({type_list(self.inputs)}) -> {result_list(self.results)}"
 
 
+class EncodedType(Type):
+    """An element whose bits stand for some other number, as a quantized one's do. Python passes and gets the bits.
+
+    It is no ScalarType, so that an op which does not know the encoding cannot take the bits for the number.
+    """
+
+    storage: IntegerType
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.storage.dtype
+
+
 @dataclass(frozen=True, repr=False)
 class OpaqueType(Type):
     """A type that is only a name to us, such as `!stream.timepoint`."""
@@ -300,6 +313,12 @@ def scalar_of(type: Type) -> ScalarType:
     if not isinstance(element, ScalarType):
         raise MLIRError(f"expected a scalar, or a tensor, memref or vector of scalars, found {type}")
     return element
+
+
+def stored_type(type: Type) -> Type:
+    """`type`, with an encoded element replaced by the integer that stores it."""
+    element = element_of(type)
+    return like(type, element.storage) if isinstance(element, EncodedType) else type
 
 
 def shape_of(type: Type) -> Shape:

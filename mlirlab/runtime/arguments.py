@@ -29,6 +29,7 @@ from mlirlab.ir.types import (
     VectorType,
     row_major_strides,
     scalar_of,
+    stored_type,
 )
 from mlirlab.runtime.buffers import PassedBuffers, with_own_strides
 from mlirlab.runtime.memory import MemRef
@@ -66,7 +67,7 @@ def passed_element(type: Type) -> Type:
     """The type of the numbers that Python passes for a parameter of this type."""
     if isinstance(type, Pointer):
         return type.pointee
-    return passed_element(type.element) if isinstance(type, Container) else type
+    return passed_element(type.element) if isinstance(type, Container) else stored_type(type)
 
 
 def describe_value(value: object) -> str:
@@ -167,9 +168,10 @@ def _scalar(type: ScalarType, value: object, run: Run) -> RuntimeValue:
 
 @to_runtime.register
 def _tensor(type: ShapedType, value: object, run: Run) -> RuntimeValue:
-    if not isinstance(type.element, ScalarType):
+    element = stored_type(type.element)
+    if not isinstance(element, ScalarType):
         raise Mismatch("Python has no value of that type")
-    array = as_array(value, type.element).view()
+    array = as_array(value, element).view()
     if not type.admits(array.shape):
         raise Mismatch(f"its shape is {array.shape}" if not isinstance(value, np.ndarray) else "")
     array.flags.writeable = False

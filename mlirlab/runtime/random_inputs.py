@@ -7,7 +7,7 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Function, element_of, shape_of
 from mlirlab.ir.traits import ELEMENTWISE, MAY_FAIL
-from mlirlab.ir.types import DYNAMIC, ComplexType, FloatType, ScalarType, ShapedType, TupleType, Type, i1
+from mlirlab.ir.types import DYNAMIC, ComplexType, FloatType, ScalarType, ShapedType, TupleType, Type, i1, stored_type
 from mlirlab.runtime.launch import parameters
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.run import guarded
@@ -35,7 +35,7 @@ def random_value(type: Type, rng: np.random.Generator) -> object:
         return tuple(random_value(member, rng) for member in type.members)
     element = element_of(type)
     lanes = shape_of(element)  # of a memref's vectors
-    element = element_of(element)
+    element = stored_type(element_of(element))
     if not isinstance(element, ScalarType):
         raise MLIRError(f"there is no random value of type {type}: pass the arguments yourself")
     sizes = [RANDOM_SIZE if size == DYNAMIC else size for size in (*shape_of(type), *lanes)]

@@ -24,7 +24,7 @@ from mlirlab.ir import (
     reads_contents,
 )
 from mlirlab.ir.traits import BROADCASTS, REARRANGES, USES_RUN
-from mlirlab.ir.types import ComplexType, FloatType, MemRefType, ScalarType, element_of, scalar_of
+from mlirlab.ir.types import ComplexType, FloatType, MemRefType, ScalarType, element_of, scalar_of, stored_type
 from mlirlab.runtime.interfaces import (
     AllocatesUnwritten,
     MakesEmpty,
@@ -124,7 +124,7 @@ class UndefinedValues:
             return result
         self._suspect(op, f"{case.reason}, so its result is undefined")
         if self._filling and op in self._varied:
-            element = scalar_of(op.result.type)
+            element = scalar_of(stored_type(op.result.type))
             others = self._filling(element, np.shape(result))
             return np.where(lanes, np.asarray(others, element.dtype), np.asarray(result, element.dtype))[()]
         return result

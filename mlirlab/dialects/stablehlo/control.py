@@ -134,66 +134,18 @@ class Case(Conditional):
         return lambda index, branches: branches[self.chosen(index)]()
 
 
-@stablehlo.op("while", MAY_FAIL)
-class While(ControlFlow, RegionBranch, LoopLike, CustomSyntax):
-    """While the first region returns true, replaces the carried values by what the second returns."""
+class TestedLoop(ControlFlow, RegionBranch, LoopLike):
+    """A loop whose first region only says whether to go on."""
 
-    example = with_samples("""
-        %limit = stablehlo.constant dense<100.0> : tensor<f32>
-        %power = stablehlo.while(%n = %one) : tensor<f32>
-        cond {
-          %small = stablehlo.compare LT, %n, %limit : (tensor<f32>, tensor<f32>) -> tensor<i1>
-          stablehlo.return %small : tensor<i1>
-        } do {
-          %doubled = stablehlo.add %n, %n : tensor<f32>
-          stablehlo.return %doubled : tensor<f32>
-        }
-    """)
     inits: Operands
     cond: Region
     body: Region
 
-    @classmethod
-    def parse(cls, parser: Parser, state: OpState) -> None:
-        arguments, inits = parser.assignments()
-        state.types = parser.types() if parser.accept(":") and inits else []
-        parser.check_types(inits, state.types)
-        if parser.accept("attributes"):
-            state.attributes.update(parser.dictionary())
-        state.fields["inits"] = inits
-        for keyword, name in (("cond", "cond"), ("do", "body")):
-            own = [Value(type, name=argument.name) for argument, type in zip(arguments, state.types)]
-            for value, argument in zip(own, arguments):
-                value.written_at = argument.written_at
-            parser.expect(keyword)
-            state.fields[name] = parser.region(own)
-
-    def print(self, printer: Printer) -> None:
-        printer.write(printer.assignments(self.body.args, self.inits))
-        printer.printed.update(zip(self.cond.args, map(printer.value, self.body.args)))  # one name serves both regions
-        printer.words(f": {printer.types(self.inits)}" if self.inits else "")
-        printer.words(f"attributes {printer.dictionary(self)}" if self.attributes else "")
-        printer.newline()
-        printer.write("cond")
-        printer.region(self.cond)
-        printer.words("do")
-        printer.region(self.body)
-
     def infer(self) -> list[Type]:
         return [value.type for value in self.inits]
 
-    def verify(self) -> None:
-        self.require_region(self.cond, self.infer(), [TensorType((), i1)])
-        self.require_region(self.body, self.infer(), self.infer())
-
     def carried(self) -> list[Carried]:
         return list(map(Carried, self.inits, self.body.args, self.results))
-
-    def trip_count(self, known: KnownValues) -> int | None:
-        goes_on = known(self.cond.yielded[0])
-        if goes_on is not None and not goes_on:
-            return 0
-        return counted_trips(self.inits, self.cond, self.body, known)
 
     def edges(self) -> list[Edge]:
         """The condition returns only its verdict: what it was given goes on to the body, or out."""
@@ -226,6 +178,59 @@ class While(ControlFlow, RegionBranch, LoopLike, CustomSyntax):
             return carried
 
         return loop
+
+
+@stablehlo.op("while", MAY_FAIL)
+class While(TestedLoop, CustomSyntax):
+    """While the first region returns true, replaces the carried values by what the second returns."""
+
+    example = with_samples("""
+        %limit = stablehlo.constant dense<100.0> : tensor<f32>
+        %power = stablehlo.while(%n = %one) : tensor<f32>
+        cond {
+          %small = stablehlo.compare LT, %n, %limit : (tensor<f32>, tensor<f32>) -> tensor<i1>
+          stablehlo.return %small : tensor<i1>
+        } do {
+          %doubled = stablehlo.add %n, %n : tensor<f32>
+          stablehlo.return %doubled : tensor<f32>
+        }
+    """)
+
+    @classmethod
+    def parse(cls, parser: Parser, state: OpState) -> None:
+        arguments, inits = parser.assignments()
+        state.types = parser.types() if parser.accept(":") and inits else []
+        parser.check_types(inits, state.types)
+        if parser.accept("attributes"):
+            state.attributes.update(parser.dictionary())
+        state.fields["inits"] = inits
+        for keyword, name in (("cond", "cond"), ("do", "body")):
+            own = [Value(type, name=argument.name) for argument, type in zip(arguments, state.types)]
+            for value, argument in zip(own, arguments):
+                value.written_at = argument.written_at
+            parser.expect(keyword)
+            state.fields[name] = parser.region(own)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(printer.assignments(self.body.args, self.inits))
+        printer.printed.update(zip(self.cond.args, map(printer.value, self.body.args)))  # one name serves both regions
+        printer.words(f": {printer.types(self.inits)}" if self.inits else "")
+        printer.words(f"attributes {printer.dictionary(self)}" if self.attributes else "")
+        printer.newline()
+        printer.write("cond")
+        printer.region(self.cond)
+        printer.words("do")
+        printer.region(self.body)
+
+    def verify(self) -> None:
+        self.require_region(self.cond, self.infer(), [TensorType((), i1)])
+        self.require_region(self.body, self.infer(), self.infer())
+
+    def trip_count(self, known: KnownValues) -> int | None:
+        goes_on = known(self.cond.yielded[0])
+        if goes_on is not None and not goes_on:
+            return 0
+        return counted_trips(self.inits, self.cond, self.body, known)
 
 
 @stablehlo.op("composite")

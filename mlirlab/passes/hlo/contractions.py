@@ -181,7 +181,7 @@ def lower_convolution(op: hlo.Convolution | hlo.DynamicConv, emit: Emitter) -> V
     return reshape(emit, _sum_products(emit, [lhs, rhs], maps, parts, op.result_element, named=None), sizes)
 
 
-def _fourier_matrix(emit: Emitter, rows: int, columns: int, length: int, is_inverse: bool) -> Value:
+def fourier_matrix(emit: Emitter, rows: int, columns: int, length: int, is_inverse: bool) -> Value:
     def entry(at: list[Number]) -> Number:
         turns = (at[0] * at[1] % length).cast(i64).cast(f64)
         angle = turns * ((2 if is_inverse else -2) * math.pi / length)
@@ -204,7 +204,7 @@ def lower_fft(op: hlo.Fft, emit: Emitter) -> Value:
         half = half_spectrum(length) if dim == rank - 1 else length
         rows = half if op.fft_type == "IRFFT" else length
         columns = half if op.fft_type == "RFFT" else length
-        matrix = _fourier_matrix(emit, rows, columns, max(length, 1), is_inverse)
+        matrix = fourier_matrix(emit, rows, columns, max(length, 1), is_inverse)
         output = replaced(range(rank), dim, rank)
         value = einsum(emit, [value, matrix], [range(rank), (dim, rank)], output, ComplexType(f64))
     return converted(emit, value, op.result_element)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mlirlab.dialects import cf, func, scf, tensor
 from mlirlab.dialects import stablehlo as hlo
+from mlirlab.dialects.stablehlo.control import TestedLoop
 from mlirlab.ir import Op, Region, Type, Value, index, shape_of
 from mlirlab.ir.types import scalar_of
 from mlirlab.passes.hlo.emitter import Emitter
@@ -20,16 +21,22 @@ def _inline(emit: Emitter, region: Region, arguments: Sequence[Value]) -> list[V
     return emit.build.inline(region, _cast(emit, arguments, [arg.type for arg in region.args]))
 
 
-def _branch(op: Op, emit: Emitter, region: Region) -> Region:
-    return emit.region([], lambda: _cast(emit, _inline(emit, region, []), [result.type for result in op.results]))
+def _branch(op: Op, emit: Emitter, region: Region, arguments: Sequence[Value] = ()) -> Region:
+    types = [result.type for result in op.results]
+    return emit.region([], lambda: _cast(emit, _inline(emit, region, arguments), types))
+
+
+def if_else(op: Op, emit: Emitter, condition: Value, arguments: Sequence[Value] = ()) -> list[Value]:
+    """An scf.if of the op's two regions, each of which is given the `arguments`."""
+    holds, types = emit.only_element(condition).value, [result.type for result in op.results]
+    first, second = (_branch(op, emit, region, arguments) for region in op.regions)
+    return emit.build.op(scf.If, holds, then_region=first, else_region=second, types=types).results
 
 
 @lowering
 def lower_if(op: hlo.If, emit: Emitter) -> list[Value]:
     """stablehlo.if -> scf.if"""
-    condition, types = emit.extract(op.pred).value, [result.type for result in op.results]
-    first, second = (_branch(op, emit, region) for region in op.regions)
-    return emit.build.op(scf.If, condition, then_region=first, else_region=second, types=types).results
+    return if_else(op, emit, op.pred)
 
 
 @lowering
@@ -43,17 +50,21 @@ def lower_case(op: hlo.Case, emit: Emitter) -> list[Value]:
     ).results
 
 
-@lowering
-def lower_while(op: hlo.While, emit: Emitter) -> list[Value]:
-    """stablehlo.while -> scf.while"""
+def while_loop(op: TestedLoop, emit: Emitter) -> list[Value]:
     types = [value.type for value in op.inits]
 
     def test(*carried: Value) -> None:
-        emit.build.op(scf.Condition, emit.extract(_inline(emit, op.cond, carried)[0]).value, carried)
+        emit.build.op(scf.Condition, emit.only_element(_inline(emit, op.cond, carried)[0]).value, carried)
 
     before = emit.region(types, test, terminator=None)
     after = emit.region(types, lambda *carried: _cast(emit, _inline(emit, op.body, carried), types))
     return emit.build.op(scf.While, op.inits, before=before, after=after, types=types).results
+
+
+@lowering
+def lower_while(op: hlo.While, emit: Emitter) -> list[Value]:
+    """stablehlo.while -> scf.while"""
+    return while_loop(op, emit)
 
 
 @lowering

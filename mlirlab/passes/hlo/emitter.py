@@ -232,6 +232,12 @@ class Emitter:
             return self.constant(known[()], scalar_of(source.type))
         return self.number(self.build(tensor.Extract, source, [self.index(at).value for at in indices]))
 
+    def only_element(self, source: Value) -> Number:
+        """Of a tensor of any rank that holds just one."""
+        if (known := constant_of(source)) is not None:
+            return self.constant(known.flat[0], scalar_of(source.type))
+        return self.extract(source, [0] * rank_of(source))
+
     def insert(self, number: Number, dest: Value, indices: Sequence[Size]) -> Value:
         return self.build(tensor.Insert, number.stored, dest, [self.index(at).value for at in indices])
 

@@ -57,7 +57,7 @@ def lower_iota(op: hlo.Iota | hlo.DynamicIota, emit: Emitter) -> Value:
     return emit.tabulate(_result_sizes(op, emit), element, count)
 
 
-def _broadcast(emit: Emitter, source: Value, dims: Sequence[int], sizes: Sequence[Size], stays: Sequence[int]) -> Value:
+def broadcast(emit: Emitter, source: Value, dims: Sequence[int], sizes: Sequence[Size], stays: Sequence[int]) -> Value:
     """`stays` lists the dynamic dimensions that are known not to be stretched."""
     shape, element = shape_of(source.type), scalar_of(source.type)
     if all(size != DYNAMIC or axis in stays for axis, size in enumerate(shape)):
@@ -72,14 +72,14 @@ def _broadcast(emit: Emitter, source: Value, dims: Sequence[int], sizes: Sequenc
 def lower_broadcast_in_dim(op: hlo.BroadcastInDim | hlo.DynamicBroadcastInDim, emit: Emitter) -> Value:
     """A broadcast becomes a generic whose input map leaves out the new dimensions."""
     stays = op.known_nonexpanding_dimensions if isinstance(op, hlo.DynamicBroadcastInDim) else ()
-    return _broadcast(emit, op.operand, op.broadcast_dimensions, _result_sizes(op, emit), stays or ())
+    return broadcast(emit, op.operand, op.broadcast_dimensions, _result_sizes(op, emit), stays or ())
 
 
 @lowering
 def lower_broadcast(op: hlo.Broadcast, emit: Emitter) -> Value:
     """A broadcast becomes a generic whose input map leaves out the new dimensions."""
     sizes, rank = [*op.broadcast_sizes, *emit.sizes(op.operand)], op.operand.type.rank
-    return _broadcast(emit, op.operand, range(len(sizes) - rank, len(sizes)), sizes, range(rank))
+    return broadcast(emit, op.operand, range(len(sizes) - rank, len(sizes)), sizes, range(rank))
 
 
 @lowering

@@ -52,7 +52,7 @@ def window_counts(
     ]
 
 
-def _slide(
+def slide(
     emit: Emitter,
     window: Window,
     inputs: Sequence[Value],
@@ -82,7 +82,7 @@ def lower_reduce_window(op: hlo.ReduceWindow, emit: Emitter) -> Sequence[Value]:
     counts = window_counts(emit.sizes(op.inputs[0]), window, window.sizes, window.lows, window.highs)
     starts = _starts(op, emit, counts)
     fills = [convert(emit.extract(init), scalar_of(source.type)) for init, source in zip(op.init_values, op.inputs)]
-    return _slide(emit, window, op.inputs, fills, starts, _combining(op, emit))
+    return slide(emit, window, op.inputs, fills, starts, _combining(op, emit))
 
 
 @lowering
@@ -101,7 +101,7 @@ def lower_select_and_scatter(op: hlo.SelectAndScatter, emit: Emitter) -> Value:
         return [keeps.choose(best, value), keeps.choose(chosen, place)]
 
     starts = [emit.filled(counts, number) for number in nothing]
-    chosen = _slide(emit, op.window, [op.operand, places], nothing, starts, select)[1]
+    chosen = slide(emit, op.window, [op.operand, places], nothing, starts, select)[1]
     flat = emit.filled([product(sizes)], convert(emit.extract(op.init_value), op.result_element))
     (scattered,) = scatter(emit, [flat], [op.source], lambda at: [emit.extract(chosen, at)], op.scatter)
     return reshape(emit, scattered, sizes)
