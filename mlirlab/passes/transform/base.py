@@ -1,7 +1,7 @@
 """The base classes of steps and of pattern sets, and the sequence that a schedule starts in."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar
 
 from mlirlab.diagnostics import Note, plural
@@ -107,6 +107,17 @@ def expect(op: Op, kind: type[SomeOp] | tuple[type[SomeOp], ...], noun: str) -> 
     if not isinstance(op, kind):
         raise Decline(f"it applies to {noun}, not to {op.name}")
     return op
+
+
+def post_order(op: Op) -> Iterator[Op]:
+    """The order in which MLIR walks: each op after those that it holds, so inner loops come first."""
+    for inner in (inner for region in op.regions for block in region.blocks for inner in block):
+        yield from post_order(inner)
+    yield op
+
+
+def is_named(op: Op, names: Sequence[str]) -> bool:
+    return any(name in names for name in (op.name, *op.spellings))
 
 
 class SizeList(Directive):

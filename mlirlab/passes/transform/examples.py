@@ -11,6 +11,7 @@ MATMUL = """
       return %r : tensor<4x4xf32>
     }
 """
+TILE = "%tile, %i, %j = transform.structured.tile_using_for %mm tile_sizes [2, 2] : (!op) -> (!op, !op, !op)"
 
 
 def scheduling(payload: str, steps: str, **matched: str) -> str:

@@ -98,14 +98,18 @@ class State(rewriter.Listener):
         """Whether the op is still part of the module."""
         return op is self.root or self.root in op.ancestors()
 
+    def current_op(self, op: Op) -> Op | None:
+        """The op, or its like that has replaced it."""
+        last = self._last_replacement(op)
+        return last if self.holds(last) else None
+
     def _current(self, item: Item) -> Item | None:
         if isinstance(item, Op):
-            last = self._last_replacement(item)
-            return last if self.holds(last) else None
+            return self.current_op(item)
         if isinstance(item, Value):
             while (maker := item.defining_op) in self._replaced:
                 item = self._replaced[maker].values[item.index]
-            holder = _holder(item)
+            holder = holder_of(item)
             return item if holder and self.holds(holder) else None
         return item
 
@@ -167,13 +171,13 @@ class State(rewriter.Listener):
             self._payloads[handle] = list(payload)
 
     def _consume(self, step: Step, consumed: Value) -> None:
-        holders = [_holder(item) for item in self.payload(consumed)]
+        holders = [holder_of(item) for item in self.payload(consumed)]
         doomed = {holder for holder in holders if holder}
         if doomed and len(doomed) < len(holders):
             hint = "transform.merge_handles deduplicate leaves one of each"
             raise step.error(f"it consumes {consumed}, which points to the same op twice", hint=hint)
         for handle in self._payloads.keys() - self._consumed.keys():
-            inside = (holder for item in self.payload(handle) if (holder := _holder(item)))
+            inside = (holder for item in self.payload(handle) if (holder := holder_of(item)))
             if handle is consumed or any(op in doomed or not doomed.isdisjoint(op.ancestors()) for op in inside):
                 self._consumed[handle] = _Consumption(step, consumed)
 
@@ -206,7 +210,7 @@ def _consumed_error(user: Op, handle: Value, consumption: _Consumption) -> MLIRE
     return user.error(message, Note(note, step.location), hint=hint)
 
 
-def _holder(item: Item) -> Op | None:
+def holder_of(item: Item) -> Op | None:
     """The op itself, or the one that a value comes and goes with. None for a parameter."""
     if isinstance(item, Value):
         return item.owner.parent if isinstance(item.owner, Block) else item.owner

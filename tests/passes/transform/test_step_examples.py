@@ -1,5 +1,7 @@
 """The example of each step prints stably, keeps its answer, and leaves the structure that mlir-opt leaves."""
 
+import re
+
 import numpy as np
 import pytest
 from oracles import mlir_opt
@@ -28,6 +30,7 @@ def left_by_mlir_opt(request):
     ours = "// -----\n".join(mlirlab.parse(text).to_text(generic=request.param) for text in EXAMPLES.values())
     flags = ["--mlir-print-op-generic"] if request.param else []
     theirs = mlir_opt(ours, "--split-input-file", "--transform-interpreter", *flags)
+    theirs = re.sub(r"\[\[\[ IR printer.*\n.*\n", "", theirs)
     return dict(zip(EXAMPLES, theirs.split("// -----"), strict=True))
 
 

@@ -9,18 +9,13 @@ from mlirlab.passes.cse import cse
 from mlirlab.passes.loop_invariant_code_motion import hoist_from
 from mlirlab.passes.transform.base import Made, OnEach, PatternSetOp, expect
 from mlirlab.passes.transform.dialect import transform
-from mlirlab.passes.transform.examples import MATMUL, scheduling
+from mlirlab.passes.transform.examples import MATMUL, TILE, scheduling
 from mlirlab.passes.transform.state import State, unknown_step
 from mlirlab.rewrite import Pattern, erase_dead_ops
 
-_TILED = """
-    %tile, %i, %j = transform.structured.tile_using_for %mm tile_sizes [2, 2] : (!op) -> (!op, !op, !op)
-    STEP
-"""
-
 
 def _after_tiling(step: str) -> str:
-    return scheduling(MATMUL, _TILED.replace("STEP", step), mm="linalg.matmul", f="func.func")
+    return scheduling(MATMUL, f"{TILE}\n{step}", mm="linalg.matmul", f="func.func")
 
 
 class _Cleanup(OnEach):

@@ -1,16 +1,17 @@
 """Steps that find ops in the payload."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 from mlirlab.diagnostics import did_you_mean
 from mlirlab.dialects import linalg
 from mlirlab.ir import Dictionary, Enum, LoopLike, Op, Operand, Result, Type, TypeAttr, i32
 from mlirlab.ir.kinds import InstanceKind, ListKind
+from mlirlab.passes.transform.base import is_named, post_order
 from mlirlab.passes.transform.dialect import OpHandle, Payload, transform
 from mlirlab.passes.transform.examples import MATMUL, scheduling
 from mlirlab.passes.transform.state import State, Step
-from mlirlab.rewrite import Tileable
+from mlirlab.rewrite import Decline, Tileable
 
 Names = Annotated[tuple[str, ...], ListKind(InstanceKind(str, "a string", '"'))]
 Entries = Annotated[Dictionary, InstanceKind(Dictionary, "a dictionary", "{")]
@@ -21,17 +22,6 @@ _INTERFACES: dict[str, tuple[type[Op], ...]] = {
     "TilingInterface": (Tileable, linalg.Composite),
     "LoopLikeInterface": (LoopLike,),
 }
-
-
-def post_order(op: Op) -> Iterator[Op]:
-    """The order in which MLIR walks: each op after those that it holds, so inner loops come first."""
-    for inner in (inner for region in op.regions for block in region.blocks for inner in block):
-        yield from post_order(inner)
-    yield op
-
-
-def is_named(op: Op, names: Sequence[str]) -> bool:
-    return any(name in names for name in (op.name, *op.spellings))
 
 
 def has_attributes(op: Op, wanted: Dictionary) -> bool:
@@ -85,3 +75,33 @@ class Match(Step):
             if tuple(operand.type for operand in op.operands) != wanted:
                 return False
         return self.op_attrs is None or has_attributes(op, self.op_attrs)
+
+
+@transform.op("match.operation_name")
+class MatchOperationName(Step):
+    """Fails unless the one op of the handle has one of these names."""
+
+    syntax = "$operand_handle $op_names attr-dict : type($operand_handle)"
+    example = scheduling(MATMUL, 'transform.match.operation_name %mm ["linalg.matmul"] : !op', mm="linalg.matmul")
+    operand_handle: Operand[OpHandle]
+    op_names: Names
+
+    def apply(self, state: State) -> Sequence[Payload]:
+        op = state.one_op(self.operand_handle)
+        if not is_named(op, self.op_names):
+            raise Decline(f"expected {' or '.join(self.op_names)}, found {op.name}")
+        return ()
+
+
+@transform.op("match.operation_empty")
+class MatchOperationEmpty(Step):
+    """Fails unless the handle points to no op."""
+
+    syntax = "$operand_handle attr-dict : type($operand_handle)"
+    example = scheduling(MATMUL, "transform.match.operation_empty %loops : !op", loops="scf.for")
+    operand_handle: Operand[OpHandle]
+
+    def apply(self, state: State) -> Sequence[Payload]:
+        if ops := state.ops(self.operand_handle):
+            raise Decline(f"{self.operand_handle} points to {ops[0].name}")
+        return ()
