@@ -40,6 +40,7 @@ class Limits:
     """docs/limits.md says what each one means."""
 
     text_bytes: int = 256 * 2**20
+    log_bytes: int = 2 * 2**30
     alias_bytes: int = 256 * 2**10
     nesting: int = 64
     call_depth: int = 3000

@@ -46,7 +46,7 @@ class Check:
 
     @property
     def marks(self) -> tuple[Mark, ...]:
-        """For each snapshot a `status`, which is "same", "different" or "not runnable", and a `reason`."""
+        """For each snapshot a `status`, which is "same", "different", "not runnable" or "skipped", and a `reason`."""
         return self._check.marks
 
     @property

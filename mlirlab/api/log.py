@@ -12,9 +12,9 @@ from mlirlab.api.display import Bundle, Displayable
 from mlirlab.api.module import Module, ir_of
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.files import read_text
 from mlirlab.logs import snapshot as model
-from mlirlab.logs.log import Log, read_log, read_log_folder, trace
+from mlirlab.logs.log import Log, read_log, read_log_file, read_log_folder, trace
+from mlirlab.logs.request import Request, Scope
 
 if TYPE_CHECKING:
     from mlirlab.widgets.live import LiveView
@@ -31,7 +31,7 @@ def load_log(path: str | PathLike[str]) -> "PassLog":
     """Read a pass log from a file, which may be gzipped, or from the folder of --mlir-print-ir-tree-dir."""
     if isdir(path):
         return PassLog(read_log_folder(Path(path)))
-    return parse_log(read_text(path), str(path))
+    return PassLog(read_log_file(path))
 
 
 def trace_passes(module: Module, pipeline: str) -> "PassLog":
@@ -64,7 +64,7 @@ class Snapshot:
     @property
     def messages(self) -> str:
         """Diagnostics, a crash trace or other text after the dump. A pass that failed also has the reason here."""
-        return self._snapshot.messages
+        return self._snapshot.log.pool.restored(self._snapshot.messages)
 
     @property
     def changed(self) -> bool:
@@ -128,16 +128,22 @@ class PassLog(Sequence[Snapshot], Displayable):
         atol: float | None = None,
         seed: int = 0,
         reproducer: str | PathLike[str] | None = None,
+        snapshots: range | None = None,
+        function: str | None = None,
+        stop_at_first: bool = False,
     ) -> Check:
         """Run every snapshot, and find the first whose answer differs by more than rounding.
 
         With no `args` the inputs are random. The tolerances follow the element type unless they are given.
         A divergence is saved in the folder `reproducer`, or else in a new temporary one.
+        To save time, check only the passes in a range of `snapshots`, or those on one `function` or dispatch.
         """
         from mlirlab.api.progress import with_progress
-        from mlirlab.logs.check import Request, check_log  # it loads several dialects
+        from mlirlab.logs.check import check_log  # it loads several dialects
 
-        request = Request(entry, args, grid, constants, rtol, atol, seed, reproducer)
+        request = Request(
+            entry, args, grid, constants, rtol, atol, seed, reproducer, Scope(snapshots, function), stop_at_first
+        )
         return Check(check_log(self._log, request, with_progress))
 
     def _repr_html_(self) -> str:

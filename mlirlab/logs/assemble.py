@@ -2,8 +2,9 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from copy import copy
+from functools import cached_property
 from threading import Lock
 
 from mlirlab.diagnostics import Location, MLIRError
@@ -12,6 +13,7 @@ from mlirlab.ir import Block, Op, verify
 from mlirlab.logs.outline import Dump, Unit
 from mlirlab.reading import as_module
 from mlirlab.syntax import read_ops
+from mlirlab.syntax.pool import Pool
 
 _RESOURCE_USE = re.compile(r'dense_resource<("[^"\n]*"|[\w$.-]+)>')
 _BUILTIN_MODULE = re.compile(r'\s*"?(?:builtin\.)?module\b')
@@ -22,8 +24,9 @@ _ASSEMBLING = Lock()  # a viewer and a cell may be on different threads
 class Assembler:
     """IR takes many times the memory of its text, so only what was used lately is kept."""
 
-    def __init__(self, dumps: Iterable[Dump]) -> None:
-        self._dumps = list(dumps)
+    def __init__(self, dumps: Sequence[Dump], pool: Pool, edit: Callable[[str], str] = str) -> None:
+        """`edit` is applied to all text before it is parsed."""
+        self._dumps, self._pool, self._edit = dumps, pool, edit
         self._budget = max(_CACHED_TEXT, 4 * max(len(dump.raw) for dump in self._dumps))
         self._cache: OrderedDict[object, tuple[ModuleOp | MLIRError, int]] = OrderedDict()
         self._cached_text = 0
@@ -52,7 +55,7 @@ class Assembler:
         return found
 
     def _module(self, root: Unit) -> ModuleOp:
-        resources = next((child for child in root.children if child.role == "resources"), None)
+        resources = _resources_of(root)
         op = self._op(root, resources) if root.original else self._parsed(root.dump, resources)
         if not isinstance(op, ModuleOp):
             block = Block()
@@ -91,23 +94,39 @@ class Assembler:
 
     def _parsed(self, dump: Dump, resources: Unit | None) -> ModuleOp:
         borrows = dump.contents.resources is None and "dense_resource<" in dump.raw
-        resources = (resources or self._first_resources()) if borrows else None
+        resources = (resources or self._first_resources) if borrows else None
 
         def parse() -> ModuleOp:
-            text, first_line = dump.text + _blobs(dump, resources), dump.line_at(dump.contents.start)
-            return as_module(read_ops(text, dump.source.filename, first_line=first_line, from_compiler=True))
+            return as_module(self.read(self._edit(dump.text) + _blobs(dump.raw, resources), dump, dump.contents.start))
 
         return self._remembered((dump, resources), len(dump.raw), parse)
 
+    def completed(self, text: str, dump: Dump, root: Unit) -> str:
+        """The text of one op of a dump, with the data of its constants."""
+        text = self._edit(text)
+        if "dense_resource<" not in text:
+            return text
+        return text + _blobs(text, dump.contents.resources or _resources_of(root) or self._first_resources)
+
+    def read(self, text: str, dump: Dump, start: int) -> Block:
+        """`start` is where the text stands in the dump."""
+        line = dump.line_at(start)
+        return read_ops(text, dump.source.filename, first_line=line, from_compiler=True, pool=self._pool)
+
+    @cached_property
     def _first_resources(self) -> Unit | None:
         return next((dump.contents.resources for dump in self._dumps if "{-#" in dump.raw), None)
 
 
-def _blobs(dump: Dump, resources: Unit | None) -> str:
+def _resources_of(root: Unit) -> Unit | None:
+    return next((child for child in root.children if child.role == "resources"), None)
+
+
+def _blobs(text: str, resources: Unit | None) -> str:
     """Only a dump of the whole module prints the data of its constants, so others borrow it."""
     if resources is None:
         return ""
-    wanted = set(_RESOURCE_USE.findall(dump.raw))
+    wanted = set(_RESOURCE_USE.findall(text))
     lines = [line for line in resources.text.split("\n") if line.partition(': "0x')[0].strip() in wanted]
     return "\n".join(["", "{-#", *lines, "#-}"])
 

@@ -24,7 +24,7 @@ def cleaned(text: str) -> str:
     return text
 
 
-def without_prefixes(text: str, header_prefixes: Iterable[tuple[str, str]]) -> str:
+def prefix_pattern(header_prefixes: Iterable[tuple[str, str]]) -> re.Pattern[str] | None:
     """What stands before a header is a prefix if the line under the header starts with its like."""
     patterns: set[str] = set()
     for prefix, under_header in header_prefixes:
@@ -34,9 +34,9 @@ def without_prefixes(text: str, header_prefixes: Iterable[tuple[str, str]]) -> s
             if len(patterns) == _MOST_PREFIXES:
                 break
     if not patterns:
-        return text
+        return None
     longest_first = sorted(patterns, key=lambda pattern: (-len(pattern), pattern))
-    return re.sub(f"(?m)^(?:{'|'.join(longest_first)})", "", text)
+    return re.compile(f"(?m)^(?:{'|'.join(longest_first)})")
 
 
 def _likes_of(prefix: str) -> str:

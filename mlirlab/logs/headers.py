@@ -1,10 +1,12 @@
 """Cuts a log at the lines that announce a dump, and reads what they say."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
+
+from mlirlab.caps import limits
 
 # The search starts at a literal, which is many times quicker than trying every line.
 _HEADER = re.compile(r"IR Dump (After|Before)(?::? +)(.*)")
@@ -27,6 +29,7 @@ class Header(NamedTuple):
     before: bool = False
     failed: bool = False
     internal: bool = False  # printed by a pass part of the way through its work
+    is_nested: bool = False  # whether the header names the op that the pass ran on, as it does if more is dumped
 
 
 INPUT = Header("input")
@@ -57,26 +60,39 @@ def read_header(when: str, title: str) -> Header:
         anchor=anchor[1] or "" if anchor else "",
         before=when == "Before",
         failed=name.endswith(" Failed"),
+        is_nested=anchor is not None,
     )
 
 
-def split(text: str) -> tuple[str, list[Entry]]:
-    """The text before the first header, and each header with the text under it."""
-    entries, header, start, line = [], INPUT, 0, 1
-    for opening, match in _headers(text):
-        entries.append(Entry(header, text[start : opening.start()], line))
-        line += text.count("\n", start, match.end()) + 1
-        start = match.end() + 1
-        header = read_header(match[1], match[2])
-        if opening[1]:
-            header = Header(f"{opening[1]}: {header.name}", before=header.before, internal=True)
-    entries.append(Entry(header, text[start:], line))
-    return entries[0].text, entries[1:]
+def split(blocks: Iterable[str]) -> Iterator[Entry]:
+    """The text before the first header, under INPUT; then each header with its text. A block holds whole lines."""
+    header, first_line, line = INPUT, 1, 1
+    pieces: list[str] = []
+    size = 0
+    for block in blocks:
+        start = 0
+        for opening, match in _headers(block):
+            yield Entry(header, "".join([*pieces, block[start : opening.start()]]), first_line)
+            first_line = line = line + block.count("\n", start, match.end()) + 1
+            pieces, size, start = [], 0, match.end() + 1
+            header = read_header(match[1], match[2])
+            if opening[1]:
+                header = Header(f"{opening[1]}: {header.name}", before=header.before, internal=True)
+        pieces.append(block[start:])
+        line += block.count("\n", start)
+        size += len(pieces[-1])
+        require_dump_size(size)
+    yield Entry(header, "".join(pieces), first_line)
 
 
-def header_prefixes(preamble: str, entries: list[Entry]) -> Iterator[tuple[str, str]]:
+def require_dump_size(size: int) -> None:
+    if size > limits.text_bytes:
+        raise limits.exceeded("text_bytes", "one dump of this log is too large")
+
+
+def header_prefixes(entries: list[Entry]) -> Iterator[tuple[str, str]]:
     """What stands before each header that does not start its line, and the text under that header."""
-    for above, under in pairwise([preamble, *(entry.text for entry in entries)]):
+    for above, under in pairwise(entry.text for entry in entries):
         prefix = above[-_LONGEST_PREFIX:].rpartition("\n")[2]
         if prefix.strip() and len(prefix) < _LONGEST_PREFIX:
             yield prefix, under

@@ -18,10 +18,11 @@ _OP_NAME = re.compile(
     r'^[^\S\n]*+(?:%[^=\n]*+= )?"?([a-z_]\w*+(?:\.\w++)++|(?:module|func|return|call)\b)(?! =|:)', re.MULTILINE
 )
 _FULL_NAMES = {"module": "builtin.module", "func": "func.func", "return": "func.return", "call": "func.call"}
-# What the printer leaves out or not, according to where the dump starts.
-_OPTIONAL_PREFIX = re.compile(
-    r"^builtin\.(?=module)|(?:^|(?<== ))func\.(?=return|call)|#hal\.(?:executable\.target|pipeline\.layout)(?=<)"
-)
+_OPTIONAL_PREFIXES = {
+    "builtin.": re.compile(r"builtin\.(?<![^\s]builtin\.)(?=module)"),
+    "func.": re.compile(r"func\.(?<![^\s]func\.)(?=return|call)"),
+    "#hal.": re.compile(r"#hal\.(?:executable\.target|pipeline\.layout)(?=<)"),
+}
 
 
 class Piece(NamedTuple):
@@ -71,6 +72,14 @@ class Line:
 def op_counts(text: str) -> Counter[str]:
     """By the names that the text uses, so that mhlo counts as mhlo."""
     return Counter(intern(_FULL_NAMES.get(name, name)) for name in _OP_NAME.findall(text))
+
+
+def without_optional_prefixes(text: str) -> str:
+    """Less what the printer leaves out or not, according to where the dump starts."""
+    for prefix, pattern in _OPTIONAL_PREFIXES.items():
+        if prefix in text:
+            text = pattern.sub("", text)
+    return text
 
 
 def without_noise(text: str) -> str:
@@ -152,7 +161,7 @@ class _Reader:
             line.locals.append(local)
             return name[0]
 
-        line.shape = _OPTIONAL_PREFIX.sub("", expand_aliases(_NAME.sub(blank, code), aliases))
+        line.shape = without_optional_prefixes(expand_aliases(_NAME.sub(blank, code), aliases))
         self._hash(line, (closed or outer).opener)
         self.lines.append(line)
 

@@ -2,33 +2,34 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Protocol, overload
 from weakref import WeakSet
 
 from mlirlab.analysis.entry_points import entry_candidates, find_function
-from mlirlab.caps import limits
-from mlirlab.diagnostics import Location, MLIRError, MLIRWarning, Source
+from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.files import read_blocks, require_log_size
 from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
-from mlirlab.logs.cleanup import cleaned, without_prefixes
 from mlirlab.logs.diff import Diff, parts
-from mlirlab.logs.headers import INPUT, Entry, Header, header_prefixes, split, stray_header
+from mlirlab.logs.entries import EntryReader
+from mlirlab.logs.headers import INPUT, Entry, Header
 from mlirlab.logs.lines import Piece, op_counts
 from mlirlab.logs.outline import Dump, Unit
-from mlirlab.logs.pretty_locations import has_pretty_locations, without_pretty_locations
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.splice import Placement, Splicer
+from mlirlab.logs.stages import Group, Grouper
 from mlirlab.logs.tree import dump_files
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.rewrite import Journal
 from mlirlab.syntax import to_text
+from mlirlab.syntax.pool import Pool
 
 if TYPE_CHECKING:
     from mlirlab.logs.verdict import Check
@@ -36,42 +37,29 @@ if TYPE_CHECKING:
 # JupyterLab answers a viewer on a thread of its own, while a cell may be reading the same log.
 _SPLICING = Lock()
 _MOST_SHORT = 7  # snapshots
+_BLOCK = 2**20  # characters
 
 
 def read_log(text: str, filename: str | None = None) -> Log:
-    if len(text) > limits.text_bytes:
-        raise limits.exceeded("text_bytes", f"the log has {len(text):,} characters")
-    preamble, entries = _read_entries(text, filename)
-    return Log(entries, filename, preamble.strip())
+    require_log_size(len(text), "the log")
+    return log_of((text[start : start + _BLOCK] for start in range(0, len(text), _BLOCK)), filename)
+
+
+def read_log_file(path: str | PathLike[str]) -> Log:
+    return log_of(read_blocks(path), str(path))
 
 
 def read_log_folder(folder: Path) -> Log:
-    entries = []
-    for path, text in dump_files(folder):
-        entries += _read_entries(text, str(path))[1]
-    return Log(entries, str(folder))
+    reader, entries = EntryReader(), []
+    for path in dump_files(folder):
+        entries += reader.read_log(read_blocks(path), str(path))[1:]
+    return Log(entries, str(folder), pool=reader.pool)
 
 
-def _read_entries(text: str, filename: str | None) -> tuple[str, list[Entry]]:
-    text = cleaned(text)
-    preamble, entries = split(text)
-    plain = without_prefixes(text, header_prefixes(preamble, entries))
-    if is_pretty := has_pretty_locations(plain):
-        plain = without_pretty_locations(plain)
-    if plain != text:
-        preamble, entries = split(plain)
-    if not entries:
-        hint = "run the compiler with --mlir-print-ir-after-all and save its standard error, as in 2> passes.log"
-        message = "found no line such as '// -----// IR Dump After ... //----- //'"
-        raise MLIRError(message, Location(Source(preamble, filename), 0), hint=hint)
-    for entry in [Entry(INPUT, preamble), *entries]:
-        if (offset := stray_header(entry.text)) is not None:
-            message = "this looks like a damaged header, so the dump under it is no snapshot"
-            warnings.warn(
-                MLIRWarning(message, Location(Source(entry.text, filename, entry.line), offset)), stacklevel=4
-            )
-            break
-    return preamble, [entry._replace(filename=filename, had_pretty_locations=is_pretty) for entry in entries]
+def log_of(blocks: Iterable[str], filename: str | None) -> Log:
+    reader = EntryReader()
+    preamble, *entries = reader.read_log(blocks, filename)
+    return Log(entries, filename, preamble.text.strip(), reader.pool)
 
 
 def trace(root: ModuleOp, pipeline: str) -> Log:
@@ -98,7 +86,10 @@ class CheckListener(Protocol):
 class Log(Sequence[Snapshot]):
     """Nothing is outlined, spliced or parsed until it is asked for."""
 
-    def __init__(self, entries: Iterable[Entry], filename: str | None = None, preamble: str = "") -> None:
+    def __init__(
+        self, entries: Iterable[Entry], filename: str | None = None, preamble: str = "", pool: Pool | None = None
+    ) -> None:
+        self.pool = pool or Pool()  # it has the constants, for which the dumps have handles
         self.filename = filename
         self.latest_check: Check | None = None
         self.listeners: WeakSet[CheckListener] = WeakSet()
@@ -107,6 +98,8 @@ class Log(Sequence[Snapshot]):
         self._snapshots: list[Snapshot] = []
         self._splicer = Splicer()
         self._placements: list[Placement] = []
+        self._grouper = Grouper()
+        self._groups: list[Group] = []
         self._part_counts: dict[tuple[Piece, ...], Counter[str]] = {}
         dumps: dict[str, Dump] = {}
         for index, entry in enumerate(entries):
@@ -188,18 +181,27 @@ class Log(Sequence[Snapshot]):
     def _whole_modules_first(self) -> Iterator[Snapshot]:
         """After those, the snapshots that only gather functions, starting with the one that has most."""
         for snapshot in self:
-            if (root := snapshot.placement.root) and not root.is_stand_in:
+            if (root := snapshot.placement.root) and not root.is_stand_in and not snapshot.is_on_side:
                 yield snapshot
         for snapshot in reversed(self):
             if (root := snapshot.placement.root) and root.is_stand_in:
                 yield snapshot
 
     def placement(self, index: int) -> Placement:
+        self._splice_up_to(index)
+        return self._placements[index]
+
+    def group(self, index: int) -> Group:
+        self._splice_up_to(index)
+        return self._groups[index]
+
+    def _splice_up_to(self, index: int) -> None:
         with _SPLICING:
             for snapshot in self._snapshots[len(self._placements) : index + 1]:
-                self._placements.append(self._splicer.place(snapshot.dump, snapshot.pass_name))
-        return self._placements[index]
+                placement = self._splicer.place(snapshot.dump, snapshot.pass_name)
+                self._groups.append(self._grouper.group(snapshot.header, snapshot.dump, placement))
+                self._placements.append(placement)
 
     @cached_property
     def assembler(self) -> Assembler:
-        return Assembler(snapshot.dump for snapshot in self)
+        return Assembler([snapshot.dump for snapshot in self], self.pool)

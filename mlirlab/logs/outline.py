@@ -13,7 +13,7 @@ from functools import cached_property
 
 from mlirlab.diagnostics import Location, Source
 from mlirlab.logs.aliases import resolve_aliases
-from mlirlab.syntax.paste import might_be_ir
+from mlirlab.syntax.paste import might_be_ir, on_one_line
 
 _CONTAINERS = {"module", "executable", "variant"}
 _BRACE = re.compile(r"(\{)[^\S\n]*(?://.*)?$|\n[^\S\n]*\}", re.MULTILINE)
@@ -22,6 +22,7 @@ _NAME = re.compile(r'(?:\w+ )*@("[^"\n]*"|[\w$.-]+)')
 _GENERIC_NAME = re.compile(r'\bsym_name = "([^"\n]*)"')
 _RENAMEABLE = re.compile(r'[%^@](?:"[^"\n]*"|[\w$.-]+)|sym_name = "[^"\n]*"| loc\(.*')
 _ALIAS = re.compile(r"\s*([#!][\w$.-]+) = (?:type )?(.*)")
+_REST_OF_LIST = re.compile(r"(?:.*,[^\S\n]*\n)*+[^\S\n]*\]")
 _DIAGNOSTIC = re.compile(
     r"^(?:\S+: (?:error|warning|remark|note): |PLEASE submit|Please report|Stack dump|LLVM ERROR|Traceback|"
     r"Segmentation fault|Aborted|.*: Assertion .* failed)",
@@ -49,6 +50,21 @@ class Unit:
     @property
     def label(self) -> str:
         return f"@{self.name}" if self.name else self.role
+
+    @property
+    def op_name(self) -> str:
+        found = _OP.match(self.dump.raw, self.start)
+        return found[1] if found else ""
+
+    @cached_property
+    def members(self) -> frozenset[tuple[str, str]]:
+        """The role and the name of all that has a name inside it, at any depth."""
+        named = frozenset((child.role, child.name) for child in self.children if child.name)
+        return named.union(*(child.members for child in self.children if child.children))
+
+    def holds(self, label: str) -> bool:
+        """Whether it, or something inside it, has this label."""
+        return label == self.label or any(label == f"@{name}" for _, name in self.members)
 
     @property
     def is_one_line(self) -> bool:
@@ -110,7 +126,8 @@ class Dump:
             end = self._line_end(start)
             line = raw[start:end].strip()
             if alias := _ALIAS.match(line):
-                found.aliases[alias[1]] = alias[2]
+                end = self._end_of_alias(start)
+                found.aliases[alias[1]] = on_one_line(raw[start:end].strip()[alias.start(2) :])
             elif line.startswith("{-#") and found.op:
                 close = raw.find("#-}", start)
                 found.truncated = close < 0
@@ -135,6 +152,12 @@ class Dump:
 
     def _line_end(self, offset: int) -> int:
         return self.raw.find("\n", offset) + 1 or len(self.raw)
+
+    def _end_of_alias(self, start: int) -> int:
+        """IREE gives each item of a list of constants a line."""
+        end = self._line_end(start)
+        rest = _REST_OF_LIST.match(self.raw, end) if self.raw[start:end].rstrip().endswith("[") else None
+        return self._line_end(rest.end()) if rest else end
 
     def _unit(self, start: int, limit: int, depth: int) -> tuple[Unit, bool]:
         """The op that starts at `start`, and whether it closes before `limit`."""

@@ -5,6 +5,7 @@ One ends each op, and one follows the type of each argument.
 """
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _PLACE = r'[^\s"()\[\],:]++(?::[\\/][^\s:]++)?:\d+:\d+(?: to \d*:\d+)?|#loc\d*+|\[unknown\]'
@@ -24,12 +25,21 @@ _LOCATION = _location(depth=3)
 _AFTER_TYPE = rf'(?<=[\w>)\]}}"]) {_LOCATION}'
 
 
-def has_pretty_locations(text: str) -> bool:
+def has_pretty_locations(dumps: Sequence[str]) -> bool:
     """Judged by the ends of functions and modules."""
-    ends = text[:_SAMPLE] + "\n" + text[-_SAMPLE:]
+    ends = "\n".join([*_sample(dumps), *_sample(reversed(dumps))])
     last_words = re.findall(r"\n *\}(?:\).*)? (\S{1,500})(?=\n)", ends)
     candidates = (word for word in last_words if re.search(_PLACE + '|^"', word) and not word.startswith("loc("))
     return any(re.fullmatch(_LOCATION, word) for word in candidates)  # which is slow to compile
+
+
+def _sample(dumps: Iterable[str]) -> Iterator[str]:
+    size = 0
+    for text in dumps:
+        yield text[-_SAMPLE:]
+        size += len(text)
+        if size > _SAMPLE:
+            return
 
 
 def without_pretty_locations(text: str) -> str:

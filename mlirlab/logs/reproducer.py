@@ -3,8 +3,6 @@
 import re
 import shlex
 import tempfile
-from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +10,16 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.logs.aliases import expand_aliases
 from mlirlab.logs.outline import Dump, Unit
+from mlirlab.logs.request import Request
+from mlirlab.logs.stand_ins import StandIns
 from mlirlab.logs.verdict import Check
 
 _ADDED_TO_NUMPY = 2  # what `isbuiltin` says of a type from ml_dtypes
 
 
-def save_reproducer(
-    check: Check, folder: str | PathLike[str] | None, grid: Sequence[int] | None, constants: Sequence[int] | None
-) -> Path:
+def save_reproducer(check: Check, request: Request, stand_ins: StandIns) -> Path:
     assert check.divergence is not None
+    folder = request.reproducer
     try:
         path = Path(tempfile.mkdtemp(prefix="mlirlab-reproducer-") if folder is None else folder)
         path.mkdir(parents=True, exist_ok=True)
@@ -30,14 +29,14 @@ def save_reproducer(
             if array.dtype != object:
                 np.save(path / f"arg{position}.npy", _storable(array))
                 flags += ["--input", f"arg{position}.npy"]
-        for flag, numbers in ("--grid", grid), ("--constants", constants):
+        for flag, numbers in ("--grid", request.grid), ("--constants", request.constants):
             if numbers is not None and np.size(numbers):
                 flags.append(f"{flag}={','.join(map(str, np.atleast_1d(numbers)))}")
         commands = []
         for name, index in ("before.mlir", check.last_same), ("after.mlir", check.divergence.snapshot):
             root = check.log[index].placement.root
             assert root is not None
-            (path / name).write_text(whole_text(root), encoding="utf-8")
+            (path / name).write_text(check.log.pool.restored(stand_ins.put_in(whole_text(root))), encoding="utf-8")
             commands.append(shlex.join(["mlirlab", "run", name, *flags]))
         (path / "README.txt").write_text("\n".join([str(check), "", *commands, ""]), encoding="utf-8")
     except OSError as error:

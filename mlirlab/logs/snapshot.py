@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mlirlab.diagnostics import Location, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.logs.assemble import Assembler
 from mlirlab.logs.diff import Diff
 from mlirlab.logs.headers import Header
 from mlirlab.logs.outline import Dump
 from mlirlab.logs.splice import Placement
+from mlirlab.logs.stages import Group
 from mlirlab.rewrite import Journal
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ class Snapshot:
 
     @property
     def text(self) -> str:
-        return self.dump.text
+        return self.log.pool.restored(self.dump.text)
 
     @property
     def diagnostic(self) -> str:
@@ -75,7 +77,26 @@ class Snapshot:
     def placement(self) -> Placement:
         return self.log.placement(self.index)
 
-    def require_ir(self) -> ModuleOp:
+    @property
+    def group(self) -> Group:
+        return self.log.group(self.index)
+
+    @property
+    def is_on_side(self) -> bool:
+        """Whether it shows a module in which IREE evaluates constants, and not the program."""
+        return self.placement.is_on_side
+
+    def concerns(self, name: str) -> bool:
+        """Whether its pass ran on the function or dispatch of that name, or changed it."""
+        name, dumped = name.removeprefix("@"), self.placement.new
+        label = f"@{name}"
+        if name in (self.group.dispatch, self.group.kernel) or label == self.header.anchor:
+            return True
+        if dumped is None or not dumped.holds(label):
+            return False
+        return dumped.label == label or any(label in changed.split() for changed in self.summary.labels)
+
+    def require_ir(self, assembler: Assembler | None = None) -> ModuleOp:
         """The whole program, to be read but not changed. Raises MLIRError if it does not parse or verify."""
         if self.traced_ir is not None:
             return self.traced_ir
@@ -83,7 +104,7 @@ class Snapshot:
         if self.truncated or root is None:
             raise MLIRError("the dump is cut off", Location(self.dump.source, max(self.dump.contents.end - 1, 0)))
         try:
-            return self.log.assembler.module(root)
+            return (assembler or self.log.assembler).module(root)
         except MLIRError as error:
             if self.log.had_pretty_locations:
                 error.hint = "a location may be in the way: print the log without --mlir-pretty-debuginfo"
@@ -98,8 +119,8 @@ class Snapshot:
         return None
 
     def diff(self, title: str = "") -> Diff:
-        _, old, new, parents = self.placement
-        return Diff(old, new, title, parents, self.truncated)
+        placement = self.placement
+        return Diff(placement.old, placement.new, title, placement.parents, self.truncated)
 
     @cached_property
     def summary(self) -> Summary:
@@ -146,7 +167,7 @@ class Snapshot:
             if not changed:
                 break
             earlier = self.log[index]
-            if earlier.header.internal:  # the pass that printed it is still at work
+            if earlier.header.internal or earlier.is_on_side != self.is_on_side:  # the pass that printed it was at work
                 continue
             unit = earlier.placement.new
             covered = {(inner.role, inner.name) for inner in unit.walk()} if unit else set()

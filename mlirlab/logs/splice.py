@@ -6,13 +6,16 @@ splice shares all but one path with the tree before it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from mlirlab.logs.outline import Dump, Unit
+from mlirlab.logs.side_modules import ends_side_module, starts_side_module
 
 Path = tuple[Unit, ...]  # from a root down to one unit
+Trait = Callable[[Unit], Set[object]]
 _SYMBOL = re.compile(r'@(?:"[^"\n]*"|[\w$.-]+)')
 _LOCAL_NAME = re.compile(r"[%^][\w$.-]+|#\w+\b(?![.<])|affine_map<.*?\)>| loc\(.*")
 _MAX_ROOTS = 8
@@ -23,18 +26,42 @@ class Placement(NamedTuple):
     old: Unit | None  # what the dump took the place of
     new: Unit | None
     parents: tuple[str, ...] = ()  # the labels of the named containers around it, less the root
+    is_on_side: bool = False  # whether `root` is not the program, but a module in which IREE evaluates constants
 
 
 class Splicer:
-    """Follows a log dump by dump. It keeps several roots, as a pass may compile a module of its own on the side."""
+    """Follows a log dump by dump, and keeps a side module's dumps apart from the program's."""
+
+    def __init__(self) -> None:
+        self._program = _Roots()
+        self._side: _Roots | None = None
+
+    def place(self, dump: Dump, pass_name: str) -> Placement:
+        dumped, program = dump.contents.op, self._program.latest
+        if dumped and program:
+            if self._side is None and starts_side_module(dumped, program):
+                self._side = _Roots()
+            elif self._side and ends_side_module(dumped, self._side.latest or dumped, program):
+                self._side = None
+        if self._side:
+            return self._side.place(dump, pass_name)._replace(is_on_side=True)
+        return self._program.place(dump, pass_name)
+
+
+class _Roots:
+    """It keeps several, as a log may be of several programs, and any pass may compile a module of its own."""
 
     def __init__(self) -> None:
         self._roots: list[Unit] = []  # the latest first
         self._visits: dict[Unit, int] = {}  # how many dumps of its own a unit has had since its container's last
         self._passes: set[str] = set()
 
+    @property
+    def latest(self) -> Unit | None:
+        return self._roots[0] if self._roots else None
+
     def place(self, dump: Dump, pass_name: str) -> Placement:
-        contents, current = dump.contents, self._roots[0] if self._roots else None
+        contents, current = dump.contents, self.latest
         if contents.op is None:
             return Placement(current, None, None)
         new = contents.op
@@ -46,7 +73,8 @@ class Splicer:
         old: Unit | None
         former: Unit | None  # the root that the new one replaces
         if path:
-            new = replace(new) if new in path[0].walk() and new is not path[-1] else new  # twins stay distinct
+            if new is not path[-1] and any(other[-1] is new for other in _paths(path[:1], new.role)):
+                new = replace(new)  # twins stay distinct
             old, former = path[-1], path[0]
             root = _with_replaced(path, new)
             self._visits[new] = self._visits.pop(old, 0) + 1
@@ -63,13 +91,12 @@ class Splicer:
 
     def _find(self, new: Unit) -> Path:
         for root in self._roots:
-            paths = [path for path in _paths((root,)) if _may_be(path, new)]
-            if len(paths) == 1:
-                return paths[0]
-            if paths:
-                traits = _traits(new)
-                # Of equals, the pass manager comes next to the first that has had the fewest passes.
-                return max(paths, key=lambda path: (_likeness(path[-1], traits), -self._visits.get(path[-1], 0)))
+            paths = [path for path in _paths((root,), new.role) if _may_be(path, new)]
+            for trait in _CONTAINER_TRAITS if new.inside else _LEAF_TRAITS:
+                if len(paths) > 1:
+                    paths = _most_alike(paths, new, trait)
+            if paths:  # of equals, the pass manager comes next to the first that has had the fewest passes
+                return min(paths, key=lambda path: self._visits.get(path[-1], 0))
         return ()
 
 
@@ -78,52 +105,61 @@ def _find_renamed(root: Unit, new: Unit) -> Path:
     if new.role != "func":
         return ()
     text = new.nameless_text
-    for path in _paths((root,)):
+    for path in _paths((root,), "func"):
         old = path[-1]
-        if old.role == "func" and old.nameless_text == text:
+        if old.nameless_text == text:
             others = (unit for unit in root.walk() if unit.inside is None and unit is not old)
             if not any(old.label in _SYMBOL.findall(unit.text) for unit in others):
                 return path
     return ()
 
 
-def _paths(path: Path) -> Iterator[Path]:
-    yield path
+def _paths(path: Path, role: str) -> Iterator[Path]:
+    """To each unit of that role."""
+    if path[-1].role == role:
+        yield path
     for child in path[-1].children:
-        yield from _paths((*path, child))
+        if child.children or child.role == role:
+            yield from _paths((*path, child), role)
 
 
 def _may_be(path: Path, new: Unit) -> bool:
     old = path[-1]
-    if old.role != new.role:
-        return False
     if new.role == "module":  # a pass may rename a module, and most have no name
-        if old.is_stand_in or (new.name and new.name == old.name) or not (_members(new) or _members(old)):
+        if old.is_stand_in or (new.name and new.name == old.name) or not (new.members or old.members):
             return True
-        return bool(_members(old) & _members(new))
+        return not old.members.isdisjoint(new.members)
     if new.name is None and path[0].is_stand_in:  # there may be initializers that no dump has shown yet
-        return old.name is None and _overlap(_traits(old)[0], _traits(new)[0]) > 0
+        return old.name is None and _overlap(_symbols(old), _symbols(new)) > 0
     return old.name == new.name
 
 
-def _members(container: Unit) -> set[object]:
-    return {(unit.role, unit.name) for unit in container.walk() if unit.name and unit is not container}
+def _symbols(unit: Unit) -> Set[object]:
+    return set(_SYMBOL.findall(unit.text))
 
 
-def _traits(unit: Unit) -> tuple[set[object], ...]:
-    """What tells namesakes apart, the weightiest first."""
+def _own_names(unit: Unit) -> Set[object]:
+    return {(child.role, child.name) for child in unit.children} | {unit.name}
+
+
+def _lines(unit: Unit) -> Set[object]:
     leaves = [leaf.text for leaf in unit.walk() if leaf.inside is None]
-    lines: set[object] = {line.strip() for text in leaves for line in _LOCAL_NAME.sub("", text).split("\n")}
-    if unit.inside is None:
-        return set(_SYMBOL.findall(unit.text)), lines
-    return {(child.role, child.name) for child in unit.children} | {unit.name}, _members(unit), lines
+    return {line.strip() for text in leaves for line in _LOCAL_NAME.sub("", text).split("\n")}
 
 
-def _likeness(unit: Unit, traits: tuple[set[object], ...]) -> tuple[float, ...]:
-    return tuple(map(_overlap, _traits(unit), traits))
+# What tells namesakes apart, the weightiest first.
+_LEAF_TRAITS: list[Trait] = [_symbols, _lines]
+_CONTAINER_TRAITS: list[Trait] = [_own_names, attrgetter("members"), _lines]
 
 
-def _overlap(first: set[object], second: set[object]) -> float:
+def _most_alike(paths: list[Path], new: Unit, trait: Trait) -> list[Path]:
+    wanted = trait(new)
+    overlaps = [_overlap(trait(path[-1]), wanted) for path in paths]
+    best = max(overlaps)
+    return [path for path, overlap in zip(paths, overlaps) if overlap == best]
+
+
+def _overlap(first: Set[object], second: Set[object]) -> float:
     return len(first & second) / len(first | second) if first or second else 1.0
 
 

@@ -9,9 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mlirlab.caps import limits
 from mlirlab.diagnostics import Location, MLIRError, Source
-from mlirlab.logs.headers import INPUT, Entry, split
+from mlirlab.files import stream_blocks
+from mlirlab.logs.entries import EntryReader
+from mlirlab.logs.headers import INPUT, Entry
 from mlirlab.logs.log import Log
 
 _IREE = "pip install iree-base-compiler"
@@ -29,23 +30,24 @@ _BARE_PASS = re.compile(r"(?:[^\s,{}]|\{(?:[^{}]|\{[^{}]*\})*\})+")
 def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -> Log:
     """The program goes to the tool's standard input, and no shell is involved."""
     path = find_tool(tool)
+    name = Path(path).name
     is_driver = Path(path).stem == "iree-compile"
     # With no passes the tool prints the input in its own spelling, which the first pass is compared with.
-    source = "" if is_driver else _run([path, "-"], text, keep="stdout")[1]
+    reader = EntryReader()
+    source = "" if is_driver else _run([path, "-"], text, "stdout", reader)[1][0].text
     flags = _driver_flags(pipeline) if is_driver else _opt_flags(pipeline)
     command = [path, "-", *flags, "--mlir-print-ir-after-all", "--mlir-disable-threading", "-o", os.devnull]
-    status, output = _run(command, text, keep="stderr")
-    preamble, entries = split(output)
+    status, (preamble, *entries) = _run(command, text, "stderr", reader)
     if status and not entries:
-        raise _refusal(Path(path).name, status, output, Source(text, filename))
+        raise _refusal(name, status, preamble.text, Source(text, filename))
     if status:
-        last_words = f"\n{Path(path).name}: error: exited with status {status}\n"
+        last_words = f"\n{name}: error: exited with status {status}\n"
         entries[-1] = entries[-1]._replace(text=entries[-1].text + last_words)
     if not (source or entries):
         raise MLIRError(f"{tool} printed no IR", hint="it must take MLIR's --mlir-print-ir-after-all, as mlir-opt does")
     if source:  # what precedes the first header now follows the input
-        return Log([Entry(INPUT, source + preamble), *entries], Path(path).name)
-    return Log(entries, Path(path).name, preamble.strip())
+        return Log([Entry(INPUT, source + preamble.text), *entries], name, pool=reader.pool)
+    return Log(entries, name, preamble.text.strip(), reader.pool)
 
 
 def find_tool(tool: str) -> str:
@@ -72,7 +74,7 @@ def _opt_flags(pipeline: str) -> list[str]:
 
 
 def _driver_flags(pipeline: str) -> list[str]:
-    """iree-compile has one fixed pipeline. A word such as `flow` is the phase to stop after."""
+    """iree-compile has one fixed pipeline. A word such as `flow` is the phase to stop after; `end` is the last."""
     words = [word if word.startswith("-") else f"--compile-to={word}" for word in _words(pipeline)]
     return words + ([] if any("hal-target" in word for word in words) else _DEFAULT_TARGET)
 
@@ -84,7 +86,7 @@ def _words(pipeline: str) -> list[str]:
         raise MLIRError(f"a quote is never closed in: {pipeline}") from None
 
 
-def _run(command: list[str], text: str, keep: str) -> tuple[int, str]:
+def _run(command: list[str], text: str, keep: str, reader: EntryReader) -> tuple[int, list[Entry]]:
     with tempfile.TemporaryFile() as file:
         stdout, stderr = (file, subprocess.DEVNULL) if keep == "stdout" else (subprocess.DEVNULL, file)
         try:
@@ -95,10 +97,9 @@ def _run(command: list[str], text: str, keep: str) -> tuple[int, str]:
             raise MLIRError(f"cannot run {command[0]}: {error.strerror or error}") from None
         except ValueError as error:
             raise MLIRError(f"cannot run {command[0]}: {error}") from None
-        if os.fstat(file.fileno()).st_size > limits.text_bytes:
-            raise limits.exceeded("text_bytes", f"the output of {command[0]} is too large")
         file.seek(0)
-        return status, file.read().decode(errors="replace").replace("\r\n", "\n")
+        with open(file.fileno(), "rb", closefd=False) as output:
+            return status, reader.read(stream_blocks(output, f"the output of {command[0]}"))
 
 
 def _refusal(name: str, status: int, output: str, source: Source) -> MLIRError:

@@ -3,26 +3,20 @@
 import re
 from pathlib import Path
 
-from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRError
-from mlirlab.files import read_text
+from mlirlab.files import require_log_size
 
 _COUNTS = re.compile(r"(?:\d+_)+")
 
 
-def dump_files(folder: Path) -> list[tuple[Path, str]]:
-    """Each with its text, in the order in which one thread would have printed them."""
-    paths = [path for path in folder.rglob("*.mlir") if _COUNTS.match(path.name)]
+def dump_files(folder: Path) -> list[Path]:
+    """In the order in which one thread would have printed them."""
+    paths = [path for path in folder.rglob("*.mlir") if _COUNTS.match(path.name) and path.is_file()]
     if not paths:
         hint = "give the folder that --mlir-print-ir-tree-dir named, or a file"
         raise MLIRError(f"found no file such as 0_canonicalize.mlir in {folder}", hint=hint)
-    files, size = [], 0
-    for path in sorted(paths, key=_order):
-        files.append((path, read_text(path)))
-        size += len(files[-1][1])
-        if size > limits.text_bytes:
-            raise limits.exceeded("text_bytes", f"the dumps in {folder} are too large")
-    return files
+    require_log_size(sum(path.stat().st_size for path in paths), str(folder))
+    return sorted(paths, key=_order)
 
 
 def _order(path: Path) -> list[tuple[str, int]]:

@@ -13,21 +13,27 @@ import numpy as np
 
 from mlirlab.diagnostics import plural
 from mlirlab.logs.diff import Diff
+from mlirlab.logs.stages import NEED_NOT_RUN, Stage
 from mlirlab.logs.tolerance import Mismatch
 
 if TYPE_CHECKING:
     from mlirlab.logs.log import Log
 
 SAME, DIFFERENT, NOT_RUNNABLE, INCONCLUSIVE = "same", "different", "not runnable", "inconclusive"
+SKIPPED = "skipped"
 _MOST_NAMED, _MOST_OBSTACLES = 5, 10
 
 
 class Mark(NamedTuple):
-    """The verdict on one snapshot: "same", "different" or "not runnable", and why."""
+    """The verdict on one snapshot: "same", "different", "not runnable" or "skipped", and why."""
 
     status: str
     reason: str = ""
     worst: Mismatch | None = None
+
+
+STAND_INS_LOST = Mark(NOT_RUNNABLE, "the stand-ins for elided constants cannot be followed into it")
+"""Such a snapshot is not compared, but is the reference for those after it."""
 
 
 class Divergence(NamedTuple):
@@ -43,10 +49,12 @@ class Divergence(NamedTuple):
 class Check:
     log: Log
     marks: tuple[Mark, ...]
+    unneeded: dict[int, Stage]  # the snapshots of side modules, and of the stages that need not run
     subject: str  # the function and its inputs, in words
     divergence: Divergence | None
     doubts: list[str]  # why "same" cannot be said
     gaps: list[str]  # what "same" does not cover
+    stand_in_seed: int | None  # if constants were elided
     reproducer: Path | None = field(default=None, init=False)
 
     @property
@@ -57,8 +65,13 @@ class Check:
 
     @property
     def is_green(self) -> bool:
-        """Whether all was compared, and equal."""
-        return self.verdict == SAME and not self.gaps and all(mark.status == SAME for mark in self.marks)
+        """Whether all that was asked for and needs to run was compared, and equal."""
+        return self.verdict == SAME and not self.gaps and not self.counts[NOT_RUNNABLE]
+
+    @property
+    def counts(self) -> Counter[str]:
+        """Of each status, less the snapshots that need not run."""
+        return Counter(mark.status for index, mark in enumerate(self.marks) if index not in self.unneeded)
 
     @property
     def first_divergence(self) -> int | None:
@@ -67,7 +80,8 @@ class Check:
     @property
     def last_same(self) -> int:
         """The last snapshot with the right answer, before the divergence if there is one."""
-        return max(index for index, mark in enumerate(self.marks[: self.first_divergence]) if mark.status == SAME)
+        marks = enumerate(self.marks[: self.first_divergence])
+        return max(index for index, mark in marks if mark.status == SAME or mark == STAND_INS_LOST)
 
     @property
     def pass_name(self) -> str | None:
@@ -93,17 +107,47 @@ class Check:
             return f"{self.pass_name} {deed} (snapshot {self.divergence.snapshot})"
         if self.doubts:
             return f"Inconclusive: {self.doubts[0]}"
-        checked = sum(mark.status == SAME for mark in self.marks)
-        if checked == len(self.marks):
-            return "No pass changed the answer"
-        share = f"{checked:,} of {len(self.marks):,} snapshots checked"
-        return f"The same answer as far as {self.log[self.last_same].cause} (snapshot {self.last_same}); {share}"
+        counts, last = self.counts, f"{self.log[self.last_same].cause} (snapshot {self.last_same})"
+        if counts[NOT_RUNNABLE]:
+            share = f"{counts[SAME]:,} of {counts[SAME] + counts[NOT_RUNNABLE]:,} snapshots checked"
+            return f"The same answer as far as {last}; {share}"
+        if counts[SKIPPED]:
+            return f"No pass that was asked for changed the answer, as far as {last}"
+        if self._stages_left_out:
+            is_kernel = any(snapshot.group.dispatch for snapshot in self.log[: self.last_same + 1])
+            return f"No pass changed the answer, {'through every kernel and ' if is_kernel else ''}as far as {last}"
+        return "No pass changed the answer"
 
     @property
     def tally(self) -> str:
-        counts = Counter(mark.status for mark in self.marks)
-        listed = (f"{counts[status]} {status}" for status in (SAME, DIFFERENT, NOT_RUNNABLE) if counts[status])
-        return f"{self.subject}: {', '.join(listed)}"
+        counts = self.counts
+        statuses = SAME, DIFFERENT, NOT_RUNNABLE, SKIPPED
+        listed = ", ".join(f"{counts[status]} {status}" for status in statuses if counts[status])
+        with_stand_ins = "" if self.stand_in_seed is None else ", with stand-ins for elided constants"
+        return f"{self.subject}{with_stand_ins}: {listed or 'none ran'}"
+
+    @property
+    def _stages_left_out(self) -> list[Stage]:
+        return [stage for stage in NEED_NOT_RUN if stage in self.unneeded.values()]
+
+    @property
+    def notes(self) -> list[str]:
+        """What no check covers, and what this one made up."""
+        found, counts = [], Counter(self.unneeded.values())
+        if stages := self._stages_left_out:
+            names = " and ".join(NEED_NOT_RUN[stage] for stage in stages)
+            size = plural(sum(counts[stage] for stage in stages), "snapshot")
+            verb = "were" if len(stages) > 1 else "was"
+            found.append(f"{names[0].upper()}{names[1:]} need not run, and {verb} not checked ({size}).")
+        if counts[Stage.CONSTANTS]:
+            size = plural(counts[Stage.CONSTANTS], "dump")
+            found.append(f"{size} of the modules in which IREE evaluates constants are not counted.")
+        if self.stand_in_seed is not None:
+            found.append(
+                f"Elided constants were given random stand-ins (seed {self.stand_in_seed}). Nameless ones of the same "
+                "size share theirs, so a pass that mixes those up, or that damages the data, would go unseen."
+            )
+        return found
 
     @property
     def caveats(self) -> list[str]:
@@ -118,7 +162,11 @@ class Check:
         if numbers := [f"argument {k} is {value!s}" for k, value in inputs if _is_number(value)]:
             found.append(f"In that call, {_some(numbers)}.")
         between = self.log[self.last_same + 1 : self.divergence.snapshot]
-        if unseen := [f"{snapshot.cause} ({snapshot.index})" for snapshot in between if snapshot.changed]:
+        if unseen := [
+            f"{snapshot.cause} ({snapshot.index})"
+            for snapshot in between
+            if snapshot.changed and not snapshot.is_on_side
+        ]:
             found.append(f"The snapshots just before it cannot run, so the fault may also lie in {_some(unseen)}.")
         return found
 
@@ -127,12 +175,12 @@ class Check:
         """Why snapshots could not run: the indices, and the reason."""
         indices: dict[str, list[int]] = {}
         for index, mark in enumerate(self.marks):
-            if mark.status == NOT_RUNNABLE:
+            if mark.status == NOT_RUNNABLE and index not in self.unneeded:
                 indices.setdefault(re.sub(r"^line \d+: ", "", mark.reason), []).append(index)
         return [(_some(list(map(str, found))), self.marks[found[0]].reason) for found in indices.values()]
 
     def __str__(self) -> str:
-        lines = [self.headline, self.evidence, self.tally, *self.caveats]
+        lines = [self.headline, self.evidence, self.tally, *self.notes, *self.caveats]
         lines += [f"not runnable ({indices}): {reason}" for indices, reason in self.obstacles[:_MOST_OBSTACLES]]
         if self.reproducer:
             lines.append(f"reproducer: {self.reproducer}")

@@ -51,6 +51,7 @@ from mlirlab.syntax import literals
 from mlirlab.syntax.grammar import mlir_grammar, tree_of
 from mlirlab.syntax.layouts import strided_if_possible
 from mlirlab.syntax.paste import on_one_line
+from mlirlab.syntax.pool import Pool
 from mlirlab.syntax.scanner import describe, hint_for
 
 WIDEST_INTEGER = 4096
@@ -103,7 +104,8 @@ class Resource(NamedTuple):
 class AttributeReader:
     """Holds one file's aliases and resources."""
 
-    def __init__(self) -> None:
+    def __init__(self, pool: Pool | None = None) -> None:
+        self.pool = pool or Pool()
         self.aliases: dict[str, Attribute] = {}
         self.alias_texts: dict[str, str] = {}
         self.alias_depths: dict[str, int] = {}
@@ -114,8 +116,15 @@ class AttributeReader:
     def attribute(self, text: str, location: Location | None = None) -> Attribute:
         found = self._cache.get(text)
         if found is None:
-            found = self._cache[text] = _Reading(self, text, location).start("start")
+            known = self._cache if self._depends_on_file(text) else self.pool.attributes
+            if text not in known:
+                known[text] = _Reading(self, text, location).start("start")
+            found = self._cache[text] = known[text]
         return found
+
+    def _depends_on_file(self, text: str) -> bool:
+        may_use_alias = bool(self.aliases or self.locations) and ("#" in text or "!" in text)
+        return may_use_alias or "dense_resource" in text
 
     def type(self, text: str, location: Location | None = None) -> Type:
         found = self.attribute(text, location)
@@ -137,7 +146,7 @@ class AttributeReader:
         if name in self.aliases:
             self._cache.clear()
         reading = _Reading(self, text, location)
-        self.alias_texts[name] = self.expand(text)
+        self.alias_texts[name] = self._without_aliases(text)
         self.aliases[name] = reading.start("start")
         self.alias_depths[name] = reading.deepest
         if name[0] == "!" and not isinstance(self.aliases[name], Type):
@@ -148,7 +157,10 @@ class AttributeReader:
         self._cache.clear()
 
     def expand(self, text: str) -> str:
-        """Text that we keep as text must make sense without this file's aliases."""
+        """Text that we keep as text must make sense without this file's aliases, and without the pool."""
+        return self.pool.restored(self._without_aliases(text))
+
+    def _without_aliases(self, text: str) -> str:
         text = expand_aliases(text, self.alias_texts)
         if self.locations and "#" in text:
             used = (name for name in _ALIAS_USE.findall(text) if name in self.locations)
@@ -357,7 +369,8 @@ class _Reading:
         return FloatAttr(value.tobytes(), type) if isinstance(type, FloatType) else constant_attribute(value, type)
 
     def string(self, literal: Token, type: Type | None) -> Attribute:
-        return literals.unquote(literal) if type is None else DialectAttr(str(literal), None, type)
+        text = self.reader.pool.restored(str(literal))
+        return literals.unquote(text) if type is None else DialectAttr(text, None, type)
 
     def symbol(self, *names: Token) -> SymbolRef:
         return SymbolRef(tuple(map(symbol_name, names)))
@@ -385,15 +398,16 @@ class _Reading:
         if keyword in ("dense", "sparse") and _has_no_array(type):
             return DialectAttr(str(keyword), self.kept(body), type)
         if keyword == "dense":
-            return literals.dense_elements(body, type)
+            pooled = self.reader.pool.dense(body, type) if isinstance(type, ShapedType) and type.is_static else None
+            return pooled or literals.dense_elements(self.reader.pool.restored(body), type)
         if not isinstance(type, ShapedType) or not type.is_static:
             raise MLIRError(f"{keyword}<...> needs a type with a static shape, found {type}")
         if keyword == "sparse":
-            return literals.sparse_elements(body, type)
+            return literals.sparse_elements(self.reader.pool.restored(body), type)
         name = body.strip() if keyword == "dense_resource" else "__elided__"
         name = literals.unquote(name) if name.startswith('"') else name
         resource = self.reader.resources.get(name, Resource(name, None))
-        return ResourceElements(resource.name, type, resource.blob)
+        return self.reader.pool.resource(ResourceElements(resource.name, type, resource.blob))
 
     def array(self, *items: Attribute) -> Attribute:
         return items

@@ -14,6 +14,7 @@ from mlirlab.syntax.interfaces import CustomSyntax, Upgradable
 from mlirlab.syntax.old_forms import old_forms
 from mlirlab.syntax.opaque import read_opaque
 from mlirlab.syntax.paste import normalize_newlines
+from mlirlab.syntax.pool import Pool
 from mlirlab.syntax.preamble import PreambleReader
 from mlirlab.syntax.scanner import describe, hint_for
 from mlirlab.syntax.scopes import Conflict
@@ -25,7 +26,14 @@ _MOST_RESULTS = 2**16 - 1
 
 
 @collector_paused()
-def read_ops(text: str, filename: str | None = None, *, first_line: int = 1, from_compiler: bool = False) -> Block:
+def read_ops(
+    text: str,
+    filename: str | None = None,
+    *,
+    first_line: int = 1,
+    from_compiler: bool = False,
+    pool: Pool | None = None,
+) -> Block:
     """The top-level ops of a text, not yet verified.
 
     A compiler makes no typos. In its text, an op whose name or syntax we do not know is newer than we are, and stays
@@ -33,7 +41,7 @@ def read_ops(text: str, filename: str | None = None, *, first_line: int = 1, fro
     """
     if len(text) > limits.text_bytes:
         raise limits.exceeded("text_bytes", f"the text has {len(text):,} characters")
-    return Parser(Source(normalize_newlines(text), filename, first_line), from_compiler).file()
+    return Parser(Source(normalize_newlines(text), filename, first_line), from_compiler, pool).file()
 
 
 class _ResultName(NamedTuple):
@@ -45,8 +53,8 @@ class _ResultName(NamedTuple):
 
 
 class Parser(PreambleReader):
-    def __init__(self, source: Source, from_compiler: bool = False) -> None:
-        super().__init__(source)
+    def __init__(self, source: Source, from_compiler: bool = False, pool: Pool | None = None) -> None:
+        super().__init__(source, pool)
         self._from_compiler = from_compiler
         self._has_scalable_vectors = scalable.is_mentioned(self.code)
         self._old_forms = old_forms()

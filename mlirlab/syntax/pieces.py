@@ -14,6 +14,7 @@ from mlirlab.syntax import literals
 from mlirlab.syntax.attributes import AttributeReader, symbol_name
 from mlirlab.syntax.old_forms import old_forms
 from mlirlab.syntax.paste import code_of
+from mlirlab.syntax.pool import Pool
 from mlirlab.syntax.scanner import Scanner
 from mlirlab.syntax.scopes import Conflict, Scopes
 from mlirlab.syntax.state import OpState
@@ -37,9 +38,9 @@ _TAKES_BRACKETS = {
 
 
 class PieceReader(Scanner):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, pool: Pool | None = None) -> None:
         super().__init__(source, code_of(source.text))
-        self.attributes = AttributeReader()
+        self.attributes = AttributeReader(pool)
         self.scopes = Scopes()
         self._open_ops: list[tuple[type[Op], OpState]] = []
 
@@ -61,7 +62,7 @@ class PieceReader(Scanner):
     def string(self) -> str:
         if len(self.token) < 2 or self.token[0] != '"':
             raise self.expected("a string")
-        return literals.unquote(self.advance())
+        return literals.unquote(self.attributes.pool.restored(self.advance()))
 
     def symbol_name(self) -> str:
         if len(self.token) < 2 or self.token[0] != "@":

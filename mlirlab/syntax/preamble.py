@@ -9,15 +9,16 @@ from mlirlab.syntax import literals
 from mlirlab.syntax.attributes import Resource
 from mlirlab.syntax.parts import name_in_part, part_ends
 from mlirlab.syntax.pieces import PieceReader
+from mlirlab.syntax.pool import HANDLE, Pool
 from mlirlab.syntax.scanner import hint_for
 
-_RESOURCE = re.compile(r'("[^"\n]*"|(?<![\w$.-])[\w$.-]++)\s*:\s*"0x([0-9a-fA-F]*)"')
+_RESOURCE = re.compile(rf'("[^"\n]*"|(?<![\w$.-])[\w$.-]++)\s*:\s*"0x({HANDLE}|[0-9a-fA-F]*)"')
 _RESOURCE_SECTION = re.compile(r"\{-#(?=\s)")
 
 
 class PreambleReader(PieceReader):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
+    def __init__(self, source: Source, pool: Pool | None = None) -> None:
+        super().__init__(source, pool)
         self._may_redefine_aliases = "// -----" in source.text
         self._all_locations: dict[str, str] = {}
         self.attributes.locations = source.location_aliases
@@ -82,7 +83,7 @@ class PreambleReader(PieceReader):
         while section := _RESOURCE_SECTION.search(self.code, start, end):
             start = self._end_of_section(section.start())
             for name, blob in _RESOURCE.findall(self.code, section.end(), start):
-                yield literals.unquote(name) if name[0] == '"' else name, blob
+                yield literals.unquote(name) if name[0] == '"' else name, self.attributes.pool.digits(blob)
 
     def _end_of_section(self, start: int) -> int:
         end = self.code.find("#-}", start)

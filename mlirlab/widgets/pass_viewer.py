@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.logs.check import Checker, Request
+from mlirlab.logs.check import Checker
 from mlirlab.logs.log import Log
+from mlirlab.logs.request import Request
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 from mlirlab.views.graph import failure_html

@@ -106,7 +106,7 @@ def read_many_ops():
 
 case("text/many ops", "memory_bytes", read_many_ops)
 case("text/archive", "text_bytes", load_archive, 4000)
-case("text/log file", "text_bytes", load_sparse_file, mlirlab.load_log)
+case("text/log file", "log_bytes", load_sparse_file, mlirlab.load_log)
 case("text/program file", "text_bytes", load_sparse_file, mlirlab.load)
 case("text/100 MB log", None, open_large_log)
 

@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 
 from mlirlab.api.log import PassLog, load_log, model_of
 from mlirlab.cli.inputs import add_call_arguments, given_arguments, write_text
-from mlirlab.diagnostics import plural
 from mlirlab.logs.log import Log
+from mlirlab.logs.request import Scope, read_range
 from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, SAME
 
 _STATUS = {SAME: 0, DIFFERENT: 1, INCONCLUSIVE: 2}
@@ -19,6 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="REPORT.html", help="write the pass viewer as one page")
     parser.add_argument("--diff", type=int, metavar="N", help="print what changed in snapshot N")
     parser.add_argument("--check", action="store_true", help="run every snapshot, and compare the answers")
+    parser.add_argument("--range", metavar="A:B", help="list or check only the snapshots from A to before B")
+    parser.add_argument("--function", metavar="NAME", help="list or check only the passes on this function or dispatch")
+    parser.add_argument("--stop-at-first", action="store_true", help="end the check at the first divergence")
     add_call_arguments(parser)
     parser.add_argument("--rtol", type=float, help="relative tolerance (default: by the element type)")
     parser.add_argument("--atol", type=float, help="absolute tolerance (default: by the size of the results)")
@@ -32,22 +35,23 @@ def _failure_status(options: Namespace) -> int:
 
 def main(options: Namespace) -> int:
     log, status = load_log(options.file), 0
+    scope = Scope(None if options.range is None else read_range(options.range, len(log)), options.function)
     if options.diff is not None:
         if not -len(log) <= options.diff < len(log):
             options.refuse(f"there is no snapshot {options.diff}: this log has {len(log)}")
         print(log.diff(options.diff))
     if options.check:
-        status = _check(log, options)
+        status = _check(log, scope, options)
     if options.output:
         from mlirlab.widgets.pass_report import report_html
 
         write_text(options.output, report_html(model_of(log)))
     elif options.diff is None and not options.check:
-        _list(model_of(log))
+        _list(model_of(log), scope)
     return status
 
 
-def _check(log: PassLog, options: Namespace) -> int:
+def _check(log: PassLog, scope: Scope, options: Namespace) -> int:
     arguments = given_arguments(options) if options.input else ()
     check = log.check(
         options.entry,
@@ -58,6 +62,9 @@ def _check(log: PassLog, options: Namespace) -> int:
         atol=options.atol,
         seed=options.seed,
         reproducer=options.reproducer,
+        snapshots=scope.snapshots,
+        function=scope.function,
+        stop_at_first=options.stop_at_first,
     )
     print(check)
     if check.diff is not None:
@@ -65,13 +72,9 @@ def _check(log: PassLog, options: Namespace) -> int:
     return _STATUS[check.verdict]
 
 
-def _list(log: Log) -> None:
-    from mlirlab.views.logs.snapshots import alerts, name_of
+def _list(log: Log, scope: Scope) -> None:
+    from mlirlab.views.logs.listing import listing
 
-    for index, snapshot in enumerate(log):
-        if snapshot.changed or alerts(snapshot):
-            summary, notes = snapshot.summary, "".join(f" [{alert}]" for alert in alerts(snapshot))
-            counts = f"+{summary.added} -{summary.removed}"
-            print(f"{index:5} {counts:>13}  {name_of(snapshot)}  {', '.join(summary.labels[:3])}{notes}")
-    edits = sum(snapshot.changed and not snapshot.summary.is_first_sight for snapshot in log)
-    print(f"{plural(len(log), 'snapshot')}, {edits} with changes")
+    scope.validate(log)
+    for line in listing(log, scope):
+        print(line)

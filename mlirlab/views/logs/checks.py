@@ -2,14 +2,15 @@
 
 from itertools import groupby
 
-from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SAME, Check
+from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SAME, SKIPPED, Check
 from mlirlab.views import style
 from mlirlab.views.logs.code import TALLEST, Room
 from mlirlab.views.logs.diffs import diff_html, op_changes
 from mlirlab.views.style import escape
 
-_TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, NOT_RUNNABLE: style.Tone(style.MUTED, style.SHADE)}
-SIGNS = {SAME: "✓", DIFFERENT: "✗", NOT_RUNNABLE: "–"}
+_GREY = style.Tone(style.MUTED, style.SHADE)
+_TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, NOT_RUNNABLE: _GREY, SKIPPED: _GREY}
+SIGNS = {SAME: "✓", DIFFERENT: "✗", NOT_RUNNABLE: "–", SKIPPED: "·"}
 _MOST_SHOWN, _MOST_RANGES = 12, 24
 
 
@@ -20,11 +21,15 @@ def mark_tone(check: Check, status: str) -> style.Tone:
 
 def mark_badge(check: Check, index: int) -> str:
     status = check.marks[index].status
-    return style.badge(f"{SIGNS[status]} {status}", mark_tone(check, status))
+    return style.badge(f"{SIGNS[status]} {status_in_words(check, index)}", mark_tone(check, status))
+
+
+def status_in_words(check: Check, index: int) -> str:
+    return "need not run" if index in check.unneeded else check.marks[index].status
 
 
 def tone_of(check: Check) -> style.Tone:
-    """Green is only for a log in which all was compared, and equal."""
+    """Green is only for a log in which all that needs to run was compared, and equal."""
     if check.verdict == DIFFERENT:
         return style.BAD
     return style.GOOD if check.is_green else style.WARN
@@ -42,7 +47,7 @@ def verdict_html(check: Check) -> str:
     tone = tone_of(check)
     summary = f"{style.colored(check.headline, tone.ink, bold=True)} &nbsp; {escape(check.tally)}"
     # The headline of a check that is not green may not say why.
-    is_open = check.divergence is None and bool(check.caveats)
+    is_open = check.divergence is None and bool(check.caveats or check.notes)
     inside = style.tag("div", findings(check), "max-height:140px;overflow:auto")
     return style.callout(style.details(summary, inside, is_open), tone)
 
@@ -53,6 +58,7 @@ def findings(check: Check) -> str:
         lead = "Worst element" if check.worst else "It stops with an error"
         html += style.callout(f"{lead}: {style.code(check.evidence)}", style.BAD)
     html += style.paragraph(f"Snapshots {_ranges(check)}")
+    html += "".join(style.paragraph(escape(note)) for note in check.notes)
     html += "".join(style.callout(escape(caveat), style.WARN) for caveat in check.caveats)
     if obstacles := check.obstacles[:_MOST_SHOWN]:
         rows = ([escape(indices), escape(reason)] for indices, reason in obstacles)
@@ -65,10 +71,10 @@ def findings(check: Check) -> str:
 
 def _ranges(check: Check) -> str:
     badges = []
-    for status, run in groupby(range(len(check.marks)), lambda index: check.marks[index].status):
+    for words, run in groupby(range(len(check.marks)), lambda index: status_in_words(check, index)):
         first, *rest = run
         span = f"{first}–{rest[-1]}" if rest else str(first)
-        badges.append(style.badge(f"{span} {status}", mark_tone(check, status)))
+        badges.append(style.badge(f"{span} {words}", mark_tone(check, check.marks[first].status)))
     if len(badges) > _MOST_RANGES:
         badges[_MOST_RANGES:] = ["…"]
     return " ".join(badges)
