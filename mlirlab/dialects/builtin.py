@@ -1,5 +1,10 @@
 """The builtin dialect."""
 
+from collections.abc import Callable
+from functools import singledispatch
+
+import numpy as np
+
 from mlirlab.ir import (
     DECLARATION,
     ISOLATED,
@@ -8,8 +13,11 @@ from mlirlab.ir import (
     PURE,
     STAYS_ON_HOST,
     SYMBOL_TABLE,
+    USES_RUN,
     Dialect,
     Evaluator,
+    IndexType,
+    IntegerType,
     MemRefType,
     Operands,
     Region,
@@ -18,13 +26,17 @@ from mlirlab.ir import (
     Str,
     SymbolName,
     Type,
+    VectorType,
     element_of,
+    i64,
+    index,
     scalar_of,
     shape_of,
 )
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.interfaces import ClaimsSizes
-from mlirlab.runtime.numerics import Convert, bitcast, same
+from mlirlab.runtime.numerics import bitcast, signed, wrap
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import ShortName
 
 builtin = Dialect("builtin", traits=STAYS_ON_HOST)
@@ -47,9 +59,9 @@ class ModuleOp(ShortName):
         self.require(len(self.body.blocks) == 1 and not self.body.args, "its body must be one block with no arguments")
 
 
-@builtin.op("unrealized_conversion_cast", PURE | LANEWISE, spellings=["unrealized_conversion_cast"])
+@builtin.op("unrealized_conversion_cast", PURE | LANEWISE | USES_RUN, spellings=["unrealized_conversion_cast"])
 class UnrealizedConversionCast(ClaimsSizes):
-    """Stands where a half-done conversion changed a type. It runs if both types hold the same bits."""
+    """Stands where a half-done conversion changed a type. It runs if both types can hold the same value."""
 
     syntax = "Typed($inputs) to type($outputs) attr-dict"
     example = """
@@ -61,7 +73,7 @@ class UnrealizedConversionCast(ClaimsSizes):
 
     def refusal(self) -> str | None:
         pairs = zip(self.inputs, self.outputs)
-        if len(self.inputs) == len(self.outputs) and all(_same_bits(a.type, b.type) for a, b in pairs):
+        if len(self.inputs) == len(self.outputs) and all(cast_between(a.type, b.type) for a, b in pairs):
             return None
         return "the two sides of this cast do not hold the same bits"
 
@@ -69,12 +81,50 @@ class UnrealizedConversionCast(ClaimsSizes):
         return not all(value.type.is_static for value in self.inputs)
 
     def semantics(self) -> Evaluator:
-        converts = [_conversion(a.type, b.type) for a, b in zip(self.inputs, self.outputs)]
-        return lambda values: [convert(value) for convert, value in zip(converts, values)]
+        casts = [cast for a, b in zip(self.inputs, self.outputs) if (cast := cast_between(a.type, b.type))]
+        if len(casts) == 1:  # lowered loops are full of these
+            (only,) = casts
+            return lambda run, values: (only(run, values[0]),)
+        return lambda run, values: [cast(run, value) for cast, value in zip(casts, values)]
 
 
-def _conversion(source: Type, target: Type) -> Convert:
-    return same if element_of(source) == element_of(target) else bitcast(scalar_of(source), scalar_of(target))
+Cast = Callable[..., RuntimeValue]
+"""From the run and a value to that value in another type."""
+
+
+@singledispatch
+def cast_to(target: Type, source: Type) -> Cast | None:
+    """A dialect registers how its own types stand for others, here and with `cast_from`."""
+    return None
+
+
+@singledispatch
+def cast_from(source: Type, target: Type) -> Cast | None:
+    return None
+
+
+def cast_between(source: Type, target: Type) -> Cast | None:
+    """None if a value of the one type is no value of the other."""
+    if _same_bits(source, target):
+        if element_of(source) == element_of(target) or {element_of(source), element_of(target)} == {index, i64}:
+            return lambda run, value: value
+        convert = bitcast(scalar_of(source), scalar_of(target))
+        return lambda run, value: convert(value)
+    return cast_to(target, source) or cast_from(source, target) or _lowering_cast(source, target)
+
+
+def _lowering_cast(source: Type, target: Type) -> Cast | None:
+    """An index may become an integer of any width, and a vector of rank 0 one of rank 1."""
+    kinds = {type(element_of(source)), type(element_of(target))}
+    if isinstance(source, MemRefType) or isinstance(target, MemRefType):
+        return None
+    if kinds == {IndexType, IntegerType} and shape_of(source) == shape_of(target):
+        read, store = signed(scalar_of(source)), wrap(scalar_of(target))
+        return lambda run, value: store(read(value))
+    if not (isinstance(source, VectorType) and isinstance(target, VectorType) and source.size == target.size == 1):
+        return None
+    convert = cast_between(source.element, target.element)
+    return None if convert is None else lambda run, value: convert(run, np.reshape(value, target.shape))
 
 
 def _same_bits(source: Type, target: Type) -> bool:

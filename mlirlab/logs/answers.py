@@ -15,7 +15,7 @@ from mlirlab.dialects.func.runner_utils import prints_floats_in_full
 from mlirlab.ir import Function, ScalarType, Type
 from mlirlab.logs.meter import Meter
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
-from mlirlab.runtime.launch import launch, parameters
+from mlirlab.runtime.launch import Adapter, launch, parameters
 from mlirlab.runtime.run import Program
 from mlirlab.runtime.stray_indices import watching_indices
 
@@ -70,6 +70,10 @@ class Runner:
         self.function, self.grid, self.constants = function, grid, constants
         self.types = [parameter.type for parameter in parameters(function)]
         self._program = Program()
+        self._adapter: Adapter | None = None
+
+    def call_through(self, adapter: Adapter) -> None:
+        self._adapter, self.types = adapter, list(adapter.signature.inputs)
 
     def run(self, inputs: Sequence[object], budget: float = math.inf) -> Answer:
         """The inputs are left as they are. `budget` is in the steps that a `Meter` counts."""
@@ -85,7 +89,7 @@ class Runner:
                 watching_indices() as strays,
             ):
                 warnings.simplefilter("always", MLIRWarning)
-                returned = launch(self._program, self.function, given, self.grid, self.constants)
+                returned = launch(self._program, self.function, given, self.grid, self.constants, self._adapter)
         finally:
             prints_floats_in_full.reset(setting)
         results = dict(_flattened("result", returned[0] if len(returned) == 1 else returned))

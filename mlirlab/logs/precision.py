@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from mlirlab.dialects.families.functions import Calling
-from mlirlab.ir import ComplexType, FloatType, Function, Op, Value, element_of
+from mlirlab.ir import CallLike, ComplexType, FloatType, Function, Op, Value, element_of
 from mlirlab.logs.answers import Answer
 from mlirlab.logs.tolerance import epsilon
 from mlirlab.runtime.arguments import is_buffer
@@ -30,7 +29,7 @@ def _ops_feeding(value: Value, reached: set[Op]) -> set[Op] | None:
         op = pending.pop()
         if not isinstance(op, Op) or op in found or op not in reached:
             continue
-        if isinstance(op, Calling) or op.own_effects() or any(is_buffer(operand.type) for operand in op.operands):
+        if isinstance(op, CallLike) or op.own_effects() or any(is_buffer(operand.type) for operand in op.operands):
             return None
         found.add(op)
         pending += [operand.owner for operand in op.operands]

@@ -11,6 +11,7 @@ from mlirlab.ir import ScalarType, element_of
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import PRINTED_FLOATS, Answer, Outputs, Runner, is_fault
 from mlirlab.logs.input_sets import InputSet
+from mlirlab.logs.lowered_calls import adapter_for
 from mlirlab.logs.meter import OutOfSteps
 from mlirlab.logs.precision import output_epsilons
 from mlirlab.logs.tolerance import Mismatch
@@ -34,9 +35,18 @@ class Reference:
     def __init__(self, runner: Runner, sets: list[InputSet], rtol: float | None, atol: float | None) -> None:
         self.runner = runner
         self.trials = [Trial(runner, input_set, rtol, atol) for input_set in sets]
+        self._last_unlowered = runner.function  # bufferization may have chosen layouts, and a pass narrower types
 
     def difference(self, runner: Runner) -> Difference | None:
         """The first one. Raises CannotRun if the two functions cannot be compared."""
+        if adapter := adapter_for(runner.function, self._last_unlowered):
+            runner.call_through(adapter)
+        found = self._first_difference(runner)
+        if not adapter:
+            self._last_unlowered = runner.function
+        return found
+
+    def _first_difference(self, runner: Runner) -> Difference | None:
         is_demoted = any(
             _width(passed_element(new)) < _width(passed_element(old))
             for old, new in zip(self.runner.types, runner.types)

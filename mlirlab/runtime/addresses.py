@@ -116,6 +116,17 @@ class AddressSpace(RunState):
         buffer, start = self.locate(address)
         return typed_view(buffer, start, dtype, offset, shape, strides)
 
+    def memref_from(
+        self, address: int, dtype: np.dtype, offset: int, shape: Sequence[int], strides: Sequence[int]
+    ) -> MemRef:
+        """As `memref_at`, but its buffer starts at `address`. If that is no good, only an access is an error."""
+        stretch, within = divmod(int(address), 1 << STRETCH_BITS)
+        if stretch not in self._buffers or within < _MIDDLE:
+            return typed_view(MemRef.of(_NO_BYTES), 0, dtype, offset, shape, strides)
+        whole = self._buffers[stretch]
+        rest = whole.buffer[within - _MIDDLE :]
+        return typed_view(MemRef(rest, 0, [len(rest)], [1], whole.allocation), 0, dtype, offset, shape, strides)
+
 
 def bytes_in(buffer: MemRef, start: int, count: int) -> np.ndarray:
     """A view of some bytes of an untyped buffer, all of which must exist."""
@@ -132,5 +143,5 @@ def typed_view(
     """A memref on an untyped buffer. `start` counts bytes; `offset` and `strides` count elements from there."""
     whole_elements, odd_bytes = divmod(start, dtype.itemsize)
     usable = max(len(buffer.buffer) - odd_bytes, 0) // dtype.itemsize * dtype.itemsize
-    elements = buffer.buffer[odd_bytes : odd_bytes + usable].view(dtype)
+    elements = buffer.buffer[odd_bytes : odd_bytes + usable].view(dtype.base).reshape(-1, *dtype.shape)
     return MemRef(elements, whole_elements + offset, shape, strides, buffer.allocation)

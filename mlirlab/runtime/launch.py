@@ -1,6 +1,7 @@
 """One call from Python, from converting the arguments to issuing the warnings."""
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from mlirlab.diagnostics import CannotRun, Location, MLIRError, plural
 from mlirlab.ir import Function
 from mlirlab.ir.traits import INITIALIZER
-from mlirlab.ir.types import OpaqueType, Type, i32
+from mlirlab.ir.types import FunctionType, OpaqueType, Type, i32
 from mlirlab.runtime.arguments import Mismatch, describe_value, is_buffer, to_python, to_runtime
 from mlirlab.runtime.buffers import PassedBuffers, with_arrays_copied
 from mlirlab.runtime.interfaces import FetchesBinding, ImportsArgument
@@ -58,14 +59,28 @@ def parameters(function: Function) -> list[Parameter]:
     return found
 
 
+class Adapter(ABC):
+    """Calls a function as if it had another signature, such as the one that it had before it was lowered."""
+
+    def __init__(self, function: Function, signature: FunctionType) -> None:
+        self.function, self.signature = function, signature
+
+    def parameters(self) -> list[Parameter]:
+        return [Parameter(f"%arg{k}", type, self.function.location) for k, type in enumerate(self.signature.inputs)]
+
+    @abstractmethod
+    def call(self, run: Run, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]: ...
+
+
 def launch(
     program: Program,
     function: Function,
     arguments: Sequence[object],
     grid: Grid = None,
     constants: Sequence[int] | None = None,
+    adapter: Adapter | None = None,
 ) -> tuple[RuntimeValue, ...]:
-    call = _Call(program, function, arguments, grid, constants)
+    call = _Call(program, function, arguments, grid, constants, adapter)
     run = program.new_run()
     with guarded(function):
         whole = [function, *function.ancestors()][-1]
@@ -88,11 +103,14 @@ class _Call:
         arguments: Sequence[object],
         grid: Grid,
         constants: Sequence[int] | None,
+        adapter: Adapter | None,
     ) -> None:
+        self._adapter = adapter
+        self._signature = adapter.signature if adapter else function.function_type
         self._function, self._arguments, self._constants = function, arguments, constants
         self._name = f"@{function.sym_name}"
         self._grid = _checked_grid(grid)
-        wanted = program.remembered(function, parameters)
+        wanted = adapter.parameters() if adapter else program.remembered(function, parameters)
         left_over = [parameter.type for parameter in wanted[len(arguments) :]]
         self._takes_grid = grid is not None and left_over == [i32] * GRID_ARGUMENTS
         self._parameters = wanted[: len(arguments)] if self._takes_grid else wanted
@@ -109,7 +127,7 @@ class _Call:
         finally:
             run.state(PassedBuffers).copy_back()
         require_clean(results, "reaches a result")
-        return tuple(map(to_python, self._function.function_type.results, results))
+        return tuple(map(to_python, self._signature.results, results))
 
     def snapshot(self) -> Sequence[object]:
         """The arguments, as they are before the run can write to them."""
@@ -171,7 +189,8 @@ class _Call:
         for program_id in product(*map(range, run.grid)):
             run.program_id = program_id
             extra = map(np.int32, (*run.grid, *program_id)) if self._takes_grid else ()
-            results = run.call(function, [*values, *extra])
+            arguments = [*values, *extra]
+            results = self._adapter.call(run, arguments) if self._adapter else run.call(function, arguments)
         return results
 
 

@@ -9,13 +9,17 @@ from typing import TextIO
 
 import numpy as np
 
-from mlirlab.ir import Array, FunctionType, MemRefType, ScalarType, TensorType, Type, f64, i64
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.libm import math_function
+from mlirlab.ir import DYNAMIC, Array, FunctionType, MemRefType, ScalarType, TensorType, Type, f64, i64
 from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.values import RuntimeValue
+from mlirlab.syntax.attributes import AttributeReader
 
 _PRINTS_MEMREF = re.compile(
-    r"(?:_mlir_ciface_)?print_?memref_?(?P<shape>shape_?)?(?:\dd_?)?(?P<element>[fic]\d+|bf16|ind)", re.IGNORECASE
+    r"(?:_mlir_ciface_)?print_?memref_?(?P<shape>shape_?)?(?:(?P<rank>\d)d_?)?(?P<element>[fic]\d+|bf16|ind)",
+    re.IGNORECASE,
 )
 _ELEMENTS = {"ind": "index", "c32": "complex<f32>", "c64": "complex<f64>"}
 _PRINTS_NUMBER = re.compile(r"print_?(?P<element>[fiu]64|[fi]32|b?f16)", re.IGNORECASE)
@@ -68,6 +72,19 @@ def _memref_printer(element: str, ranked: bool, shape_only: bool) -> Callable[[A
     return text
 
 
+def printed_memref_type(name: str) -> MemRefType | None:
+    """What a function such as `printMemrefF32` or `printMemref2dF32` prints."""
+    found = _PRINTS_MEMREF.fullmatch(name)
+    if not found:
+        return None
+    element = found["element"].lower()
+    try:
+        type = AttributeReader().type(_ELEMENTS.get(element, element))
+    except MLIRError:
+        return None
+    return MemRefType((DYNAMIC,) * int(found["rank"] or 0), type, ranked=bool(found["rank"]))
+
+
 def _holds(type: Type, element: str) -> bool:
     """Whether C code that expects such elements reads these rightly."""
     found = str(type).removeprefix("s").removeprefix("u").replace("index", "i64")
@@ -92,6 +109,8 @@ def _printer(name: str, inputs: tuple[Type, ...]) -> Callable[..., str] | None:
 
 def library_function(name: str, signature: FunctionType) -> Callable[..., tuple[RuntimeValue, ...]] | None:
     """What the library does for a function of this name and type, or None if it has no such function."""
+    if compute := math_function(name, signature):
+        return lambda *operands: (compute(*operands),)
     if name == "rtclock" and signature == FunctionType((), (f64,)):
         return lambda: (np.float64(time.time()),)
     if name == "nanoTime" and signature == FunctionType((), (i64,)):

@@ -1,5 +1,6 @@
 """The llvm dialect: LLVM's own IR, in MLIR's syntax. It runs on the byte-addressed memory of runtime/addresses.py."""
 
+from mlirlab.dialects.llvm import arguments
 from mlirlab.dialects.llvm.accesses import GEP, Alloca, Load, Store, element_pointer
 from mlirlab.dialects.llvm.arithmetic import (
     Add,
@@ -67,6 +68,7 @@ from mlirlab.dialects.llvm.compound_intrinsics import (
     PowI,
     Sincos,
 )
+from mlirlab.dialects.llvm.descriptors import descriptor_type
 from mlirlab.dialects.llvm.dialect import llvm
 from mlirlab.dialects.llvm.encoding import read, write
 from mlirlab.dialects.llvm.float_intrinsics import (

@@ -215,7 +215,7 @@ class AnyCall(Op):
         if not function.is_external:
             count = len(function.function_type.inputs)
             return lambda run, arguments: run.call(function, arguments[:count])
-        provided = library_function(function, self, [value.type for value in self.passed])
+        provided = library_function(function, self)
         if provided is None:
             raise CannotRun(f"@{function.sym_name} is only declared: it has no body to run")
 

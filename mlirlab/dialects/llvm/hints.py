@@ -22,7 +22,7 @@ from mlirlab.ir import (
     Value,
     f64,
 )
-from mlirlab.ir.kinds import AngledKind, FloatKind, InstanceKind, Kind, ListKind
+from mlirlab.ir.kinds import AngledKind, FloatKind, InstanceKind, Kind, KindParser, ListKind
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
@@ -89,7 +89,7 @@ class Expect(Expectation):
     """Its first operand. The second tells the compiler what that is likely to be."""
 
     syntax = "$value, $expected attr-dict : type($value, $expected)"
-    example = constants("i32", a="7", likely="4") + "%same = llvm.intr.expect %a, %likely : i32"
+    example = constants("i32", a="9", likely="4") + "%same = llvm.intr.expect %a, %likely : i32"
 
 
 @llvm.op("intr.expect.with.probability")
@@ -97,7 +97,7 @@ class ExpectWithProbability(Expectation):
     """As `llvm.intr.expect`, and says how likely."""
 
     syntax = "$value, $expected, $prob attr-dict : type($value, $expected)"
-    example = constants("i32", a="7", likely="4") + "%same = $OP %a, %likely, 0.75 : i32"
+    example = constants("i32", a="9", likely="4") + "%same = $OP %a, %likely, 0.75 : i32"
     prob: Annotated[float, FloatKind(f64)]
 
 
@@ -145,13 +145,18 @@ class DbgDeclare(DebugInfo):
     example = BUFFER + f"llvm.intr.dbg.declare {_VARIABLE} = %buffer : !llvm.ptr"
 
 
+class _ScopeKind(AngledKind):
+    def parse(self, parser: KindParser) -> str:
+        return super().parse(parser) if parser.token == "<" else self.read(parser.attribute())
+
+
 @llvm.op("intr.experimental.noalias.scope.decl")
 class NoAliasScopeDecl(Op):
     """Marks where a promise that some pointers do not alias begins. Running it does nothing."""
 
     syntax = "$scope attr-dict"
     example = "$OP <id = distinct[0]<>, domain = <id = distinct[1]<>>>"
-    scope: Annotated[str, AngledKind("#llvm.alias_scope")]
+    scope: Annotated[str, _ScopeKind("#llvm.alias_scope")]
 
     def semantics(self) -> Evaluator:
         return lambda: None

@@ -4,7 +4,7 @@ from typing import NamedTuple, SupportsInt
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Function, Op
-from mlirlab.runtime.addresses import AddressSpace
+from mlirlab.runtime.addresses import AddressSpace, bytes_in
 from mlirlab.runtime.run import Run, RunState
 
 UNWRITTEN = 0xFF
@@ -34,6 +34,15 @@ def fill_bytes(run: Run, destination: int, byte: SupportsInt, size: SupportsInt)
         run.state(AddressSpace).bytes_to_write(destination, count).fill(int(byte) % 256)
 
 
+def string_at(run: Run, address: int) -> bytes:
+    """Up to the first zero byte."""
+    buffer, start = run.state(AddressSpace).locate(address)
+    text, zero, _ = bytes_in(buffer, start, max(len(buffer.buffer) - start, 1)).tobytes().partition(b"\0")
+    if not zero:
+        raise MLIRError("the string runs past the end of its allocation", hint="end it with \\00")
+    return text
+
+
 class _Slot(NamedTuple):
     address: int
     depth: int  # of the call that made it
@@ -47,8 +56,11 @@ class Stack(RunState):
         self.slots.append(_Slot(allocate(run, size), run.depth))
         return self.slots[-1].address
 
+    def holds(self, address: int) -> bool:
+        return any(slot.address == address for slot in self.slots)
+
     def revive(self, run: Run, address: int) -> None:
-        if any(slot.address == address for slot in self.slots):
+        if self.holds(address):
             buffer, _ = run.state(AddressSpace).locate(address)
             buffer.allocation.freed_by = None
             buffer.buffer.fill(UNWRITTEN)
