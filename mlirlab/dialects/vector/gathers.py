@@ -98,6 +98,9 @@ class Gather(IndexedAccess, Maskable, Bufferizable):
     def read_operands(self) -> Sequence[Value]:
         return [self.base]
 
+    def bufferize(self, build: BufferBuilder) -> None:
+        self.update(base=build.row_major(self.base))  # its offsets count through the whole tensor
+
     def evaluator(self) -> Evaluator:
         locate = self.locator()
 
@@ -138,9 +141,6 @@ class Scatter(IndexedAccess):
 
     def written_operands(self) -> Sequence[Value]:
         return [self.base]
-
-    def bufferize(self, build: BufferBuilder) -> None:
-        self.update(base=build.row_major(self.base))  # its offsets count through the whole tensor
 
     def semantics(self) -> Evaluator:
         locate = self.locator()

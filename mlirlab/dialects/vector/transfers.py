@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from types import EllipsisType
+from typing import Self
 
 import numpy as np
 
@@ -35,7 +36,7 @@ from mlirlab.ir import (
     element_of,
     shape_of,
 )
-from mlirlab.rewrite import Bufferizable
+from mlirlab.rewrite import Bufferizable, Builder
 from mlirlab.runtime.footprints import Footprint, MemoryAccess, OperandValues
 from mlirlab.runtime.interfaces import MovesElements, UpdatesDestination
 from mlirlab.runtime.memory import Index, MemRef
@@ -96,6 +97,21 @@ class Transfer(Maskable, MemoryAccess):
         pairs = zip(self.permutation_map.plain_dims, self.vector_type.shape)
         sizes = {axis: size for axis, size in pairs if axis is not None}
         return tuple(sizes[axis] for axis in sorted(sizes)) or (1,)
+
+    @property
+    def is_in_memory_order(self) -> bool:
+        """Whether it neither broadcasts nor transposes."""
+        return self.permutation_map.plain_dims == tuple(sorted(self.permutation_map.projected_dims))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every lane takes part."""
+        return all(self.in_bounds) and self.mask is None and not self.is_masked
+
+    def rebuilt(self, build: Builder, type: VectorType, **changes: object) -> Self:
+        """A transfer like this one, but for these fields, of a vector of that type."""
+        types = [type] if isinstance(self, TransferRead) else None
+        return build.insert(self.__class__(self.schema.contents(self) | changes, types, location=build.location))
 
     def complete(self) -> None:
         if self.permutation_map is None:

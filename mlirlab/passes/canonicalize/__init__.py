@@ -2,11 +2,21 @@
 
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import Op
-from mlirlab.passes.canonicalize import affine_maps, algebra, blocks, control_flow, folding, sizes, tensors, vectors
+from mlirlab.passes.canonicalize import (
+    affine_maps,
+    algebra,
+    blocks,
+    control_flow,
+    folding,
+    sizes,
+    tensors,
+    vector_moves,
+    vectors,
+)
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, apply_patterns, patterns_in
 
-PATTERNS = patterns_in(folding, algebra, affine_maps, sizes, tensors, vectors, control_flow, blocks)
+PATTERNS = patterns_in(folding, algebra, affine_maps, sizes, tensors, vectors, vector_moves, control_flow, blocks)
 
 
 @compiler_pass("canonicalize")

@@ -5,18 +5,16 @@ from typing import TypeGuard, TypeVar
 from mlirlab.dialects import affine, scf, tensor, vector
 from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.vector.transfers import Transfer
-from mlirlab.ir import Op, TensorType, Value, rewriter
+from mlirlab.ir import AffineMap, Op, TensorType, Value, rewriter
 from mlirlab.ir.affine import dim
-from mlirlab.rewrite import Builder, constant_of, pattern
+from mlirlab.rewrite import Builder, constant_of, integer_of, pattern
 
 SomeTransfer = TypeVar("SomeTransfer", bound=Transfer)
 
 
 def _is_plain(op: object, cls: type[SomeTransfer]) -> TypeGuard[SomeTransfer]:
     """Whether it is a transfer of this kind on a tensor, in which every lane takes part."""
-    if not isinstance(op, cls) or not isinstance(op.base.type, TensorType):
-        return False
-    return all(op.in_bounds) and op.mask is None and not op.is_masked
+    return isinstance(op, cls) and isinstance(op.base.type, TensorType) and op.is_whole
 
 
 def _same_lanes(first: Transfer, second: Transfer) -> bool:
@@ -31,15 +29,16 @@ def _covers(op: Transfer) -> bool:
     return fills and all(constant_of(index) == 0 for index in op.indices)
 
 
-def _moved(build: Builder, op: Transfer, window: Windowed, base: Value) -> Op | None:
+def moved_out_of_slice(build: Builder, op: Transfer, window: Windowed, base: Value) -> Op | None:
     """The same transfer on the whole tensor of which its own is this slice."""
-    if set(window.strides) != {1} or len(window.offsets) != op.base.type.rank:
+    if set(window.strides) != {1}:
         return None
-    sums = (affine.apply(build, dim(0) + dim(1), pair) for pair in zip(window.offsets, op.indices))
-    fields = op.schema.contents(op) | {"base": base, "indices": [tensor.size_value(build, item) for item in sums]}
-    return build.insert(
-        type(op)(fields, [op.vector_type] if isinstance(op, vector.TransferRead) else None, location=build.location)
-    )
+    kept, starts = window.kept_dims(op.base.type), list(window.offsets)
+    for axis, index in zip(kept, op.indices):
+        starts[axis] = affine.apply(build, dim(0) + dim(1), [starts[axis], index])
+    map = AffineMap.of(len(starts), op.permutation_map.evaluate([dim(axis) for axis in kept]))
+    indices = [tensor.size_value(build, start) for start in starts]
+    return op.rebuilt(build, op.vector_type, base=base, indices=indices, permutation_map=map)
 
 
 @pattern
@@ -52,14 +51,18 @@ def read_through_slice(op: vector.TransferRead, build: Builder) -> Op | None:
     sizes = [op.vector_type.shape[dims.index(axis)] if axis in dims else 1 for axis in range(len(shape))]
     # A read that overruns its slice must still be reported.
     is_inside = all(constant_of(at) == 0 and size <= extent for at, size, extent in zip(op.indices, sizes, shape))
-    return _moved(build, op, window, window.source) if is_inside else None
+    return moved_out_of_slice(build, op, window, window.source) if is_inside else None
 
 
 @pattern
 def write_through_slice(op: tensor.InsertSlice, build: Builder) -> Op | None:
     """A tile that is written whole and then inserted is written straight into the tensor."""
     write = op.source.owner
-    return _moved(build, write, op, op.dest) if _is_plain(write, vector.TransferWrite) and _covers(write) else None
+    return (
+        moved_out_of_slice(build, write, op, op.dest)
+        if _is_plain(write, vector.TransferWrite) and _covers(write)
+        else None
+    )
 
 
 @pattern
@@ -80,6 +83,19 @@ def skip_overwritten_write(op: vector.TransferWrite, build: Builder) -> Op | Non
     if not _same_lanes(op, earlier):
         return None
     op.update(base=earlier.base)
+    return op
+
+
+@pattern
+def infer_in_bounds(op: Transfer, build: Builder) -> Op | None:
+    """A dimension is in bounds if its start is a constant, and the type leaves room from there."""
+    flags = list(op.in_bounds)
+    for lane, (axis, size) in enumerate(zip(op.permutation_map.plain_dims, op.vector_type.shape)):
+        if axis is not None and (start := integer_of(op.indices[axis])) is not None:
+            flags[lane] |= 0 <= start <= op.base.type.shape[axis] - size
+    if flags == list(op.in_bounds):
+        return None
+    op.update(in_bounds=flags)
     return op
 
 

@@ -6,18 +6,18 @@ shapes.py         broadcast, transpose, shape_cast, slices and interleaving
 masks.py          vector.mask and create_mask
 transfers.py      transfer_read and transfer_write
 accesses.py       loads, stores, gathers and scatters
-folds.py          moves that cancel; origins.py finds them
-building.py       what all of these build with
+unit_dims.py      dimensions of size 1, which only a schedule asks to drop
 """
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Op
+from mlirlab.passes.canonicalize import vector_moves
 from mlirlab.passes.canonicalize.folding import fold_to_existing_value
-from mlirlab.passes.lower_vectors import accesses, contractions, folds, masks, reductions, shapes, transfers
+from mlirlab.passes.lower_vectors import accesses, contractions, masks, reductions, shapes, transfers
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, Pattern, apply_patterns, patterns_in
 
-FOLDS = [fold_to_existing_value, *patterns_in(folds)]
+FOLDS = [fold_to_existing_value, *patterns_in(vector_moves)]
 
 
 def _stages() -> list[list[Pattern]]:
@@ -25,7 +25,8 @@ def _stages() -> list[list[Pattern]]:
     return [
         [masks.move_mask_into_access, contractions.contraction_lowering(), reductions.lower_scan],
         [reductions.multi_reduction_lowering(inner_parallel=True), transfers.lower_permutation_map],
-        [contractions.lower_outer_product, masks.neutralize_masked_lanes, transfers.transfer_unrolling()],
+        [contractions.lower_outer_product, masks.neutralize_masked_lanes],
+        [transfers.unroll_strided_row, transfers.transfer_unrolling()],
         [transfers.transfer_to_load_or_store(), accesses.unroll_access, shapes.unroll_into_rows],
         [accesses.pack_by_indices, accesses.scalarize_strided_gather, shapes.select_dynamic_row],
         [masks.lower_constant_mask, masks.unroll_create_mask, masks.materialize_mask],

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from mlirlab.dialects import affine, arith, memref, tensor, vector
+from mlirlab.dialects.vector.building import extract, from_rows, from_scalars, guarded, positions, row_type, zeros
 from mlirlab.dialects.vector.gathers import IndexedAccess
 from mlirlab.dialects.vector.loads import Access, Consecutive, MaskedAccess
+from mlirlab.dialects.vector.origins import Position
 from mlirlab.ir import MemRefType, Op, Value, VectorType, i32, index, rewriter, scalar_of
 from mlirlab.ir.affine import dim
-from mlirlab.passes.lower_vectors.building import extract, from_rows, from_scalars, guarded, positions, row_type, zeros
-from mlirlab.passes.lower_vectors.origins import Position
 from mlirlab.rewrite import Builder, pattern
 
 

@@ -1,12 +1,11 @@
 """`vector.contract` becomes outer products, dot products or elementwise ops, and an outer product becomes FMAs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mlirlab.dialects import arith, vector
-from mlirlab.ir import AffineMap, FloatType, Value, VectorType, element_of, i1, scalar_of, shape_of
-from mlirlab.ir.bits import is_unsigned
-from mlirlab.passes.lower_vectors.building import (
+from mlirlab.dialects.vector.building import (
+    Laid,
     assembled,
     broadcast,
     combine,
@@ -18,27 +17,11 @@ from mlirlab.passes.lower_vectors.building import (
     reshaped,
     where,
 )
+from mlirlab.dialects.vector.origins import Position
+from mlirlab.ir import FloatType, Value, VectorType, element_of, i1, scalar_of, shape_of
+from mlirlab.ir.bits import is_unsigned
 from mlirlab.passes.lower_vectors.masks import maskable_pattern
-from mlirlab.passes.lower_vectors.origins import Position
 from mlirlab.rewrite import Builder, Pattern
-
-
-class Laid(NamedTuple):
-    """A vector, and the loop that each of its dimensions runs along."""
-
-    value: Value
-    loops: tuple[int, ...]
-
-    def along(self, build: Builder, loops: Sequence[int]) -> Value:
-        return rearranged(build, self.value, self.loops, loops)
-
-    def slices(self, build: Builder, loop: int, count: int) -> list["Laid"]:
-        """What each step of a loop sees of it."""
-        if loop not in self.loops:
-            return [self] * count
-        others = tuple(other for other in self.loops if other != loop)
-        leading = self.along(build, (loop, *others))
-        return [Laid(extract(build, leading, (step,)), others) for step in range(count)]
 
 
 class Product(NamedTuple):
@@ -186,6 +169,7 @@ STRATEGIES: dict[str, Strategy] = {
     "outerproduct": _by_outer_products,
     "dot": _by_dot_products,
     "parallelarith": _by_elementwise_ops,
+    "llvmintr": lambda build, product: None,  # MLIR leaves that to a later pass, and here unrolls every loop
 }
 
 
@@ -211,11 +195,3 @@ def lower_outer_product(op: vector.OuterProduct, build: Builder, mask: Value | N
         return multiply_accumulate(build, op.kind, factor, op.rhs, acc, lanes)
 
     return from_rows(build, op.result.type, row_at)
-
-
-def contract(build: Builder, lhs: Laid, rhs: Laid, acc: Laid) -> vector.Contraction:
-    """`acc += lhs * rhs`, summed over the loops that `acc` lacks. The loops keep their order, and are renumbered."""
-    loops = sorted({*lhs.loops, *rhs.loops, *acc.loops})
-    maps = [AffineMap.projection(len(loops), map(loops.index, operand.loops)) for operand in (lhs, rhs, acc)]
-    iterators = ["parallel" if loop in acc.loops else "reduction" for loop in loops]
-    return build.op(vector.Contraction, lhs.value, rhs.value, acc.value, indexing_maps=maps, iterator_types=iterators)

@@ -6,11 +6,11 @@ from typing import TypeVar
 import numpy as np
 
 from mlirlab.dialects import arith, vector
+from mlirlab.dialects.vector.building import both, broadcast, from_rows, where, zeros
 from mlirlab.dialects.vector.masks import Maskable, corner_mask
+from mlirlab.dialects.vector.origins import Position
 from mlirlab.dialects.vector.reductions import neutral_element
 from mlirlab.ir import Op, Value, VectorType, i32
-from mlirlab.passes.lower_vectors.building import both, broadcast, from_rows, where, zeros
-from mlirlab.passes.lower_vectors.origins import Position
 from mlirlab.rewrite import Builder, Pattern, pattern
 from mlirlab.rewrite.patterns import Replacement
 

@@ -3,8 +3,7 @@
 import math
 
 from mlirlab.dialects import vector
-from mlirlab.ir import Value, VectorType, shape_of
-from mlirlab.passes.lower_vectors.building import (
+from mlirlab.dialects.vector.building import (
     assembled,
     broadcast,
     combine,
@@ -17,8 +16,9 @@ from mlirlab.passes.lower_vectors.building import (
     transposed,
     where,
 )
+from mlirlab.dialects.vector.origins import Position
+from mlirlab.ir import Value, VectorType, shape_of
 from mlirlab.passes.lower_vectors.masks import maskable_pattern
-from mlirlab.passes.lower_vectors.origins import Position
 from mlirlab.rewrite import Builder, Pattern, pattern
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlirlab.dialects import arith, vector
-from mlirlab.ir import Value, VectorType, shape_of
-from mlirlab.passes.lower_vectors.building import (
+from mlirlab.dialects.vector.building import (
     assembled,
     broadcast,
     extract,
@@ -20,7 +19,8 @@ from mlirlab.passes.lower_vectors.building import (
     where,
     zeros,
 )
-from mlirlab.passes.lower_vectors.origins import Position, raveled, unraveled
+from mlirlab.dialects.vector.origins import Position, raveled, unraveled
+from mlirlab.ir import Value, VectorType, shape_of
 from mlirlab.rewrite import Builder, Pattern, pattern
 
 

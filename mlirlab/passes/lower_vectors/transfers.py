@@ -3,11 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from mlirlab.dialects import affine, arith, memref, scf, tensor, vector
-from mlirlab.dialects.vector.transfers import Transfer
-from mlirlab.ir import AffineMap, MemRefType, Op, RegionBranch, ScalarType, Value, VectorType, i1, shape_of
-from mlirlab.ir.affine import dim
-from mlirlab.passes.common.loops import loop_nest
-from mlirlab.passes.lower_vectors.building import (
+from mlirlab.dialects.vector.building import (
     assembled,
     both,
     broadcast,
@@ -16,31 +12,22 @@ from mlirlab.passes.lower_vectors.building import (
     positions,
     rearranged,
 )
-from mlirlab.passes.lower_vectors.origins import Position
+from mlirlab.dialects.vector.origins import Position
+from mlirlab.dialects.vector.transfers import Transfer
+from mlirlab.ir import AffineMap, MemRefType, Op, RegionBranch, ScalarType, Value, VectorType, i1, shape_of
+from mlirlab.ir.affine import dim
+from mlirlab.passes.common.loops import loop_nest
 from mlirlab.rewrite import Builder, Pattern, pattern
 
 Steps = Sequence[Value | int]
 """How far a part of a transfer lies along each of the vector's leading dimensions."""
 
 
-def is_in_memory_order(op: Transfer) -> bool:
-    """Whether it neither broadcasts nor transposes."""
-    map = op.permutation_map
-    return map.plain_dims == tuple(sorted(map.projected_dims))
-
-
-def retargeted(build: Builder, op: Transfer, type: VectorType, **changes: object) -> Op:
-    """A transfer like this one, of a vector of that type."""
-    fields = op.schema.contents(op) | changes
-    types = [type] if isinstance(op, vector.TransferRead) else None
-    return build.insert(op.__class__(fields, types, location=build.location))
-
-
 @pattern
 def lower_permutation_map(op: Transfer, build: Builder) -> Value | Op | None:
     """The lanes move in the order in which they lie. Broadcasting and transposing are ops of their own."""
     dims, type = op.permutation_map.plain_dims, op.vector_type
-    if is_in_memory_order(op) or op.is_masked or len(dims) != type.rank:
+    if op.is_in_memory_order or op.is_masked or len(dims) != type.rank:
         return None
     moved = [dims.index(axis) for axis in sorted(op.permutation_map.projected_dims)]
     order = [lane for lane in range(type.rank) if lane not in moved] + moved
@@ -51,8 +38,8 @@ def lower_permutation_map(op: Transfer, build: Builder) -> Value | Op | None:
     }
     if isinstance(op, vector.TransferWrite):
         value = rearranged(build, op.value, range(type.rank), moved) if moved else extract(build, op.value, (0,))
-        return retargeted(build, op, plain, value=broadcast(build, value, plain), **changes)
-    read = retargeted(build, op, plain, **changes).result
+        return op.rebuilt(build, plain, value=broadcast(build, value, plain), **changes)
+    read = op.rebuilt(build, plain, **changes).result
     spread = broadcast(build, read, type.with_shape(type.shape[lane] for lane in order))
     return rearranged(build, spread, order, range(type.rank))
 
@@ -82,7 +69,7 @@ def _move_part(
         if not is_element and isinstance(part, VectorType):
             map = AffineMap.of(len(indices), op.permutation_map.results[depth:])
             fields = {"base": base, "indices": indices, "mask": mask, "in_bounds": op.in_bounds[depth:]}
-            return retargeted(build, op, part, permutation_map=map, value=written, **fields).results
+            return op.rebuilt(build, part, permutation_map=map, value=written, **fields).results
         is_buffer = isinstance(base.type, MemRefType)
         if written:
             return build.op(memref.Store if is_buffer else tensor.Insert, written, base, indices).results
@@ -175,7 +162,7 @@ def transfer_unrolling(rank: int = 1, full_unroll: bool = True, on_tensors: bool
     def unroll_transfer(op: Transfer, build: Builder) -> Sequence[Value] | None:
         """A transfer becomes one for each row, and a row that is not consecutive in memory becomes scalar accesses."""
         is_buffer = isinstance(op.base.type, MemRefType)
-        if op.is_masked or not is_in_memory_order(op) or not (is_buffer or on_tensors):
+        if op.is_masked or not op.is_in_memory_order or not (is_buffer or on_tensors):
             return None
         count = len(op.in_bounds)
         if count == 0 or shape_of(op.base.type.element):
@@ -185,11 +172,59 @@ def transfer_unrolling(rank: int = 1, full_unroll: bool = True, on_tensors: bool
             return lower(build, op, count - max(rank, 1))
         if count > 1 or is_consecutive(op) or not is_buffer:
             return None
-        return (
-            _unrolled(build, op, 1) if full_unroll and all(op.in_bounds) and not op.mask else _lane_by_lane(build, op)
-        )
+        return _lane_by_lane(build, op)
 
     return unroll_transfer
+
+
+@pattern
+def unroll_strided_row(op: Transfer, build: Builder) -> Sequence[Value] | None:
+    """A row whose elements lie apart, and are all there, is moved by one scalar access for each."""
+    is_row = op.vector_type.rank == 1 and op.is_in_memory_order and len(op.in_bounds) == 1
+    if is_row and op.is_whole and isinstance(op.base.type, MemRefType) and not is_consecutive(op):
+        return _unrolled(build, op, 1)
+    return None
+
+
+def active_lanes(build: Builder, op: Transfer) -> Value | None:
+    """For a transfer in memory order: the mask of the lanes that take part, or None if all do."""
+    if all(op.in_bounds):
+        return op.mask
+    room = []
+    for axis, size, promised in zip(op.permutation_map.projected_dims, op.vector_type.shape, op.in_bounds):
+        room.append(size if promised else _room_along(build, op, axis))
+    sizes = [tensor.size_value(build, size) for size in room]
+    return both(build, op.mask, build(vector.CreateMask, sizes, type=op.vector_type.with_element(i1)))
+
+
+def _room_along(build: Builder, op: Transfer, axis: int) -> Value | int:
+    return affine.apply(build, dim(0) - dim(1), [tensor.size_of(build, op.base, axis), op.indices[axis]])
+
+
+@pattern
+def split_full_from_partial(op: Transfer, build: Builder) -> Sequence[Value] | None:
+    """A transfer that may run past the end gets a twin that is in bounds, and an `scf.if` chooses between them."""
+    if all(op.in_bounds) or op.mask or op.is_masked or not op.is_in_memory_order or isinstance(op.parent, scf.If):
+        return None
+    fits = None
+    for axis, size, promised in zip(op.permutation_map.projected_dims, op.vector_type.shape, op.in_bounds):
+        if not promised:
+            room = tensor.size_value(build, _room_along(build, op, axis))
+            fits = both(build, fits, build(arith.CmpI, arith.constant(build, size), room, predicate="sle"))
+    inside = [True] * len(op.in_bounds)
+    full = build.region([], lambda build: op.rebuilt(build, op.vector_type, in_bounds=inside).results, scf.Yield)
+    partial = build.region([], lambda build: build.clone(op).results, scf.Yield)
+    types = [result.type for result in op.results]
+    return build.op(scf.If, fits, types=types, then_region=full, else_region=partial).results
+
+
+@pattern
+def force_in_bounds(op: Transfer, build: Builder) -> Op | None:
+    """Every transfer is promised to be in bounds, whether it is or not."""
+    if all(op.in_bounds):
+        return None
+    op.update(in_bounds=[True] * len(op.in_bounds))
+    return op
 
 
 def transfer_to_load_or_store(rank: int = 1) -> Pattern:
@@ -197,15 +232,11 @@ def transfer_to_load_or_store(rank: int = 1) -> Pattern:
     def lower_transfer(op: Transfer, build: Builder) -> Op | None:
         """A transfer of consecutive elements is a load or a store, with a mask if it may run past the end."""
         type = op.vector_type
-        mask: Value | None = op.mask
         if op.is_masked or type.rank > rank or not is_consecutive(op) or op.permutation_map != op.usual_map:
             return None
-        if type.rank > 1 and (mask or not all(op.in_bounds)):
+        if type.rank > 1 and not op.is_whole:
             return None
-        if not all(op.in_bounds):
-            size = tensor.size_of(build, op.base, len(op.indices) - 1)
-            room = tensor.size_value(build, affine.apply(build, dim(0) - dim(1), [size, op.indices[-1]]))
-            mask = both(build, mask, build(vector.CreateMask, [room], type=type.with_element(i1)))
+        mask = active_lanes(build, op)
         if isinstance(op, vector.TransferWrite) and mask:
             return build.op(vector.MaskedStore, op.base, op.indices, mask, op.value)
         if isinstance(op, vector.TransferWrite):

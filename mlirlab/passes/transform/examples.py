@@ -13,6 +13,21 @@ MATMUL = """
 """
 TILE = "%tile, %i, %j = transform.structured.tile_using_for %mm tile_sizes [2, 2] : (!op) -> (!op, !op, !op)"
 
+# The same on arguments, which folding cannot see through.
+OPAQUE_MATMUL = """
+    func.func @matmul(%a: tensor<4x2xf32>, %b: tensor<2x4xf32>, %c: tensor<4x4xf32>) -> tensor<4x4xf32> {
+      %r = linalg.matmul ins(%a, %b : tensor<4x2xf32>, tensor<2x4xf32>) outs(%c : tensor<4x4xf32>) -> tensor<4x4xf32>
+      return %r : tensor<4x4xf32>
+    }
+    func.func @main() -> tensor<4x4xf32> {
+      %a = arith.constant dense<[[1.0, 2.0], [3.0, 4.0], [5.0, 6.0], [7.0, 8.0]]> : tensor<4x2xf32>
+      %b = arith.constant dense<[[1.0, 0.0, 2.0, -1.0], [3.0, 1.0, -2.0, 5.0]]> : tensor<2x4xf32>
+      %c = arith.constant dense<0.5> : tensor<4x4xf32>
+      %r = call @matmul(%a, %b, %c) : (tensor<4x2xf32>, tensor<2x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+      return %r : tensor<4x4xf32>
+    }
+"""
+
 
 def scheduling(payload: str, steps: str, **matched: str) -> str:
     """A module of the payload and a schedule, in which `!op` is any op. `mm="linalg.matmul"` starts it with a match."""

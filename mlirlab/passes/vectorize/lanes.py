@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mlirlab.dialects import arith, linalg, math, vector
+from mlirlab.dialects import arith, linalg, math, tensor, vector
+from mlirlab.dialects.vector.building import Laid, broadcast, contract, mask_for, masked, where, zeros
 from mlirlab.ir import (
     ELEMENTWISE,
     AffineMap,
+    ConditionallySpeculatable,
     FloatType,
     IndexType,
     IntegerType,
@@ -16,19 +18,28 @@ from mlirlab.ir import (
     Value,
     VectorType,
     element_of,
+    i1,
     index,
     monoid_of,
     rewriter,
     shape_of,
 )
 from mlirlab.ir.affine import dim
-from mlirlab.rewrite import Builder, Decline
+from mlirlab.rewrite import Builder, Decline, constant_of
 from mlirlab.runtime.fast_paths import combiner_of
 
 
-def vectorized(op: linalg.Structured, build: Builder) -> list[Value]:
-    """The op's results. Its shapes must be static, and each of its maps must have a `placement`."""
-    lanes = _Lanes(op, build)
+class Vectorization(NamedTuple):
+    """How to vectorize."""
+
+    sizes: Sequence[int] = ()  # of the vectors along each loop, with masks where a loop is shorter; or the loops' own
+    contracts: bool = True  # whether a sum of products becomes a `vector.contract` at once
+    nd_extract: bool = True  # whether a `tensor.extract` with several indices may become a gather
+
+
+def vectorized(op: linalg.Structured, build: Builder, how: Vectorization) -> list[Value]:
+    """The op's results. Each of its maps must have a `placement`."""
+    lanes = _Lanes(op, build, how)
     outputs = [lanes.output(position) for position in range(len(op.inits))]
     writes = [lanes.write(len(op.inputs) + position, *output) for position, output in enumerate(outputs)]
     return [result for write in writes for result in write.results]
@@ -65,7 +76,7 @@ def _required_placement(map: AffineMap, extents: Sequence[int]) -> Placement:
     return found
 
 
-def _is_arithmetic(op: Op) -> bool:
+def is_arithmetic(op: Op) -> bool:
     """Whether MLIR lets it take vectors in place of scalars. Not every elementwise op can: a user's need not."""
     return op.has(ELEMENTWISE) and op.dialect in (arith.AddI.dialect, math.Exp.dialect)
 
@@ -75,13 +86,19 @@ def _require_lane_type(type: Type) -> None:
         raise Decline(f"arith has no vectors of {type}")
 
 
+def _scalar_operands(op: Op) -> Sequence[Value]:
+    return op.indices if isinstance(op, tensor.Extract) else op.operands
+
+
 class _Lanes:
     """Builds the vector for each value of the body, when it is first asked for."""
 
-    def __init__(self, op: linalg.Structured, build: Builder) -> None:
-        self.op, self.build, self.extents = op, build, op.extents
+    def __init__(self, op: linalg.Structured, build: Builder, how: Vectorization) -> None:
+        self.op, self.build, self.how = op, build, how
+        self.extents = list(how.sizes) or op.extents
+        self.lengths = op.iteration_domain(build)  # of the loops, which the vectors may exceed
         self.all_loops = tuple(range(op.loop_count))
-        self.placements = [_required_placement(map, self.extents) for map in op.maps]
+        self.placements = [_required_placement(map, op.extents) for map in op.maps]
         self.values: dict[tuple[Value, tuple[int, ...]], Value] = {}
         self.uniform: dict[Value, Value] = {}  # the scalars that are the same in every iteration
         self.varying: set[Value] = set()
@@ -102,9 +119,11 @@ class _Lanes:
         if not isinstance(inner, linalg.Index) and self.varying.isdisjoint(inner.operands):
             self.build.clone(inner, self.uniform)
             return
-        if not (_is_arithmetic(inner) or isinstance(inner, linalg.Index)):
+        if not (is_arithmetic(inner) or isinstance(inner, linalg.Index | tensor.Extract)):
             raise Decline(f"its {inner.name} has no form on vectors")
-        for value in (*inner.operands, *inner.results):
+        if isinstance(inner, tensor.Extract) and len(inner.indices) > 1 and not self.how.nd_extract:
+            raise Decline(f"its {inner.name} has several indices, which takes vectorize_nd_extract")
+        for value in (*_scalar_operands(inner), *inner.results):
             _require_lane_type(value.type)
         self.varying.update(inner.results)
 
@@ -116,7 +135,7 @@ class _Lanes:
         pending = [value]
         while pending:  # not by recursion: a body may be long
             last = pending[-1]
-            inputs = last.owner.operands if last in self.varying and isinstance(last.owner, Op) else ()
+            inputs = _scalar_operands(last.owner) if last in self.varying and isinstance(last.owner, Op) else ()
             if missing := [operand for operand in inputs if (operand, loops) not in self.values]:
                 pending += reversed(missing)
                 continue
@@ -135,25 +154,55 @@ class _Lanes:
             steps = build(vector.Step, type=self.vector_type(index, [maker.dim]))
             upright = [size if loop == maker.dim else 1 for loop, size in zip(loops, type.shape)]
             self.values[value, loops] = build(vector.Broadcast, self._shaped(steps, upright), type=type)
+        elif isinstance(maker, tensor.Extract):
+            self.values[value, loops] = self._gather(maker, loops, type)
         else:
             wide = build.clone(maker, {operand: self.values[operand, loops] for operand in maker.operands})
+            if isinstance(maker, ConditionallySpeculatable) and not maker.is_speculatable(constant_of):
+                self._keep_from_dividing_by_padding(wide, loops)
             for scalar, result in zip(maker.results, wide.results):
                 rewriter.set_type(result, type.with_element(scalar.type))
                 self.values[scalar, loops] = result
 
+    def mask(self, loops: Sequence[int]) -> Value | None:
+        return mask_for(self.build, [self.lengths[loop] for loop in loops], [self.extents[loop] for loop in loops])
+
+    def _keep_from_dividing_by_padding(self, division: Op, loops: Sequence[int]) -> None:
+        """The lanes that are masked off are still computed, and a processor traps on a zero there."""
+        if mask := self.mask(loops):
+            divisor = division.operands[1]
+            division.set_operand(1, where(self.build, mask, divisor, arith.constant(self.build, 1, divisor.type)))
+            self.build.insert(division)
+
+    def _gather(self, extract: tensor.Extract, loops: tuple[int, ...], type: VectorType) -> Value:
+        """Each lane's indices become one, which counts through the tensor in row-major order."""
+        build, table = self.build, self.uniform.get(extract.operands[0], extract.operands[0])
+        steps, *others = (self.values[operand, loops] for operand in extract.indices)
+        for size, further in zip(tensor.sizes_of(build, table)[1:], others):
+            row_length = broadcast(build, tensor.size_value(build, size), steps.type)
+            steps = build(arith.AddI, build(arith.MulI, steps, row_length), further)
+        mask = self.mask(loops) or arith.constant(build, True, type.with_element(i1))
+        origin = [arith.constant(build, 0)] * len(extract.indices)
+        return build(vector.Gather, table, origin, steps, mask, zeros(build, type))
+
+    def _operand_mask(self, position: int) -> Value | None:
+        return self.mask([loop for loop in self.placements[position].loops if loop is not None])
+
     def _read(self, position: int, loops: Sequence[int], type: VectorType) -> Value:
         padding = arith.constant(self.build, 0, type.element)
         source, map = self.op.operands[position], self.placements[position].map_for(loops)
-        starts, inside = self._starts(position), [True] * len(loops)
-        return self.build(
+        starts, inside, mask = self._starts(position), [True] * len(loops), self._operand_mask(position)
+        read = self.build.op(
             vector.TransferRead, source, starts, padding, permutation_map=map, in_bounds=inside, type=type
         )
+        return masked(self.build, mask, read).result
 
     def write(self, position: int, value: Value, loops: tuple[int, ...]) -> Op:
         value = self._shaped(value, [self.extents[loop] for loop in loops])
         dest, map = self.op.operands[position], self.placements[position].map_for(loops)
-        starts, inside = self._starts(position), [True] * len(loops)
-        return self.build.op(vector.TransferWrite, value, dest, starts, permutation_map=map, in_bounds=inside)
+        starts, inside, mask = self._starts(position), [True] * len(loops), self._operand_mask(position)
+        write = self.build.op(vector.TransferWrite, value, dest, starts, permutation_map=map, in_bounds=inside)
+        return masked(self.build, mask, write)
 
     def _starts(self, position: int) -> list[Value]:
         return [arith.constant(self.build, start) for start in self.placements[position].starts]
@@ -176,23 +225,24 @@ class _Lanes:
         reduced = [loop for loop in self.all_loops if loop not in kept]
         combiner = combiner_of(accumulator, yielded)
         monoid = monoid_of(combiner)
-        if not (reduced and combiner and monoid and _is_arithmetic(combiner)):
-            if any(self.extents[loop] > 1 for loop in reduced):
+        if not (reduced and combiner and monoid and is_arithmetic(combiner)):
+            if any((self.lengths[loop], self.extents[loop]) != (1, 1) for loop in reduced):
                 raise Decline("its reduction is not one op that combines the output with a term")
             return self.of(yielded, self.all_loops), kept
         term = next(operand for operand in combiner.operands if operand is not accumulator)
         start = self.of(accumulator, kept)
         if not kept:
             start = self.build(vector.Extract, start, [])
-        if monoid.kind == "add" and (product := self._contraction(term, start, kept)):
-            return product, kept
+        mask = self.mask(self.all_loops)
+        if self.how.contracts and monoid.kind == "add" and (product := self._contraction(term, start, kept)):
+            return masked(self.build, mask, product).result, kept
         terms = self.of(term, self.all_loops)
-        if all(self.extents[loop] == 1 for loop in reduced) and kept:
+        if self.how.contracts and all(self.extents[loop] == 1 for loop in reduced) and kept and not mask:
             return self.build(type(combiner), start, self._shaped(terms, shape_of(start.type))), kept
-        total = self.build(vector.MultiDimReduction, terms, start, kind=monoid.kind, reduction_dims=reduced)
-        return total, kept
+        total = self.build.op(vector.MultiDimReduction, terms, start, kind=monoid.kind, reduction_dims=reduced)
+        return masked(self.build, mask, total).result, kept
 
-    def _contraction(self, term: Value, start: Value, kept: tuple[int, ...]) -> Value | None:
+    def _contraction(self, term: Value, start: Value, kept: tuple[int, ...]) -> Op | None:
         """A sum of products, if each factor comes from one operand and both run along every reduction."""
         if not isinstance(term.owner, arith.MulF | arith.MulI) or term not in self.varying:
             return None
@@ -207,10 +257,5 @@ class _Lanes:
         reduced = set(self.all_loops) - set(kept)
         if not (set(kept) <= {*lhs, *rhs} and reduced <= set(lhs) & set(rhs)):
             return None
-        return self.build(
-            vector.Contraction,
-            *map(self.of, term.owner.operands, factors),
-            start,
-            indexing_maps=[AffineMap.projection(len(self.all_loops), loops) for loops in (lhs, rhs, kept)],
-            iterator_types=["parallel" if loop in kept else "reduction" for loop in self.all_loops],
-        )
+        left, right = (Laid(self.of(factor, loops), loops) for factor, loops in zip(term.owner.operands, factors))
+        return contract(self.build, left, right, Laid(start, kept))

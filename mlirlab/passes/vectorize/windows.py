@@ -11,7 +11,7 @@ from mlirlab.dialects import linalg, memref, tensor
 from mlirlab.dialects.linalg.reductions import is_exactly_associative, is_sum_of_products
 from mlirlab.ir import AffineExpr, AffineMap, MemRefType, Value
 from mlirlab.ir.affine import as_expr, dim
-from mlirlab.passes.vectorize.lanes import vectorized
+from mlirlab.passes.vectorize.lanes import Vectorization, vectorized
 from mlirlab.rewrite import Builder, Decline
 
 MOST_TAPS = 256
@@ -23,7 +23,7 @@ def vectorized_by_taps(op: linalg.Structured, build: Builder) -> list[Value]:
     results: list[Value] = []
     for position in product(*(range(extents[loop]) for loop in window)):
         tap = _tap(op, build, dict(zip(window, position)), results or op.inits)
-        results = vectorized(tap, build)
+        results = vectorized(tap, build, Vectorization())
         tap.erase()
     return results
 

@@ -1,10 +1,10 @@
-"""Moves of elements that cancel or merge. They are part of `canonicalize`, and tidy up after each lowering."""
+"""Moves of a vector's elements that cancel or merge, and masks that are known."""
 
 from mlirlab.analysis.folding import splat_of
 from mlirlab.dialects import arith, vector
+from mlirlab.dialects.vector.building import broadcast, extract, reshaped, transposed
+from mlirlab.dialects.vector.origins import origin_of, static_position
 from mlirlab.ir import Op, Value, VectorType, rewriter, shape_of
-from mlirlab.passes.lower_vectors.building import broadcast, extract, reshaped, transposed
-from mlirlab.passes.lower_vectors.origins import origin_of, static_position
 from mlirlab.rewrite import Builder, integer_of, is_constant, pattern
 
 
@@ -73,7 +73,7 @@ def make_mask_constant(op: vector.CreateMask, build: Builder) -> Value | None:
     return build(vector.ConstantMask, mask_dim_sizes=counts if all(counts) else [0] * len(counts), type=op.result.type)
 
 
-def is_all_true(mask: Value) -> bool:
+def _is_all_true(mask: Value) -> bool:
     if isinstance(mask.owner, vector.ConstantMask):
         return mask.owner.mask_dim_sizes == (shape_of(mask.type) or (1,))
     return isinstance(mask.owner, arith.Constant) and bool(splat_of(mask))
@@ -82,7 +82,7 @@ def is_all_true(mask: Value) -> bool:
 @pattern
 def drop_full_mask(op: vector.Mask, build: Builder) -> list[Value] | None:
     """A mask that lets every lane through does nothing."""
-    if not is_all_true(op.mask):
+    if not _is_all_true(op.mask):
         return None
     for inner in op.body.entry.ops[:-1]:
         rewriter.move_before(inner, op)

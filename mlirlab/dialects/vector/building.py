@@ -1,13 +1,14 @@
-"""What the lowerings build with. Each helper builds nothing where its answer exists already."""
+"""For passes: building vectors and taking them apart. Each helper builds nothing where its answer exists already."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 from mlirlab.dialects import arith, scf, vector
 from mlirlab.dialects.vector.dialect import vector_or_scalar
+from mlirlab.dialects.vector.origins import Position, origin_of
 from mlirlab.dialects.vector.reductions import combiner_class
-from mlirlab.ir import Op, Shape, Type, Value, VectorType, element_of, shape_of
-from mlirlab.passes.lower_vectors.origins import Position, origin_of
+from mlirlab.ir import AffineMap, Op, Region, Shape, Type, Value, VectorType, element_of, i1, shape_of
 from mlirlab.rewrite import Builder, constant_of
 
 
@@ -117,6 +118,14 @@ def both(build: Builder, first: Value | None, second: Value | None) -> Value | N
     return build(arith.AndI, first, second)
 
 
+def mask_for(build: Builder, sizes: Sequence[Value | int], shape: Sequence[int]) -> Value | None:
+    """The mask of the first `sizes` lanes of a vector of this shape, or None if that is surely all of them."""
+    if list(sizes) == list(shape):
+        return None
+    counts = [size if isinstance(size, Value) else arith.constant(build, size) for size in sizes]
+    return build(vector.CreateMask, counts, type=VectorType(tuple(shape), i1))
+
+
 def masked(build: Builder, mask: Value | None, op: Op) -> Op:
     """Put an op that was just built into a `vector.mask`, which then stands for it."""
     if mask is None:
@@ -131,7 +140,33 @@ def guarded(
     """What `then` builds, if the condition holds or is None."""
     if condition is None:
         return then(build)
-    regions = {"then_region": build.region([], then, scf.Yield)}
-    if otherwise:
-        regions["else_region"] = build.region([], lambda _: otherwise, scf.Yield)
-    return build.op(scf.If, condition, type=None, types=[value.type for value in otherwise], **regions).results
+    taken = build.region([], then, scf.Yield)
+    skipped = build.region([], lambda _: otherwise, scf.Yield) if otherwise else Region()
+    types = [value.type for value in otherwise]
+    return build.op(scf.If, condition, types=types, then_region=taken, else_region=skipped).results
+
+
+class Laid(NamedTuple):
+    """A vector, and the loop that each of its dimensions runs along."""
+
+    value: Value
+    loops: tuple[int, ...]
+
+    def along(self, build: Builder, loops: Sequence[int]) -> Value:
+        return rearranged(build, self.value, self.loops, loops)
+
+    def slices(self, build: Builder, loop: int, count: int) -> list["Laid"]:
+        """What each step of a loop sees of it."""
+        if loop not in self.loops:
+            return [self] * count
+        others = tuple(other for other in self.loops if other != loop)
+        leading = self.along(build, (loop, *others))
+        return [Laid(extract(build, leading, (step,)), others) for step in range(count)]
+
+
+def contract(build: Builder, lhs: Laid, rhs: Laid, acc: Laid) -> vector.Contraction:
+    """`acc += lhs * rhs`, summed over the loops that `acc` lacks. The loops keep their order, and are renumbered."""
+    loops = sorted({*lhs.loops, *rhs.loops, *acc.loops})
+    maps = [AffineMap.projection(len(loops), map(loops.index, operand.loops)) for operand in (lhs, rhs, acc)]
+    iterators = ["parallel" if loop in acc.loops else "reduction" for loop in loops]
+    return build.op(vector.Contraction, lhs.value, rhs.value, acc.value, indexing_maps=maps, iterator_types=iterators)
