@@ -19,6 +19,9 @@ _OTHER_PREFIXES = {
     "util": ("iree_input",),
     "iree_encoding": ("iree_linalg_ext",),
     "bufferization": ("memref",),
+    "ttg": ("triton_gpu", "tt"),
+    "ttng": ("triton_nvidia_gpu",),
+    "amdg": ("amdgpu",),
 }
 
 _names = [module.name for module in iter_modules(__path__) if module.name not in ("families", "std")]

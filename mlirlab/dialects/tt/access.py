@@ -35,6 +35,12 @@ class Addresses(NamedTuple):
     pointers: Array  # one for each lane
     mask: Array | None
 
+    def with_lanes_of(self, other: Array | None) -> "Addresses":
+        """For where only the value of the masked lanes differs between a batch's programs."""
+        if other is None or other.ndim <= self.pointers.ndim:
+            return self
+        return Addresses(np.broadcast_to(self.pointers, other.shape), self.mask)
+
 
 class Access(MemoryAccess):
     """Its first operand says where. Poison does no harm in the lanes that it leaves alone.
@@ -56,11 +62,15 @@ class Access(MemoryAccess):
             raise self.error(f"expected a pointer, but {pointer} is {pointer.type}", defined_here(pointer))
         return pointee
 
+    @property
+    def writes_global_memory(self) -> bool:
+        return self.has(WRITES)
+
     def read_operands(self) -> Sequence[Value]:
         return self.operands[:1] if self.own_effects() & READS else ()
 
     def written_operands(self) -> Sequence[Value]:
-        return self.operands[:1] if self.own_effects() & WRITES else ()
+        return self.operands[:1] if self.writes_global_memory else ()
 
     def footprints(self, operand: Value, given: OperandValues) -> Sequence[Footprint]:
         pointers, mask = self.addresses(*given.arguments)

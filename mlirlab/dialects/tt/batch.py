@@ -20,13 +20,24 @@ from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.tt.access import Access, MaskedAccess
 from mlirlab.dialects.tt.addresses import PointerBuffers, Reach, buffers_of
 from mlirlab.dialects.tt.claims import Claims, NotIndependent, WatchedTooLate
-from mlirlab.dialects.tt.dialect import lifted, tt
+from mlirlab.dialects.tt.dialect import TakesBatches, lifted, tt
 from mlirlab.dialects.tt.pointers import AddPtr
 from mlirlab.dialects.tt.programs import GridQuery, Print, Synchronization
 from mlirlab.dialects.tt.reductions import WithScalarBody
 from mlirlab.dialects.tt.rows import RowReach, Shifted, lazy_sum, spelled_out
-from mlirlab.dialects.tt.types import WindowType, pointed_element
-from mlirlab.ir import CONSTANT, ELEMENTWISE, WRITES, Array, Evaluator, Function, Op, TensorType, scalar_of, shape_of
+from mlirlab.dialects.tt.types import pointed_element
+from mlirlab.ir import (
+    CONSTANT,
+    ELEMENTWISE,
+    Array,
+    Evaluator,
+    Function,
+    Op,
+    ScalarType,
+    TensorType,
+    scalar_of,
+    shape_of,
+)
 from mlirlab.runtime.interfaces import undefined_cases
 from mlirlab.runtime.poison import MaybePoisoned
 from mlirlab.runtime.run import Program, Run, RunState
@@ -130,7 +141,7 @@ def _takes_batches(op: Op) -> bool:
         return has_own_lanes and all(maker and maker.has(CONSTANT) for maker in makers)
     if op.has(ELEMENTWISE) and not isinstance(op, arith.Select):
         return len({len(shape_of(operand.type)) for operand in op.operands}) <= 1
-    is_ours = op.dialect is tt and not isinstance(op, Print)
+    is_ours = isinstance(op, TakesBatches) or (op.dialect is tt and not isinstance(op, Print))
     is_same_for_all = op.has(CONSTANT) or isinstance(op, ub.Poison)
     return is_ours or is_same_for_all or isinstance(op, (*_CONTROL, arith.Select, Synchronization, llvm.Assume))
 
@@ -139,7 +150,7 @@ def _with_callees(op: Op) -> list[Op]:
     return [op, *reachable_ops(op.target)] if isinstance(op, Calling) else [op]
 
 
-def _agreed(values: Array) -> Array:
+def agreed(values: Array) -> Array:
     """The one value that all the programs have."""
     if not values.ndim:
         return values
@@ -176,19 +187,19 @@ def _on_one_path(op: Op, evaluator: Evaluator) -> Evaluator:
         case scf.For():
             return _in_step(op, evaluator)
         case scf.If():
-            return lambda run, condition, *regions: evaluator(run, _agreed(condition), *regions)
-        case arith.Select() if not shape_of(op.condition.type) and not isinstance(op.result.type, WindowType):
+            return lambda run, condition, *regions: evaluator(run, agreed(condition), *regions)
+        case arith.Select() if not shape_of(op.condition.type) and isinstance(op.result.type, ScalarType | TensorType):
             rank = len(shape_of(op.result.type))
             return lambda condition, *values: evaluator(
                 lifted(condition, rank) if condition.ndim else condition, *values
             )
         case scf.Condition() | cf.CondBranch() | arith.Select() if not shape_of(op.condition.type):
-            return lambda condition, *rest: evaluator(_agreed(condition), *rest)
+            return lambda condition, *rest: evaluator(agreed(condition), *rest)
     return evaluator
 
 
 def _claiming(op: Access) -> Evaluator:
-    dtype, rank, writes = op.accessed.dtype, len(shape_of(op.accessed)), op.has(WRITES)
+    dtype, rank, writes = op.accessed.dtype, len(shape_of(op.accessed)), op.writes_global_memory
     mask_position = op.schema.fields["mask"].position if isinstance(op, MaskedAccess) else None
 
     def access(run: _BatchRun, pointers: RuntimeValue, *others: Array | Shifted) -> MaybePoisoned | None:
@@ -197,7 +208,7 @@ def _claiming(op: Access) -> Evaluator:
             rows = RowReach.of(run, pointers, spelled_out(others[mask_position - 1]), dtype)
         reach = rows or Reach(run, *op.addresses(*spelled_out(operands)), dtype)
         run.claims.note(reach, rank, writes)
-        return op.perform(reach, *operands) if reach.parts or not writes else None
+        return op.perform(reach, *operands)
 
     return access
 
@@ -207,9 +218,9 @@ def _in_step(op: scf.For, evaluator: Evaluator) -> Evaluator:
 
     def loop(lower: Array, upper: Array, step: Array, carried: Sequence[RuntimeValue], body: Body) -> object:
         if op.unsignedCmp or not (lower.ndim or upper.ndim or step.ndim) or (step <= 0).any():
-            return evaluator(_agreed(lower), _agreed(upper), _agreed(step), carried, body)
+            return evaluator(agreed(lower), agreed(upper), agreed(step), carried, body)
         trips = np.maximum(-((lower.astype(np.int64) - upper) // step), 0)
-        for _ in range(int(_agreed(trips))):
+        for _ in range(int(agreed(trips))):
             carried, lower = body(lower, *carried), lower + step
         return carried
 

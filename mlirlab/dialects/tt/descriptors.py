@@ -96,7 +96,7 @@ class BlockAccess(DescriptorAccess):
         fits = moving.element == block.element and moving.size == block.size
         self.require(fits, f"the descriptor's block is {block}, but this moves {moving}")
 
-    def addresses(self, descriptor: Window, indices: Sequence[Array], value: Array | None = None) -> Addresses:
+    def addresses(self, descriptor: Window, indices: Sequence[Array], *others: object) -> Addresses:
         return self.addresses_at(descriptor, block_coordinates(indices, self.described.shape))
 
 
@@ -124,14 +124,8 @@ class DescriptorStore(BlockAccess):
         reach.write(value)
 
 
-@tt.op("descriptor_reduce", READS | WRITES)
-class DescriptorReduce(BlockAccess):
-    """Atomically combines a tensor into the block that starts at these indices."""
-
-    syntax = "$kind, $descriptor[$indices], $value attr-dict : type($descriptor), type($value)"
-    example = _BLOCKS
+class BlockReduction(BlockAccess):
     is_atomic = True
-    value: Operand[TensorType]
     kind: Annotated[str, Enum("add min max inc dec and or xor", i32, first=1)]
 
     @property
@@ -143,6 +137,15 @@ class DescriptorReduce(BlockAccess):
     def verify(self) -> None:
         super().verify()
         require_updatable(self, self.kind)
+
+
+@tt.op("descriptor_reduce", READS | WRITES)
+class DescriptorReduce(BlockReduction):
+    """Atomically combines a tensor into the block that starts at these indices."""
+
+    syntax = "$kind, $descriptor[$indices], $value attr-dict : type($descriptor), type($value)"
+    example = _BLOCKS
+    value: Operand[TensorType]
 
     def perform(self, reach: Reach, descriptor: Window, indices: Sequence[Array], value: Array) -> None:
         update(reach, UPDATES[self.update_kind], value)
@@ -160,7 +163,7 @@ class RowAccess(DescriptorAccess):
         fits = (self.accessed.shape, self.accessed.element) == (wanted.shape, wanted.element)
         self.require(fits, f"these rows make {wanted}, but this moves {self.accessed}")
 
-    def addresses(self, descriptor: Window, rows: Array, column: Array, value: Array | None = None) -> Addresses:
+    def addresses(self, descriptor: Window, rows: Array, column: Array, *others: object) -> Addresses:
         columns = lifted(column, 2) + np.arange(self.described.shape[1])
         return self.addresses_at(descriptor, [rows[..., None].astype(np.int64), columns])
 

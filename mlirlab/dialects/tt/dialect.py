@@ -8,13 +8,17 @@ from textwrap import dedent, indent
 
 import numpy as np
 
-from mlirlab.ir import DEVICE_CODE, Array, Dialect, Type, shape_of
+from mlirlab.ir import DEVICE_CODE, Array, Dialect, Op, Type, shape_of
 
 tt = Dialect("tt", traits=DEVICE_CODE)
 tt.not_modelled("elementwise_inline_asm atomic_poll reinterpret_tensor_descriptor")
 
 CONVERSION = "attr-dict : type($source) -> type($result)"
 FUNCTIONAL = "$source attr-dict : functional-type"  # the form of most ops until 2024
+
+
+class TakesBatches(Op):
+    """An op of a dialect built on this one, whose evaluator takes such values too."""
 
 
 def lifted(scalar: Array | int, rank: int) -> np.ndarray:

@@ -38,11 +38,12 @@ _FORMATS = {
     "fp16": "f16",
 }
 Format = Annotated[str, Enum(" ".join(_FORMATS), i32)]
+Precision = Annotated[str, Enum("tf32 tf32x3 ieee bf16x3 bf16x6", i32)]
 
 
 class Product(OnBlocks):
-    lhs: Operand[TensorType]
-    rhs: Operand[TensorType]
+    lhs: Operand
+    rhs: Operand
     accumulator: Operand[TensorType]
     result: Result[TensorType]
 
@@ -81,7 +82,9 @@ class Dot(Product):
         %start = arith.constant dense<0.5> : tensor<2x2xf32>
         %c = tt.dot %a, %b, %start : tensor<2x2xf16> * tensor<2x2xf16> -> tensor<2x2xf32>
     """
-    inputPrecision: Annotated[str, Enum("tf32 tf32x3 ieee bf16x3 bf16x6", i32)] = "ieee"
+    lhs: Operand[TensorType]
+    rhs: Operand[TensorType]
+    inputPrecision: Precision = "ieee"
     transA: Bool = False  # these two were replaced by tt.trans in 2022
     transB: Bool = False
 
@@ -118,6 +121,8 @@ class DotScaled(Product):
         %c = tt.dot_scaled %a scale %two_and_half, %b, %zeros lhs = e4m3 rhs = bf16 {fastMath = false}
             : tensor<2x32xf8E4M3FN>, tensor<2x1xi8> * tensor<32x2xbf16> -> tensor<2x2xf32>
     """
+    lhs: Operand[TensorType]
+    rhs: Operand[TensorType]
     lhs_scale: OptionalOperand[TensorType]
     rhs_scale: OptionalOperand[TensorType]
     a_elem_type: Format
@@ -164,12 +169,16 @@ def _swapped(shape: Shape) -> Shape:
     return (*shape[:-2], shape[-1], shape[-2])
 
 
+def unpacked_nibbles(packed: np.ndarray, axis: int) -> np.ndarray:
+    """Each byte becomes two along this axis: first its low four bits, then its high ones."""
+    rows = np.moveaxis(packed, axis, -1).view(np.uint8)
+    return np.moveaxis(np.stack([rows & 0xF, rows >> 4], axis=-1).reshape(*rows.shape[:-1], -1), -1, axis)
+
+
 def _decoded(rows: np.ndarray, format: str, packs_inner: bool, scale: np.ndarray | None) -> np.ndarray:
     """One factor in f32, with the inner dimension last."""
-    if format == "e2m1":  # two to a byte, the first in the low bits
-        packed = (rows if packs_inner else rows.mT).view(np.uint8)
-        rows = np.stack([packed & 0xF, packed >> 4], axis=-1).reshape(*packed.shape[:-1], -1)
-        rows = rows if packs_inner else rows.mT
+    if format == "e2m1":
+        rows = unpacked_nibbles(rows, -1 if packs_inner else -2)
     values = numerics.to_float(rows.view(FloatType(_FORMATS[format]).dtype), f32)
     if scale is None:
         return values

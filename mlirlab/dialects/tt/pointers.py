@@ -186,9 +186,7 @@ class Load(LoadOrStore):
         self.require_accessed(self.other, "the value for lanes that are masked off")
 
     def addresses(self, pointer: Array | Window, mask: Array | None, other: Array | None) -> Addresses:
-        if other is not None and not isinstance(pointer, Window) and other.ndim > pointer.ndim:
-            pointer = np.broadcast_to(pointer, other.shape)  # only `other` differs between a batch's programs
-        return self.masked(pointer, mask)
+        return self.masked(pointer, mask).with_lanes_of(other)
 
     def perform(self, reach: Reach, pointer: Array | Window, mask: Array | None, other: Array | None) -> MaybePoisoned:
         return self.loaded(reach, self.padding_value(self.padding) if other is None else other)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.tt.dialect import CONVERSION, FUNCTIONAL, batch_of, lifted, tt
+from mlirlab.dialects.tt.dialect import CONVERSION, FUNCTIONAL, TakesBatches, batch_of, lifted, tt
 from mlirlab.ir import (
     MAY_FAIL,
     MOVES_DATA,
@@ -17,7 +17,6 @@ from mlirlab.ir import (
     Int32,
     IntegerType,
     Ints32,
-    Op,
     Operand,
     OptionalOperand,
     Result,
@@ -39,7 +38,7 @@ _TENS = "%tens = arith.constant dense<[10, 20, 30, 40]> : tensor<4xi32>"
 _MATRIX = "%m = arith.constant dense<[[1, 2], [3, 4], [5, 6]]> : tensor<3x2xi32>"
 
 
-class OnBlocks(Op):
+class OnBlocks(TakesBatches):
     """Every tensor in Triton has a static shape."""
 
     traits = PURE

@@ -1,14 +1,11 @@
-"""The ops of Triton's GPU dialect that need no shared memory. The rest stay opaque."""
+"""Barriers between the threads of a program."""
 
 from typing import Annotated
 
 from mlirlab.dialects.tt import Synchronization
-from mlirlab.dialects.tt.shapes import Reshaping
-from mlirlab.ir import MOVES_DATA, Attribute, Dialect, IntegerAttr
+from mlirlab.dialects.ttg.dialect import ttg
+from mlirlab.ir import Attribute, IntegerAttr
 from mlirlab.ir.kinds import Kind, KindParser, KindPrinter
-
-ttg = Dialect("ttg")
-ttg.not_modelled("local_barrier")
 
 
 def _address_space(parser: KindParser) -> str:
@@ -43,15 +40,8 @@ class Barrier(Synchronization):
     addrSpace: Annotated[str, _AddressSpaces()]
 
 
-@ttg.op("convert_layout", MOVES_DATA)
-class ConvertLayout(Reshaping):
-    """The same tensor, with its elements dealt out to the threads in another way."""
+@ttg.op("local_barrier")
+class LocalBarrier(Synchronization):
+    """The older spelling of `ttg.barrier local`."""
 
-    example = """
-        %r = tt.make_range {start = 0 : i32, end = 4 : i32} : tensor<4xi32>
-        %same = ttg.convert_layout %r : tensor<4xi32> -> tensor<4xi32>
-    """
-
-    def verify(self) -> None:
-        super().verify()
-        self.require(self.source.type.shape == self.result.type.shape, "the shape must stay the same")
+    example = "ttg.local_barrier"
