@@ -22,7 +22,7 @@ def check_anchor(name: str, location: Location) -> None:
         raise MLIRError(message, location, hint="anchor them on the function or the module around it")
 
 
-def anchored_ops(module: ModuleOp, anchors: Sequence[str], journal: Journal) -> list[Op]:
+def anchored_ops(module: Op, anchors: Sequence[str], journal: Journal) -> list[Op]:
     """Each anchor picks among the ops that stand directly in those that the one before it picked."""
     ops: list[Op] = [module]
     for anchor in anchors:
@@ -76,9 +76,9 @@ def _nest(anchors: Sequence[str]) -> str:
     return f"{ModuleOp.name}({text})"
 
 
-def _advice(module: ModuleOp, anchors: Sequence[str]) -> str:
+def _advice(module: Op, anchors: Sequence[str]) -> str:
     """The anchors that would reach an op of that name, or else a function."""
-    inside = list(module.body.walk())
+    inside = list(module.walk())[1:]
     candidates = [op for op in inside if _matches(op, anchors[-1])] or [op for op in inside if isinstance(op, Function)]
     if not candidates:
         return ""

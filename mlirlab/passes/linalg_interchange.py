@@ -1,5 +1,7 @@
 """Reorders the loops of structured ops."""
 
+from collections.abc import Sequence
+
 from mlirlab.analysis.dependences import interchange_obstacle
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects import linalg
@@ -29,9 +31,14 @@ def interchange(module: Op, journal: Journal, order: tuple[int, ...] = ()) -> No
             journal.remark(op, reason)
             continue
         journal.match(op, "interchange", "The maps are rewritten in terms of the reordered loops.")
-        generic = linalg.generalize(Builder.before(op), op)
-        linalg.substitute_loops(generic, [dim(order.index(loop)) for loop in range(len(order))], order)
-        replace(op, generic.results)
+        reorder_loops(op, order)
+
+
+def reorder_loops(op: linalg.Structured, order: Sequence[int]) -> linalg.Generic:
+    generic = linalg.generalize(Builder.before(op), op)
+    linalg.substitute_loops(generic, [dim(order.index(loop)) for loop in range(len(order))], order)
+    replace(op, generic.results)
+    return generic
 
 
 def _obstacle(op: linalg.Structured, order: tuple[int, ...]) -> str | None:

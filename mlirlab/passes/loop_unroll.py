@@ -5,9 +5,9 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import affine, arith, scf
 from mlirlab.ir import Op, Value, scalar_of
 from mlirlab.ir.affine import ceil_div
-from mlirlab.passes.common.loops import split_loop
+from mlirlab.passes.common.loops import move_body, split_loop
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Journal, erase_dead_ops, integer_of, replace
+from mlirlab.rewrite import Builder, Decline, Journal, constant_of, erase_dead_ops, integer_of, replace
 
 LARGEST_FACTOR = 1024
 _LONGEST_STEP = 2**31 - 1
@@ -30,29 +30,59 @@ def unroll_loops(root: Op, journal: Journal, factor: int = 4) -> None:
     for loop in innermost:
         if not isinstance(loop, scf.For):
             journal.remark(loop, "only scf.for is unrolled: run lower-affine first")
-        elif loop.unsignedCmp or scalar_of(loop.step.type).width not in (32, 64):
-            journal.remark(loop, "only a signed counter of 32 or 64 bits has room for the longer step")
-        elif (step := integer_of(loop.step)) is not None and not 0 < step * factor <= _LONGEST_STEP:
-            journal.remark(loop, f"its step of {step} cannot be made {factor} times as long")
+        elif obstacle := _obstacle(loop, factor):
+            journal.remark(loop, obstacle)
         else:
             journal.match(loop, "unroll", "Each iteration does the work of several.")
             _unroll(loop, factor)
     erase_dead_ops(root)
 
 
-def _unroll(loop: scf.For, factor: int) -> None:
-    build = Builder.before(loop)
+def _obstacle(loop: scf.For, factor: int) -> str | None:
+    if loop.unsignedCmp or scalar_of(loop.step.type).width not in (32, 64):
+        return "only a signed counter of 32 or 64 bits has room for the longer step"
+    if (step := integer_of(loop.step)) is not None and not 0 < step * factor <= _LONGEST_STEP:
+        return f"its step of {step} cannot be made {factor} times as long"
+    return None
+
+
+def unroll_by(loop: scf.For, factor: int) -> None:
+    """As MLIR unrolls one loop: one of fewer than `factor` iterations stays, and no loop that runs once is left."""
+    if obstacle := _obstacle(loop, factor):
+        raise Decline(obstacle)
+    trips = loop.trip_count(constant_of)
+    if trips is None or trips >= factor:
+        if (copies := factor * sum(1 for _ in loop.walk())) > limits.grown_ops:
+            raise limits.exceeded("grown_ops", f"unrolling would make up to {copies:,} ops")
+        if factor > 1 and (rest := _unroll(loop, factor)):
+            unwrap_if_single(rest)
+    if loop.block:
+        unwrap_if_single(loop)
+
+
+def unwrap_if_single(loop: scf.For) -> bool:
+    """Returns whether it ran exactly once, and so has become its body."""
+    if loop.trip_count(constant_of) != 1:
+        return False
+    replace(loop, move_body(loop, [loop.lower, *loop.inits], Builder.before(loop)))
+    return True
+
+
+def _unroll(loop: scf.For, factor: int) -> scf.For | None:
+    """Returns the loop for the iterations that are left over, if there is one."""
+    build, rest = Builder.before(loop), None
     lower, upper, step = map(integer_of, (loop.lower, loop.upper, loop.step))
     if lower is None or upper is None or step is None:
-        split_loop(loop, _end_of_full_rounds(build, loop, factor))
+        rest = split_loop(loop, _end_of_full_rounds(build, loop, factor))
     else:
         positions, trips = range(lower, upper, step), ceil_div(upper - lower, step)
         if trips <= factor:
             _unroll_fully(loop, positions)
-            return
+            return None
         if left_over := trips % factor:
-            split_loop(loop, arith.constant(build, positions[-left_over], loop.step.type))
+            rest = split_loop(loop, arith.constant(build, positions[-left_over], loop.step.type))
     _repeat_body(loop, factor)
+    return rest
 
 
 def _unroll_fully(loop: scf.For, positions: range) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args, get_origin
 from mlirlab.caps import limits
 from mlirlab.diagnostics import InternalError, Location, MLIRError, Source, did_you_mean
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import verify
+from mlirlab.ir import Op, verify
 from mlirlab.passes.anchors import ANY, anchored_ops, check_anchor, modules_around
 from mlirlab.passes.registry import Pass, all_passes
 from mlirlab.rewrite import Journal
@@ -136,7 +136,8 @@ def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -
     for step in steps:
         name = step.definition.name
         try:
-            journal = _run(step, module)
+            journal = Journal()
+            run_step(step, module, journal)
         except MLIRError as error:
             error.location = error.location or step.location
             raise
@@ -153,16 +154,14 @@ def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -
         yield step, journal
 
 
-def _run(step: Step, module: ModuleOp) -> Journal:
+def run_step(step: Step, root: Op, journal: Journal) -> None:
     function = step.definition.body
     assert not isinstance(function, str), "named pipelines have been expanded"
-    journal = Journal()
-    roots = anchored_ops(module, step.anchors, journal)
+    roots = anchored_ops(root, step.anchors, journal)
     if step.definition.whole_module:
         roots = modules_around(roots, journal)
-    for root in roots:
-        function(root, journal, **step.options)
-    return journal
+    for anchored in roots:
+        function(anchored, journal, **step.options)
 
 
 def _users_error(name: str, error: Exception) -> MLIRError:

@@ -27,14 +27,15 @@ def peel_loops(root: Op, journal: Journal, skip_partial: bool = True) -> None:
             continue
         if loop.step.type != index or loop.unsignedCmp:
             journal.remark(loop, "only a signed loop over index can be peeled")
-        elif (remainder := _peel(loop, step)) is not None:
+        elif (remainder := peel_last(loop, step)) is not None:
             journal.match(loop, "peel", "The last, partial step moves to a loop of its own.")
             if not skip_partial:
                 pending += [op for op in remainder.body.walk() if isinstance(op, scf.For)][::-1]
     erase_dead_ops(root)
 
 
-def _peel(loop: scf.For, step: int) -> scf.For | None:
+def peel_last(loop: scf.For, step: int) -> scf.For | None:
+    """Returns the loop for the partial step, or None if the step is known to divide the range."""
     build = Builder.before(loop)
     formulas = _Formulas()
     upper = loop.upper

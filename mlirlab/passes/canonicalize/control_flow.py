@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from mlirlab.analysis.dataflow.flows import are_paired
-from mlirlab.dialects import affine, arith, cf, scf
-from mlirlab.ir import ISOLATED, Edge, LoopLike, Op, Region, RegionBranch, ShapedType, Value, rewriter
+from mlirlab.dialects import affine, arith, cf, scf, tensor
+from mlirlab.ir import ISOLATED, Bounds, Edge, LoopLike, Op, Region, RegionBranch, ShapedType, Value, rewriter
 from mlirlab.ir.values import Copies
+from mlirlab.passes.common.loops import move_body
 from mlirlab.passes.common.scopes import values_used_by
 from mlirlab.rewrite import Builder, constant_of, integer_of, pattern
 
@@ -92,10 +93,41 @@ def unwrap_short_loop(op: LoopLike, build: Builder) -> Sequence[Value] | None:
     if isinstance(op, affine.For):  # MLIR keeps it too
         return None
     # MLIR unwraps a loop over one whole tile too. We keep it, so that a student sees the nest that they asked for.
-    if lower == 0 and upper == step and step > 1:
+    if lower == 0 and upper == step and step > 1 and not _is_scheduled(op):
         return None
     start = bounds.lower if isinstance(bounds.lower, Value) else arith.constant(build, lower, bounds.variable.type)
     return _unwrap(build, op.regions[0], [start, *inits])
+
+
+def _is_scheduled(op: Op) -> bool:
+    """Whether its module holds a schedule, whose later steps count on finding just the loops that MLIR leaves."""
+    *_, root = op, *op.ancestors()
+    modules = [root, *(inner for region in root.regions for block in region.blocks for inner in block)]
+    return any("transform.with_named_sequence" in module.attributes for module in (*modules, *op.ancestors()))
+
+
+@pattern
+def drop_short_forall_dims(op: scf.Forall, build: Builder) -> Op | list[Value] | None:
+    """In a scheduled module, a parallel loop needs no dimension that runs once, unless it is mapped to threads."""
+    trips = [_trips(bounds) for bounds in op.bounds()]
+    if op.mapping or not ({0, 1} & set(trips)) or not _is_scheduled(op):
+        return None
+    if 0 in trips:
+        return list(op.inits)
+    for variable, lower, count in zip(op.induction_variables, op.lower, trips):
+        if count == 1:
+            variable.replace_with(tensor.size_value(build, lower))
+    kept = [position for position, count in enumerate(trips) if count != 1]
+    if not kept:
+        return move_body(op, [*op.induction_variables, *op.inits], build)
+    rewriter.keep_arguments(op.body.entry, {*kept, *(shared.index for shared in op.shared_outs)})
+    op.update(lower=[op.lower[k] for k in kept], upper=[op.upper[k] for k in kept], step=[op.step[k] for k in kept])
+    return op
+
+
+def _trips(bounds: Bounds) -> int | None:
+    lower, upper, step = (None if bound is None else integer_of(bound) for bound in bounds[1:])
+    return None if lower is None or upper is None or step is None or step < 1 else len(range(lower, upper, step))
 
 
 def _only_counts_and_carries(loop: LoopLike) -> bool:

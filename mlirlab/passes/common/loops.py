@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from mlirlab.dialects import scf
-from mlirlab.dialects.tensor import Size, size_value
-from mlirlab.ir import Value, index
+from mlirlab.dialects.tensor import InsertSlice, ParallelInsertSlice, Size, size_value
+from mlirlab.ir import Op, Value, index, rewriter
 from mlirlab.rewrite import Builder
 
 Body = Callable[[Builder, list[Value], Sequence[Value]], Sequence[Value] | None]
@@ -37,3 +37,26 @@ def split_loop(loop: scf.For, middle: Value) -> scf.For:
     rest.update(lower=middle, inits=loop.results)
     loop.update(upper=middle)
     return rest
+
+
+def move_body(loop: scf.For | scf.Forall, arguments: Sequence[Value], build: Builder) -> list[Value]:
+    """Move the ops of one iteration here, and return the updated outputs. The loop must then be replaced."""
+    body = loop.body.entry
+    end = _sequential_yield(loop) if isinstance(loop, scf.Forall) else body.terminator
+    rewriter.inline_block(body, arguments, build.block, build.anchor)
+    results = list(end.operands)
+    end.erase()
+    return results
+
+
+def _sequential_yield(loop: scf.Forall) -> Op:
+    """End its body with a yield of the updated outputs instead."""
+    end = loop.body.entry.terminator
+    build, outputs = Builder.before(end), {shared: shared for shared in loop.shared_outs}
+    for store in end.walk():
+        if isinstance(store, ParallelInsertSlice):
+            window = store.offsets, store.sizes, store.strides
+            outputs[store.dest] = build(InsertSlice, store.source, outputs[store.dest], *window)
+    new_end = build.op(scf.Yield, list(outputs.values()))
+    end.erase()
+    return new_end

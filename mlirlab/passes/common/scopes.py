@@ -11,3 +11,14 @@ def is_transparent(op: Op) -> bool:
 def values_used_by(op: Op) -> list[Value]:
     """Its operands, and the values from outside that its regions use."""
     return [*op.operands, *(value for region in op.regions for value in region.captured())]
+
+
+def is_available_at(value: Value, op: Op) -> bool:
+    """Whether the op could use the value: it is defined earlier in the op's block, or in a block around that."""
+    for user in (op, *op.ancestors()):
+        if user is not op and user.has(ISOLATED):
+            return False
+        if user.block is value.block:
+            ops = user.parent_block.ops
+            return value.defining_op is None or value.defining_op in ops[: ops.index(user)]
+    return False

@@ -5,6 +5,13 @@ loops.py      the loops around the tiles
 tiles.py      one tile: the op on slices of its operands
 fusion.py     producers, cut to the slices that a tile reads
 nests.py      all of these together, for one op
+
+The pass does what it can of a request. The steps of a schedule do all that they are asked, or decline:
+
+exact.py      tiling and splitting
+reductions.py partial sums for each tile, which are merged afterwards
+pulling.py    producers, moved into loops that exist already
+layouts.py    a part of a pad, a pack or an unpack
 """
 
 from mlirlab.diagnostics import MLIRError, did_you_mean

@@ -28,7 +28,7 @@ def fuse_producers(cutter: Cutter, home: Block, fused: Sequence[Tileable], journ
             _fuse(cutter, producer, journal)
         except Decline as reason:
             left_out[producer] = str(reason)
-    _shrink_empty_tensors(cutter)
+    shrink_empty_tensors(cutter)
     return {op: reason for op, reason in left_out.items() if op.block}
 
 
@@ -120,7 +120,7 @@ def _retire(op: Tileable, journal: Journal) -> None:
         op.erase()
 
 
-def _shrink_empty_tensors(cutter: Cutter) -> None:
+def shrink_empty_tensors(cutter: Cutter) -> None:
     """A fused producer needs room for a tile only, so that its whole result never exists."""
     for cut in cutter.windows:
         if cut.block and isinstance(cut, tensor.ExtractSlice) and isinstance(cut.source.owner, tensor.Empty):

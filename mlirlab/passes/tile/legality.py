@@ -1,12 +1,15 @@
 """Which loops of an op can be tiled without changing its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mlirlab.analysis.dependences import body_writes, has_overlap
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import DYNAMIC
-from mlirlab.rewrite import Reordering, Tileable
+from mlirlab.ir import DYNAMIC, Value
+from mlirlab.rewrite import Decline, Reordering, Tileable
+
+MAY_ROUND = "the tiles add its products in another order, which may change the last bits"
+_UNKNOWN_SIZE = -1
 
 
 class Plan(NamedTuple):
@@ -45,12 +48,36 @@ def plan_tiling(op: Tileable, sizes: Sequence[int], order: Sequence[int] = ()) -
         return plan
     consequence = Reordering.FORBIDDEN if depends_through_memory else op.reordering()
     if consequence is Reordering.MAY_ROUND:
-        plan.remarks.append("the tiles add its products in another order, which may change the last bits")
+        plan.remarks.append(MAY_ROUND)
     elif consequence is Reordering.FORBIDDEN:
         for loop in culprits:
             del plan.sizes[loop]
             plan.remarks.append(f"loop d{loop} stays whole: tiling it would reorder steps whose order matters")
     return plan
+
+
+def require_legal(op: Tileable, sizes: Mapping[int, int | Value], in_parallel: bool) -> list[str]:
+    """Declines unless all these loops can be cut, the first outermost. Returns remarks on what that does."""
+    extents = op.static_domain()
+    known = {loop: _UNKNOWN_SIZE if isinstance(size, Value) else size for loop, size in sizes.items()}
+    cut = {loop: size for loop, size in known.items() if not 0 <= extents[loop] <= size}
+    for loop in sizes:
+        if obstacle := op.tiling_obstacle(loop):
+            raise Decline(f"its loop d{loop} cannot be tiled: {obstacle}")
+    depends_through_memory = body_writes(op) or has_overlap(op)
+    if cut and depends_through_memory and (in_parallel or not op.runs_point_by_point):
+        raise Decline("one tile may overwrite memory that another has yet to read")
+    ordered = list(range(len(extents))) if depends_through_memory else reduction_loops(op)
+    if in_parallel and (racing := [loop for loop in cut if loop in ordered]):
+        raise Decline(
+            f"its loop d{racing[0]} is a reduction, so parallel tiles would overwrite each other's sums; "
+            "tile_reduction_using_forall gives each its own"
+        )
+    culprits = _reordering_loops(Plan(cut, ordered, []), extents)
+    consequence = Reordering.FORBIDDEN if depends_through_memory else op.reordering()
+    if culprits and consequence is Reordering.FORBIDDEN:
+        raise Decline(f"tiling its loop d{culprits[0]} would reorder steps whose order matters")
+    return [MAY_ROUND] if culprits and consequence is Reordering.MAY_ROUND else []
 
 
 def reduction_loops(op: Tileable) -> list[int]:

@@ -4,17 +4,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from mlirlab.dialects import affine, scf, tensor
-from mlirlab.ir import Block, Op, Region, Value, index
-from mlirlab.ir.affine import dim, symbol
+from mlirlab.dialects.tensor import Size
+from mlirlab.ir import DYNAMIC, Block, Op, Region, Value, index
+from mlirlab.ir.affine import ceil_div, dim, symbol
 from mlirlab.passes.tile.tiles import SliceFields
 from mlirlab.rewrite import Builder, Span
 
 
-def tile_span(build: Builder, start: Value, size: int, extent: int | Value) -> Span:
+def tile_span(build: Builder, start: Size, size: Size, extent: Size) -> Span:
     """The last tile is smaller, unless the size is known to divide the extent."""
-    if size > 1 and (isinstance(extent, Value) or extent % size):
-        return Span(start, affine.minimum(build, [symbol(0) - dim(0), size], [start, extent]))
-    return Span(start, size)
+    if isinstance(size, int) and isinstance(extent, int):
+        if size >= extent or extent % size == 0:
+            return Span(start, min(size, extent))
+    elif size == 1:
+        return Span(start, 1)
+    return Span(start, affine.minimum(build, [symbol(0) - dim(0), symbol(1)], [start, extent, size]))
+
+
+def ceil_divided(build: Builder, total: Size, divisor: Size) -> Size:
+    return affine.apply(build, symbol(0).ceildiv(symbol(1)), [total, divisor])
 
 
 class TileLoops(ABC):
@@ -27,7 +35,7 @@ class TileLoops(ABC):
 
     @abstractmethod
     def __init__(
-        self, build: Builder, steps: Sequence[int], extents: Sequence[int | Value], outputs: Sequence[Value]
+        self, build: Builder, steps: Sequence[Size], extents: Sequence[Size], outputs: Sequence[Value]
     ) -> None: ...
 
     @abstractmethod
@@ -44,7 +52,7 @@ class ForLoops(TileLoops):
     """An `scf.for` for each tiled loop. Each carries the outputs."""
 
     def __init__(
-        self, build: Builder, steps: Sequence[int], extents: Sequence[int | Value], outputs: Sequence[Value]
+        self, build: Builder, steps: Sequence[Size], extents: Sequence[Size], outputs: Sequence[Value]
     ) -> None:
         self.ops, self.builders, self.spans = [], [], []
         zero = tensor.size_value(build, 0)
@@ -74,17 +82,61 @@ class ForallLoop(TileLoops):
     """One `scf.forall` for all tiled loops. Its iterations share the outputs."""
 
     def __init__(
-        self, build: Builder, steps: Sequence[int], extents: Sequence[int | Value], outputs: Sequence[Value]
+        self, build: Builder, steps: Sequence[Size], extents: Sequence[Size], outputs: Sequence[Value]
     ) -> None:
+        inside, starts = self._open(build, extents, steps, outputs)
+        self.spans = [tile_span(inside, *bounds) for bounds in zip(starts, steps, extents)]
+
+    def _open(
+        self, build: Builder, uppers: Sequence[Size], steps: Sequence[Size], outputs: Sequence[Value]
+    ) -> tuple[Builder, list[Value]]:
+        """Returns a builder for the body, and the induction variables."""
         body = Block([*[index] * len(steps), *(output.type for output in outputs)])
-        self.ops = [build.op(scf.Forall, [0] * len(steps), extents, steps, outputs, body=Region([body]))]
+        self.ops = [build.op(scf.Forall, [0] * len(steps), uppers, steps, outputs, body=Region([body]))]
         end = build.at(body).op(scf.InParallel, body=Region([Block()]))
-        inside = build.at(body, end)
-        self.builders = [inside]
-        self.spans = [tile_span(inside, *bounds) for bounds in zip(body.args, steps, extents)]
+        self.builders = [build.at(body, end)]
         self.outputs = body.args[len(steps) :]
         self._stores = build.at(end.body.entry)
+        return self.builders[0], body.args[: len(steps)]
 
     def store(self, tiles: Sequence[Value], places: Sequence[SliceFields]) -> None:
         for tile, output, place in zip(tiles, self.outputs, places):
             self._stores.op(tensor.ParallelInsertSlice, tile, output, *place)
+
+
+class CountingForall(ForallLoop):
+    """An `scf.forall` that counts its tiles from 0 in steps of 1, so that they can be mapped to threads."""
+
+    def __init__(
+        self, build: Builder, steps: Sequence[Size], extents: Sequence[Size], outputs: Sequence[Value]
+    ) -> None:
+        counts = [ceil_divided(build, extent, step) for extent, step in zip(extents, steps)]
+        inside, numbers = self._open(build, counts, [1] * len(counts), outputs)
+        starts = [affine.apply(inside, dim(0) * symbol(0), pair) for pair in zip(numbers, steps)]
+        self.spans = [tile_span(inside, *bounds) for bounds in zip(starts, steps, extents)]
+
+
+class ThreadedForall(ForallLoop):
+    """Is given how many tiles to make, in place of their sizes. The last few may be empty."""
+
+    def __init__(
+        self, build: Builder, counts: Sequence[Size], extents: Sequence[Size], outputs: Sequence[Value]
+    ) -> None:
+        sizes = [ceil_divided(build, extent, count) for extent, count in zip(extents, counts)]
+        inside, numbers = self._open(build, counts, [1] * len(counts), outputs)
+        self.spans = []
+        for number, count, size, extent in zip(numbers, counts, sizes, extents):
+            if leaves_threads_idle(count, extent):
+                start = affine.minimum(inside, [dim(0) * symbol(0), symbol(1)], [number, size, extent])
+                length = affine.minimum(inside, [symbol(0) - dim(0), symbol(1)], [start, extent, size])
+                self.spans.append(Span(start, length))
+            else:
+                start = affine.apply(inside, dim(0) * symbol(0), [number, size])
+                self.spans.append(tile_span(inside, start, size, extent))
+
+
+def leaves_threads_idle(count: Size, extent: Size) -> bool:
+    """Whether it may: 5 threads share 6 elements as 2, 2, 2, 0 and 0."""
+    if isinstance(count, Value) or isinstance(extent, Value) or extent == DYNAMIC:
+        return count != 1
+    return (count - 1) * ceil_div(extent, count) >= extent

@@ -1,6 +1,6 @@
 """One op becomes a nest of loops over its tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def tile_op(
         outer = {loop: plan.sizes[loop] for loop in takewhile(lambda loop: loop not in plan.ordered, plan.sizes)}
     inner = {loop: size for loop, size in plan.sizes.items() if loop not in outer}
 
-    nest = _Nest(op, outer or inner, ForallLoop if forall and outer else ForLoops)
+    nest = Nest(op, outer or inner, ForallLoop if forall and outer else ForLoops)
     if fuse:
         left_out = nest.fill_and_fuse(journal, visits_once=bool(outer))
         for producer, reason in left_out.items():
@@ -58,7 +58,7 @@ def tile_op(
     if outer and inner:
         if not isinstance(nest.tiled_op, Tileable):
             raise op.error(f"its tile is a {nest.tiled_op.name}, which must be Tileable for its reduction to be tiled")
-        nest = _Nest(nest.tiled_op, inner, ForLoops)
+        nest = Nest(nest.tiled_op, inner, ForLoops)
         if fuse:
             nest.fill_and_fuse(journal, visits_once=False)  # what stays out of these loops is still in the outer ones
         else:
@@ -71,12 +71,12 @@ def _named_with_line(op: Op) -> str:
     return f"{op.name} on line {op.location.line}" if op.location else op.name
 
 
-class _Nest:
+class Nest:
     """Builds the loops before an op. `fill` or `fill_and_fuse` then builds their body, and erases the op."""
 
     tiled_op: Op
 
-    def __init__(self, op: Tileable, sizes: dict[int, int], kind: type[TileLoops]) -> None:
+    def __init__(self, op: Tileable, sizes: Mapping[int, tensor.Size], kind: type[TileLoops]) -> None:
         before = Builder.before(op)
         domain = op.iteration_domain(before)
         outputs = [op.destination_of(result) for result in op.results]

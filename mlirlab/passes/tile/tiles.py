@@ -33,8 +33,8 @@ class Cutter:
         self._last_index_ops = [build.anchor.previous if build.anchor else build.block.last for build in builders]
         self._slices: dict[Hashable, Value] = {}
 
-    def tile(self, op: Tileable, tile: Tile, build: Builder, destinations: Sequence[Value] = ()) -> Op:
-        """The op on one tile. `destinations`, if given, are already cut to it."""
+    def tile(self, op: Tileable, tile: Tile, build: Builder, destinations: Sequence[Value | None] = ()) -> Op:
+        """The op on one tile. `destinations`, where given, are already cut to it."""
         given = dict(zip(op.destination_positions(), destinations))
         slices = [
             given.get(position) or self._slice(whole, self.window(op, position, tile), build)

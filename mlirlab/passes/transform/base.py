@@ -9,6 +9,7 @@ from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.ir import (
     ISOLATED,
     Dictionaries,
+    Dictionary,
     FunctionTypeAttr,
     IndexType,
     IntegerAttr,
@@ -20,17 +21,20 @@ from mlirlab.ir import (
     Value,
 )
 from mlirlab.ir.fields import MIXED, Role
+from mlirlab.ir.kinds import InstanceKind
 from mlirlab.ir.operation import SomeOp
 from mlirlab.passes.transform.dialect import Item, OpHandle, Payload, TransformType, transform
 from mlirlab.passes.transform.examples import MATMUL, scheduling
 from mlirlab.passes.transform.state import Silenceable, State, Step
-from mlirlab.rewrite import Decline, Pattern
+from mlirlab.rewrite import Decline, Pattern, integer_of
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 MAIN = "__transform_main"
 
 Made = Sequence[Item | list[Op] | None]
 """What a step made of one target, for each of its results: one thing, a list of ops, or nothing."""
+
+Entries = Annotated[Dictionary, InstanceKind(Dictionary, "a dictionary", "{")]
 
 Sizes = Annotated[tuple[int | Value[TransformType], ...], Role("operands", MIXED)]
 """Numbers, parameters, and handles to ops that compute an index, as in `[4, %size]`. `sizes_for` reads them."""
@@ -76,6 +80,13 @@ class OnEach(Step):
     def sizes_for(self, op: Op, sizes: Sequence[int | Value], state: State) -> list[int | Value]:
         """Numbers and index values of the payload. A handle has one item for all targets, or one for each."""
         return [self._size_for(op, size, state) if isinstance(size, Value) else size for size in sizes]
+
+    def numbers_for(self, op: Op, sizes: Sequence[int | Value], state: State) -> list[int]:
+        """For sizes that must be known before the program runs."""
+        numbers = [integer_of(size) for size in self.sizes_for(op, sizes, state)]
+        if None in numbers:
+            raise Decline("its sizes must be numbers, parameters or handles to constants")
+        return [number for number in numbers if number is not None]
 
     def _size_for(self, op: Op, handle: Value, state: State) -> int | Value:
         items = state.payload(handle)

@@ -55,6 +55,8 @@ class State(rewriter.Listener):
 
     def __init__(self, root: Op, journal: Journal) -> None:
         self.root, self.journal = root, journal
+        self.covering_loops: set[Op] = set()
+        """Loops that a step has made, and whose iterations so are known to write each output element exactly once."""
         self._payloads: dict[Value, Payload] = {}
         self._consumed: dict[Value, _Consumption] = {}
         self._replaced: dict[Op, _Replacement] = {}

@@ -1,7 +1,5 @@
 """The example of each step prints stably, keeps its answer, and leaves the structure that mlir-opt leaves."""
 
-import re
-
 import numpy as np
 import pytest
 from oracles import mlir_opt
@@ -26,15 +24,15 @@ def test_example_prints_stably_and_keeps_its_answer(name):
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["custom", "generic"])
-def left_by_mlir_opt(request):
+def left_by_mlir_opt(request, tmp_path_factory):
     ours = "// -----\n".join(mlirlab.parse(text).to_text(generic=request.param) for text in EXAMPLES.values())
     flags = ["--mlir-print-op-generic"] if request.param else []
-    theirs = mlir_opt(ours, "--split-input-file", "--transform-interpreter", *flags)
-    theirs = re.sub(r"\[\[\[ IR printer.*\n.*\n", "", theirs)
-    return dict(zip(EXAMPLES, theirs.split("// -----"), strict=True))
+    output = tmp_path_factory.mktemp("steps") / "out.mlir"  # apart from what transform.print prints
+    mlir_opt(ours, "--split-input-file", "--transform-interpreter", "--canonicalize", "--cse", *flags, "-o", output)
+    return dict(zip(EXAMPLES, output.read_text().split("// -----"), strict=True))
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example_leaves_what_mlir_opt_leaves(name, left_by_mlir_opt):
-    ours = mlirlab.parse(EXAMPLES[name]).apply("transform-interpreter")
+    ours = mlirlab.parse(EXAMPLES[name]).apply("transform-interpreter,canonicalize,cse")
     assert structure(ours) == structure(mlirlab.parse(left_by_mlir_opt[name]))

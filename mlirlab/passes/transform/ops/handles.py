@@ -7,14 +7,10 @@ from mlirlab.diagnostics import plural
 from mlirlab.ir import ISOLATED, Bool, Flag, Int, Ints, Op, Operand, Operands, Result, Results, Str, Type, Value
 from mlirlab.passes.transform.base import Made, OnEach, is_named
 from mlirlab.passes.transform.dialect import Item, OpHandle, Payload, TransformType, ValueHandle, transform
-from mlirlab.passes.transform.examples import MATMUL, scheduling
+from mlirlab.passes.transform.examples import MATMUL, on_matmul, scheduling
 from mlirlab.passes.transform.state import State, Step
 from mlirlab.rewrite import Decline
 from mlirlab.syntax import Directive, OpState, Parser, Printer
-
-
-def _example(steps: str) -> str:
-    return scheduling(MATMUL, steps, mm="linalg.matmul")
 
 
 class Navigation(OnEach):
@@ -26,7 +22,7 @@ class Cast(Navigation):
     """The same ops under another type of handle. It fails if the type does not allow them."""
 
     syntax = "$target attr-dict : type($target) to type($result)"
-    example = _example('%typed = transform.cast %mm : !op to !transform.op<"linalg.matmul">')
+    example = on_matmul('%typed = transform.cast %mm : !op to !transform.op<"linalg.matmul">')
     result: Result[OpHandle]
 
     def apply_to(self, op: Op, state: State) -> Made:
@@ -40,7 +36,7 @@ class Select(Navigation):
     """Those ops of a handle that have this name."""
 
     syntax = "$op_name in $target attr-dict : functional-type"
-    example = _example('%same = transform.select "linalg.matmul" in %mm : (!op) -> !op')
+    example = on_matmul('%same = transform.select "linalg.matmul" in %mm : (!op) -> !op')
     op_name: Str
     result: Result[OpHandle]
 
@@ -52,7 +48,7 @@ class Select(Navigation):
 class GetParentOp(Navigation):
     """For each op, the nearest one around it that has the name or is isolated, as far as those are asked for."""
 
-    example = _example('%f = transform.get_parent_op %mm {op_name = "func.func"} : (!op) -> !op')
+    example = on_matmul('%function = transform.get_parent_op %mm {op_name = "func.func"} : (!op) -> !op')
     isolated_from_above: Flag = False
     allow_empty_results: Flag = False
     op_name: Str | None = None
@@ -94,7 +90,7 @@ class GetProducerOfOperand(Navigation):
     """For each op, the one that defines its operand of this number."""
 
     syntax = "$target[$operand_number] attr-dict : functional-type"
-    example = _example("%lhs = transform.get_producer_of_operand %mm[0] : (!op) -> !op")
+    example = on_matmul("%lhs = transform.get_producer_of_operand %mm[0] : (!op) -> !op")
     operand_number: Int
     result: Result[OpHandle]
 
@@ -107,7 +103,7 @@ class GetConsumersOfResult(Navigation):
     """The ops that use one result of an op."""
 
     syntax = "$target[$result_number] attr-dict : functional-type"
-    example = _example("%users = transform.get_consumers_of_result %mm[0] : (!op) -> !op")
+    example = on_matmul("%users = transform.get_consumers_of_result %mm[0] : (!op) -> !op")
     result_number: Int
     result: Result[OpHandle]
 
@@ -120,7 +116,7 @@ class GetDefiningOp(Step):
     """For each value, the op that defines it."""
 
     syntax = "$target attr-dict : functional-type"
-    example = _example("""
+    example = on_matmul("""
         %lhs = transform.get_operand %mm[0] : (!op) -> !transform.any_value
         %constant = transform.get_defining_op %lhs : (!transform.any_value) -> !op
     """)
@@ -187,7 +183,7 @@ class GetOperand(_GetValues):
 class GetResult(_GetValues):
     """A handle to some results of each op."""
 
-    example = _example("%product = transform.get_result %mm[all] : (!op) -> !transform.any_value")
+    example = on_matmul("%product = transform.get_result %mm[all] : (!op) -> !transform.any_value")
     takes_results = True
 
 
@@ -225,7 +221,7 @@ class MergeHandles(Step):
     """One handle to the ops of several, in order."""
 
     syntax = "{? deduplicate $deduplicate ?} $handles attr-dict : type($handles, $result)"
-    example = _example("%once = transform.merge_handles deduplicate %mm, %mm : !op")
+    example = on_matmul("%once = transform.merge_handles deduplicate %mm, %mm : !op")
     handles: Operands[TransformType]
     deduplicate: Flag = False
     result: Result[TransformType]
@@ -240,7 +236,7 @@ class Replicate(Step):
     """Repeats each handle as many times as the first has ops."""
 
     syntax = "num($pattern) $handles attr-dict : type($pattern), type($handles)"
-    example = _example("%again = transform.replicate num(%mm) %root : !op, !op")
+    example = on_matmul("%again = transform.replicate num(%mm) %root : !op, !op")
     pattern: Operand[OpHandle]
     handles: Operands[TransformType]
     outputs: Results[TransformType]

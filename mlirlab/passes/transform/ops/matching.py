@@ -7,14 +7,13 @@ from mlirlab.diagnostics import did_you_mean
 from mlirlab.dialects import linalg
 from mlirlab.ir import Dictionary, Enum, LoopLike, Op, Operand, Result, Type, TypeAttr, i32
 from mlirlab.ir.kinds import InstanceKind, ListKind
-from mlirlab.passes.transform.base import is_named, post_order
+from mlirlab.passes.transform.base import Entries, is_named, post_order
 from mlirlab.passes.transform.dialect import OpHandle, Payload, transform
 from mlirlab.passes.transform.examples import MATMUL, scheduling
 from mlirlab.passes.transform.state import State, Step
 from mlirlab.rewrite import Decline, Tileable
 
 Names = Annotated[tuple[str, ...], ListKind(InstanceKind(str, "a string", '"'))]
-Entries = Annotated[Dictionary, InstanceKind(Dictionary, "a dictionary", "{")]
 Types = Annotated[tuple[Type, ...], ListKind(InstanceKind(Type, "a type"))]
 
 _INTERFACES: dict[str, tuple[type[Op], ...]] = {

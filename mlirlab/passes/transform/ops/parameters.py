@@ -26,16 +26,12 @@ from mlirlab.ir import (
 from mlirlab.ir.attributes import attribute_text
 from mlirlab.passes.transform.base import Made, OnEach
 from mlirlab.passes.transform.dialect import OpHandle, Parameter, Payload, TransformType, ValueHandle, transform
-from mlirlab.passes.transform.examples import MATMUL, scheduling
+from mlirlab.passes.transform.examples import on_matmul
 from mlirlab.passes.transform.state import State, Step, holder_of
 from mlirlab.rewrite import Decline
 from mlirlab.syntax import Printer
 
 _COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
-
-
-def _example(steps: str) -> str:
-    return scheduling(MATMUL, steps, mm="linalg.matmul")
 
 
 def integers(result: Value[Parameter], numbers: Sequence[int]) -> Payload:
@@ -48,7 +44,7 @@ class ParamConstant(Step):
     """A parameter that holds one attribute."""
 
     syntax = "$value attr-dict -> type($result)"
-    example = _example("""
+    example = on_matmul("""
         %size = transform.param.constant 2 : i64 -> !transform.param<i64>
         %tile, %i = transform.structured.tile_using_for %mm tile_sizes [%size]
             : (!op, !transform.param<i64>) -> (!op, !op)
@@ -65,7 +61,7 @@ class NumAssociations(Step):
     """How many ops, values or attributes a handle or a parameter stands for."""
 
     syntax = "$handle attr-dict : functional-type"
-    example = _example("""
+    example = on_matmul("""
         %count = transform.num_associations %mm : (!op) -> !transform.param<i64>
         %one = transform.param.constant 1 : i64 -> !transform.param<i64>
         transform.match.param.cmpi eq %count, %one : !transform.param<i64>
@@ -104,7 +100,7 @@ class GetType(Step):
     """The type of each value, or with `elemental` that of its elements."""
 
     syntax = "{? elemental $elemental ?} $value attr-dict : functional-type"
-    example = _example("""
+    example = on_matmul("""
         %product = transform.get_result %mm[0] : (!op) -> !transform.any_value
         %type = transform.get_type elemental %product : (!transform.any_value) -> !transform.type
     """)
@@ -122,7 +118,7 @@ class Annotate(Step):
 
     syntax = "$target $label attr-dict {? = $param ?} : type($target){? , type($param) ?}"
     ir_names = {"label": "name"}
-    example = _example('transform.annotate %mm "hot" : !op')
+    example = on_matmul('transform.annotate %mm "hot" : !op')
     target: Operand[OpHandle]
     param: OptionalOperand[Parameter]
     label: Str
@@ -147,7 +143,7 @@ class Print(Step):
 
     syntax = "$target attr-dict {? : type($target) ?}"
     ir_names = {"label": "name"}
-    example = _example('transform.print %mm {name = "the matmul"} : !op')
+    example = on_matmul('transform.print %mm {name = "the matmul"} : !op')
     target: OptionalOperand[OpHandle]
     label: Str | None = None
     assume_verified: Flag = False
@@ -172,7 +168,7 @@ class Verify(OnEach):
     """Runs the verifier now, rather than only at the end of the schedule."""
 
     syntax = "$target attr-dict : type($target)"
-    example = _example("transform.verify %root : !op")
+    example = on_matmul("transform.verify %root : !op")
     consumes_target = False
 
     def apply_to(self, op: Op, state: State) -> Made:
@@ -185,7 +181,7 @@ class EmitRemarkAt(Step):
     """Leaves a remark at each op or value of a handle."""
 
     syntax = "$at, $message attr-dict : type($at)"
-    example = _example('transform.debug.emit_remark_at %mm, "found" : !op')
+    example = on_matmul('transform.debug.emit_remark_at %mm, "found" : !op')
     at: Operand[OpHandle | ValueHandle]
     message: Str
 
@@ -200,7 +196,7 @@ class EmitParamAsRemark(Step):
     """Leaves a remark that shows a parameter."""
 
     syntax = "$param{? , $message ?} {? at $anchor ?} attr-dict : type($param){? , type($anchor) ?}"
-    example = _example("""
+    example = on_matmul("""
         %count = transform.num_associations %mm : (!op) -> !transform.param<i64>
         transform.debug.emit_param_as_remark %count, "matmuls:" : !transform.param<i64>
     """)

@@ -1,0 +1,71 @@
+"""Before bufferization, writing results where they are wanted; and after it, fewer allocations."""
+
+from mlirlab.analysis.aliasing import may_alias
+from mlirlab.dialects import bufferization, memref, scf, tensor
+from mlirlab.dialects.tensor.slices import SliceInsertion
+from mlirlab.ir import CallLike, DestinationStyle, MemRefType, Op, Value, rewriter
+from mlirlab.passes.common.scopes import is_available_at
+from mlirlab.rewrite import Builder, Journal
+
+
+def eliminate_empty_tensors(root: Op, journal: Journal) -> None:
+    """What is computed into an empty tensor, and then copied to a destination, starts from that destination instead."""
+    for store in list(root.walk()):
+        if not isinstance(store, SliceInsertion | bufferization.MaterializeInDestination):
+            continue
+        writer, empty = _first_writer(store.source)
+        needed = store.operands[1:]
+        if (
+            writer is None
+            or not isinstance(empty.owner, tensor.Empty)
+            or not all(is_available_at(value, writer) for value in needed)
+        ):
+            continue
+        if isinstance(store, SliceInsertion):
+            window = store.offsets, store.sizes, store.strides
+            room = Builder.before(writer)(tensor.ExtractSlice, store.dest, *window, type=empty.type)
+        elif store.dest.type == empty.type:
+            room = store.dest
+        else:
+            continue
+        journal.match(empty.owner, "eliminate_empty_tensor", "The result is computed where it is wanted.")
+        assert isinstance(writer, DestinationStyle)
+        writer.set_operand(next(k for k in writer.destination_positions() if writer.operands[k] is empty), room)
+        if not empty.users:
+            empty.owner.erase()
+
+
+def _first_writer(value: Value) -> tuple[Op | None, Value]:
+    """The earliest op of the chain that updates one tensor into this value, and what that op starts from."""
+    writer = None
+    while isinstance(value.owner, DestinationStyle):
+        writer, value = value.owner, value.owner.destination_of(value)
+    return writer, value
+
+
+def hoist_allocations(root: Op, journal: Journal) -> None:
+    """A buffer that each iteration allocates for itself is allocated once, before the loop."""
+    for op in list(root.walk()):
+        while (
+            isinstance(op, memref.Alloc | memref.Alloca) and isinstance(loop := op.parent, scf.For) and loop is not root
+        ):
+            frees: list[Op] = [user for user in op.result.users if isinstance(user, memref.Dealloc)]
+            if any(map(loop.body.defines, op.operands)) or any(free.block is not op.block for free in frees):
+                break
+            if _may_escape(op.result, loop, frees):
+                break
+            journal.match(op, "hoist_allocation", "One buffer serves all the iterations.")
+            rewriter.move_before(op, loop)
+            for free in frees:
+                rewriter.insert(free, loop.parent_block, loop.next)
+
+
+def _may_escape(buffer: Value, loop: scf.For, frees: list[Op]) -> bool:
+    """Whether it may outlive its iteration, or be freed by another op than those."""
+    for op in loop.body.walk():
+        hands_on = op is loop.body.entry.terminator or isinstance(op, CallLike | memref.Realloc | bufferization.Dealloc)
+        handed = op.operands if hands_on or (isinstance(op, memref.Dealloc) and op not in frees) else []
+        handed = [op.value] if isinstance(op, memref.Store) else handed
+        if any(isinstance(value.type, MemRefType) and may_alias(value, buffer) for value in handed):
+            return True
+    return False
