@@ -9,6 +9,7 @@ from random_programs import RandomProgram
 import mlirlab
 from mlirlab.extend import compiler_pass
 from mlirlab.passes.registry import all_passes
+from mlirlab.passes.transform.examples import scheduling
 
 
 def repeating(name, dialect="func"):
@@ -129,4 +130,7 @@ def test_a_pass_does_the_same_to_a_function_under_an_anchor(name):
     step = name + OPTIONS.get(name, "")
     for seed, preparation in enumerate(["", "to-dispatch", "tile{sizes=3,2},to-loops"]):
         module = mlirlab.parse(RandomProgram(seed).text).apply(preparation)
+        if name == "transform-interpreter":
+            steps = "transform.apply_cse to %f : !op"
+            module = mlirlab.parse(scheduling(RandomProgram(seed).text, steps, f="func.func"))
         assert str(module.apply(f"func.func({step})")) == str(module.apply(step))
