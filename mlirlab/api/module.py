@@ -22,6 +22,7 @@ from mlirlab.syntax import to_text
 if TYPE_CHECKING:
     from mlirlab.analysis.dataflow import Analysis
     from mlirlab.api.accesses import AccessMap
+    from mlirlab.api.dependences import Dependences
     from mlirlab.api.facts import Facts
     from mlirlab.api.graph import Graph
     from mlirlab.api.log import PassLog
@@ -163,6 +164,12 @@ class ModuleFunction:
         from mlirlab.api.facts import Facts
 
         return Facts(self._function, analysis)
+
+    def dependences(self) -> "Dependences":
+        """Which iterations of its loops must keep their order, and so whether they may be interchanged or tiled."""
+        from mlirlab.api.dependences import Dependences
+
+        return Dependences(self._function, self._module._is_as_written)
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in parameters(self._function))

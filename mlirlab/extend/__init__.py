@@ -1,6 +1,8 @@
 """What a notebook needs to add a pattern, a pass or a whole dialect of its own. docs/extending.md shows how."""
 
 from mlirlab.analysis.dataflow import BackwardAnalysis, Constants, ForwardAnalysis, Liveness, Ranges
+from mlirlab.analysis.polyhedral.accesses import accesses_in
+from mlirlab.analysis.polyhedral.dependences import Dependence, dependences_among
 from mlirlab.api.module import parse
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import affine, arith, cf, func, linalg, math, memref, scf, stablehlo, tensor, vector
@@ -118,6 +120,7 @@ __all__ = [
     "Decline",
     "Dense",
     "DenseElements",
+    "Dependence",
     "DestinationStyle",
     "Dialect",
     "ELEMENTWISE",
@@ -173,6 +176,7 @@ __all__ = [
     "ViewLike",
     "WRITES",
     "Yielding",
+    "accesses_in",
     "affine",
     "apply_conversion",
     "apply_patterns",
@@ -182,6 +186,7 @@ __all__ = [
     "constant_of",
     "conversion_pattern",
     "convert_signatures",
+    "dependences_among",
     "dim",
     "f32",
     "f64",
