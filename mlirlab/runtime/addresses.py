@@ -26,10 +26,17 @@ class AddressSpace(RunState):
     def __init__(self) -> None:
         self._buffers: dict[int, MemRef] = {}  # by stretch, as bytes
         self._stretches: dict[Allocation, list[int]] = {}
+        self._refusals: dict[Allocation, str] = {}
 
     def allocate(self, size: int) -> int:
         """The address of `size` new bytes."""
         return self._place(MemRef.allocate([size], BYTE))
+
+    def reserve(self, refusal: str) -> int:
+        """An address that can be passed around, for memory that cannot be shown as bytes. `refusal` says why."""
+        address = self.allocate(0)
+        self._refusals[self.allocation_at(address)] = refusal
+        return address
 
     def address_of(self, memref: MemRef) -> int:
         """Where the memref's buffer starts, before any offset. A write through either is seen through the other."""
@@ -61,7 +68,10 @@ class AddressSpace(RunState):
         stretch, within = divmod(int(address), 1 << STRETCH_BITS)
         if stretch not in self._buffers:
             raise MLIRError("the pointer is null" if address == 0 else f"nothing is allocated at {address:#x}")
-        return self._buffers[stretch], within - _MIDDLE
+        buffer = self._buffers[stretch]
+        if buffer.allocation in self._refusals:
+            raise CannotRun(self._refusals[buffer.allocation])
+        return buffer, within - _MIDDLE
 
     def allocation_at(self, address: int) -> Allocation:
         return self.locate(address)[0].allocation
@@ -123,8 +133,8 @@ class AddressSpace(RunState):
         stretch, within = divmod(int(address), 1 << STRETCH_BITS)
         if stretch not in self._buffers or within < _MIDDLE:
             return typed_view(MemRef.of(_NO_BYTES), 0, dtype, offset, shape, strides)
-        whole = self._buffers[stretch]
-        rest = whole.buffer[within - _MIDDLE :]
+        whole, start = self.locate(address)
+        rest = whole.buffer[start:]
         return typed_view(MemRef(rest, 0, [len(rest)], [1], whole.allocation), 0, dtype, offset, shape, strides)
 
 

@@ -7,8 +7,8 @@ complex<f32>       struct<(f32, f32)>
 """
 
 from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple, cast
+from functools import cache, partial
+from typing import NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -30,10 +30,11 @@ from mlirlab.ir import (
     Type,
     VectorType,
     i64,
+    shape_of,
 )
 from mlirlab.runtime.addresses import AddressSpace
-from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.run import Run
+from mlirlab.runtime.memory import Allocation, MemRef
+from mlirlab.runtime.run import Run, RunState
 from mlirlab.runtime.values import RuntimeValue
 
 UNRANKED = StructType((i64, ptr))
@@ -77,21 +78,71 @@ def described_memref(run: Run, descriptor: Descriptor, dtype: np.dtype) -> MemRe
     return run.state(AddressSpace).memref_from(aligned, dtype, offset, sizes, strides)
 
 
-def _dtype_in_memory(type: MemRefType) -> np.dtype:
-    if isinstance(element := type.element, VectorType) and element.rank:
-        row = element.with_shape(element.shape[-1:])
-        if size_of(row) != row.size * row.dtype.itemsize:
-            raise CannotRun(f"LLVM pads or packs the elements of {type}, so they cannot be shared with a memref")
-    return type.dtype
+class _Unreadable(MemRef):
+    """A memref on memory that LLVM has laid out in its own way. It can only be cast back."""
+
+    def __init__(self, descriptor: Descriptor, type: MemRefType) -> None:
+        self.descriptor, self._type = descriptor, type
+        self.allocation = Allocation()
+        self.offset = int(descriptor.offset)
+        self.shape, self.strides = tuple(map(int, descriptor.sizes)), tuple(map(int, descriptor.strides))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise CannotRun(_why_unshared(self._type)) if name == "buffer" else AttributeError(name)
+
+
+class _UnsharedBuffers(RunState):
+    """LLVM pads a vector<3xf32> and packs a vector<8xi1>, and NumPy does neither.
+
+    So a memref of those gets a pointer that only leads back to it, which is all that a `vector.type_cast` needs.
+    """
+
+    def __init__(self) -> None:
+        self._by_address: dict[int, MemRef] = {}
+
+    def address_of(self, run: Run, memref: MemRef, type: MemRefType) -> int:
+        address = run.state(AddressSpace).reserve(_why_unshared(type))
+        self._by_address[address] = memref
+        return address
+
+    def described(self, descriptor: Descriptor, type: MemRefType) -> MemRef:
+        if descriptor.aligned not in self._by_address:
+            return _Unreadable(descriptor, type)
+        known = self._by_address[descriptor.aligned]
+        buffer = known.buffer.reshape(-1, *shape_of(type.element))
+        return MemRef(buffer, descriptor.offset, descriptor.sizes, descriptor.strides, known.allocation)
+
+
+def _why_unshared(type: MemRefType) -> str:
+    return f"LLVM pads or packs the elements of {type}, so a memref and a pointer cannot share them"
+
+
+@cache
+def _is_laid_out_alike(element: Type) -> bool:
+    if not isinstance(element, VectorType):
+        return True
+    row = element.with_shape(element.shape[-1:])
+    return size_of(row) == row.size * row.dtype.itemsize
+
+
+def _raised(type: MemRefType, run: Run, descriptor: Descriptor) -> MemRef:
+    if not _is_laid_out_alike(type.element):
+        return run.state(_UnsharedBuffers).described(descriptor, type)
+    return described_memref(run, descriptor, type.dtype)
 
 
 def _aligned_pointer_and_offset(run: Run, memref: MemRef, type: MemRefType) -> tuple[int, int]:
     """Lowered code does not read an offset that the type states, so the pointer must suit that one."""
-    memref.report_unwritten()  # the accesses through this pointer will not be logged
+    if isinstance(memref, _Unreadable):
+        return memref.descriptor.aligned, memref.offset
     stated = type.strided.offset if type.ranked else DYNAMIC
     offset = memref.offset if stated == DYNAMIC else stated
-    start = run.state(AddressSpace).address_of(memref)
-    return start + (memref.offset - offset) * _dtype_in_memory(type).itemsize, offset
+    if _is_laid_out_alike(type.element):
+        memref.report_unwritten()  # the accesses through this pointer will not be logged
+        start = run.state(AddressSpace).address_of(memref)
+    else:
+        start = run.state(_UnsharedBuffers).address_of(run, memref, type)
+    return start + (memref.offset - offset) * type.dtype.itemsize, offset
 
 
 def _to_descriptor(type: MemRefType, index: Type, run: Run, memref: MemRef) -> RuntimeValue:
@@ -131,10 +182,9 @@ def _to_struct(target: StructType, source: Type) -> Cast | None:
 @builtin.cast_from.register
 def _from_struct(source: StructType, target: Type) -> Cast | None:
     if isinstance(target, MemRefType) and is_descriptor_of(target, source):
-        dtype = _dtype_in_memory(target)
         if target.ranked:
-            return lambda run, members: described_memref(run, Descriptor(*members), dtype)
-        return lambda run, members: described_memref(run, descriptor_at(run, members[1], members[0]), dtype)
+            return lambda run, members: _raised(target, run, Descriptor(*members))
+        return lambda run, members: _raised(target, run, descriptor_at(run, members[1], members[0]))
     if isinstance(target, ComplexType) and _is_lowered_complex(target, source):
         return lambda run, parts: make_complex(*parts)
     return None
@@ -167,10 +217,8 @@ def _to_pointer(target: PointerType, source: Type) -> Cast | None:
 @builtin.cast_from.register
 def _from_pointer(source: PointerType, target: Type) -> Cast | None:
     if isinstance(target, MemRefType) and _says_all(target):
-        layout, dtype = target.strided, _dtype_in_memory(target)
-        return lambda run, at: described_memref(
-            run, Descriptor(at, at, layout.offset, target.shape, layout.strides), dtype
-        )
+        layout = target.strided
+        return lambda run, at: _raised(target, run, Descriptor(at, at, layout.offset, target.shape, layout.strides))
     if isinstance(target, FunctionType):
         return lambda run, address: run.state(Symbols).function_at(address)
     return None
