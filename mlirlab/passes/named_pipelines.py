@@ -4,10 +4,11 @@ from mlirlab.passes.registry import named_pipeline
 
 named_pipeline(
     "to-linalg",
-    "From StableHLO, MHLO and CHLO to linalg on tensors, cleaned up but not yet fused.",
+    "From StableHLO, MHLO, CHLO and TOSA to linalg on tensors, cleaned up but not yet fused.",
     "inline",
     "chlo-legalize-to-stablehlo",
     "stablehlo-legalize-to-linalg",
+    "tosa-to-linalg",
     "convert-elementwise-to-linalg",
     "canonicalize",
     "cse",
@@ -16,7 +17,7 @@ named_pipeline(
 
 named_pipeline(
     "to-dispatch",
-    "From StableHLO or linalg to fused kernels, each in a flow.dispatch.workgroups.",
+    "From StableHLO, TOSA or linalg to fused kernels, each in a flow.dispatch.workgroups.",
     "to-linalg",
     "linalg-fold-unit-extent-dims,canonicalize,cse",
     "linalg-fuse-elementwise-ops,canonicalize,cse",

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from observed_examples import Outcome
-from oracles import LLVM, RUNNER_LIBRARIES, TO_LLVM, tool
+from oracles import FROM_TOSA, LLVM, RUNNER_LIBRARIES, TO_LLVM, tool
 
 from mlirlab.ir import FloatType, IndexType, MemRefType, ScalarType, VectorType, element_of, f32, shape_of
 from mlirlab.ir.types import ComplexType
@@ -21,10 +21,11 @@ ORACLES = Path(os.environ.get("ORACLES_BIN", "/opt/oracles/bin"))  # of a venv w
 WORKER = Path(__file__).with_name("example_worker.py")
 
 # Not math-expand-ops: in LLVM 22 it swaps the bounds of math.clampf.
-BEFORE_LLVM = """
-    func.func(test-linalg-transform-patterns{test-decompose-winograd-ops}, test-vector-scan-lowering,
+BEFORE_LLVM = f"""
+    {FROM_TOSA},
+    func.func(test-linalg-transform-patterns{{test-decompose-winograd-ops}}, test-vector-scan-lowering,
     shape-to-shape-lowering, convert-shape-constraints), convert-shape-to-std, func.func(affine-expand-index-ops),
-    arith-expand{include-f4e2m1 include-f8e8m0}, convert-math-to-funcs,
+    arith-expand{{include-f4e2m1 include-f8e8m0}}, convert-math-to-funcs,
 """
 # By default, bufferization would change the type of a function that returns a memref.cast.
 PASSES = BEFORE_LLVM + TO_LLVM.replace("boundaries", "boundaries function-boundary-type-conversion=identity-layout-map")

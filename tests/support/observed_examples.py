@@ -23,7 +23,7 @@ OPS = {cls.name: cls for cls in all_ops().values() if cls.dialect.name != "trans
 
 ALLOCATIONS = {"memref.alloc", "memref.alloca"}
 DEALLOCATIONS = {"memref.dealloc", "memref.realloc", "bufferization.dealloc", "bufferization.dealloc_tensor"}
-INPUTS = {"arith.constant", "stablehlo.constant", "index.constant", "complex.constant", "tensor.empty"}
+INPUTS = {"tosa.const", "arith.constant", "stablehlo.constant", "index.constant", "complex.constant", "tensor.empty"}
 INPUTS |= {"llvm.mlir.constant"}
 CONVERSIONS = {  # from a type that holds numbers to one that can be returned
     "!shape.size": ("shape.size_to_index {} : !shape.size", "index"),

@@ -52,6 +52,10 @@ def mlir_opt(text, *flags):
     return done.stdout
 
 
+FROM_TOSA = """
+    func.func(tosa-optional-decompositions, tosa-to-scf, tosa-to-linalg-named, tosa-to-linalg,
+    tosa-to-arith{include-apply-rescale}, tosa-to-tensor)
+""".strip()
 TO_LLVM = """
     convert-elementwise-to-linalg, func.func(lower-vector-mask), one-shot-bufferize{bufferize-function-boundaries},
     convert-bufferization-to-memref, convert-linalg-to-loops, scf-forall-to-for,

@@ -17,6 +17,7 @@ from observed_examples import OPS, Outcome, program_of, run
 
 MLIR_RUNNER = "mlir-runner 22"
 UPSTREAM = "affine arith bufferization builtin cf complex func index linalg llvm math memref scf shape tensor ub vector"
+UPSTREAM += " quant tosa"
 XLA = "chlo mhlo sdy stablehlo"
 IREE = "flow hal iree_encoding iree_linalg_ext iree_tensor_ext tm_tensor util linalg ml_program tensor chlo stablehlo"
 COMPILERS = [(MLIR_RUNNER, by_mlir_runner, UPSTREAM), ("XLA", by_xla, XLA), ("IREE", by_iree, IREE)]

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 from mlirlab.dialects.families.functions import Calling
 from mlirlab.dialects.families.shapes import require_shape
@@ -44,7 +45,7 @@ class ControlFlow(ClaimsSizes):
     """An op whose regions work on whole tensors."""
 
     traits = PURE
-    terminator = Return
+    terminator: ClassVar[type[Op] | None] = Return
     outputs: Results
 
     def require_region(self, region: Region, inputs: Sequence[Type], outputs: Sequence[Type]) -> None:

@@ -3,7 +3,7 @@
 from mlirlab.dialects import arith
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.dialects.stablehlo.arithmetic import COMPLEX, kind_of
-from mlirlab.ir import DenseElements, IntegerType, Value
+from mlirlab.ir import Attribute, DenseElements, IntegerType, TensorType, Value
 from mlirlab.ir.types import scalar_of
 from mlirlab.passes.hlo import scalars
 from mlirlab.passes.hlo.emitter import Emitter, Number, rank_of, refined, signless
@@ -12,10 +12,7 @@ from mlirlab.rewrite import Decline
 from mlirlab.runtime.numerics import wrap
 
 
-@lowering
-def lower_constant(op: hlo.Constant, emit: Emitter) -> Value:
-    """A constant becomes arith's. That has no unsigned types, so their elements are cast."""
-    type, value = op.result.type, op.value
+def tensor_constant(emit: Emitter, value: Attribute, type: TensorType) -> Value:
     element = scalar_of(type)
     if element == signless(element) or not isinstance(value, DenseElements):
         return emit.build(arith.Constant, value=value)
@@ -23,6 +20,12 @@ def lower_constant(op: hlo.Constant, emit: Emitter) -> Value:
         return emit.filled(type.shape, emit.constant(value.splat, element))
     bits = arith.constant(emit.build, wrap(signless(element))(value.data), type.with_element(signless(element)))
     return emit.map([bits], type.shape, element, lambda number: number.read_as(element))
+
+
+@lowering
+def lower_constant(op: hlo.Constant, emit: Emitter) -> Value:
+    """A constant becomes arith's. That has no unsigned types, so their elements are cast."""
+    return tensor_constant(emit, op.value, op.result.type)
 
 
 @lowering

@@ -82,11 +82,15 @@ def lower_broadcast(op: hlo.Broadcast, emit: Emitter) -> Value:
     return broadcast(emit, op.operand, range(len(sizes) - rank, len(sizes)), sizes, range(rank))
 
 
+def transpose(emit: Emitter, source: Value, permutation: Sequence[int]) -> Value:
+    read = AffineMap.projection(len(permutation), np.argsort(permutation).tolist())
+    return emit.map([source], pick(emit.sizes(source), permutation), scalar_of(source.type), same, [read])
+
+
 @lowering
 def lower_transpose(op: hlo.Transpose, emit: Emitter) -> Value:
     """A transpose becomes a generic that reads through the inverse permutation."""
-    read = AffineMap.projection(len(op.permutation), np.argsort(op.permutation).tolist())
-    return emit.map([op.operand], pick(emit.sizes(op.operand), op.permutation), op.element, same, [read])
+    return transpose(emit, op.operand, op.permutation)
 
 
 def reverse(emit: Emitter, source: Value, dims: Sequence[int]) -> Value:
