@@ -56,7 +56,7 @@ class Identity(OneResult):
 class Reshape(OneResult):
     """The same elements in the same order, in another shape. One size may be -1, for whatever is left."""
 
-    example = example_of("matrix shape", "3x2xf32", shape=[3, -1])
+    example = example_of("matrix shape", "3x2xf32", shape=[3, 2])
     input: Tensor
     shape: Sizes
 

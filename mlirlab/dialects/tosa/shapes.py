@@ -121,7 +121,7 @@ class Entrywise(ShapeOp):
 
 
 class BinaryShapeOp(Entrywise):
-    example = shape_example("a b", length=2, a=[7, 5], b=[2, 3])
+    example = shape_example("a b", length=2, a=[5, 3], b=[3, 2])
     rhs: Sizes
 
 
@@ -136,6 +136,7 @@ class AddShape(BinaryShapeOp):
 class SubShape(BinaryShapeOp):
     """Subtracts, entry by entry."""
 
+    example = shape_example("a b", length=2, a=[5, 7], b=[2, 5])
     function = operator.sub
 
 
@@ -178,6 +179,7 @@ class DivCeilShape(BinaryShapeOp):
 class ModShape(BinaryShapeOp):
     """The remainders, entry by entry."""
 
+    example = shape_example("a b", length=2, a=[11, 7], b=[4, 5])
     function, least = operator.mod, (0, 1)
 
 

@@ -155,7 +155,7 @@ class FFT2D(Fourier):
 class RFFT2D(Fourier):
     """The Fourier transform of real numbers. Only the first half of each row is kept, as the rest mirrors it."""
 
-    example = example_of("signal", "1x2x3xf32 1x2x3xf32")
+    example = example_of("signal", "1x1x3xf32 1x1x3xf32")
 
     def shape_rule(self, real: Shape) -> Shape:
         self.require_powers_of_two(real)
