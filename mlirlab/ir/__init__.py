@@ -20,6 +20,7 @@ from mlirlab.ir.interfaces import (
     Bounds,
     BranchLike,
     CallLike,
+    Captioned,
     Carried,
     Combiner,
     ConditionallySpeculatable,

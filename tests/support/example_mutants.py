@@ -35,6 +35,7 @@ ALIKE = [
     "shape.cstr_broadcastable shape.cstr_eq shape.from_extents",  # a witness holds no number
     "stablehlo.broadcast_in_dim stablehlo.transpose",  # given a permutation that is its own inverse
     "tensor.bitcast tensor.cast",
+    *(f"tosa.bitwise_{name} tosa.logical_{name}" for name in ("and", "not", "or", "xor")),
     "tt.approx_divf tt.precise_divf",
     "tt.expand_dims tt.reshape",
 ]
@@ -44,7 +45,7 @@ COMMUTE = """
     complex.neq linalg.add linalg.dot linalg.max linalg.min linalg.mul math.fma shape.add shape.any
     shape.assuming_all shape.broadcast shape.cstr_broadcastable shape.cstr_eq shape.is_broadcastable shape.max
     shape.meet shape.min shape.mul shape.shape_eq stablehlo.fma tt.mulhiui util.cmp.eq util.cmp.ne util.range.max
-    util.range.min vector.fma math.clampf tt.clampf llvm.intr.fma llvm.intr.fmuladd
+    util.range.min vector.fma math.clampf tt.clampf tosa.apply_scale llvm.intr.fma llvm.intr.fmuladd
 """.split()
 IGNORE_ELEMENTS = ["scf.forall", "linalg.fill", "linalg.fill_rng_2d", "shape.dim", "shape.shape_of"]
 

@@ -172,18 +172,18 @@ def rescales(p):
 
 def resizes(p):
     mode, element = p.choice("NEAREST_NEIGHBOR", "BILINEAR"), p.choice("f32", "i8")
+    is_wide = (mode, element) == ("BILINEAR", "i8")  # which mlir-opt 22 lowers wrongly for a negative offset
     sizes, scale, offset, border, places = p.numbers(2, 2, 5), [], [], [], []
     for size in sizes:
         numerator = p.number(1, 7)
-        denominator, start = p.number(1, numerator + 1), p.number(-numerator, numerator - 1)
+        denominator, start = p.number(1, numerator + 1), p.number(0 if is_wide else -numerator, numerator - 1)
         reach = size * numerator - 1 - start  # with the largest border
         places.append(reach // denominator + 1)
         scale += [numerator, denominator]
         offset.append(start)
         border.append(numerator - 1 - reach % denominator)
     operands = [p.argument([2, *sizes, 2], element), *map(p.shape, (scale, offset, border))]
-    result = "i32" if (mode, element) == ("BILINEAR", "i8") else element
-    p.op("resize", operands, [2, *places, 2], result, mode=mode)
+    p.op("resize", operands, [2, *places, 2], "i32" if is_wide else element, mode=mode)
 
 
 def _stretched(p, shape, *elements, **options):

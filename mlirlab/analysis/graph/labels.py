@@ -12,6 +12,7 @@ from mlirlab.ir import (
     MOVES_DATA,
     REARRANGES,
     REDUCES,
+    Captioned,
     LoopLike,
     MemRefType,
     Op,
@@ -101,14 +102,17 @@ def node_text(op: Op, name: Namer) -> tuple[str, list[str]]:
         return _generic_text(op, name)
     properties = {field.name: field.value_in(op) for field in op.schema.properties}
     details = [f"{field} {_plain(properties[field])}" for field in _SHOWN_FIELDS if properties.get(field) is not None]
-    if isinstance(op, Windowed):
+    operands = op.operands
+    if isinstance(op, Captioned):
+        details, operands = op.caption(), op.data_operands()
+    elif isinstance(op, Windowed):
         details.append(f"[{_operand_list(op.offsets, name)}] [{_operand_list(op.sizes, name)}]")
     elif not isinstance(op, linalg.Named):
         inside = [inner for region in op.regions for inner in region.walk() if inner.results]
         if len(inside) == 1:
             details.append(f"by {inside[0].name}")
     computes_index = any(result.type == index for result in op.results)
-    data = [value for value in op.operands if value.type != index or computes_index]
+    data = [value for value in operands if value.type != index or computes_index]
     if constants := list(filter(None, map(constant_text, data))):
         details.append(f"with {listed(constants)}")
     title = op.spelling if op.spelling and "." in op.spelling else op.name

@@ -13,7 +13,7 @@ from mlirlab.dialects.tosa.dialect import stored_element, tosa
 from mlirlab.dialects.tosa.examples import example_of
 from mlirlab.dialects.tosa.layout import Reshape
 from mlirlab.dialects.tosa.tensor_ops import NUMBERS, ComparesFloats, OneResult, Tensor, outside, shape_text
-from mlirlab.ir import COMMUTATIVE, DYNAMIC, Array, Bool, Evaluator, IntegerAttr, Shape, TensorType, Value, i8, i32, i64
+from mlirlab.ir import COMMUTATIVE, DYNAMIC, Array, Bool, Evaluator, IntegerAttr, Shape, TensorType, i8, i32, i64
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.ir.kinds import IntKind
 from mlirlab.rewrite import constant_of
@@ -24,12 +24,12 @@ from mlirlab.syntax import OpState
 
 
 class Broadcasting(OneResult):
-    stretched_count: ClassVar[int] = 2  # any operand after these is a parameter
+    data_count = 2
 
     @classmethod
     def upgrade(cls, state: OpState) -> None:
         """Until 2025 the ranks could differ, and were matched from the right, as in NumPy."""
-        types = [value.type for value in state.operands[: cls.stretched_count]]
+        types = [value.type for value in state.operands[: cls.data_count]]
         ranked = {position: type for position, type in enumerate(types) if isinstance(type, TensorType) and type.ranked}
         rank = max((type.rank for type in ranked.values()), default=0)
         for position, type in ranked.items():
@@ -38,12 +38,8 @@ class Broadcasting(OneResult):
                 sizes = constant_shape(build, [-1 if size == DYNAMIC else size for size in shape])
                 state.operands[position] = build(Reshape, state.operands[position], sizes, type=type.with_shape(shape))
 
-    @property
-    def stretched(self) -> list[Value]:
-        return self.operands[: self.stretched_count]
-
     def shape_rule(self, *shapes: Shape) -> Shape:
-        shapes = shapes[: self.stretched_count]
+        shapes = shapes[: self.data_count]
         rank = max(map(len, shapes))
         result = []
         for sizes in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes)):
@@ -348,7 +344,7 @@ class GreaterEqual(Ordering):
 class Select(Broadcasting):
     """The second operand where the first is true, and the third elsewhere."""
 
-    stretched_count = 3
+    data_count = 3
     example = example_of("q x y", "4xf32")
     condition: Tensor
     if_true: Tensor

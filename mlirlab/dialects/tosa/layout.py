@@ -57,6 +57,7 @@ class Reshape(OneResult):
     """The same elements in the same order, in another shape. One size may be -1, for whatever is left."""
 
     example = example_of("matrix shape", "3x2xf32", shape=[3, 2])
+    data_count = 1
     input: Tensor
     shape: Sizes
 
@@ -124,6 +125,7 @@ class Slice(OneResult):
     """The box of this size that begins at `start`. A size of -1 reaches to the end."""
 
     example = example_of("matrix start size", "2x2xf32", start=[0, 1], size=[2, 2])
+    data_count = 1
     input: Tensor
     start: Sizes
     size: Sizes
@@ -158,6 +160,7 @@ class Tile(OneResult):
     """Repeats the whole tensor so many times along each dimension."""
 
     example = example_of("matrix multiples", "2x6xf32", multiples=[1, 2])
+    data_count = 1
     input: Tensor
     multiples: Sizes
 
@@ -217,6 +220,7 @@ class Pad(OneResult):
     """Surrounds a tensor with one value. `padding` has the amounts before and after, for each dimension in turn."""
 
     example = example_of("matrix padding bias", "3x5xf32", padding=[1, 0, 0, 2])
+    data_count = 1
     input: Tensor
     padding: Sizes
     pad_const: Tensor

@@ -30,6 +30,7 @@ _WINDOW = "kernel = array<i64: 2, 2>, stride = array<i64: 1, 2>, pad = array<i64
 
 class Pool(Sliding):
     ranks = (4,)
+    data_count = 1
     kernel: Ints
     pad: Ints
 

@@ -94,6 +94,7 @@ class MatMul(SumOfProducts):
     """Multiplies two stacks of matrices."""
 
     ranks = (3, 3)
+    data_count = 2
     example = example_of("stack other zero zero", "1x2x2xf32")
     a: Tensor
     b: Tensor
@@ -165,6 +166,7 @@ class Convolution(Sliding, SumOfProducts):
     """Unless a subclass says otherwise, the weights are `[output channel, ..., input channel]`."""
 
     ranks: ClassVar[tuple[int, ...]] = (4, 4, 1)
+    data_count = 3
     weight: Tensor
     bias: Tensor
     input_zp: Tensor

@@ -92,6 +92,7 @@ class Rescale(Unary, PartlyDefined):
         "scale32 = true, rounding_mode = SINGLE_ROUND, per_channel = false, input_unsigned = false,"
         " output_unsigned = false",
     )
+    data_count = 1
     multiplier: Tensor
     shift: Tensor
     input_zp: Tensor

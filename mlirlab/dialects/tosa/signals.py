@@ -43,6 +43,7 @@ class Resize(OneResult):
     """
 
     ranks = (4,)
+    data_count = 1
     kinds = NUMBERS
     example = example_of(
         "image scale offset border", "1x3x5x1xf32", "mode = BILINEAR", scale=[2, 1, 2, 1], offset=[0, 0], border=[0, 0]

@@ -9,7 +9,21 @@ import numpy as np
 from mlirlab.dialects.stablehlo.arithmetic import BOOLEAN, COMPLEX, FLOAT, INTEGER, integer_range, kind_of
 from mlirlab.dialects.tosa.constants import known_sizes
 from mlirlab.dialects.tosa.dialect import NanMode, ShapeType, TosaOp, stored_element
-from mlirlab.ir import DYNAMIC, Array, Evaluator, Op, Operand, Result, ScalarType, Shape, TensorType, Value, element_of
+from mlirlab.ir import (
+    DYNAMIC,
+    Array,
+    Captioned,
+    Evaluator,
+    Op,
+    Operand,
+    Result,
+    ScalarType,
+    Shape,
+    TensorType,
+    Value,
+    element_of,
+)
+from mlirlab.ir.attributes import NumberAttr
 from mlirlab.ir.bits import float_limits
 from mlirlab.ir.types import size_text, stored_type
 from mlirlab.rewrite import constant_of
@@ -20,13 +34,29 @@ from mlirlab.runtime.numerics import ArrayFunction, cast, check_shape
 Tensor = Operand[TensorType]
 Sizes = Operand[ShapeType]
 NUMBERS: tuple[str, ...] = (INTEGER, FLOAT)
+_NEUTRAL = {"stride": 1, "dilation": 1, "pad": 0, "out_pad": 0}
+_IMPLIED_BY_TYPES = ("acc_type", "scale32")
 
 
 def shape_text(shape: Sequence[int]) -> str:
     return f"[{', '.join(map(size_text, shape))}]"
 
 
-class TensorOp(TosaOp, ClaimsSizes):
+def _is_worth_showing(name: str, value: object) -> bool:
+    if isinstance(value, tuple) and name in _NEUTRAL:
+        return set(value) != {_NEUTRAL[name]}
+    return value is not False and name not in _IMPLIED_BY_TYPES
+
+
+def _setting_text(name: str, value: object) -> str:
+    if isinstance(value, NumberAttr):
+        value = value.data
+    if isinstance(value, tuple):
+        value = list(value)
+    return name if value is True else f"{name} {value!s}"
+
+
+class TensorOp(TosaOp, ClaimsSizes, Captioned):
     """A subclass defines `shape_rule` and `evaluator`, which both take an argument for each operand.
 
     The rule is given the shape of each tensor and the entries of each `!tosa.shape`, any of which may be DYNAMIC.
@@ -36,6 +66,7 @@ class TensorOp(TosaOp, ClaimsSizes):
     shape_rule: ClassVar[Callable[..., Shape | list[Shape]]]
     ranks: ClassVar[tuple[int, ...]] = ()  # of its first operands
     kinds: ClassVar[tuple[str, ...]] = (BOOLEAN, INTEGER, FLOAT)  # what its first operand may hold for it to run
+    data_count: ClassVar[int | None] = None  # any operand after so many is a setting, such as a zero point
 
     def evaluator(self) -> Evaluator:
         raise NotImplementedError
@@ -112,10 +143,27 @@ class TensorOp(TosaOp, ClaimsSizes):
             empties = [shape for shape, is_shape in zip(shapes, are_shapes) if 0 in shape and not is_shape]
             self.require(not empties, "TOSA has no empty tensors, but it is given one")
             for shape, result in zip(self._check_shapes(shapes), self.results):
+                self.require(DYNAMIC not in shape, "a -1 among its operands leaves a size of the result open")
                 check_shape(shape, result.type.dtype)
             return compute(*arrays)
 
         return checked
+
+    def data_operands(self) -> list[Value]:
+        return self.operands[: self.data_count]
+
+    def caption(self) -> list[str]:
+        """Leaves out what changes nothing: zeros, steps of 1, and defaults."""
+        settings: dict[str, object] = {}
+        for field in self.schema.operands[len(self.data_operands()) :]:
+            known = constant_of(self.operands[field.position])
+            if known is not None and known.any():
+                settings[field.name] = known[0] if known.size == 1 else known.tolist()
+        for field in self.schema.properties:
+            value = field.value_in(self)
+            if value != field.default and _is_worth_showing(field.name, value):
+                settings[field.name] = value
+        return [_setting_text(name, value) for name, value in settings.items()]
 
     # Checks for subclasses.
 

@@ -206,6 +206,7 @@ class Negate(Unary, PartlyDefined):
 
     kinds = NUMBERS
     example = example_of("bytes five8 zero8", "4xi8")
+    data_count = 1
     input_zp: Tensor
     output_zp: Tensor
 

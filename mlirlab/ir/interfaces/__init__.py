@@ -5,7 +5,15 @@ classes, not structural protocols, so that a field which happens to have a metho
 Those that need more than the IR stand with what they need: in runtime/, rewrite/ and syntax/.
 """
 
-from mlirlab.ir.interfaces.algebra import Combiner, ConditionallySpeculatable, Foldable, HasFormula, Monoid, monoid_of
+from mlirlab.ir.interfaces.algebra import (
+    Captioned,
+    Combiner,
+    ConditionallySpeculatable,
+    Foldable,
+    HasFormula,
+    Monoid,
+    monoid_of,
+)
 from mlirlab.ir.interfaces.calls import CallLike, Function
 from mlirlab.ir.interfaces.control import (
     Bounds,

@@ -36,6 +36,18 @@ class HasFormula(Op):
     formula: ClassVar[str | None] = None  # such as "{} + {}"; with none it is written as a call
 
 
+class Captioned(Op):
+    """Chooses what a graph says under its name, because some of its operands are settings rather than data."""
+
+    @abstractmethod
+    def caption(self) -> list[str]:
+        """A line for each setting that is worth showing."""
+
+    @abstractmethod
+    def data_operands(self) -> list[Value]:
+        """Those that the caption does not stand for."""
+
+
 class Monoid(NamedTuple):
     kind: str  # as in `vector.kind`: "add", "mul", "maxsi", ...
     neutral: Callable[[ScalarType], Array]  # the element of that type which changes nothing

@@ -22,7 +22,8 @@ def tosa_to_linalg(root: Op, journal: Journal, full: bool = False) -> None:
     if not any(op.dialect is tosa.Const.dialect for op in root.walk()):
         return
     strip_quantized_types(root, journal)
+    control.lower_variables(root, journal)
     # A shape is worked out where it is used, and then dies.
     target = ConversionTarget(legal=[tosa.ConstShape, ShapeOp], illegal=[tosa])
-    apply_conversion(root, target, [*_LOWERINGS, *control.variable_patterns(root)], journal, required=full)
+    apply_conversion(root, target, _LOWERINGS, journal, required=full)
     erase_dead_ops(root)

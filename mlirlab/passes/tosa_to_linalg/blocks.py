@@ -49,10 +49,8 @@ def lower_cast_to_blocks(op: tosa.CastToBlockScaled, emit: Emitter) -> list[Valu
 
     def choose_scale(greatest: Number) -> Number:
         power_below = ((greatest / op.least_overflowing()).read_as(i64) & _F64_EXPONENT_BITS).read_as(f64)
-        power = lesser(
-            greater(power_below * 2, power_below.like(2.0**-GREATEST_EXPONENT)),
-            power_below.like(2.0**GREATEST_EXPONENT),
-        )
+        least, most = (greatest.like(2.0**exponent) for exponent in (-GREATEST_EXPONENT, GREATEST_EXPONENT))
+        power = lesser(greater(power_below * 2, least), most)
         return (greatest < math.inf).choose(power, math.nan).cast(f32).cast(SIGNLESS_FLOAT)
 
     (greatest,) = reduce_axis(emit, blocks, len(sizes), [emit.constant(0, f64)], keep_greater)

@@ -184,7 +184,7 @@ def lower_elementwise(op: Unary | Broadcasting, emit: Emitter) -> Value | None:
     """An elementwise op becomes a generic. A dimension that is broadcast is read at 0."""
     if isinstance(op, tosa.Rescale):
         return None
-    inputs = op.stretched if isinstance(op, Broadcasting) else [op.input]
+    inputs = op.data_operands() if isinstance(op, Broadcasting) else [op.input]
     return map_stretched(emit, inputs, op.result.type, lambda *numbers: _compute(op, *numbers))
 
 
