@@ -136,7 +136,7 @@ class AddShape(BinaryShapeOp):
 class SubShape(BinaryShapeOp):
     """Subtracts, entry by entry."""
 
-    example = shape_example("a b", length=2, a=[5, 7], b=[2, 5])
+    example = shape_example("a b", length=2, a=[6, 7], b=[2, 5])
     function = operator.sub
 
 
@@ -179,7 +179,7 @@ class DivCeilShape(BinaryShapeOp):
 class ModShape(BinaryShapeOp):
     """The remainders, entry by entry."""
 
-    example = shape_example("a b", length=2, a=[11, 7], b=[4, 5])
+    example = shape_example("a b", length=2, a=[11, 7], b=[4, 6])
     function, least = operator.mod, (0, 1)
 
 
