@@ -22,7 +22,7 @@ from mlirlab.ir import (
     Value,
     index,
 )
-from mlirlab.ir.types import UNKNOWN
+from mlirlab.ir.types import UNKNOWN, stored_type
 from mlirlab.rewrite import is_constant
 from mlirlab.runtime.interfaces import ImportsArgument, MovesElements
 
@@ -54,6 +54,8 @@ def type_text(type: Type) -> str:
     """A tensor is just its shape: `4x8xf32`."""
     if isinstance(type, DispatchTensorType):
         type = type.tensor
+    if stored_type(type) != type:  # its scales can be thousands
+        return f"{type_text(stored_type(type))}, quantized"
     if isinstance(type, TensorType):
         return str(TensorType(type.shape, type.element, type.ranked)).removeprefix("tensor<")[:-1]
     if isinstance(type, MemRefType):
