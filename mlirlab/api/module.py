@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mlirlab.api.facts import Facts
     from mlirlab.api.graph import Graph
     from mlirlab.api.log import PassLog
+    from mlirlab.api.native import NativeFunction
     from mlirlab.api.recording import Recording
     from mlirlab.api.tiles import TilingExplorer
 
@@ -170,6 +171,12 @@ class ModuleFunction:
         from mlirlab.api.dependences import Dependences
 
         return Dependences(self._function, self._module._is_as_written)
+
+    def native(self, pipeline: str | None = None) -> "NativeFunction":
+        """The function as machine code, after `pipeline`. With none, a schedule that has not run yet is applied."""
+        from mlirlab.api.native import NativeFunction
+
+        return NativeFunction(self._function, pipeline)
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in parameters(self._function))

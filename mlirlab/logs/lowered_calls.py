@@ -19,7 +19,7 @@ from mlirlab.runtime.values import RuntimeValue
 
 def adapter_for(function: Function, earlier: Function) -> Adapter | None:
     """None if it needs none. Raises CannotRun if it follows none of MLIR's conventions."""
-    if not isinstance(function, llvm.Func) or isinstance(earlier, llvm.Func):
+    if not isinstance(function, llvm.Func) or isinstance(earlier, llvm.Func) or function.adapter():
         return None
     old = earlier.function_type
     signature = FunctionType(tuple(map(_bufferized, old.inputs)), tuple(map(_bufferized, old.results)))

@@ -11,6 +11,9 @@ from mlirlab.ir.symbols import is_private, lookup, referenced_names
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of
 
+NO_INLINE = "no_inline"
+"""The attribute of a function that is to stay one."""
+
 
 @compiler_pass("inline", whole_module=True)
 def inline(module: ModuleOp, journal: Journal) -> None:
@@ -71,6 +74,8 @@ def _callees_first(functions: list[Function]) -> tuple[list[Function], set[Funct
 
 def _obstacle(call: CallLike, caller: Function, callee: Function) -> str | None:
     """Why the body of the callee cannot stand in the place of the call."""
+    if NO_INLINE in callee.attributes:
+        return f"{call.callee} is marked {NO_INLINE}"
     if callee.parent is not caller.parent:
         return f"{call.callee} belongs to another module"
     if call.parent is not caller and any(map(_needs_fixed_indices, callee.walk())):

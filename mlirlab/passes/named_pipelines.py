@@ -33,3 +33,21 @@ named_pipeline(
     "canonicalize",
     "cse",
 )
+
+named_pipeline(
+    "to-llvm",
+    "From any of the dialects above to the llvm dialect, as it stands: nothing is fused, tiled or vectorized.",
+    "erase-schedule,triton-to-linalg,record-signatures",
+    "to-linalg,convert-globals-to-memref,convert-linalg-ext-to-loops",
+    # To loops over buffers that are freed.
+    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map borders}",
+    "generate-runtime-verification,convert-linalg-to-loops,lower-vectors,lower-affine,memref-expand",
+    "promote-buffers-to-stack,ownership-based-buffer-deallocation,bufferization-lower-deallocations",
+    "outline-parallel-loops,memref-expand-atomics,expand-strided-metadata",
+    # To the arithmetic that a processor has.
+    "convert-index-to-arith,convert-complex-to-standard,math-expand-ops,arith-emulate-unsupported-floats,arith-expand",
+    "convert-math-to-libm,convert-scf-to-cf",
+    # To the llvm dialect.
+    "convert-vector-to-llvm,finalize-memref-to-llvm,convert-complex-to-llvm,convert-math-to-llvm",
+    "convert-arith-to-llvm,convert-cf-to-llvm,convert-func-to-llvm,reconcile-unrealized-casts,require-llvm",
+)

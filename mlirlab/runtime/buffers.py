@@ -113,7 +113,7 @@ def with_arrays_copied(arguments: Sequence[object]) -> list[object]:
 def copies_of(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Copies that share memory with each other just as these do."""
     copies: dict[int, np.ndarray] = {}
-    for group in _neighbourhoods(arrays):
+    for group in neighbourhoods(arrays):
         first = arrays[group[0]]
         if first.dtype.hasobject or (len(group) == 1 and not _overlaps_itself(first)):
             copies.update((position, arrays[position].copy()) for position in group)
@@ -127,7 +127,7 @@ def copies_of(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [copies[position] for position in range(len(arrays))]
 
 
-def _neighbourhoods(arrays: Sequence[np.ndarray]) -> Iterator[list[int]]:
+def neighbourhoods(arrays: Sequence[np.ndarray]) -> Iterator[list[int]]:
     """The positions of the arrays, in groups whose ranges of addresses overlap, from the lowest address up."""
     group: list[int] = []
     end = 0

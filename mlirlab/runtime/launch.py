@@ -43,6 +43,8 @@ class Parameter(NamedTuple):
 
 
 def parameters(function: Function) -> list[Parameter]:
+    if adapter := _own_adapter(function):
+        return adapter.parameters()
     if function.is_external:
         return [Parameter(f"%arg{k}", type, function.location) for k, type in enumerate(function.function_type.inputs)]
     found = []
@@ -62,6 +64,8 @@ def parameters(function: Function) -> list[Parameter]:
 class Adapter(ABC):
     """Calls a function as if it had another signature, such as the one that it had before it was lowered."""
 
+    is_interpreted = True  # if not, it runs a whole grid in one call, and is never run again to find undefined values
+
     def __init__(self, function: Function, signature: FunctionType) -> None:
         self.function, self.signature = function, signature
 
@@ -72,6 +76,16 @@ class Adapter(ABC):
     def call(self, run: Run, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]: ...
 
 
+class MayBeAdapted(Function):
+    @abstractmethod
+    def adapter(self) -> Adapter | None:
+        """What Python calls it through, if it remembers another signature."""
+
+
+def _own_adapter(function: Function) -> Adapter | None:
+    return function.adapter() if isinstance(function, MayBeAdapted) else None
+
+
 def launch(
     program: Program,
     function: Function,
@@ -80,11 +94,13 @@ def launch(
     constants: Sequence[int] | None = None,
     adapter: Adapter | None = None,
 ) -> tuple[RuntimeValue, ...]:
+    adapter = adapter or _own_adapter(function)
     call = _Call(program, function, arguments, grid, constants, adapter)
     run = program.new_run()
     with guarded(function):
         whole = [function, *function.ancestors()][-1]
-        may_replay = not program.instrument and program.remembered(whole, may_give_undefined)
+        is_plain_run = not program.instrument and (adapter is None or adapter.is_interpreted)
+        may_replay = is_plain_run and program.remembered(whole, may_give_undefined)
         before = call.snapshot() if may_replay else arguments
         results = call.perform(run, arguments)
         found = list(run.warnings.values())
@@ -183,6 +199,8 @@ class _Call:
         function = self._function
         if run.grid != (1, 1, 1) and function.function_type.results:
             raise function.error(f"{self._name} returns values, so it cannot be run over a grid")
+        if self._adapter and not self._adapter.is_interpreted:
+            return self._adapter.call(run, values)
         if any(state.run_grid(run, function, values) for state in list(run.states.values())):
             return ()
         results: Sequence[RuntimeValue] = ()

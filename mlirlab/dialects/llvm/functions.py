@@ -7,6 +7,7 @@ from typing import Annotated
 from mlirlab.diagnostics import CannotRun, Note
 from mlirlab.dialects.families.functions import FunctionDefinition
 from mlirlab.dialects.families.terminators import Yielding
+from mlirlab.dialects.llvm.calling import SIGNATURE, Lowered
 from mlirlab.dialects.llvm.dialect import FLAGS, FastMath, llvm
 from mlirlab.dialects.llvm.library import library_function
 from mlirlab.dialects.llvm.memory import Stack, Symbols
@@ -33,6 +34,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.kinds import InstanceKind
 from mlirlab.ir.symbols import lookup
+from mlirlab.runtime.launch import MayBeAdapted
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import RuntimeValue
@@ -118,7 +120,7 @@ class Return(Yielding):
 
 
 @llvm.op("func")
-class Func(FunctionDefinition):
+class Func(FunctionDefinition, MayBeAdapted):
     """A named function, with at most one result. One with no body is only declared."""
 
     syntax = (
@@ -136,6 +138,9 @@ class Func(FunctionDefinition):
     def verify(self) -> None:
         self.require(len(self.function_type.results) <= 1, "it can have only one result", hint="return a struct")
         super().verify()
+
+    def adapter(self) -> Lowered | None:
+        return Lowered(self) if SIGNATURE in self.attributes else None
 
 
 class CallTypes(Directive["AnyCall"]):

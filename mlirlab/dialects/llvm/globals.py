@@ -86,13 +86,13 @@ class Global(Upgradable):
         addresses, memory = run.state(Symbols).addresses, run.state(AddressSpace)
         if self not in addresses:
             addresses[self] = memory.allocate(size_of(self.global_type))  # first, as its region may ask for it
-            data = self._initial_bytes(run)
+            data = self.initial_bytes(run)
             memory.bytes_to_write(addresses[self], len(data))[:] = data
             if self.constant:
                 memory.protect(addresses[self])
         return addresses[self]
 
-    def _initial_bytes(self, run: Run) -> np.ndarray:
+    def initial_bytes(self, run: Run) -> np.ndarray:
         type = self.global_type
         if self.initializer.blocks:
             return encoder(type)(*run.call(self, ()))

@@ -140,7 +140,7 @@ def _remainder(a: Number, b: Number) -> Number:
     return a % b if a.kind == FLOAT else b.equals(0).choose(a, a % _safe_divisor(a, b))
 
 
-def _power(base: Number, exponent: Number) -> Number:
+def power(base: Number, exponent: Number) -> Number:
     if base.kind in (FLOAT, COMPLEX):
         return base.apply(math_ops.PowF if base.kind == FLOAT else complex_ops.Pow, exponent)
     emit = base.emit
@@ -150,9 +150,9 @@ def _power(base: Number, exponent: Number) -> Number:
         product = (bits & 1).equals(1).choose(product * square, product)
         return [product.value, (square * square).value, bits.apply(arith.ShRUI, 1).value]
 
-    power = emit.loop(base.element.width, [base.like(1).value, base.value, exponent.value], square_and_multiply)[0]
+    whole = emit.loop(base.element.width, [base.like(1).value, base.value, exponent.value], square_and_multiply)[0]
     is_fraction = (exponent < 0) & base.differs(1) & base.differs(-1)
-    return is_fraction.choose(0, Number(emit, power, base.element))
+    return is_fraction.choose(0, Number(emit, whole, base.element))
 
 
 def _shift(op: type[Op], value: Number, amount: Number) -> Number:
@@ -207,7 +207,7 @@ _FORMULAS: dict[type[Op], Callable[..., Number]] = {
     hlo.Or: operator.or_,
     hlo.Xor: operator.xor,
     hlo.Abs: _abs,
-    hlo.Cbrt: lambda x: x.apply(math_ops.Cbrt) if x.kind == FLOAT else _power(x, x.like(1 / 3)),
+    hlo.Cbrt: lambda x: x.apply(math_ops.Cbrt) if x.kind == FLOAT else power(x, x.like(1 / 3)),
     hlo.Clamp: lambda low, x, high: _minimum(_maximum(x, low), high),
     hlo.Clz: lambda x: x.apply(math_ops.CountLeadingZeros),
     hlo.Complex: make_complex,
@@ -220,7 +220,7 @@ _FORMULAS: dict[type[Op], Callable[..., Number]] = {
     hlo.Neg: _negate,
     hlo.Not: lambda x: x ^ -1,
     hlo.PopulationCount: lambda x: x.apply(math_ops.CtPop),
-    hlo.Pow: _power,
+    hlo.Pow: power,
     hlo.Real: real,
     hlo.Rem: _remainder,
     hlo.Select: Number.choose,

@@ -10,6 +10,7 @@ buffer of its destination operand, which is safe unless something still needs th
 An op takes part by being `Bufferizable`; see rewrite/bufferizable.py.
 """
 
+from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import func
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import CallLike, Function
@@ -21,16 +22,31 @@ from mlirlab.passes.one_shot_bufferize.roles import Roles
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Bufferizable, Journal, apply_patterns, erase_dead_ops
 
+_LAYOUTS = {"infer-layout-map": False, "fully-dynamic-layout-map": False, "identity-layout-map": True}
+"""Whether functions take only row-major memrefs."""
+
 
 @compiler_pass("one-shot-bufferize", whole_module=True)
-def one_shot_bufferize(module: ModuleOp, journal: Journal, bufferize_function_boundaries: bool = False) -> None:
+def one_shot_bufferize(
+    module: ModuleOp,
+    journal: Journal,
+    bufferize_function_boundaries: bool = False,
+    function_boundary_type_conversion: str = "infer-layout-map",
+    borders: bool = False,
+) -> None:
     """Turns tensors into memrefs, writing in place where that is safe. A remark says why each copy is needed.
 
     Functions still take and return tensors, unless `bufferize-function-boundaries` is set. Either way their
-    arguments are never written. An op with no form on memrefs stays on tensors. Buffers are not freed.
+    arguments are never written. They take any strides, unless `function-boundary-type-conversion` is
+    `identity-layout-map`. With `borders`, the `to_tensor` and `to_buffer` ops that the program has go too.
+    An op with no form on memrefs stays on tensors. `ownership-based-buffer-deallocation` frees the buffers.
     """
+    if function_boundary_type_conversion not in _LAYOUTS:
+        message = f"there is no function-boundary-type-conversion {function_boundary_type_conversion}"
+        raise MLIRError(message, hint=f"use {' or '.join(_LAYOUTS)}")
     apply_patterns(module, DESTINATION_PATTERNS, journal)
-    roles = Roles(_only_called(module) if bufferize_function_boundaries else set())
+    functions = _only_called(module) if bufferize_function_boundaries else set()
+    roles = Roles(functions, _LAYOUTS[function_boundary_type_conversion], borders)
     rewriter = Rewriter(Analysis(module.body, roles), journal)
     rewriter.rewrite(module.body)
     erase_dead_ops(module)

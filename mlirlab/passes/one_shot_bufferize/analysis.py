@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 
-from mlirlab.dialects import scf, tensor
+from mlirlab.dialects import bufferization, scf, tensor
 from mlirlab.dialects.families.loops import CarryingLoop
 from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.tensor.slices import SliceInsertion
@@ -246,6 +246,11 @@ class Analysis:
                 self._any_control_flow(op)
             case CallLike() if op.target.is_external:
                 pass  # what it returns is not ours to change
+            case bufferization.ToTensor():
+                self._new(op)
+            case bufferization.ToBuffer():
+                if op.read_only:  # or else it gets a copy
+                    self._foreign(op)
             case ViewLike():
                 self._view(op)
             case Bufferizable() if op.written_positions():

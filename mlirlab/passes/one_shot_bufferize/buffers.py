@@ -4,9 +4,23 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
+from mlirlab.analysis.buffer_flow import buffers_among
 from mlirlab.dialects import arith, bufferization, memref, scf, tensor, vector
 from mlirlab.dialects.memref.layouts import Layout, any_layout
-from mlirlab.ir import SYMBOL_TABLE, MemRefType, Op, ShapedType, SymbolRef, TensorType, Type, Value, rewriter
+from mlirlab.dialects.memref.reshapes import BufferRegrouping
+from mlirlab.dialects.memref.views import Viewing
+from mlirlab.ir import (
+    SYMBOL_TABLE,
+    TERMINATOR,
+    MemRefType,
+    Op,
+    ShapedType,
+    SymbolRef,
+    TensorType,
+    Type,
+    Value,
+    rewriter,
+)
 from mlirlab.ir.attributes import Attribute
 from mlirlab.ir.symbols import symbols_in
 from mlirlab.rewrite import BufferBuilder, Builder, Journal
@@ -34,6 +48,30 @@ def copy_of(build: Builder, buffer: Value) -> Value:
     copy = allocate_like(build, buffer)
     build.op(memref.Copy, buffer, copy)
     return copy
+
+
+def is_last_use(op: Op, buffer: Value) -> bool:
+    """Whether it is a buffer of the op's own block, or a view of one, which no later op can reach by any name."""
+    while isinstance(view := buffer.owner, Viewing | BufferRegrouping | memref.Cast):
+        buffer = view.source
+    block, names, later = op.parent_block, [buffer], op.next
+    if not isinstance(buffer.owner, memref.Alloc) or buffer.block is not block:
+        return False
+    for name in names:  # the list grows meanwhile
+        for user in name.users:
+            if isinstance(user, Viewing | BufferRegrouping | memref.Cast):
+                names.append(user.result)
+            elif _may_keep(user, name):
+                return False
+    users = {block.ancestor_of(user) for name in names for user in name.users}
+    while later and later not in users:
+        later = later.next
+    return later is None
+
+
+def _may_keep(user: Op, buffer: Value) -> bool:
+    is_stored = isinstance(user, memref.Store) and user.value is buffer
+    return is_stored or user.has(TERMINATOR) or bool(buffers_among(user.results))
 
 
 class Buffers:

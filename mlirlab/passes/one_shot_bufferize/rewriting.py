@@ -25,8 +25,16 @@ from mlirlab.ir import (
     rewriter,
 )
 from mlirlab.passes.one_shot_bufferize.analysis import Analysis
-from mlirlab.passes.one_shot_bufferize.buffers import Buffers, OpBuffers, allocate_like, builder_for, copy_of
+from mlirlab.passes.one_shot_bufferize.buffers import (
+    Buffers,
+    OpBuffers,
+    allocate_like,
+    builder_for,
+    copy_of,
+    is_last_use,
+)
 from mlirlab.passes.one_shot_bufferize.roles import (
+    BORDERS,
     Role,
     alternatives,
     blocks_in_order,
@@ -42,10 +50,10 @@ from mlirlab.rewrite import Bufferizable, Journal
 from mlirlab.runtime.footprints import ViewLike
 
 _UNREMARKABLE = CONSTANT | TERMINATOR
-_BORDERS = (CallLike, bufferization.ToTensor, bufferization.ToBuffer)
+_BORDERS = (CallLike, *BORDERS)
 
 
-def _parameter_type(type: Type) -> Type:
+def _any_buffer_type(type: Type) -> Type:
     return any_layout(buffer_type(type)) if is_plain(type) else type
 
 
@@ -94,12 +102,21 @@ class Rewriter:
             case RegionBranch():
                 self._any_control_flow(op)
             case CallLike():
-                self._swap_operands(op, [_parameter_type(value.type) for value in op.operands])
+                self._swap_operands(op, [self._parameter_type(value.type) for value in op.operands])
                 self._retype_as_row_major(op.results)
             case tensor.InsertSlice() if op in self.analysis.idle:
                 self._replace(op, [self.buffers[op.dest]])
+            case bufferization.ToTensor():
+                is_ours = is_last_use(op, op.source)
+                self._replace(op, [op.source if is_ours else copy_of(builder_for(op), op.source)])
+            case bufferization.ToBuffer():
+                buffer = self.buffers[op.source] if op.read_only else copy_of(builder_for(op), self.buffers[op.source])
+                self._replace(op, [self.buffers.conformed(op, buffer, op.result.type)])
             case Bufferizable():
                 self._ask(op)
+
+    def _parameter_type(self, type: Type) -> Type:
+        return _returned_type(type) if self.roles.takes_row_major else _any_buffer_type(type)
 
     # The steps that all ops are made of.
 
@@ -199,7 +216,7 @@ class Rewriter:
         types = [result.type for result in op.results]
         for position in tensor_positions(op.results):
             found = {self.buffers[values[position]].type for values in alternatives(op)}
-            types[position] = found.pop() if len(found) == 1 else _parameter_type(types[position])
+            types[position] = found.pop() if len(found) == 1 else _any_buffer_type(types[position])
         if isinstance(op, arith.Select):
             self._swap_operands(op, [op.condition.type, *types, *types])
         for end in exits(op):
@@ -256,7 +273,7 @@ class Rewriter:
 
     def _foreign(self, op: Op) -> None:
         if isinstance(op, Function) and op in self.roles.functions:
-            inputs = tuple(map(_parameter_type, op.function_type.inputs))
+            inputs = tuple(map(self._parameter_type, op.function_type.inputs))
             op.update(function_type=FunctionType(inputs, tuple(map(_returned_type, op.function_type.results))))
             self._retype([] if op.is_external else op.body.args, inputs)
         if any(map(is_tensor, (*op.operands, *op.results))) and not (isinstance(op, _BORDERS) or op.has(_UNREMARKABLE)):

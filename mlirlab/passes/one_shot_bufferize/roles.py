@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import TypeGuard
 
-from mlirlab.dialects import arith, memref, scf, tensor, vector
+from mlirlab.dialects import arith, bufferization, memref, scf, tensor, vector
 from mlirlab.ir import (
     NEVER_RETURNS,
     TERMINATOR,
@@ -26,6 +26,8 @@ from mlirlab.ir import (
 from mlirlab.ir.dominance import reverse_postorder
 from mlirlab.ir.types import UNKNOWN
 from mlirlab.rewrite import Bufferizable
+
+BORDERS = (bufferization.ToTensor, bufferization.ToBuffer)
 
 
 class Role(Enum):
@@ -54,8 +56,9 @@ def tensor_positions(values: Sequence[Value]) -> list[int]:
 
 
 class Roles:
-    def __init__(self, functions: set[Function]) -> None:
-        """`functions` are those that are to take and return memrefs."""
+    def __init__(self, functions: set[Function], takes_row_major: bool = False, borders: bool = False) -> None:
+        """`functions` are those that are to take and return memrefs. With `borders`, to_tensor and to_buffer go."""
+        self.takes_row_major, self._borders = takes_row_major, borders
         self.functions = {op for op in functions if _has_plain_signature(op)}
         self._known: dict[Op, Role] = {}
 
@@ -76,7 +79,8 @@ class Roles:
         return Role.FOREIGN
 
     def _role(self, op: Op) -> Role:
-        if not isinstance(op, Bufferizable) or isinstance(op, Function) or not has_only_plain_tensors(op):
+        takes_part = isinstance(op, Bufferizable) or (self._borders and isinstance(op, BORDERS))
+        if not takes_part or isinstance(op, Function) or not has_only_plain_tensors(op):
             return Role.FOREIGN
         match op:
             case tensor.ParallelInsertSlice():

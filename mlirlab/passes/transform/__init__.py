@@ -8,11 +8,15 @@ ops/          the steps. Each only reads its arguments and calls a transformatio
 """
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
-from mlirlab.ir import Op
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.ir import UNIT, Op, rewriter
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.passes.transform.base import MAIN, NamedSequence
 from mlirlab.passes.transform.state import State
 from mlirlab.rewrite import Journal
+
+APPLIED = "mlirlab.applied"
+"""Marks a schedule that has run, so that compiling the result does not run it again."""
 
 
 @compiler_pass("transform-interpreter", whole_module=True)
@@ -33,6 +37,20 @@ def transform_interpreter(
     payload = _tagged(module, debug_payload_root_tag) if debug_payload_root_tag else module
     with State(module, journal).tracking() as state:
         entry.call(state, [[payload]])
+    rewriter.set_attribute(entry, APPLIED, UNIT)
+
+
+@compiler_pass("erase-schedule", whole_module=True)
+def erase_schedule(module: Op, journal: Journal) -> None:
+    """Erases the transform dialect's sequences, whether they have run or not."""
+    for op in [op for op in module.walk() if op.dialect is NamedSequence.dialect and isinstance(op.parent, ModuleOp)]:
+        journal.match(op, "erase_schedule", "A schedule is no part of the program that runs.")
+        op.erase()
+
+
+def holds_pending_schedule(module: Op) -> bool:
+    main = sequences_in(module).get(MAIN)
+    return main is not None and APPLIED not in main.attributes
 
 
 def sequences_in(module: Op) -> dict[str, NamedSequence]:

@@ -5,6 +5,7 @@ from typing import overload
 
 from mlirlab.ir import (
     TERMINATOR,
+    Block,
     BranchLike,
     CallLike,
     Function,
@@ -44,8 +45,11 @@ class ConversionBuilder(Builder):
     def convert_region(self, region: Region) -> None:
         """Give the arguments of its blocks their new types."""
         for block in region.blocks:
-            for argument in block.args:
-                self._casts.retype(argument)
+            self.convert_block(block)
+
+    def convert_block(self, block: Block) -> None:
+        for argument in block.args:
+            self._casts.retype(argument)
 
     def take_region(self, region: Region, terminator: type[Op] | None = None) -> Region:
         """The arguments of its blocks get their new types on the way, and so does what `terminator` is given."""

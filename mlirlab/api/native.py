@@ -1,0 +1,55 @@
+"""`NativeFunction`, which `m["f"].native()` gives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.ir import Function
+from mlirlab.ir.collector import collector_paused
+from mlirlab.native.compiled import MachineCode
+from mlirlab.native.process import shared_arena
+
+
+class NativeFunction:
+    """A function as machine code, to be called like the function itself. It runs in a second process."""
+
+    def __init__(self, function: Function, pipeline: str | None) -> None:
+        with collector_paused():
+            self._code = MachineCode(function, pipeline)
+        self.__name__ = function.sym_name
+
+    def __call__(self, *args: object, grid: Sequence[int] | None = None) -> Any:
+        results = self._code.call(args, grid)
+        return results if len(results) > 1 else results[0] if results else None
+
+    def seconds(self, *args: object, grid: Sequence[int] | None = None) -> float:
+        """The best time of several runs, without passing the arguments or the results. Buffers are left as they are."""
+        return self._code.seconds(args, grid)
+
+    @property
+    def llvm_ir(self) -> str:
+        """What LLVM was given."""
+        return self._code.translation.text
+
+    @property
+    def optimized_llvm_ir(self) -> str:
+        """What LLVM made of that at O3."""
+        return self._code.optimized
+
+    @property
+    def assembly(self) -> str:
+        """The instructions for this machine's processor."""
+        return self._code.assembly
+
+    @staticmethod
+    def share(array: object) -> np.ndarray:
+        """A copy of an array that every compiled function reads where it lies. Any other is copied at each call."""
+        given = np.asarray(array)
+        if given.dtype.hasobject:
+            raise MLIRError(f"only an array of numbers can be shared, and this is a {type(array).__name__}")
+        return shared_arena().copy_of(given)
+
+    def __repr__(self) -> str:
+        return f"<@{self.__name__} as machine code>"
