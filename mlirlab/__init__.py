@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from mlirlab.api.log import PassLog, load_log, parse_log
+    from mlirlab.api.schedule import Schedule
     from mlirlab.classroom import exercise, grade
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "MLIRWarning",
     "Module",
     "PassLog",
+    "Schedule",
     "exercise",
     "explain",
     "grade",
@@ -36,6 +38,8 @@ def __getattr__(name: str) -> object:
         return getattr(import_module("mlirlab.api.log"), name)
     if name in ("exercise", "grade"):
         return getattr(import_module("mlirlab.classroom"), name)
+    if name == "Schedule":
+        return import_module("mlirlab.api.schedule").Schedule
     if name == "classroom":
         return import_module("mlirlab.classroom")
     raise AttributeError(f"module 'mlirlab' has no attribute {name!r}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from mlirlab.analysis import cache
 from mlirlab.api.accesses import AccessMap
 from mlirlab.api.display import Displayable
+from mlirlab.api.schedule import Schedule
 from mlirlab.diagnostics import MLIRError
 from mlirlab.explorer.choices import Choices, checked_sizes, explorable_ops
 from mlirlab.ir import Function, LoopLike
@@ -15,6 +16,7 @@ from mlirlab.views.tiling import still_html
 
 if TYPE_CHECKING:
     from mlirlab.widgets.live import LiveView
+    from mlirlab.widgets.tiling_explorer import TilingWidget
 
 
 class TilingExplorer(Displayable):
@@ -23,6 +25,15 @@ class TilingExplorer(Displayable):
     def __init__(self, choices: Choices) -> None:
         self._choices = choices
         self._outcome = choices.first.outcome(choices.starting_sizes(choices.first))
+        self._widget: TilingWidget | None = None
+
+    def schedule(self) -> Schedule:
+        """The tiling that its controls were last set to, as a schedule for the module."""
+        subject = self._widget.op.value if self._widget else self._choices.first
+        outcome = self._widget.outcome() if self._widget else self._outcome
+        schedule = Schedule()
+        subject.write_schedule(outcome.tiling, schedule)
+        return schedule
 
     def misses(self, cache_bytes: int) -> int:
         """How often the tiling that the explorer opens with misses a cache of this many bytes."""
@@ -43,7 +54,8 @@ class TilingExplorer(Displayable):
     def _live_view(self) -> "LiveView":
         from mlirlab.widgets.tiling_explorer import TilingWidget
 
-        return TilingWidget(self._choices)
+        self._widget = TilingWidget(self._choices)
+        return self._widget
 
 
 def tiles(

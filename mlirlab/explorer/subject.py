@@ -12,12 +12,26 @@ from mlirlab.analysis.tiling import Nest, Tiling
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 from mlirlab.dialects import func, linalg, scf
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import CONSTANT, Block, FunctionType, MemRefType, Op, Region, Shape, ShapedType, TensorType, Value
+from mlirlab.ir import (
+    CONSTANT,
+    Block,
+    Function,
+    FunctionType,
+    MemRefType,
+    Op,
+    Region,
+    Shape,
+    ShapedType,
+    TensorType,
+    Value,
+)
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.logs.tolerance import compare
 from mlirlab.passes.canonicalize import canonicalize
 from mlirlab.passes.tile.legality import plan_tiling
 from mlirlab.passes.tile.nests import tile_op
+from mlirlab.passes.transform.base import post_order
+from mlirlab.passes.transform.writing import Writer
 from mlirlab.rewrite import Builder, Journal
 from mlirlab.runtime.launch import launch
 from mlirlab.runtime.random_inputs import random_value
@@ -91,6 +105,15 @@ class Subject:
         plan = plan_tiling(self.op, requested.pass_sizes, requested.order)
         applied = Tiling.of(self.nest, [plan.sizes.get(loop, 0) for loop in range(self.op.loop_count)], order)
         return Outcome(applied, [loop for loop in requested.tiled_loops if loop not in plan.sizes], plan.remarks)
+
+    def write_schedule(self, tiling: Tiling, schedule: Writer) -> None:
+        """Add the steps that find this op in its module, and tile it so."""
+        scope = next(outer for outer in self.op.ancestors() if isinstance(outer, Function))
+        alike = [op for op in post_order(scope) if op.name == self.op.name]
+        found = schedule.match(self.op.name, within=schedule.match(scope.name, sym_name=scope.sym_name))
+        target = schedule.split_handle(found, len(alike))[alike.index(self.op)] if len(alike) > 1 else found
+        is_in_order = list(tiling.order) == sorted(tiling.order)
+        schedule.tile_using_for(target, tiling.pass_sizes, interchange=() if is_in_order else tiling.order)
 
     def is_quick_to_check(self, tiling: Tiling) -> bool:
         return tiling.tile_count <= QUICK_CHECK_TILES and self.nest.points <= QUICK_CHECK_POINTS

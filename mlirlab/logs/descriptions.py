@@ -8,6 +8,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
+from mlirlab.ir.registry import find_op
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.passes.registry import all_passes
 
@@ -17,6 +18,8 @@ def describe(snapshot: Snapshot) -> str:
     header = snapshot.header
     if snapshot.journal is not None and header.argument in all_passes():
         return " ".join(all_passes()[header.argument].doc.split("\n\n")[0].split())
+    if snapshot.journal is not None and (step := find_op(f"transform.{header.argument}")):
+        return " ".join((step.__doc__ or "").split("\n\n")[0].split())
     spellings = [_words(header.argument), _words(header.name)]
     endings = ("".join(words[start:]) for words in spellings for start in range(len(words)))
     return next((_by_name()[ending] for ending in endings if ending in _by_name()), "")

@@ -19,15 +19,14 @@ from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
 from mlirlab.logs.diff import Diff, parts
 from mlirlab.logs.entries import EntryReader
-from mlirlab.logs.headers import INPUT, Entry, Header
+from mlirlab.logs.headers import INPUT, Entry
 from mlirlab.logs.lines import Piece, op_counts
 from mlirlab.logs.outline import Dump, Unit
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.splice import Placement, Splicer
 from mlirlab.logs.stages import Group, Grouper
+from mlirlab.logs.tracing import traced
 from mlirlab.logs.tree import dump_files
-from mlirlab.passes.pipeline import parse_pipeline, run_steps
-from mlirlab.rewrite import Journal
 from mlirlab.syntax import to_text
 from mlirlab.syntax.pool import Pool
 
@@ -64,13 +63,7 @@ def log_of(blocks: Iterable[str], filename: str | None) -> Log:
 
 def trace(root: ModuleOp, pipeline: str) -> Log:
     """The log of mlirlab's own passes. Its snapshots have their IR already, and what each pass reported."""
-    steps, changing = parse_pipeline(pipeline), root.clone()
-    headers, versions, journals = [INPUT], [root], [Journal()]
-    for step, journal in run_steps(changing, steps):
-        name = step.definition.name
-        headers.append(Header(name, name, step.text.removeprefix(name).strip("{} ")))
-        versions.append(changing.clone())
-        journals.append(journal)
+    headers, versions, journals = zip(*traced(root, pipeline))
     log = Log(Entry(header, to_text(version).rstrip() + "\n") for header, version in zip(headers, versions))
     for snapshot, version, journal in zip(log, versions, journals):
         snapshot.traced_ir = version

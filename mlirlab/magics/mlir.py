@@ -17,6 +17,7 @@ from mlirlab.magics.binding import bind, is_variable_name, signatures, unbound_n
 from mlirlab.magics.cell import OPTIONS, Cell, Option
 from mlirlab.magics.line import LineParser
 from mlirlab.magics.line_numbers import CellLines
+from mlirlab.passes.transform import holds_schedule
 from mlirlab.runtime.launch import parameters
 from mlirlab.views.style import View, escape, panel
 
@@ -27,6 +28,7 @@ _HELP = """Read MLIR, and make its public functions callable from Python.
 
 NAME is bound to the Module. A function is never bound over a builtin or a variable of yours.
 With no option, the signatures are shown, and a @main that takes no arguments is run.
+A cell that holds a schedule shows what each of its steps does.
 
 """
 
@@ -72,6 +74,8 @@ class MLIRMagics(Magics):
                 raise
         if not chosen:
             display(signatures(cell.module, options.name, refused))
+            if holds_schedule(ir_of(cell.module)):
+                display(cell.module.trace("transform-interpreter"))
             _run_main(cell)
         else:
             _show_unbound(refused, options.name)

@@ -1,7 +1,7 @@
 """Reads a pipeline in mlir-opt's syntax, and runs it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from inspect import Parameter
 from pathlib import Path
 from traceback import extract_tb
@@ -131,12 +131,14 @@ def _value(text: str | None, annotation: object) -> object:
     return float(text) if annotation is float else text
 
 
-def run_steps(module: ModuleOp, steps: list[Step], check_symbols: bool = True) -> Iterator[tuple[Step, Journal]]:
+def run_steps(
+    module: ModuleOp, steps: list[Step], check_symbols: bool = True, new_journal: Callable[[], Journal] = Journal
+) -> Iterator[tuple[Step, Journal]]:
     """Change `module` in place, pausing after each pass once the verifier has accepted its work."""
     for step in steps:
         name = step.definition.name
         try:
-            journal = Journal()
+            journal = new_journal()
             run_step(step, module, journal)
         except MLIRError as error:
             error.location = error.location or step.location

@@ -7,6 +7,7 @@ from functools import lru_cache
 from mlirlab.analysis.graph.formula import formula
 from mlirlab.analysis.tiling import Nest, Tiling
 from mlirlab.explorer.subject import Outcome, Subject
+from mlirlab.passes.transform.writing import Writer
 from mlirlab.views import highlight, style, tile_costs, tile_pictures
 from mlirlab.views.readable import Readable
 
@@ -63,6 +64,7 @@ def explorer_html(scene: Scene, controls: Controls) -> str:
         tile_pictures.pictures(tiling, scene.step, scene.workgroups, scene.axes, controls.axes),
         style.paragraph(f"<b>Tiled IR</b>&nbsp; {_verdict(scene, controls.check)}"),
         _tiled_ir(scene),
+        _schedule(subject, tiling),
         tile_costs.assumptions(),
     ]
     body = "".join(style.tag("div", part) for part in parts)  # each keeps its place, even when it is empty
@@ -139,6 +141,13 @@ def _verdict(scene: Scene, check_button: str) -> str:
     if verdict.is_same:
         return style.badge("✓ same answer on random inputs", style.GOOD)
     return style.badge("✗ the answer changed", style.BAD)
+
+
+@lru_cache(maxsize=8)
+def _schedule(subject: Subject, tiling: Tiling) -> str:
+    schedule = Writer()
+    subject.write_schedule(tiling, schedule)
+    return style.details("As a schedule", highlight.listing(str(schedule), numbered=False))
 
 
 def _tiled_ir(scene: Scene) -> str:

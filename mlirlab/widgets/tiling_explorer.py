@@ -42,7 +42,7 @@ class TilingWidget(LiveView):
         self.sizes = [self.add(_size_slider(requested, loop), f"size{loop}") for loop in range(subject.op.loop_count)]
         orders = [(", ".join(f"d{loop}" for loop in order), order) for order in _orders(len(self.sizes))]
         self.order = self.add(Select("loop order", orders, requested.order, self._empty_chart), "order")
-        tiling = self._outcome().tiling
+        tiling = self.outcome().tiling
         self.axes: dict[int, Select[Axes]] = {}
         self._offer_axes(SPACE, [slider.label for slider in self.sizes], tile_pictures.space_axes(tiling))
         for position, access in enumerate(subject.nest.accesses):
@@ -58,7 +58,7 @@ class TilingWidget(LiveView):
             options = [(f"{names[rows]} by {names[columns]}", (rows, columns)) for rows, columns in pairs]
             self.axes[picture] = self.add(Select[Axes]("draw", options, chosen), f"axes{picture}")
 
-    def _outcome(self) -> Outcome:
+    def outcome(self) -> Outcome:
         return self.op.value.outcome([slider.value for slider in self.sizes], self.order.value)
 
     def _bars(self) -> list[tile_costs.Bar]:
@@ -68,10 +68,10 @@ class TilingWidget(LiveView):
         self._bars_ready = 0
 
     def _insist_on_check(self) -> None:
-        self._checked = self._outcome().tiling
+        self._checked = self.outcome().tiling
 
     def draw(self) -> str:
-        outcome = self._outcome()
+        outcome = self.outcome()
         self.player.high = outcome.tiling.tile_count - 1
         self.player.set(self.player.value)
         scene = Scene(

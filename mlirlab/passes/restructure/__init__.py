@@ -1,4 +1,6 @@
-"""Transformations of one op, which the steps of a schedule call. Each raises `Decline` before it changes anything.
+"""Transformations of one op, which the steps of a schedule call.
+
+Each raises `Decline`, if it must, before it changes anything.
 
 bounds.py         how large a tile can be
 harmless.py       whether iterations on padding leave an op's answer alone
@@ -9,5 +11,6 @@ promotion.py      operands copied into buffers of their own
 convolutions.py   a convolution as a matmul, or with one dimension less
 naming.py         the named op that a generic is
 loops.py          coalescing, outlining, and sequential loops for parallel ones
+subsets.py        patterns on slices, subviews and empty tensors
 buffers.py        preparing for bufferization, and tidying after it
 """

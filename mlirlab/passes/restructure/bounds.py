@@ -6,10 +6,10 @@ from mlirlab.dialects import affine, memref, tensor
 from mlirlab.dialects.affine.indices import Evaluating
 from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.tensor import Size
-from mlirlab.ir import DYNAMIC, AffineExpr, Block, LoopLike, TensorType, Value, shape_of
+from mlirlab.ir import DYNAMIC, AffineExpr, AffineMap, Block, Bounds, LoopLike, TensorType, Value, index, shape_of
 from mlirlab.ir.affine import Variable
 from mlirlab.passes.canonicalize.sizes import shaped_like
-from mlirlab.rewrite import integer_of
+from mlirlab.rewrite import Builder, integer_of, pattern
 
 _DEEPEST = 12  # how many ops to look through
 Interval = tuple[float, float]
@@ -50,15 +50,44 @@ def _interval(size: Size | None, depth: int) -> Interval:
         lows, highs = zip(*(_evaluated(result, inputs, maker.map.dim_count) for result in maker.map.results))
         pick = min if isinstance(maker, affine.Min) else max
         return pick(lows), pick(highs)
-    if isinstance(maker, Block) and isinstance(maker.parent, LoopLike):
+    if isinstance(maker, Block) and isinstance(maker.parent, LoopLike) and size.type == index:
         for bounds in maker.parent.bounds():
             if bounds.variable is size:
-                return _interval(bounds.lower, depth - 1)[0], _interval(bounds.upper, depth - 1)[1] - 1
+                return _positions(bounds, depth - 1)
     return -inf, inf
 
 
+def _positions(bounds: Bounds, depth: int) -> Interval:
+    (first, latest_first), (_, end) = _interval(bounds.lower, depth), _interval(bounds.upper, depth)
+    step = None if bounds.step is None else integer_of(bounds.step)
+    if step is not None and step > 0 and first == latest_first < end < inf:
+        return first, first + (end - 1 - first) // step * step
+    return first, end - 1
+
+
+@pattern
+def drop_unreached_limits(op: affine.Min | affine.Max, build: Builder) -> Value | None:
+    """In `min(4, 16 - i)`, the second never counts if the loop keeps `i` at most 12."""
+    inputs = [_interval(operand, _DEEPEST) for operand in op.inputs]
+    kept = list(op.map.results)
+    sign = 1 if isinstance(op, affine.Min) else -1
+    for result in op.map.results:
+        margins = (
+            _evaluated((result - other) * sign, inputs, op.map.dim_count)[0] for other in kept if other is not result
+        )
+        if any(margin >= 0 for margin in margins):
+            kept.remove(result)
+    if len(kept) == len(op.map.results):
+        return None
+    extreme = affine.minimum if isinstance(op, affine.Min) else affine.maximum
+    return tensor.size_value(
+        build, extreme(build, AffineMap.of(op.map.dim_count, kept, op.map.symbol_count), op.inputs)
+    )
+
+
 def _evaluated(formula: AffineExpr, inputs: list[Interval], dim_count: int) -> Interval:
-    low = high = float(formula.constant)
+    low: float = formula.constant
+    high = low
     for atom, factor in formula.terms:
         if not isinstance(atom, Variable):
             return -inf, inf

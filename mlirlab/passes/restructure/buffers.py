@@ -5,7 +5,7 @@ from mlirlab.dialects import bufferization, memref, scf, tensor
 from mlirlab.dialects.tensor.slices import SliceInsertion
 from mlirlab.ir import CallLike, DestinationStyle, MemRefType, Op, Value, rewriter
 from mlirlab.passes.common.scopes import is_available_at
-from mlirlab.rewrite import Builder, Journal
+from mlirlab.rewrite import Builder, Journal, Pattern, pattern
 
 
 def eliminate_empty_tensors(root: Op, journal: Journal) -> None:
@@ -69,3 +69,22 @@ def _may_escape(buffer: Value, loop: scf.For, frees: list[Op]) -> bool:
         if any(isinstance(value.type, MemRefType) and may_alias(value, buffer) for value in handed):
             return True
     return False
+
+
+def on_stack(most_bytes: int | None) -> Pattern:
+    @pattern
+    def allocate_on_stack(op: memref.Alloc, build: Builder) -> Value | None:
+        """A small buffer that is freed in the block that allocates it can be on the stack."""
+        type = op.result.type
+        frees = [user for user in op.result.users if isinstance(user, memref.Dealloc)]
+        if op.operands or len(frees) != 1 or frees[0].block is not op.block:
+            return None
+        if most_bytes and type.size * type.element.dtype.itemsize >= most_bytes:
+            return None
+        frees[0].erase()
+        place: Op = op
+        while isinstance(place.parent, scf.For):  # or the stack would grow with each iteration
+            place = place.parent
+        return build.at(place.parent_block, place)(memref.Alloca, (), type=type, alignment=op.alignment)
+
+    return allocate_on_stack

@@ -3,6 +3,7 @@
 dialect.py    the types of handles and parameters
 state.py      what each handle points to, while steps replace and consume ops
 base.py       the base classes of steps
+writing.py    a schedule, written by Python calls; drafting.py builds its ops
 examples.py   payloads for the examples of steps
 ops/          the steps. Each only reads its arguments and calls a transformation from another file of `passes/`
 """
@@ -51,6 +52,10 @@ def erase_schedule(module: Op, journal: Journal) -> None:
 def holds_pending_schedule(module: Op) -> bool:
     main = sequences_in(module).get(MAIN)
     return main is not None and APPLIED not in main.attributes
+
+
+def holds_schedule(module: Op) -> bool:
+    return MAIN in sequences_in(module)
 
 
 def sequences_in(module: Op) -> dict[str, NamedSequence]:

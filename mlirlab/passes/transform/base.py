@@ -156,9 +156,10 @@ class PatternSetOp(Op):
     """Stands in `transform.apply_patterns`, and names some patterns for it to apply."""
 
     syntax = "attr-dict"
+    members: ClassVar[Sequence[Pattern]] = ()  # for a set that has no options
 
-    @abstractmethod
-    def patterns(self) -> Sequence[Pattern]: ...
+    def patterns(self) -> Sequence[Pattern]:
+        return self.members
 
 
 @transform.op("yield")

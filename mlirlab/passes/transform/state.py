@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, cast
 
 from mlirlab.caps import limits
-from mlirlab.diagnostics import CannotRun, MLIRError, Note, as_mlir_error, plural
+from mlirlab.diagnostics import CannotRun, Location, MLIRError, Note, as_mlir_error, did_you_mean, plural
 from mlirlab.dialects import tensor
 from mlirlab.ir import CONSTANT, Attribute, Block, Op, OpaqueOp, Value, rewriter
+from mlirlab.ir.attributes import attribute_text
+from mlirlab.ir.registry import all_ops
 from mlirlab.passes.transform.dialect import Item, Payload, TransformType
 from mlirlab.rewrite import Decline, Journal
+
+_TYPES = re.compile(r"\s*:\s*\(?!.*")
+_LONGEST_QUOTE = 200
 
 
 class Silenceable(MLIRError):
@@ -61,11 +68,17 @@ class State(rewriter.Listener):
         self._consumed: dict[Value, _Consumption] = {}
         self._replaced: dict[Op, _Replacement] = {}
         self._running: list[Step] = []
+        self._has_changed = False  # since the last snapshot
 
     @contextmanager
     def tracking(self) -> Iterator[State]:
         with rewriter.listening(self.root, self):
             yield self
+
+    def inserted(self, op: Op) -> None:
+        self._has_changed = True
+
+    modified = erasing = inserted
 
     def replacing(self, op: Op, values: Sequence[Value]) -> None:
         self._replaced[op] = _Replacement(list(values), self._running[-1] if self._running else None)
@@ -136,6 +149,9 @@ class State(rewriter.Listener):
                         raise
                     self.journal.remark(step, f"skipped: {failure.message.removeprefix(f'{step.name}: ')}")
                     self._bind(step, step.results, failure.results or [()] * len(step.results))
+                # What a nested sequence merely looks up, as a matcher does for every op, is not worth a snapshot.
+                if self.journal.wants_stages and (self._has_changed or not self._running):
+                    self._end_stage(step)
             self._require_valid_operands(end)
             return [self.payload(handle) for handle in end.operands]
         finally:
@@ -162,6 +178,13 @@ class State(rewriter.Listener):
         finally:
             self._running.pop()
         self._bind(step, step.results, results)
+
+    def _end_stage(self, step: Op) -> None:
+        notes = [_quoted(step.location)] if step.location else []
+        if step.results:
+            notes.append("; ".join(f"`{handle}` is {_summary(self.payload(handle))}" for handle in step.results))
+        self.journal.end_stage(step.name.removeprefix("transform."), notes)
+        self._has_changed = False
 
     def _bind(self, owner: Op, handles: Sequence[Value], payloads: Sequence[Payload]) -> None:
         if len(payloads) != len(handles):
@@ -195,9 +218,28 @@ class State(rewriter.Listener):
                     raise Silenceable(message, user.location, notes=notes, hint="match what you need after that step")
 
 
+def _quoted(location: Location) -> str:
+    """The line of a step, less its types."""
+    start = location.source.start_of_line(location.line).offset
+    line = location.source.text[start : start + _LONGEST_QUOTE].partition("\n")[0]
+    return f"Line {location.line}: `{_TYPES.sub('', line).replace('`', '')}`"
+
+
+def _summary(payload: Payload) -> str:
+    """Such as "2 × scf.for, linalg.matmul"."""
+    names = Counter(item.name if isinstance(item, Op) else _text_of(item) for item in payload)
+    return ", ".join(name if count == 1 else f"{count} × {name}" for name, count in names.items()) or "empty"
+
+
+def _text_of(item: Value | Attribute) -> str:
+    return f"a value of type {item.type}" if isinstance(item, Value) else attribute_text(item)
+
+
 def unknown_step(op: Op) -> MLIRError:
     if isinstance(op, OpaqueOp) and op.name.startswith("transform."):
-        return CannotRun(f"{op.name}: {op.reason or 'mlirlab does not have this step'}", op.location)
+        known = [name for name in all_ops() if name.startswith("transform.")]
+        hint = did_you_mean(op.name.removeprefix("transform."), [name.removeprefix("transform.") for name in known])
+        return CannotRun(f"{op.name}: {op.reason or 'mlirlab does not have this step'}", op.location, hint=hint)
     return op.error("this is not a step that a schedule can take here")
 
 

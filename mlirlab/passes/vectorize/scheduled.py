@@ -9,10 +9,11 @@ from mlirlab.ir import Op, Value
 from mlirlab.passes.canonicalize import vectors
 from mlirlab.passes.common.greedy import apply_and_fold
 from mlirlab.passes.lower_affine import lower_map
+from mlirlab.passes.restructure.bounds import largest
 from mlirlab.passes.vectorize import raising, relayouts
 from mlirlab.passes.vectorize.convolutions import vectorized_convolution
 from mlirlab.passes.vectorize.lanes import Vectorization, vectorized
-from mlirlab.passes.vectorize.sizes import upper_bound, vector_sizes
+from mlirlab.passes.vectorize.sizes import vector_sizes
 from mlirlab.rewrite import Builder, Decline, Journal, Pattern, apply_patterns, pattern, replace
 
 
@@ -61,7 +62,7 @@ def vectorize_op(op: Op, how: Vectorization, journal: Journal) -> None:
 
 
 def _surely_fits(mask: vector.CreateMask) -> bool:
-    bounds = map(upper_bound, mask.sizes)
+    bounds = map(largest, mask.sizes)
     return all(bound is not None and bound <= lanes for bound, lanes in zip(bounds, mask.result.type.shape))
 
 

@@ -3,10 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from mlirlab.dialects import affine, memref, tensor
-from mlirlab.dialects.families.slices import Windowed
-from mlirlab.ir import DYNAMIC, ShapedType, Value
-from mlirlab.rewrite import Decline, integer_of
+from mlirlab.ir import DYNAMIC
+from mlirlab.rewrite import Decline
 
 MOST_LANES = 1 << 20
 
@@ -31,21 +29,3 @@ def vector_sizes(given: Sequence[int], extents: Sequence[int]) -> Sequence[int]:
             raise Decline(f"a vector size of {size} is too small for loop d{loop}: tile it first")
     require_small_and_static(given or extents)
     return given or extents
-
-
-def upper_bound(size: Value | int) -> int | None:
-    """What a size is sure not to exceed, as that of a tile does not."""
-    if not isinstance(size, Value) or integer_of(size) is not None:
-        return integer_of(size)
-    match maker := size.owner:
-        case affine.Min():
-            return min((result.constant for result in maker.map.results if result.is_constant), default=None)
-        case tensor.Dim() | memref.Dim() if (axis := integer_of(maker.index)) is not None:
-            window = maker.source.owner
-            if isinstance(window, tensor.ExtractSlice | memref.SubView):
-                return upper_bound(_slice_size(window, axis))
-    return None
-
-
-def _slice_size(window: Windowed, axis: int) -> Value | int:
-    return window.sizes[window.kept_dims(window.result.type_as(ShapedType))[axis]]

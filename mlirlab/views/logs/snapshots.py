@@ -116,7 +116,7 @@ def _messages(title: str, text: str) -> str:
 
 
 def _journal(journal: Journal) -> str:
-    html = ""
+    html = "".join(style.paragraph(_prose(note)) for note in journal.notes)
     fired = Counter((match.pattern, match.doc) for match in journal.matches)
     if fired:
         rows = ([f"{n}×", style.code(name), _prose(_first_paragraph(doc))] for (name, doc), n in fired.most_common())

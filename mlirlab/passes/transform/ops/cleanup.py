@@ -1,7 +1,5 @@
 """Steps that tidy all that their target holds."""
 
-from collections.abc import Sequence
-
 from mlirlab.ir import NO_TERMINATOR, Flag, Int, LoopLike, Op, OpaqueOp, Region
 from mlirlab.passes import canonicalize
 from mlirlab.passes.common.greedy import apply_and_fold
@@ -60,9 +58,7 @@ class Canonicalization(PatternSetOp):
     """The patterns of the pass `canonicalize`."""
 
     example = ApplyPatterns.example
-
-    def patterns(self) -> Sequence[Pattern]:
-        return canonicalize.PATTERNS
+    members = canonicalize.PATTERNS
 
 
 @transform.op("apply_cse")

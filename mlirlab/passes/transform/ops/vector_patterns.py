@@ -1,7 +1,7 @@
 """The sets of patterns on vectors that `transform.apply_patterns` can hold."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from mlirlab.dialects import vector
 from mlirlab.ir import Bool, Enum, Int, i32
@@ -25,10 +25,6 @@ class _VectorPatterns(PatternSetOp):
         """,
         f="func.func",
     )
-    members: ClassVar[Sequence[Pattern]] = ()  # for a set that has no options
-
-    def patterns(self) -> Sequence[Pattern]:
-        return self.members
 
 
 @transform.op("apply_patterns.vector.reduction_to_contract")

@@ -1,0 +1,50 @@
+"""Running mlirlab's own passes, and keeping the program after each. A schedule is kept after each of its steps."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.logs.headers import INPUT, Header
+from mlirlab.passes.pipeline import parse_pipeline, run_steps
+from mlirlab.rewrite import Journal
+
+MOST_STAGES = 200  # of one pass; its later steps share one snapshot
+
+
+class Version(NamedTuple):
+    header: Header
+    root: ModuleOp
+    journal: Journal
+
+
+class _StagedJournal(Journal):
+    """At the end of a stage, it hands its entries over to a version of their own."""
+
+    wants_stages = True
+
+    def __init__(self, changing: ModuleOp) -> None:
+        super().__init__()
+        self.stages: list[Version] = []
+        self._changing = changing
+
+    def end_stage(self, name: str, notes: Sequence[str]) -> None:
+        entries = Journal()
+        entries.matches, entries.remarks, entries.notes = self.matches, self.remarks, list(notes)
+        self.matches, self.remarks = [], []
+        self.stages.append(Version(Header(name, name), self._changing.clone(), entries))
+        if len(self.stages) == MOST_STAGES:
+            self.wants_stages = False
+            self.notes.append(f"Only {MOST_STAGES} steps get a snapshot each. This one holds all the later steps.")
+
+
+def traced(root: ModuleOp, pipeline: str) -> list[Version]:
+    changing = root.clone()
+    versions = [Version(INPUT, root, Journal())]
+    for step, journal in run_steps(changing, parse_pipeline(pipeline), new_journal=lambda: _StagedJournal(changing)):
+        assert isinstance(journal, _StagedJournal)
+        versions += journal.stages
+        if not journal.stages or journal.notes or journal.remarks or journal.matches:
+            name = step.definition.name
+            header = Header(name, name, step.text.removeprefix(name).strip("{} "))
+            versions.append(Version(header, changing.clone(), journal))
+    return versions
