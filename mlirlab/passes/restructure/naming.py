@@ -14,7 +14,7 @@ Candidate = tuple[type[linalg.Named], Sequence[Value], dict[str, object]]
 """A class, its inputs and its attributes."""
 
 _LONGEST_BODY = 10  # in ops; no named op has more
-_POINTWISE = (linalg.Copy, linalg.Fill, linalg.Exp, linalg.Add, linalg.Sub, linalg.Mul, linalg.Div)
+_POINTWISE = (linalg.Fill, linalg.Copy, linalg.Exp, linalg.Add, linalg.Sub, linalg.Mul, linalg.Div)
 
 
 def specialize(op: linalg.Generic) -> Op:

@@ -106,6 +106,7 @@ def _fuse_start_values(producer: Op, container: Op, visits_once: bool, journal: 
         if init.owner is producer:
             journal.remark(producer, "it also stays before the loop, which may not write every element of its output")
             for cut in _slices_of(argument, container):
+                _require_fusible(producer, init, window_of(cut, argument))
                 fused.append(_replace_slices(producer, init, [cut]))
     return fused
 
