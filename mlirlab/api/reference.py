@@ -2,7 +2,7 @@
 
 from mlirlab.diagnostics import MLIRError, did_you_mean
 from mlirlab.ir import Op
-from mlirlab.ir.registry import all_ops, is_not_modelled
+from mlirlab.ir.registry import all_ops, find_op, is_not_modelled
 from mlirlab.passes.registry import all_passes
 from mlirlab.syntax.old_forms import old_forms
 
@@ -31,6 +31,8 @@ def explain(name: str = "") -> object:
         return reference.pass_view(passes[name])
     if members := {spelling: cls for spelling, cls in ops.items() if spelling.startswith(f"{name}.")}:
         return reference.dialect_view(name, list(dict.fromkeys(members[key] for key in sorted(members))))
+    if open_ended := find_op(name):
+        return reference.op_view(open_ended, name)
     if is_not_modelled(name):
         raise MLIRError(f"{name} is a real op, but mlirlab only reads and prints it")
     endings = sorted({cls.name for spelling, cls in ops.items() if spelling.endswith(f".{name}")})

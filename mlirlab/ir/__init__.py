@@ -25,6 +25,7 @@ from mlirlab.ir.interfaces import (
     Combiner,
     ConditionallySpeculatable,
     DestinationStyle,
+    DrawnInline,
     Edge,
     Foldable,
     Function,

@@ -1,6 +1,7 @@
 """Which class each op name and each dialect type stands for. A dialect is imported when its name is first met."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from importlib import import_module
 from typing import Protocol, TypeVar
 
@@ -24,6 +25,7 @@ _ops: dict[str, type[Op]] = {}
 _types: dict[str, TypeReader] = {}
 _modules: dict[str, list[str]] = {}  # by prefix: the Python modules that declare ops with it
 _not_modelled: set[str] = set()
+_open_ended: dict[str, type[Op]] = {}  # by the first two parts of a name, such as `torch.aten`
 
 
 class Dialect:
@@ -67,6 +69,16 @@ class Dialect:
 
         return register
 
+    def open_ended(self, *groups: str) -> Callable[[OpClass], OpClass]:
+        """Register a base class for every `dialect.group.*` that has no class. Each name gets a subclass when met."""
+
+        def register(cls: OpClass) -> OpClass:
+            cls.dialect = self
+            _open_ended.update((f"{self.name}.{group}", cls) for group in groups)
+            return cls
+
+        return register
+
     def admit(self, cls: type[Op]) -> None:
         """Raise if this op must not be registered. Ours are checked by the tests, which keeps start-up short."""
 
@@ -99,7 +111,18 @@ def _find(table: Mapping[str, Found], name: str) -> Found | None:
 
 
 def find_op(name: str) -> type[Op] | None:
-    return _ops.get(name) or _find(_ops, name)
+    return _ops.get(name) or _find(_ops, name) or _find_open_ended(name)
+
+
+def _find_open_ended(name: str) -> type[Op] | None:
+    parts = name.split(".")
+    base = _open_ended.get(".".join(parts[:2]))
+    return _subclass(base, name) if base and len(parts) > 2 and name not in _not_modelled else None
+
+
+@cache
+def _subclass(base: type[Op], name: str) -> type[Op]:
+    return type(base.__name__, (base,), {"name": name, "__doc__": base.__doc__, "__module__": base.__module__})
 
 
 def find_type(name: str) -> TypeReader | None:

@@ -122,7 +122,7 @@ def _as_signless(value: object, element: ScalarType) -> object:
 
 
 def _flattened(name: str, value: object) -> Iterator[tuple[str, np.ndarray]]:
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         for position, item in enumerate(value):
             yield from _flattened(f"{name} {position}", item)
     elif isinstance(value, np.ndarray | np.generic):

@@ -24,6 +24,7 @@ from mlirlab.ir.types import (
     row_major_strides,
 )
 
+_BRACKET_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|[<>(),]')
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t"}
 _HEX_STRING = re.compile(r'"0x([0-9a-fA-F]*)"')
@@ -191,6 +192,20 @@ def sparse_elements(payload: str, type: ShapedType) -> DenseElements:
     unique_positions, first_mentions = np.unique(flat_positions, return_index=True)
     array.flat[unique_positions] = elements[first_mentions]
     return DenseElements(type, array)
+
+
+def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
+    """At each separator that stands in no brackets."""
+    pieces, depth, start = [], 0, 0
+    for mark in _BRACKET_OR_COMMA.finditer(text):
+        if mark[0] == separator and depth == 0:
+            pieces.append(text[start : mark.start()])
+            start = mark.end()
+        if mark[0] in ("<", "("):
+            depth += 1
+        elif mark[0] in (">", ")"):
+            depth -= 1
+    return [piece.strip() for piece in [*pieces, text[start:]]] if text.strip() else []
 
 
 def _split_at_outer_comma(payload: str) -> tuple[str, str]:

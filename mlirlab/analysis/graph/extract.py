@@ -16,6 +16,7 @@ from mlirlab.ir import (
     WRITES,
     Block,
     BranchLike,
+    DrawnInline,
     Function,
     LoopLike,
     MemRefType,
@@ -100,7 +101,10 @@ class _Extraction:
 
     def _use(self, scope: _Scope, value: Value, node: Node, prefix: str = "") -> None:
         """A buffer's contents come from whatever last wrote it, so look that up now."""
-        if isinstance(value.type, MemRefType):
+        if isinstance(value.owner, DrawnInline):
+            for part in value.owner.operands:
+                self._use(scope, part, node, prefix)
+        elif isinstance(value.type, MemRefType):
             label = prefix + labels.type_text(value.type)
             self.graph.edges += [Edge(source, node, label) for source in scope.nodes_for(value)]
         else:
@@ -183,6 +187,8 @@ class _Extraction:
             self._stores.setdefault(flow.storage_of(op.target), []).append((scope, op.value))
         elif isinstance(op, _ALIASES) or (isinstance(op, iree_tensor_ext.DispatchTensorLoad) and op.is_whole):
             scope.origins[op.result] = [(scope, op.operands[0])]
+        elif isinstance(op, DrawnInline):
+            scope.origins.update((result, [(scope, value) for value in op.operands]) for result in op.results)
         elif isinstance(op, flow.Dispatching):
             self._dispatch(op, scope, cluster)
         elif op.regions and (isinstance(op, LoopLike | RegionBranch | OpaqueOp) or op.has(TERMINATOR)):
@@ -200,7 +206,7 @@ class _Extraction:
     def _is_hidden(self, op: Op) -> bool:
         if op.has(TERMINATOR):
             return not op.successors and not (isinstance(op.parent, Function) and op.operands)
-        if op.has(CONSTANT) or isinstance(op, MakesEmpty):
+        if op.has(CONSTANT) or isinstance(op, MakesEmpty | DrawnInline):
             return True
         return bool(op.results) and not self._shown(op.results) and not op.effects() & WRITES
 

@@ -13,6 +13,7 @@ from mlirlab.ir import (
     REARRANGES,
     REDUCES,
     Captioned,
+    DrawnInline,
     LoopLike,
     MemRefType,
     Op,
@@ -83,7 +84,19 @@ def constant_text(value: Value) -> str | None:
 
 
 def operand_text(item: Value | int, name: Namer) -> str:
-    return (constant_text(item) or name(item)) if isinstance(item, Value) else str(item)
+    if not isinstance(item, Value):
+        return str(item)
+    if isinstance(item.owner, DrawnInline):
+        return item.owner.inline_text([operand_text(part, name) for part in item.owner.operands])
+    return constant_text(item) or name(item)
+
+
+def _is_setting(value: Value) -> bool:
+    """Whether it is drawn inline, and says more than the edges do."""
+    op = value.owner
+    if not isinstance(op, DrawnInline):
+        return False
+    return not op.operands or any(is_constant(part) or _is_setting(part) for part in op.operands)
 
 
 def _operand_list(items: Iterable[Value | int], name: Namer) -> str:
@@ -115,8 +128,11 @@ def node_text(op: Op, name: Namer) -> tuple[str, list[str]]:
             details.append(f"by {inside[0].name}")
     computes_index = any(result.type == index for result in op.results)
     data = [value for value in operands if value.type != index or computes_index]
-    if constants := list(filter(None, map(constant_text, data))):
+    settings = list(filter(_is_setting, data))
+    if constants := list(filter(None, (constant_text(value) for value in data if value not in settings))):
         details.append(f"with {listed(constants)}")
+    if settings:
+        details.append(_operand_list(settings, name))
     title = op.spelling if op.spelling and "." in op.spelling else op.name
     return title, [_shortened(line, 48) for line in details]
 

@@ -15,11 +15,10 @@ from mlirlab.dialects.llvm.dialect import llvm
 from mlirlab.ir import FunctionType, ScalarType, Type, VectorType
 from mlirlab.ir.attributes import quote
 from mlirlab.ir.registry import PartReader
-from mlirlab.syntax.literals import unquote
+from mlirlab.syntax.literals import split_outside_brackets, unquote
 
 _PREFIX = "!llvm."
 _OWN_KEYWORD = re.compile(r"(?:ptr|struct|array|func|void|vec|metadata|token|label|target|x86_amx|ppc_fp128)\b")
-_BRACKET_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|[<>(),]')
 _REPEATED = re.compile(r"\s*(\d{1,18})\s*x(.*)", re.DOTALL)
 _STRUCT = re.compile(r'\s*(?P<name>"(?:[^"\\]|\\.)*")?\s*,?\s*(?:opaque|(?P<packed>packed)?\s*\((?P<members>.*)\))?\s*')
 
@@ -133,20 +132,6 @@ def _inner_type(text: str, parts: PartReader) -> Type:
     return parts.type(_PREFIX + text if _OWN_KEYWORD.match(text) else text)
 
 
-def _split(text: str, separator: str = ",") -> list[str]:
-    """At each separator that stands in no brackets."""
-    pieces, depth, start = [], 0, 0
-    for mark in _BRACKET_OR_COMMA.finditer(text):
-        if mark[0] == separator and depth == 0:
-            pieces.append(text[start : mark.start()])
-            start = mark.end()
-        if mark[0] in ("<", "("):
-            depth += 1
-        elif mark[0] in (">", ")"):
-            depth -= 1
-    return [piece.strip() for piece in [*pieces, text[start:]]] if text.strip() else []
-
-
 def _count_and_element(body: str | None, parts: PartReader) -> tuple[int, Type]:
     found = _REPEATED.fullmatch(body or "")
     if not found:
@@ -161,7 +146,7 @@ def _read_void(body: str | None, parts: PartReader) -> Type:
 
 @llvm.type("ptr")
 def _read_pointer(body: str | None, parts: PartReader) -> Type:
-    pieces = _split(body or "")
+    pieces = split_outside_brackets(body or "")
     address_space = int(pieces.pop()) if pieces and pieces[-1].isdecimal() else 0
     return PointerType(address_space, _inner_type(pieces[0], parts) if pieces else void)
 
@@ -182,16 +167,16 @@ def _read_struct(body: str | None, parts: PartReader) -> Type:
     found = _STRUCT.fullmatch((body or "").replace("\n", " "))
     if not found or (found["name"] is None and found["members"] is None):
         raise MLIRError(f"expected the members of a struct, as in !llvm.struct<(i32, ptr)>, found <{body or ''}>")
-    members = tuple(_inner_type(piece, parts) for piece in _split(found["members"] or ""))
+    members = tuple(_inner_type(piece, parts) for piece in split_outside_brackets(found["members"] or ""))
     name = unquote(found["name"]) if found["name"] else None
     return StructType(members, bool(found["packed"]), name, is_opaque=found["members"] is None)
 
 
 @llvm.type("func")
 def _read_function(body: str | None, parts: PartReader) -> Type:
-    pieces = _split(body or "", "(")
+    pieces = split_outside_brackets(body or "", "(")
     if len(pieces) != 2 or not pieces[1].endswith(")"):
         raise MLIRError(f"expected a result and parameters, as in !llvm.func<i32 (ptr)>, found <{body or ''}>")
-    result, parameters = _inner_type(pieces[0], parts), _split(pieces[1][:-1])
+    result, parameters = _inner_type(pieces[0], parts), split_outside_brackets(pieces[1][:-1])
     inputs = tuple(_inner_type(text, parts) for text in parameters if text != "...")
     return LLVMFunctionType(inputs, () if result == void else (result,), is_variadic="..." in parameters)

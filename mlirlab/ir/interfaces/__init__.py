@@ -27,3 +27,4 @@ from mlirlab.ir.interfaces.control import (
     successor_operands,
 )
 from mlirlab.ir.interfaces.destinations import DestinationStyle, MayIgnoreContents, reads_contents
+from mlirlab.ir.interfaces.drawing import DrawnInline
