@@ -116,12 +116,13 @@ def find_op(name: str) -> type[Op] | None:
 
 def _find_open_ended(name: str) -> type[Op] | None:
     parts = name.split(".")
-    base = _open_ended.get(".".join(parts[:2]))
-    return _subclass(base, name) if base and len(parts) > 2 and name not in _not_modelled else None
+    group = ".".join(parts[:2])
+    return _subclass(group, name) if group in _open_ended and len(parts) > 2 and name not in _not_modelled else None
 
 
 @cache
-def _subclass(base: type[Op], name: str) -> type[Op]:
+def _subclass(group: str, name: str) -> type[Op]:
+    base = _open_ended[group]
     return type(base.__name__, (base,), {"name": name, "__doc__": base.__doc__, "__module__": base.__module__})
 
 

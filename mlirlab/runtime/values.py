@@ -16,8 +16,11 @@ class DialectValue:
 
 RuntimeValue: TypeAlias = (
     Array | np.generic | int | MemRef | Poisoned | Function | DialectValue | tuple["RuntimeValue", ...] | None
-)
-"""An integer wider than 64 bits is a Python int. None is an absent operand, or a null reference."""
+) | (float | str | list["RuntimeValue"])
+"""An integer wider than 64 bits is a Python int. None is an absent operand, or a null reference.
+
+Only the torch dialect has Python's floats, strings and lists.
+"""
 
 Body = Callable[..., Sequence[RuntimeValue]]
 """A region as an evaluator gets it: from the block's arguments to what it yields."""

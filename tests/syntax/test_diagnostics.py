@@ -161,7 +161,7 @@ def test_typo_is_caught_at_parse_time(typo, meant):
     "text, op",
     [
         ("emitc.func @f(%a: f32) {\n  emitc.return\n}", "emitc.func"),
-        ("func.func @f(%a: !torch.int) {\n  torch.prim.Print(%a) : !torch.int\n  return\n}", "torch"),
+        ("func.func @f(%a: !mesh.size) {\n  mesh.print(%a) : !mesh.size\n  return\n}", "mesh"),
     ],
 )
 def test_a_function_of_an_unknown_dialect_is_refused_by_its_op(text, op):
