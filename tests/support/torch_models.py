@@ -68,7 +68,10 @@ def models():
         "loss": (Forward(lambda x, y: F.cross_entropy(x[:, 0], y[:, 0].argmax(-1)) + F.mse_loss(x, y)), tokens),
         "statistics": (Forward(lambda x, y: (*torch.var_mean(x, 1), x.logsumexp(2), y.norm(dim=1))), tokens),
         "einsum": (Forward(lambda x, y: torch.einsum("bik,bjk->bij", x, y).tril().roll(1, 2).cumsum(1)), tokens),
-        "lookup": (Forward(lambda table, x, y: table(x.argmin(-1)) + y[:, [0, 2, 4, 1, 1]], nn.Embedding(8, 8)), tokens),
+        "lookup": (
+            Forward(lambda table, x, y: table(x.argmin(-1)) + y[:, [0, 2, 4, 1, 1]], nn.Embedding(8, 8)),
+            tokens,
+        ),
     }
     found = {name: (model.eval(), shape, torch.float32) for name, (model, shape) in table.items()}
     halves = Forward(lambda layer, x, y: F.gelu(layer(x)) + y, nn.Linear(8, 8)).bfloat16()

@@ -27,10 +27,13 @@ class OperatorCall:
         base = name.split(".")[1]
         if base in _CHANGE_SHAPE and holds(op.operands[0].type, MutableTensorType) and len(op.operands[0].users) > 1:
             raise CannotRun("it changes the shape of a tensor that other ops use too, so it can be read but not run")
+        self._is_embedding_bag = name == "aten.embedding_bag.padding_idx"
         self._is_empty = base in _EMPTY
         self._takes_mutable = any(holds(value.type, MutableTensorType) for value in op.operands)
 
     def __call__(self, run: Run, inputs: Sequence[object]) -> list[object]:
+        if self._is_embedding_bag and inputs[-1] == -1:  # the importer's word for no padding; to PyTorch, the last row
+            inputs = [*inputs[:-1], None]
         if self._operator.writes:
             inputs = [_copy_of_values(value, operand.type) for value, operand in zip(inputs, self._op.operands)]
         results = self._results(run, inputs)
