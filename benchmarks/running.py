@@ -98,8 +98,8 @@ def recurrence():
     return checked_race("scalar recurrence, 100,000 trips", lambda: f(100_000, 0.5, 1.25), loop, 12)
 
 
-def matmul_loops(order, dialect):
-    (a, b), f = floats(2, 160, 160), mlirlab.parse(programs.matmul_loops(160, order, dialect)).f
+def matmul_loops(order, dialect, size=160):
+    (a, b), f = floats(2, size, size), mlirlab.parse(programs.matmul_loops(size, order, dialect)).f
 
     def ours():
         c = np.zeros_like(a)
@@ -108,11 +108,11 @@ def matmul_loops(order, dialect):
 
     def rank_one_updates():
         c = np.zeros_like(a)
-        for k in range(160):
+        for k in range(size):
             c += np.outer(a[:, k], b[k])
         return c
 
-    return checked_race(f"matmul as {dialect}.for loops, {order}", ours, rank_one_updates, 5)
+    return checked_race(f"matmul as {dialect}.for loops, {order}, {size} cubed", ours, rank_one_updates, 3)
 
 
 def layer_norm():
@@ -140,4 +140,6 @@ def rows(options):
     yield recurrence()
     for order, dialect in (("ijk", "affine"), ("ikj", "affine"), ("ijk", "scf"), ("kji", "scf")):
         yield matmul_loops(order, dialect)
+    for size in (100, 256, 500):
+        yield matmul_loops("ijk", "affine", size)
     yield layer_norm()

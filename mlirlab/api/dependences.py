@@ -16,7 +16,7 @@ from mlirlab.analysis.polyhedral.legality import (
     running_in_parallel,
     tiling,
 )
-from mlirlab.analysis.polyhedral.planes import Plane, add_arrows, plane_through, planes_of
+from mlirlab.analysis.polyhedral.planes import Plane, plane_through, planes_of
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects import affine
 from mlirlab.ir import Function, Op
@@ -64,20 +64,16 @@ class Legality:
         if self.dependence:
             return f"{action} would break {'this' if self.dependence.is_exact else 'this possible'} dependence."
         count = len(list(self._transformation.dependences))
-        examined = f"of {count} that it could, each keeps its order" if count else "none is carried there"
-        return f"{action} breaks no dependence: {examined}."
+        if not count:
+            return f"{action} breaks nothing, since no dependence is carried there."
+        return f"{action} keeps the order of the {plural(count, 'dependence')} carried there."
 
     def _planes(self) -> list[Plane]:
         dependences, schedule = self._transformation.dependences, self._transformation.schedule
         if self._violation is None:
             return planes_of(dependences, 1, schedule)
         plane = plane_through(*self._violation, schedule)
-        if plane is None:
-            return []
-        for other in dependences:
-            if other is not self.dependence:
-                add_arrows(plane, other, schedule)
-        return [plane]
+        return [plane] if plane else []
 
     def __repr__(self) -> str:
         row = f"\n{'  '.join(views.table_row(self.dependence, self._ir))}" if self.dependence else ""

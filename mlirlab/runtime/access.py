@@ -1,18 +1,19 @@
 """Reading and writing single elements, with the bounds checks that NumPy leaves out. Indices may be lanes."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Array, Op
-from mlirlab.runtime.memory import Index, MemRef
+from mlirlab.runtime.memory import Index, MemRef, Slicing
 from mlirlab.runtime.poison import Describe, Pick, Poisoned, first_lane
 from mlirlab.runtime.run import Run
 
 _LONGEST_REMEMBERED = 1 << 18
+_MOST_SLICINGS = 16  # for one memref
 
 
 def outside(indices: Sequence[Index], shape: Sequence[int]) -> Array | bool:
@@ -56,30 +57,62 @@ def _locate(
 
 def _window(source: np.ndarray | MemRef, indices: Sequence[Index], writes: bool) -> np.ndarray | None:
     """The elements as a view, if each lane index counts evenly along an axis of its own. That is far quicker."""
-    if not isinstance(source, MemRef) or not source.fits or source.buffer.ndim > 1:
+    if not isinstance(source, MemRef):
         return None
-    pieces: list[Index | slice] = []
-    axes, rank = [], 0
-    for index, size in zip(indices, source.shape):
+    # An inner scalar loop comes here on each trip, with the very same arrays.
+    key = tuple([id(index) if type(index) is np.ndarray else 0 for index in indices])
+    slicings = source.slicings
+    slicing = slicings.get(key)
+    if slicing is None:
+        if (slicing := _slicing(source, indices)) is None:
+            return None
+        if len(slicings) >= _MOST_SLICINGS:
+            slicings.clear()
+        if all(map(_never_changes, indices)):
+            slicings[key] = slicing
+    view = slicing.view
+    for dim in slicing.scalar_dims:
+        index = indices[dim]
+        if not 0 <= index < len(view):
+            return None
+        view = view[index]
+    if source.allocation.freed_by:
+        source.require_alive()
+    if source.allocation.log:
+        at = tuple([piece if type(piece) is slice else index for piece, index in zip(slicing.pieces, indices)])
+        if writes:
+            source.log_write(at, view.size)
+        else:
+            source.log_read(at)
+    return view
+
+
+def _never_changes(index: Index) -> bool:
+    return not isinstance(index, np.ndarray) or (index.flags.owndata and not index.flags.writeable)
+
+
+def _slicing(source: MemRef, indices: Sequence[Index]) -> Slicing | None:
+    if not source.fits or source.buffer.ndim > 1:
+        return None
+    pieces: list[Index | slice] = [0] * len(indices)
+    lane_dims: dict[int, int] = {}  # for each axis of the lanes, counted from the end
+    rank = 0
+    for dim, (index, size) in enumerate(zip(indices, source.shape)):
         if type(index) is np.ndarray:
             if index.dtype != np.int64 or index.size > _LONGEST_REMEMBERED:
                 return None
             counting = _as_slice(index.tobytes(), index.shape)
-            if counting is None or counting.piece.stop > size:
+            if counting is None or counting.piece.stop > size or counting.axis in lane_dims:
                 return None
-            pieces.append(counting.piece)
-            axes.append(counting.axis)
+            pieces[dim], lane_dims[counting.axis] = counting.piece, dim
             rank = max(rank, index.ndim)
-        elif 0 <= index < size:
-            pieces.append(index)
-        else:
-            return None
-    arrangement = _arrangement(tuple(axes), rank)
-    if arrangement is None:
+    if not lane_dims:
         return None
-    order, new_axes = arrangement
-    part = source.part_to_write(tuple(pieces)) if writes else source.part_to_read(tuple(pieces))
-    return part.transpose(order)[new_axes]
+    scalar_dims = [dim for dim in range(len(indices)) if dim not in lane_dims.values()]
+    order = scalar_dims + [lane_dims[axis] for axis in sorted(lane_dims)]
+    along_lanes = [pieces[lane_dims[axis]] if axis in lane_dims else None for axis in range(-rank, 0)]
+    picks = (*[slice(None)] * len(scalar_dims), *along_lanes)
+    return Slicing(pieces, scalar_dims, source.unlogged.transpose(order)[picks], indices)
 
 
 class _Counting(NamedTuple):
@@ -97,16 +130,9 @@ def _as_slice(contents: bytes, shape: tuple[int, ...]) -> _Counting | None:
     return _Counting(slice(int(index[0]), int(index[-1]) + 1, int(steps[0])), shape.index(index.size) - len(shape))
 
 
-@cache
-def _arrangement(axes: tuple[int, ...], rank: int) -> tuple[list[int], tuple[slice | None, ...]] | None:
-    """The transposition and the new axes that put a view's dimensions on these lane axes."""
-    if not axes or len(set(axes)) < len(axes):
-        return None
-    order = sorted(range(len(axes)), key=axes.__getitem__)
-    return order, tuple(slice(None) if axis in axes else None for axis in range(-rank, 0))
-
-
-def read(run: Run, op: Op, source: np.ndarray | MemRef, indices: tuple[Index, ...]) -> Array | Poisoned:
+def read(
+    run: Run, op: Op, source: np.ndarray | MemRef, indices: tuple[Index, ...], may_be_view: bool = False
+) -> Array | Poisoned:
     """`source[indices]`, which is poison where it is out of bounds."""
     if _is_plainly_inside(indices, source.shape):
         if not isinstance(source, MemRef):
@@ -117,7 +143,7 @@ def read(run: Run, op: Op, source: np.ndarray | MemRef, indices: tuple[Index, ..
             element = source.unlogged[indices]
             return element if source.buffer.ndim == 1 else element.copy()  # a vector would be a view
     if (window := _window(source, indices, writes=False)) is not None:
-        return window.copy("K")
+        return window if may_be_view else window.copy("K")
     array, at, mask = _locate(source, indices)
     is_inside = not np.any(mask)
     if not is_inside:

@@ -1,18 +1,20 @@
 """Whether a scalar region can run many iterations at once, with an array (one lane each) in place of each scalar."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import ALLOCATES, ELEMENTWISE, LANEWISE, TERMINATOR, WRITES
 from mlirlab.ir.types import ScalarType, TensorType
 from mlirlab.ir.values import Region, Value
 from mlirlab.runtime.interfaces import RunsOnLanes
+from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import RunState
 
 
 class BatchedLoops(RunState):
     def __init__(self) -> None:
         self.lanes: dict[int, int] = {}  # for each batched loop around, its axis (from the last) and its length
+        self.found_apart: dict[int, Sequence[MemRef]] = {}  # by a loop's id, the memrefs that last passed its check
 
 
 def runs_on_lanes(region: Region) -> bool:

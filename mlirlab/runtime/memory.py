@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import EllipsisType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,15 @@ class Allocation:
 
     freed_by: Op | None = None
     log: WriteLog | None = None  # kept only until all is written, or something unwritten is read
+
+
+class Slicing(NamedTuple):
+    """How to reach the elements that some lane indices pick, whatever the other, scalar, indices are."""
+
+    pieces: list[Index | slice]  # for each dimension; those of `scalar_dims` are placeholders
+    scalar_dims: list[int]
+    view: np.ndarray  # has the scalar dimensions first, and then the axes of the lanes
+    lanes: Sequence[Index]  # kept so that no other array takes the id of one
 
 
 class MemRef:
@@ -119,6 +129,11 @@ class MemRef:
         lowest = self.offset + sum(step for step in reach if step < 0)
         highest = self.offset + sum(step for step in reach if step > 0)
         return 0 in self.shape or (lowest >= 0 and highest < len(self.buffer))
+
+    @cached_property
+    def slicings(self) -> dict[tuple[int, ...], Slicing]:
+        """Those that access.py made lately, by the ids of their lane indices."""
+        return {}
 
     @cached_property
     def repeats_elements(self) -> bool:

@@ -16,6 +16,8 @@ _CELL, _RADIUS, _LEFT, _TOP, _MARGIN = 46, 10, 52, 44, 14  # pixels
 _TONES = {"flow": style.INFO, "anti": style.VIOLET, "output": style.TEAL}
 _BENDS = {"flow": 0, "anti": 1, "output": -1}  # so that arrows between the same points do not hide each other
 _VERDICT_TONES = {"legal": style.GOOD, "illegal": style.BAD, "unproven": style.WARN}
+_POINTS = "A point is an iteration, and its number says when it runs among those drawn."
+_ASSUMPTION = "Memrefs that come from outside the module are taken not to overlap."
 _TILE_FILLS = ("#e9edf3", "#fbeccf")
 
 
@@ -78,8 +80,8 @@ def overview(
         body += style.paragraph("No two accesses touch one element of a memref, unless both only read it.")
     else:
         body += _table(dependences, ir) + style.beside(*(_figure(plane, ir, "", None) for plane in planes))
-        body += _legend(planes, dependences, "A point is an iteration, and its number says when it runs.")
-    return style.panel(body, "Dependences", style.escape(f"@{name}"))
+        body += _legend(planes, dependences, _POINTS)
+    return style.panel(body, "Dependences", style.escape(f"@{name}. {_ASSUMPTION}"))
 
 
 def judgement(
@@ -91,12 +93,12 @@ def judgement(
         body += _table(culprits, ir)
     for plane in planes:
         body += style.beside(_figure(plane, ir, "As written", None), _figure(plane, ir, after.capitalize(), after))
-    explanation = "A point is an iteration, and its number says when it runs among those drawn."
+    explanation = _POINTS
     if any(arrow.is_reversed for plane in planes for arrow in plane.arrows):
         harm = "may run at the same time" if after == "parallel" else "would run in the wrong order"
         explanation += f" The ends of a red arrow {harm}."
     body += _legend(planes, [], explanation)
-    return style.panel(body, verdict.capitalize(), tone=_VERDICT_TONES[verdict])
+    return style.panel(body, verdict.capitalize(), _ASSUMPTION if verdict == "legal" else "", _VERDICT_TONES[verdict])
 
 
 def _legend(planes: Sequence[Plane], listed: Sequence[Dependence], explanation: str) -> str:

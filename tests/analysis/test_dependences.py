@@ -72,7 +72,7 @@ def test_verdicts_are_those_of_enumeration():
 
 def test_each_arrow_is_a_pair_that_a_run_shows():
     count = 0
-    for seed in range(24):
+    for seed in range(30):
         found, pairs, numbers, _ = analysed(seed, is_perfect=True)
         for plane in planes_of(found, 3):
             for arrow in plane.arrows:

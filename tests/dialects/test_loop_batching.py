@@ -51,6 +51,22 @@ def test_random_nests(overlap):
     assert 15 < batched < 105
 
 
+def test_a_batched_load_keeps_its_value_across_a_store():
+    module = mlirlab.parse("""func.func @f(%m: memref<8xindex>, %sums: memref<8xindex>) {
+      affine.parallel (%i) = (0) to (8) {
+        %old = affine.load %m[%i] : memref<8xindex>
+        affine.store %i, %m[%i] : memref<8xindex>
+        %sum = arith.addi %old, %i : index
+        affine.store %sum, %sums[%i] : memref<8xindex>
+      }
+      return
+    }""")
+    assert any(op.batched() for op in module._root.walk() if isinstance(op, BatchedLoop))
+    sums = np.zeros(8, np.int64)
+    module.f(np.full(8, 100), sums)
+    assert sums.tolist() == list(range(100, 108))
+
+
 def test_a_batched_store_out_of_bounds_is_an_error():
     module = mlirlab.parse("""func.func @f(%m: memref<8xindex>) {
       affine.for %i = 0 to 9 {

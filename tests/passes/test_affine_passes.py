@@ -22,7 +22,7 @@ import mlirlab
 )
 def test_random_nests_keep_their_answers(pipeline, make):
     changed, declined = [], 0
-    for seed in range(30):
+    for seed in range(40):
         module = mlirlab.parse(affine_nests.text_of(make(affine_nests.Nests(random.Random(seed))))[0])
         after = module.apply(pipeline)
         declined += "dependence from the" in str(after.remarks)

@@ -51,11 +51,18 @@ def planes_of(dependences: Iterable[Dependence], most: int, schedule: Schedule |
     """Few planes that show the dependences that loops carry. One that would take more than `most` is left out."""
     planes: list[Plane] = []
     for dependence in dependences:
-        if dependence.carrier is None or any(add_arrows(plane, dependence, schedule) for plane in planes):
+        if dependence.carrier is None or any(_add_arrows(plane, dependence, schedule) for plane in planes):
             continue
-        if len(planes) < most and (plane := plane_through(dependence, dependence.pairs, None, schedule)):
+        other = _swapped_with_carrier(dependence, schedule) if schedule else None
+        if len(planes) < most and (plane := plane_through(dependence, dependence.pairs, other, schedule)):
             planes.append(plane)
     return planes
+
+
+def _swapped_with_carrier(dependence: Dependence, schedule: Schedule) -> int | None:
+    """The depth of a loop that changes places with the one that carries the dependence."""
+    order, level = [depth for depth, _ in schedule(dependence.earlier)], dependence.level
+    return next((depth for depth in order if (depth < level) != (order.index(depth) < order.index(level))), None)
 
 
 def plane_through(dependence: Dependence, pairs: System, other: int | None, schedule: Schedule | None) -> Plane | None:
@@ -73,7 +80,7 @@ def plane_through(dependence: Dependence, pairs: System, other: int | None, sche
                 plane.times[point] = tuple(int(expr.evaluate((), values)) for expr in time)
     except (Undecided, MLIRError, OverflowError):  # as when a bound divides by an unknown, which was taken to be 0
         return None
-    return plane if add_arrows(plane, dependence, schedule) else None
+    return plane if _add_arrows(plane, dependence, schedule) else None
 
 
 def _depths_to_draw(dependence: Dependence, other: int | None) -> list[int]:
@@ -141,7 +148,7 @@ def _values(
     return [known.get(value, (0, 0))[side == "target"] for value, side in dependence.earlier.variables]
 
 
-def add_arrows(plane: Plane, dependence: Dependence, schedule: Schedule | None) -> bool:
+def _add_arrows(plane: Plane, dependence: Dependence, schedule: Schedule | None) -> bool:
     """From each point, to the first that depends on it, and to the first that would overtake it. False if none."""
     if not _lies_in(plane, dependence):
         return False
@@ -149,7 +156,10 @@ def add_arrows(plane: Plane, dependence: Dependence, schedule: Schedule | None) 
     sources, targets = list(points.T[:, :, None]), list(points.T[:, None, :])
     times = [schedule(dependence.earlier), schedule(dependence.later)] if schedule else []
     values = _values(plane, dependence, sources, targets)
-    depends = np.broadcast_to(dependence.pairs.contains(values), (len(points), len(points)))
+    try:
+        depends = np.broadcast_to(dependence.pairs.contains(values), (len(points), len(points)))
+    except (MLIRError, OverflowError):
+        return False
     for axis, source, target in zip((plane.rows, plane.columns), sources, targets):
         if axis.loop in dependence.loops[: dependence.level]:  # both ends have one variable for it
             depends = depends & (source == target)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.affine.dialect import affine, evaluator, require_affine_inputs
-from mlirlab.dialects.families.subscripts import ArrayReference, LoadOrStore
+from mlirlab.dialects.families.subscripts import ArrayReference, LoadOrStore, is_used_at_once
 from mlirlab.dialects.memref.accesses import Prefetching
 from mlirlab.dialects.memref.dialect import MATRIX
 from mlirlab.dialects.vector.loads import lane_addresses, lane_indices
@@ -69,8 +69,8 @@ class Load(PlainAccess):
         return self.memref.type.element
 
     def semantics(self) -> Evaluator:
-        subscripts = evaluator(self.map)
-        return lambda run, source, inputs: access.read(run, self, source, subscripts(inputs))
+        subscripts, may_be_view = evaluator(self.map), is_used_at_once(self)
+        return lambda run, source, inputs: access.read(run, self, source, subscripts(inputs), may_be_view)
 
 
 @affine.op("store", WRITES | LANEWISE)

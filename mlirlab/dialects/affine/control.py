@@ -141,6 +141,9 @@ class For(CarryingLoop, CustomSyntax, Upgradable):
 
     def trips(self) -> Callable[..., range]:
         lower, upper, step = self.lower_map.evaluate, self.upper_map.evaluate, self.step
+        if self.trip_count(lambda _: None) is not None:
+            fixed = range(max(lower(())), min(upper(())), step)
+            return lambda lower_inputs, upper_inputs: fixed
 
         def positions(lower_inputs: tuple[int, ...], upper_inputs: tuple[int, ...]) -> range:
             require_clean(lower_inputs + upper_inputs, "is used", self)

@@ -1,6 +1,7 @@
 """The affine dialect's name, and what most of its ops share: a map, applied to dimensions and symbols."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import TypeVar
 
 from mlirlab.diagnostics import MLIRError, plural
@@ -104,6 +105,8 @@ def evaluator(map: AffineMap) -> Callable[[Sequence[Array]], tuple[Array, ...]]:
     picked = [position for position in map.plain_dims if position is not None]
     if len(picked) < len(map.results):
         return map.evaluate
+    if len(picked) > 1:
+        return itemgetter(*picked)
     return lambda inputs: tuple([inputs[position] for position in picked])
 
 

@@ -1,7 +1,7 @@
 """`affine.parallel`: a nest of independent iterations, with reductions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Annotated
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mlirlab.dialects.affine.control import Yield
 from mlirlab.dialects.affine.dialect import affine, known_results, plain_bound, require_affine_inputs
+from mlirlab.dialects.families.batching import batching_of
 from mlirlab.dialects.families.shapes import Item, grouped
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.memref.combiners import CombinerKind, combiner, named_kind, neutral, require_combinable
@@ -34,7 +35,10 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.affine import ceil_div
 from mlirlab.ir.kinds import IntsKind, ListKind
+from mlirlab.runtime.interfaces import BatchedLoop, RunsOnLanes
+from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import ArrayBody
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 
@@ -65,7 +69,7 @@ def _parse_grouped_bounds(parser: Parser, keyword: str) -> tuple[AffineMap, list
 
 
 @affine.op("parallel", PURE)
-class Parallel(LoopLike, CustomSyntax, Upgradable):
+class Parallel(LoopLike, RunsOnLanes, BatchedLoop, CustomSyntax, Upgradable):
     """A nest of loops with independent iterations. Each result combines what all the iterations yield."""
 
     example = """
@@ -181,3 +185,20 @@ class Parallel(LoopLike, CustomSyntax, Upgradable):
             return totals
 
         return loop
+
+    def batched(self) -> tuple[Evaluator, Sequence[Value]] | None:
+        """A loop of one counter, as `affine-parallelize` makes it, is tested and batched as `affine.for` is."""
+        batching = None if self.results or len(self.steps) != 1 else batching_of(self.body, self.body.args[0])
+        if batching is None:
+            return None
+        scalar_loop = self.semantics()
+
+        def loop(run: Run, memrefs: Sequence[MemRef], inputs: tuple[int, ...], body: ArrayBody) -> object:
+            require_clean(inputs, "is used", self)
+            (positions,) = self._ranges(*(bounds.evaluate(part) for bounds, part, _ in self.bound_maps(inputs)))
+            return () if batching.try_run(run, memrefs, positions, body) else scalar_loop(inputs, body)
+
+        return loop, batching.buffers
+
+    def runs_on_lanes(self, varies: Callable[[Value], bool]) -> bool:
+        return not self.results and not any(map(varies, self.inputs))

@@ -7,6 +7,7 @@ Where that check fails, the scalar loop runs. Each loop of a nest gets an array 
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,17 +36,28 @@ class Batching(NamedTuple):
         loops = run.state(BatchedLoops)
         outer = loops.lanes
         width = MOST_LANES // math.prod(outer.values())
-        if min(len(positions), width) < FEWEST_TRIPS or _may_alias(memrefs, self.written_count):
+        if min(len(positions), width) < FEWEST_TRIPS:
             return False
+        if loops.found_apart.get(id(self)) != memrefs:  # a loop inside another mostly gets the same ones again
+            if _may_alias(memrefs, self.written_count):
+                return False
+            loops.found_apart[id(self)] = memrefs
         # Lanes that lie as the written buffer does keep every temporary in one memory order.
-        axis = next(axis for axis in (self.axis, *range(len(outer) + 1)) if axis not in outer)
-        shape = (-1,) + (1,) * axis
+        axis = self.axis if self.axis not in outer else min(set(range(len(outer) + 1)) - outer.keys())
         for start in range(0, len(positions), width):
             strip = positions[start : start + width]
             loops.lanes = {**outer, axis: len(strip)}
-            body(np.arange(strip.start, strip.stop, strip.step, dtype=np.int64).reshape(shape))
+            body(_lanes(strip, axis))
         loops.lanes = outer
         return True
+
+
+@lru_cache(maxsize=8)
+def _lanes(strip: range, axis: int) -> np.ndarray:
+    """The same array each time, by which loads and stores know that they have seen it before."""
+    lanes = np.arange(strip.start, strip.stop, strip.step, dtype=np.int64).reshape((-1,) + (1,) * axis).copy()
+    lanes.flags.writeable = False
+    return lanes
 
 
 def batching_of(body: Region, induction_variable: Value) -> Batching | None:

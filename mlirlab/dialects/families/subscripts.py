@@ -4,10 +4,11 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mlirlab.ir import AffineExpr, AffineMap, IndexType, Op, Region, Value
+from mlirlab.ir import WRITES, AffineExpr, AffineMap, IndexType, Op, Region, Value, monoid_of
 from mlirlab.ir.affine import as_expr, symbol
 from mlirlab.rewrite import constant_of
 
+_FURTHEST_USE = 16  # ops
 _LONGEST_EXPRESSION = 200  # characters; chains of products grow quickly
 _LARGEST_COEFFICIENT = 2**32  # with a larger one, two iterations might wrap around to one subscript
 
@@ -26,6 +27,17 @@ class LoadOrStore(Op):
     @abstractmethod
     def reference(self) -> ArrayReference:
         """Which element."""
+
+
+def is_used_at_once(load: Op) -> bool:
+    """Whether only sums, products and the like use its result, before anything is written. It then needs no copy."""
+    waiting, op = set(load.result.users), load.next
+    for _ in range(_FURTHEST_USE):
+        if op is None or op.regions or op.own_effects() & WRITES or (op in waiting and not monoid_of(op)):
+            break
+        waiting.discard(op)
+        op = op.next
+    return not waiting
 
 
 class AffineArithmetic(Op):

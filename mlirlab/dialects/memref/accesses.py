@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.shapes import require_indices
-from mlirlab.dialects.families.subscripts import ArrayReference, LoadOrStore
+from mlirlab.dialects.families.subscripts import ArrayReference, LoadOrStore, is_used_at_once
 from mlirlab.dialects.memref.dialect import MATRIX, MATRIX_AND_ONE, memref
 from mlirlab.ir import (
     LANEWISE,
@@ -68,7 +68,8 @@ class Load(PlainAccess):
         return self.memref.type.element
 
     def semantics(self) -> Evaluator:
-        return lambda run, source, indices: access.read(run, self, source, indices)
+        may_be_view = is_used_at_once(self)
+        return lambda run, source, indices: access.read(run, self, source, indices, may_be_view)
 
 
 @memref.op("store", WRITES | LANEWISE)
