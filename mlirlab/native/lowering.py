@@ -57,7 +57,9 @@ def _alone(root: ModuleOp, name: str) -> ModuleOp:
 def _run(module: ModuleOp, pipeline: str, remarks: list[Remark]) -> None:
     """An op that is left at the end was declined on the way, and that pass said why."""
     try:
-        for _, journal in run_steps(module, parse_pipeline(pipeline)):
+        steps = parse_pipeline(pipeline)
+        is_ours = all(step.definition.is_builtin for step in steps)  # verifying would take as long as the passes
+        for _, journal in run_steps(module, steps, verify_each=not is_ours):
             remarks += journal.remarks
     except CannotRun as error:
         reasons = (

@@ -24,10 +24,6 @@ class Metadata(NamedTuple):
         return self._replace(sizes=[self.sizes[k] for k in axes], strides=[self.strides[k] for k in axes])
 
 
-def _sizes(emit: Emitter, items: Sequence[int | Value]) -> list[Size]:
-    return [emit.number(item) if isinstance(item, Value) else item for item in items]
-
-
 def _known_or(known: Layout, found: Sequence[int | Value]) -> list[int | Value]:
     """The offset, sizes and strides in one list: from the type wherever that has a number."""
     numbers = (known.offset, *known.sizes, *known.strides)
@@ -44,7 +40,7 @@ def _metadata(emit: Emitter, buffer: Value) -> Metadata:
         buffer, found = maker.source, [*maker.offsets, *maker.sizes, *maker.strides]
     elif DYNAMIC in (known.offset, *known.sizes, *known.strides):
         buffer, *found = emit.build.op(memref.ExtractStridedMetadata, buffer).results
-    offset, *rest = _sizes(emit, _known_or(known, found))
+    offset, *rest = emit.numbers(_known_or(known, found))
     return Metadata(buffer, offset, rest[: type.rank], rest[type.rank :])
 
 
@@ -64,10 +60,10 @@ def expand_subview(op: memref.SubView, build: Builder) -> Value:
     emit = Emitter(build)
     source = _metadata(emit, op.source)
     offset = source.offset
-    for start, stride in zip(_sizes(emit, op.offsets), source.strides):
+    for start, stride in zip(emit.numbers(op.offsets), source.strides):
         offset = offset if start == 0 else offset + start * stride
-    strides = [step * stride for step, stride in zip(_sizes(emit, op.strides), source.strides)]
-    return _view(op, build, Metadata(source.base, offset, _sizes(emit, op.sizes), strides).only(op.kept or ()))
+    strides = [step * stride for step, stride in zip(emit.numbers(op.strides), source.strides)]
+    return _view(op, build, Metadata(source.base, offset, emit.numbers(op.sizes), strides).only(op.kept or ()))
 
 
 @pattern
@@ -98,7 +94,7 @@ def expand_collapse(op: memref.CollapseShape, build: Builder) -> Value:
 def expand_expand(op: memref.ExpandShape, build: Builder) -> Value:
     """Each group is row-major within the dimension that it comes from."""
     emit = Emitter(build)
-    source, sizes = _metadata(emit, op.source), _sizes(emit, op.output_shape)
+    source, sizes = _metadata(emit, op.source), emit.numbers(op.output_shape)
     strides: list[Size] = []
     for group, stride in zip(op.reassociation, source.strides):
         strides += _row_major([sizes[axis] for axis in group], stride)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mlirlab.dialects import arith, cf, linalg, memref, tensor
-from mlirlab.ir import DYNAMIC, LoopLike, Op, Value, shape_of
+from mlirlab.ir import DYNAMIC, LoopLike, Op, shape_of
 from mlirlab.passes.hlo.emitter import Emitter, product
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal
@@ -53,7 +53,7 @@ def _claims(op: Op, build: Builder) -> Iterator[Claim]:
                     yield tensor.size_of(build, op.source, axis), size, f"the shape does not fit {op.result.type}"
         case memref.ExpandShape():
             emit = Emitter(build)
-            parts = [emit.number(size) if isinstance(size, Value) else size for size in op.output_shape]
+            parts = emit.numbers(op.output_shape)
             for axis, group in enumerate(op.reassociation):
                 whole = emit.index(product(parts[inner] for inner in group)).value
                 yield tensor.size_of(build, op.source, axis), whole, f"the shape cannot be split into {op.result.type}"

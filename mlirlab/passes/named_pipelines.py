@@ -35,6 +35,17 @@ named_pipeline(
 )
 
 named_pipeline(
+    "optimize-for-cpu",
+    "From a model with no schedule to fused loops and matmul kernels that make fast machine code. Sums are reordered.",
+    "erase-schedule,triton-to-linalg,to-linalg,convert-linalg-ext-to-loops",
+    "linalg-decompose-softmax,linalg-generalize-named-ops,linalg-fold-unit-extent-dims,canonicalize,cse",
+    "linalg-fuse-elementwise-ops,canonicalize",
+    "linalg-reassociate-sums,linalg-order-loops",
+    "one-shot-bufferize,generate-runtime-verification,outline-linalg-ops",
+    "linalg-contractions-to-kernels,math-polynomial-approximation",
+)
+
+named_pipeline(
     "to-llvm",
     "From any of the dialects above to the llvm dialect, as it stands: nothing is fused, tiled or vectorized.",
     "erase-schedule,triton-to-linalg,record-signatures",
@@ -42,8 +53,8 @@ named_pipeline(
     # To loops over buffers that are freed.
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map borders}",
     "generate-runtime-verification,convert-linalg-to-loops,lower-vectors,lower-affine,memref-expand",
-    "promote-buffers-to-stack,ownership-based-buffer-deallocation,bufferization-lower-deallocations",
-    "outline-parallel-loops,memref-expand-atomics,expand-strided-metadata",
+    "outline-parallel-loops,promote-buffers-to-stack,ownership-based-buffer-deallocation,bufferization-lower-deallocations",
+    "memref-expand-atomics,expand-strided-metadata",
     # To the arithmetic that a processor has.
     "convert-index-to-arith,convert-complex-to-standard,math-expand-ops,arith-emulate-unsupported-floats,arith-expand",
     "convert-math-to-libm,convert-scf-to-cf",

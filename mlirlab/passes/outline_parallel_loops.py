@@ -1,12 +1,12 @@
 """An `scf.forall` becomes a function that runs any range of its iterations, so that each core can take some."""
 
-from collections.abc import Sequence
-
 from mlirlab.dialects import memref, scf, vector
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import UNIT, CallLike, Op, Value, rewriter
+from mlirlab.passes.common.formulas import expand
 from mlirlab.passes.common.outlining import outline
-from mlirlab.passes.hlo.emitter import Emitter, Number, Size, greater, product
+from mlirlab.passes.convert_scf_to_cf import forall_to_for
+from mlirlab.passes.hlo.emitter import Emitter, Number, greater, product
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal
 
@@ -20,6 +20,7 @@ def outline_parallel_loops(module: ModuleOp, journal: Journal) -> None:
     """Moves the body of each outermost `scf.forall` on memrefs into a function that runs a range of its iterations.
 
     One call, marked `mlirlab.parallel`, runs them all. In machine code, the cores share that range among them.
+    Any other `scf.forall` becomes a nest of `scf.for`.
     """
     loops = [op for op in module.walk() if isinstance(op, scf.Forall) and not op.inits]
     for loop in [loop for loop in loops if not any(isinstance(outer, scf.Forall) for outer in loop.ancestors())]:
@@ -28,6 +29,7 @@ def outline_parallel_loops(module: ModuleOp, journal: Journal) -> None:
         else:
             journal.match(loop, "outline_forall", "Its body becomes a function of a range of iterations.")
             _outline(loop)
+    expand(module, [forall_to_for], journal)
 
 
 def _needs_order(op: Op) -> bool:
@@ -39,13 +41,10 @@ def _needs_order(op: Op) -> bool:
 
 def _outline(loop: scf.Forall) -> None:
     emit = Emitter(Builder.before(loop))
-
-    def sizes(items: Sequence[int | Value]) -> list[Size]:
-        return [emit.number(item) if isinstance(item, Value) else item for item in items]
-
-    lowers, steps = sizes(loop.lower), sizes(loop.step)
+    lowers, steps = emit.numbers(loop.lower), emit.numbers(loop.step)
     counts = [
-        greater((upper - lower + step - 1) // step, 0) for lower, upper, step in zip(lowers, sizes(loop.upper), steps)
+        greater((upper - lower + step - 1) // step, 0)
+        for lower, upper, step in zip(lowers, emit.numbers(loop.upper), steps)
     ]
     first, end = (emit.index(bound).value for bound in (0, product(counts)))
 

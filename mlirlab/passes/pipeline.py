@@ -132,9 +132,13 @@ def _value(text: str | None, annotation: object) -> object:
 
 
 def run_steps(
-    module: ModuleOp, steps: list[Step], check_symbols: bool = True, new_journal: Callable[[], Journal] = Journal
+    module: ModuleOp,
+    steps: list[Step],
+    check_symbols: bool = True,
+    new_journal: Callable[[], Journal] = Journal,
+    verify_each: bool = True,
 ) -> Iterator[tuple[Step, Journal]]:
-    """Change `module` in place, pausing after each pass once the verifier has accepted its work."""
+    """Change `module` in place, pausing after each pass. The verifier checks the work of each, or of the last."""
     for step in steps:
         name = step.definition.name
         try:
@@ -148,7 +152,8 @@ def run_steps(
                 raise _users_error(name, error) from None
             raise InternalError(f"the pass {name} failed ({type(error).__name__}: {error})", module.location) from error
         try:
-            verify(module, check_symbols)
+            if verify_each or step is steps[-1]:
+                verify(module, check_symbols)
         except MLIRError as error:
             error.message = f"the pass {name} left invalid IR: {error.message}"
             raise

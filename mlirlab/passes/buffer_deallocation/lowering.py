@@ -43,7 +43,7 @@ def _free_if(build: Builder, condition: Truth, buffer: Value) -> None:
 
 
 def _same(build: Builder, first: Value, second: Value) -> Truth:
-    one, other = _viewed(first), _viewed(second)
+    one, other = viewed(first), viewed(second)
     if one is other:
         return True
     if any(isinstance(each.owner, Allocating) for each in (one, other)) and _is_fixed(one) and _is_fixed(other):
@@ -51,7 +51,7 @@ def _same(build: Builder, first: Value, second: Value) -> Truth:
     return build(arith.CmpI, address_of(build, first), address_of(build, second), predicate="eq")
 
 
-def _viewed(buffer: Value) -> Value:
+def viewed(buffer: Value) -> Value:
     """What it is a view of, or itself."""
     while (view := buffer.defining_op) and view.has(PURE) and not view.regions:
         sources = buffers_among(view.operands)

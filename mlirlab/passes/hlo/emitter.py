@@ -243,8 +243,11 @@ class Emitter:
 
     # Sizes.
 
+    def numbers(self, sizes: Sequence[tensor.Size]) -> list[Size]:
+        return [self.number(size) if isinstance(size, Value) else size for size in sizes]
+
     def sizes(self, source: Value) -> list[Size]:
-        return [self.number(size) if isinstance(size, Value) else size for size in tensor.sizes_of(self.build, source)]
+        return self.numbers(tensor.sizes_of(self.build, source))
 
     def listed(self, source: Value, count: int) -> list[Size]:
         """The entries of a tensor of sizes."""
