@@ -169,9 +169,7 @@ class _Picker(random.Random):
 
 
 def tile(p):
-    op, handle = p.op(
-        (linalg.Structured, linalg.Pack, linalg.UnPack, tensor.Pad), lambda op: op.results or op.name != "linalg.pack"
-    )
+    op, handle = p.op((linalg.Structured, linalg.Pack, linalg.UnPack, tensor.Pad))
     sizes = p.sizes(op)
     p.s.tile_using_for(handle, sizes, p.order(len(sizes)) if p.random() < 0.3 else ())
 

@@ -8,6 +8,7 @@ from mlirlab.passes.canonicalize import (
     blocks,
     control_flow,
     folding,
+    packs,
     sizes,
     tensors,
     vector_moves,
@@ -16,7 +17,9 @@ from mlirlab.passes.canonicalize import (
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Journal, apply_patterns, patterns_in
 
-PATTERNS = patterns_in(folding, algebra, affine_maps, sizes, tensors, vectors, vector_moves, control_flow, blocks)
+PATTERNS = patterns_in(
+    folding, algebra, affine_maps, sizes, tensors, packs, vectors, vector_moves, control_flow, blocks
+)
 
 
 @compiler_pass("canonicalize")

@@ -75,7 +75,7 @@ def coalesce(outermost: scf.For) -> scf.For:
     while inner := _sole_inner_loop(band[-1], outermost):
         band.append(inner)
     if len(band) < 2:
-        raise Decline("it must hold nothing but another loop, whose bounds are known before both")
+        raise Decline("it must hold another loop and no other work, and that loop's bounds must be known before both")
     for loop in band:
         require_plain_counter(loop)
     build = Builder.before(outermost)
@@ -101,8 +101,9 @@ def coalesce(outermost: scf.For) -> scf.For:
 
 
 def _sole_inner_loop(loop: scf.For, outermost: scf.For) -> scf.For | None:
-    inner, *rest = loop.body.entry.ops
-    if not isinstance(inner, scf.For) or len(rest) != 1:
+    """Ops without effects may come before it, such as the size of a tile. They are then computed more often."""
+    inner = loop.body.entry.terminator.previous
+    if not isinstance(inner, scf.For) or any(op.effects() for op in loop.body.entry if op is not inner):
         return None
     if any(map(outermost.body.defines, (inner.lower, inner.upper, inner.step))):
         return None

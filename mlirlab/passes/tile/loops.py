@@ -13,11 +13,8 @@ from mlirlab.rewrite import Builder, Span
 
 def tile_span(build: Builder, start: Size, size: Size, extent: Size) -> Span:
     """The last tile is smaller, unless the size is known to divide the extent."""
-    if isinstance(size, int) and isinstance(extent, int):
-        if size >= extent or extent % size == 0:
-            return Span(start, min(size, extent))
-    elif size == 1:
-        return Span(start, 1)
+    if size == 1 or (isinstance(size, int) and isinstance(extent, int) and size and extent % size == 0):
+        return Span(start, size)
     return Span(start, affine.minimum(build, [symbol(0) - dim(0), symbol(1)], [start, extent, size]))
 
 
