@@ -1,7 +1,7 @@
 """The builtin dialect."""
 
 from collections.abc import Callable
-from functools import singledispatch
+from functools import lru_cache, singledispatch
 
 import numpy as np
 
@@ -103,6 +103,7 @@ def cast_from(source: Type, target: Type) -> Cast | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def cast_between(source: Type, target: Type) -> Cast | None:
     """None if a value of the one type is no value of the other."""
     if _same_bits(source, target):

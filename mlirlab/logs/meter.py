@@ -4,7 +4,7 @@ A count, unlike a clock, gives the same verdict on every machine.
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
 from mlirlab.diagnostics import MLIRError
@@ -23,7 +23,7 @@ class Meter:
     def __init__(self, budget: float = math.inf) -> None:
         self.steps = 0
         self._budget = budget
-        self._visits = Counter[Block]()
+        self._visits = defaultdict[Block, int](int)
         self._run: Run | None = None
 
     def enter(self, run: Run, block: Block) -> None:
@@ -32,7 +32,8 @@ class Meter:
         if self.steps > self._budget:
             raise OutOfSteps(f"it is still running after {self._budget:,} steps")
         # A batch of loop iterations enters its body only once.
-        self._visits[block] += math.prod(run.state(BatchedLoops).lanes.values())
+        lanes = run.state(BatchedLoops).lanes
+        self._visits[block] += math.prod(lanes.values()) if lanes else 1
 
     def saw_overflow(self) -> bool:
         """Of an op marked `nsw` or `nuw`. No warning tells of it where every stand-in gives the same answer."""

@@ -10,12 +10,14 @@ from types import EllipsisType
 import numpy as np
 
 from mlirlab.diagnostics import CannotRun, MLIRError, plural
-from mlirlab.ir import Op
+from mlirlab.ir import Array, Op
 from mlirlab.runtime.memory import Allocation, MemRef
 from mlirlab.runtime.run import RunState
 
 STRETCH_BITS = 36
 BYTE = np.dtype(np.uint8)
+_WITHIN = (1 << STRETCH_BITS) - 1
+_CONSTANT = "it writes to memory that is constant"
 _NO_BYTES = np.zeros(0, BYTE)
 _MIDDLE = 1 << (STRETCH_BITS - 1)
 
@@ -26,6 +28,7 @@ class AddressSpace(RunState):
     def __init__(self) -> None:
         self._buffers: dict[int, MemRef] = {}  # by stretch, as bytes
         self._stretches: dict[Allocation, list[int]] = {}
+        self._views: dict[int, dict[np.dtype, MemRef]] = {}  # by stretch, then by element type
         self._refusals: dict[Allocation, str] = {}
 
     def allocate(self, size: int) -> int:
@@ -61,6 +64,7 @@ class AddressSpace(RunState):
         buffer, _ = self.locate(address)
         buffer.allocation.freed_by = op
         for stretch in self._stretches.pop(buffer.allocation, ()):
+            self._views.pop(stretch, None)
             self._buffers[stretch] = MemRef(_NO_BYTES, 0, [0], [1], buffer.allocation)
 
     def locate(self, address: int) -> tuple[MemRef, int]:
@@ -84,8 +88,32 @@ class AddressSpace(RunState):
     def bytes_to_write(self, address: int, count: int) -> np.ndarray:
         data = self.bytes_at(address, count)
         if not data.flags.writeable:
-            raise MLIRError("it writes to memory that is constant")
+            raise MLIRError(_CONSTANT)
         return data
+
+    def element_at(self, address: int, dtype: np.dtype) -> Array:
+        elements, index = self._element(int(address), dtype)
+        return elements[index]
+
+    def set_element(self, address: int, dtype: np.dtype, value: Array) -> None:
+        elements, index = self._element(int(address), dtype)
+        try:
+            elements[index] = value
+        except ValueError:
+            raise MLIRError(_CONSTANT) from None
+
+    def _element(self, address: int, dtype: np.dtype) -> tuple[np.ndarray, int]:
+        """An array and an index. The view of a whole allocation is kept, as making one costs more than all the rest."""
+        stretch = address >> STRETCH_BITS
+        try:
+            view = self._views[stretch][dtype]
+        except KeyError:
+            view = typed_view(self.locate(address)[0], 0, dtype, 0, (), ())
+            self._views.setdefault(stretch, {})[dtype] = view
+        index, odd_bytes = divmod((address & _WITHIN) - _MIDDLE, dtype.itemsize)
+        if odd_bytes or view.allocation.freed_by or not 0 <= index < len(view.buffer):
+            return self.bytes_at(address, dtype.itemsize).view(dtype), 0
+        return view.buffer, index
 
     def gather(self, addresses: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """The element at each of some addresses."""
@@ -118,6 +146,7 @@ class AddressSpace(RunState):
     def protect(self, address: int) -> None:
         """Makes an allocation read-only."""
         self.locate(address)[0].buffer.flags.writeable = False
+        self._views.pop(address >> STRETCH_BITS, None)
 
     def memref_at(
         self, address: int, dtype: np.dtype, offset: int, shape: Sequence[int], strides: Sequence[int]

@@ -18,12 +18,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mlirlab.caps import require_room
-from mlirlab.ir import Block, Evaluator, Op, Region, Value, scalar_of, successor_operands
+from mlirlab.ir import Block, BranchLike, Evaluator, Op, Region, Value, scalar_of, successor_operands
 from mlirlab.ir.fields import MANY, MIXED
+from mlirlab.ir.natural_loops import NaturalLoop, natural_loops
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
 from mlirlab.ir.types import TensorType, VectorType, element_of
 from mlirlab.runtime.evaluators import evaluator_of, hands_back_operands
-from mlirlab.runtime.interfaces import BatchedLoop, UpdatesDestination, undefined_cases
+from mlirlab.runtime.interfaces import BatchedLoop, MayHeadLoop, UpdatesDestination, undefined_cases
 from mlirlab.runtime.ownership import Ownership
 from mlirlab.runtime.poison import Poisoned
 from mlirlab.runtime.undefined import watched_values
@@ -34,6 +35,7 @@ Instrument = Callable[[Op, Evaluator], Evaluator]
 
 _FILE_NAME = "<mlirlab>"
 _WORTH_FREEING = 1 << 14  # elements
+_MOST_NESTED_WHILES = 12  # Python allows 20
 _MOST_NESTED_DEFS = 50  # for each one, Python's compiler copies the names of the function around it
 
 
@@ -64,6 +66,7 @@ class CompiledRegion:
         self._watched = watched_values(region)
         self._numbers = count()
         self._nested_defs = 0
+        self._loop_entries: dict[Block, tuple[NaturalLoop, str]] = {}  # by header: what to run on the way in
         self._lines: list[Line] = []
         self._outer_lines: list[Line] = []  # of the regions that are defined outside the function
         self._evaluators: dict[str, tuple[Op, Evaluator]] = {}
@@ -120,11 +123,30 @@ class CompiledRegion:
             return
         # Python has no goto, so a variable says which block is next.
         numbers = {block: number for number, block in enumerate(region.blocks)}
+        loops = natural_loops(region)
+        self._prepare_loop_runners(loops)
         self._emit(f"{indent}block = 0", owner)
         self._emit(f"{indent}while True:", owner)
+        ends = [len(numbers)]  # of the open `while`s, each of which spares its loop the tests for all other blocks
         for block, number in numbers.items():
-            self._emit(f"{indent} if block == {number}:", owner)
-            self._block(block, indent + "  ", numbers)
+            while ends[-1] < number:
+                ends.pop()
+            end = max(map(numbers.__getitem__, loops[block].latches)) if block in loops else number
+            if number < end <= ends[-1] and len(ends) < _MOST_NESTED_WHILES:
+                self._emit(f"{indent}{' ' * len(ends)}while {number} <= block <= {end}:", owner)
+                ends.append(end)
+            inner = indent + " " * len(ends)
+            self._emit(f"{inner}if block == {number}:", owner)
+            self._block(block, inner + " ", numbers)
+
+    def _prepare_loop_runners(self, loops: dict[Block, NaturalLoop]) -> None:
+        for header, loop in loops.items() if self._batches else ():
+            is_watched = any(value.block in loop.blocks for value in self._watched)
+            if isinstance(header.last, MayHeadLoop) and not is_watched and (runner := header.last.loop_runner(loops)):
+                evaluator, captured = runner
+                counter = self._name(header.args[0])
+                call = f"{self._global('loop', evaluator)}(run, {', '.join([counter, *map(self._name, captured)])})"
+                self._loop_entries[header] = loop, f"{counter} = {call}"
 
     def _region(self, op: Op, region: Region, indent: str) -> str:
         """Defines the region, and returns the expression that passes it to the op's evaluator."""
@@ -167,11 +189,17 @@ class CompiledRegion:
             self._emit(f"{indent}return ()", owner)
 
     def _branch(self, op: Op, indent: str, numbers: dict[Block, int]) -> None:
-        self._emit(f"{indent}taken = {self._call(op, indent)}", op)
+        is_choice = len(op.successors) > 1 or self._instrument or not isinstance(op, BranchLike)
+        if is_choice:
+            self._emit(f"{indent}taken = {self._call(op, indent)}", op)
         for position, successor in enumerate(op.successors):
             targets = _tuple(["block", *map(self._name, successor.args)])
             sources = _tuple([str(numbers[successor]), *map(self._name, successor_operands(op, position))])
-            self._emit(f"{indent}if taken == {position}: {targets} = {sources}", op)
+            jump = f"{targets} = {sources}"
+            if successor in self._loop_entries:
+                loop, entry = self._loop_entries[successor]
+                jump += "" if op.block in loop.blocks else f"; {entry}"
+            self._emit(f"{indent}if taken == {position}: {jump}" if is_choice else indent + jump, op)
 
     # One op.
 
@@ -211,6 +239,9 @@ class CompiledRegion:
     def _operand_arguments(self, op: Op) -> Iterator[str]:
         """One for each operand field."""
         operands = self._operands(op)
+        if not op.schema.varying_operands:
+            yield from operands
+            return
         for field in op.schema.operands:
             names = operands[field.span(op)]
             if field.arity == MIXED:

@@ -1,11 +1,13 @@
 """An op's evaluator, with the checks that all ops share around it."""
 
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
 
 from mlirlab.diagnostics import CannotRun, MLIRError, as_mlir_error
-from mlirlab.ir import Evaluator, Op, Type
+from mlirlab.ir import Evaluator, Mixed, Op, Type, Value
+from mlirlab.ir.fields import MANY, MIXED
 from mlirlab.ir.traits import PASSES_POISON, TERMINATOR
 from mlirlab.ir.types import ComplexType, ScalarType, ShapedType, TensorType, VectorType
 from mlirlab.runtime.interfaces import ClaimsSizes, TakesTensorsOfVectors
@@ -31,6 +33,26 @@ def evaluator_of(op: Op) -> Evaluator:
 def hands_back_operands(op: Op) -> bool:
     """True of a return or a yield, which needs no evaluator."""
     return op.has(TERMINATOR) and type(op).semantics is Op.semantics and not op.refusal()
+
+
+def argument_packer(op: Op) -> Callable[[Sequence[object]], list[object]]:
+    """From a value for each operand to what the evaluator takes for each operand field."""
+    fields = [(field.arity, field.span(op), field.value_in(op)) for field in op.schema.operands]
+
+    def pack(values: Sequence[object]) -> list[object]:
+        arguments: list[object] = []
+        for arity, span, items in fields:
+            given = values[span]
+            if arity == MIXED:
+                dynamic = iter(given)
+                arguments.append(tuple(next(dynamic) if isinstance(x, Value) else x for x in cast(Mixed, items)))
+            elif arity == MANY:
+                arguments.append(tuple(given))
+            else:
+                arguments.append(given[0] if given else None)
+        return arguments
+
+    return pack
 
 
 def _checked_evaluator(op: Op) -> Evaluator:

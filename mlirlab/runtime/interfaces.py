@@ -1,10 +1,11 @@
 """What an op can tell the runtime, beyond its `semantics`. All of it is optional, and most of it is for speed."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from mlirlab.ir import Array, DestinationStyle, Evaluator, Op, Type, Value
+from mlirlab.ir import Array, Block, DestinationStyle, Evaluator, Op, Type, Value
+from mlirlab.ir.natural_loops import NaturalLoop
 
 ValueTest = Callable[[Value], bool]
 
@@ -54,6 +55,14 @@ class BatchedLoop(Op):
     @abstractmethod
     def batched(self) -> tuple[Evaluator, Sequence[Value]] | None:
         """An evaluator that takes the run, a tuple of these values, and then what the plain one takes."""
+
+
+class MayHeadLoop(Op):
+    """A branch that may be able to run many iterations at once of the loop whose header it ends."""
+
+    @abstractmethod
+    def loop_runner(self, loops: Mapping[Block, NaturalLoop]) -> tuple[Evaluator, Sequence[Value]] | None:
+        """From the run, the header's one argument and these values, to the argument with which the loop goes on."""
 
 
 class MasksPoison(Op):

@@ -14,10 +14,10 @@ from mlirlab.caps import limits
 from mlirlab.diagnostics import MLIRWarning, as_mlir_error
 from mlirlab.ir import Array, Block, Function, Op, Region, Value
 from mlirlab.ir.collector import SharedSetting, collector_paused
-from mlirlab.ir.fields import MANY, MIXED
+from mlirlab.ir.fields import MANY
 from mlirlab.ir.traits import USES_RUN
 from mlirlab.runtime.compile import CompiledRegion, Instrument
-from mlirlab.runtime.evaluators import evaluator_of
+from mlirlab.runtime.evaluators import argument_packer, evaluator_of
 from mlirlab.runtime.interfaces import overwritten_by
 from mlirlab.runtime.poison import Cause, Describe, Poisoned, require_clean, tracking
 from mlirlab.runtime.undefined import UndefinedValues, only_where_defined
@@ -98,7 +98,7 @@ class Run:
     def state(self, cls: type[SomeState]) -> SomeState:
         if cls not in self.states:
             self.states[cls] = cls()
-        return cast(SomeState, self.states[cls])
+        return self.states[cls]  # type: ignore[return-value]  # every load comes here, and a cast is a call
 
     def call(self, function: Op, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]:
         """Runs a function, or an initializer."""
@@ -177,16 +177,7 @@ def evaluate(op: Op, operands: Sequence[Array]) -> list[Array]:
     for position in overwritten_by(op, lambda value: False):
         values[position] = np.array(values[position])
     arguments: list[object] = [run] if op.has(USES_RUN) else []
-    for field in op.schema.operands:
-        given = values[field.span(op)]
-        if field.arity == MIXED:
-            arguments.append(
-                tuple(given.pop(0) if isinstance(item, Value) else item for item in getattr(op, field.name))
-            )
-        elif field.arity == MANY:
-            arguments.append(tuple(given))
-        else:
-            arguments.append(given[0] if given else None)
+    arguments += argument_packer(op)(values)
     with guarded(op):
         for field in op.schema.regions:
             bodies = [_bound(run, region) for region in op.regions[field.span(op)]]

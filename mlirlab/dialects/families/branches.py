@@ -1,9 +1,10 @@
 """Branches between blocks, which `cf` and `llvm` spell almost alike."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from mlirlab.dialects.families.lockstep import lockstep_runner
 from mlirlab.ir import (
     PASSES_POISON,
     PURE,
@@ -25,6 +26,8 @@ from mlirlab.ir import (
     i1,
 )
 from mlirlab.ir.bits import from_integers
+from mlirlab.ir.natural_loops import NaturalLoop
+from mlirlab.runtime.interfaces import MayHeadLoop
 from mlirlab.syntax import CustomSyntax, Directive, OpState, Parser, Printer
 
 BRANCH = PURE | TERMINATOR | PASSES_POISON
@@ -82,7 +85,7 @@ class Jump(BranchLike):
         return lambda values: 0
 
 
-class ConditionalJump(BranchLike):
+class ConditionalJump(BranchLike, MayHeadLoop):
     traits = BRANCH
     syntax = (
         "$condition {? weights($branch_weights) ?}, "
@@ -115,6 +118,9 @@ class ConditionalJump(BranchLike):
 
     def semantics(self) -> Evaluator:
         return lambda condition, true_values, false_values: 0 if condition else 1
+
+    def loop_runner(self, loops: Mapping[Block, NaturalLoop]) -> tuple[Evaluator, Sequence[Value]] | None:
+        return lockstep_runner(loops[self.parent_block], loops)
 
 
 class Switching(BranchLike, CustomSyntax):

@@ -8,6 +8,8 @@ from mlirlab.ir import Array, ScalarType
 from mlirlab.ir.bits import float_limits
 from mlirlab.runtime.numerics import ArrayFunction, cast, select
 
+_BELOW_F32 = 2**28 - 1  # the bits of an f64 that are zero if it lies halfway between two narrower floats
+
 
 def float_info(element: ScalarType | Array) -> np.finfo:
     """`np.finfo` of a float type or value, also for the small floats."""
@@ -55,7 +57,13 @@ def _exact_sum(a: Array, b: Array) -> tuple[Array, Array]:
 def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
     """`a * b + c` without rounding the product."""
     if a.dtype != np.float64:  # the product of narrower floats is exact in f64
-        total, error = _exact_sum(cast(a, np.float64) * cast(b, np.float64), cast(c, np.float64))
+        product = np.multiply(a, b, dtype=np.float64)
+        total = product + c.astype(np.float64)
+        narrowed = total.astype(a.dtype)
+        may_be_tie = (total.view(np.int64) & _BELOW_F32 == 0) & (narrowed != total)
+        if not may_be_tie.any():  # nearly always: rounding twice gave what rounding once does
+            return narrowed
+        total, error = _exact_sum(product, cast(c, np.float64))
         # An inexact sum gets an odd last bit, so that narrowing it cannot mistake it for a tie.
         is_even = np.isfinite(error) & (error != 0) & (total.view(np.int64) & 1 == 0)
         return cast(select(is_even, np.nextafter(total, error * np.inf), total), a.dtype)[()]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlirlab.dialects.families.formulas import fused_multiply_add, round_half_away, special
-from mlirlab.ir import FunctionType, f32, f64
+from mlirlab.ir import CallLike, Evaluator, FunctionType, f32, f64
 from mlirlab.runtime.numerics import ArrayFunction, widened
 
 _UNARY: dict[str, ArrayFunction] = {
@@ -62,3 +62,10 @@ def math_function(name: str, signature: FunctionType) -> ArrayFunction | None:
             function = _BY_OPERAND_COUNT.get(len(signature.inputs), {}).get(name.removesuffix(suffix))
             return function and widened(function, element)
     return None
+
+
+def math_on_lanes(call: CallLike) -> Evaluator | None:
+    """For `RunsInLockstep`: the library's functions take arrays too."""
+    target = call.target
+    function = math_function(target.sym_name, target.function_type) if target.is_external else None
+    return None if function is None else lambda lanes, *operands: function(*operands)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from mlirlab.dialects.families.functions import Calling, FunctionDefinition
+from mlirlab.dialects.families.libm import math_on_lanes
+from mlirlab.dialects.families.lockstep import RunsInLockstep
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.func.dialect import func
 from mlirlab.dialects.func.runner_utils import library_function
@@ -66,13 +68,16 @@ _SQUARE = """
 
 
 @func.op("call", spellings=["call"])
-class Call(Calling, ShortName, Bufferizable):
+class Call(Calling, ShortName, Bufferizable, RunsInLockstep):
     """Calls a function by name. Those of mlir-runner's library, such as `@printMemrefF32`, need only be declared."""
 
     example = _SQUARE.replace("CALL", "%nine = func.call @square(%three) : (f32) -> f32")
 
     def printed_name(self) -> str:
         return "call" if isinstance(self.parent, Func) else self.name
+
+    def lockstep_semantics(self) -> Evaluator | None:
+        return math_on_lanes(self)
 
     def semantics(self) -> Evaluator:
         target = self.target

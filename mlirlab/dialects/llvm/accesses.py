@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.lockstep import Lanes, RunsInLockstep
 from mlirlab.dialects.llvm.dialect import SYNCSCOPE, NoWrap, Ordering, constants, llvm
-from mlirlab.dialects.llvm.encoding import decoder, encoder
+from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes
 from mlirlab.dialects.llvm.layout import field_offsets, size_of, stored_size
 from mlirlab.dialects.llvm.memory import Stack
 from mlirlab.dialects.llvm.types import ArrayType, PointerType, StructType, member_type, void
@@ -20,6 +21,7 @@ from mlirlab.ir import (
     Array,
     Evaluator,
     Flag,
+    FloatType,
     Int,
     IntegerType,
     Ints32,
@@ -27,12 +29,14 @@ from mlirlab.ir import (
     Operand,
     Operands,
     Result,
+    ScalarType,
     Str,
     Type,
     TypeAttr,
     Value,
     VectorType,
     element_of,
+    i1,
     scalar_of,
 )
 from mlirlab.rewrite import Builder
@@ -113,7 +117,7 @@ class Offset(NamedTuple):
 
 
 @llvm.op("getelementptr", PURE)
-class GEP(Upgradable):
+class GEP(Upgradable, RunsInLockstep):
     """Adds to a pointer, and reads no memory. The first index counts whole `elem_type`s; the rest go inside one."""
 
     syntax = (
@@ -168,17 +172,34 @@ class GEP(Upgradable):
 
     def semantics(self) -> Evaluator:
         constant, scales = self.offset()
-        readings = [numerics.signed(scalar_of(index.type)) for index in self.dynamic_indices]
         if isinstance(self.result.type, PointerType) and not scales:
             return lambda base, indices: int(base) + constant
-        if isinstance(self.result.type, PointerType) and readings == [numerics.same]:  # nearly all the others
-            (scale,) = scales
+        if isinstance(self.result.type, PointerType) and len(scales) == 1 and self.dynamic_indices[0].type != i1:
+            (scale,) = scales  # nearly all the others are like this
             return lambda base, indices: int(base) + int(indices[0]) * scale + constant
+        advance = self._on_arrays()
+        return lambda base, indices: advance(base, *indices)
 
-        def advance(base: Array, indices: tuple[Array, ...]) -> Array:
-            address = numerics.cast(base, np.int64) + constant
+    def lockstep_semantics(self) -> Evaluator:
+        advance = self._on_arrays()
+        return lambda lanes, *operands: advance(*operands)
+
+    def _on_arrays(self) -> numerics.ArrayFunction:
+        constant, scales = self.offset()
+        gives_vector = isinstance(self.result.type, VectorType)
+
+        def reading(type: Type) -> numerics.Convert:
+            read = numerics.signed(scalar_of(type))
+            if gives_vector and not isinstance(type, VectorType):
+                return lambda value: np.asarray(read(value), np.int64)[..., None]
+            return lambda value: np.asarray(read(value), np.int64)
+
+        read_base, *readings = (reading(value.type) for value in self.operands)
+
+        def advance(base: Array, *indices: Array) -> Array:
+            address = read_base(base) + constant
             for read, index, scale in zip(readings, indices, scales):
-                address = address + numerics.cast(read(index), np.int64) * scale
+                address = address + read(index) * scale
             return address
 
         return advance
@@ -217,7 +238,7 @@ class LoadTypes(Directive["Load"]):
 
 
 @llvm.op("load", READS | USES_RUN)
-class Load(Access):
+class Load(Access, RunsInLockstep):
     """The value at an address. It is an error if any of its bytes lies outside the allocation."""
 
     syntax = (
@@ -232,8 +253,26 @@ class Load(Access):
     invariantGroup: Flag = False
 
     def semantics(self) -> Evaluator:
-        size, decode = stored_size(self.result.type), decoder(self.result.type)
+        type = self.result.type
+        size, decode = stored_size(type), decoder(type)
+        if isinstance(type, FloatType | IntegerType) and is_held_as_bytes(type):
+            dtype = type.dtype
+            return lambda run, address: run.state(AddressSpace).element_at(address, dtype)
         return lambda run, address: decode(run.state(AddressSpace).bytes_at(address, size))
+
+    def lockstep_semantics(self) -> Evaluator:
+        type = self.result.type
+        size, decode, is_plain = stored_size(type), decoder(type), is_held_as_bytes(type)
+
+        def load(lanes: Lanes, address: Array) -> RuntimeValue:
+            if type == i1:
+                return lanes.read(np.asarray(address)[..., None], size)[..., 0][()] & 1 == 1
+            if not (is_plain and isinstance(address, np.ndarray)):
+                return decode(lanes.read(np.array([lanes.common(address)], np.int64), size))
+            numbers = lanes.read(address[..., None], size).view(type.dtype)
+            return numbers if isinstance(type, VectorType) else numbers[..., 0]
+
+        return load
 
 
 class StoreTypes(Directive["Store"]):
@@ -249,7 +288,7 @@ class StoreTypes(Directive["Store"]):
 
 
 @llvm.op("store", WRITES | USES_RUN)
-class Store(Access):
+class Store(Access, RunsInLockstep):
     """Writes a value at an address. It is an error if any of its bytes lies outside the allocation."""
 
     syntax = (
@@ -263,9 +302,22 @@ class Store(Access):
     invariantGroup: Flag = False
 
     def semantics(self) -> Evaluator:
-        size, encode = stored_size(self.value.type), encoder(self.value.type)
+        type = self.value.type
+        size, encode = stored_size(type), encoder(type)
+        if isinstance(type, ScalarType) and is_held_as_bytes(type):
+            dtype = type.dtype
+            return lambda run, value, address: run.state(AddressSpace).set_element(address, dtype, value)
 
         def store(run: Run, value: RuntimeValue, address: int) -> None:
             run.state(AddressSpace).bytes_to_write(address, size)[:] = encode(value)
 
         return store
+
+    def lockstep_semantics(self) -> Evaluator | None:
+        type, size = self.value.type, stored_size(self.value.type)
+
+        def store(lanes: Lanes, value: Array, address: Array) -> None:
+            numbers = value if isinstance(type, VectorType) else np.asarray(value, type.dtype)[..., None]
+            lanes.write(np.asarray(address)[..., None], numbers, size)
+
+        return store if is_held_as_bytes(type) or type == i1 else None

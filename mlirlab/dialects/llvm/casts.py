@@ -6,8 +6,9 @@ import numpy as np
 
 from mlirlab.dialects import arith
 from mlirlab.dialects.families.elementwise import Elementwise, Like
+from mlirlab.dialects.families.lockstep import RunsInLockstep
 from mlirlab.dialects.llvm.dialect import FLAGS, OVERFLOW, Overflow, constants, llvm
-from mlirlab.dialects.llvm.encoding import decoder, encoder, fills_its_dtype
+from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes
 from mlirlab.dialects.llvm.layout import bit_count
 from mlirlab.dialects.llvm.twins import PartlyDefinedTwin, Twinned
 from mlirlab.dialects.llvm.types import PointerType
@@ -16,7 +17,6 @@ from mlirlab.ir import (
     Evaluator,
     Flag,
     IntegerType,
-    Op,
     Operand,
     Result,
     Type,
@@ -180,7 +180,7 @@ class AddrSpaceCast(Cast):
 
 
 @llvm.op("bitcast", PURE)
-class Bitcast(Op):
+class Bitcast(RunsInLockstep):
     """Reads the same bits as another type. The number of lanes may change; the first has the lowest bits."""
 
     syntax = f"$operand {_TYPES}"
@@ -194,12 +194,20 @@ class Bitcast(Op):
         is_pointer = [isinstance(element_of(type), PointerType) for type in (source, target)]
         self.require(all(is_pointer) or not any(is_pointer), "use llvm.ptrtoint or llvm.inttoptr for a pointer")
 
+    def _is_lane_by_lane(self) -> bool:
+        source, target = self.operand.type, self.result.type
+        return shape_of(source) == shape_of(target) and is_held_as_bytes(source) and is_held_as_bytes(target)
+
     def semantics(self) -> Evaluator:
         source, target = self.operand.type, self.result.type
         if source == target:
             return numerics.same
-        if shape_of(source) == shape_of(target) and all(fills_its_dtype(scalar_of(type)) for type in (source, target)):
+        if self._is_lane_by_lane():
             dtype = target.dtype
             return lambda value: value.view(dtype)
         encode, decode = encoder(source), decoder(target)
         return lambda value: decode(encode(value))
+
+    def lockstep_semantics(self) -> Evaluator | None:
+        reinterpret = self.semantics()
+        return (lambda lanes, value: reinterpret(value)) if self._is_lane_by_lane() else None

@@ -9,7 +9,7 @@ import numpy as np
 from mlirlab.caps import require_array
 from mlirlab.dialects.llvm.layout import bit_count, field_offsets, size_of, stored_size
 from mlirlab.dialects.llvm.types import AggregateType, PointerType, StructType
-from mlirlab.ir import Array, IntegerType, ScalarType, Type, VectorType, scalar_of, shape_of
+from mlirlab.ir import Array, IntegerType, ScalarType, Type, VectorType, i1, scalar_of, shape_of
 from mlirlab.runtime import numerics
 from mlirlab.runtime.addresses import BYTE, AddressSpace
 from mlirlab.runtime.values import RuntimeValue
@@ -30,7 +30,12 @@ def write(memory: AddressSpace, address: int, type: Type, value: RuntimeValue) -
 
 def fills_its_dtype(element: ScalarType) -> bool:
     """Whether NumPy holds it as LLVM does. It does not hold an i1 or an i24 so."""
-    return element.width == 8 * element.dtype.itemsize
+    return element.width == 8 * element.dtype.itemsize and not element.dtype.hasobject
+
+
+def is_held_as_bytes(type: Type) -> bool:
+    """Whether its values are NumPy scalars or arrays with just the bytes that memory has."""
+    return isinstance(type, ScalarType | VectorType) and fills_its_dtype(scalar_of(type))
 
 
 def member_types(type: AggregateType) -> list[Type]:
@@ -57,6 +62,8 @@ def decoder(type: Type) -> Decoder:
     dtype = element.dtype
     if isinstance(type, PointerType):
         return lambda data: data.view(dtype).item()
+    if type == i1:
+        return lambda data: data[0] & 1 == 1
     if not fills_its_dtype(element):
         return lambda data: _unpacked(data, element, bit_count(type)).reshape(shape)[()]
     if isinstance(type, VectorType):

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from mlirlab.diagnostics import CannotRun, Note
 from mlirlab.dialects.families.functions import FunctionDefinition
+from mlirlab.dialects.families.libm import math_on_lanes
+from mlirlab.dialects.families.lockstep import RunsInLockstep
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.llvm.calling import SIGNATURE, Lowered
 from mlirlab.dialects.llvm.dialect import FLAGS, FastMath, llvm
@@ -257,7 +259,7 @@ class IndirectCall(AnyCall):
 
 
 @llvm.op("call")
-class Call(AnyCall, CallLike, Upgradable):
+class Call(AnyCall, CallLike, Upgradable, RunsInLockstep):
     """Calls a function, by name or through a pointer. Those of libc and of mlir-runner need only be declared."""
 
     example = _SQUARE
@@ -274,6 +276,9 @@ class Call(AnyCall, CallLike, Upgradable):
     def verify_symbols(self) -> None:
         if isinstance(found := lookup(self, self.callee), Function):
             self.require_fitting(found)
+
+    def lockstep_semantics(self) -> Evaluator | None:
+        return math_on_lanes(self)
 
     def semantics(self) -> Evaluator:
         call = self.caller(self.target)

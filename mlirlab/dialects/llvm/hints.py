@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from mlirlab.dialects.families.lockstep import RunsInLockstep
 from mlirlab.dialects.llvm.accesses import BUFFER
 from mlirlab.dialects.llvm.dialect import constants, intrinsic_syntax, llvm
 from mlirlab.dialects.llvm.types import PointerType
@@ -24,6 +25,14 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.kinds import AngledKind, FloatKind, InstanceKind, Kind, KindParser, ListKind
 from mlirlab.syntax import Directive, OpState, Parser, Printer
+
+
+class Hint(RunsInLockstep):
+    def semantics(self) -> Evaluator:
+        return lambda *operands: None
+
+    def lockstep_semantics(self) -> Evaluator:
+        return self.semantics()
 
 
 class Bundles(Directive["Assume"]):
@@ -51,7 +60,7 @@ class Bundles(Directive["Assume"]):
 
 
 @llvm.op("intr.assume")
-class Assume(Op):
+class Assume(Hint):
     """Promises the compiler that a condition holds. Running it does nothing."""
 
     syntax = "$condition Bundles($bundles, $op_bundle_sizes, $op_bundle_tags) : type($condition) attr-dict"
@@ -66,9 +75,6 @@ class Assume(Op):
 
     def complete(self) -> None:
         self.op_bundle_sizes = self.op_bundle_sizes or ()  # the generic form must have them
-
-    def semantics(self) -> Evaluator:
-        return lambda condition, bundles: None
 
 
 class Expectation(Op):
@@ -102,7 +108,7 @@ class ExpectWithProbability(Expectation):
 
 
 @llvm.op("intr.prefetch")
-class Prefetch(Op):
+class Prefetch(Hint):
     """Asks for an address to be brought into the cache. Running it does nothing."""
 
     other_syntax = (intrinsic_syntax("address"),)
@@ -112,20 +118,14 @@ class Prefetch(Op):
     hint: Int32
     cache: Int32
 
-    def semantics(self) -> Evaluator:
-        return lambda address: None
 
-
-class DebugInfo(Op):
+class DebugInfo(Hint):
     """Its attributes are kept as text."""
 
     syntax = "$varInfo {? $locationExpr ?} = $operand : type($operand) attr-dict"
     operand: Operand
     varInfo: AnyAttr
     locationExpr: Annotated[Attribute, InstanceKind(DialectAttr, "a #llvm.di_expression", "#")] | None = None
-
-    def semantics(self) -> Evaluator:
-        return lambda operand: None
 
 
 _VARIABLE = '#llvm.di_local_variable<scope = #llvm.di_file<"a.c" in "/">, name = "x">'
@@ -151,12 +151,9 @@ class _ScopeKind(AngledKind):
 
 
 @llvm.op("intr.experimental.noalias.scope.decl")
-class NoAliasScopeDecl(Op):
+class NoAliasScopeDecl(Hint):
     """Marks where a promise that some pointers do not alias begins. Running it does nothing."""
 
     syntax = "$scope attr-dict"
     example = "$OP <id = distinct[0]<>, domain = <id = distinct[1]<>>>"
     scope: Annotated[str, _ScopeKind("#llvm.alias_scope")]
-
-    def semantics(self) -> Evaluator:
-        return lambda: None

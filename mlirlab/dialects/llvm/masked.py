@@ -4,6 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
+from mlirlab.dialects.families.lockstep import Lanes, RunsInLockstep
 from mlirlab.dialects.llvm import encoding
 from mlirlab.dialects.llvm.accesses import BUFFER, RELOAD
 from mlirlab.dialects.llvm.dialect import constants, intrinsic_syntax, llvm
@@ -16,7 +17,6 @@ from mlirlab.ir import (
     Evaluator,
     Flag,
     Int32,
-    Op,
     Operand,
     OptionalOperand,
     Result,
@@ -35,7 +35,7 @@ _POINTERS = constants("4xi64", at="3, 99, 0, 1") + (
 _MASK_AND_OTHER = "vector<4xi1>, vector<4xi32>) -> vector<4xi32>"
 
 
-class Masked(Op):
+class Masked(RunsInLockstep):
     address: Operand[PointerType | VectorType]
     mask: Operand[VectorType]
 
@@ -51,8 +51,8 @@ class Masked(Op):
         return None if is_whole else f"the lanes of {self.vector_type} do not fill whole bytes"
 
     def addresses(self, address: Array, mask: Array) -> np.ndarray:
-        """Of the lanes that take part."""
-        return address + np.flatnonzero(mask) * self.vector_type.dtype.itemsize
+        """One for each lane of the vector. Only those that the mask marks mean anything."""
+        return np.asarray(address)[..., None] + np.arange(self.vector_type.size) * self.vector_type.dtype.itemsize
 
 
 class MaskedRead(Masked):
@@ -70,10 +70,22 @@ class MaskedRead(Masked):
 
         def read(run: Run, address: Array, mask: Array, pass_thru: Array | None) -> Array:
             result = np.array(poison if pass_thru is None else pass_thru)
-            result[mask] = run.state(AddressSpace).gather(self.addresses(address, mask), type.dtype)
+            result[mask] = run.state(AddressSpace).gather(self.addresses(address, mask)[mask], type.dtype)
             return result
 
         return read
+
+    def lockstep_semantics(self) -> Evaluator | None:
+        dtype = self.vector_type.dtype
+
+        def read(lanes: Lanes, address: Array, mask: Array, pass_thru: Array) -> Array:
+            if not mask.any():
+                return pass_thru
+            return np.where(
+                mask, lanes.read(self.addresses(address, mask), dtype.itemsize, mask).view(dtype), pass_thru
+            )
+
+        return read if self.pass_thru else None
 
 
 class MaskedWrite(Masked):
@@ -87,19 +99,26 @@ class MaskedWrite(Masked):
 
     def semantics(self) -> Evaluator:
         def write(run: Run, value: Array, address: Array, mask: Array) -> None:
-            run.state(AddressSpace).scatter(self.addresses(address, mask), value[mask])
+            run.state(AddressSpace).scatter(self.addresses(address, mask)[mask], value[mask])
+
+        return write
+
+    def lockstep_semantics(self) -> Evaluator:
+        def write(lanes: Lanes, value: Array, address: Array, mask: Array) -> None:
+            if mask.any():
+                lanes.write(self.addresses(address, mask), value, value.itemsize, mask)
 
         return write
 
 
 class Scattered(Masked):
     def addresses(self, address: Array, mask: Array) -> np.ndarray:
-        return address[mask]
+        return address
 
 
 class Packed(Masked):
     def addresses(self, address: Array, mask: Array) -> np.ndarray:
-        return address + np.arange(np.count_nonzero(mask)) * self.vector_type.dtype.itemsize
+        return np.asarray(address)[..., None] + (np.cumsum(mask, axis=-1) - 1) * self.vector_type.dtype.itemsize
 
 
 _READ = "$address, $mask{? , $pass_thru ?} attr-dict : functional-type"

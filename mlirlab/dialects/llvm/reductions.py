@@ -3,14 +3,17 @@
 from functools import reduce
 from typing import ClassVar
 
+import numpy as np
+
 from mlirlab.dialects import arith
 from mlirlab.dialects.families.elementwise import Binary
+from mlirlab.dialects.families.lockstep import RunsInLockstep
 from mlirlab.dialects.llvm.dialect import FastMath, constants, intrinsic_example, intrinsic_syntax, llvm
 from mlirlab.dialects.llvm.twins import function_of
-from mlirlab.ir import PURE, REDUCES, Evaluator, FloatType, Op, Operand, Result, Type, VectorType
+from mlirlab.ir import PURE, REDUCES, Evaluator, FloatType, Operand, Result, Type, VectorType
 
 
-class Reduction(Op):
+class Reduction(RunsInLockstep):
     traits = PURE | REDUCES
     combiner: ClassVar[type[Binary]]
     vector: Operand[VectorType]
@@ -25,6 +28,10 @@ class Reduction(Op):
     def semantics(self) -> Evaluator:
         combine = function_of(self.combiner, self.result.type)
         return lambda vector: reduce(combine, vector)
+
+    def lockstep_semantics(self) -> Evaluator:
+        fold = self.semantics()
+        return lambda lanes, *operands: fold(*operands[:-1], np.moveaxis(operands[-1], -1, 0))
 
 
 class IntegerReduction(Reduction):

@@ -1,13 +1,14 @@
 """Constants, and the ops that take structs and arrays apart and put them together."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import getitem, itemgetter
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.lockstep import RunsInLockstep
 from mlirlab.dialects.llvm.dialect import constants, llvm
 from mlirlab.dialects.llvm.encoding import member_types
 from mlirlab.dialects.llvm.types import AggregateType, ArrayType, PointerType, member_type
@@ -90,6 +91,7 @@ def zero(element: ScalarType) -> Array:
     return np.zeros((), element.dtype)[()]
 
 
+@lru_cache(maxsize=256)
 def filled(type: Type, number: Callable[[ScalarType], Array]) -> RuntimeValue:
     """The value that has this number in every place."""
     if isinstance(type, AggregateType):
@@ -136,14 +138,11 @@ class Filled(Op):
         f"%pair = llvm.insertvalue %seven, %empty[0] : {PAIR}\n"
         f"%first = llvm.extractvalue %pair[0] : {PAIR}"
     )
+    number: ClassVar[Callable[[ScalarType], Array]] = undefined  # a NaN or a strange integer, which shows if it is used
     result: Result
 
-    def number(self, element: ScalarType) -> Array:
-        """A NaN or a strange integer, which shows in the results if it is used."""
-        return undefined(element)
-
     def semantics(self) -> Evaluator:
-        value = filled(self.result.type, self.number)
+        value = filled(self.result.type, type(self).number)
         return lambda: value
 
 
@@ -162,13 +161,19 @@ class Zero(Filled):
     """The value whose bits are all zero, such as the null pointer."""
 
     example = "%zeros = llvm.mlir.zero : vector<2xf32>"
+    number = zero
 
-    def number(self, element: ScalarType) -> Array:
-        return zero(element)
+
+class MovesWholeValues(RunsInLockstep):
+    """It never looks inside a number or a vector, so it does not matter how many lanes those have."""
+
+    def lockstep_semantics(self) -> Evaluator:
+        evaluator = self.semantics()
+        return lambda lanes, *operands: evaluator(*operands)
 
 
 @llvm.op("freeze", PURE)
-class Freeze(Op):
+class Freeze(MovesWholeValues):
     """Its operand, or some fixed value if that is undefined."""
 
     syntax = "$operand attr-dict : type($operand)"
@@ -184,7 +189,7 @@ class Freeze(Op):
 
 
 @llvm.op("extractvalue", PURE)
-class ExtractValue(Op):
+class ExtractValue(MovesWholeValues):
     """A member of a struct or an array. Each further number goes one level deeper."""
 
     syntax = "$container$position attr-dict : type($container)"
@@ -208,7 +213,7 @@ class ExtractValue(Op):
 
 
 @llvm.op("insertvalue", PURE)
-class InsertValue(Op):
+class InsertValue(MovesWholeValues):
     """A struct or an array like the given one, but for one member."""
 
     syntax = "$value, $container$position attr-dict : type($container)"

@@ -4,6 +4,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from mlirlab.dialects.families.lockstep import Lanes, NotInLockstep, RunsInLockstep
 from mlirlab.dialects.llvm.dialect import both_members, constants, intrinsic_example, intrinsic_syntax, llvm
 from mlirlab.dialects.llvm.types import StructType
 from mlirlab.ir import (
@@ -29,7 +30,7 @@ _HALVES = "!llvm.struct<(vector<2xi32>, vector<2xi32>)>"
 
 
 @llvm.op("extractelement", PURE)
-class ExtractElement(Op):
+class ExtractElement(RunsInLockstep):
     """One lane of a vector."""
 
     syntax = "$vector[$position : type($position)] attr-dict : type($vector)"
@@ -45,9 +46,12 @@ class ExtractElement(Op):
         count, poison = self.vector.type.size, undefined(scalar_of(self.result.type))
         return lambda vector, position: vector[int(position)] if 0 <= position < count else poison
 
+    def lockstep_semantics(self) -> Evaluator:
+        return lambda lanes, vector, position: vector[..., _common_position(lanes, position, vector)][()]
+
 
 @llvm.op("insertelement", PURE)
-class InsertElement(Op):
+class InsertElement(RunsInLockstep):
     """A vector like the given one, but for one lane."""
 
     syntax = "$value, $vector[$position : type($position)] attr-dict : type($vector)"
@@ -80,9 +84,24 @@ class InsertElement(Op):
 
         return insert
 
+    def lockstep_semantics(self) -> Evaluator:
+        def insert(lanes: Lanes, vector: Array, value: Array, position: Array) -> Array:
+            result = np.array(np.broadcast_arrays(vector, np.asarray(value)[..., None])[0], order="C")
+            result[..., _common_position(lanes, position, vector)] = value
+            return result
+
+        return insert
+
+
+def _common_position(lanes: Lanes, position: Array, vector: Array) -> int:
+    common = int(lanes.common(position))
+    if not 0 <= common < vector.shape[-1]:
+        raise NotInLockstep
+    return common
+
 
 @llvm.op("shufflevector", PURE)
-class ShuffleVector(Op):
+class ShuffleVector(RunsInLockstep):
     """Picks lanes from two vectors laid end to end. A lane whose number is -1 may hold anything."""
 
     syntax = "$v1, $v2 $mask attr-dict : type($v1, $v2)"
@@ -101,10 +120,16 @@ class ShuffleVector(Op):
         self.require(all(-1 <= lane < count for lane in self.mask), f"each lane must be between -1 and {count - 1}")
 
     def semantics(self) -> Evaluator:
-        lanes = np.array(self.mask, np.intp)
-        if lanes.max(initial=0) < self.v1.type.size:
-            return lambda v1, v2: v1[lanes]
-        return lambda v1, v2: np.concatenate((v1, v2))[lanes]
+        picked = np.array(self.mask, np.intp)
+        if picked.max(initial=0) < self.v1.type.size:
+            return lambda v1, v2: v1[picked]
+        return lambda v1, v2: np.concatenate((v1, v2))[picked]
+
+    def lockstep_semantics(self) -> Evaluator:
+        picked = np.array(self.mask, np.intp)
+        if picked.max(initial=0) < self.v1.type.size:
+            return lambda lanes, v1, v2: v1.take(picked, axis=-1)
+        return lambda lanes, v1, v2: np.concatenate(np.broadcast_arrays(v1, v2), axis=-1).take(picked, axis=-1)
 
 
 @llvm.op("intr.stepvector", PURE, spellings=["llvm.intr.experimental.stepvector"])

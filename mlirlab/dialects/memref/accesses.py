@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.lockstep import Lanes, RunsInLockstep
 from mlirlab.dialects.families.shapes import require_indices
 from mlirlab.dialects.families.subscripts import ArrayReference, LoadOrStore, is_used_at_once
 from mlirlab.dialects.memref.dialect import MATRIX, MATRIX_AND_ONE, memref
@@ -24,6 +25,7 @@ from mlirlab.ir import (
     Operand,
     Operands,
     Result,
+    ScalarType,
     Type,
     Value,
 )
@@ -47,7 +49,7 @@ class ElementAccess(MemoryAccess):
         return [Footprint(operand, given.indices(self.indices))]
 
 
-class PlainAccess(ElementAccess, LoadOrStore):
+class PlainAccess(ElementAccess, LoadOrStore, RunsInLockstep):
     def reference(self) -> ArrayReference:
         return ArrayReference(self.memref, AffineMap.identity(len(self.indices)), self.indices)
 
@@ -71,6 +73,13 @@ class Load(PlainAccess):
         may_be_view = is_used_at_once(self)
         return lambda run, source, indices: access.read(run, self, source, indices, may_be_view)
 
+    def lockstep_semantics(self) -> Evaluator | None:
+        def load(lanes: Lanes, source: MemRef, *indices: Array) -> object:
+            lanes.touch(source, indices, writes=False)
+            return access.read(lanes.run, self, source, indices)
+
+        return load if isinstance(self.result.type, ScalarType) else None
+
 
 @memref.op("store", WRITES | LANEWISE)
 class Store(PlainAccess):
@@ -90,6 +99,13 @@ class Store(PlainAccess):
 
     def semantics(self) -> Evaluator:
         return lambda value, target, indices: access.write(target, indices, value)
+
+    def lockstep_semantics(self) -> Evaluator | None:
+        def store(lanes: Lanes, value: Array, target: MemRef, *indices: Array) -> None:
+            lanes.touch(target, indices, writes=True)
+            access.write(target, indices, value)
+
+        return store if isinstance(self.value.type, ScalarType) else None
 
 
 def copy_into(target: MemRef, contents: Array) -> None:

@@ -1,0 +1,95 @@
+"""The lanes that are running, and their way to memory."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlirlab.dialects.families.lockstep.accesses import Access, AccessLog
+from mlirlab.ir import Array, Evaluator, Op
+from mlirlab.runtime.access import outside
+from mlirlab.runtime.addresses import BYTE, AddressSpace
+from mlirlab.runtime.memory import Index, MemRef
+from mlirlab.runtime.run import Run
+
+
+class RunsInLockstep(Op):
+    """An op that is not elementwise, and yet can run for many iterations at once."""
+
+    @abstractmethod
+    def lockstep_semantics(self) -> Evaluator | None:
+        """A function of the `Lanes` and each operand, any of which may have axes for lanes. It gives the result."""
+
+
+class NotInLockstep(Exception):
+    """The loop at this depth must run one iteration at a time. The outermost has the depth 0."""
+
+    def __init__(self, depth: int = 0) -> None:
+        self.depth = depth
+
+
+class Lanes:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.logs: list[AccessLog] = []  # one for each loop that has lanes, from the outermost
+        self.count = 1  # over all those loops
+        self.written_memrefs: dict[MemRef, None] = {}
+
+    def common(self, value: Array) -> Array:
+        """The one value that all lanes must have."""
+        if not isinstance(value, np.ndarray):
+            return value
+        for axis in range(value.ndim):
+            if (value != value.take([0], axis)).any():
+                raise NotInLockstep(value.ndim - 1 - axis)
+        return value.flat[0]
+
+    def read(self, addresses: np.ndarray, size: int, mask: np.ndarray | None = None) -> np.ndarray:
+        """The bytes at each lane's addresses, which lie along the last axis, one after another."""
+        access, offsets = self._locate(addresses, size, mask, writes=False)
+        self.logs[-1].add(access)
+        return np.ascontiguousarray(access.items()[offsets]).view(BYTE)
+
+    def write(self, addresses: np.ndarray, values: np.ndarray, size: int, mask: np.ndarray | None = None) -> None:
+        access, offsets = self._locate(addresses, size, mask, writes=True)
+        self._log_write(access, offsets)
+        items = np.broadcast_to(np.ascontiguousarray(values).view(f"V{size}"), offsets.shape)
+        access.items()[access.counted(offsets)] = access.counted(items)
+
+    def touch(self, memref: MemRef, indices: Sequence[Index], writes: bool) -> None:
+        """Call this before an access to an element of a memref."""
+        if not memref.fits or np.any(outside(indices, memref.shape)) or memref.buffer.dtype.hasobject:
+            raise NotInLockstep
+        size = memref.buffer.itemsize
+        offsets = np.asarray(memref.address(indices))[..., None] * size
+        lowest, highest = int(offsets.min()), int(offsets.max())
+        window = memref.buffer.view(BYTE)[lowest : highest + size]
+        offsets -= lowest
+        access = Access(window, window.ctypes.data, size, offsets)
+        if not writes:
+            self.logs[-1].add(access)
+        elif not window.flags.writeable:
+            raise NotInLockstep
+        else:
+            self.written_memrefs[memref] = None
+            self._log_write(access, offsets)
+
+    def _locate(
+        self, addresses: np.ndarray, size: int, mask: np.ndarray | None, writes: bool
+    ) -> tuple[Access, np.ndarray]:
+        if mask is not None:
+            addresses, mask = np.broadcast_arrays(addresses, mask)
+            addresses = np.where(mask, addresses, addresses[mask][0])
+        memory = self.run.state(AddressSpace)
+        lowest, highest = int(addresses.min()), int(addresses.max())
+        window = (memory.bytes_to_write if writes else memory.bytes_at)(lowest, highest - lowest + size)
+        offsets = addresses - lowest
+        return Access(window, window.ctypes.data, size, offsets, mask), offsets
+
+    def _log_write(self, access: Access, offsets: np.ndarray) -> None:
+        lane_sizes = (*reversed(offsets.shape[:-1]), *[1] * len(self.logs))
+        for depth in reversed(range(len(self.logs))):
+            if lane_sizes[depth] == 1:  # all its iterations write to one place
+                raise NotInLockstep(depth)
+        access.overwritten = access.items()[access.counted(offsets)]
+        self.logs[-1].add(access)

@@ -1,0 +1,159 @@
+"""Works out once how each op of a loop runs on lanes, and how each counter moves on."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep, RunsInLockstep
+from mlirlab.ir import (
+    ELEMENTWISE,
+    LANEWISE,
+    MAY_FAIL,
+    USES_RUN,
+    Array,
+    Block,
+    BranchLike,
+    Evaluator,
+    IndexType,
+    IntegerType,
+    Op,
+    ScalarType,
+    Value,
+    VectorType,
+    i1,
+    successor_operands,
+)
+from mlirlab.ir.natural_loops import NaturalLoop
+from mlirlab.runtime.evaluators import argument_packer, evaluator_of
+from mlirlab.runtime.interfaces import UpdatesInPlace, undefined_cases
+from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.values import results_of
+
+
+class Step(NamedTuple):
+    evaluator: Evaluator  # of the lanes and each operand
+    operands: list[Value]
+    result: Value | None
+
+
+class Counting(NamedTuple):
+    """Of a loop that carries nothing but a counter. `steps` compute the other two values from it."""
+
+    counter: Value
+    condition: Value
+    following: Value  # the counter of the next iteration
+    steps: list[Step]
+    goes_on_if: bool
+
+
+class Plan(NamedTuple):
+    steps: dict[Block, list[Step]]  # all but the terminator
+    countings: dict[Block, Counting]  # by header
+
+
+def may_count(loop: NaturalLoop) -> bool:
+    """Whether its header takes one integer, and branches on a condition either into the loop or out of it."""
+    header, test = loop.header, loop.header.last
+    if len(header.args) != 1 or len(loop.latches) != 1 or not isinstance(test, BranchLike):
+        return False
+    type = header.args[0].type
+    is_counter = isinstance(type, IndexType | IntegerType) and type.width in (8, 16, 32, 64)
+    stays = [successor in loop.blocks for successor in test.successors]
+    return is_counter and sorted(stays) == [False, True] and test.operands[0].type == i1
+
+
+def plan_of(loop: NaturalLoop, loops: Mapping[Block, NaturalLoop]) -> Plan | None:
+    """None if some op in the loop cannot run on lanes."""
+    varying: set[Value] = set()
+    steps: dict[Op, Step] = {}
+    for block in loop.blocks:
+        *ops, terminator = block
+        if not isinstance(terminator, BranchLike):
+            return None
+        varying.update(block.args)
+        for op in ops:
+            varies = bool(op.own_effects()) or not varying.isdisjoint(op.operands)
+            evaluator = _evaluator_on_lanes(op, varies)
+            if evaluator is None:
+                return None
+            steps[op] = Step(evaluator, op.operands, op.result if op.results else None)
+            if varies:
+                varying.update(op.results)
+    inner = (loops[block] for block in loop.blocks if block in loops and may_count(loops[block]))
+    countings = {each.header: counting for each in inner if (counting := _counting(each, steps))}
+    return Plan({block: [steps[op] for op in block if op in steps] for block in loop.blocks}, countings)
+
+
+def _counting(loop: NaturalLoop, steps: Mapping[Op, Step]) -> Counting | None:
+    (counter,), test, back = loop.header.args, loop.header.terminator, loop.latches[0].terminator
+    assert isinstance(test, BranchLike)
+    condition, (following,) = test.operands[0], successor_operands(back, back.successors.index(loop.header))
+    needed: set[Op] = set()
+    pending = [condition, following]
+    while pending:
+        value = pending.pop()
+        if value is counter or value.block not in loop.blocks or value.owner in needed:
+            continue
+        op = value.owner
+        if not isinstance(op, Op) or op.own_effects() or op.has(MAY_FAIL) or undefined_cases(op):
+            return None
+        needed.add(op)
+        pending += op.operands
+    taken = test.taken_successor(lambda value: np.array(True))
+    if taken is None:
+        return None
+    in_order = [step for op, step in steps.items() if op in needed]
+    return Counting(counter, condition, following, in_order, test.successors[taken] in loop.blocks)
+
+
+def _evaluator_on_lanes(op: Op, varies: bool) -> Evaluator | None:
+    if op.regions or len(op.results) > 1 or op.refusal() or isinstance(op, UpdatesInPlace):
+        return None
+    if varies and isinstance(op, RunsInLockstep):
+        try:
+            return op.lockstep_semantics()
+        except MLIRError:  # an op that is never reached does no harm
+            return None
+    if op.own_effects():
+        return None
+    types = [value.type for value in (*op.operands, *op.results)]
+    vectors = [type for type in types if isinstance(type, VectorType)]
+    scalars = [type for type in types if isinstance(type, ScalarType)]
+    if not varies or (op.has(ELEMENTWISE | LANEWISE) and len(scalars) == len(types)):
+        return _plain(op)
+    if op.has(ELEMENTWISE) and len(scalars) + len(vectors) == len(types) and all(each.rank == 1 for each in vectors):
+        return _with_scalars_stretched(op, _plain(op)) if scalars else _plain(op)
+    return None
+
+
+def _plain(op: Op) -> Evaluator:
+    """The op's own evaluator. Poison would have to be followed lane by lane, which the scalar loop does better."""
+    evaluator, cases = evaluator_of(op), undefined_cases(op)
+    if not (op.has(USES_RUN) or cases or op.schema.varying_operands) and op.schema.has_one_result:
+        return lambda lanes, *operands: evaluator(*operands)
+    pack, uses_run = argument_packer(op), op.has(USES_RUN)
+
+    def evaluate(lanes: Lanes, *operands: Array) -> object:
+        arguments = pack(operands)
+        outcome = evaluator(lanes.run, *arguments) if uses_run else evaluator(*arguments)
+        result = next(iter(results_of(op, outcome)), None)
+        if isinstance(result, Poisoned):
+            raise NotInLockstep
+        for case in cases:
+            result = lanes.run.undefined.checked(op, case, cast(Array, result), *operands)
+        return result
+
+    return evaluate
+
+
+def _with_scalars_stretched(op: Op, evaluator: Evaluator) -> Evaluator:
+    """A scalar beside vectors, such as the condition of a select, needs an axis where they have their own lanes."""
+    is_scalar = [isinstance(value.type, ScalarType) for value in op.operands]
+
+    def evaluate(lanes: Lanes, *operands: Array) -> object:
+        stretched = [np.asarray(value)[..., None] if scalar else value for value, scalar in zip(operands, is_scalar)]
+        return evaluator(lanes, *stretched)
+
+    return evaluate

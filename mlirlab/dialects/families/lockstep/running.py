@@ -1,0 +1,177 @@
+"""Takes the lanes through the blocks of a loop."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.families.lockstep.accesses import AccessLog
+from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
+from mlirlab.dialects.families.lockstep.planning import Counting, Plan, Step, may_count, plan_of
+from mlirlab.ir import Array, Block, BranchLike, Evaluator, Value
+from mlirlab.ir.natural_loops import NaturalLoop
+from mlirlab.runtime.lanes import BatchedLoops
+from mlirlab.runtime.poison import Poisoned
+from mlirlab.runtime.run import Run, RunState
+
+MOST_LANES = 1 << 16
+FEWEST_LANES = 12  # on average; below this, arrays cost more than they save
+_BLOCKS_OF_GRACE = 64  # before that average counts
+
+
+class ScalarLoops(RunState):
+    """The headers of the loops for which lockstep has failed, or has not paid."""
+
+    def __init__(self) -> None:
+        self.headers: set[Block] = set()  # as the outermost
+        self.inner_headers: set[Block] = set()
+
+
+def lockstep_runner(loop: NaturalLoop, loops: Mapping[Block, NaturalLoop]) -> tuple[Evaluator, list[Value]] | None:
+    """A function of the run, the first counter and these values. It gives the first counter that it has not run."""
+    if not may_count(loop):
+        return None
+    captured, planned = loop.captured(), cache(lambda: plan_of(loop, loops))
+
+    def run_many(run: Run, start: Array, *values: Array) -> Array:
+        scalar = run.state(ScalarLoops).headers
+        if loop.header in scalar:
+            return start
+        plan = planned()
+        if plan is None or loop.header not in plan.countings or Poisoned in map(type, (start, *values)):
+            scalar.add(loop.header)
+            return start
+        counter = plan.countings[loop.header].counter
+        nest = _Nest(run, plan, loops, {counter: start, **dict(zip(captured, values))})
+        nest.advance(loop)
+        if not nest.has_paid():
+            scalar.add(loop.header)
+        return nest.values[counter]
+
+    return run_many, captured
+
+
+class _Nest:
+    def __init__(self, run: Run, plan: Plan, loops: Mapping[Block, NaturalLoop], values: dict[Value, Array]) -> None:
+        self._run, self._plan, self._loops, self.values = run, plan, loops, values
+        self._lanes = Lanes(run)
+        self._scalar = run.state(ScalarLoops)
+        self._blocks_run = self._lanes_run = 0
+
+    def has_paid(self) -> bool:
+        return self._lanes_run > FEWEST_LANES * self._blocks_run
+
+    def advance(self, loop: NaturalLoop) -> None:
+        """Runs as many iterations as it can, in strips, and moves the counter past them."""
+        counting, depth = self._plan.countings[loop.header], len(self._lanes.logs)
+        failed = self._scalar.inner_headers if depth else self._scalar.headers
+        is_nest = depth or sum(block in self._loops for block in loop.blocks) > 1
+        while loop.header not in failed:
+            start = self.values[counting.counter]
+            counters = self._coming_counters(counting)
+            self.values[counting.counter] = start
+            if len(counters) - 1 < (2 if is_nest else FEWEST_LANES):
+                return
+            try:
+                self._run_strip(loop, counting.counter, counters[:-1])
+                self.values[counting.counter] = _squeezed(counters[-1])
+            except NotInLockstep as failure:
+                if failure.depth < depth:
+                    raise
+                self.values[counting.counter] = start
+                failed.add(loop.header)
+
+    def _coming_counters(self, counting: Counting) -> np.ndarray:
+        """Along a new first axis, with one more at the end. We guess that they are evenly spaced, and check that."""
+        start, depth = np.asarray(self.values[counting.counter]), len(self._lanes.logs)
+        self._take(counting.steps)
+        step = self.values[counting.following] - start
+        most = min(MOST_LANES // self._lanes.count, np.iinfo(start.dtype).max - 1)
+        tried = 16
+        while True:
+            tried = min(tried, most)
+            counters = start + step * np.arange(tried + 1, dtype=start.dtype).reshape(-1, *[1] * depth)
+            self.values[counting.counter] = counters[:-1]
+            self._take(counting.steps)
+            is_right = self.values[counting.following] == counters[1:]
+            runs = (is_right & (self.values[counting.condition] == counting.goes_on_if)).reshape(tried, -1).all(axis=1)
+            if not runs.all():
+                return counters[: runs.argmin() + 1]
+            if tried == most:
+                return counters
+            tried *= 16
+
+    def _run_strip(self, loop: NaturalLoop, counter: Value, counters: np.ndarray) -> None:
+        lanes, batched = self._lanes, self._run.state(BatchedLoops)
+        depth, outer_count, outer_lanes, warnings = (
+            len(lanes.logs),
+            lanes.count,
+            batched.lanes,
+            dict(self._run.warnings),
+        )
+        log = AccessLog()
+        lanes.logs.append(log)
+        lanes.count *= len(counters)
+        batched.lanes = {**outer_lanes, -1 - depth: len(counters)}
+        self.values[counter] = counters
+        try:
+            self._run_blocks(loop)
+            if log.lanes_meet(np.arange(1, len(counters) + 1, dtype=np.int32).reshape(-1, *[1] * depth)):
+                raise NotInLockstep(depth)
+        except (NotInLockstep, MLIRError) as failure:  # the scalar loop will meet a true error again, and place it
+            log.undo()
+            self._run.warnings = warnings
+            for memref in lanes.written_memrefs if log.accesses else ():
+                memref.report_unwritten()  # its log of what is written cannot be undone
+            raise failure if isinstance(failure, NotInLockstep) else NotInLockstep() from None
+        finally:
+            lanes.logs.pop()
+            lanes.count, batched.lanes = outer_count, outer_lanes
+        for access in log.accesses if lanes.logs else ():
+            lanes.logs[-1].add(access)
+
+    def _run_blocks(self, loop: NaturalLoop) -> None:
+        """From the header until control gets back there."""
+        block = loop.header
+        while True:
+            self._count(block)
+            self._take(self._plan.steps[block])
+            previous, block = block, self._branch(cast(BranchLike, block.last))
+            if block is loop.header:
+                return
+            if block not in loop.blocks:
+                raise NotInLockstep(len(self._lanes.logs) - 1)
+            if block in self._plan.countings and previous not in self._loops[block].blocks:
+                self.advance(self._loops[block])
+
+    def _count(self, block: Block) -> None:
+        if self._run.program.on_block:
+            self._run.program.on_block(self._run, block)
+        self._blocks_run += 1
+        self._lanes_run += self._lanes.count
+        if self._blocks_run > _BLOCKS_OF_GRACE and not self.has_paid():
+            raise NotInLockstep
+
+    def _take(self, steps: list[Step]) -> None:
+        values, lanes = self.values, self._lanes
+        for evaluator, operands, result in steps:
+            outcome = evaluator(lanes, *[values[operand] for operand in operands])
+            if result is not None:
+                values[result] = cast(Array, outcome)
+
+    def _branch(self, branch: BranchLike) -> Block:
+        taken = branch.taken_successor(lambda value: self._lanes.common(self.values[value]))
+        if taken is None:
+            raise NotInLockstep
+        block = branch.successors[taken]
+        self.values.update(zip(block.args, [self.values[value] for value in branch.successor_operands(taken)]))
+        return block
+
+
+def _squeezed(value: Array) -> Array:
+    """Without the axes on the left that are only one lane long."""
+    while value.ndim and len(value) == 1:
+        value = value[0]
+    return value
