@@ -29,6 +29,7 @@ from mlirlab.ir.types import (
     FLOAT_NAMES,
     UNKNOWN,
     ComplexType,
+    EncodedType,
     FloatType,
     FunctionType,
     IntegerType,
@@ -492,7 +493,7 @@ class _Reading:
 def _has_no_array(type: Type) -> bool:
     """A constant of such a type is kept as text."""
     if isinstance(type, ShapedType):
-        return type.is_static and not literals.can_hold(type)
+        return type.is_static and (isinstance(type.element, EncodedType) or not literals.can_hold(type))
     return isinstance(type, ScalableVectorType)
 
 

@@ -7,10 +7,13 @@ import warnings
 import numpy as np
 import pytest
 from oracles import iree_tool, mlir_opt, tool
+from paths import ROOT
 from tosa_programs import FAMILIES, random_program
 
 import mlirlab
 from mlirlab import MLIRError, MLIRWarning
+from mlirlab.analysis.graph.labels import node_text
+from mlirlab.api.module import ir_of
 
 
 def function(line, setup=""):
@@ -424,3 +427,12 @@ def test_a_block_gets_the_next_scale_where_it_would_overflow(small, greatest, ro
     for module in every_way(text):
         y, z = module.f(x)
         assert y[0, :, 5].tolist() == [*rounded, 0] and np.array_equal(z[0], y[0] @ y[0].T)
+
+
+def test_a_graph_shows_the_settings_that_matter():
+    conv = next(op for op in ir_of(mlirlab.parse(function(*OLD["conv2d"][:2]))).walk() if op.name == "tosa.conv2d")
+    assert node_text(conv, str) == ("tosa.conv2d", ["input_zp 1", "weight_zp -2", "pad [0, 0, 1, 0]"])
+
+
+def test_the_example_of_the_manual_runs():
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/tosa.md").read_text(), re.DOTALL)[1], {})

@@ -106,6 +106,7 @@ class Sub(Sum):
 class Mul(Binary, PartlyDefined):
     """Multiplies, into a result that may be wider. A product of i32 is then shifted right by `shift`, and rounded."""
 
+    kinds = (BOOLEAN, *NUMBERS)
     example = example_of("i j two8", "4xi32")
     function = operator.mul
     shift: Tensor
