@@ -28,6 +28,7 @@ class AddressSpace(RunState):
     def __init__(self) -> None:
         self._buffers: dict[int, MemRef] = {}  # by stretch, as bytes
         self._stretches: dict[Allocation, list[int]] = {}
+        self._places: dict[tuple[int, int], int] = {}  # stretches, by where the bytes really lie and their number
         self._views: dict[int, dict[np.dtype, MemRef]] = {}  # by stretch, then by element type
         self._refusals: dict[Allocation, str] = {}
 
@@ -46,12 +47,15 @@ class AddressSpace(RunState):
         if memref.buffer.dtype.hasobject:
             raise CannotRun("a buffer of such elements has no address")
         data = memref.buffer.reshape(-1).view(BYTE)
-        for stretch in self._stretches.get(memref.allocation, ()):
+        same_bytes = self._places.get((data.ctypes.data, data.size))  # as when Python passes one array twice
+        for stretch in [same_bytes] if same_bytes else self._stretches.get(memref.allocation, ()):
             known = self._buffers[stretch].buffer
             start = data.ctypes.data - known.ctypes.data
             if 0 <= start <= known.size - data.size:
                 return (stretch << STRETCH_BITS) + _MIDDLE + start
-        return self._place(MemRef(data, 0, [data.size], [1], memref.allocation))
+        address = self._place(MemRef(data, 0, [data.size], [1], memref.allocation))
+        self._places[data.ctypes.data, data.size] = address >> STRETCH_BITS
+        return address
 
     def _place(self, buffer: MemRef) -> int:
         stretch = len(self._buffers) + 1
@@ -64,6 +68,8 @@ class AddressSpace(RunState):
         buffer, _ = self.locate(address)
         buffer.allocation.freed_by = op
         for stretch in self._stretches.pop(buffer.allocation, ()):
+            data = self._buffers[stretch].buffer
+            self._places.pop((data.ctypes.data, data.size), None)
             self._views.pop(stretch, None)
             self._buffers[stretch] = MemRef(_NO_BYTES, 0, [0], [1], buffer.allocation)
 
