@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 from mlirlab.dialects import affine, arith, linalg, tensor
+from mlirlab.dialects.builtin import UnrealizedConversionCast
 from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.tensor.gathers import Addressing
-from mlirlab.ir import DYNAMIC, AffineMap, IntegerType, Op, TensorType, Value, index
+from mlirlab.ir import DYNAMIC, AffineMap, Op, TensorType, Value, index, scalar_of
 from mlirlab.ir.affine import dim
 from mlirlab.passes.common.loops import loop_nest
-from mlirlab.passes.one_shot_bufferize.roles import has_only_plain_tensors
+from mlirlab.passes.hlo.emitter import Emitter
+from mlirlab.passes.one_shot_bufferize.roles import has_only_plain_tensors, is_plain
 from mlirlab.rewrite import Builder, Pattern, pattern, replace
 from mlirlab.rewrite.patterns import Replacement
 
@@ -98,15 +100,14 @@ def concat_to_inserts(op: tensor.Concat, build: Builder) -> Value:
 
 
 @pattern
-def bitcast_to_generic(op: tensor.Bitcast, build: Builder) -> Value | None:
-    """bitcast(x) -> a linalg.generic of arith.bitcast"""
-    source, target = op.source.type, op.result.type
-    has_sign = any(isinstance(type.element, IntegerType) and type.element.sign for type in (source, target))
-    if not source.ranked or has_sign:
+def bitcast_to_generic(op: tensor.Bitcast | UnrealizedConversionCast, build: Builder) -> Value | None:
+    """bitcast(x) -> a linalg.generic of arith.bitcast, as does a cast that changes only the sign of the elements"""
+    types = [value.type for value in (*op.operands, *op.results)]
+    if len(types) != 2 or not all(is_plain(type) and type.ranked for type in types) or op.refusal():
         return None
-    dest, maps = tensor.empty_like(build, op.source, target.element), [AffineMap.identity(source.rank)] * 2
-    cast = linalg.generic(build, [op.source], [dest], maps, lambda b, x, _: b(arith.Bitcast, x, type=target.element))
-    return tensor.cast(build, cast.result, target)
+    (source,), element, emit = op.operands, scalar_of(op.result.type), Emitter(build)
+    cast = emit.map([source], emit.sizes(source), element, lambda x: x.read_as(element))
+    return tensor.cast(build, cast, op.result.type)
 
 
 def _addressed(build: Builder, op: Addressing, whole: Value, indices: Value, position: list[Value]) -> list[Value]:
