@@ -5,13 +5,14 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from mlirlab.diagnostics import CannotRun, LimitExceeded, MLIRError, MLIRWarning
 from mlirlab.dialects.func.runner_utils import prints_floats_in_full
+from mlirlab.dialects.stream.memo import KernelMemo
 from mlirlab.ir import Function, ScalarType, Type
 from mlirlab.logs.meter import Meter
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
@@ -75,8 +76,11 @@ class Runner:
     def call_through(self, adapter: Adapter) -> None:
         self._adapter, self.types = adapter, list(adapter.signature.inputs)
 
-    def run(self, inputs: Sequence[object], budget: float = math.inf) -> Answer:
-        """The inputs are left as they are. `budget` is in the steps that a `Meter` counts."""
+    def run(self, inputs: Sequence[object], budget: float = math.inf, memo: KernelMemo | None = None) -> Answer:
+        """The inputs are left as they are. `budget` is in the steps that a `Meter` counts.
+
+        The meter does not see the kernels that `memo` remembers.
+        """
         meter = Meter(budget)
         self._program.on_block = meter.enter
         before = _fitted(inputs, self.types)
@@ -87,6 +91,7 @@ class Runner:
                 warnings.catch_warnings(record=True) as caught,
                 redirect_stdout(io.StringIO()) as printed,
                 watching_indices() as strays,
+                memo.in_use(meter.enter) if memo else nullcontext(),
             ):
                 warnings.simplefilter("always", MLIRWarning)
                 returned = launch(self._program, self.function, given, self.grid, self.constants, self._adapter)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlirlab.diagnostics import CannotRun, LimitExceeded, MLIRError, MLIRWarning, plural
+from mlirlab.dialects.stream.memo import KernelMemo
 from mlirlab.ir import ScalarType, element_of
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import PRINTED_FLOATS, Answer, Outputs, Runner, is_fault
@@ -34,6 +35,7 @@ class Difference(NamedTuple):
 class Reference:
     def __init__(self, runner: Runner, sets: list[InputSet], rtol: float | None, atol: float | None) -> None:
         self.runner = runner
+        self._memo = KernelMemo()
         self.trials = [Trial(runner, input_set, rtol, atol) for input_set in sets]
         self._last_unlowered = runner.function  # bufferization may have chosen layouts, and a pass narrower types
 
@@ -52,7 +54,7 @@ class Reference:
             for old, new in zip(self.runner.types, runner.types)
         )
         for trial in self.trials:
-            if not (is_demoted and trial.is_wide) and (cause := trial.compare(runner)):
+            if not (is_demoted and trial.is_wide) and (cause := trial.compare(runner, self._memo)):
                 return Difference(trial.expected.inputs, cause, trial.undefined)
         return None
 
@@ -84,9 +86,9 @@ class Trial:
                 masks[name] = mask
         return masks
 
-    def compare(self, runner: Runner) -> Mismatch | MLIRError | None:
+    def compare(self, runner: Runner, memo: KernelMemo | None = None) -> Mismatch | MLIRError | None:
         try:
-            found = runner.run(self.expected.inputs, _MARGIN * self._scalar_steps + _LEAST_BUDGET)
+            found = runner.run(self.expected.inputs, _MARGIN * self._scalar_steps + _LEAST_BUDGET, memo)
         except MLIRError as error:
             if not is_fault(error):
                 raise

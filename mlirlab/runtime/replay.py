@@ -56,7 +56,7 @@ def _warning(op: Op, reason: str, leak: Leak) -> MLIRWarning:
     if isinstance(op, MakesEmpty):
         hint = "it has only a shape: set its elements, as with linalg.fill, before reading them"
     elif isinstance(op, AllocatesUnwritten):
-        hint = "a new buffer holds zeros here, but in compiled code it may hold anything"
+        hint = "in compiled code a new buffer may hold anything"
     else:
         hint = "compiled code may give any value here"
     return op.warning(f"{reason}, and it reaches {leak.place}", *leak.notes, hint=hint)

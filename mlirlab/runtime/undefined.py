@@ -91,8 +91,11 @@ class UndefinedValues:
         empties = [op for op, element in self._empties.items() if element in self._sentinels_seen]
         return self._reasons | {op: f"a value comes from the undefined contents of {op.name}" for op in empties}
 
-    def contents(self, op: MakesEmpty, element: ScalarType, sentinels: Array) -> Array:
-        """What an empty tensor holds."""
+    def is_varied(self, op: Op) -> bool:
+        return op in self._varied
+
+    def contents(self, op: Op, element: ScalarType, sentinels: Array) -> Array:
+        """What an empty tensor holds, or new memory that has no type."""
         self._empties[op] = element
         if self._filling and op in self._varied:
             return self._filling(element, np.shape(sentinels))
@@ -105,7 +108,7 @@ class UndefinedValues:
             return memref
         if self._filling is None:
             reason = "an element is read before it is written, so its value is undefined"
-            memref.allocation.log = WriteLog(memref.buffer, partial(self._suspect, op, reason))
+            memref.allocation.log = WriteLog(memref.buffer, partial(self.suspect, op, reason))
         elif op in self._varied:
             memref.buffer[...] = self._filling(element, memref.buffer.shape)
         return memref
@@ -122,14 +125,14 @@ class UndefinedValues:
         lanes = case.applies(*operands)
         if not (lanes.any() if type(lanes) is np.ndarray else lanes):
             return result
-        self._suspect(op, f"{case.reason}, so its result is undefined")
+        self.suspect(op, f"{case.reason}, so its result is undefined")
         if self._filling and op in self._varied:
             element = scalar_of(stored_type(op.result.type))
             others = self._filling(element, np.shape(result))
             return np.where(lanes, np.asarray(others, element.dtype), np.asarray(result, element.dtype))[()]
         return result
 
-    def _suspect(self, op: Op, reason: str) -> None:
+    def suspect(self, op: Op, reason: str) -> None:
         self._reasons.setdefault(op, reason)
 
 

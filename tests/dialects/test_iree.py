@@ -148,8 +148,9 @@ def test_a_kernel_in_an_executable_takes_bindings_with_byte_offsets():
         module.copy(source, target, grid=2, constants=[12])
 
 
-def test_stream_and_vm_are_read_whole_but_do_not_run():
+def test_the_vm_and_a_missing_kernel_are_read_whole_but_do_not_run():
     module = mlirlab.parse("""
+    hal.executable private @e {}
     vm.import private @hal.buffer.length(%buffer : !vm.ref<!hal.buffer>) -> i64
     util.func public @main(%size: index) {
       %total:2 = stream.resource.pack slices({
@@ -165,5 +166,5 @@ def test_stream_and_vm_are_read_whole_but_do_not_run():
     }""")
     assert module.op_counts()["stream.cmd.dispatch"] == 1
     assert str(mlirlab.parse(str(module))) == str(module)
-    with pytest.raises(MLIRError, match="stream.resource.pack"):
+    with pytest.raises(MLIRError, match="stream.cmd.dispatch: @e::@kernel is not an export"):
         module.main(4)

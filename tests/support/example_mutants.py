@@ -34,10 +34,15 @@ ALIKE = [
     "shape.any shape.broadcast shape.meet",  # on equal shapes
     "shape.cstr_broadcastable shape.cstr_eq shape.from_extents",  # a witness holds no number
     "stablehlo.broadcast_in_dim stablehlo.transpose",  # given a permutation that is its own inverse
+    "stream.async.cast stream.async.clone stream.async.transfer",
+    "stream.async.alloca stream.resource.alloc",  # where all of it is then written
+    "stream.async.load stream.resource.load",
+    "stream.tensor.clone stream.tensor.encode",  # where the layout stays
     "tensor.bitcast tensor.cast",
     *(f"tosa.bitwise_{name} tosa.logical_{name}" for name in ("and", "not", "or", "xor")),
     "tt.approx_divf tt.precise_divf",
     "tt.expand_dims tt.reshape",
+    "util.buffer.size util.list.size",
 ]
 # Their first two operands may change places, though the op does not say so.
 COMMUTE = """
@@ -46,6 +51,7 @@ COMMUTE = """
     shape.assuming_all shape.broadcast shape.cstr_broadcastable shape.cstr_eq shape.is_broadcastable shape.max
     shape.meet shape.min shape.mul shape.shape_eq stablehlo.fma tt.mulhiui util.cmp.eq util.cmp.ne util.range.max
     util.range.min vector.fma math.clampf tt.clampf tosa.apply_scale llvm.intr.fma llvm.intr.fmuladd
+    stream.timepoint.join
 """.split()
 IGNORE_ELEMENTS = ["scf.forall", "linalg.fill", "linalg.fill_rng_2d", "shape.dim", "shape.shape_of"]
 

@@ -20,6 +20,7 @@ UPSTREAM = "affine arith bufferization builtin cf complex func index linalg llvm
 UPSTREAM += " quant tosa"
 XLA = "chlo mhlo sdy stablehlo"
 IREE = "flow hal iree_encoding iree_linalg_ext iree_tensor_ext tm_tensor util linalg ml_program tensor chlo stablehlo"
+IREE += " stream"  # its cmd phase is no input for the whole pipeline, so those entries are derived
 COMPILERS = [(MLIR_RUNNER, by_mlir_runner, UPSTREAM), ("XLA", by_xla, XLA), ("IREE", by_iree, IREE)]
 
 

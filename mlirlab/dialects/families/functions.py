@@ -1,12 +1,14 @@
 """Functions and calls, which `func`, `util` and `tt` spell alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
-from mlirlab.diagnostics import Note, plural
+from mlirlab.diagnostics import CannotRun, Note, plural
 from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.ir import PASSES_POISON, USES_RUN, AnyAttr, CallLike, Evaluator, Function, Op, Results
 from mlirlab.ir.symbols import lookup
-from mlirlab.runtime.run import Run
+from mlirlab.runtime.poison import require_clean
+from mlirlab.runtime.run import Run, RunState
 from mlirlab.runtime.values import RuntimeValue
 
 
@@ -22,6 +24,20 @@ class FunctionDefinition(Function):
         if self.body.blocks:
             self.require_types(self.body.args, self.function_type.inputs, "the arguments of the body")
             require_yields(self.body, self.function_type.results)
+
+
+class LinkedFunctions(RunState):
+    """What a runtime gives the code that it launches, which only declares them. Each takes the run first."""
+
+    by_name: Mapping[str, Callable[..., Sequence[RuntimeValue]]] = {}
+
+
+def call_linked(function: Function, run: Run, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]:
+    linked = run.state(LinkedFunctions).by_name.get(function.sym_name)
+    if linked is None:
+        raise CannotRun(f"@{function.sym_name} is only declared: it has no body to run")
+    require_clean(arguments, "is used")
+    return linked(run, *arguments)[: len(function.function_type.results)]
 
 
 class Calling(CallLike):
@@ -45,7 +61,8 @@ class Calling(CallLike):
 
     def semantics(self) -> Evaluator:
         function = self.target
-        self.require(not function.is_external, f"{self.callee} is only declared: it has no body to run")
+        if function.is_external:
+            return partial(call_linked, function)
 
         def call(run: Run, arguments: tuple[RuntimeValue, ...]) -> Sequence[RuntimeValue]:
             return run.call(function, arguments)

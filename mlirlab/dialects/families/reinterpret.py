@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError
+from mlirlab.diagnostics import CannotRun, MLIRError
 from mlirlab.ir import Array, IntegerType, ScalarType, i1
 from mlirlab.runtime.numerics import wrap
 
@@ -28,3 +28,20 @@ def reinterpreted(array: Array, source: ScalarType, target: ScalarType, shape: S
     if isinstance(target, IntegerType):
         return wrap(target)(raw.view(f"u{target.dtype.itemsize}")).reshape(shape)
     return raw.view(target.dtype).reshape(shape)
+
+
+def stored_bits(element: ScalarType) -> int:
+    """How many IREE gives an element in memory. It packs those of 2 and 4 bits, but not an i1."""
+    return element.width if element.width in (2, 4) else 8 * element.dtype.itemsize
+
+
+def packed_bytes(array: Array, element: ScalarType, bits: int | None = None) -> np.ndarray:
+    """The elements in row-major order, with `bits` for each. The last byte is filled up with zeros."""
+    bits = bits or stored_bits(element)
+    flat = np.ascontiguousarray(array, element.dtype).reshape(-1)
+    if flat.dtype.hasobject:
+        raise CannotRun("integers of more than 64 bits cannot be stored as bytes")
+    if bits < 8:
+        flat = np.concatenate([flat, np.zeros(-flat.size % (8 // bits), flat.dtype)])
+        flat = reinterpreted(flat, element, IntegerType(8), [flat.size * bits // 8])
+    return flat.view(np.uint8)

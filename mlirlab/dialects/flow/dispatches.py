@@ -17,6 +17,7 @@ from mlirlab.dialects.families.dims import (
     reshaped_with,
     shape_with,
 )
+from mlirlab.dialects.families.executables import run_grid
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.families.workgroups import WORKGROUP_SIZE, CountQuery, IdQuery, SizeQuery
 from mlirlab.dialects.flow.dialect import flow
@@ -86,21 +87,6 @@ class Body(Directive["DispatchWorkgroups"]):
         body = op.body
         printer.write(f"({', '.join(map(printer.argument, body.args))})")
         printer.region(body)
-
-
-class Count(Directive):
-    """`Count($workgroup_count)`: `(%n: index) -> (index, index, index) { ... }`, an op's last region."""
-
-    def parse(self, parser: Parser, state: OpState) -> None:
-        arguments = parser.bracketed("(", parser.typed_argument, ")")
-        parser.expect("->")
-        parser.result_types()
-        state.fields["workgroup_count"] = parser.region(arguments)
-
-    def print(self, printer: Printer, op: Op) -> None:
-        region = op.regions[-1]
-        printer.write(f"({', '.join(map(printer.argument, region.args))}) -> (index, index, index)")
-        printer.region(region)
 
 
 class DimmedResults(Directive["DispatchRegion"]):
@@ -260,7 +246,7 @@ class Launching(Dispatching, UpdatesInPlace):
             grid: Sequence[int] = (1, 1, 1)
             if is_distributed:
                 grid = count(*workload) if count else _default_grid(workload, sized)
-            _run_grid(run, grid, body, list(map(_as_parameter, storage, parameters)))
+            run_grid(run, grid, body, list(map(_as_parameter, storage, parameters)))
             return results
 
         return launch
@@ -291,17 +277,6 @@ def _default_grid(workload: Sequence[int], sized: set[int]) -> tuple[int, ...]:
         raise MLIRError("a workload of more than three values needs a count region")
     counts = [ceil_div(size, WORKGROUP_SIZE) if axis in sized else size for axis, size in enumerate(workload)]
     return (*counts, 1, 1, 1)[:3]
-
-
-def _run_grid(run: Run, grid: Sequence[int], body: Evaluator, arguments: Sequence[Array]) -> None:
-    if min(grid) < 0:
-        raise MLIRError(f"a workgroup count cannot be negative, but it is {list(map(int, grid))}")
-    outer = run.grid, run.program_id
-    run.grid = tuple(map(int, grid))
-    for workgroup in itertools.product(*map(range, run.grid)):
-        run.program_id = workgroup
-        body(*arguments)
-    run.grid, run.program_id = outer
 
 
 @flow.op("dispatch.workgroups", ISOLATED | MANY_BLOCKS)

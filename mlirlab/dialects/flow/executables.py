@@ -2,36 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
 
+from mlirlab.dialects.families.executables import Ending, EntryPoints, FunctionExport, KernelHolder, upgrade_entry_point
 from mlirlab.dialects.families.functions import reachable_ops
-from mlirlab.dialects.families.terminators import require_yields
 from mlirlab.dialects.flow.dialect import flow
 from mlirlab.dialects.flow.dispatches import Launching, Return, verify_count
 from mlirlab.ir import (
-    DECLARATION,
-    ISOLATED,
-    PURE,
     SYMBOL_TABLE,
-    TERMINATOR,
     Evaluator,
-    Function,
-    Op,
     OpaqueOp,
     Region,
-    Str,
-    Symbol,
-    SymbolName,
     SymbolRef,
-    index,
 )
-from mlirlab.ir.attributes import quote
-from mlirlab.ir.kinds import InstanceKind, KindParser, KindPrinter, ListKind
 from mlirlab.ir.symbols import lookup, symbol_in
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import RuntimeValue
-from mlirlab.syntax import OpState, Parser, Printer, Upgradable
-from mlirlab.syntax.formats import Directive
+from mlirlab.syntax import OpState, Upgradable
 
 _OUTLINED = """
     flow.executable private @ones {
@@ -52,83 +38,27 @@ _OUTLINED = """
 """
 
 
-@flow.op("executable_end", PURE | TERMINATOR)
-class ExecutableEnd(Op):
+@flow.op("executable_end")
+class ExecutableEnd(Ending):
     """Ends an executable. Only the generic form shows it."""
 
-    syntax = "attr-dict"
     example = _OUTLINED
 
 
-@flow.op("executable", DECLARATION | ISOLATED | SYMBOL_TABLE)
-class Executable(Op):
+@flow.op("executable")
+class Executable(KernelHolder):
     """Code for a device: a module of kernels, and the exports that name them."""
 
-    syntax = "Visibility($sym_visibility) $sym_name attr-dict-with-keyword $body"
     example = _OUTLINED
     terminator = ExecutableEnd
-    implicit_terminator = True
-    sym_name: SymbolName
-    sym_visibility: Str | None = None
-    body: Region
 
 
-class Alias(Directive["ExecutableExport"]):
-    """`Alias($function_ref, $sym_name)`: `@function`, or `@function as("name")`."""
-
-    def parse(self, parser: Parser, state: OpState) -> None:
-        name = parser.symbol_name()
-        state.fields["function_ref"] = SymbolRef.to(name)
-        if parser.accept("as"):
-            parser.expect("(")
-            name = parser.string()
-            parser.expect(")")
-        state.fields["sym_name"] = name
-
-    def print(self, printer: Printer, op: "ExecutableExport") -> None:
-        printer.write(str(op.function_ref))
-        printer.words("" if op.function_ref.path == (op.sym_name,) else f"as({quote(op.sym_name)})")
-
-
-@flow.op("executable.export", DECLARATION | ISOLATED, spellings=["flow.dispatch.entry"])
-class ExecutableExport(Upgradable):
+@flow.op("executable.export", spellings=["flow.dispatch.entry"])
+class ExecutableExport(FunctionExport):
     """Makes a kernel callable, and says how many workgroups a workload needs."""
 
-    syntax = (
-        "Visibility($sym_visibility) Alias($function_ref, $sym_name)"
-        " {? workgroups~Count($workgroup_count) ?} attr-dict-with-keyword"
-    )
     example = _OUTLINED
     terminator = Return
-    sym_name: SymbolName
-    function_ref: Symbol
-    sym_visibility: Str | None = None
-    workgroup_count: Region
-
-    @classmethod
-    def upgrade(cls, state: OpState) -> None:
-        state.regions = state.regions or [Region()]
-
-    @property
-    def function(self) -> Function | None:
-        modules = (op for op in self.parent_block if op.has(SYMBOL_TABLE))
-        found = (symbol_in(module, self.function_ref.path[0]) for module in modules)
-        return next((op for op in found if isinstance(op, Function) and not op.is_external), None)
-
-    def verify(self) -> None:
-        if self.workgroup_count.blocks:
-            require_yields(self.workgroup_count, [index] * 3)
-
-
-class _EntryPoints(ListKind[SymbolRef]):
-    """`@a::@b`, or one for each target in braces."""
-
-    def parse(self, parser: KindParser) -> tuple[SymbolRef, ...]:
-        item = partial(self.item.parse, parser)
-        return tuple(parser.bracketed("{", item, "}")) if parser.token == "{" else (item(),)
-
-    def show(self, value: tuple[SymbolRef, ...], printer: KindPrinter) -> str:
-        return str(value[0]) if len(value) == 1 else f"{{{', '.join(map(str, value))}}}"
 
 
 @flow.op("dispatch")
@@ -140,12 +70,11 @@ class Dispatch(Launching, Upgradable):
         " : TiedFunctionType($arguments, $tied_operands, $argument_dims, $result_dims)"
     )
     example = _OUTLINED
-    entry_points: Annotated[tuple[SymbolRef, ...], _EntryPoints(InstanceKind(SymbolRef, "a kernel such as @a::@b"))]
+    entry_points: EntryPoints
 
     @classmethod
     def upgrade(cls, state: OpState) -> None:
-        if "entry_point" in state.attributes:
-            state.attributes["entry_points"] = (state.attributes.pop("entry_point"),)
+        upgrade_entry_point(state)
 
     @property
     def export(self) -> ExecutableExport | None:

@@ -4,7 +4,9 @@ from mlirlab.ir import STAYS_ON_HOST, Dialect
 
 hal = Dialect("hal", traits=STAYS_ON_HOST)
 hal.not_modelled(
-    """return executable dispatch.extern buffer.assert buffer.length buffer.load buffer.store buffer.subspan
-    buffer_view.assert buffer_view.buffer buffer_view.create buffer_view.trace buffer_view.dims devices.count
-    fence.fail fence.join fence.query interface.binding interface.load.constant"""
+    """dispatch.extern buffer.assert buffer.load buffer.store buffer.subspan buffer_view.create buffer_view.trace
+    buffer_view.dims buffer_view.element_type buffer_view.encoding_type devices.count executable.binary
+    executable.condition executable.constant.block executable.constant.load executable.create executable.lookup
+    executable.source executable.source_end fence.fail fence.join fence.query interface.binding
+    interface.load.constant"""
 )

@@ -9,12 +9,11 @@ import numpy as np
 from mlirlab.diagnostics import CannotRun, MLIRError, plural
 from mlirlab.dialects.families.dims import dimmed_types_text, parse_dims, require_dims, shape_with
 from mlirlab.dialects.families.workgroups import CountQuery, IdQuery, SizeQuery
-from mlirlab.dialects.hal.buffers import shaped_span, span_of
 from mlirlab.dialects.hal.dialect import hal
+from mlirlab.dialects.hal.windows import Windows, strides_of, why_no_window
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorType
 from mlirlab.ir import (
     DEVICE_CODE,
-    DYNAMIC,
     ISOLATED,
     READS,
     USES_RUN,
@@ -33,7 +32,6 @@ from mlirlab.ir import (
     ScalarType,
     TensorType,
     Type,
-    i1,
     scalar_of,
 )
 from mlirlab.ir.attributes import quote
@@ -99,7 +97,7 @@ def _print_clauses(printer: Printer, **clauses: object) -> None:
     printer.words(*(f"{word}({text})" for word, text in clauses.items() if text is not None))
 
 
-def _parse_short(parser: Parser, name: str) -> Attribute:
+def parse_short(parser: Parser, name: str) -> Attribute:
     """An attribute that may be written without its name."""
     if parser.token[:1] == "#":
         return parser.attribute()
@@ -131,10 +129,10 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
         readers = {
-            "layout": ("layout", lambda: _parse_short(parser, "#hal.pipeline.layout")),
+            "layout": ("layout", lambda: parse_short(parser, "#hal.pipeline.layout")),
             "set": ("set", parser.integer),
             "binding": ("ordinal", parser.integer),
-            "type": ("descriptor_type", lambda: _parse_short(parser, "#hal.descriptor_type")),
+            "type": ("descriptor_type", lambda: parse_short(parser, "#hal.descriptor_type")),
             "alignment": ("alignment", parser.integer),
             "offset": ("byte_offset", parser.operand),
             "flags": ("descriptor_flags", lambda: _parse_flags(parser)),
@@ -189,7 +187,7 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
         if len(dims) < len(self.dynamic_dims):
             return start + _ROOM_FOR_UNKNOWN
         shape = shape_with(type, dims)
-        strides = _strides(type, shape) if isinstance(type, MemRefType) else row_major_strides(shape)
+        strides = strides_of(type, shape) if isinstance(type, MemRefType) else row_major_strides(shape)
         last = sum((int(size) - 1) * int(stride) for size, stride in zip(shape, strides))
         return start + (last + 1) * type.dtype.itemsize
 
@@ -197,43 +195,23 @@ class InterfaceBindingSubspan(FetchesBinding, CustomSyntax):
         require_dims(self, self.results, self.dynamic_dims)
 
     def refusal(self) -> str | None:
-        type = self.result.type
-        element = type.element if isinstance(type, DispatchTensorType | MemRefType) else None
-        if isinstance(element, ScalarType) and (element == i1 or element.width == 8 * element.dtype.itemsize):
-            return None
-        return f"a buffer cannot be seen as {type}: its elements must be scalars of whole bytes"
+        return why_no_window(self.result.type)
 
     def semantics(self) -> Evaluator:
         type, key = self.result.type, self.binding_key()
         kernel = next(op for op in self.ancestors() if op.has(ISOLATED))
         is_only_view = sum(isinstance(op, FetchesBinding) and op.binding_key() == key for op in kernel.walk()) == 1
+        is_read_only = bool((self.descriptor_flags or 0) & _FLAG_BITS["ReadOnly"])
 
         def subspan(run: Run, offset: int | None, dims: Sequence[int]) -> Array | MemRef:
             bindings = run.state(KernelInputs).bindings
-            self.require(key in bindings, "only the function that Python calls can fetch a binding")
+            self.require(key in bindings, f"its kernel was not given binding {key[1]}")
             buffer, shape, offset = bindings[key], shape_with(type, dims), offset or 0
             if is_only_view and not offset and buffer.ndim == len(shape) > 1 and buffer.shape[1:] != shape[1:]:
                 raise MLIRError(f"it sees the shape {list(shape)}, but binding {key[1]} has {list(buffer.shape)}")
-            if isinstance(type, MemRefType):
-                return _memref(buffer, offset, type, shape)
-            return shaped_span(buffer, offset, type.dtype, shape)
+            return run.state(Windows).open(self, buffer, int(offset), shape, is_read_only)
 
         return subspan
-
-
-def _strides(type: MemRefType, shape: tuple[int, ...]) -> list[int]:
-    pairs = zip(type.strided.strides, row_major_strides(shape))
-    return [packed if given == DYNAMIC else given for given, packed in pairs]
-
-
-def _memref(buffer: np.ndarray, byte_offset: int, type: MemRefType, shape: tuple[int, ...]) -> MemRef:
-    """Since 2023 the type's own offset stands for the byte offset; before, it was left at zero."""
-    layout = type.strided
-    strides = _strides(type, shape)
-    span = span_of(buffer, byte_offset, type.dtype)
-    if layout.offset == 0:
-        return MemRef(span, 0, shape, strides)
-    return MemRef(span_of(buffer, 0, type.dtype), byte_offset // type.dtype.itemsize, shape, strides)
 
 
 @hal.op("interface.constant.load", READS | USES_RUN | DEVICE_CODE)
@@ -253,7 +231,7 @@ class InterfaceConstantLoad(CustomSyntax, Upgradable):
             state.fields["ordinal"] = parser.integer()
             parser.expect("]")
         readers = {
-            "layout": ("layout", lambda: _parse_short(parser, "#hal.pipeline.layout")),
+            "layout": ("layout", lambda: parse_short(parser, "#hal.pipeline.layout")),
             "ordinal": ("ordinal", parser.integer),
             "alignment": ("alignment", parser.integer),
             "values": ("values", parser.attribute),

@@ -1,11 +1,11 @@
 """Functions, calls and returns."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Annotated
 
-from mlirlab.diagnostics import CannotRun, Note
-from mlirlab.dialects.families.functions import FunctionDefinition
+from mlirlab.diagnostics import Note
+from mlirlab.dialects.families.functions import FunctionDefinition, call_linked
 from mlirlab.dialects.families.libm import math_on_lanes
 from mlirlab.dialects.families.lockstep import RunsInLockstep
 from mlirlab.dialects.families.terminators import Yielding
@@ -224,7 +224,7 @@ class AnyCall(Op):
             return lambda run, arguments: run.call(function, arguments[:count])
         provided = library_function(function, self)
         if provided is None:
-            raise CannotRun(f"@{function.sym_name} is only declared: it has no body to run")
+            return partial(call_linked, function)
 
         def call_library(run: Run, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]:
             require_clean(arguments, "is used", self)

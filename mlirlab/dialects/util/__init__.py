@@ -1,5 +1,6 @@
 """IREE's util dialect: functions, globals, and hints to the compiler."""
 
+from mlirlab.dialects.util.buffers import BufferConstant, BufferSize
 from mlirlab.dialects.util.functions import Call, Func, Initializer, Return
 from mlirlab.dialects.util.globals import (
     Global,

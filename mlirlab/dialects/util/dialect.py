@@ -4,7 +4,7 @@ from mlirlab.ir import STAYS_ON_HOST, Dialect
 
 util = Dialect("util", traits=STAYS_ON_HOST)
 util.not_modelled(
-    """buffer.alloc buffer.compare buffer.constant buffer.copy buffer.dealloc buffer.fill buffer.hash buffer.load
-    buffer.size buffer.slice buffer.storage buffer.store buffer.subspan hoistable_conversion range.extents
+    """buffer.alloc buffer.compare buffer.copy buffer.dealloc buffer.fill buffer.hash buffer.load
+    buffer.slice buffer.storage buffer.store buffer.subspan hoistable_conversion range.extents
     string.format string.itoa list.construct"""
 )
