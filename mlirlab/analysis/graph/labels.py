@@ -132,7 +132,7 @@ def node_text(op: Op, name: Namer) -> tuple[str, list[str]]:
     if constants := list(filter(None, (constant_text(value) for value in data if value not in settings))):
         details.append(f"with {listed(constants)}")
     if settings:
-        details.append(_operand_list(settings, name))
+        details.append(f"{'and' if constants else 'with'} {_operand_list(settings, name)}")
     title = op.spelling if op.spelling and "." in op.spelling else op.name
     return title, [_shortened(line, 48) for line in details]
 

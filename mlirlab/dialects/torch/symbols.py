@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.torch.dialect import LITERAL, VECTOR, torch
 from mlirlab.dialects.torch.types import INT, ValueTensorType
-from mlirlab.ir import PURE, USES_RUN, Array, DrawnInline, Evaluator, Int, Map, Operand, Operands, Result, Str
+from mlirlab.ir import PURE, Array, DrawnInline, Evaluator, Int, Map, Operand, Operands, Result, Str
 from mlirlab.ir.affine import symbol
-from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import DialectValue
 
 _BINDING = f"""
@@ -29,7 +29,8 @@ class _Unknown(DialectValue):
 class SymbolicInt(DrawnInline):
     """A name for a size that is known only at run time."""
 
-    syntax = "$symbol_name attr-dict : type($result)"
+    syntax = "$symbol_name {min_val = $min_val, max_val = $max_val} attr-dict : type($result)"
+    other_syntax = ("$symbol_name attr-dict : type($result)",)
     example = _BINDING
     symbol_name: Str
     min_val: Int
@@ -47,9 +48,9 @@ class SymbolicInt(DrawnInline):
         return lambda: _Unknown(self.symbol_name)
 
 
-@torch.op("bind_symbolic_shape", USES_RUN)
+@torch.op("bind_symbolic_shape")
 class BindSymbolicShape(DrawnInline):
-    """Promises that a tensor's sizes are these expressions of symbols. Two sizes for one symbol give a warning."""
+    """Promises that a tensor's sizes are these expressions of symbols. Two sizes for one symbol are an error."""
 
     syntax = "$tensor, [$symbols], $shape_expressions attr-dict : type($tensor)"
     example = _BINDING
@@ -66,7 +67,7 @@ class BindSymbolicShape(DrawnInline):
     def semantics(self) -> Evaluator:
         positions = {symbol(position): position for position in range(len(self.symbols))}
 
-        def bind(run: Run, tensor: Array, symbols: Sequence[_Unknown | int]) -> None:
+        def bind(tensor: Array, symbols: Sequence[_Unknown | int]) -> None:
             for size, expression in zip(tensor.shape, self.shape_expressions.results):
                 unknown = symbols[positions[expression]] if expression in positions else None
                 if not isinstance(unknown, _Unknown):
@@ -74,9 +75,6 @@ class BindSymbolicShape(DrawnInline):
                 if unknown.size is None:
                     unknown.size = size
                 elif unknown.size != size:
-                    message = (
-                        f"{unknown.name} is both {unknown.size} and {size}, though the export took it for one size"
-                    )
-                    run.warnings.setdefault(self, self.warning(message))
+                    raise MLIRError(f"the size {unknown.name} cannot be both {unknown.size} and {size}")
 
         return bind
