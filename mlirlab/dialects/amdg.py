@@ -103,8 +103,9 @@ class BufferLoadToLocal(GroupedCopy, BufferAccess):
 
     syntax = (
         f"$pointer[$offsets] {{? mask = $mask ?}} {{? other = $other ?}} {_STRIDE} CacheHints() into $destination"
-        " attr-dict : ShortType($pointer)[type($offsets)] {? type($other) ?} -> ShortMemDescType($destination)"
+        " attr-dict : type($pointer)[type($offsets)] {? type($other) ?} -> ShortMemDescType($destination)"
     )
+    other_syntax = (syntax.replace("type($pointer)", "ShortType($pointer)"),)
     example = _COPY
     operand_order = ("pointer", "offsets", "mask", "destination", "other", "stride")
 

@@ -4,7 +4,7 @@ from mlirlab.ir.registry import all_ops, dialect_names, is_builtin, is_not_model
 
 # Real dialects whose names are a letter or so from one of ours.
 _LOOK_ALIKES = set("ttg ttng tts ttx ttl ttir tf tfl vhlo thlo lmhlo vm ptr smt sdy hw".split())
-_TRITON_TARGETS = {"ttng", "amdg", "triton_gpu", "triton_nvidia_gpu", "amdgpu"}
+_TRITON_TARGETS = {"ttng", "amdg", "rocdl", "triton_gpu", "triton_nvidia_gpu", "amdgpu"}
 _KNOWN_IN_PART = _TRITON_TARGETS | {"gpu", "llvm", "ttg", "sdy", "torch", "torch_c", "transform"}
 # An op named in the wrong one of these, such as `arith.sqrt`, is a slip too.
 _CORE = {"arith", "math"}

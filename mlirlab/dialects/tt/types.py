@@ -108,6 +108,7 @@ class ShortType(Directive):
     """The type of one field, where Triton leaves out its name: `<f32>` for `!tt.ptr<f32>`."""
 
     name = "!tt.ptr"
+    is_printed_short = True
 
     def parse(self, parser: Parser, state: OpState) -> None:
         location = parser.at(parser.start)
@@ -120,7 +121,7 @@ class ShortType(Directive):
 
     def print(self, printer: Printer, op: Op) -> None:
         [value] = op.schema.fields[self.names[0]].values_in(op)
-        printer.write(str(value.type).removeprefix(self.name))
+        printer.write(str(value.type).removeprefix(self.name if self.is_printed_short else ""))
 
 
 class ShortDescriptorType(ShortType):

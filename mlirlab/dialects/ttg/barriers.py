@@ -8,27 +8,30 @@ from mlirlab.ir import Attribute, IntegerAttr
 from mlirlab.ir.kinds import Kind, KindParser, KindPrinter
 
 
-def _address_space(parser: KindParser) -> str:
+def _flag(parser: KindParser) -> str:
     if not (parser.token.isidentifier() or parser.token.isdigit()):
-        raise parser.expected("an address space")
+        raise parser.expected("a name or a number")
     return parser.advance()
 
 
-class _AddressSpaces(Kind[str]):
+class _BitMask(Kind[str]):
     """`local|global_read`, kept as text."""
 
     def read(self, attribute: Attribute) -> str:
         return str(attribute.value) if isinstance(attribute, IntegerAttr) else str(attribute)
 
     def parse(self, parser: KindParser) -> str:
-        words = [_address_space(parser)]
+        words = [_flag(parser)]
         while parser.token == "|":
             parser.advance()
-            words.append(_address_space(parser))
+            words.append(_flag(parser))
         return "|".join(words)
 
     def show(self, value: str, printer: KindPrinter) -> str:
         return value
+
+
+BitMask = Annotated[str, _BitMask()]
 
 
 @ttg.op("barrier")
@@ -37,7 +40,7 @@ class Barrier(Synchronization):
 
     syntax = "$addrSpace attr-dict"
     example = "ttg.barrier all"
-    addrSpace: Annotated[str, _AddressSpaces()]
+    addrSpace: BitMask
 
 
 @ttg.op("local_barrier")

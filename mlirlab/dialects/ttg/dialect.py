@@ -74,6 +74,7 @@ def _read_token(body: str | None, parts: PartReader) -> Type:
 
 class ShortMemDescType(ShortType):
     name = "!ttg.memdesc"
+    is_printed_short = False  # Triton reads the whole name everywhere, and the short form only in some ops
 
 
 def block_of(value: Value) -> TensorType:
