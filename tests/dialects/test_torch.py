@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -170,6 +171,12 @@ def test_an_in_place_operator_writes_through_a_view_to_the_callers_array():
     x = X.copy()
     assert function(f"%x: {MUTABLE}", body, VECTOR).apply("canonicalize,cse").f(x).tolist() == [2, 0, 6]
     assert x.tolist() == [1, 2, 3]
+
+
+def test_the_manuals_example_runs():
+    package("torch")
+    [example] = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/torch.md").read_text(), re.DOTALL)
+    exec(example, {})
 
 
 def test_an_in_place_operator_leaves_a_value_tensor_alone():

@@ -36,6 +36,10 @@ class Quantized(DialectValue):
 
     tensor: torch.Tensor
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.tensor.shape)
+
 
 class RandomNumbers(RunState):
     """Each run draws the same ones, and leaves the user's generator as it was."""
