@@ -74,3 +74,23 @@ def test_upstream_passes_keep_answers_and_print_valid_mlir(kind, pipeline, gone)
         require_same_memory(made, lowered, seed)
         texts.append(str(lowered))
     mlir_opt("\n// -----\n".join(texts), "--split-input-file")
+
+
+@pytest.mark.parametrize("length", [16, 17])
+def test_short_rows_are_transposed_and_long_ones_reduced(length):
+    lowered = mlirlab.parse(f"""func.func @f(%m: vector<3x{length}xf32>, %acc: vector<3xf32>) -> vector<3xf32> {{
+      %r = vector.multi_reduction <add>, %m, %acc [1] : vector<3x{length}xf32> to vector<3xf32>
+      return %r : vector<3xf32>
+    }}""").apply("lower-vectors")
+    terms = np.arange(3.0 * length).reshape(3, length)
+    assert ("vector.reduction" in lowered.op_counts()) == (length > 16)
+    np.testing.assert_array_equal(lowered.f(terms, np.ones(3)), terms.sum(1) + 1)
+
+
+def test_a_vector_too_large_to_take_apart_is_refused():
+    module = mlirlab.parse("""func.func @f(%m: vector<900x900xf32>) -> vector<900x900xf32> {
+      %t = vector.transpose %m, [1, 0] : vector<900x900xf32> to vector<900x900xf32>
+      return %t : vector<900x900xf32>
+    }""")
+    with pytest.raises(mlirlab.MLIRError, match=r"(?s)line 2.*810,000 ops"):
+        module.apply("lower-vectors")

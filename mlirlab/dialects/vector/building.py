@@ -1,9 +1,11 @@
 """For passes: building vectors and taking them apart. Each helper builds nothing where its answer exists already."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from mlirlab.caps import limits
 from mlirlab.dialects import arith, scf, vector
 from mlirlab.dialects.vector.dialect import vector_or_scalar
 from mlirlab.dialects.vector.origins import Position, origin_of
@@ -12,8 +14,16 @@ from mlirlab.ir import AffineMap, Op, Region, Shape, Type, Value, VectorType, el
 from mlirlab.rewrite import Builder, constant_of
 
 
-def positions(shape: Shape) -> Iterator[Position]:
-    """In row-major order."""
+def require_few_parts(build: Builder, count: int) -> None:
+    if count > limits.grown_ops:
+        error = limits.exceeded("grown_ops", f"this op on vectors would become {count:,} ops", build.location)
+        error.hint = "tile before vectorizing, so that a vector is about as large as the registers"
+        raise error
+
+
+def positions(build: Builder, shape: Shape) -> Iterator[Position]:
+    """In row-major order, for a caller that builds an op for each."""
+    require_few_parts(build, math.prod(shape))
     return product(*map(range, shape))
 
 
@@ -44,12 +54,18 @@ def assembled(build: Builder, type: VectorType, depth: int, part_at: Callable[[P
     """The vector that holds `part_at(position)` at each position of its first `depth` dimensions."""
     if depth == type.rank:
         return from_scalars(build, type, part_at)
-    if depth == 0:
-        return part_at(())
-    whole = zeros(build, type)
-    for position in positions(type.shape[:depth]):
-        whole = build(vector.Insert, part_at(position), whole, position)
-    return whole
+    require_few_parts(build, math.prod(type.shape[:depth]))
+
+    def nested(position: Position) -> Value:
+        """One dimension at a time, since a long chain of inserts is slow to look through."""
+        if len(position) == depth:
+            return part_at(position)
+        whole = zeros(build, _part_type(type, position))
+        for at in range(type.shape[len(position)]):
+            whole = build(vector.Insert, nested((*position, at)), whole, [at])
+        return whole
+
+    return nested(())
 
 
 def from_rows(build: Builder, type: VectorType, row_at: Callable[[Position], Value]) -> Value:
@@ -58,6 +74,7 @@ def from_rows(build: Builder, type: VectorType, row_at: Callable[[Position], Val
 
 
 def from_scalars(build: Builder, type: VectorType, scalar_at: Callable[[Position], Value]) -> Value:
+    require_few_parts(build, type.size)
     if type.rank == 0:
         return build(vector.Broadcast, scalar_at(()), type=type)
 

@@ -4,8 +4,9 @@ from typing import TypeGuard, TypeVar
 
 from mlirlab.dialects import affine, scf, tensor, vector
 from mlirlab.dialects.families.slices import Windowed
+from mlirlab.dialects.vector.building import combine, reshaped
 from mlirlab.dialects.vector.transfers import Transfer
-from mlirlab.ir import AffineMap, Op, TensorType, Value, rewriter
+from mlirlab.ir import AffineMap, Op, TensorType, Value, VectorType, rewriter
 from mlirlab.ir.affine import dim
 from mlirlab.rewrite import Builder, constant_of, integer_of, pattern
 
@@ -97,6 +98,19 @@ def infer_in_bounds(op: Transfer, build: Builder) -> Op | None:
         return None
     op.update(in_bounds=flags)
     return op
+
+
+@pattern
+def drop_unit_reduction(op: vector.MultiDimReduction, build: Builder) -> Value | None:
+    """A reduction along dimensions of size 1 only combines each element with the accumulator."""
+    if (
+        op.acc is None
+        or op.is_masked
+        or not isinstance(op.acc.type, VectorType)
+        or op.acc.type.size < op.source.type.size
+    ):
+        return None
+    return combine(build, op.kind, op.acc, reshaped(build, op.source, op.acc.type.shape))
 
 
 @pattern

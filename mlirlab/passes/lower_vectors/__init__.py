@@ -24,7 +24,7 @@ def _stages() -> list[list[Pattern]]:
     """Each stage builds only ops that a later one lowers, or that stay."""
     return [
         [masks.move_mask_into_access, contractions.contraction_lowering(), reductions.lower_scan],
-        [reductions.multi_reduction_lowering(inner_parallel=True), transfers.lower_permutation_map],
+        [reductions.multi_reduction_lowering(), transfers.lower_permutation_map],
         [contractions.lower_outer_product, masks.neutralize_masked_lanes],
         [transfers.unroll_strided_row, transfers.transfer_unrolling()],
         [transfers.transfer_to_load_or_store(), accesses.unroll_access, shapes.unroll_into_rows],
@@ -62,7 +62,9 @@ def lower_vector_multi_reduction(root: Op, journal: Journal, lowering_strategy: 
         raise MLIRError(
             f"there is no lowering strategy {lowering_strategy}", hint="use inner-parallel or inner-reduction"
         )
-    apply_patterns(root, [*FOLDS, reductions.multi_reduction_lowering(lowering_strategy == "inner-parallel")], journal)
+    apply_patterns(
+        root, [*FOLDS, reductions.multi_reduction_lowering(lowering_strategy.removeprefix("inner-"))], journal
+    )
 
 
 @compiler_pass("convert-vector-to-scf")

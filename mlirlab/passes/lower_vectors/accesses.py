@@ -39,7 +39,7 @@ def unroll_access(op: Access, build: Builder) -> Sequence[Value] | None:
     if op.results and op.result.type == type:
         return [from_rows(build, type, lambda position: access_row(position, op.base).result)]
     results: Sequence[Value] = []
-    for position in positions(type.shape[:-1]):
+    for position in positions(build, type.shape[:-1]):
         results = access_row(position, results[0] if results else op.base).results
     return results
 
@@ -93,7 +93,7 @@ def access_lane_by_lane(op: IndexedAccess, build: Builder) -> Sequence[Value] | 
     if isinstance(op, vector.Gather):
         return [from_scalars(build, op.value.type, load)]
     results: Sequence[Value] = [] if is_buffer else [op.base]
-    for lane in positions(op.value.type.shape):
+    for lane in positions(build, op.value.type.shape):
         results = store(lane, results)
     return results
 

@@ -1,5 +1,6 @@
 """`vector.contract` becomes outer products, dot products or elementwise ops, and an outer product becomes FMAs."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from mlirlab.dialects.vector.building import (
     from_scalars,
     masked,
     rearranged,
+    require_few_parts,
     reshaped,
     where,
 )
@@ -58,6 +60,7 @@ def contraction_lowering(strategy: str = "outerproduct") -> Pattern:
         factors = (_widened(build, factor, op.acc) for factor in (op.lhs, op.rhs))
         lhs, rhs, acc = (Laid(value, map.projected_dims) for value, map in zip((*factors, op.acc), op.indexing_maps))
         extents = dict(enumerate(op.mask_shape))
+        require_few_parts(build, math.prod(op.mask_shape) // max(shape_of(op.acc.type)[-1:] or op.mask_shape or [1]))
         laid_mask = Laid(mask, tuple(extents)) if mask else None
         return _lowered(build, Product(lhs, rhs, acc, laid_mask, op.kind, extents), STRATEGIES[strategy])
 

@@ -21,8 +21,12 @@ from mlirlab.ir import Value, VectorType, shape_of
 from mlirlab.passes.lower_vectors.masks import maskable_pattern
 from mlirlab.rewrite import Builder, Pattern, pattern
 
+_LONGEST_TRANSPOSED = 16  # elements in a row
 
-def multi_reduction_lowering(inner_parallel: bool) -> Pattern:
+
+def multi_reduction_lowering(strategy: str = "") -> Pattern:
+    """`strategy` is "parallel" or "reduction". With neither, it is "parallel" unless that would transpose long rows."""
+
     @maskable_pattern
     def lower_multi_reduction(op: vector.MultiDimReduction, build: Builder, mask: Value | None) -> Value | None:
         """Slices are combined elementwise (inner-parallel), or each result is a `vector.reduction`."""
@@ -30,6 +34,8 @@ def multi_reduction_lowering(inner_parallel: bool) -> Pattern:
             return None
         reduced = sorted(op.reduction_dims)
         kept = [axis for axis in range(op.source.type.rank) if axis not in reduced]
+        reduces_long_rows = op.source.type.rank - 1 in reduced and op.source.type.shape[-1] > _LONGEST_TRANSPOSED
+        inner_parallel = strategy == "parallel" if strategy else not reduces_long_rows
         by_slices = bool(kept) and (inner_parallel or not reduced)
         order = reduced + kept if by_slices else kept + reduced
         lower = _combine_slices if by_slices else _reduce_each
@@ -41,7 +47,7 @@ def multi_reduction_lowering(inner_parallel: bool) -> Pattern:
 
 def _combine_slices(build: Builder, kind: str, terms: Value, total: Value, mask: Value | None) -> Value:
     """The leading dimensions of `terms` are reduced."""
-    for position in positions(shape_of(terms.type)[: -len(shape_of(total.type))]):
+    for position in positions(build, shape_of(terms.type)[: -len(shape_of(total.type))]):
         combined = combine(build, kind, total, extract(build, terms, position))
         total = where(build, extract(build, mask, position) if mask else None, combined, total)
     return total
@@ -68,7 +74,7 @@ def lower_scan(op: vector.Scan, build: Builder) -> list[Value]:
     axes = list(range(op.source.type.rank))
     order = [op.reduction_dim, *(axis for axis in axes if axis != op.reduction_dim)]
     source = transposed(build, op.source, order)
-    terms = [extract(build, source, position) for position in positions(shape_of(source.type)[:1])]
+    terms = [extract(build, source, position) for position in positions(build, shape_of(source.type)[:1])]
     if not op.inclusive:
         terms = [extract(build, op.initial, ()), *terms[:-1]]
     totals = terms[:1]

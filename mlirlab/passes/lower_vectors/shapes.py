@@ -49,7 +49,13 @@ def transpose_lowering(by_shuffle: bool) -> Pattern:
         if order[-1] == type.rank - 1:
             return from_rows(build, type, lambda position: extract(build, op.result, position))
         if not by_shuffle:
-            return from_scalars(build, type, lambda position: extract(build, op.result, position))
+            rows = {position: extract(build, source, position) for position in positions(build, source.type.shape[:-1])}
+
+            def scalar_at(position: Position) -> Value:
+                *row, lane = (position[order.index(axis)] for axis in range(type.rank))
+                return extract(build, rows[tuple(row)], (lane,))
+
+            return from_scalars(build, type, scalar_at)
         lanes = np.arange(type.size).reshape(source.type.shape).transpose(order).ravel().tolist()
         return reshaped(build, picked(build, reshaped(build, source, [type.size]), lanes), type.shape)
 
@@ -63,7 +69,7 @@ def lower_shape_cast(op: vector.ShapeCast, build: Builder) -> Value:
     sizes = source.type.shape
     if type.rank == 0 or sizes[-1:] in ((), (1,)):
         return from_scalars(build, type, lambda at: extract(build, source, unraveled(raveled(at, type.shape), sizes)))
-    rows = [extract(build, source, position) for position in positions(sizes[:-1])]
+    rows = [extract(build, source, position) for position in positions(build, sizes[:-1])]
     old_length, new_length = sizes[-1], type.shape[-1]
 
     def row_at(position: Position) -> Value:
@@ -106,7 +112,7 @@ def lower_shuffle(op: vector.Shuffle, build: Builder) -> Value | None:
     first, second, type = op.v1, op.v2, op.result.type
     if first.type.rank == 1:
         return None if first.type == second.type else _shuffled(build, first, second, op.mask)
-    parts = [(whole, position) for whole in (first, second) for position in positions(whole.type.shape[:1])]
+    parts = [(whole, position) for whole in (first, second) for position in positions(build, whole.type.shape[:1])]
     return assembled(build, type, 1, lambda position: extract(build, *parts[op.mask[position[0]]]))
 
 
@@ -129,7 +135,7 @@ def lower_insert_slice(op: vector.InsertStridedSlice, build: Builder) -> Value:
     *corner, first = op.offsets
     length, added = op.dest.type.shape[-1], len(sizes) - op.source.type.rank
     lanes = [length + lane - first if first <= lane < first + sizes[-1] else lane for lane in range(length)]
-    for position in positions(sizes[:-1]):
+    for position in positions(build, sizes[:-1]):
         row, place = extract(build, op.source, position[added:]), _shifted(position, corner)
         if sizes[-1] < length:
             row = _shuffled(build, extract(build, op.dest, place), row, lanes)
@@ -150,7 +156,7 @@ def unroll_into_rows(
     if len(shape_of(op.operands[0].type)) < 2:
         return None
     done = {}
-    for position in positions(types[0].shape[:-1]):
+    for position in positions(build, types[0].shape[:-1]):
         rows = [extract(build, operand, position) for operand in op.operands]
         done[position] = build.op(type(op), *rows, types=[row_type(whole) for whole in types]).results
     columns = [{position: rows[k] for position, rows in done.items()} for k in range(len(types))]
@@ -184,7 +190,7 @@ def unroll_from_elements(op: vector.FromElements, build: Builder) -> Value | Non
 @pattern
 def lower_to_elements(op: vector.ToElements, build: Builder) -> list[Value]:
     """Each element is extracted."""
-    return [extract(build, op.source, position) for position in positions(op.source.type.shape)]
+    return [extract(build, op.source, position) for position in positions(build, op.source.type.shape)]
 
 
 @pattern

@@ -91,7 +91,7 @@ def _unrolled(build: Builder, op: Transfer, depth: int) -> Sequence[Value]:
 
     if isinstance(op, vector.TransferWrite):
         results: Sequence[Value] = [op.base] if op.results else []
-        for at in positions(op.vector_type.shape[:depth]):
+        for at in positions(build, op.vector_type.shape[:depth]):
             base = results[0] if results else op.base
             results = _move_part(build, op, at, mask_at(at), base, extract(build, op.value, at))
         return results

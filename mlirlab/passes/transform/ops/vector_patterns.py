@@ -235,7 +235,7 @@ class LowerMultiReduction(_VectorPatterns):
     lowering_strategy: Annotated[str, Enum("innerparallel innerreduction", i32)] = "innerparallel"
 
     def patterns(self) -> Sequence[Pattern]:
-        return [reductions.multi_reduction_lowering(self.lowering_strategy == "innerparallel")]
+        return [reductions.multi_reduction_lowering(self.lowering_strategy.removeprefix("inner"))]
 
 
 @transform.op("apply_patterns.vector.lower_transpose")
