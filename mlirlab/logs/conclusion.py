@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from mlirlab.analysis.entry_points import functions_of
 from mlirlab.diagnostics import MLIRError, plural
+from mlirlab.dialects import llvm
 from mlirlab.ir import CallLike, Function
 from mlirlab.logs import tolerance
 from mlirlab.logs.findings import Finding, in_words, pass_at
@@ -79,7 +80,10 @@ def _loss_of_entry(log: Log, judge: Judge, examined: dict[int, Finding]) -> str:
     if found := functions_of(snapshot.require_ir()).get(entry):
         old, new = function.function_type, found.function_type
         is_callable = (len(old.inputs), len(old.results)) == (len(new.inputs), len(new.results))
-        return "" if is_callable else f"from {pass_at(snapshot)} on, @{entry} has other arguments or results"
+        is_lowered = isinstance(found, llvm.Func)  # which has other arguments by design
+        return (
+            "" if is_callable or is_lowered else f"from {pass_at(snapshot)} on, @{entry} has other arguments or results"
+        )
     if any(entry in later.dump.text for later in log[snapshot.index :]):
         return ""
     return f"from {pass_at(snapshot)} on, there is no @{entry}"

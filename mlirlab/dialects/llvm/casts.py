@@ -11,7 +11,8 @@ from mlirlab.dialects.llvm.dialect import FLAGS, OVERFLOW, Overflow, constants, 
 from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes
 from mlirlab.dialects.llvm.layout import bit_count
 from mlirlab.dialects.llvm.twins import PartlyDefinedTwin, Twinned
-from mlirlab.dialects.llvm.types import PointerType
+from mlirlab.dialects.llvm.types import PointerType, ptr
+from mlirlab.rewrite import constant_of
 from mlirlab.ir import (
     PURE,
     Evaluator,
@@ -159,6 +160,11 @@ class IntToPtr(Cast):
 
     example = PtrToInt.example
     elements, targets = _INTEGERS, _POINTERS
+
+    def refusal(self) -> str | None:
+        if self.element.width < ptr.width and constant_of(self.operand) is None:
+            return f"an {self.element} has no room for an address, as pointers have 64 bits here"
+        return None
 
     def evaluator(self) -> Evaluator:
         read, to_address = numerics.unsigned(self.element), numerics.wrap(i64)

@@ -24,6 +24,7 @@ from mlirlab.ir import (
     Int,
     Int32,
     Op,
+    OpaqueOp,
     Region,
     Result,
     ScalarType,
@@ -124,6 +125,8 @@ class AddressOf(Op):
         found = lookup(self, self.global_name)
         if isinstance(found, Function):
             return lambda run: run.state(Symbols).address_of_function(run, found)
+        if any(isinstance(op, OpaqueOp) and op.name == "llvm.mlir.global_ctors" for op in found.parent_block):
+            raise self.error("the module's llvm.mlir.global_ctors would have to run first, which is not supported")
         if not isinstance(found, Global):
             raise self.error(f"{self.global_name} is neither an llvm.mlir.global nor a function")
         return found.address

@@ -123,13 +123,17 @@ class Packed(Masked):
 
 _READ = "$address, $mask{? , $pass_thru ?} attr-dict : functional-type"
 _WRITE = "$value, $address, $mask attr-dict : type($value), type($mask) into type($address)"
+# As they are written since LLVM 23.
+_ALIGNED = ", alignment($alignment) attr-dict"
+_NEWER_READ = (f"($address, $mask{{? , $pass_thru ?}}) {_ALIGNED} : functional-type",)
+_NEWER_WRITE = (f"($value, $address, $mask) {_ALIGNED} : type($value), type($mask) into type($address)",)
 
 
 @llvm.op("intr.masked.load")
 class MaskedLoad(MaskedRead):
     """Loads the lanes that the mask marks, and takes the others from `pass_thru`."""
 
-    syntax = _READ
+    syntax, other_syntax = _READ, _NEWER_READ
     example = _OPERANDS + f"%some = $OP %buffer, %mask, %other {{alignment = 4 : i32}} : (!llvm.ptr, {_MASK_AND_OTHER}"
     alignment: Int32
     nontemporal: Flag = False
@@ -139,7 +143,7 @@ class MaskedLoad(MaskedRead):
 class MaskedStore(MaskedWrite):
     """Stores the lanes that the mask marks."""
 
-    syntax = _WRITE
+    syntax, other_syntax = _WRITE, _NEWER_WRITE
     example = _OPERANDS + (
         "$OP %other, %buffer, %mask {alignment = 4 : i32} : vector<4xi32>, vector<4xi1> into !llvm.ptr" + RELOAD
     )
@@ -150,7 +154,7 @@ class MaskedStore(MaskedWrite):
 class MaskedGather(Scattered, MaskedRead):
     """Loads each marked lane through a pointer of its own."""
 
-    syntax = _READ
+    syntax, other_syntax = _READ, _NEWER_READ
     example = (
         _OPERANDS
         + _POINTERS
@@ -163,7 +167,7 @@ class MaskedGather(Scattered, MaskedRead):
 class MaskedScatter(Scattered, MaskedWrite):
     """Stores each marked lane through a pointer of its own. Where two are equal, the later lane wins."""
 
-    syntax = _WRITE
+    syntax, other_syntax = _WRITE, _NEWER_WRITE
     example = (
         _OPERANDS
         + _POINTERS

@@ -27,6 +27,7 @@ from mlirlab.runtime.addresses import AddressSpace
 from mlirlab.runtime.run import Run
 
 _MATRIX = constants("6xf32", matrix="1.0, 2.0, 3.0, 4.0, 5.0, 6.0")
+_SIZES = ", rows = $rows, columns = $columns"  # as they are written since LLVM 23
 _STRIDED = "<stride = %two> {isVolatile = false, rows = 1 : i32, columns = 2 : i32} : vector<2xi32>"
 
 
@@ -39,6 +40,9 @@ class MatrixMultiply(Op):
     """The product of two matrices."""
 
     syntax = "$lhs, $rhs attr-dict : functional-type"
+    other_syntax = (
+        "$lhs, $rhs, lhs_rows = $lhs_rows, lhs_columns = $lhs_columns, rhs_columns = $rhs_columns : functional-type",
+    )
     example = (
         _MATRIX
         + constants("6xf32", other="1.0, 0.0, 0.0, 0.0, 1.0, 1.0")
@@ -72,6 +76,7 @@ class MatrixTranspose(Op):
     """Swaps the rows and columns of a matrix."""
 
     syntax = "$matrix attr-dict : type($matrix) into type($result)"
+    other_syntax = (syntax.replace("attr-dict", _SIZES),)
     example = _MATRIX + "%swapped = $OP %matrix {rows = 2 : i32, columns = 3 : i32} : vector<6xf32> into vector<6xf32>"
     matrix: Operand[VectorType]
     result: Result[VectorType]
@@ -105,6 +110,7 @@ class MatrixLoad(ColumnMajorAccess):
     """Loads a matrix whose columns start `stride` elements apart."""
 
     syntax = "$address, <stride = $stride> attr-dict : type($result) from type($address) stride type($stride)"
+    other_syntax = (syntax.replace("attr-dict", f", is_volatile = $isVolatile {_SIZES}"),)
     example = BUFFER + constants("i64", two="2") + f"%row = $OP %buffer, {_STRIDED} from !llvm.ptr stride i64"
     result: Result[VectorType]
 
@@ -123,6 +129,7 @@ class MatrixStore(ColumnMajorAccess):
     """Stores a matrix so that its columns start `stride` elements apart."""
 
     syntax = "$matrix, $address, <stride = $stride> attr-dict : type($matrix) to type($address) stride type($stride)"
+    other_syntax = (syntax.replace("attr-dict", f", is_volatile = $isVolatile {_SIZES}"),)
     example = (
         BUFFER
         + constants("i64", two="2")
