@@ -48,7 +48,8 @@ def test_sizes_and_offsets_are_llvms(capsys):
         for name, indices in ((f"size{k}", "1"), (f"offset{k}", "0, 1")):
             lines.append(f"%p{name} = llvm.getelementptr %null[{indices}] : (!llvm.ptr) -> !llvm.ptr, {type}")
             lines.append(f"%{name} = llvm.ptrtoint %p{name} : !llvm.ptr to i64\nvector.print %{name} : i64")
-    assert_prints_as_mlir_runner(main("\n".join(lines)), capsys)
+    x86 = 'module attributes {llvm.data_layout = "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128"} {'
+    assert_prints_as_mlir_runner(x86 + main("\n".join(lines)) + "}", capsys)
 
 
 def test_narrow_lanes_are_packed(capsys):

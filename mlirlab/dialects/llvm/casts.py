@@ -12,7 +12,6 @@ from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes
 from mlirlab.dialects.llvm.layout import bit_count
 from mlirlab.dialects.llvm.twins import PartlyDefinedTwin, Twinned
 from mlirlab.dialects.llvm.types import PointerType, ptr
-from mlirlab.rewrite import constant_of
 from mlirlab.ir import (
     PURE,
     Evaluator,
@@ -26,6 +25,7 @@ from mlirlab.ir import (
     scalar_of,
     shape_of,
 )
+from mlirlab.rewrite import constant_of
 from mlirlab.runtime import numerics
 
 _TYPES = f"{FLAGS} : type($operand) to type($result)"
