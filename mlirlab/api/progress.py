@@ -19,7 +19,8 @@ def with_progress(snapshots: Sequence[Snapshot]) -> Iterable[Snapshot]:
     shell = get_ipython()
     if shell and shell.has_trait("kernel"):
         return _counted_in_cell(snapshots)
-    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=_INTERVAL)
+    # `disable=None` keeps the bar out of a file, such as the log of a CI run.
+    return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=_INTERVAL, disable=None)
 
 
 def _counted_in_cell(snapshots: Sequence[Snapshot]) -> Iterator[Snapshot]:

@@ -36,7 +36,6 @@ class Checker:
         self._judge = Judge(log, request)
         self._findings: list[Finding] = []
         self._has_stopped = False
-        self._latest_skipped: int | None = None  # if no snapshot has been examined since
 
     def examine(self, snapshot: Snapshot) -> None:
         self._findings.append(self._finding(snapshot))
@@ -46,21 +45,13 @@ class Checker:
         if self._has_stopped:
             return Finding(Mark(SKIPPED, "the check stopped at the first divergence"))
         if not self._request.scope.holds(snapshot):
-            self._latest_skipped = snapshot.index
             return Finding(Mark(SKIPPED, "it was not asked for"))
         if reason := _why_it_need_not_run(snapshot):
             return Finding(Mark(NOT_RUNNABLE, reason), unneeded=snapshot.group.stage)
-        if self._latest_skipped is not None:
-            self._catch_up(self._latest_skipped)
-            self._latest_skipped = None
+        before = snapshot.predecessor
+        if before and self._findings[before.index].mark.status == SKIPPED and not _why_it_need_not_run(before):
+            self._findings[before.index] = self._judge.resume_at(before)  # it is what this pass was given
         return self._judge.examine(snapshot)
-
-    def _catch_up(self, latest: int) -> None:
-        """A pass can be judged only by the program that it was given, so that runs too."""
-        while latest > 0 and self._log[latest].is_on_side:
-            latest -= 1
-        if self._findings[latest].mark.status == SKIPPED and not _why_it_need_not_run(self._log[latest]):
-            self._findings[latest] = self._judge.resume_at(self._log[latest])
 
     def finish(self) -> Check:
         """Saves a reproducer if there is a divergence, and tells the log's listeners."""

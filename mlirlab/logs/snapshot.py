@@ -86,6 +86,12 @@ class Snapshot:
         """Whether it shows a module in which IREE evaluates constants, and not the program."""
         return self.placement.is_on_side
 
+    @property
+    def predecessor(self) -> Snapshot | None:
+        """The snapshot before it, passing over a side module."""
+        earlier = (self.log[index] for index in reversed(range(self.index)))
+        return next((snapshot for snapshot in earlier if snapshot.is_on_side == self.is_on_side), None)
+
     def concerns(self, name: str) -> bool:
         """Whether its pass ran on the function or dispatch of that name, or changed it."""
         name, dumped = name.removeprefix("@"), self.placement.new

@@ -8,8 +8,9 @@ from pathlib import Path
 from mlirlab.logs.log import Log
 from mlirlab.views import style
 from mlirlab.views.logs.code import Room
+from mlirlab.views.logs.groups import is_folded, unfolded
 from mlirlab.views.logs.pages import TABS, Pages, Selection
-from mlirlab.views.logs.snapshots import searched_text
+from mlirlab.views.logs.snapshots import ON_THE_SIDE, searched_text
 from mlirlab.views.logs.static import BRIEF, static_html, title_of
 from mlirlab.views.logs.viewer import pass_data, state_of, viewer_html
 
@@ -23,7 +24,7 @@ _BLOCKED = (
 
 
 def report_html(log: Log, most_graphs: int = MOST_GRAPHS) -> str:
-    selection = Selection(log.opening_index(log))
+    selection = Selection(log.opening_index(unfolded(log)))
     state = state_of(log, selection, [])
     writer = _PageWriter(log, most_graphs)
     writer.tabs_of(selection.snapshot)  # so that it is sure of its graphs
@@ -54,12 +55,17 @@ class _PageWriter:
         self.parts: dict[str, int] = {}
         self._log, self._pages, self._most_graphs = log, Pages(log), most_graphs
         self._bodies: dict[tuple[int, str], list[int]] = {}
-        self._last_changes: list[int] = []
-        for snapshot in log:
-            is_new = snapshot.changed or snapshot.truncated or snapshot.index == 0
-            self._last_changes.append(snapshot.index if is_new else self._last_changes[-1])
+        self._last_changes: dict[int, int] = {}
+        latest = 0
+        for snapshot in unfolded(log):
+            if snapshot.changed or snapshot.truncated or snapshot.is_on_side:
+                latest = snapshot.index
+            self._last_changes[snapshot.index] = latest
 
     def tabs_of(self, index: int) -> dict[str, list[int]]:
+        if is_folded(self._log[index]):
+            note = f"{ON_THE_SIDE} A report leaves it out: open the log with %mlir_log, or use mlirlab log --diff."
+            return dict.fromkeys(TABS, self._numbers([style.callout(note)]))
         title = self._numbers([self._pages.title(Selection(index))])
         return {tab: title + self._body(index, tab) for tab in TABS}
 

@@ -4,6 +4,7 @@
 const CHARACTER_WIDTH = 7.25; // pixels
 const FEWEST_COLUMNS = 44;
 const MOST_COLUMNS = 120;
+const MOST_ROWS_OPEN = 40; // in a longer list, only the group that the user is in is open
 
 function span(className, ...children) {
   return element("span", { className }, ...children);
@@ -24,6 +25,30 @@ function passRow(pass, index) {
   return element("div", { className, index, title: `${pass.name}\n${scope}`, role: "option" }, ...cells);
 }
 
+// The passes of one stage or dispatch, under a heading that opens and closes them.
+class Group {
+  constructor({ group, folded }) {
+    this.isFolded = folded;
+    this.indices = [];
+    this.isChosenOpen = undefined; // until the user clicks
+    this.facts = span("ml-scope");
+    this.mark = span("ml-mark");
+    const name = span("ml-name", group.replace(/^@.*?_dispatch_(?=\d)/, "dispatch "));
+    this.heading = element("div", { className: "ml-heading", title: group, group: this }, name, this.mark, this.facts);
+    this.rows = element("div");
+    this.element = element("div", { role: "group", ariaLabel: group }, this.heading, this.rows);
+    this.options = element("optgroup", { label: group });
+  }
+
+  show(listed, isOpen) {
+    this.element.hidden = !listed;
+    this.rows.hidden = !isOpen;
+    this.heading.classList.toggle("ml-open", isOpen);
+    const noun = this.isFolded ? "dumps of a side module" : listed === 1 ? "pass" : "passes";
+    this.facts.textContent = `${listed.toLocaleString("en")} ${noun} · ${this.indices[0]}–${this.indices.at(-1)}`;
+  }
+}
+
 // Where a query stands in a line, whose colours cut it into many nodes.
 function* textRanges(line, query) {
   const walker = document.createTreeWalker(line, NodeFilter.SHOW_TEXT);
@@ -42,8 +67,10 @@ class PassViewer {
     this.root = view.root;
     this.root.classList.add("ml-pass-viewer");
     this.count = Number(this.part("scrubber").max) + 1;
-    this.root.style.setProperty("--count", this.count);
     this.passes = [];
+    this.rows = [];
+    this.groups = new Map();
+    this.columns = []; // the snapshots that the timeline has, which are all but the folded ones
     this.bands = [];
     this.functions = new Set();
     this.listen();
@@ -59,8 +86,12 @@ class PassViewer {
     const on = (name, event, handler) => this.part(name).addEventListener(event, ({ target }) => handler(target));
     on("previous", "click", () => this.step(-1));
     on("next", "click", () => this.step(1));
-    on("scrubber", "input", ({ valueAsNumber }) => this.slide(valueAsNumber));
-    on("list", "click", (target) => this.go(target.closest(".ml-pass")?.index));
+    on("scrubber", "input", ({ valueAsNumber }) => this.slide(this.columns[valueAsNumber] ?? this.count));
+    on("list", "click", (target) => {
+      const group = target.closest(".ml-heading")?.group;
+      if (group) this.toggle(group);
+      else this.go(target.closest(".ml-pass")?.index);
+    });
     on("idle", "change", ({ checked }) => this.choose({ idle: checked }));
     on("search", "input", ({ value }) => this.narrow({ query: value.trim() }));
     on("function", "change", ({ value }) => this.narrow({ function: value }));
@@ -78,7 +109,7 @@ class PassViewer {
     const across = { ArrowLeft: -1, ArrowRight: 1 }[key];
     const down = { ArrowUp: -1, ArrowDown: 1 }[key];
     const isInSearch = target.matches(".ml-search");
-    if (target.matches("select")) return false;
+    if (target.matches("select, .ml-options *")) return false;
     if (isInSearch && key === "Enter") this.search(shiftKey ? -1 : 1);
     else if (across && target.matches("[role=tab]")) this.turnTab(target, across);
     else if (across && !isInSearch) this.step(across);
@@ -120,7 +151,15 @@ class PassViewer {
 
   neighbour(direction) {
     const { snapshot } = this.wanted;
+    const place = this.stops.indexOf(snapshot); // with several threads, the list is not in the order of the log
+    if (place >= 0) return this.stops[place + direction];
     return direction > 0 ? this.stops.find((stop) => stop > snapshot) : this.stops.findLast((stop) => stop < snapshot);
+  }
+
+  toggle(group) {
+    group.isChosenOpen = group.rows.hidden;
+    this.showList();
+    if (group.rows.hidden) group.heading.scrollIntoView({ block: "nearest" });
   }
 
   step(direction) {
@@ -168,6 +207,7 @@ class PassViewer {
     const { selection, marks, inks } = this.state;
     const isSettled = this.root.ariaBusy !== "true";
     if (isSettled || !this.wanted) this.wanted = selection;
+    if (selection.snapshot !== previous?.selection.snapshot) delete this.groupOf(selection.snapshot)?.isChosenOpen;
     if (marks !== previous?.marks || String(Object.values(inks)) !== String(Object.values(previous.inks))) this.showMarks();
     this.showList();
     this.showPage(previous?.selection ?? {});
@@ -185,8 +225,13 @@ class PassViewer {
     const hadRow = this.state.selection.snapshot < this.passes.length;
     for (const pass of passes) {
       const index = this.passes.push(pass) - 1;
-      this.part("list").append(passRow(pass, index));
-      this.part("against").append(new Option(`Compare with: ${index} ${pass.name}`, index));
+      const group = this.groupOf(index) ?? this.addGroup(pass);
+      this.rows.push(passRow(pass, index));
+      group.indices.push(index);
+      group.rows.append(this.rows[index]);
+      if (pass.folded) continue;
+      this.columns.push(index);
+      group.options.append(new Option(`Compare with: ${index} ${pass.name}`, index));
       for (const name of pass.functions.filter((one) => !this.functions.has(one))) {
         this.functions.add(name);
         this.part("function").append(new Option(name, name));
@@ -196,45 +241,85 @@ class PassViewer {
     this.part("chart").innerHTML = strip;
     const changed = this.passes.filter((pass) => pass.functions.length && !pass.first).length;
     const share = Math.floor((100 * this.passes.length) / this.count);
-    const snapshots = this.count === 1 ? "1 snapshot" : `${this.count.toLocaleString("en")} snapshots`;
-    this.part("facts").textContent = `${snapshots} · ${share < 100 ? `reading ${share}%` : `${changed} with changes`}`;
+    const folded = this.passes.length - this.columns.length;
+    const count = this.count - folded;
+    const facts = [count === 1 ? "1 snapshot" : `${count.toLocaleString("en")} snapshots`];
+    facts.push(share < 100 ? `reading ${share}%` : `${changed} with changes`);
+    if (folded) facts.push(`${folded.toLocaleString("en")} side dumps folded`);
+    this.part("facts").textContent = facts.join(" · ");
+    this.root.style.setProperty("--count", count);
+    this.part("scrubber").max = count - 1;
+    if (share === 100) this.showStages();
     this.showMarks();
     this.showList();
     if (this.root.ariaBusy !== "true") this.showControls();
     if (!hadRow) this.revealRow();
   }
 
+  groupOf(index) {
+    const pass = this.passes[index];
+    return pass && this.groups.get(`${pass.folded} ${pass.group}`);
+  }
+
+  addGroup(pass) {
+    const group = new Group(pass);
+    this.groups.set(`${pass.folded} ${pass.group}`, group);
+    this.part("list").append(group.element);
+    if (!pass.folded) this.part("against").append(group.options);
+    return group;
+  }
+
+  // A folded snapshot shares the column of the one before it.
+  columnOf(snapshot) {
+    return snapshot < this.passes.length ? this.columns.findLastIndex((index) => index <= snapshot) : snapshot;
+  }
+
   showList() {
     const { selection, hits, divergence } = this.state;
-    const { query, function: name } = selection;
+    const { query, function: name, snapshot } = selection;
+    const isNarrowed = Boolean(query || name);
     const found = new Set(hits);
-    const matches = (pass, index) => (!query || found.has(index)) && (!name || pass.functions.includes(name) || pass.scope === name);
-    const isIdle = (index) => !this.passes[index].functions.length && !this.passes[index].alerts.length && index !== divergence;
-    const matching = this.passes.flatMap((pass, index) => (matches(pass, index) ? [index] : []));
+    const matches = (index, pass = this.passes[index]) => (!query || found.has(index)) && (!name || pass.functions.includes(name) || pass.scope === name);
+    const isIdle = (index, pass = this.passes[index]) => !pass.functions.length && !pass.alerts.length && index !== divergence;
+    const groups = [...this.groups.values()];
+    const matching = groups.flatMap((group) => (group.isFolded ? [] : group.indices.filter((index) => matches(index))));
     const active = matching.filter((index) => !isIdle(index));
     const idle = matching.length - active.length;
-    this.stops = selection.idle || !active.length ? matching : active;
-    const listed = new Set(this.stops);
-    if (!query && !name) listed.add(selection.snapshot);
-    const list = this.part("list");
-    for (const row of list.children) {
+    const stops = selection.idle || !active.length ? matching : active;
+    const current = this.groupOf(snapshot);
+    this.stops = current?.isFolded && !isNarrowed ? current.indices : stops;
+    const listed = new Set(stops);
+    if (!isNarrowed) [snapshot, ...groups.flatMap((group) => (group.isFolded ? group.indices : []))].forEach((index) => listed.add(index));
+    for (const row of this.rows) {
       if (row.hidden === listed.has(row.index)) row.hidden = !row.hidden;
     }
+    for (const group of groups) {
+      const isOpen = group.isChosenOpen ?? (group === current || (!group.isFolded && stops.length <= MOST_ROWS_OPEN));
+      group.show(group.indices.filter((index) => listed.has(index)).length, isOpen);
+      group.heading.hidden = groups.length === 1;
+    }
+    const list = this.part("list");
     list.classList.toggle("ml-empty", !listed.size);
     list.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
-    list.children[selection.snapshot]?.setAttribute("aria-selected", true);
+    this.rows[snapshot]?.setAttribute("aria-selected", true);
     this.part("idle span").textContent = `Add ${idle} unchanged`;
     this.part("idle").hidden = !idle || !active.length;
-    this.root.style.setProperty("--index", selection.snapshot);
-    this.part("legend").replaceChildren(...this.bands.flatMap((band) => legendKey(band, selection.snapshot)));
+    this.root.style.setProperty("--index", this.columnOf(snapshot));
+    this.part("legend").replaceChildren(...(current?.isFolded ? [] : this.bands).flatMap((band) => legendKey(band, this.columnOf(snapshot))));
     this.showWanted();
+  }
+
+  showStages() {
+    const runs = runsOf(this.columns.map((index) => this.passes[index].stage));
+    const labels = runs.map(([stage, length]) => element("span", { style: `flex:${length}`, title: stage }, stage));
+    this.part("stages").replaceChildren(...(runs.length > 1 ? labels : []));
   }
 
   showWanted() {
     const { snapshot } = this.wanted;
-    this.part("scrubber").value = snapshot;
+    this.part("scrubber").value = this.columnOf(snapshot);
     this.part("asked")?.classList.remove("ml-asked");
-    if (snapshot !== this.state.selection.snapshot) this.part("list").children[snapshot]?.classList.add("ml-asked");
+    if (snapshot !== this.state.selection.snapshot) this.rows[snapshot]?.classList.add("ml-asked");
     this.part("previous").ariaDisabled = String(this.neighbour(-1) === undefined);
     this.part("next").ariaDisabled = String(this.neighbour(1) === undefined);
   }
@@ -252,18 +337,21 @@ class PassViewer {
     requestAnimationFrame(() => {
       const list = this.part("list");
       const row = list.querySelector("[aria-selected]:not([hidden])");
-      if (!row) return;
+      if (!row?.offsetParent) return;
       const lowest = row.offsetTop + 2 * row.offsetHeight - list.clientHeight;
-      list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), row.offsetTop - row.offsetHeight);
+      list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), row.offsetTop - 2 * row.offsetHeight);
     });
   }
 
   showMarks() {
     const { marks, inks } = this.state;
-    const runs = (marks.match(/(.)\1*/g) ?? []).map((run) => element("span", { style: `flex:${run.length};background:${inks[run[0]]}` }));
+    const signs = [...marks].filter((_, index) => !this.passes[index]?.folded);
+    const runs = runsOf(signs).map(([sign, length]) => element("span", { style: `flex:${length};background:${inks[sign]}` }));
     this.part("marks").replaceChildren(...runs);
-    for (const row of marks ? this.part("list").children : []) {
-      Object.assign(row.querySelector(".ml-mark"), { textContent: marks[row.index], style: `color:${inks[marks[row.index]]}` });
+    const paint = (mark, sign) => Object.assign(mark, { textContent: sign, style: `color:${inks[sign]}` });
+    for (const group of marks ? this.groups.values() : []) {
+      for (const index of group.indices) paint(this.rows[index].querySelector(".ml-mark"), marks[index]);
+      paint(group.mark, Object.keys(inks).find((sign) => group.indices.some((index) => marks[index] === sign)));
     }
   }
 
@@ -293,9 +381,19 @@ class PassViewer {
   }
 }
 
-function legendKey([dialect, color, counts], snapshot) {
-  if (!counts[snapshot]) return [];
-  return [span("", element("i", { style: `background:${color}` }), dialect, element("b", {}, counts[snapshot]))];
+// Each stretch of equal items, as the item and its length.
+function runsOf(items) {
+  const runs = [];
+  for (const item of items) {
+    if (runs.at(-1)?.[0] === item) runs.at(-1)[1]++;
+    else runs.push([item, 1]);
+  }
+  return runs;
+}
+
+function legendKey([dialect, color, counts], column) {
+  if (!counts[column]) return [];
+  return [span("", element("i", { style: `background:${color}` }), dialect, element("b", {}, counts[column]))];
 }
 
 function mount(view) {

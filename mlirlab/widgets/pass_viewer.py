@@ -11,16 +11,17 @@ from pathlib import Path
 from mlirlab.diagnostics import MLIRError
 from mlirlab.logs.check import Checker
 from mlirlab.logs.log import Log
-from mlirlab.logs.request import Request
+from mlirlab.logs.request import Request, Scope, read_range
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 from mlirlab.views.graph import failure_html
 from mlirlab.views.logs.code import MOST_ROWS, Room
+from mlirlab.views.logs.groups import is_folded, unfolded
 from mlirlab.views.logs.pages import TABS, Pages, Selection
 from mlirlab.views.logs.snapshots import searched_text
 from mlirlab.views.logs.static import BRIEF, leading, pass_list, saved_html
 from mlirlab.views.logs.viewer import pass_data, state_of, viewer_html
-from mlirlab.widgets.inputs import Button, Select, Setting, live_form
+from mlirlab.widgets.inputs import Button, Checkbox, Select, Setting, TextInput, live_form
 from mlirlab.widgets.live import Json, LiveView
 
 _TURN_SECONDS = 0.1
@@ -62,10 +63,16 @@ class PassViewer(LiveView):
         self._checking: Iterator[int] | None = None
         self._checks_started = 0
         self._notice = ""
-        self.selection = self.add(SelectionSetting(Selection(log.opening_index(first)), len(log)), "selection")
+        self.selection = self.add(
+            SelectionSetting(Selection(log.opening_index(unfolded(first))), len(log)), "selection"
+        )
         self.entry = self.add(Select("", [], "", self._start_check))
         hint = "Run every snapshot on random inputs, and compare the answers"
         self.check = self.add(Button(_CHECK, self._toggle_check, hint))
+        self.has_options = self.add(Checkbox("Only a part", False, self._suggest_functions))
+        self.range = self.add(TextInput("Snapshots", placeholder=f"0:{len(log)}"))
+        self.function = self.add(TextInput("Passes on", placeholder="a function or dispatch"))
+        self.stop_at_first = self.add(Checkbox("Stop at the first divergence", False))
         log.listeners.add(self)
 
     def draw(self) -> str:
@@ -76,7 +83,10 @@ class PassViewer(LiveView):
         page = "".join(self._pages.page(selection, room))
         page = f'<div data-key="{hash(page)}">{page}</div>'
         state = state_of(self._log, selection, hits)
-        return viewer_html(self._log, self._first, state, page, self._check_controls(), self._notice)
+        options = f"{self.range}{self.function}{self.stop_at_first}" if self.has_options.value else ""
+        return viewer_html(
+            self._log, self._first, state, page, self._check_controls(), live_form(options), self._notice
+        )
 
     def saved(self, drawn: str) -> str:
         return saved_html(self._pages, self.selection.value, self._strip, self._saved_list)
@@ -85,7 +95,7 @@ class PassViewer(LiveView):
         self.check.label = "Stop" if self._checking else _CHECK
         progress = f'class="ml-progress" data-key="{self._checks_started}"' if self._checking else ""
         entry = live_form(str(self.entry)) if self.entry.options else ""
-        return f"<span {progress}></span><span>{entry}</span>{self.check}"
+        return f"<span {progress}></span><span>{entry}</span>{self.check}{live_form(str(self.has_options))}"
 
     def answer(self, question: str, argument: Json) -> Json:
         if question == "passes":
@@ -98,12 +108,17 @@ class PassViewer(LiveView):
         deadline, read = time.monotonic() + _TURN_SECONDS, []
         for snapshot in self._log[start:]:
             read.append(snapshot)
-            snapshot.dialect_counts()  # it keeps them, so the turn that draws the timeline is short too
+            if not is_folded(snapshot):
+                snapshot.dialect_counts()  # it keeps them, so the turn that draws the timeline is short too
             if snapshot.index == len(self._texts):
                 self._texts.append(searched_text(snapshot))
             if time.monotonic() > deadline:
                 break
         return read
+
+    def _suggest_functions(self) -> None:
+        dumped = (snapshot.placement.new for snapshot in unfolded(self._log[: len(self._texts)]))
+        self.function.suggestions = list(dict.fromkeys(unit.label for unit in dumped if unit and unit.role == "func"))
 
     def _toggle_check(self) -> None:
         if self._checking:
@@ -120,11 +135,19 @@ class PassViewer(LiveView):
             self._notice = style.callout("This log has several functions. Choose the one to check, above.")
         else:
             self._checks_started += 1
-            self._checking = self._check_steps(Request(self.entry.value or None))
+            self._checking = self._check_steps()
 
-    def _check_steps(self, request: Request) -> Iterator[int]:
+    def _request(self) -> Request:
+        request = Request(self.entry.value or None)
+        if not self.has_options.value:
+            return request
+        snapshots = read_range(self.range.value, len(self._log)) if self.range.value else None
+        scope = Scope(snapshots, self.function.value or None)
+        return request._replace(scope=scope, stop_at_first=self.stop_at_first.value)
+
+    def _check_steps(self) -> Iterator[int]:
         """Yields how many snapshots are done."""
-        checker = Checker(self._log, request)
+        checker = Checker(self._log, self._request())
         for snapshot in self._log:
             checker.examine(snapshot)
             yield snapshot.index + 1

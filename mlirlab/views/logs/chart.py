@@ -61,8 +61,9 @@ def strip(found: list[Band]) -> str:
     return style.image(document.encode(), "image/svg+xml", alt, "display:block;width:100%;height:36px")
 
 
-def chart(found: list[Band]) -> str:
+def chart(snapshots: Sequence[Snapshot]) -> str:
     """Each dialect's count, with axes and a legend."""
+    found = bands(snapshots)
     if not found:
         return ""
     length, width, height = len(found[0].counts), _WIDTH - _LEFT - 10, _HEIGHT - _BOTTOM - 8
@@ -70,8 +71,8 @@ def chart(found: list[Band]) -> str:
     body = f'<g transform="translate(0,8)">{_areas(found, [top] * length, _LEFT, width, height)}</g>'
     for ops in {0, top // 2, top}:
         body += _label(_LEFT - 6, 12 + height * (1 - ops / top), f"{ops:,}", "end")
-    for index in range(0, length, next(s for s in (1, 2, 5, 10, 20, 50, 100, 200, length) if length <= 16 * s)):
-        body += _label(_LEFT + width * (index + 0.5) / length, _HEIGHT - 5, str(index), "middle")
+    for column in range(0, length, next(s for s in (1, 2, 5, 10, 20, 50, 100, 200, 500, length) if length <= 16 * s)):
+        body += _label(_LEFT + width * (column + 0.5) / length, _HEIGHT - 5, str(snapshots[column].index), "middle")
     legend = " ".join(f"{style.colored('■', band.color)}&nbsp;{style.escape(band.dialect)}&nbsp;" for band in found)
     # With no paper and in middle tones it suits both themes, and keeps the colours of its legend.
     size = f'width="{_WIDTH}" height="{_HEIGHT}" viewBox="0 0 {_WIDTH} {_HEIGHT}"'

@@ -10,7 +10,7 @@ from mlirlab.views.style import escape
 
 _GREY = style.Tone(style.MUTED, style.SHADE)
 _TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, NOT_RUNNABLE: _GREY, SKIPPED: _GREY}
-SIGNS = {SAME: "✓", DIFFERENT: "✗", NOT_RUNNABLE: "–", SKIPPED: "·"}
+SIGNS = {DIFFERENT: "✗", NOT_RUNNABLE: "–", SKIPPED: "·", SAME: "✓"}  # a group has the first that it holds
 _MOST_SHOWN, _MOST_RANGES = 12, 24
 
 
@@ -25,7 +25,7 @@ def mark_badge(check: Check, index: int) -> str:
 
 
 def status_in_words(check: Check, index: int) -> str:
-    return "need not run" if index in check.unneeded else check.marks[index].status
+    return "not checked" if index in check.unneeded else check.marks[index].status
 
 
 def tone_of(check: Check) -> style.Tone:

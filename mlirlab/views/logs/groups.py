@@ -20,6 +20,10 @@ def is_folded(snapshot: Snapshot) -> bool:
     return snapshot.is_on_side and not (snapshot.header.failed or snapshot is snapshot.log[-1])
 
 
+def unfolded(snapshots: Iterable[Snapshot]) -> list[Snapshot]:
+    return [snapshot for snapshot in snapshots if not is_folded(snapshot)]
+
+
 def extent(members: Sequence[Snapshot]) -> str:
     first, last = members[0].index, members[-1].index
     return f"{plural(len(members), 'dump')}, {first}-{last}" if last > first else f"1 dump, {first}"

@@ -6,14 +6,14 @@ from mlirlab.diagnostics import plural
 from mlirlab.logs.log import Log
 from mlirlab.logs.request import Scope
 from mlirlab.logs.snapshot import Snapshot
-from mlirlab.views.logs.groups import by_group, extent, is_folded
+from mlirlab.views.logs.groups import by_group, extent, unfolded
 from mlirlab.views.logs.snapshots import alerts, name_of
 
 
 def listing(log: Log, scope: Scope) -> Iterator[str]:
     """A side module is listed only if the scope asks for a part of the log."""
     snapshots = list(filter(scope.holds, log))
-    shown = [snapshot for snapshot in snapshots if scope != Scope() or not is_folded(snapshot)]
+    shown = unfolded(snapshots) if scope == Scope() else snapshots
     groups, counted = by_group(snapshots), set(shown)
     for group, members in groups.items():
         listed = [snapshot for snapshot in members if snapshot in counted]

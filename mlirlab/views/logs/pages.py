@@ -11,10 +11,11 @@ from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 from mlirlab.views.diagnostics import diagnostic_html
 from mlirlab.views.graph import Drawing, failure_html
-from mlirlab.views.logs.chart import bands, chart
+from mlirlab.views.logs.chart import chart
 from mlirlab.views.logs.checks import mark_badge
 from mlirlab.views.logs.code import Room, program_parts
 from mlirlab.views.logs.diffs import counts
+from mlirlab.views.logs.groups import unfolded
 from mlirlab.views.logs.snapshots import changes, explanation, name_of
 from mlirlab.views.style import escape, tag
 
@@ -83,7 +84,7 @@ class Pages:
 
     @cached_property
     def _chart(self) -> str:
-        return chart(bands(self.log))
+        return chart(unfolded(self.log))
 
     @property
     def graphs_drawn(self) -> int:
@@ -95,12 +96,13 @@ class Pages:
         by_size = sorted(diff.sections, key=lambda section: -section.added - section.removed)
         names = [part.unit.name or "" for part in by_size if part.unit.role == "func" and part.status != "removed"]
         name = selection.function.rpartition("@")[2] if "@" in selection.function else next(iter(names), "")
-        after = self._graph(self.log[selection.snapshot], name)
-        earlier = selection.snapshot - 1 if selection.against is None else selection.against
-        if earlier < 0 or not diff.sections:
+        snapshot = self.log[selection.snapshot]
+        after = self._graph(snapshot, name)
+        earlier = snapshot.predecessor if selection.against is None else self.log[selection.against]
+        if earlier is None or not diff.sections:
             return [after]
         old_name = next((old for old, new in diff.renames.items() if new == name), name)
-        before = self._graph(self.log[earlier], old_name)
+        before = self._graph(earlier, old_name)
         side = '<div style="display:inline-block;vertical-align:top;max-width:100%;margin-right:8px">'
         return [side + style.heading("Before"), before, f"</div>{side}{style.heading('After')}", after, "</div>"]
 

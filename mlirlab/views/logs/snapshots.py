@@ -6,17 +6,20 @@ from typing import TypedDict
 from mlirlab.diagnostics import plural
 from mlirlab.logs.descriptions import describe
 from mlirlab.logs.diff import Diff
-from mlirlab.logs.snapshot import Snapshot
+from mlirlab.logs.snapshot import Snapshot, Summary
 from mlirlab.logs.verdict import SAME
 from mlirlab.rewrite import Journal
 from mlirlab.views import style
-from mlirlab.views.logs.checks import mark_tone
+from mlirlab.views.logs.checks import mark_tone, status_in_words
 from mlirlab.views.logs.code import Room
 from mlirlab.views.logs.diffs import diff_html, op_changes
+from mlirlab.views.logs.groups import is_folded
 from mlirlab.views.style import escape, tag
 
 _MOST_MESSAGE = 20_000  # characters
 _MOST_REMARKS = 20
+_NOT_COMPARED = Summary(0, 0, (), False, "", ())
+ON_THE_SIDE = "This is not the program, but a module that IREE compiles and runs in order to evaluate constants."
 
 
 def name_of(snapshot: Snapshot) -> str:
@@ -43,22 +46,31 @@ class ListEntry(TypedDict):
     functions: list[str]  # those that changed
     scope: str
     alerts: list[str]
+    stage: str
+    group: str  # the title of its stage or its dispatch
+    folded: bool  # then it has not been compared with anything
 
 
 def list_entry(snapshot: Snapshot) -> ListEntry:
-    summary, unit = snapshot.summary, snapshot.placement.new
+    folded, unit = is_folded(snapshot), snapshot.placement.new
+    summary = _NOT_COMPARED if folded else snapshot.summary
     return {
-        "name": name_of(snapshot),
+        "name": snapshot.pass_name if folded else name_of(snapshot),
         "added": summary.added,
         "removed": summary.removed,
         "first": summary.is_first_sight,
         "functions": list(summary.labels),
         "scope": snapshot.header.anchor or (unit.label if unit and unit.role != "module" else ""),
         "alerts": alerts(snapshot),
+        "stage": snapshot.group.stage.value,
+        "group": snapshot.group.title,
+        "folded": folded,
     }
 
 
 def searched_text(snapshot: Snapshot) -> str:
+    if is_folded(snapshot):
+        return ""
     parts = [name_of(snapshot), snapshot.header.argument, *_descriptions(snapshot), snapshot.messages]
     if snapshot.journal:
         parts += {match.pattern for match in snapshot.journal.matches}
@@ -84,9 +96,15 @@ def explanation(snapshot: Snapshot) -> str:
     html = "".join(style.paragraph(_prose(text)) for text in _descriptions(snapshot))
     if options := culprits and culprits[-1].header.options:
         html += tag("div", style.code(options[:400]), f"color:{style.MUTED};overflow-wrap:break-word")
-    if log.latest_check and (mark := log.latest_check.marks[snapshot.index]).status != SAME:
+    if snapshot.is_on_side:
+        html += style.callout(ON_THE_SIDE)
+    elif log.latest_check and (mark := log.latest_check.marks[snapshot.index]).status != SAME:
         is_first = snapshot.index == log.latest_check.first_divergence
-        lead = "The answer first changes here" if is_first else mark.status.capitalize()
+        lead = (
+            "The answer first changes here"
+            if is_first
+            else status_in_words(log.latest_check, snapshot.index).capitalize()
+        )
         html += style.callout(f"{tag('b', lead)}: {escape(mark.reason)}", mark_tone(log.latest_check, mark.status))
     if header.failed:
         html += style.callout("This pass failed. The dump shows the IR as it left it, which may be invalid.", style.BAD)

@@ -4,17 +4,18 @@ from mlirlab.diagnostics import plural
 from mlirlab.logs.log import Log
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
-from mlirlab.views.logs.chart import bands, chart
+from mlirlab.views.logs.chart import chart
 from mlirlab.views.logs.checks import mark_badge, verdict_html
 from mlirlab.views.logs.code import TALLEST, Room, program_parts
 from mlirlab.views.logs.diffs import counts
+from mlirlab.views.logs.groups import by_group, extent, is_folded, unfolded
 from mlirlab.views.logs.pages import TABS, Pages, Selection
 from mlirlab.views.logs.snapshots import alerts, changes, explanation, name_of
 from mlirlab.views.style import escape, tag
 
 FULL, BRIEF = 2_000_000, 150_000
 """How many characters of dumps to read, so that a huge log neither takes long nor swells the notebook."""
-_CHARACTERS_PER_ROW = 1500
+_CHARACTERS_PER_ROW, _FOLDED_CHARACTERS = 1500, 300
 _FEWEST_ROWS, _OPEN_ROWS, _SAVED_ROWS = 8, 60, 200
 
 
@@ -23,7 +24,7 @@ def leading(log: Log, characters: int) -> list[Snapshot]:
     found = []
     for snapshot in log:
         found.append(snapshot)
-        characters -= max(len(snapshot.dump.raw), _CHARACTERS_PER_ROW)
+        characters -= _FOLDED_CHARACTERS if is_folded(snapshot) else max(len(snapshot.dump.raw), _CHARACTERS_PER_ROW)
         if characters < 0:
             break
     return found
@@ -34,11 +35,11 @@ def title_of(log: Log) -> str:
 
 
 def static_html(log: Log, characters: int = FULL) -> str:
-    read = leading(log, characters)
+    read = unfolded(leading(log, characters))
     opened = log.opening_index(read)
     body = _verdict(log)
     if sum(snapshot.changed for snapshot in read) > 1:
-        body += chart(bands(read))
+        body += chart(read)
     body += pass_list(log, characters, opened)
     return style.panel(body, title_of(log), plural(len(log), "snapshot"))
 
@@ -68,20 +69,30 @@ def saved_html(pages: Pages, selection: Selection, strip: str, passes: str) -> s
     if selection.query:
         settings.append(f"found by “{selection.query}”")
     page = tag("div", "".join(pages.page(selection, Room(most_rows=_SAVED_ROWS))), TALLEST)
-    place = 100 * (selection.snapshot + 0.5) / len(log)
-    needle = tag("div", "▲", f"margin-left:{place - 2:.1f}%;width:4%;text-align:center;line-height:14px")
-    timeline = strip + needle if strip else ""
+    timeline = strip + _needle(log, selection.snapshot) if strip else ""
     body = _verdict(log) + timeline + page + style.details("The list of passes", passes)
     return style.panel(body, title_of(log), escape(" · ".join([plural(len(log), "snapshot"), *settings])))
+
+
+def _needle(log: Log, index: int) -> str:
+    place = 100 * (len(unfolded(log[:index])) + 0.5) / len(unfolded(log))
+    return tag("div", "▲", f"margin-left:{place - 2:.1f}%;width:4%;text-align:center;line-height:14px")
 
 
 def pass_list(log: Log, characters: int, opened: int | None = None) -> str:
     """Each of the first passes as a section that opens."""
     read = leading(log, characters)
-    listed = [snapshot for snapshot in read if snapshot.changed or alerts(snapshot) or snapshot.index == opened]
+    listed = [
+        snapshot for snapshot in unfolded(read) if snapshot.changed or alerts(snapshot) or snapshot.index == opened
+    ]
     rows = max(characters // _CHARACTERS_PER_ROW // max(len(listed), 1), _FEWEST_ROWS)
-    html = "".join(_entry(snapshot, rows, snapshot.index == opened) for snapshot in listed)
-    if idle := [snapshot.pass_name for snapshot in read if snapshot not in listed]:
+    html, groups = "", by_group(read)
+    for group, members in groups.items():
+        if len(groups) > 1:
+            folded = ", folded away" if is_folded(members[0]) else ""
+            html += style.heading(f"{group.title} ({extent(members)}{folded})")
+        html += "".join(_entry(snapshot, rows, snapshot.index == opened) for snapshot in members if snapshot in listed)
+    if idle := [snapshot.pass_name for snapshot in unfolded(read) if snapshot not in listed]:
         names = style.muted(", ".join(dict.fromkeys(idle)))
         html += style.details(f"{plural(len(idle), 'pass', 'passes')} changed nothing", names)
     if len(read) < len(log):

@@ -12,6 +12,7 @@ from mlirlab.logs.log import Log
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views.logs.chart import bands, strip
 from mlirlab.views.logs.checks import SIGNS, mark_tone, verdict_html
+from mlirlab.views.logs.groups import unfolded
 from mlirlab.views.logs.pages import TABS, Selection
 from mlirlab.views.logs.snapshots import ListEntry, list_entry
 from mlirlab.views.logs.static import title_of
@@ -38,7 +39,7 @@ class State(TypedDict):
 
 def pass_data(log: Log, snapshots: Sequence[Snapshot]) -> PassData:
     is_last = bool(snapshots) and snapshots[-1] is log[-1]
-    found = bands(log) if is_last else []
+    found = bands(unfolded(log)) if is_last else []
     return {"passes": list(map(list_entry, snapshots)), "strip": strip(found) if is_last else "", "bands": list(found)}
 
 
@@ -53,18 +54,22 @@ def state_of(log: Log, selection: Selection, hits: list[int]) -> State:
     }
 
 
-def viewer_html(log: Log, first: PassData, state: State, page: str, controls: str = "", notice: str = "") -> str:
-    """`controls` stand beside the title. A `notice` takes the place of the latest check's verdict."""
+def viewer_html(
+    log: Log, first: PassData, state: State, page: str, controls: str = "", options: str = "", notice: str = ""
+) -> str:
+    """`controls` stand beside the title, and `options` under it. A `notice` takes the place of the latest check's verdict."""
     verdict = notice or (verdict_html(log.latest_check) if log.latest_check else "")
     tabs = "".join(f'<button role="tab" value="{name}">{label}</button>' for name, label in TABS.items())
     return f"""<div class="ml-viewer mlirlab mathjax_ignore tex2jax_ignore">
 <div class="ml-top">
   <b class="ml-title">{escape(title_of(log))}</b><span class="ml-facts" data-key="facts"></span>{controls}
 </div>
+<div class="ml-options">{options}</div>
 <div class="ml-verdict">{verdict}</div>
 <div class="ml-timeline" data-key="timeline">
   <button class="ml-previous" aria-label="Previous pass" title="Previous pass (←)">‹</button>
   <div class="ml-track">
+    <div class="ml-stages"></div>
     <div class="ml-chart" title="The share of the ops that each dialect has"></div>
     <div class="ml-marks"></div><div class="ml-needle"></div>
     <input class="ml-scrubber" type="range" min="0" max="{len(log) - 1}" aria-label="Snapshot">
