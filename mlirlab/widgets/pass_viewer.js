@@ -249,7 +249,7 @@ class PassViewer {
     this.part("facts").textContent = facts.join(" · ");
     this.root.style.setProperty("--count", count);
     this.part("scrubber").max = count - 1;
-    if (share === 100) this.showStages();
+    if (share === 100) this.showWhole();
     this.showMarks();
     this.showList();
     if (this.root.ariaBusy !== "true") this.showControls();
@@ -265,7 +265,6 @@ class PassViewer {
     const group = new Group(pass);
     this.groups.set(`${pass.folded} ${pass.group}`, group);
     this.part("list").append(group.element);
-    if (!pass.folded) this.part("against").append(group.options);
     return group;
   }
 
@@ -309,7 +308,9 @@ class PassViewer {
     this.showWanted();
   }
 
-  showStages() {
+  // Once the log has been read. A menu that grew with each turn would be laid out each time.
+  showWhole() {
+    this.part("against").append(...[...this.groups.values()].flatMap((group) => (group.isFolded ? [] : [group.options])));
     const runs = runsOf(this.columns.map((index) => this.passes[index].stage));
     const labels = runs.map(([stage, length]) => element("span", { style: `flex:${length}`, title: stage }, stage));
     this.part("stages").replaceChildren(...(runs.length > 1 ? labels : []));

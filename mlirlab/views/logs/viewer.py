@@ -57,7 +57,7 @@ def state_of(log: Log, selection: Selection, hits: list[int]) -> State:
 def viewer_html(
     log: Log, first: PassData, state: State, page: str, controls: str = "", options: str = "", notice: str = ""
 ) -> str:
-    """`controls` stand beside the title, and `options` under it. A `notice` takes the place of the latest check's verdict."""
+    """`controls` stand beside the title, and `options` under it. A `notice` takes the place of the verdict."""
     verdict = notice or (verdict_html(log.latest_check) if log.latest_check else "")
     tabs = "".join(f'<button role="tab" value="{name}">{label}</button>' for name, label in TABS.items())
     return f"""<div class="ml-viewer mlirlab mathjax_ignore tex2jax_ignore">
