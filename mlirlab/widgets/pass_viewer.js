@@ -4,6 +4,7 @@
 const CHARACTER_WIDTH = 7.25; // pixels
 const FEWEST_COLUMNS = 44;
 const MOST_COLUMNS = 120;
+const READING_INTERVAL = 1500; // milliseconds
 const MOST_ROWS_OPEN = 40; // in a longer list, only the group that the user is in is open
 
 function span(className, ...children) {
@@ -188,9 +189,20 @@ class PassViewer {
     this.addPasses(JSON.parse(this.part("side").dataset.first));
     if (this.passes.length === this.count) return;
     while (this.passes.length < this.count) {
-      this.addPasses(JSON.parse(await this.view.askQuietly("passes", this.passes.length)));
+      this.addPasses(await this.nextPasses());
     }
     if (this.wanted.query) this.narrow({}); // it was sought only in what had been read
+  }
+
+  // Those of several turns, since showing a long list takes longer than a turn does.
+  async nextPasses() {
+    const passes = [];
+    const deadline = performance.now() + READING_INTERVAL;
+    for (;;) {
+      const data = JSON.parse(await this.view.askQuietly("passes", this.passes.length + passes.length));
+      passes.push(...data.passes);
+      if (this.passes.length + passes.length === this.count || performance.now() > deadline) return { ...data, passes };
+    }
   }
 
   async followCheck(progress) {
@@ -247,7 +259,7 @@ class PassViewer {
     facts.push(share < 100 ? `reading ${share}%` : `${changed} with changes`);
     if (folded) facts.push(`${folded.toLocaleString("en")} side dumps folded`);
     this.part("facts").textContent = facts.join(" · ");
-    this.root.style.setProperty("--count", count);
+    this.part("track").style.setProperty("--count", count);
     this.part("scrubber").max = count - 1;
     if (share === 100) this.showWhole();
     this.showMarks();
@@ -303,7 +315,7 @@ class PassViewer {
     this.rows[snapshot]?.setAttribute("aria-selected", true);
     this.part("idle span").textContent = `Add ${idle} unchanged`;
     this.part("idle").hidden = !idle || !active.length;
-    this.root.style.setProperty("--index", this.columnOf(snapshot));
+    this.part("track").style.setProperty("--index", this.columnOf(snapshot));
     this.part("legend").replaceChildren(...(current?.isFolded ? [] : this.bands).flatMap((band) => legendKey(band, this.columnOf(snapshot))));
     this.showWanted();
   }
