@@ -44,7 +44,7 @@ class Checker:
     def _finding(self, snapshot: Snapshot) -> Finding:
         if self._has_stopped:
             return Finding(Mark(SKIPPED, "the check stopped at the first divergence"))
-        if not self._request.scope.holds(snapshot):
+        if not self._request.scope.holds(snapshot) and not snapshot.is_on_side:
             return Finding(Mark(SKIPPED, "it was not asked for"))
         if reason := _why_it_need_not_run(snapshot):
             return Finding(Mark(NOT_RUNNABLE, reason), unneeded=snapshot.group.stage)

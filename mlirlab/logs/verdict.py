@@ -141,7 +141,7 @@ class Check:
             found.append(f"{names[0].upper()}{names[1:]} need not run, and {verb} not checked ({size}).")
         if counts[Stage.CONSTANTS]:
             size = plural(counts[Stage.CONSTANTS], "dump")
-            found.append(f"{size} of the modules in which IREE evaluates constants are not counted.")
+            found.append(f"The side modules in which IREE evaluates constants are not counted ({size}).")
         if self.stand_in_seed is not None:
             found.append(
                 f"Elided constants were given random stand-ins (seed {self.stand_in_seed}). Nameless ones of the same "

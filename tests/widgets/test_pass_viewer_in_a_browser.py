@@ -111,6 +111,29 @@ def test_after_a_restart_it_waits_and_keeps_each_diff_under_its_own_name(noteboo
     expect_pass(viewer, "CSE")
 
 
+def test_groups_open_at_a_click_and_a_part_can_be_checked(lab):
+    side = dump("Side", f"module {{\n{function('jit_eval', 'arith.divf')}}}\n") * 3
+    lowered = dump("Lowered", MULTIPLY.replace("{\n", "{\n  %m = memref.alloc() : memref<f32>\n"))
+    text = dump("Start", f"module {{\n{ADD}}}\n") + side + (dump("A", SUBTRACT) + dump("B", MULTIPLY)) * 25 + lowered
+    notebook = lab.open([f"import mlirlab\nmlirlab.parse_log({text!r})"], width=1280)
+    notebook.run(0)
+    viewer, listed = notebook.output(0), notebook.output(0).locator(".ml-pass:visible")
+    expect(viewer).to_contain_text("52 snapshots · 51 with changes · 3 side dumps folded")
+    expect(listed).to_have_count(51)
+    for heading, count in ("Input", 0), ("Evaluating constants", 3), ("Buffers and loops", 4):
+        viewer.locator(".ml-heading", has_text=heading).click()
+        expect(listed).to_have_count(count)
+    listed.first.click()
+    expect(viewer.locator(".ml-page")).to_contain_text("This is not the program")
+    viewer.get_by_label("Only a part").check()
+    viewer.get_by_label("Snapshots").fill("7:")
+    viewer.get_by_label("Stop at the first divergence").check()
+    viewer.get_by_role("button", name="Check answers").click()
+    expect(viewer.locator(".ml-verdict")).to_contain_text("B changed the answer (snapshot 7)")
+    expect(viewer.locator(".ml-verdict")).to_contain_text("1 same, 1 different, 50 skipped")
+    notebook.close()
+
+
 @pytest.fixture(scope="module")
 def report(lab):
     (lab.folder / "passes.log").write_text(LOG + dump(MARKUP, ADD))
