@@ -34,6 +34,12 @@ def title_of(log: Log) -> str:
     return log.filename or "Passes"
 
 
+def _size_in_words(log: Log, is_read: bool) -> str:
+    """Until all is read, it is not known how many dumps are of side modules."""
+    folded = len(log) - len(unfolded(log)) if is_read else 0
+    return plural(len(log) - folded, "snapshot") + (f", and {plural(folded, 'dump')} of side modules" if folded else "")
+
+
 def static_html(log: Log, characters: int = FULL) -> str:
     read = unfolded(leading(log, characters))
     opened = log.opening_index(read)
@@ -41,7 +47,7 @@ def static_html(log: Log, characters: int = FULL) -> str:
     if sum(snapshot.changed for snapshot in read) > 1:
         body += chart(read)
     body += pass_list(log, characters, opened)
-    return style.panel(body, title_of(log), plural(len(log), "snapshot"))
+    return style.panel(body, title_of(log), _size_in_words(log, len(leading(log, characters)) == len(log)))
 
 
 def compact_html(log: Log) -> str:
@@ -71,7 +77,7 @@ def saved_html(pages: Pages, selection: Selection, strip: str, passes: str) -> s
     page = tag("div", "".join(pages.page(selection, Room(most_rows=_SAVED_ROWS))), TALLEST)
     timeline = strip + _needle(log, selection.snapshot) if strip else ""
     body = _verdict(log) + timeline + page + style.details("The list of passes", passes)
-    return style.panel(body, title_of(log), escape(" · ".join([plural(len(log), "snapshot"), *settings])))
+    return style.panel(body, title_of(log), escape(" · ".join([_size_in_words(log, bool(strip)), *settings])))
 
 
 def _needle(log: Log, index: int) -> str:
