@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
@@ -107,7 +108,8 @@ def _closing(text: str, start: int) -> int:
     return len(text)
 
 
-def read_lines(pieces: Iterable[Piece]) -> list[Line]:
+@lru_cache(maxsize=4)  # the new side of one diff is the old side of the next
+def read_lines(pieces: tuple[Piece, ...]) -> list[Line]:
     reader = _Reader()
     for piece in pieces:
         aliases, first = piece.dump.resolved_aliases, piece.dump.line_at(piece.start)

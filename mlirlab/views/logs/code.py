@@ -117,7 +117,7 @@ def program_parts(root: Unit, room: Room) -> list[str]:
     )
     drawn = 0
     for position, (piece, depth) in enumerate(pieces):
-        lines = read_lines([piece])
+        lines = read_lines((piece,))
         shown = lines if room.most_rows is None else lines[: room.most_rows - drawn]
         drawn += len(shown)
         rows = (
