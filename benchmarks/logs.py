@@ -29,7 +29,7 @@ def made_up_log():
     return "".join(f"// -----// IR Dump After Canonicalizer (canonicalize) //----- //\n{dump}\n" for dump in dumps)
 
 
-def mlp(batch=8, widths=(48, 96, 64, 10)):
+def mlp(batch=8, widths=(64, 96, 64, 10)):
     """StableHLO with its weights baked in. IREE's whole log of it has about 75 MB."""
     rng, lines = np.random.default_rng(0), []
     types = [f"tensor<{batch}x{width}xf32>" for width in widths]
