@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from mlirlab.api.frontends import from_jax, from_numpy, from_torch, from_triton
 from mlirlab.api.module import Module, load, parse
 from mlirlab.api.reference import explain
 from mlirlab.caps import limits
@@ -23,6 +24,10 @@ __all__ = [
     "Schedule",
     "exercise",
     "explain",
+    "from_jax",
+    "from_numpy",
+    "from_torch",
+    "from_triton",
     "grade",
     "limits",
     "load",

@@ -16,6 +16,7 @@ from mlirlab.ir.types import result_list
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.reading import read_module
 from mlirlab.runtime.launch import launch, parameters
+from mlirlab.runtime.nesting import nested_results
 from mlirlab.runtime.run import Program
 from mlirlab.syntax import to_text
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from mlirlab.api.log import PassLog
     from mlirlab.api.native import NativeFunction
     from mlirlab.api.recording import Recording
+    from mlirlab.api.source import SourceMap
     from mlirlab.api.tiles import TilingExplorer
 
 
@@ -55,8 +57,8 @@ class Module:
         self, entry: str, *args: object, grid: Sequence[int] | None = None, constants: Sequence[int] | None = None
     ) -> Any:
         """Call a function. Returns None, one value, or a tuple. A kernel runs once for each point of `grid`."""
-        results = launch(self._program, self._function(entry), args, grid, constants)
-        return results if len(results) > 1 else results[0] if results else None
+        function = self._function(entry)
+        return nested_results(function, launch(self._program, function, args, grid, constants))
 
     def __getitem__(self, name: str) -> "ModuleFunction":
         return ModuleFunction(self, self._function(name))
@@ -177,6 +179,12 @@ class ModuleFunction:
         from mlirlab.api.native import NativeFunction
 
         return NativeFunction(self._function, pipeline)
+
+    def source(self) -> "SourceMap":
+        """The Python that it was traced or exported from, beside its IR."""
+        from mlirlab.api.source import SourceMap
+
+        return SourceMap(self._function)
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{parameter.name}: {parameter.type}" for parameter in parameters(self._function))

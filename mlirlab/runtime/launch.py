@@ -15,6 +15,7 @@ from mlirlab.ir.types import FunctionType, OpaqueType, Type, i32
 from mlirlab.runtime.arguments import Mismatch, describe_value, is_buffer, to_python, to_runtime
 from mlirlab.runtime.buffers import PassedBuffers, with_arrays_copied
 from mlirlab.runtime.interfaces import FetchesBinding, ImportsArgument
+from mlirlab.runtime.nesting import flat_arguments
 from mlirlab.runtime.poison import require_clean
 from mlirlab.runtime.replay import Outputs, undefined_value_warnings
 from mlirlab.runtime.run import Program, Run, RunState, guarded
@@ -95,6 +96,7 @@ def launch(
     adapter: Adapter | None = None,
 ) -> tuple[RuntimeValue, ...]:
     adapter = adapter or _own_adapter(function)
+    arguments = flat_arguments(function, arguments)
     call = _Call(program, function, arguments, grid, constants, adapter)
     run = program.new_run()
     with guarded(function):

@@ -1,7 +1,7 @@
 """Colours MLIR. The lexer looks at one line at a time and accepts any text, so it also serves logs and damaged IR."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -140,16 +140,16 @@ def listing(
             note = style.muted("…")
         return numbered_line(" " * len(gutter(last)), note) if how_many else ""
 
-    shown = (_wrapping_line(gutter(n), lines[n - 1], marked.get(n)) for n in range(first, last + 1))
+    shown = (wrapping_line(gutter(n), lines[n - 1], marked.get(n)) for n in range(first, last + 1))
     return style.pre(skipped(first - 1) + "".join(shown) + skipped(len(lines) - last), max_height)
 
 
-def _wrapping_line(gutter: str, line: str, tone: Tone | None) -> str:
+def wrapping_line(gutter: str, line: str, tone: Tone | None, as_html: Callable[[str], str] = highlight) -> str:
     if len(line) < _NEVER_WRAPS:
-        return numbered_line(gutter, highlight(line), tone)
+        return numbered_line(gutter, as_html(line), tone)
     indent = len(gutter) + min(len(line) - len(line.lstrip()), 24) + 4
     hang = f"{indent * _CHARACTER_WIDTH:.1f}em"
     wrapping = f"white-space:pre-wrap;word-break:normal;word-wrap:break-word;padding-left:{hang};text-indent:-{hang}"
     if tone:
         wrapping += f";background-color:{tone.wash}"
-    return tag("div", _margin(gutter, tone) + highlight(line), wrapping)
+    return tag("div", _margin(gutter, tone) + as_html(line), wrapping)

@@ -1,0 +1,141 @@
+"""JAX, PyTorch and Triton print IR themselves. We read that, and give each op its line of Python."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+from traceback import walk_stack, walk_tb
+from types import ModuleType
+
+import numpy as np
+
+from mlirlab.analysis.entry_points import find_function
+from mlirlab.diagnostics import CannotRun, MLIRError, plural
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.frontends.python_lines import Frame, PythonProgram, frames_in, is_users
+from mlirlab.reading import read_module
+from mlirlab.runtime import nesting
+from mlirlab.syntax.attributes import expand_location
+
+TORCH_DIALECTS = {"linalg": "linalg-on-tensors", "torch": "torch", "tosa": "tosa", "stablehlo": "stablehlo"}
+_TRITON_TARGET = ("cuda", 80, 32)  # only the first stage of compilation runs, which hardly depends on it
+_TRITON_FLOATS = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"}
+_TRITON_FLOATS |= {"float8_e5m2": "fp8e5", "float8_e4m3fn": "fp8e4nv"}
+
+
+def export_jax(function: Callable[..., object], examples: Sequence[object]) -> ModuleOp:
+    jax = _required("jax", "pip install jax")
+    with _failures_of("JAX"):
+        # Unused arguments stay, so that the Module is called just as the function is.
+        lowered = jax.jit(function, keep_unused=True).lower(*examples)
+    root = _read(lowered.as_text(debug_info=True))
+    main = find_function(root, "main")
+    results = jax.tree.map(lambda result: 0, lowered.out_info)
+    if _nests_as_ours(jax, tuple(examples)) and _nests_as_ours(jax, results):
+        nesting.describe(main, examples, results)
+    return root
+
+
+def _nests_as_ours(jax: ModuleType, nest: object) -> bool:
+    """JAX also knows classes that hold arrays, and orders some dicts in another way. Those are passed flat."""
+    count = len(jax.tree.leaves(nest))
+    numbered = jax.tree.unflatten(jax.tree.structure(nest), range(count))
+    return [leaf for _, leaf in nesting.leaves(numbered, "")] == list(range(count))
+
+
+def export_torch(model: Callable[..., object], examples: Sequence[object], dialect: str) -> ModuleOp:
+    if dialect not in TORCH_DIALECTS:
+        raise MLIRError(f"torch-mlir does not export to {dialect!r}", hint=f"choose {', '.join(TORCH_DIALECTS)}")
+    torch = _required("torch", "pip install torch torch-mlir")
+    fx = _required("torch_mlir.fx", "pip install torch-mlir")
+    if not isinstance(model, torch.nn.Module):
+        model = type("Function", (torch.nn.Module,), {"forward": staticmethod(model)})()
+    with _failures_of("torch-mlir"):
+        tensors = [torch.tensor(each) if isinstance(each, np.ndarray | np.generic) else each for each in examples]
+        exported = fx.export_and_import(model, *tensors, output_type=TORCH_DIALECTS[dialect])
+    return _read(exported.operation.get_asm(enable_debug_info=True))
+
+
+def export_triton(kernel: object, arguments: Sequence[object], constexprs: Mapping[str, object]) -> ModuleOp:
+    triton = _required("triton", "pip install triton")
+    if not isinstance(kernel, triton.JITFunction):
+        hint = "decorate the function with @triton.jit, and leave TRITON_INTERPRET unset"
+        raise MLIRError(f"expected a Triton kernel, found a {type(kernel).__name__}", hint=hint)
+    constants = {each.name: each.default for each in kernel.params if each.is_constexpr and each.has_default}
+    constants.update(constexprs)
+    if unknown := [name for name in constants if name not in kernel.arg_names]:
+        raise MLIRError(f"{kernel.__name__} has no parameter {unknown[0]}")
+    if unset := [each.name for each in kernel.params if each.is_constexpr and each.name not in constants]:
+        raise MLIRError(f"{unset[0]} is a tl.constexpr, so it must be given by name", hint=f"add {unset[0]}=...")
+    names = [name for name in kernel.arg_names if name not in constants]
+    if len(names) != len(arguments):
+        wanted = f"{plural(len(names), 'argument')} ({', '.join(names)})"
+        raise MLIRError(f"{kernel.__name__} takes {wanted} besides its constexprs, but got {len(arguments)}")
+    types = {name: _triton_type(triton, name, argument) for name, argument in zip(names, arguments)}
+    signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
+    with _failures_of("Triton"):
+        return _read(_first_stage(triton, triton.compiler.ASTSource(kernel, signature, constants)))
+
+
+def _triton_type(triton: ModuleType, name: str, argument: object) -> str:
+    if not isinstance(argument, np.ndarray | np.generic | int | float):
+        raise MLIRError(f"{name} is a {type(argument).__name__}", hint="pass a NumPy array for a pointer, or a number")
+    if not isinstance(argument, np.ndarray):
+        return str(triton.runtime.jit.mangle_type(argument.item() if isinstance(argument, np.generic) else argument))
+    dtype = argument.dtype
+    if dtype.kind in "iu":
+        return f"*{dtype.kind}{8 * dtype.itemsize}"
+    if dtype.kind != "b" and dtype.name not in _TRITON_FLOATS:
+        raise MLIRError(f"{name} is an array of {dtype.name}, for which Triton has no pointer")
+    return "*i1" if dtype.kind == "b" else f"*{_TRITON_FLOATS[dtype.name]}"
+
+
+def _first_stage(triton: ModuleType, source: object) -> str:
+    """`triton.compile` would go on to machine code for a GPU."""
+    ir = import_module("triton._C.libtriton").ir
+    target = triton.backends.compiler.GPUTarget(*_TRITON_TARGET)
+    backend, context = triton.compiler.make_backend(target), ir.context()
+    options, stages = backend.parse_options({"sanitize_overflow": False}), dict[str, Callable[..., object]]()
+    ir.load_dialects(context)
+    backend.load_dialects(context)
+    backend.add_stages(stages, options, triton.backends.compiler.Language.TRITON)
+    make_ir = partial(triton.compiler.ASTSource.make_ir, source, target, options)
+    return str(
+        stages["ttir"](make_ir(backend.get_codegen_implementation(options), backend.get_module_map(), context), {})
+    )
+
+
+def _required(name: str, command: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise CannotRun(
+            f"this needs {name.partition('.')[0]}, which cannot be imported ({error})", hint=command
+        ) from None
+
+
+@contextmanager
+def _failures_of(exporter: str) -> Iterator[None]:
+    try:
+        yield
+    except MLIRError:
+        raise
+    except Exception as error:
+        stack = [Frame(frame.f_code.co_filename, line, 1) for frame, line in walk_tb(error.__traceback__)]
+        location = PythonProgram().location([frame for frame in reversed(stack) if is_users(frame.filename)])
+        reasons = [str(reason) for reason in (error, error.__cause__) if reason]
+        raise MLIRError(f"{exporter} cannot export this: {' '.join(dict.fromkeys(reasons))}", location) from error
+
+
+def _read(text: str) -> ModuleOp:
+    """The user never sees this text, so an op is placed at its line of Python wherever the exporter names one."""
+    root, program = read_module(text), PythonProgram()
+    our_callers = {(frame.f_code.co_filename, line) for frame, line in walk_stack(sys._getframe())}
+    for op in root.walk():
+        if op.location and op.location.origin:
+            origin = expand_location(op.location.origin, op.location.source.location_aliases)
+            frames = [each for each in frames_in(origin) if is_users(each.filename)]
+            inner = [each for each in frames if (each.filename, each.line) not in our_callers]
+            op.location = program.location(inner or frames[:1], origin) or op.location
+    return root
