@@ -82,14 +82,17 @@ def einsum(subscripts: str, *operands: Operand, optimize: object = False) -> Tra
     if not isinstance(subscripts, str):
         raise MLIRError('the tracer takes einsum\'s subscripts as a string, such as "ij,jk->ik"')
     arrays = alike(operands)
+    dtype = arrays[0].dtype
     inputs, output = _spelled_out(subscripts.replace(" ", ""), [array.ndim for array in arrays])
-    terms = [_without_repeats(_Term(array, letters)) for array, letters in zip(arrays, inputs)]
+    terms = [
+        _without_repeats(_Term(array.astype(summing_dtype(dtype)), letters)) for array, letters in zip(arrays, inputs)
+    ]
     product, *rest = _stretched(terms)
     while rest:
         factor = rest.pop(0)
         product = _multiplied(product, factor, needed=output + "".join(term.letters for term in rest))
     product = _summed(product, needed=output)
-    return product.array.transpose(product.axes(output))
+    return product.array.transpose(product.axes(output)).astype(dtype)
 
 
 def _spelled_out(subscripts: str, ranks: Sequence[int]) -> tuple[list[str], str]:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import special
 
-from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import chlo
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.frontends.tracing import refusals
@@ -163,7 +162,7 @@ def _elementwise(ufunc: np.ufunc, *operands: Operand, dtype: DTypeLike | None = 
     wanted = {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),)}
     *dtypes, _ = ufunc.resolve_dtypes((*given, None), **wanted)  # type: ignore[arg-type]  # NumPy's stub lacks these
     if len(set(dtypes)) > 1:
-        raise MLIRError(f"no type of StableHLO holds both {dtypes[0]} and {dtypes[1]}", hint="convert one with astype")
+        return _compare_across_signs(ufunc, *converted(operands, dtypes))
     if ufunc is np.power and (product := _small_power(operands[0], operands[1], dtypes[0])) is not None:
         return product
     return _FORMULAS[ufunc](*broadcast_arrays(*converted(operands, dtypes)))
@@ -176,6 +175,12 @@ def _wide_enough(operand: Operand, kind: type | np.dtype, operands: tuple[Operan
         return kind
     is_known_to_fit = isinstance(operand, int) and np.iinfo(dtype).min <= operand <= np.iinfo(dtype).max
     return kind if is_known_to_fit else np.dtype(np.int64)
+
+
+def _compare_across_signs(comparison: np.ufunc, x: Tracer, y: Tracer) -> Tracer:
+    """No type holds both an int64 and a uint64."""
+    signed, if_negative = (x, comparison(-1, 0)) if x.dtype.kind == "i" else (y, comparison(0, -1))
+    return where(signed < 0, if_negative, comparison(x.astype(np.uint64), y.astype(np.uint64)))
 
 
 def _small_power(base: Operand, exponent: Operand, dtype: np.dtype) -> Tracer | None:
