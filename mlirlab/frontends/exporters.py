@@ -1,11 +1,10 @@
 """JAX, PyTorch and Triton print IR themselves. We read that, and give each op its line of Python."""
 
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
-from traceback import walk_stack, walk_tb
+from itertools import takewhile
+from traceback import walk_tb
 from types import ModuleType
 
 import numpy as np
@@ -75,7 +74,7 @@ def export_triton(kernel: object, arguments: Sequence[object], constexprs: Mappi
     types = {name: _triton_type(triton, name, argument) for name, argument in zip(names, arguments)}
     signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
     with _failures_of("Triton"):
-        return _read(_first_stage(triton, triton.compiler.ASTSource(kernel, signature, constants)))
+        return _read(_first_stage(triton, kernel, signature, constants))
 
 
 def _triton_type(triton: ModuleType, name: str, argument: object) -> str:
@@ -91,19 +90,20 @@ def _triton_type(triton: ModuleType, name: str, argument: object) -> str:
     return "*i1" if dtype.kind == "b" else f"*{_TRITON_FLOATS[dtype.name]}"
 
 
-def _first_stage(triton: ModuleType, source: object) -> str:
+def _first_stage(triton: ModuleType, kernel: object, signature: dict[str, str], constants: dict[str, object]) -> str:
     """`triton.compile` would go on to machine code for a GPU."""
     ir = import_module("triton._C.libtriton").ir
     target = triton.backends.compiler.GPUTarget(*_TRITON_TARGET)
     backend, context = triton.compiler.make_backend(target), ir.context()
-    options, stages = backend.parse_options({"sanitize_overflow": False}), dict[str, Callable[..., object]]()
+    options = backend.parse_options({"sanitize_overflow": False, "enable_fp_fusion": False})
+    stages: dict[str, Callable[..., object]] = {}
     ir.load_dialects(context)
     backend.load_dialects(context)
     backend.add_stages(stages, options, triton.backends.compiler.Language.TRITON)
-    make_ir = partial(triton.compiler.ASTSource.make_ir, source, target, options)
-    return str(
-        stages["ttir"](make_ir(backend.get_codegen_implementation(options), backend.get_module_map(), context), {})
-    )
+    source = triton.compiler.ASTSource(kernel, signature, constants)
+    lowerings = backend.get_codegen_implementation(options)
+    as_written = source.make_ir(target, options, lowerings, backend.get_module_map(), context)
+    return str(stages["ttir"](as_written, {}))
 
 
 def _required(name: str, command: str) -> ModuleType:
@@ -131,11 +131,10 @@ def _failures_of(exporter: str) -> Iterator[None]:
 def _read(text: str) -> ModuleOp:
     """The user never sees this text, so an op is placed at its line of Python wherever the exporter names one."""
     root, program = read_module(text), PythonProgram()
-    our_callers = {(frame.f_code.co_filename, line) for frame, line in walk_stack(sys._getframe())}
     for op in root.walk():
         if op.location and op.location.origin:
             origin = expand_location(op.location.origin, op.location.source.location_aliases)
-            frames = [each for each in frames_in(origin) if is_users(each.filename)]
-            inner = [each for each in frames if (each.filename, each.line) not in our_callers]
-            op.location = program.location(inner or frames[:1], origin) or op.location
+            below_us = takewhile(lambda frame: frame.filename != __file__, frames_in(origin))
+            frames = [frame for frame in below_us if is_users(frame.filename)]
+            op.location = program.location(frames, origin) or op.location
     return root

@@ -17,6 +17,7 @@ from mlirlab.ir import Function, ScalarType, Type
 from mlirlab.logs.meter import Meter
 from mlirlab.runtime.arguments import as_array, is_buffer, passed_element
 from mlirlab.runtime.launch import Adapter, launch, parameters
+from mlirlab.runtime.nesting import flat_arguments
 from mlirlab.runtime.run import Program
 from mlirlab.runtime.stray_indices import watching_indices
 
@@ -83,7 +84,7 @@ class Runner:
         """
         meter = Meter(budget)
         self._program.on_block = meter.enter
-        before = _fitted(inputs, self.types)
+        before = _fitted(flat_arguments(self.function, inputs), self.types)
         given = [value.copy() if isinstance(value, np.ndarray) else value for value in before]
         setting = prints_floats_in_full.set(True)
         try:

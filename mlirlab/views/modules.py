@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mlirlab.analysis.entry_points import functions_of
 from mlirlab.diagnostics import plural
 from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.frontends.python_lines import python_lines
 from mlirlab.views import style
 from mlirlab.views.highlight import MAX_LINES, listing
 from mlirlab.views.readable import Readable
@@ -30,6 +31,8 @@ def module_html(root: ModuleOp, remarks: Sequence[str] = ()) -> str:
     body = listing(readable.text, {remark.line: style.WARN for remark in placed if remark.line})
     if len(readable.lines) > MAX_LINES:
         body += style.paragraph(style.muted("print() it to see every line"))
+    if traced := [name for name, function in functions_of(root).items() if any(map(python_lines, function.walk()))]:
+        body += style.paragraph(style.muted(f'["{traced[0]}"].source() shows it beside its Python'))
     if placed:
         entries = "".join(map(_remark_html, placed))
         if len(distinct) > _MOST_REMARKS:

@@ -14,7 +14,7 @@ from mlirlab.views import style
 from mlirlab.views.highlight import MAX_LINES, wrapping_line
 from mlirlab.views.readable import Readable
 
-_IR_WIDTH = 58  # characters
+_IR_WIDTH = 72  # characters
 _HEIGHT = 440  # pixels
 
 
@@ -70,7 +70,8 @@ class SideBySide:
         previous = None
         for position, line in enumerate(self._python):
             if len(self._sources) > 1 and (previous is None or previous.source is not line.source):
-                yield style.tag("div", style.colored(line.source.filename or "a cell", style.MUTED, bold=True))
+                title = f"{self._sources.index(line.source) + 1}: {line.source.filename or 'a cell'}"
+                yield style.tag("div", style.colored(title, style.MUTED, bold=True))
             elif previous and previous.number + 1 < line.number:
                 yield style.tag("div", " ")
             previous = line
@@ -104,13 +105,13 @@ def _text(line: PythonLine) -> str:
 
 
 def _with_their_functions(source: PythonSource, used: Iterable[PythonLine]) -> list[PythonLine]:
-    """The whole of each function that holds a used line, and nothing else of the file."""
-    own = {line.number for line in used if line.source is source}
-    numbers = set(own)
+    """The whole of the innermost function around each used line, and nothing else of the file."""
+    spans = []
     with suppress(SyntaxError):  # as in a cell that holds a magic
-        for node in ast.walk(ast.parse(source.text)):
-            if isinstance(node, ast.FunctionDef):
-                span = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-                if not own.isdisjoint(span):
-                    numbers.update(span)
+        functions = (node for node in ast.walk(ast.parse(source.text)) if isinstance(node, ast.FunctionDef))
+        spans = [range(node.lineno, (node.end_lineno or node.lineno) + 1) for node in functions]
+    numbers: set[int] = set()
+    for line in used:
+        if line.source is source:
+            numbers.update(min((span for span in spans if line.number in span), key=len, default=[line.number]))
     return [PythonLine(source, number) for number in sorted(numbers)]

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from mlirlab.views.highlight import MAX_LINES
 from mlirlab.views.source import SideBySide
 from mlirlab.widgets.inputs import Pick
 from mlirlab.widgets.live import LiveView
@@ -19,12 +18,9 @@ class SourceViewer(LiveView):
         self._view = view
         self.picked = self.add(Pick(), "line")
 
-    @property
-    def _position(self) -> int | None:
-        return int(self.picked.value) if self.picked.value else None
-
     def draw(self) -> str:
-        return self._view.html(self._position, _MOST_LIVE_LINES, is_live=True)
+        position = int(self.picked.value) if self.picked.value else None
+        return self._view.html(position, _MOST_LIVE_LINES, is_live=True)
 
     def saved(self, drawn: str) -> str:
-        return self._view.html(self._position, MAX_LINES)
+        return self._view.html()  # a saved page cannot scroll to a picked line, so it shows the colours
