@@ -10,6 +10,7 @@ from mlirlab.ir import Function
 from mlirlab.ir.collector import collector_paused
 from mlirlab.native.compiled import MachineCode
 from mlirlab.native.process import shared_arena
+from mlirlab.runtime.nesting import flat_arguments, nested_results
 
 
 class NativeFunction:
@@ -18,15 +19,14 @@ class NativeFunction:
     def __init__(self, function: Function, pipeline: str | None) -> None:
         with collector_paused():
             self._code = MachineCode(function, pipeline)
-        self.__name__ = function.sym_name
+        self._function, self.__name__ = function, function.sym_name
 
     def __call__(self, *args: object, grid: Sequence[int] | None = None) -> Any:
-        results = self._code.call(args, grid)
-        return results if len(results) > 1 else results[0] if results else None
+        return nested_results(self._function, self._code.call(flat_arguments(self._function, args), grid))
 
     def seconds(self, *args: object, grid: Sequence[int] | None = None) -> float:
         """The best time of several runs, without passing the arguments or the results. Buffers are left as they are."""
-        return self._code.seconds(args, grid)
+        return self._code.seconds(flat_arguments(self._function, args), grid)
 
     @property
     def llvm_ir(self) -> str:

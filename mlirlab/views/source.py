@@ -113,5 +113,6 @@ def _with_their_functions(source: PythonSource, used: Iterable[PythonLine]) -> l
     numbers: set[int] = set()
     for line in used:
         if line.source is source:
-            numbers.update(min((span for span in spans if line.number in span), key=len, default=[line.number]))
+            around = [span for span in spans if line.number in span]
+            numbers.update(sorted(around, key=len)[0] if around else [line.number])
     return [PythonLine(source, number) for number in sorted(numbers)]

@@ -199,3 +199,12 @@ def test_each_op_carries_its_line_and_its_callers():
     (negate,), (exponential,) = ([line for line in text.split("\n") if op in line] for op in ("negate", "exponential"))
     assert f'loc("outer"("{__file__}":{first + 4}:13))' in negate
     assert f'callsite("inner"("{__file__}":{first + 1}:16) at "outer"("{__file__}":{first + 5}:16))' in exponential
+
+
+@pytest.mark.parametrize("pipeline", [None, "to-dispatch"])
+def test_a_traced_gpt_runs_as_machine_code(pipeline):
+    pytest.importorskip("llvmlite")
+    arguments = gpt_example()
+    module = from_numpy(gpt, *arguments)
+    compiled = (module.apply(pipeline) if pipeline else module)["main"].native()
+    np.testing.assert_allclose(compiled(*arguments), gpt(*arguments), rtol=1e-4, atol=1e-5)
