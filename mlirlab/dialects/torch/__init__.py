@@ -22,12 +22,16 @@ from mlirlab.dialects.torch.constants import (
 from mlirlab.dialects.torch.containers import ListConstruct, ListUnpack, TupleConstruct, TupleUnpack
 from mlirlab.dialects.torch.control import (
     DtypeCalculate,
+    DtypeCalculateYield,
+    DtypeCalculateYieldDtypes,
     If,
     IfYield,
     Loop,
     LoopCondition,
     RuntimeAssert,
     ShapeCalculate,
+    ShapeCalculateYield,
+    ShapeCalculateYieldShapes,
 )
 from mlirlab.dialects.torch.operators import NamedOperator, Operator
 from mlirlab.dialects.torch.symbols import BindSymbolicShape, SymbolicInt
