@@ -1,13 +1,17 @@
 """`Schedule`, the snapshots of its steps, and modules that still hold one."""
 
+import re
+
 import numpy as np
 import pytest
 from oracles import mlir_opt
+from paths import ROOT
 from schedule_cases import CASES, LAYER, matmul
 from structures import structure
 
 import mlirlab
 from mlirlab import MLIRError
+from mlirlab.ir.registry import all_ops
 from mlirlab.logs import tracing
 
 MATMUL = mlirlab.parse(matmul(12, 16, 8))
@@ -160,3 +164,20 @@ def test_the_explorer_gives_its_state_as_a_schedule():
     outer, inner = (line for line in lines if "scf.for" in line)
     assert "step %c6" in outer and "step %c5" in inner
     assert "%active =" in outer and any("%sum = linalg.add" in line for line in lines)
+
+
+def test_the_manual_runs():
+    page = (ROOT / "docs" / "schedules.md").read_text(encoding="utf-8")
+    (cell,), (program,) = (re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL) for language in ("mlir", "python"))
+    exec(program, {})
+    log = mlirlab.parse(cell).trace("transform-interpreter")
+    assert log.check("layer").verdict == "same" and log[-1].module.op_counts()["linalg.matmul"] == 2
+    steps = {
+        name.rpartition(".")[2]
+        for name in all_ops()
+        if re.match(r"transform\.(?!apply_patterns\.|match\.structured\.)", name)
+    }
+    listed = {
+        name.rpartition(".")[2] for name in re.findall(r"`([\w.]+)`", page.partition("## Steps")[2].split("\n\n")[2])
+    }
+    assert listed - {""} <= steps

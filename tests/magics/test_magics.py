@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from samples import FILL, MISTAKE, SCALE, TOTAL, UNDEFINED
+from schedule_cases import CASES
 
 import mlirlab
 from mlirlab.magics.line import split
@@ -29,6 +30,11 @@ def test_builtins_keywords_and_private_functions_are_not_bound(cell, header):
 
 def test_the_reason_for_not_binding_shows_beside_an_option_too(cell):
     assert "builtin" in cell("%%mlir --run\n" + TOTAL.replace("@total", "@sum")).text
+
+
+def test_a_cell_that_holds_a_schedule_shows_its_steps(cell):
+    done = cell("%%mlir m\n" + CASES["coalesced"])
+    assert "PassLog of 4 snapshots" in done.text and "scf.for" not in done.variables["m"].op_counts()
 
 
 def test_main_runs_if_it_takes_nothing(cell):

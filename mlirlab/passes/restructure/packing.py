@@ -5,12 +5,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mlirlab.dialects import arith, linalg, tensor
+from mlirlab.dialects import affine, arith, linalg, tensor
 from mlirlab.dialects.linalg.reductions import combiners
 from mlirlab.dialects.tensor import Size
 from mlirlab.ir import DYNAMIC, AffineMap, Array, Op, ScalarType, Value, element_of, monoid_of, rewriter
-from mlirlab.ir.affine import dim
+from mlirlab.ir.affine import dim, symbol
 from mlirlab.ir.types import is_permutation
+from mlirlab.passes.linalg_interchange import reorder_loops
 from mlirlab.passes.restructure.harmless import require_harmless
 from mlirlab.passes.tile.layouts import unpack_like
 from mlirlab.passes.tile.legality import MAY_ROUND
@@ -51,6 +52,42 @@ def pack_op(op: linalg.Structured, sizes: Mapping[int, Size], journal: Journal) 
         results.append(unpack_like(build, pack, result, pack.source).result if pack else result)
     replace(op, results)
     return packed
+
+
+def contraction_loops(op: linalg.Structured) -> list[list[int]]:
+    """The loops in each role of a batch of matmuls, which follows from the operands that they index: batch, m, n, k."""
+    if len(op.inputs) != 2 or len(op.inits) != 1:
+        raise Decline("a contraction has two inputs and one output")
+    indexed = [[loop in map_.plain_dims for map_ in op.maps] for loop in range(op.loop_count)]
+    roles = [[True, True, True], [True, False, True], [False, True, True], [True, True, False]]
+    return [[loop for loop, pattern in enumerate(indexed) if pattern == role] for role in roles]
+
+
+def pack_matmul_inside(
+    op: linalg.Structured, sizes: Sequence[Size], multiples: Sequence[int], order: Sequence[int], journal: Journal
+) -> linalg.Generic:
+    """Pack the last m, n and k loops, which become the innermost, at the positions that `order` gives them.
+
+    A loop whose size is 0 and that has a multiple is packed as one tile, of its length rounded up to that.
+    """
+    _, *roles = contraction_loops(op)
+    if not all(roles):
+        raise Decline("it holds no matmul: it lacks a loop m, n or k")
+    chosen = [loops[-1] for loops in roles]
+    inner = [chosen[order.index(position)] for position in range(3)]
+    new_order = [*(loop for loop in range(op.loop_count) if loop not in chosen), *inner]
+    build, tiles = Builder.before(op), {}
+    for loop, size, multiple in zip(chosen, sizes, multiples or [0] * 3):
+        if multiple:
+            size = affine.apply(build, symbol(0).ceildiv(multiple) * multiple, [op.loop_size(build, loop)])
+        if size != 0:
+            tiles[loop] = size
+    _require_packable(op, tiles)
+    _harmless_paddings(op, [loop for loop, size in tiles.items() if not _divides(size, op.extents[loop])])
+    if len(op.carried_loops) > 1:
+        _allow_reordering(op, journal)
+    by_new_loop = {position: tiles[loop] for position, loop in enumerate(new_order) if loop in tiles}
+    return pack_op(reorder_loops(op, new_order), by_new_loop, journal)
 
 
 def _divides(size: Size, extent: int) -> bool:

@@ -79,7 +79,7 @@ def _at(values: Sequence[Value], position: int, noun: str) -> Value:
     return values[position]
 
 
-def _maker(value: Value) -> Op:
+def maker_of(value: Value) -> Op:
     if value.defining_op is None:
         raise Decline(f"{value} is the argument of a block, so no op produces it")
     return value.defining_op
@@ -95,7 +95,7 @@ class GetProducerOfOperand(Navigation):
     result: Result[OpHandle]
 
     def apply_to(self, op: Op, state: State) -> Made:
-        return [_maker(_at(op.operands, self.operand_number, "operand"))]
+        return [maker_of(_at(op.operands, self.operand_number, "operand"))]
 
 
 @transform.op("get_consumers_of_result")
@@ -124,7 +124,7 @@ class GetDefiningOp(Step):
     result: Result[OpHandle]
 
     def apply(self, state: State) -> Sequence[Payload]:
-        return [[_maker(value) for value in state.values(self.target)]]
+        return [[maker_of(value) for value in state.values(self.target)]]
 
 
 class WithPositions(Op):

@@ -28,11 +28,12 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import attribute_text, attribute_type
 from mlirlab.ir.kinds import Kind, ListKind
+from mlirlab.ir.types import is_permutation
 from mlirlab.passes.restructure.hoisting import hoist_pad
-from mlirlab.passes.restructure.packing import lower_relayout, pack_op, transpose_pack
+from mlirlab.passes.restructure.packing import lower_relayout, pack_matmul_inside, pack_op, transpose_pack
 from mlirlab.passes.restructure.padding import pad_op
 from mlirlab.passes.restructure.promotion import Room, promote
-from mlirlab.passes.tile.exact import sizes_by_loop
+from mlirlab.passes.tile.exact import require_sizes, sizes_by_loop
 from mlirlab.passes.transform.base import Made, OnEach, Sizes, expect
 from mlirlab.passes.transform.dialect import OpHandle, Payload, transform
 from mlirlab.passes.transform.examples import BUFFERS, on_matmul, scheduling
@@ -136,6 +137,40 @@ class Pack(OnEach):
         if len(self.packed_sizes) != structured.loop_count:
             raise Decline(f"it needs a size for each of the {structured.loop_count} loops; 0 leaves one unpacked")
         return [pack_op(structured, sizes_by_loop(op, self.sizes_for(op, self.packed_sizes, state)), state.journal)]
+
+
+@transform.op("structured.pack_greedily")
+class PackGreedily(OnEach):
+    """Finds the loops m, n and k of a matmul in the op, and packs those. The order says where each goes in a tile."""
+
+    syntax = (
+        "$target matmul_packed_sizes = [$matmul_packed_sizes] "
+        "{? matmul_padded_sizes_next_multiple_of = $matmul_padded_sizes_next_multiple_of ?} "
+        "matmul_inner_dims_order = $matmul_inner_dims_order attr-dict : functional-type"
+    )
+    example = on_matmul("""
+        %packed = transform.structured.pack_greedily %mm matmul_packed_sizes = [3, 2, 0]
+            matmul_padded_sizes_next_multiple_of = [0, 0, 4] matmul_inner_dims_order = [1, 2, 0] : (!op) -> !op
+    """)
+    matmul_packed_sizes: Sizes
+    matmul_padded_sizes_next_multiple_of: Ints = ()
+    matmul_inner_dims_order: Ints
+    result: Result[OpHandle]
+
+    def verify(self) -> None:
+        multiples = self.matmul_padded_sizes_next_multiple_of or (0, 0, 0)
+        self.require(len(self.matmul_packed_sizes) == len(multiples) == 3, "it needs sizes for m, n and k")
+        self.require(min(multiples) >= 0, "a multiple cannot be negative")
+        self.require(is_permutation(self.matmul_inner_dims_order, 3), "its order must have each of 0, 1 and 2")
+
+    def apply_to(self, op: Op, state: State) -> Made:
+        structured, sizes = (
+            expect(op, linalg.Structured, "a linalg op"),
+            self.sizes_for(op, self.matmul_packed_sizes, state),
+        )
+        require_sizes(op, sizes)
+        multiples, order = self.matmul_padded_sizes_next_multiple_of, self.matmul_inner_dims_order
+        return [pack_matmul_inside(structured, sizes, multiples, order, state.journal)]
 
 
 @transform.op("structured.pack_transpose")
