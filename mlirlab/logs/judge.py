@@ -4,6 +4,7 @@ from mlirlab.analysis.entry_points import entry_candidates, find_function, funct
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.workgroups import WorkgroupQuery
+from mlirlab.dialects.stream.memo import host_ops
 from mlirlab.dialects.tt.programs import GridQuery
 from mlirlab.ir import ISOLATED, Function, Op, OpaqueOp
 from mlirlab.logs.answers import Runner
@@ -35,6 +36,8 @@ class Judge:
         self.wrong_call: MLIRError | None = None
         self.is_call_right = False
         self._restarts = restarts(log)
+        self._latest_runner: Runner | None = None  # it serves for as long as only kernels change
+        self._latest_host: list[Op] = []
         self._previous: Finding | None = None
         self._last_same: Snapshot | None = None
         self._is_astray = False  # whether a divergence has been found since `_last_same`
@@ -130,7 +133,10 @@ class Judge:
             if self.entry and not error.location:
                 self.wrong_call = self.wrong_call or error
             raise
-        return Runner(function, self._request.grid, self._request.constants)
+        host = host_ops(root)
+        if self._latest_runner is None or self._latest_runner.function is not function or host != self._latest_host:
+            self._latest_runner, self._latest_host = Runner(function, self._request.grid, self._request.constants), host
+        return self._latest_runner
 
     def _is_another_program(self, snapshot: Snapshot, root: ModuleOp) -> bool:
         """The first pass of a pipeline does not take away the entry or change its type, if it did not before."""

@@ -70,6 +70,7 @@ class Trial:
         self.expected, self.is_wide = input_set
         self._runner, self._rtol, self._atol = runner, rtol, atol
         self._epsilons = output_epsilons(runner.function, self.expected)
+        self._epsilons_so_far: dict[str, float] = {}  # a kernel that is remembered still computes as coarsely
         self._scalar_steps = self.expected.scalar_steps
         self._deviations: dict[float, Outputs] = {}
         warning = self.expected.undefined
@@ -87,6 +88,7 @@ class Trial:
         return masks
 
     def compare(self, runner: Runner, memo: KernelMemo | None = None) -> Mismatch | MLIRError | None:
+        hits = memo.hits if memo else 0
         try:
             found = runner.run(self.expected.inputs, _MARGIN * self._scalar_steps + _LEAST_BUDGET, memo)
         except MLIRError as error:
@@ -98,6 +100,8 @@ class Trial:
         if len(found.results) != len(self.expected.results):
             now = plural(len(found.results), "result")
             raise CannotRun(f"@{runner.function.sym_name} now has {now}, not {len(self.expected.results)}")
+        if not memo or memo.hits == hits:
+            self._epsilons_so_far.clear()
         mismatch = self._mismatch(runner, found)
         if mismatch:
             return mismatch
@@ -114,7 +118,8 @@ class Trial:
             if found.shape == expected.shape and found.dtype == expected.dtype and np.array_equal(found, expected):
                 continue
             epsilons = epsilons or output_epsilons(runner.function, answer)
-            eps = max(self._epsilons[name], epsilons.get(name, 0.0))
+            eps = max(self._epsilons[name], epsilons.get(name, 0.0), self._epsilons_so_far.get(name, 0.0))
+            self._epsilons_so_far[name] = eps
             if name == PRINTED_FLOATS:
                 eps = max(eps, _PRINTED_EPSILON)
             if self.is_wide and eps > max(self._epsilons[name], tolerance.epsilon(np.dtype(np.float32))):

@@ -4,9 +4,9 @@ Its ops come in three phases: `tensor`, `async` and `cmd`. Timepoints and concur
 of the text, so they are ignored.
 """
 
-from mlirlab.dialects.stream.commands import CmdCopy, CmdDiscard, CmdFill, CmdFlush, CmdInvalidate
+from mlirlab.dialects.stream.commands import CmdCopy, CmdDiscard, CmdDispatch, CmdFill, CmdFlush, CmdInvalidate
 from mlirlab.dialects.stream.constants import FileConstant, FileRead, ResourceConstants, ResourceMap, ResourceTryMap
-from mlirlab.dialects.stream.dispatches import AsyncDispatch, CmdDispatch, TensorDispatch
+from mlirlab.dialects.stream.dispatches import AsyncDispatch, TensorDispatch
 from mlirlab.dialects.stream.executables import (
     BindingSubspan,
     DispatchWorkgroupCount,

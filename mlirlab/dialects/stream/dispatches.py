@@ -1,17 +1,14 @@
-"""A dispatch in each of the three phases. All give their kernel ranges of bytes and some numbers."""
+"""Dispatches. In every phase they give their kernel ranges of bytes and some numbers."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, cast
-
-import numpy as np
 
 from mlirlab.diagnostics import CannotRun
 from mlirlab.dialects.families.dims import UNTIED, Ties, dynamic_count, require_ties
 from mlirlab.dialects.families.executables import EntryPoints, Export, upgrade_entry_point
 from mlirlab.dialects.hal.unwritten import report_unwritten
 from mlirlab.dialects.stream import memory
-from mlirlab.dialects.stream.dialect import EXTRAS, ON, VALUE, Placed, stream
+from mlirlab.dialects.stream.dialect import ON, VALUE, Placed, stream
 from mlirlab.dialects.stream.examples import SCALER, example
 from mlirlab.dialects.stream.executables import SCALING
 from mlirlab.dialects.stream.kernels import Kernel, Launch
@@ -29,10 +26,8 @@ from mlirlab.dialects.stream.types import ResourceType
 from mlirlab.ir import (
     SYMBOL_TABLE,
     USES_RUN,
-    WRITES,
     Evaluator,
     IndexType,
-    IntegerAttr,
     Op,
     Operands,
     Results,
@@ -40,24 +35,29 @@ from mlirlab.ir import (
     SymbolRef,
     Type,
     Value,
-    i32,
 )
-from mlirlab.ir.kinds import InstanceKind, IntsKind, ListKind
+from mlirlab.ir.kinds import InstanceKind, ListKind
 from mlirlab.ir.symbols import lookup, symbol_in
 from mlirlab.runtime.interfaces import AllocatesUnwritten
 from mlirlab.runtime.memory import MemRef
-from mlirlab.runtime.run import Run
+from mlirlab.runtime.run import Run, RunState
 from mlirlab.syntax import OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.formats import Directive
 
-_KERNEL = "$entry_points{? [$workload] ?}"
-_ACCESSES = {"ro": 1, "wo": 2, "rw": 3}
+KERNEL = "$entry_points{? [$workload] ?}"
 
 Numbers = Sequence[int]
 Types = Annotated[tuple[Type, ...], ListKind(InstanceKind(Type, "a type"))]
 
 
-class Dispatching(Upgradable):
+class _FoundKernels(RunState):
+    def __init__(self) -> None:
+        self.by_dispatch: dict[Op, Kernel] = {}
+
+
+class Dispatching(Upgradable, AllocatesUnwritten):
+    """Its kernel may allocate, and may be replaced between two runs of the same host program."""
+
     traits = USES_RUN
     workload: Operands[IndexType]
     entry_points: EntryPoints
@@ -71,7 +71,20 @@ class Dispatching(Upgradable):
         for name in self.entry_points:
             lookup(self, SymbolRef(name.path[:1]))
 
-    def kernel(self) -> Kernel:
+    def launch(self, host: Run, launch: Launch) -> None:
+        found = host.state(_FoundKernels).by_dispatch
+        if self not in found:
+            found[self] = self._kernel()
+        if memo := memo_in_use.get():
+            saw_unwritten = memo.run(host, found[self], launch)
+        else:
+            device = Run(host.program)
+            device.undefined, device.warnings = host.undefined, host.warnings
+            saw_unwritten = found[self].run(device, launch)
+        if saw_unwritten:
+            report_unwritten(host)
+
+    def _kernel(self) -> Kernel:
         exports = [
             op for name in self.entry_points for op in _named(lookup(self, SymbolRef(name.path[:1])), name.path[1:])
         ]
@@ -93,24 +106,7 @@ def _named(table: Op, path: Sequence[str]) -> Iterator[Op]:
         yield from (op for variant in inside if (op := symbol_in(variant, path[-1])) and isinstance(op, Export))
 
 
-def _dispatch(host: Run, kernel: Kernel, launch: Launch) -> None:
-    if memo := memo_in_use.get():
-        saw_unwritten = memo.run(host, kernel, launch)
-    else:
-        device = Run(host.program)
-        device.undefined, device.warnings = host.undefined, host.warnings
-        saw_unwritten = kernel.run(device, launch)
-    if saw_unwritten:
-        report_unwritten(host)
-
-
-def _read_only(data: np.ndarray) -> np.ndarray:
-    view = data.view()
-    view.flags.writeable = False
-    return view
-
-
-class _OnValues(Dispatching, Placed, AllocatesUnwritten):
+class _OnValues(Dispatching, Placed):
     """Its kernel takes each operand, then each result that is not tied."""
 
     traits = VALUE | USES_RUN
@@ -126,7 +122,7 @@ class _OnValues(Dispatching, Placed, AllocatesUnwritten):
         self.require(all(isinstance(value.type, ResourceType) for value in tied), "only a resource can be tied")
 
     def launcher(self) -> Evaluator:
-        kernel, ties = self.kernel(), self.tied_operands or [UNTIED] * len(self.results)
+        ties = self.tied_operands or [UNTIED] * len(self.results)
         resources = [k for k, value in enumerate(self.arguments) if isinstance(value.type, ResourceType)]
 
         def launch(
@@ -140,13 +136,13 @@ class _OnValues(Dispatching, Placed, AllocatesUnwritten):
                 if position in ties:
                     bindings.append(memory.part(updated[id(given)], offset, length))
                 else:
-                    bindings.append(_read_only(memory.part(given, offset, length)))
+                    bindings.append(memory.read_only(memory.part(given, offset, length)))
             results = []
             for tie, size in zip(ties, sizes):
                 results.append(memory.unwritten(run, self, size) if tie == UNTIED else updated[id(arguments[tie])])
             bindings += [result.buffer for result, tie in zip(results, ties) if tie == UNTIED]
             constants = [value for value in cast(Numbers, arguments) if not isinstance(value, MemRef)]
-            _dispatch(run, kernel, Launch(workload, bindings, constants))
+            self.launch(run, Launch(workload, bindings, constants))
             return results
 
         return launch
@@ -186,7 +182,7 @@ class TensorDispatch(_OnValues):
     """Launches a kernel on tensors."""
 
     syntax = (
-        f"{ON} {_KERNEL}($arguments) attr-dict : SizedSignature($tied_operands, $operand_encodings, $result_encodings)"
+        f"{ON} {KERNEL}($arguments) attr-dict : SizedSignature($tied_operands, $operand_encodings, $result_encodings)"
     )
     example = example(
         """
@@ -258,7 +254,7 @@ class Ranges(Directive["AsyncDispatch"]):
 class AsyncDispatch(_OnValues):
     """Launches a kernel on ranges of resources, and gives it a new one for each result that is not tied."""
 
-    syntax = f"{ON} {_KERNEL}~Ranges() attr-dict : SizedSignature($tied_operands)"
+    syntax = f"{ON} {KERNEL}~Ranges() attr-dict : SizedSignature($tied_operands)"
     example = SCALING
     offsets: Operands[IndexType]
     ends: Operands[IndexType]
@@ -277,86 +273,5 @@ class AsyncDispatch(_OnValues):
         def dispatch(run: Run, workload: Numbers, arguments: object, sizes: Numbers, *rest: Numbers) -> object:
             offsets, _, lengths, result_sizes = rest
             return launch(run, workload, arguments, offsets or [0] * len(sizes), lengths or sizes, result_sizes)
-
-        return dispatch
-
-
-class Accesses(Directive["CmdDispatch"]):
-    """`{ ro %resource[%offset for %length] : !stream.resource<*>{%size}, ... }`"""
-
-    def parse(self, parser: Parser, state: OpState) -> None:
-        def access() -> tuple[object, ...]:
-            if parser.token not in _ACCESSES:
-                raise parser.expected("ro, wo or rw")
-            mode, resource = _ACCESSES[parser.advance()], parser.operand()
-            parser.expect("[")
-            offset = parser.operand()
-            parser.expect("for")
-            length = parser.operand()
-            parser.expect("]", ":")
-            entry = parse_entry(parser)
-            parser.check_type(resource, entry.type)
-            return mode, resource, offset, length, *entry.size
-
-        columns = list(zip(*parser.bracketed("{", access, "}"))) or [()]
-        state.fields.update(zip(("resource_accesses", "resources", "offsets", "lengths", "sizes"), columns))
-
-    def print(self, printer: Printer, op: "CmdDispatch") -> None:
-        words = {bits: word for word, bits in _ACCESSES.items()}
-        types = entry_texts(printer, op.resources, op.sizes)
-        printer.write("{")
-        for position, (mode, *values) in enumerate(zip(op.resource_accesses, op.resources, op.offsets, op.lengths)):
-            resource, offset, length = map(printer.value, values)
-            printer.write("," if position else "")
-            printer.newline()
-            printer.write(f"  {words[mode]} {resource}[{offset} for {length}] : {next(types)}")
-        printer.newline()
-        printer.write("}")
-
-
-@stream.op("cmd.dispatch", WRITES)
-class CmdDispatch(Dispatching):
-    """Launches a kernel on ranges of memory, each read-only (`ro`), write-only (`wo`) or both (`rw`)."""
-
-    syntax = f"{_KERNEL}{{? (Typed($constants)) ?}} Accesses($resource_accesses) {EXTRAS}"
-    example = example(
-        """
-        %new = stream.resource.alloc uninitialized : !external{%size}
-        %done = stream.cmd.execute with(%in as %a: !external{%size}, %new as %b: !external{%size}) {
-          stream.cmd.dispatch @scaler::@scale(%nine : i32) {
-            ro %a[%c0 for %size] : !external{%size},
-            wo %b[%c0 for %size] : !external{%size}
-          }
-        } => !stream.timepoint
-        %out = stream.timepoint.await %done => %new : !external{%size}
-        """,
-        SCALER,
-    )
-    constants: Operands[ScalarType]
-    resources: Operands[ResourceType]
-    sizes: Operands[IndexType]
-    offsets: Operands[IndexType]
-    lengths: Operands[IndexType]
-    resource_accesses: Annotated[tuple[int, ...], IntsKind(lambda modes: tuple(IntegerAttr(k, i32) for k in modes))]
-
-    def verify(self) -> None:
-        groups = self.resources, self.sizes, self.offsets, self.lengths, self.resource_accesses
-        self.require(len(set(map(len, groups))) == 1, "each resource needs a size, a range and an access")
-        self.require(set(self.resource_accesses) <= set(_ACCESSES.values()), "an access must be ro, wo or rw")
-
-    def semantics(self) -> Evaluator:
-        kernel = self.kernel()
-        are_read_only = [mode == _ACCESSES["ro"] for mode in self.resource_accesses]
-        # Until 2024 an attribute said where the kernel finds each.
-        listed = re.findall(r"<(\d+), *(\d+)>", str(self.attributes.get("hal.interface.bindings", "")))
-        places = [(int(set), int(number)) for set, number in listed]
-
-        def dispatch(
-            run: Run, workload: Numbers, constants: Numbers, resources: Sequence[MemRef], *rest: Numbers
-        ) -> None:
-            _, offsets, lengths = rest
-            parts = map(memory.part, resources, offsets, lengths)
-            bindings = [_read_only(data) if is_read_only else data for data, is_read_only in zip(parts, are_read_only)]
-            _dispatch(run, kernel, Launch(workload, bindings, constants, places))
 
         return dispatch

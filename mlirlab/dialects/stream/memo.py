@@ -14,7 +14,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from mlirlab.dialects import hal
 from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.dialects.families.executables import KernelHolder
+from mlirlab.dialects.stream.executables import Executable
 from mlirlab.dialects.stream.kernels import Kernel, Launch
 from mlirlab.ir import Block, Op
 from mlirlab.runtime.buffers import copies_of
@@ -53,10 +56,11 @@ class KernelMemo:
         self._effects: OrderedDict[bytes, _Effect] = OrderedDict()
         self._digests: WeakKeyDictionary[Op, bytes] = WeakKeyDictionary()
         self._on_block: OnBlock | None = None
-        self._programs: dict[Op, Program] = {}
+        self._programs: dict[tuple[Op, ...], Program] = {}  # by the contents of an executable
+        self._exports_met: set[Op] = set()
 
     @contextmanager
-    def in_use(self, on_block: OnBlock | None = None) -> Iterator[None]:
+    def in_use(self, on_block: OnBlock) -> Iterator[None]:
         """`on_block` is told of the blocks that kernels really enter."""
         self._on_block = on_block
         setting = memo_in_use.set(self)
@@ -64,10 +68,13 @@ class KernelMemo:
             yield
         finally:
             memo_in_use.reset(setting)
-            self._programs.clear()
+            current = {tuple(_contents(export.parent_op)) for export in self._exports_met}
+            self._programs = {parts: program for parts, program in self._programs.items() if parts in current}
+            self._exports_met.clear()
 
     def run(self, host: Run, kernel: Kernel, launch: Launch) -> bool:
         """Has the effect of `kernel.run`, and gives its result."""
+        self._exports_met.add(kernel.export)
         effect = self._effect(kernel, launch)
         ops = list(kernel.export.parent_op.walk()) if effect.suspects else []
         for position, reason in effect.suspects.items():
@@ -95,13 +102,12 @@ class KernelMemo:
 
     def _device(self, kernel: Kernel) -> Run:
         """Not of the host's program, as a replay of that would take a skipped kernel for another path."""
-        if kernel.export not in self._programs:
-            self._programs[kernel.export] = Program()
-            self._programs[kernel.export].on_block = self._on_block
-        return self._programs[kernel.export].new_run()
+        program = self._programs.setdefault(tuple(_contents(kernel.export.parent_op)), Program())
+        program.on_block = self._on_block
+        return program.new_run()
 
     def _key(self, kernel: Kernel, launch: Launch) -> bytes:
-        parts = [inner for op in kernel.export.parent_block for inner in _contents(op)]
+        parts = _contents(kernel.export.parent_op)
         scalars = launch.workload, launch.constants
         numbers = [[(value.dtype.str, value.tobytes()) for value in map(np.asarray, group)] for group in scalars]
         frame = kernel.export.sym_name, numbers, list(launch.places), _arrangement(launch.bindings)
@@ -120,9 +126,15 @@ class KernelMemo:
 memo_in_use = ContextVar[KernelMemo | None]("kernel_memo", default=None)
 
 
+def host_ops(module: ModuleOp) -> list[Op]:
+    """While these stay, so does the code that is compiled for the host: a dispatch looks for its kernel as it runs."""
+    ops = (op for op in module.body.entry if not isinstance(op, Executable | hal.Executable))
+    return [inner for op in ops for inner in _contents(op)]
+
+
 def _contents(op: Op) -> Sequence[Op]:
-    """A log splices functions into modules, so a module does change in place."""
-    if not isinstance(op, ModuleOp):
+    """A log splices functions into modules and executables, so those do change in place."""
+    if not isinstance(op, ModuleOp | KernelHolder):
         return [op]
     return [inner for child in op.body.entry for inner in _contents(child)]
 

@@ -119,3 +119,9 @@ def write_tensor(resource: MemRef, array: Array, type: TensorType) -> None:
 def constant(data: np.ndarray, size: int) -> MemRef:
     """A resource on the bytes of a constant, which are not copied."""
     return resource_of(part(resource_of(data), 0, size))
+
+
+def read_only(data: np.ndarray) -> np.ndarray:
+    view = data.view()
+    view.flags.writeable = False
+    return view
