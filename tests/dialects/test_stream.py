@@ -16,10 +16,12 @@ FILL = "stream.cmd.fill %lowest, %b[%c0 for %size] : i32 -> !r{%size}"
 COUNT = "hal.return %n, %c1, %c1 : index, index, index"
 MAXIMUM = """
 !r = !stream.resource<external>
-#layout = #hal.pipeline.layout<bindings = [#hal.pipeline.binding<storage_buffer>, #hal.pipeline.binding<storage_buffer>]>
+#layout = #hal.pipeline.layout<bindings = [#hal.pipeline.binding<storage_buffer>,
+    #hal.pipeline.binding<storage_buffer>]>
 hal.executable private @e {
   hal.executable.variant public @cpu target(<"llvm-cpu", "embedded-elf-x86_64">) {
-    hal.executable.export public @k ordinal(0) layout(#layout) count(%d: !hal.device, %n: index) -> (index, index, index) {
+    hal.executable.export public @k ordinal(0) layout(#layout)
+        count(%d: !hal.device, %n: index) -> (index, index, index) {
       %c1 = arith.constant 1 : index
       hal.return %n, %c1, %c1 : index, index, index
     }

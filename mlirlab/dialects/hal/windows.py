@@ -57,7 +57,7 @@ class Windows(RunState):
         if self.is_in_dispatch:
             storage = Storage.of(type if isinstance(type, MemRefType) else type.tensor, shape)
             data = span_of(buffer, offset, np.dtype(np.uint8))[: storage.byte_count]
-            # A memref with no offset of its own may span all that lies before the part which the kernel reads.
+            # Once IREE has flattened a memref, it spans all that lies before the part which the kernel reads.
             is_read = (is_read_only and len(shape) > 1) if isinstance(type, MemRefType) else type.access != "writeonly"
             self.saw_unwritten |= is_read and looks_unwritten(data)
             if not storage.is_plain:

@@ -52,6 +52,7 @@ from mlirlab.dialects.stream.timepoints import (
     TimepointImport,
     TimepointJoin,
 )
+from mlirlab.dialects.stream.tracing import TensorTrace
 from mlirlab.dialects.stream.transfers import (
     AsyncAlloca,
     AsyncBarrier,
