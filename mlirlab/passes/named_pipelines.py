@@ -37,7 +37,7 @@ named_pipeline(
 named_pipeline(
     "optimize-for-cpu",
     "From a model with no schedule to fused loops and matmul kernels that make fast machine code. Sums are reordered.",
-    "erase-schedule,triton-to-linalg,to-linalg,convert-linalg-ext-to-loops",
+    "erase-schedule,inline-dispatches,triton-to-linalg,to-linalg,convert-linalg-ext-to-loops",
     "linalg-decompose-softmax,linalg-generalize-named-ops,linalg-fold-unit-extent-dims,canonicalize,cse",
     "linalg-fuse-elementwise-ops,canonicalize",
     "linalg-reassociate-sums,linalg-order-loops",
@@ -48,7 +48,7 @@ named_pipeline(
 named_pipeline(
     "to-llvm",
     "From any of the dialects above to the llvm dialect, as it stands: nothing is fused, tiled or vectorized.",
-    "erase-schedule,triton-to-linalg,record-signatures",
+    "erase-schedule,inline-dispatches,triton-to-linalg,record-signatures",
     "to-linalg,convert-globals-to-memref,convert-linalg-ext-to-loops",
     # To loops over buffers that are freed.
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map borders}",
