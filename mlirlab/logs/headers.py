@@ -10,9 +10,9 @@ from mlirlab.caps import limits
 
 # The search starts at a literal, which is many times quicker than trying every line.
 _HEADER = re.compile(r"IR Dump (After|Before)(?::? +)(.*)")
-# Triton's pipeliner and its kin print dumps of their own, between their steps.
-_OPENING = re.compile(r"(?:// *[-\u2013\u2014]+ *//|(?:// )?\*\*\*) *(?:(\w+) internal )?$")
-_STRAY_HEADER = re.compile(r"IR\s+Dump\s+(?:After|Before)\b(?![^\n]*\")")  # but not in a string
+_OPENING = re.compile(r"(?:// *[-\u2013\u2014]+ *//|(?:// )?\*\*\*) *$")
+# Not in a string, and not what Triton's pipeliner prints between its own steps: that is a message of the pass.
+_STRAY_HEADER = re.compile(r"IR(?<!internal IR)\s+Dump\s+(?:After|Before)\b(?![^\n]*\")")
 _LONGEST_OPENING, _LONGEST_PREFIX = 80, 300
 _CLOSING = re.compile(r"//[-\u2013\u2014]+ ?//|\*\*\*")
 _ANCHOR = re.compile(r"\('[\w.]+' operation(?:: (@.*))?\)$")
@@ -28,7 +28,6 @@ class Header(NamedTuple):
     anchor: str = ""  # the function that the pass ran on, if the dump shows more than that
     before: bool = False
     failed: bool = False
-    internal: bool = False  # printed by a pass part of the way through its work
     is_nested: bool = False  # whether the header names the op that the pass ran on, as it does if more is dumped
 
 
@@ -76,8 +75,6 @@ def split(blocks: Iterable[str]) -> Iterator[Entry]:
             first_line = line = line + block.count("\n", start, match.end()) + 1
             pieces, size, start = [], 0, match.end() + 1
             header = read_header(match[1], match[2])
-            if opening[1]:
-                header = Header(f"{opening[1]}: {header.name}", before=header.before, internal=True)
         pieces.append(block[start:])
         line += block.count("\n", start)
         size += len(pieces[-1])

@@ -173,7 +173,7 @@ class Snapshot:
             if not changed:
                 break
             earlier = self.log[index]
-            if earlier.header.internal or earlier.is_on_side != self.is_on_side:  # the pass that printed it was at work
+            if earlier.is_on_side != self.is_on_side:
                 continue
             unit = earlier.placement.new
             covered = {(inner.role, inner.name) for inner in unit.walk()} if unit else set()

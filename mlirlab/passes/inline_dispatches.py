@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from mlirlab.dialects import arith, flow, linalg, scf, tensor
+from mlirlab.dialects import arith, flow, scf, tensor
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.dims import UNTIED, dims_of_each
+from mlirlab.dialects.families.shapes import filled_in
 from mlirlab.dialects.families.workgroups import WORKGROUP_SIZE, CountQuery, IdQuery, WorkgroupQuery
 from mlirlab.dialects.iree_tensor_ext import (
     CountPlaceholder,
@@ -12,6 +13,7 @@ from mlirlab.dialects.iree_tensor_ext import (
     DispatchTensorStore,
     DispatchTensorType,
 )
+from mlirlab.dialects.linalg.building import filled
 from mlirlab.ir import Block, Op, Type, Value
 from mlirlab.ir.symbols import referenced_names
 from mlirlab.ir.types import types_agree
@@ -72,8 +74,8 @@ def inline_kernel(op: flow.Launching, build: Builder) -> Sequence[Value]:
 
 @pattern
 def splat_by_filling(op: flow.TensorSplat, build: Builder) -> Value:
-    value, *sizes = op.operands
-    return linalg.fill(build, value, build(tensor.Empty, sizes, type=op.result.type))
+    value, *dims = op.operands
+    return filled(build, filled_in(op.result.type.shape, dims), value)
 
 
 def _cast(build: Builder, value: Value, type: Type) -> Value:

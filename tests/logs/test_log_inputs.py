@@ -104,11 +104,13 @@ def test_a_folder_without_dumps_is_refused(tmp_path):
         load_log(tmp_path)
 
 
-def test_a_dump_from_inside_a_triton_pass_is_a_snapshot(tmp_path):
+@pytest.mark.filterwarnings("error")
+def test_a_dump_from_inside_a_triton_pass_is_a_message_of_that_pass(tmp_path):
     inner = f"// -----// SoftwarePipeliner internal IR Dump After: LowerLoops\nmodule {{\n{ADD}}}\n\n\n"
     before, after = (f"module {{\n{text}}}\n" for text in (ADD, MULTIPLY))
     log = parse_log(dump("Pipeline", before, "Before") + inner + dump("Next", after, "Before"))
-    assert [snapshot.pass_name for snapshot in log] == ["Pipeline", "SoftwarePipeliner: LowerLoops", "Next"]
+    assert [snapshot.pass_name for snapshot in log] == ["Pipeline", "Next"]
+    assert log[0].text == before and log[0].messages == inner.strip()
     assert log.check(reproducer=tmp_path).pass_name == "Pipeline"
 
 
