@@ -119,7 +119,7 @@ def _hoistable_pair(loop: CarryingLoop, ops: Sequence[Op], only: Op | None = Non
         ):
             continue
         is_in_order = taking in order and putting in order[order.index(taking) :]
-        place = taking.operands[1:]
+        place = taking.operands[1:] + putting.operands[2:]
         if is_in_order and _is_same_part(taking, putting) and not any(map(loop.body.defines, place)):
             return taking, putting
     return None

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from mlirlab.ir.operation import Op
 from mlirlab.ir.traits import ALLOCATES, ELEMENTWISE, LANEWISE, TERMINATOR, WRITES
 from mlirlab.ir.types import ScalarType, TensorType
@@ -10,9 +12,14 @@ from mlirlab.runtime.interfaces import RunsOnLanes
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import RunState
 
+_ROOM_FOR_TEMPORARIES = 8 << 20  # bytes
+
 
 class BatchedLoops(RunState):
     def __init__(self) -> None:
+        # Each trip frees a few temporaries. Until glibc has seen a larger block freed, it hands them back to the system
+        # and faults them in again, which can take eight times as long as the trip. No page of this block is touched.
+        np.empty(_ROOM_FOR_TEMPORARIES, np.uint8)
         self.lanes: dict[int, int] = {}  # for each batched loop around, its axis (from the last) and its length
         self.found_apart: dict[int, Sequence[MemRef]] = {}  # by a loop's id, the memrefs that last passed its check
 

@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import re
+from pathlib import Path
 
 import affine_nests
 import numpy as np
@@ -180,6 +182,11 @@ def test_an_illegal_transformation_shows_the_arrows_that_it_reverses():
 def test_a_question_that_makes_no_sense_is_refused(ask, message):
     with pytest.raises(mlirlab.MLIRError, match=message):
         ask(mlirlab.parse(SKEWED)["f"].dependences())
+
+
+def test_the_examples_of_the_manual():
+    page = (Path(__file__).parents[2] / "docs/dependences.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
 
 
 def test_too_many_accesses_are_refused():
