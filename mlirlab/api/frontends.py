@@ -27,7 +27,10 @@ def from_torch(model: Callable[..., object], *examples: object, dialect: str = "
 
 
 def from_triton(kernel: object, /, *args: object, **constexprs: object) -> Module:
-    """The Triton IR of a `@triton.jit` function, which keeps its name. An array stands for a pointer."""
+    """The Triton IR of a `@triton.jit` function, which keeps its name. An array stands for a pointer.
+
+    With `num_warps=` or `num_stages=`, Triton goes on to its GPU dialect, in which tensors have layouts.
+    """
     from mlirlab.frontends.exporters import export_triton
 
     return Module(export_triton(kernel, args, constexprs))

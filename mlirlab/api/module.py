@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mlirlab.api.dependences import Dependences
     from mlirlab.api.facts import Facts
     from mlirlab.api.graph import Graph
+    from mlirlab.api.layouts import Layouts
     from mlirlab.api.log import PassLog
     from mlirlab.api.native import NativeFunction
     from mlirlab.api.recording import Recording
@@ -179,6 +180,12 @@ class ModuleFunction:
         from mlirlab.api.native import NativeFunction
 
         return NativeFunction(self._function, pipeline)
+
+    def layouts(self) -> "Layouts":
+        """For a kernel in Triton's GPU dialect: which thread holds which element of each tensor."""
+        from mlirlab.api.layouts import Layouts
+
+        return Layouts(self._function)
 
     def source(self) -> "SourceMap":
         """The Python that it was traced or exported from, beside its IR."""

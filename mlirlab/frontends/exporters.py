@@ -18,7 +18,8 @@ from mlirlab.runtime import nesting
 from mlirlab.syntax.attributes import expand_location
 
 TORCH_DIALECTS = {"linalg": "linalg-on-tensors", "torch": "torch", "tosa": "tosa", "stablehlo": "stablehlo"}
-_TRITON_TARGET = ("cuda", 80, 32)  # only the first stage of compilation runs, which hardly depends on it
+_TRITON_TARGET = ("cuda", 80, 32)  # an A100, with 32 threads in a warp
+_TRITON_GPU_OPTIONS = ("num_warps", "num_stages")
 _TRITON_FLOATS = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"}
 _TRITON_FLOATS |= {"float8_e5m2": "fp8e5", "float8_e4m3fn": "fp8e4nv"}
 
@@ -62,7 +63,8 @@ def export_triton(kernel: object, arguments: Sequence[object], constexprs: Mappi
         hint = "decorate the function with @triton.jit, and leave TRITON_INTERPRET unset"
         raise MLIRError(f"expected a Triton kernel, found a {type(kernel).__name__}", hint=hint)
     constants = {each.name: each.default for each in kernel.params if each.is_constexpr and each.has_default}
-    constants.update(constexprs)
+    gpu_options = {name: value for name, value in constexprs.items() if name in _TRITON_GPU_OPTIONS}
+    constants.update((name, value) for name, value in constexprs.items() if name not in gpu_options)
     if unknown := [name for name in constants if name not in kernel.arg_names]:
         raise MLIRError(f"{kernel.__name__} has no parameter {unknown[0]}")
     if unset := [each.name for each in kernel.params if each.is_constexpr and each.name not in constants]:
@@ -74,7 +76,7 @@ def export_triton(kernel: object, arguments: Sequence[object], constexprs: Mappi
     types = {name: _triton_type(triton, name, argument) for name, argument in zip(names, arguments)}
     signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
     with _failures_of("Triton"):
-        return _read(_first_stage(triton, kernel, signature, constants))
+        return _read(_triton_ir(triton, kernel, signature, constants, gpu_options))
 
 
 def _triton_type(triton: ModuleType, name: str, argument: object) -> str:
@@ -90,12 +92,18 @@ def _triton_type(triton: ModuleType, name: str, argument: object) -> str:
     return "*i1" if dtype.kind == "b" else f"*{_TRITON_FLOATS[dtype.name]}"
 
 
-def _first_stage(triton: ModuleType, kernel: object, signature: dict[str, str], constants: dict[str, object]) -> str:
+def _triton_ir(
+    triton: ModuleType,
+    kernel: object,
+    signature: dict[str, str],
+    constants: dict[str, object],
+    gpu_options: dict[str, object],
+) -> str:
     """`triton.compile` would go on to machine code for a GPU."""
     ir = import_module("triton._C.libtriton").ir
     target = triton.backends.compiler.GPUTarget(*_TRITON_TARGET)
     backend, context = triton.compiler.make_backend(target), ir.context()
-    options = backend.parse_options({"sanitize_overflow": False, "enable_fp_fusion": False})
+    options = backend.parse_options({"sanitize_overflow": False, "enable_fp_fusion": False, **gpu_options})
     stages: dict[str, Callable[..., object]] = {}
     ir.load_dialects(context)
     backend.load_dialects(context)
@@ -103,7 +111,8 @@ def _first_stage(triton: ModuleType, kernel: object, signature: dict[str, str], 
     source = triton.compiler.ASTSource(kernel, signature, constants)
     lowerings = backend.get_codegen_implementation(options)
     as_written = source.make_ir(target, options, lowerings, backend.get_module_map(), context)
-    return str(stages["ttir"](as_written, {}))
+    module = stages["ttir"](as_written, {})
+    return str(stages["ttgir"](module, {}) if gpu_options else module)
 
 
 def _required(name: str, command: str) -> ModuleType:

@@ -55,7 +55,7 @@ def heat_map(matrix: np.ndarray, side: int = SIDE, blank: np.ndarray | None = No
         pixels[on_a_diagonal & odd[y // height, x // width]] = _CROSS
         pixels[(y % height == height - 1) | (x % width == width - 1)] = 0
     alt = f"heat map of {matrix.shape[0]} by {matrix.shape[1]} values"
-    return style.image(_png(pixels), "image/png", alt, f"border:1px solid {style.RULE}")
+    return style.image(png(pixels), "image/png", alt, f"border:1px solid {style.RULE}")
 
 
 def _shrunk(matrix: np.ndarray, most: int) -> np.ndarray:
@@ -71,7 +71,7 @@ def _shrunk(matrix: np.ndarray, most: int) -> np.ndarray:
     return matrix
 
 
-def _png(pixels: np.ndarray) -> bytes:
+def png(pixels: np.ndarray) -> bytes:
     def chunk(kind: bytes, data: bytes) -> bytes:
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 

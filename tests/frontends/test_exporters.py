@@ -90,6 +90,14 @@ def test_triton(scale):
     assert "inside = offsets < count" in repr(module["scale"].source())
 
 
+def test_triton_with_layouts(scale):
+    x, y = X.ravel(), np.zeros(35, np.float32)
+    module = mlirlab.from_triton(scale, x, y, 1.0, 1, BLOCK=256, num_warps=2)
+    module.scale(x, y, 2.0, 35, grid=(1,))
+    assert np.array_equal(y, 2 * x)
+    assert module["scale"].layouts().elements_held("%inside").shape == (64, 4)
+
+
 @pytest.mark.parametrize(
     "count, constexprs, words",
     [(4, {}, "BLOCK is a tl.constexpr"), (3, {"BLOCK": 8}, "takes 4 arguments"), (4, {"BLOCK": 7}, "power of 2")],

@@ -33,7 +33,7 @@ def _missing(what):
 
 def package(name):
     """A compiler's Python package, such as jax, torch or triton."""
-    if importlib.util.find_spec(name) is None:
+    if importlib.util.find_spec(name.partition(".")[0]) is None:
         _missing(name)
     return importlib.import_module(name)
 
