@@ -1,9 +1,9 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import growth, logs, peers, running, widgets
+from benchmarks import growth, logs, native, peers, running, widgets
 
-PARTS = {"running": running, "peers": peers, "growth": growth, "logs": logs, "widgets": widgets}
+PARTS = {"running": running, "peers": peers, "native": native, "growth": growth, "logs": logs, "widgets": widgets}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Print our cost as a ratio to each baseline's.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)} (default: all)")

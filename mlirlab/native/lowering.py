@@ -4,6 +4,7 @@ from mlirlab.analysis.entry_points import find_function
 from mlirlab.diagnostics import CannotRun, Note
 from mlirlab.dialects import llvm
 from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.dialects.families.globals import Variable
 from mlirlab.ir import INITIALIZER, Function
 from mlirlab.ir.symbols import referenced_names, symbol_in, symbols_in
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
@@ -41,7 +42,7 @@ def _alone(root: ModuleOp, name: str) -> ModuleOp:
     if not isinstance(module, ModuleOp):
         raise CannotRun(f"@{name} stands in a {module.name}, and not in a module", entry.location)
     symbols, needed = symbols_in(module), set()
-    pending = [entry, *(op for op in module.body.entry if op.has(INITIALIZER))]
+    pending = [entry, *(op for op in module.body.entry if op.has(INITIALIZER) or isinstance(op, Variable))]
     while pending:
         if (op := pending.pop()) not in needed:
             needed.add(op)

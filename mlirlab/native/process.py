@@ -88,6 +88,7 @@ class Process:
         return value
 
     def _cause_of_death(self, is_running: bool) -> MLIRError:
+        self._child.kill()  # this does not change the status of one that is already on its way out
         status = self._child.wait()
         self._complaints.seek(0)
         last_words = self._complaints.read().decode(errors="replace").strip().rpartition("\n")[2]

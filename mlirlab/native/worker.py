@@ -164,6 +164,9 @@ def _until_the_end(work: Callable[[], object]) -> None:
 
 
 def main(requests: int, lifeline: int) -> None:
+    if sys.platform == "linux":
+        with suppress(OSError):  # if memory runs out, the system should end this process, and not the notebook's
+            Path("/proc/self/oom_score_adj").write_text("1000")
     threading.stack_size(STACK_BYTES)
     threading.Thread(target=_until_the_end, args=[lambda: Worker(Connection(requests)).serve()], daemon=True).start()
     os.read(lifeline, 1)  # returns when the notebook's process has gone, however it went

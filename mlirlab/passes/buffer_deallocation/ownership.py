@@ -90,15 +90,20 @@ class Ownership:
 
     def _free(self, build: Builder, owned: Owned, retained: Sequence[Value]) -> Sequence[Value]:
         """Free all that is not retained, and return for each retained buffer whether it is ours to pass on."""
-        if not owned:
-            return [arith.constant(build, False, i1) for _ in retained]
-        if list(owned.values()) == [None] and not retained:
-            op: Op = build.op(memref.Dealloc, *owned)
-        else:
-            conditions = [flag or arith.constant(build, True, i1) for flag in owned.values()]
-            op = build.op(bufferization.Dealloc, list(owned), conditions, retained)
+        dropped = [buffer for buffer in owned if buffer not in retained]
+        if len(dropped) == 1 and owned[dropped[0]] is None and not retained:
+            self._note(build.op(memref.Dealloc, *dropped))
+            return []
+        flags = {buffer: flag or arith.constant(build, True, i1) for buffer, flag in owned.items()}
+        if not dropped:
+            return [flags.get(buffer) or arith.constant(build, False, i1) for buffer in retained]
+        op = build.op(bufferization.Dealloc, dropped, [flags[buffer] for buffer in dropped], retained)
+        self._note(op)
+        inherited = zip(retained, op.results)  # a buffer that is dropped under one name may live on under another
+        return [build(arith.OrI, flags[buffer], flag) if buffer in flags else flag for buffer, flag in inherited]
+
+    def _note(self, op: Op) -> None:
         self.journal.match(op, "free_after_last_use", "The block that owns a buffer frees it.")
-        return op.results
 
 
 def _is_new(result: Value, maker: Op) -> Value | None:

@@ -2,7 +2,7 @@
 
 // A load of a tensor takes the buffer's contents as they are at that moment.
 
-// CHECK:      memref.global "private" @seed : memref<i64> = dense<7>
+// CHECK:      memref.global "private" constant @seed : memref<i64> = dense<7>
 // CHECK:      memref.get_global @seed
 // CHECK-NEXT: bufferization.to_tensor
 ml_program.global private mutable @seed(dense<7> : tensor<i64>) : tensor<i64>

@@ -1,0 +1,7 @@
+import pytest
+from oracles import package
+
+
+@pytest.fixture(autouse=True)
+def _needs_llvmlite():
+    package("llvmlite")
