@@ -115,6 +115,20 @@ def matmul_loops(order, dialect, size=160):
     return checked_race(f"matmul as {dialect}.for loops, {order}, {size} cubed", ours, rank_one_updates, 3)
 
 
+def lowered_matmul(size=100):
+    (a, b), lowered = floats(2, size, size), mlirlab.parse(programs.matmul_loops(size, "ijk", "scf")).apply("to-llvm")
+
+    def ours():
+        c = np.zeros_like(a)
+        lowered.f(a, b, c)
+        return c
+
+    def rank_one_updates():
+        return sum(np.outer(a[:, k], b[k]) for k in range(size))
+
+    return checked_race(f"matmul in the llvm dialect, {size} cubed", ours, rank_one_updates, 3)
+
+
 def layer_norm():
     kernel = mlirlab.load(Path(__file__).with_name("layer_norm.mlir")).layer_norm_kernel
     x, (gain, bias), (mean, rstd) = floats(1000, 1000), floats(2, 1000), floats(2, 1000)
@@ -142,4 +156,5 @@ def rows(options):
         yield matmul_loops(order, dialect)
     for size in (100, 256, 500):
         yield matmul_loops("ijk", "affine", size)
+    yield lowered_matmul()
     yield layer_norm()

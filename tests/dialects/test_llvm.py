@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from oracles import TO_LLVM, mlir_opt, mlir_runner
+from paths import ROOT
 
 import mlirlab
 from mlirlab.dialects import llvm
@@ -279,3 +280,7 @@ def test_a_struct_is_written_with_its_padding():
     expected = np.array((1, -2, (3, 4), address), np.dtype("i1, i4, 2i2, i8", align=True))
     assert memory.bytes_at(address, expected.nbytes).view(expected.dtype)[0] == expected
     assert llvm.read(memory, address, type) == (1, -2, (3, 4), address)
+
+
+def test_the_example_of_the_manual_runs():
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/llvm.md").read_text(), re.DOTALL)[1], {})

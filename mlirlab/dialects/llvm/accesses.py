@@ -11,7 +11,7 @@ from mlirlab.dialects.llvm.dialect import SYNCSCOPE, NoWrap, Ordering, constants
 from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes
 from mlirlab.dialects.llvm.layout import field_offsets, size_of, stored_size
 from mlirlab.dialects.llvm.memory import Stack
-from mlirlab.dialects.llvm.types import ArrayType, PointerType, StructType, member_type, void
+from mlirlab.dialects.llvm.types import ArrayType, PointerType, StructType, member_type, ptr, void
 from mlirlab.ir import (
     ALLOCATES,
     PURE,
@@ -37,6 +37,7 @@ from mlirlab.ir import (
     VectorType,
     element_of,
     i1,
+    i64,
     scalar_of,
 )
 from mlirlab.rewrite import Builder
@@ -181,6 +182,10 @@ class GEP(Upgradable, RunsInLockstep):
         return lambda base, indices: advance(base, *indices)
 
     def lockstep_semantics(self) -> Evaluator:
+        constant, scales = self.offset()
+        if not constant and [value.type for value in self.operands] == [ptr, i64]:
+            (scale,) = scales
+            return lambda lanes, base, index: base + index * scale
         advance = self._on_arrays()
         return lambda lanes, *operands: advance(*operands)
 

@@ -86,7 +86,8 @@ class InsertElement(RunsInLockstep):
 
     def lockstep_semantics(self) -> Evaluator:
         def insert(lanes: Lanes, vector: Array, value: Array, position: Array) -> Array:
-            result = np.array(np.broadcast_arrays(vector, np.asarray(value)[..., None])[0], order="C")
+            result = np.empty(np.broadcast(vector, np.asarray(value)[..., None]).shape, vector.dtype)
+            result[...] = vector
             result[..., _common_position(lanes, position, vector)] = value
             return result
 
