@@ -190,3 +190,18 @@ def test_other_spellings_run_and_print_as_llvm_22(line):
     module = function("%v: vector<6xf32>, %s: f32, %i: i32", f"%r = {line}", line.split()[-1])
     np.testing.assert_array_equal(module.f(SIX, 9.0, 2), OLDER_AND_NEWER[line])
     mlir_opt(str(module))
+
+
+def test_a_gather_counts_the_elements_of_a_strided_view_row_by_row():
+    module = mlirlab.parse("""
+    func.func @f(%m: memref<4x7xf32>, %steps: vector<5xindex>) -> vector<5xf32> {
+      %c1 = arith.constant 1 : index
+      %all = arith.constant dense<true> : vector<5xi1>
+      %zeros = arith.constant dense<0.0> : vector<5xf32>
+      %view = memref.subview %m[0, 1] [4, 3] [1, 2] : memref<4x7xf32> to memref<4x3xf32, strided<[7, 2], offset: 1>>
+      %v = vector.gather %view[%c1, %c1] [%steps], %all, %zeros
+          : memref<4x3xf32, strided<[7, 2], offset: 1>>, vector<5xindex>, vector<5xi1>, vector<5xf32> into vector<5xf32>
+      return %v : vector<5xf32>
+    }""")
+    matrix, steps = np.arange(28, dtype=np.float32).reshape(4, 7), np.array([0, 1, 2, 7, -3])
+    assert module.f(matrix, steps).tolist() == matrix[:, 1::2].ravel()[4 + steps].tolist()

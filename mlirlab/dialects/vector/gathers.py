@@ -26,6 +26,7 @@ from mlirlab.ir import (
     VectorType,
     scalar_of,
 )
+from mlirlab.ir.types import row_major_strides
 from mlirlab.rewrite import BufferBuilder, Bufferizable
 from mlirlab.runtime import numerics
 from mlirlab.runtime.footprints import Footprint, OperandValues
@@ -35,6 +36,17 @@ from mlirlab.runtime.run import Run
 
 _INDEXED = f"""{MASKED_EXAMPLE}
         %steps = arith.constant dense<[3, 100, 0, 1]> : vector<4xi32>"""
+
+
+def _addresses(base: MemRef, indices: Sequence[Index], steps: Array) -> Index:
+    """A step past the end of a row leads into the next, whatever lies between the two in memory."""
+    if len(base.shape) < 2 or base.strides == row_major_strides(base.shape):
+        return base.address(indices) + steps * (base.strides[-1] if base.strides else 1)
+    moved: list[Index] = []
+    for index, size in zip(indices[:0:-1], base.shape[:0:-1]):
+        steps, within = np.divmod(index + steps, size)
+        moved.insert(0, within)
+    return base.address([indices[0] + steps, *moved])
 
 
 class IndexedAccess(Access):
@@ -58,8 +70,7 @@ class IndexedAccess(Access):
         def locate(base: Array | MemRef, indices: Sequence[Index], steps: Array) -> Places:
             base = base if isinstance(base, MemRef) else MemRef.of(np.asarray(base))
             base.require_alive()
-            stride = base.strides[-1] if base.strides else 1
-            return base.flat(), (base.address(indices) + signed(steps).astype(np.int64) * stride,)
+            return base.flat(), (_addresses(base, indices, signed(steps).astype(np.int64)),)
 
         return locate
 
