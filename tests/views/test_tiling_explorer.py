@@ -182,7 +182,7 @@ def test_the_explorer_in_the_browser(lab):
     legend = output.get_by_text("visited before").bounding_box()
     assert legend["y"] + legend["height"] - output.bounding_box()["y"] < 640  # a notebook's share of 800 px
 
-    listing = output.locator("pre")
+    listing = output.locator("pre").first
     listing.evaluate("box => box.scrollTop = 60")
     output.get_by_role("slider", name="d3").press("ArrowLeft")
     output.get_by_text("Tile 1 of 80").wait_for()
