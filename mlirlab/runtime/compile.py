@@ -24,7 +24,7 @@ from mlirlab.ir.natural_loops import NaturalLoop, natural_loops
 from mlirlab.ir.traits import DECLARATION, TERMINATOR, USES_RUN
 from mlirlab.ir.types import TensorType, VectorType, element_of
 from mlirlab.runtime.evaluators import evaluator_of, hands_back_operands
-from mlirlab.runtime.interfaces import BatchedLoop, MayHeadLoop, UpdatesDestination, undefined_cases
+from mlirlab.runtime.interfaces import BatchedLoop, InterpretsRegions, MayHeadLoop, UpdatesDestination, undefined_cases
 from mlirlab.runtime.ownership import Ownership
 from mlirlab.runtime.poison import Poisoned
 from mlirlab.runtime.undefined import watched_values
@@ -152,6 +152,8 @@ class CompiledRegion:
         """Defines the region, and returns the expression that passes it to the op's evaluator."""
         if not region.blocks or op.refusal():
             return "None"
+        if isinstance(op, InterpretsRegions):
+            return _tuple(map(self._name, region.captured()))
         name = f"r{next(self._numbers)}"
         if self._nested_defs < _MOST_NESTED_DEFS:
             self._nested_defs += 1

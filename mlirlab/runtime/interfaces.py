@@ -65,6 +65,10 @@ class MayHeadLoop(Op):
         """From the run, the header's one argument and these values, to the argument with which the loop goes on."""
 
 
+class InterpretsRegions(Op):
+    """Runs its regions in a way of its own. For each, its evaluator gets what `region.captured()` holds, as a tuple."""
+
+
 class MasksPoison(Op):
     """An elementwise op whose result need not be poison wherever an operand is, such as a select."""
 
