@@ -7,7 +7,7 @@ zero means that the bit does not matter: several threads hold the same elements.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,10 @@ class Distributed:
     @property
     def warp_size(self) -> int:
         return 1 << len(self.lanes)
+
+    def without_copies(self) -> "Distributed":
+        """A thread need not keep an element twice, unless an instruction expects it in two registers."""
+        return replace(self, registers=[step for step in self.registers if any(step)])
 
     @cached_property
     def held(self) -> np.ndarray:
@@ -154,19 +158,18 @@ class _Tile:
                 self.spread(level, counts[dim], dim)
 
     def repeated(self, order: Iterable[int]) -> Distributed:
-        """More registers cover the rest of the tensor. A thread keeps no element twice."""
+        """More registers cover the rest of the tensor."""
         for dim in order:
             self.spread(
                 "register", max(1 << len(_bits(self._shape[dim])), self._covered[dim]) // self._covered[dim], dim
             )
-        registers, lanes, warps = self._steps.values()
-        return Distributed(self._shape, [step for step in registers if any(step)], lanes, warps)
+        return Distributed(self._shape, *self._steps.values())
 
 
 def _distributed(fields: _Fields, shape: Shape) -> Distributed:
     match fields.kind:
         case "blocked":
-            return _blocked(fields, shape)
+            return _blocked(fields, shape).without_copies()
         case "slice":
             return _slice(fields, shape)
         case "nvidia_mma" | "mma":
@@ -200,7 +203,9 @@ def _slice(fields: _Fields, shape: Shape) -> Distributed:
     def squeezed(steps: Sequence[Step]) -> list[Step]:
         return [step[:dim] + step[dim + 1 :] for step in steps]
 
-    return Distributed(shape, squeezed(parent.registers), squeezed(parent.lanes), squeezed(parent.warps))
+    return Distributed(
+        shape, squeezed(parent.registers), squeezed(parent.lanes), squeezed(parent.warps)
+    ).without_copies()
 
 
 def _warp_order(mma: _Fields, rank: int) -> Sequence[int]:

@@ -101,7 +101,7 @@ def _pictures(shown: LaidOut, corner: tuple[int, int], thread: int | None) -> st
         keys = [(_FILLS[warp % len(_FILLS)], f"warp {warp}") for warp in np.unique(groups)[: len(_FILLS)]]
         if thread is not None:
             marked.flat[layout.held[thread]] = True
-            caption += f" The elements of thread {thread} are dark."
+            caption += f" The elements of thread {thread} stand out."
     else:
         groups = numbers // 4
         caption = f"Each cell has its element's bank, of {_BANKS} that are {_BANK_BYTES} bytes wide."
@@ -113,9 +113,7 @@ def _pictures(shown: LaidOut, corner: tuple[int, int], thread: int | None) -> st
     row_step = numbers.shape[1] if len(layout.shape) == 1 else 1
     parts = [_grid(numbers[window], groups[window], marked[window], corner, row_step)]
     if max(numbers.shape) > WINDOW:
-        parts.append(
-            _overview(groups, marked, window) + style.paragraph(style.muted("All of it; the frame is at left"))
-        )
+        parts.append(_overview(groups, marked, window) + style.paragraph(style.muted("The whole tensor")))
     return style.paragraph(style.escape(caption)) + style.beside(*parts) + legend(keys)
 
 
