@@ -84,6 +84,8 @@ class Log(Sequence[Snapshot]):
     ) -> None:
         self.pool = pool or Pool()  # it has the constants, for which the dumps have handles
         self.filename = filename
+        self.tool: str | None = None  # with `pipeline`, what printed it; known only if mlirlab ran that
+        self.pipeline = ""
         self.latest_check: Check | None = None
         self.listeners: WeakSet[CheckListener] = WeakSet()
         self.text_before_dumps = preamble

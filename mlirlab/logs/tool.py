@@ -31,11 +31,11 @@ def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -
     """The program goes to the tool's standard input, and no shell is involved."""
     path = find_tool(tool)
     name = Path(path).name
-    is_driver = Path(path).stem == "iree-compile"
+    is_driver = is_iree_driver(path)
     # With no passes the tool prints the input in its own spelling, which the first pass is compared with.
     reader = EntryReader()
     source = "" if is_driver else _run([path, "-"], text, "stdout", reader)[1][0].text
-    flags = _driver_flags(pipeline) if is_driver else _opt_flags(pipeline)
+    flags = driver_flags(pipeline) if is_driver else opt_flags(pipeline)
     command = [path, "-", *flags, "--mlir-print-ir-after-all", "--mlir-disable-threading", "-o", os.devnull]
     status, (preamble, *entries) = _run(command, text, "stderr", reader)
     if status and not entries:
@@ -46,8 +46,11 @@ def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -
     if not (source or entries):
         raise MLIRError(f"{tool} printed no IR", hint="it must take MLIR's --mlir-print-ir-after-all, as mlir-opt does")
     if source:  # what precedes the first header now follows the input
-        return Log([Entry(INPUT, source + preamble.text), *entries], name, pool=reader.pool)
-    return Log(entries, name, preamble.text.strip(), reader.pool)
+        log = Log([Entry(INPUT, source + preamble.text), *entries], name, pool=reader.pool)
+    else:
+        log = Log(entries, name, preamble.text.strip(), reader.pool)
+    log.tool, log.pipeline = tool, pipeline
+    return log
 
 
 def find_tool(tool: str) -> str:
@@ -61,7 +64,11 @@ def find_tool(tool: str) -> str:
     raise MLIRError(f"cannot find the program {tool}", hint=f"{hint}; without --tool, mlirlab's own passes run")
 
 
-def _opt_flags(pipeline: str) -> list[str]:
+def is_iree_driver(path: str) -> bool:
+    return Path(path).stem == "iree-compile"
+
+
+def opt_flags(pipeline: str) -> list[str]:
     """Passes given as flags find their own nesting, which --pass-pipeline would want spelled out."""
     pipeline = pipeline.strip()
     if pipeline.startswith("-"):
@@ -73,7 +80,7 @@ def _opt_flags(pipeline: str) -> list[str]:
     return [f"--{name}={options[:-1]}" if options else f"--{name}" for name, _, options in passes]
 
 
-def _driver_flags(pipeline: str) -> list[str]:
+def driver_flags(pipeline: str) -> list[str]:
     """iree-compile has one fixed pipeline. A word such as `flow` is the phase to stop after; `end` is the last."""
     words = [word if word.startswith("-") else f"--compile-to={word}" for word in _words(pipeline)]
     return words + ([] if any("hal-target" in word for word in words) else _DEFAULT_TARGET)
