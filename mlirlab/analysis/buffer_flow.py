@@ -7,6 +7,7 @@ from mlirlab.dialects import bufferization, func, memref
 from mlirlab.dialects.builtin import UnrealizedConversionCast
 from mlirlab.ir import (
     ALLOCATES,
+    PURE,
     TERMINATOR,
     CallLike,
     Function,
@@ -33,6 +34,16 @@ _Graph = dict[Value, list[Value]]
 
 def buffers_among(values: Iterable[Value]) -> list[Value]:
     return [value for value in values if isinstance(value.type, MemRefType)]
+
+
+def viewed(buffer: Value) -> Value:
+    """What it is a view of, or itself."""
+    while (view := buffer.defining_op) and view.has(PURE) and not view.regions:
+        sources = buffers_among(view.operands)
+        if len(sources) != 1:
+            break
+        buffer = sources[0]
+    return buffer
 
 
 class BufferFlow:

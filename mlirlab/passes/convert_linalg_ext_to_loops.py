@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from mlirlab.dialects import arith, iree_linalg_ext, scf, tensor, tm_tensor
 from mlirlab.dialects import math as math_ops
+from mlirlab.dialects.iree_linalg_ext.attention import Attending
 from mlirlab.dialects.iree_linalg_ext.base import Updating
 from mlirlab.dialects.iree_linalg_ext.indexing import Scattering
 from mlirlab.dialects.iree_linalg_ext.ordering import Sorting
@@ -16,6 +17,9 @@ from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.hlo.emitter import Emitter, Number, Size, greater, product
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Decline, Journal, pattern
+
+Indexed = tuple[Value, Sequence[int]]
+"""A tensor, and the loop of each of its dimensions."""
 
 
 def _ranges(build: Builder, value: Value) -> list[tuple[tensor.Size, tensor.Size, tensor.Size]]:
@@ -103,73 +107,72 @@ def _precedes(emit: Emitter, body: Region, rows: Sequence[Value], places: Sequen
     return emit.number(emit.build.inline(body, elements)[0])
 
 
+class _Loops:
+    """Builds generics on tensors that are each given with the loops of an attention op that index them."""
+
+    def __init__(self, emit: Emitter, inputs: Sequence[Indexed]) -> None:
+        self.emit = emit
+        self.sizes = {loop: size for array, own in inputs for loop, size in zip(own, emit.sizes(array))}
+        self.real = f64 if scalar_of(inputs[0][0].type) == f64 else f32
+
+    def over(self, kept: Sequence[int], body: Callable[..., Number], *given: Indexed, start: float = 0) -> Indexed:
+        """`body` takes an element of each tensor, and then the result so far. The loops that are not kept reduce."""
+        used = list(dict.fromkeys([*kept, *(loop for _, own in given for loop in own)]))
+        init = self.emit.filled([self.sizes[loop] for loop in kept], self.emit.constant(start, self.real))
+        maps = [self._map(each, used) for each in (*given, (init, kept))]
+        return self.emit.generic([array for array, _ in given], [init], maps, body)[0], kept
+
+    def _map(self, indexed: Indexed, used: Sequence[int]) -> AffineMap:
+        """A dimension of a mask may have the size 1, and be broadcast."""
+        pairs = zip(indexed[1], shape_of(indexed[0].type))
+        indices = [0 if size == 1 and self.sizes[loop] != 1 else dim(used.index(loop)) for loop, size in pairs]
+        return AffineMap.of(len(used), indices)
+
+
 @pattern
 def attention_to_linalg(op: tm_tensor.Attention | iree_linalg_ext.Attention, build: Builder) -> Value:
     """Two contractions with a softmax between them, in f32 at least."""
-    emit, arrays = Emitter(build), [op.operands[position] for position in op.tensors]
-    loops = [tuple(map.projected_dims) for map in op.maps]
-    (query, key, value, *masks, output), (in_query, in_key, in_value, *in_masks, in_output) = arrays, loops
-    sizes = {loop: size for array, own in zip(arrays[:3], loops) for loop, size in zip(own, emit.sizes(array))}
-    head = [loop for loop in in_query if loop in in_key and loop not in (*in_value, *in_output)]
-    in_scores = tuple(loop for loop in sorted({*in_query, *in_key}) if loop not in head)
-    in_rows = tuple(loop for loop in in_scores if loop in in_output)
-    real = f64 if scalar_of(query.type) == f64 else f32
-
-    def over(
-        kept: Sequence[int], start: float, body: Callable[..., Number], *given: tuple[Value, Sequence[int]]
-    ) -> Value:
-        """`body` takes an element of each tensor that is given with its loops, and then the result so far."""
-        used = list(dict.fromkeys([*kept, *(loop for _, own in given for loop in own)]))
-        maps = [_broadcasting(array, own, used, sizes) for array, own in given]
-        init = emit.filled([sizes[loop] for loop in kept], emit.constant(start, real))
-        return emit.generic(
-            [array for array, _ in given], [init], [*maps, AffineMap.projection(len(used), range(len(kept)))], body
-        )[0]
-
-    def score(dot: Number, *rest: Number) -> Number:
-        scaled = dot * _scale(emit, op, product(sizes[loop] for loop in head)).cast(real)
-        if op.regions and op.regions[0].blocks:
-            given = scaled.cast(scalar_of(op.regions[0].args[0].type))
-            scaled = emit.number(emit.build.inline(op.regions[0], [given.value])[0]).cast(real)
-        for mask in rest[:-1]:
-            scaled = (
-                scaled + mask.cast(real)
-                if isinstance(mask.element, FloatType)
-                else mask.differs(0).choose(scaled, -math.inf)
-            )
-        *_, row, column = emit.position(len(in_scores))
-        return (column <= row).choose(scaled, -math.inf) if op.is_causal else scaled
+    emit = Emitter(build)
+    tensors = [(op.operands[position], map.projected_dims) for position, map in zip(op.tensors, op.maps)]
+    query, key, value, *masks, (output, in_output) = tensors
+    loops = _Loops(emit, [query, key, value])
+    head = [loop for loop in query[1] if loop in key[1] and loop not in (*value[1], *in_output)]
+    in_scores = [loop for loop in sorted({*query[1], *key[1]}) if loop not in head]
+    in_rows = [loop for loop in in_scores if loop in in_output]
+    scale = _scale(emit, op, product(loops.sizes[loop] for loop in head)).cast(loops.real)
 
     def add_product(a: Number, b: Number, total: Number) -> Number:
-        return total + a.cast(real) * b.cast(real)
+        return total + a.cast(loops.real) * b.cast(loops.real)
+
+    def score(dot: Number, *others: Number) -> Number:
+        return _adjusted(op, dot * scale, others[:-1], emit.position(len(in_scores)))
 
     def weight(x: Number, most: Number, _: Number) -> Number:
         return (x - most.equals(-math.inf).choose(0, most)).apply(math_ops.Exp)
 
-    dots = over(in_scores, 0, add_product, (query, in_query), (key, in_key))
-    scores = over(in_scores, 0, score, (dots, in_scores), *zip(masks, in_masks))
-    most = over(in_rows, -math.inf, greater, (scores, in_scores))
-    weights = over(in_scores, 0, weight, (scores, in_scores), (most, in_rows))
-    totals = over(in_rows, 0, Number.__add__, (weights, in_scores))
-    sums = over(in_output, 0, add_product, (weights, in_scores), (value, in_value))
-    shares = over(
-        in_output,
-        0,
-        lambda x, total, _: x / total.equals(0).choose(op.hidden_row_divisor, total),
-        (sums, in_output),
-        (totals, in_rows),
-    )
-    element = scalar_of(output.type)
+    def share(x: Number, total: Number, _: Number) -> Number:
+        return x / total.equals(0).choose(op.hidden_row_divisor, total)
+
+    scores = loops.over(in_scores, score, loops.over(in_scores, add_product, query, key), *masks)
+    weights = loops.over(in_scores, weight, scores, loops.over(in_rows, greater, scores, start=-math.inf))
+    sums, totals = loops.over(in_output, add_product, weights, value), loops.over(in_rows, Number.__add__, weights)
+    (shares, _), element = loops.over(in_output, share, sums, totals), scalar_of(output.type)
     return tensor.cast(build, emit.map([shares], emit.sizes(shares), element, lambda x: x.cast(element)), output.type)
 
 
-def _broadcasting(array: Value, own: Sequence[int], used: Sequence[int], sizes: dict[int, Size]) -> AffineMap:
-    """A dimension of a mask may have the size 1."""
-    pairs = zip(own, shape_of(array.type))
-    return AffineMap.of(len(used), [0 if size == 1 != sizes[loop] else dim(used.index(loop)) for loop, size in pairs])
+def _adjusted(op: Attending, score: Number, masks: Sequence[Number], position: Sequence[Number]) -> Number:
+    """After the op's body, if it has one, and its masks."""
+    if op.regions and op.regions[0].blocks:
+        body, emit = op.regions[0], score.emit
+        (changed,) = emit.build.inline(body, [score.cast(scalar_of(body.args[0].type)).value])
+        score = emit.number(changed).cast(score.element)
+    for mask in masks:
+        is_additive = isinstance(mask.element, FloatType)
+        score = score + mask.cast(score.element) if is_additive else mask.differs(0).choose(score, -math.inf)
+    return (position[-1] <= position[-2]).choose(score, -math.inf) if op.is_causal else score
 
 
-def _scale(emit: Emitter, op: tm_tensor.Attention | iree_linalg_ext.Attention, head_size: Size) -> Number:
+def _scale(emit: Emitter, op: Attending, head_size: Size) -> Number:
     if given := [value for value in op.inputs if not isinstance(value.type, ShapedType)]:
         return emit.number(given[0])
     if isinstance(head_size, Number):

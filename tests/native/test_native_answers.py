@@ -254,3 +254,29 @@ def test_a_triton_kernel_runs_over_its_grid():
     assert out.tolist() == [0, *[-1] * 6]
     kernel(out, grid=(2, 3))
     assert out.tolist() == [0, 1, 2, 0, 1, 2, -1]
+
+
+@pytest.mark.parametrize("causal, mask", [("", "2x5x7xi1"), ("", "1x5x7xf32"), ("{is_causal = true}", "2x5x7xf32")])
+def test_attention_with_masks(causal, mask):
+    types = [f"tensor<{each}>" for each in ("2x5x3xf32", "2x7x3xf32", "2x7x4xf32", mask, "2x5x4xf32")]
+    f = mlirlab.parse(f"""func.func @f({", ".join(f"%a{k}: {type}" for k, type in enumerate(types))}) -> {types[4]} {{
+      %y = tm_tensor.attention {causal} ins(%a0, %a1, %a2, %a3 : {", ".join(types[:4])}) outs(%a4 : {types[4]})
+          -> {types[4]}
+      return %y : {types[4]}
+    }}""").f
+    shapes = [(2, 5, 3), (2, 7, 3), (2, 7, 4), (int(mask[0]), 5, 7), (2, 5, 4)]
+    arguments = list(map(np.random.default_rng(0).standard_normal, shapes))
+    arguments[3] = arguments[3] > 0.8 if mask.endswith("i1") else arguments[3]  # some rows are hidden whole
+    np.testing.assert_allclose(f.native()(*arguments), f(*arguments), atol=1e-6)
+
+
+@pytest.mark.parametrize("op", "cos exp expm1 log log1p rsqrt sign sin sqrt tan tanh div pow atan2".split())
+def test_complex_functions_in_every_quadrant(op):
+    type, operands = "complex<f32>", "%a, %b" if op in ("div", "pow", "atan2") else "%a"
+    f = mlirlab.parse(f"""func.func @f(%a: {type}, %b: {type}) -> {type} {{
+      %c = complex.{op} {operands} : {type}
+      return %c : {type}
+    }}""").f
+    compiled = f.native()
+    for a, b in np.random.default_rng(0).uniform(-3, 3, (40, 4)).view(complex):
+        assert compiled(a, b) == pytest.approx(f(a, b), 1e-5, 1e-6)

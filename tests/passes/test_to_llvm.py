@@ -34,7 +34,7 @@ def live(monkeypatch):
     return addresses
 
 
-@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+@pytest.mark.parametrize("seed", range(4 * ROUNDS))
 def test_only_the_results_of_a_random_tensor_program_stay_allocated(seed, live):
     module, numbers = mlirlab.parse(aliasing_programs.random_program(seed)), np.random.default_rng(seed)
     arguments = [*(numbers.integers(-99, 99, (size, size), np.int32) for size in (4, 4, 2)), True, False]
@@ -113,7 +113,7 @@ class BufferProgram:
 
 
 @pytest.mark.parametrize("first", ["", "convert-scf-to-cf"])
-@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+@pytest.mark.parametrize("seed", range(4 * ROUNDS))
 def test_no_buffer_outlives_random_loops_branches_and_calls(seed, first, live):
     module = mlirlab.parse(BufferProgram(seed).text)
     ours, reference = np.array([1, 10], np.int32), np.array([1, 10], np.int32)

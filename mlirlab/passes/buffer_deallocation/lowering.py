@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from mlirlab.analysis.buffer_flow import buffers_among
+from mlirlab.analysis.buffer_flow import viewed
 from mlirlab.dialects import arith, bufferization, memref, scf
 from mlirlab.dialects.memref.allocation import Allocating
-from mlirlab.ir import PURE, Function, Region, Value, i1, index
+from mlirlab.ir import Function, Region, Value, i1, index
 from mlirlab.rewrite import Builder, integer_of, pattern
 
 Truth = bool | Value
@@ -49,16 +49,6 @@ def _same(build: Builder, first: Value, second: Value) -> Truth:
     if any(isinstance(each.owner, Allocating) for each in (one, other)) and _is_fixed(one) and _is_fixed(other):
         return False
     return build(arith.CmpI, address_of(build, first), address_of(build, second), predicate="eq")
-
-
-def viewed(buffer: Value) -> Value:
-    """What it is a view of, or itself."""
-    while (view := buffer.defining_op) and view.has(PURE) and not view.regions:
-        sources = buffers_among(view.operands)
-        if len(sources) != 1:
-            break
-        buffer = sources[0]
-    return buffer
 
 
 def _is_fixed(buffer: Value) -> bool:

@@ -7,7 +7,7 @@ from mlirlab.dialects import arith, bufferization, memref, scf
 from mlirlab.ir import ALLOCATES, Block, BranchLike, CallLike, Function, Op, Region, Value, i1, rewriter
 from mlirlab.passes.buffer_deallocation.branches import branch_for_each_edge, pass_as_arguments
 from mlirlab.passes.buffer_deallocation.lowering import address_of
-from mlirlab.passes.triton_to_linalg.functions import rebuilt
+from mlirlab.passes.common.edits import rebuilt
 from mlirlab.rewrite import Builder, Journal, integer_of
 
 Owned = dict[Value, Value | None]

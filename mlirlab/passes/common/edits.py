@@ -1,7 +1,10 @@
 """Small changes to ops and regions."""
 
-from mlirlab.ir import Op, Region, Value, element_of, rewriter
+from collections.abc import Sequence
+
+from mlirlab.ir import Op, Region, Type, Value, element_of, rewriter
 from mlirlab.ir.dominance import reverse_postorder
+from mlirlab.ir.fields import MANY
 from mlirlab.ir.values import Copies
 from mlirlab.rewrite import Builder
 
@@ -28,3 +31,12 @@ def on_scalars(build: Builder, op: Op, scalars: Copies) -> list[Value]:
         rewriter.set_type(result, element_of(result.type))
         result.name = None
     return results
+
+
+def rebuilt(op: Op, types: Sequence[Type], cls: type[Op] | None = None, **changes: object) -> Op:
+    """An op like this one, placed before it, which takes over its regions."""
+    build, fields = Builder.before(op), op.schema.contents(op) | changes
+    for field in op.schema.regions:
+        taken = [build.take_region(region) for region in op.regions[field.span(op)]]
+        fields[field.name] = taken if field.arity == MANY else taken[0]
+    return build.insert((cls or type(op))(fields, types, op.attributes, op.location))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from mlirlab.analysis.buffer_flow import buffers_among
+from mlirlab.analysis.buffer_flow import buffers_among, viewed
 from mlirlab.dialects import arith, bufferization, memref, scf, tensor, vector
 from mlirlab.dialects.memref.layouts import Layout, any_layout
 from mlirlab.dialects.memref.reshapes import BufferRegrouping
@@ -52,8 +52,7 @@ def copy_of(build: Builder, buffer: Value) -> Value:
 
 def is_last_use(op: Op, buffer: Value) -> bool:
     """Whether it is a buffer of the op's own block, or a view of one, which no later op can reach by any name."""
-    while isinstance(view := buffer.owner, Viewing | BufferRegrouping | memref.Cast):
-        buffer = view.source
+    buffer = viewed(buffer)
     block, names, later = op.parent_block, [buffer], op.next
     if not isinstance(buffer.owner, memref.Alloc) or buffer.block is not block:
         return False

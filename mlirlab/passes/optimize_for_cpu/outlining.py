@@ -1,12 +1,11 @@
 """A function for each linalg op. The layers of a model are alike, so far less code is left to lower and to compile."""
 
 from mlirlab.analysis.aliasing import may_alias
-from mlirlab.analysis.buffer_flow import buffers_among
+from mlirlab.analysis.buffer_flow import buffers_among, viewed
 from mlirlab.analysis.dependences import body_writes
 from mlirlab.dialects import func, linalg, memref
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import UNIT, Dictionary, Function, LoopLike, MemRefType, Op, SymbolRef, Value, rewriter
-from mlirlab.passes.buffer_deallocation.lowering import viewed
 from mlirlab.passes.common.outlining import outline
 from mlirlab.passes.inline import NO_INLINE
 from mlirlab.passes.to_llvm.from_func import NOALIAS

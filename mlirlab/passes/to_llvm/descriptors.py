@@ -5,12 +5,13 @@ from itertools import product
 
 from mlirlab.dialects import llvm
 from mlirlab.dialects.llvm.accesses import element_pointer
+from mlirlab.dialects.llvm.descriptors import descriptor_type
 from mlirlab.dialects.llvm.layout import alignment_of
 from mlirlab.dialects.memref.layouts import is_strided
 from mlirlab.ir import DYNAMIC, IntegerType, MemRefType, Type, Value, VectorType, element_of, like
 from mlirlab.ir.bits import is_unsigned
 from mlirlab.passes.to_llvm.building import Position, assembled, constant, member
-from mlirlab.passes.to_llvm.types import descriptor_type, lowered, stored
+from mlirlab.passes.to_llvm.types import lowered, stored
 from mlirlab.rewrite import Builder, ConversionBuilder, Decline
 
 Extent = int | Value
@@ -21,9 +22,11 @@ ALLOCATED, ALIGNED, OFFSET, SIZES, STRIDES = range(5)
 
 def field_positions(type: MemRefType) -> list[Position]:
     """Those of its descriptor, in the order in which a function takes them."""
-    if not type.ranked:
-        return [(0,), (1,)]
-    return [(ALLOCATED,), (ALIGNED,), (OFFSET,), *product((SIZES, STRIDES), range(type.rank))]
+    return _positions(type.rank) if type.ranked else [(0,), (1,)]
+
+
+def _positions(rank: int) -> list[Position]:
+    return [(ALLOCATED,), (ALIGNED,), (OFFSET,), *product((SIZES, STRIDES), range(rank))]
 
 
 def as_value(build: Builder, extent: Extent) -> Value:
@@ -55,9 +58,8 @@ def row_major(build: Builder, sizes: Sequence[Extent]) -> tuple[list[Extent], Ex
 def described(build: Builder, pointers: Sequence[Value], layout: Sequence[Extent]) -> Value:
     """A descriptor, from the allocated and the aligned pointer, and from the offset, sizes and strides in one list."""
     rank = len(layout) // 2
-    positions = [(ALLOCATED,), (ALIGNED,), (OFFSET,), *product((SIZES, STRIDES), range(rank))]
     values = {extent: as_value(build, extent) for extent in dict.fromkeys(layout)}
-    return assembled(build, descriptor_type(rank), zip(positions, [*pointers, *map(values.__getitem__, layout)]))
+    return assembled(build, descriptor_type(rank), zip(_positions(rank), [*pointers, *map(values.__getitem__, layout)]))
 
 
 def require_strided(type: MemRefType) -> None:

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from mlirlab.dialects.llvm.descriptors import UNRANKED, descriptor_type
 from mlirlab.dialects.llvm.types import ArrayType, StructType, ptr
 from mlirlab.dialects.memref.layouts import is_strided
 from mlirlab.ir import (
@@ -16,7 +17,6 @@ from mlirlab.ir import (
     VectorType,
     f16,
     f32,
-    i64,
 )
 from mlirlab.rewrite import TypeConverter
 
@@ -38,17 +38,12 @@ def lowered(type: Type) -> Type:
         case VectorType():
             return VectorType((type.size,), lowered(type.element))
         case MemRefType(ranked=False):
-            return StructType((i64, ptr))  # the rank, and where the descriptor for that rank lies
+            return UNRANKED
         case MemRefType() if is_strided(type):
             return descriptor_type(type.rank)
         case FunctionType():
             return ptr
     return type
-
-
-def descriptor_type(rank: int) -> StructType:
-    """The pointer to free, the pointer to read from, the offset, the sizes and the strides."""
-    return StructType((ptr, ptr, i64, *([ArrayType(rank, i64)] * 2 if rank else [])))
 
 
 def stored(type: Type) -> Type:

@@ -1,13 +1,10 @@
 """Step 1: Triton's functions become `func.func`, and a program's place in the grid becomes arguments."""
 
-from collections.abc import Sequence
-
 from mlirlab.dialects import func, tt
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import CallLike, Function, FunctionType, Op, Type, i32, rewriter
+from mlirlab.ir import CallLike, Function, FunctionType, Op, i32, rewriter
 from mlirlab.ir.dominance import reverse_postorder
-from mlirlab.ir.fields import MANY
-from mlirlab.passes.common.edits import erase_unreachable
+from mlirlab.passes.common.edits import erase_unreachable, rebuilt
 from mlirlab.rewrite import Builder, ConversionTarget, Journal, replace
 from mlirlab.runtime.launch import GRID_ARGUMENTS
 
@@ -33,15 +30,6 @@ def triton_functions(module: ModuleOp) -> list[Function]:
 def _is_triton(function: Function) -> bool:
     has_pointer = any(map(tt.pointee_of, function.function_type.inputs))
     return has_pointer or any(_TRITON.is_legal(op) is False for op in function.walk())
-
-
-def rebuilt(op: Op, types: Sequence[Type], cls: type[Op] | None = None, **changes: object) -> Op:
-    """An op like this one, placed before it, which takes over its regions."""
-    build, fields = Builder.before(op), op.schema.contents(op) | changes
-    for field in op.schema.regions:
-        taken = [build.take_region(region) for region in op.regions[field.span(op)]]
-        fields[field.name] = taken if field.arity == MANY else taken[0]
-    return build.insert((cls or type(op))(fields, types, op.attributes, op.location))
 
 
 def add_grid_arguments(functions: list[Function], journal: Journal) -> list[Function]:

@@ -33,7 +33,7 @@ from mlirlab.ir import (
     rewriter,
     scalar_of,
 )
-from mlirlab.passes.triton_to_linalg.functions import rebuilt
+from mlirlab.passes.common.edits import rebuilt
 from mlirlab.rewrite import Builder, Journal, replace
 
 _CARRIERS = (scf.For, scf.If, scf.While, scf.Condition, scf.ExecuteRegion, scf.IndexSwitch, Yielding, func.Call)

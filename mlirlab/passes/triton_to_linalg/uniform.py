@@ -2,8 +2,7 @@
 
 from mlirlab.dialects import arith, scf, tt
 from mlirlab.ir import ELEMENTWISE, DenseElements, Op, TensorType, Value, element_of, rewriter
-from mlirlab.passes.common.edits import on_scalars
-from mlirlab.passes.triton_to_linalg.functions import rebuilt
+from mlirlab.passes.common.edits import on_scalars, rebuilt
 from mlirlab.rewrite import Builder, pattern
 
 
