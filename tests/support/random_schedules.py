@@ -239,6 +239,15 @@ def hoist_pad(p):
     p.s.hoist_pad(handle, p.randint(1, 3), p.order(op.result.type.rank) if p.random() < 0.4 else ())
 
 
+def pad_and_hoist(p):
+    op, handle = p.op(where=lambda op: op.loop_count and op.inputs and op.operand_rank(0))
+    for _ in range(p.randint(1, 2)):
+        handle, *_ = p.s.tile_using_for(handle, p.sizes(op), p.order(op.loop_count))
+    padded, _, _ = p.s.pad(handle, range(op.loop_count), nofold=[1])
+    transpose = p.order(op.operand_rank(0)) if p.random() < 0.4 else ()
+    p.s.hoist_pad(p.s.get_producer_of_operand(padded, 0), p.randint(1, 4), transpose)
+
+
 def pack(p):
     op, handle = p.op()
     p.s.pack(handle, p.sizes(op))
@@ -312,5 +321,18 @@ def vectorize(p):
 
 
 MOVES = [tile, tile, tile_forall, tile_reduction, fuse, fuse_into, fuse_into_any_loop, split, interchange, specialize]
-MOVES += [pad, pad, hoist_pad, hoist_pad, pack, pack_transpose, lower_pack, im2col, decompose, peel, unroll, coalesce]
+MOVES += [
+    pad,
+    pad,
+    hoist_pad,
+    pad_and_hoist,
+    pack,
+    pack_transpose,
+    lower_pack,
+    im2col,
+    decompose,
+    peel,
+    unroll,
+    coalesce,
+]
 MOVES += [forall_to_for, tidy, tidy, bufferize, promote, to_loops]
