@@ -26,6 +26,7 @@ from mlirlab.dialects.llvm.arithmetic import (
     URem,
     XOr,
 )
+from mlirlab.dialects.llvm.assembly import InlineAsm
 from mlirlab.dialects.llvm.atomics import AtomicCmpXchg, AtomicRMW, Fence
 from mlirlab.dialects.llvm.blocks import (
     LifetimeEnd,

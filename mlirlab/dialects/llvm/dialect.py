@@ -8,7 +8,7 @@ from mlirlab.syntax import Directive, OpState, Parser
 
 llvm = Dialect("llvm")
 llvm.not_modelled(
-    "invoke landingpad resume va_arg inline_asm call_intrinsic indirectbr blockaddress blocktag comdat comdat_selector "
+    "invoke landingpad resume va_arg call_intrinsic indirectbr blockaddress blocktag comdat comdat_selector "
     "dso_local_equivalent linker_options module_flags mlir.alias mlir.ifunc mlir.none mlir.global_ctors "
     "mlir.global_dtors intr.vastart intr.vacopy intr.vaend intr.vscale intr.dbg.label"
 )
