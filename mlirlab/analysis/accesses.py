@@ -80,10 +80,11 @@ def trace_accesses(
     grid: Grid,
     constants: Sequence[int] | None,
     names: Mapping[Value, str],
+    most_accesses: int | None = None,
 ) -> Accesses:
     """The run works on copies of the arguments. `names` says what to call the values."""
     copies = with_arrays_copied(arguments)
-    tracer = _Tracer(function, copies, names)
+    tracer = _Tracer(function, copies, names, most_accesses or MOST_ACCESSES)
     with suppress(Stop):
         launch(tracer, function, copies, grid, constants)
     accesses = tracer.accesses
@@ -94,8 +95,11 @@ def trace_accesses(
 
 
 class _Tracer(Watcher):
-    def __init__(self, function: Function, arguments: Sequence[object], names: Mapping[Value, str]) -> None:
+    def __init__(
+        self, function: Function, arguments: Sequence[object], names: Mapping[Value, str], most_accesses: int
+    ) -> None:
         super().__init__(fast_paths=True)
+        self._most_accesses, self._most_ops = most_accesses, MOST_OPS * most_accesses // MOST_ACCESSES
         self.accesses = Accesses(function, is_from_triton=len(function.function_type.inputs) > len(arguments))
         self._arguments = arguments
         self._places = Places(function, names)
@@ -143,8 +147,8 @@ class _Tracer(Watcher):
 
     def _count_op(self) -> None:
         self._op_count += 1
-        if self._op_count > MOST_OPS:
-            self._stop(f"{MOST_OPS:,} ops")
+        if self._op_count > self._most_ops:
+            self._stop(f"{self._most_ops:,} ops")
 
     def _stop(self, limit: str) -> None:
         self.accesses.stopped_at = limit
@@ -158,8 +162,8 @@ class _Tracer(Watcher):
             if touch.root.is_private:
                 self.accesses.private_roots[touch.root] = None
                 continue
-            if len(self.accesses.touches) >= MOST_ACCESSES:
-                self._stop(f"{MOST_ACCESSES:,} accesses")
+            if len(self.accesses.touches) >= self._most_accesses:
+                self._stop(f"{self._most_accesses:,} accesses")
             if self._element_count >= MOST_ELEMENTS:
                 self._stop(f"accesses to {MOST_ELEMENTS:,} elements")
             self._element_count += touch.positions.size

@@ -23,6 +23,7 @@ from mlirlab.syntax import to_text
 if TYPE_CHECKING:
     from mlirlab.analysis.dataflow import Analysis
     from mlirlab.api.accesses import AccessMap
+    from mlirlab.api.cost import Cost
     from mlirlab.api.dependences import Dependences
     from mlirlab.api.facts import Facts
     from mlirlab.api.graph import Graph
@@ -168,6 +169,12 @@ class ModuleFunction:
         from mlirlab.api.facts import Facts
 
         return Facts(self._function, analysis)
+
+    def cost(self, *args: object, grid: Sequence[int] | None = None) -> "Cost":
+        """Its `.flops`, `.bytes` and `.misses(cache_bytes)`, by a model. Where the types say enough, omit `args`."""
+        from mlirlab.api.cost import Cost
+
+        return Cost(self._function, args, grid, self._module._is_as_written)
 
     def dependences(self) -> "Dependences":
         """Which iterations of its loops must keep their order, and so whether they may be interchanged or tiled."""

@@ -199,3 +199,12 @@ def bytes_text(count: float) -> str:
             return f"{count:.4g} {unit}"
         count /= 1024
     return f"{count:.4g} GiB"
+
+
+def short_number(count: float) -> str:
+    """To three digits, as in 2.14M."""
+    for suffix in ("", "k", "M", "G"):
+        if count < 999.5:
+            return f"{count:.3g}{suffix}"
+        count /= 1000
+    return f"{count:.3g}T"

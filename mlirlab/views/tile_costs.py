@@ -38,7 +38,9 @@ def _misses(tiling: Tiling, cache_bytes: int) -> str:
         noun = "miss" if found.total == 1 else "misses"
         return f"<b>{found.total:,} {noun}</b> in {found.accesses:,} accesses {style.badge('exact')}"
     estimated = style.badge("estimated", style.WARN)
-    return f"<b>≈{_short(found.total)} misses</b> in {_short(found.accesses)} accesses {estimated}"
+    return (
+        f"<b>≈{style.short_number(found.total)} misses</b> in {style.short_number(found.accesses)} accesses {estimated}"
+    )
 
 
 def assumptions() -> str:
@@ -81,20 +83,11 @@ def chart(others: list[Bar], tiling: Tiling, cache_bytes: int, ready: int | None
         place = f'x="{middle - _BAR_WIDTH / 2}" y="{_BASELINE - height:.1f}"'
         fill = style.INFO.ink if bar is yours else _OTHER_BARS
         body.append(f'<rect {place} width="{_BAR_WIDTH}" height="{height:.1f}" fill="{fill}"/>')
-        body.append(_label(_short(found[bar].total), middle, _BASELINE - height - 3))
+        body.append(_label(style.short_number(found[bar].total), middle, _BASELINE - height - 3))
     picture = style.svg("".join(body), max(_PITCH * (len(others) + 1), 320), _BASELINE + 16)
-    in_words = ", ".join(f"{bar.label}: {_short(misses.total)}" for bar, misses in found.items())
+    in_words = ", ".join(f"{bar.label}: {style.short_number(misses.total)}" for bar, misses in found.items())
     return style.svg_image(picture, f"{title} by tile size. {in_words}", "max-width:100%;margin-top:4px")
 
 
 def _label(text: str, x: float, y: float) -> str:
     return f'<text x="{x}" y="{y:.1f}" text-anchor="middle" font-size="10">{text}</text>'
-
-
-def _short(count: float) -> str:
-    """To three digits, as in 2.14M."""
-    for suffix in ("", "k", "M", "G"):
-        if count < 999.5:
-            return f"{count:.3g}{suffix}"
-        count /= 1000
-    return f"{count:.3g}T"

@@ -1,0 +1,169 @@
+"""`Cost`, which `m["f"].cost(*args)` gives."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mlirlab.analysis.cache import LINE_BYTES
+from mlirlab.analysis.cost import observed
+from mlirlab.analysis.cost.misses import Simulation, missing
+from mlirlab.analysis.cost.outline import Outline, outline
+from mlirlab.analysis.cost.scope import NeedsRun
+from mlirlab.analysis.entry_points import find_function
+from mlirlab.diagnostics import CannotRun, MLIRError
+from mlirlab.dialects import linalg, llvm
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.ir import Function
+from mlirlab.ir.collector import collector_paused
+from mlirlab.passes.pipeline import parse_pipeline, run_steps
+from mlirlab.runtime.launch import Adapter, Grid, Parameter, launch, parameters
+from mlirlab.runtime.run import Program, Run
+from mlirlab.runtime.values import RuntimeValue
+from mlirlab.views.costs import CacheRow, cost_view
+from mlirlab.views.style import View
+
+_SHOWN_CACHES = (32 * 2**10, 2**20)
+_TO_LINALG = "inline-dispatches,chlo-legalize-to-stablehlo,stablehlo-legalize-to-linalg,tosa-to-linalg"
+
+
+class _Counted(NamedTuple):
+    misses: int
+    accesses: int
+    caveat: str  # empty if it is exact
+
+
+class Cost:
+    """What one call costs by a model, which has no clock: `flops`, `bytes` and `misses(cache_bytes)`."""
+
+    def __init__(self, function: Function, arguments: Sequence[object], grid: Grid, is_as_written: bool) -> None:
+        if function.is_external or isinstance(function, llvm.Func):
+            what = "is only declared" if function.is_external else "is in the llvm dialect, which has no arrays"
+            raise CannotRun(f"@{function.sym_name} {what}, so its cost cannot be counted", function.location)
+        self._function, self._arguments, self._grid, self._is_as_written = function, arguments, grid, is_as_written
+        self._given = _Given(function)
+        self._has_arguments = bool(arguments) or not parameters(function)
+        if self._has_arguments or grid is not None:
+            launch(Program(), function, arguments, grid, None, self._given)
+        self._counted: dict[int, _Counted] = {}
+        try:
+            self._tally = self._outline(function, with_tree=False).tally
+        except NeedsRun as obstacle:
+            self._require_arguments(obstacle)
+            self._tally = observed.observed_tally(function, arguments, grid)
+
+    @property
+    def flops(self) -> int:
+        """Arithmetic operations on floats. A fused multiply-add is two."""
+        for op in self._tally.uncounted:
+            warnings.warn(op.warning("there is no rule for its FLOPs, so they are left out"), stacklevel=2)
+        return self._tally.flops
+
+    @property
+    def bytes(self) -> int:
+        """What each op reads from and writes to tensors and memrefs, added up over all its runs."""
+        return self._tally.bytes
+
+    def misses(self, cache_bytes: int) -> int:
+        """In one fully associative cache of 64-byte lines that starts empty, and evicts the least recently used."""
+        return self._count(cache_bytes).misses
+
+    def is_exact(self, cache_bytes: int) -> bool:
+        """Whether `misses` gives the model's own figure for this cache, rather than an estimate of it."""
+        return not self._count(cache_bytes).caveat
+
+    def _count(self, cache_bytes: int) -> _Counted:
+        if not isinstance(cache_bytes, int | np.integer) or cache_bytes < LINE_BYTES:
+            raise MLIRError(f"a cache holds a whole number of bytes, {LINE_BYTES} or more, not {cache_bytes!r}")
+        capacity = min(int(cache_bytes) // LINE_BYTES, 2**40)
+        if capacity not in self._counted:
+            with collector_paused():
+                self._counted[capacity] = self._simulated(capacity)
+        return self._counted[capacity]
+
+    def _simulated(self, capacity: int) -> _Counted:
+        if isinstance(self._model, np.ndarray):
+            return _Counted(int(missing(self._model, capacity).sum()), len(self._model), "")
+        simulation, caveat = self._model
+        found = simulation.misses(capacity)
+        return _Counted(
+            found.total, found.accesses, caveat or ("" if found.is_simulated else "estimated from a sample")
+        )
+
+    @cached_property
+    def _model(self) -> np.ndarray | tuple[Simulation, str]:
+        """The line of each access of a real run; or else a simulation, and what that takes on trust."""
+        function = _after(self._function, _TO_LINALG)
+        try:
+            found = self._outline(function, with_tree=True)
+        except NeedsRun as obstacle:
+            self._require_arguments(obstacle)
+            if (trace := self._observed_trace(function)) is None:
+                limit = f"a run can be followed for only {observed.MOST_TOUCHES:,} loads and stores"
+                raise obstacle.op.error(f"the misses cannot be counted: {obstacle.reason}, and {limit}") from None
+            return trace
+        simulation = Simulation(found.tree)
+        if not found.guessing:
+            return simulation, ""
+        is_short = self._has_arguments and simulation.accesses <= observed.MOST_TOUCHES // 10
+        if is_short and (trace := self._observed_trace(function)) is not None:
+            return trace
+        return simulation, f"a guess: only a run can tell where {found.guessing[0].name} reads or writes"
+
+    def _observed_trace(self, function: Function) -> np.ndarray | None:
+        if any(isinstance(op, linalg.Structured) for op in function.parent_op.walk()):  # its operands take turns
+            function = _after(function, "one-shot-bufferize,convert-linalg-to-loops")
+        return observed.observed_trace(function, self._arguments, self._grid)
+
+    @collector_paused()
+    def _outline(self, function: Function, with_tree: bool) -> Outline:
+        return outline(function, self._given.values, self._given.grid, with_tree)
+
+    def _require_arguments(self, obstacle: NeedsRun) -> None:
+        if not self._has_arguments:
+            error = obstacle.op.error(f"its cost needs the arguments: {obstacle.reason}")
+            error.hint = f"pass those of a call of @{self._function.sym_name} to cost(...)"
+            raise error from None
+
+    def _view(self) -> View:
+        rows, refusal = [], ""
+        try:
+            rows = [CacheRow(size, *self._count(size)) for size in _SHOWN_CACHES]
+        except MLIRError as error:
+            refusal = error.message
+        return cost_view(self._function.sym_name, self._tally, rows, refusal, self._is_as_written)
+
+    def _repr_html_(self) -> str:
+        return self._view().html
+
+    def __repr__(self) -> str:
+        return f"<the cost of @{self._function.sym_name}: {self._tally.flops:,} FLOPs, {self.bytes:,} bytes>"
+
+
+class _Given(Adapter):
+    """Has the arguments checked and converted as for a call, and then makes none."""
+
+    is_interpreted = False
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function, function.function_type)
+        self.values: Sequence[RuntimeValue] = ()
+        self.grid: Sequence[int] = ()
+
+    def parameters(self) -> list[Parameter]:
+        return parameters(self.function)
+
+    def call(self, run: Run, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]:
+        self.values, self.grid = arguments, run.grid
+        return ()
+
+
+def _after(function: Function, pipeline: str) -> Function:
+    *_, outermost = function.ancestors()
+    root = outermost.clone()
+    assert isinstance(root, ModuleOp), "a program is a module"
+    for _ in run_steps(root, parse_pipeline(pipeline), verify_each=False):
+        pass
+    return find_function(root, function.sym_name)
