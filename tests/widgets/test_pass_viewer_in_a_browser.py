@@ -97,7 +97,7 @@ def test_the_keyboard_works_it_and_never_the_notebook(notebook, viewer):
 def test_a_long_log_is_read_to_its_end(notebook):
     notebook.run(2)
     viewer = notebook.output(2)
-    expect(viewer).to_contain_text("2,000 snapshots · 1499 with changes")
+    expect(viewer.locator(".ml-facts")).to_contain_text("2,000 snapshots · 1499 with changes")
     viewer.get_by_role("listbox").press("End")
     expect_pass(viewer, "Last")
     expect(viewer.locator(".ml-page")).to_contain_text("1999 Last")
