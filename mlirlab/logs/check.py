@@ -57,7 +57,7 @@ class Checker:
         """Saves a reproducer if there is a divergence, and tells the log's listeners."""
         check = conclude(self._log, self._request, self._judge, self._findings)
         if check.divergence:
-            check.reproducer = save_reproducer(check, self._request, self._judge.programs.stand_ins)
+            check.reproducer = save_reproducer(check, self._request, self._judge.stand_ins)
         self._log.latest_check = check
         for listener in list(self._log.listeners):
             listener.show_check()

@@ -36,7 +36,7 @@ def conclude(log: Log, request: Request, judge: Judge, findings: list[Finding]) 
         divergence=next((finding.divergence for finding in examined.values() if finding.divergence), None),
         doubts=_doubts(log, judge, examined),
         gaps=[*(finding.gap for finding in examined.values() if finding.gap), *_gaps(log, request, judge)],
-        stand_in_seed=request.seed if judge.programs.stand_ins.were_used else None,
+        stand_in_seed=request.seed if judge.stand_ins.were_used else None,
     )
 
 

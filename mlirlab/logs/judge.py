@@ -8,6 +8,7 @@ from mlirlab.dialects.stream.memo import host_ops
 from mlirlab.dialects.tt.programs import GridQuery
 from mlirlab.ir import ISOLATED, Function, Op, OpaqueOp
 from mlirlab.logs.answers import Runner
+from mlirlab.logs.assemble import Assembler
 from mlirlab.logs.findings import Finding, in_words, pass_at
 from mlirlab.logs.input_sets import InputSet, random_input_sets
 from mlirlab.logs.log import Log
@@ -16,7 +17,7 @@ from mlirlab.logs.reference import Difference, Reference
 from mlirlab.logs.request import Request
 from mlirlab.logs.restarts import restarts
 from mlirlab.logs.snapshot import Snapshot
-from mlirlab.logs.stand_ins import are_used_otherwise
+from mlirlab.logs.stand_ins import StandIns, are_used_otherwise
 from mlirlab.logs.verdict import DIFFERENT, NOT_RUNNABLE, SAME, STAND_INS_LOST, Divergence, Mark
 from mlirlab.runtime import arguments
 from mlirlab.syntax import scalable
@@ -29,7 +30,8 @@ class Judge:
 
     def __init__(self, log: Log, request: Request) -> None:
         self._log, self._request = log, request
-        self.programs = Programs(log, request.seed)
+        self.stand_ins = StandIns(log, request.seed)
+        self.programs = Programs(Assembler([snapshot.dump for snapshot in log], log.pool, self.stand_ins.put_in))
         self.entry = self._first_entry()
         self.reference: Reference | None = None
         self.references: dict[int, Reference] = {}  # by snapshot
@@ -160,7 +162,7 @@ class Judge:
 
     def _lost_stand_ins(self, snapshot: Snapshot) -> Finding | None:
         """The answer changes with no fault if a pass computes new data for an elided constant."""
-        stand_ins, before = self.programs.stand_ins, self._last_same
+        stand_ins, before = self.stand_ins, self._last_same
         if before is None or self._is_astray or not stand_ins.were_used:
             return None
         if not stand_ins.may_be_rewritten(before, snapshot):

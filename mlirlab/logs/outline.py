@@ -16,7 +16,7 @@ from mlirlab.logs.aliases import resolve_aliases
 from mlirlab.syntax.paste import might_be_ir, on_one_line
 
 _CONTAINERS = {"module", "executable", "variant"}
-_BRACE = re.compile(r"(\{)[^\S\n]*(?://.*)?$|\n[^\S\n]*\}", re.MULTILINE)
+_BRACE = re.compile(r"[{\n](?:(?<=\{)[^\S\n]*+(?://.*)?$|(?<=\n)[^\S\n]*+\})", re.MULTILINE)
 _OP = re.compile(r'[^\S\n]*(?:%[^=\n]*= )?"?(module|func|[a-z_]\w*(?:\.\w+)+)(?:"\(|[^\S\n]|\()')
 _NAME = re.compile(r'(?:\w+ )*@("[^"\n]*"|[\w$.-]+)')
 _GENERIC_NAME = re.compile(r'\bsym_name = "([^"\n]*)"')
@@ -183,7 +183,7 @@ class Dump:
             is_on_later_line = brace.end() > end if end == limit else brace.end() >= end
             if depth == 0 and is_on_later_line:
                 break
-            depth += 1 if brace[1] else -1
+            depth += 1 if brace[0][0] == "{" else -1
             end = min(self._line_end(brace.end()), limit)
         return (end, True) if depth <= 0 else (limit, False)
 

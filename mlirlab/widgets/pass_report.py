@@ -3,6 +3,7 @@
 import gzip
 import json
 from base64 import b64encode
+from functools import lru_cache
 from pathlib import Path
 
 from mlirlab.logs.log import Log
@@ -88,6 +89,7 @@ class _PageWriter:
         return [self.parts.setdefault(_packed(part), len(self.parts)) for part in parts if part]
 
 
+@lru_cache(maxsize=128)
 def _packed(html: str) -> str:
     """Highlighted IR is many times the size of the log."""
     return b64encode(gzip.compress(html.encode(errors="replace"), 6, mtime=0)).decode()

@@ -115,21 +115,39 @@ def program_parts(root: Unit, room: Room) -> list[str]:
     parts = (
         [style.details(plural(len(aliases), "alias", "aliases"), style.pre("".join(definitions)))] if aliases else []
     )
-    drawn = 0
+    spare = room.most_rows
     for position, (piece, depth) in enumerate(pieces):
-        lines = read_lines((piece,))
-        shown = lines if room.most_rows is None else lines[: room.most_rows - drawn]
-        drawn += len(shown)
-        rows = (
-            line_html(f"{line.number:>{width}}", depth + line.depth, _spelled(line, aliases), Ink(), room.columns)
-            for line in shown
-        )
-        parts.append(style.pre("".join(rows)))
-        if len(shown) < len(lines):
-            rest = len(lines) - len(shown) + sum(later.text.count("\n") for later, _ in pieces[position + 1 :])
+        rows = _rows(piece, depth, width, tuple(aliases.items()), room.columns)
+        shown = [rows.html(number) for number in range(len(rows.lines))[:spare]]
+        parts.append(style.pre("".join(shown)))
+        if len(shown) < len(rows.lines):
+            rest = len(rows.lines) - len(shown) + sum(later.text.count("\n") for later, _ in pieces[position + 1 :])
             parts.append(omitted(plural(rest, "more line"), room, "print(log[i].module) shows all"))
             break
+        if spare is not None:
+            spare -= len(shown)
     return parts
+
+
+class _Rows:
+    """The lines of a piece, each drawn when it is first shown."""
+
+    def __init__(
+        self, piece: Piece, depth: int, width: int, aliases: tuple[tuple[str, str], ...], columns: int
+    ) -> None:
+        self.lines = read_lines((piece,))
+        self._depth, self._width, self._aliases, self._columns = depth, width, dict(aliases), columns
+        self._drawn: dict[int, str] = {}
+
+    def html(self, position: int) -> str:
+        if position not in self._drawn:
+            line = self.lines[position]
+            number, text = f"{line.number:>{self._width}}", _spelled(line, self._aliases)
+            self._drawn[position] = line_html(number, self._depth + line.depth, text, Ink(), self._columns)
+        return self._drawn[position]
+
+
+_rows = lru_cache(maxsize=128)(_Rows)  # from one snapshot to the next, most pieces stay
 
 
 def _pieces(unit: Unit, depth: int) -> Iterator[tuple[Piece, int]]:

@@ -7,6 +7,7 @@ from mlirlab.analysis.entry_points import entry_candidates, functions_of
 from mlirlab.diagnostics import MLIRError
 from mlirlab.logs.diff import Diff
 from mlirlab.logs.log import Log
+from mlirlab.logs.programs import Programs
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.views import style
 from mlirlab.views.diagnostics import diagnostic_html
@@ -41,6 +42,7 @@ class Pages:
 
     def __init__(self, log: Log) -> None:
         self.log = log
+        self._programs = Programs(log.assembler)
         self._graphs: dict[str, str] = {}  # by their DOT
         self._latest_diff: tuple[tuple[int, int | None], Diff] | None = None
 
@@ -70,7 +72,7 @@ class Pages:
         if selection.tab == "ops":
             return [self._chart, _op_table(snapshot, self._diff(selection))]
         if selection.tab == "text":
-            root, error = snapshot.placement.root, snapshot.error
+            root, error = snapshot.placement.root, self._programs.error(snapshot)
             return [diagnostic_html(error) if error else "", *(program_parts(root, room) if root else [])]
         lead = explanation(snapshot) if selection.against is None else ""
         return [lead, changes(snapshot, self._diff(selection), room, selection.function)]
