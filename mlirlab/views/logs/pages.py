@@ -42,7 +42,6 @@ class Pages:
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self._programs = Programs(log.assembler)
         self._graphs: dict[str, str] = {}  # by their DOT
         self._latest_diff: tuple[tuple[int, int | None], Diff] | None = None
 
@@ -83,6 +82,10 @@ class Pages:
         if latest is None or latest[0] != key:
             latest = self._latest_diff = key, self.log.diff(*key)
         return latest[1]
+
+    @cached_property
+    def _programs(self) -> Programs:
+        return Programs(self.log.assembler)
 
     @cached_property
     def _chart(self) -> str:
