@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import mlirlab
-from benchmarks import programs
+from benchmarks import gpu_kernels, programs
 from benchmarks.measure import race
 from benchmarks.programs import function, generic, tensor
 
@@ -145,6 +145,24 @@ def layer_norm():
     return checked_race("Triton layer norm, 1000x1000", ours, with_numpy, 25)
 
 
+def gpu_matmul(size=256):
+    a, b = floats(2, size, size)
+    f = mlirlab.parse(gpu_kernels.matmul(size, size, size, tile=16)).f
+
+    def ours():
+        c = np.zeros_like(a)
+        f(a, b, c)
+        return c
+
+    def rank_1_updates():
+        c = np.zeros_like(a)
+        for k in range(size):
+            c += a[:, k, None] * b[k]
+        return c
+
+    return checked_race(f"GPU matmul through shared memory, {size} cubed", ours, rank_1_updates, 100)
+
+
 def rows(options):
     for layout in ("ik kj ij", "ki kj ij", "ik jk ij", "ki jk ji"):
         yield matmul(*layout.split())
@@ -158,3 +176,4 @@ def rows(options):
         yield matmul_loops("ijk", "affine", size)
     yield lowered_matmul()
     yield layer_norm()
+    yield gpu_matmul()

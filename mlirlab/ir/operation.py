@@ -32,6 +32,7 @@ class Op:
     other_syntax: ClassVar[tuple[str, ...]] = ()  # formats that are read but not printed
     example: ClassVar[str] = ""  # a use of it, for the manual and the tests; see examples.py
     ir_names: ClassVar[dict[str, str]] = {}  # for attributes whose name in the IR is not the field's
+    not_properties: ClassVar[tuple[str, ...]] = ()  # attributes that the generic form has outside its <{...}>
     operand_order: ClassVar[tuple[str, ...]] = ()  # where inheritance would give the wrong order
     terminator: ClassVar[type[Op] | None] = None  # what its blocks end with, unless they branch
     implicit_terminator: ClassVar[bool] = False  # one without operands may be left out

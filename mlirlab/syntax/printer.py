@@ -116,8 +116,9 @@ class Printer:
         return attribute_text(attribute, self._alias)
 
     def dictionary(self, op: Op, shown: Container[str] = ()) -> str:
-        """The op's attributes in braces, less the fields in `shown` and those at their default."""
-        return self._dictionary_text(self._properties(op, shown) | op.attributes)
+        """The op's attributes in braces, less those in `shown` and the fields at their default."""
+        extras = {name: attribute for name, attribute in op.attributes.items() if name not in shown}
+        return self._dictionary_text(self._properties(op, shown) | extras)
 
     def properties(self, op: Op, shown: Container[str] = ()) -> str:
         """The op's fields as `<a = 1>`, less those in `shown` and those at their default."""
@@ -189,6 +190,7 @@ class Printer:
         if op.successors:
             self.write(f"[{', '.join(map(self.block, op.successors))}]")
         properties = self._properties(op, ())
+        extras = {name: properties.pop(name) for name in op.not_properties if name in properties} | op.attributes
         properties.update((field.ir_name, DenseArray(i64, op.static_parts[field.name])) for field in op.schema.mixed)
         if len(op.schema.varying_operands) > 1 and not op.has(EVEN_OPERANDS | NO_SEGMENT_SIZES):
             properties["operandSegmentSizes"] = DenseArray(i32, op.segments)
@@ -199,7 +201,7 @@ class Printer:
             self._region_without_space(region)
         self.write(")" if op.regions else "")
         signature = FunctionType(tuple(v.type for v in op.operands), tuple(v.type for v in op.results))
-        self.words(self._dictionary_text(op.attributes), f": {signature}")
+        self.words(self._dictionary_text(extras), f": {signature}")
 
     def _region_without_space(self, region: Region, label: bool = True) -> None:
         brace = len(self._pieces)

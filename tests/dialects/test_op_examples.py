@@ -16,7 +16,7 @@ from mlirlab.api.module import ir_of
 from mlirlab.ir.examples import example_program
 
 UPSTREAM = "affine arith bufferization builtin cf complex func index linalg math memref ml_program scf".split()
-UPSTREAM += ["llvm", "quant", "shape", "tensor", "tosa", "ub", "vector"]
+UPSTREAM += ["gpu", "llvm", "quant", "shape", "tensor", "tosa", "ub", "vector"]
 NOT_IN_LLVM_22 = {
     "arith.convertf",
     "arith.subui_extended",

@@ -23,6 +23,7 @@ OPS = {cls.name: cls for cls in all_ops().values() if cls.dialect.name != "trans
 
 ALLOCATIONS = {"memref.alloc", "memref.alloca"}
 DEALLOCATIONS = {"memref.dealloc", "memref.realloc", "bufferization.dealloc", "bufferization.dealloc_tensor"}
+DEALLOCATIONS |= {"gpu.dealloc"}
 INPUTS = {"tosa.const", "arith.constant", "stablehlo.constant", "index.constant", "complex.constant", "tensor.empty"}
 INPUTS |= {"llvm.mlir.constant"}
 CONVERSIONS = {  # from a type that holds numbers to one that can be returned

@@ -1,0 +1,48 @@
+"""A whole launch, some blocks at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlirlab.dialects.gpu.simt.control import run_region
+from mlirlab.dialects.gpu.simt.frames import Execution, Frame
+from mlirlab.dialects.gpu.simt.memory import PRIVATE, WORKGROUP, replicated
+from mlirlab.dialects.gpu.simt.steps import step_of
+from mlirlab.dialects.gpu.simt.threads import Batch, Geometry, Threads
+from mlirlab.dialects.gpu.simt.values import Held
+from mlirlab.dialects.memref.layouts import allocate
+from mlirlab.ir import DYNAMIC, MemRefType, Op, Region, Value
+from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
+
+THREADS_AT_ONCE = 1 << 15  # so that an array with an index for each stays in the processor's cache
+
+
+class Kernel(NamedTuple):
+    body: Region
+    workgroup: Sequence[Value]  # the arguments of the body that stand for memory
+    private: Sequence[Value]
+    given: Mapping[Value, RuntimeValue]  # from the host
+    ids: Callable[[Threads], Mapping[Value, Held]] = lambda threads: {}
+
+
+def run_kernel(run: Run, launch: Op, kernel: Kernel, geometry: Geometry, dynamic_bytes: int) -> None:
+    geometry.require_launchable()
+    passed = [value for value in kernel.given.values() if isinstance(value, MemRef)]
+    execution = Execution(run, step_of, passed, dynamic_bytes)
+    if execution.observer:
+        execution.observer.launched(launch, kernel.body.parent_op, geometry)
+    blocks, at_once = range(geometry.block_count), max(THREADS_AT_ONCE // geometry.block_size, 1)
+    for first in blocks[::at_once]:
+        batch = Batch(geometry, blocks[first : first + at_once])
+        frame = Frame(execution, Threads(batch, np.arange(batch.size)))
+        frame.values.update(kernel.given)
+        frame.values.update(kernel.ids(frame.threads))
+        for space, attributions in ((WORKGROUP, kernel.workgroup), (PRIVATE, kernel.private)):
+            for value in attributions:
+                type = value.type_as(MemRefType)
+                launch.require(DYNAMIC not in type.shape, f"the size of {value}, its {space} memory, must be static")
+                frame.values[value] = replicated(allocate(type, type.shape), space, frame.threads)
+        run_region(frame, kernel.body)
