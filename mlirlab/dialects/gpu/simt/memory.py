@@ -68,8 +68,9 @@ class Copies(Memory):
         return np.frombuffer(self.bytes, buffer.dtype, (self.size - offset) // buffer.itemsize, offset)
 
     def positions(self, addresses: np.ndarray, threads: Threads, itemsize: int) -> np.ndarray:
-        copy = threads.slot if self.space == WORKGROUP else threads.numbers
-        return addresses + copy * (self.stride // itemsize)
+        positions = (threads.slot if self.space == WORKGROUP else threads.numbers) * (self.stride // itemsize)
+        positions += addresses
+        return positions
 
 
 def replicated(model: MemRef, space: str, threads: Threads) -> MemRef:

@@ -27,6 +27,7 @@ from mlirlab.runtime.run import Run
 _THREAD_SHIFT, _PHASE_SHIFT, _BLOCK_SHIFT = 14, 24, 43
 _MOST_OPS, _MOST_PHASES = 1 << _THREAD_SHIFT, 1 << (_BLOCK_SHIFT - _PHASE_SHIFT)
 _MIRROR = (MOST_BLOCKS - 1) << _BLOCK_SHIFT | (MOST_THREADS - 1) << _THREAD_SHIFT  # reverses the order of those fields
+_MOST_KEPT = 16  # ops
 _MOST_DEFERRED = 1 << 21  # cells
 
 _RIVALS = {
@@ -50,11 +51,13 @@ class _History:
         self.stamps: dict[Kind, np.ndarray] = {}  # two rows: the greatest, and the greatest in the mirror
         self._recent_kinds: set[Kind] = set()  # only these can conflict with what comes
         self._deferred_reads: list[tuple[np.ndarray, np.ndarray]] = []  # most are never asked about
+        self._is_all_written: bool | None = None  # looked at again only after a barrier
 
     def settle(self) -> None:
         """Call it when every access so far is ordered before all that will come."""
         self._recent_kinds.clear()
         self._deferred_reads.clear()
+        self._is_all_written = self._is_all_written or None
 
     def cells(self, touch: Touch) -> np.ndarray:
         """A row of cells for each part of an element, which mostly has just one."""
@@ -113,11 +116,16 @@ class _History:
                     return _Conflict(entry, int(found[entry]) ^ mirror, kind)
         return None
 
-    def is_unwritten(self, cells: np.ndarray) -> np.ndarray:
+    def is_unwritten(self, cells: np.ndarray) -> np.ndarray | None:
+        """For each entry. None if all are written."""
+        if self._is_all_written is None:
+            self._is_all_written = Kind.WRITE in self.stamps and bool(self.stamps[Kind.WRITE][0].all())
+        if self._is_all_written:
+            return None
         if Kind.WRITE not in self.stamps:
             return np.ones(cells.shape[1], bool)
-        is_unwritten: np.ndarray = (self.stamps[Kind.WRITE][0].take(cells) == 0).any(axis=0)
-        return is_unwritten
+        found = self.stamps[Kind.WRITE][0].take(cells)
+        return None if found.all() else np.logical_not(found.all(axis=0))
 
 
 class RaceDetector:
@@ -127,12 +135,12 @@ class RaceDetector:
         self._run = run
         self._histories: WeakKeyDictionary[Memory, _History] = WeakKeyDictionary()
         self._op_numbers: dict[Op, int] = {}
-        self._latest_stamps: tuple[Threads, np.ndarray] | None = None
+        self._latest_stamps: dict[Op, tuple[Threads, np.ndarray]] = {}  # a loop asks for the same on each trip
 
     def barrier(self, threads: Threads) -> None:
         passed = threads.batch.barriers_passed
         passed[threads.slot[:: threads.geometry.block_size]] += 1
-        self._latest_stamps = None
+        self._latest_stamps.clear()
         if len(threads) == threads.batch.size:
             for memory, history in self._histories.items():
                 if memory.space == WORKGROUP:
@@ -177,15 +185,16 @@ class RaceDetector:
         return history, cells, stamps
 
     def _stamps(self, touch: Touch) -> np.ndarray:
-        threads = touch.threads
-        if self._latest_stamps is None or self._latest_stamps[0] is not threads:
-            phases = threads.batch.barriers_passed[threads.slot]
-            whose = threads.block << _BLOCK_SHIFT | phases << _PHASE_SHIFT | threads.thread << _THREAD_SHIFT
-            self._latest_stamps = threads, whose
-        number = self._op_numbers.setdefault(touch.op, len(self._op_numbers) + 1)
-        if number >= _MOST_OPS:
-            raise CannotRun(f"mlirlab follows fewer than {_MOST_OPS:,} loads and stores in one kernel")
-        return self._latest_stamps[1] | number
+        op, threads = touch.op, touch.threads
+        if op not in self._latest_stamps or self._latest_stamps[op][0] is not threads:
+            number = self._op_numbers.setdefault(op, len(self._op_numbers) + 1)
+            if number >= _MOST_OPS:
+                raise CannotRun(f"mlirlab follows fewer than {_MOST_OPS:,} loads and stores in one kernel")
+            blocks = np.array(threads.batch.blocks) << _BLOCK_SHIFT | threads.batch.barriers_passed << _PHASE_SHIFT
+            if len(self._latest_stamps) >= _MOST_KEPT:
+                self._latest_stamps.clear()
+            self._latest_stamps[op] = threads, (blocks | number).take(threads.slot) | threads.thread << _THREAD_SHIFT
+        return self._latest_stamps[op][1]
 
     @staticmethod
     def _with_last_writer(touch: Touch, found: _Conflict, stamps: np.ndarray) -> _Conflict:
@@ -193,8 +202,8 @@ class RaceDetector:
         last = np.flatnonzero(touch.positions == touch.positions[found.entry])[-1]
         return found._replace(stamp=int(stamps[last]))
 
-    def _warn_if_unwritten(self, touch: Touch, is_unwritten: np.ndarray) -> None:
-        if is_unwritten.any():
+    def _warn_if_unwritten(self, touch: Touch, is_unwritten: np.ndarray | None) -> None:
+        if is_unwritten is not None:
             entry = int(is_unwritten.argmax())
             self._run.warnings[touch.op] = touch.op.warning(
                 f"{touch.threads.name(entry)} {touch.kind.verb} {touch.element_name(entry)}, "
