@@ -13,13 +13,13 @@ from mlirlab.dialects.gpu.simt.frames import DeviceOp, Frame, Step
 from mlirlab.dialects.gpu.simt.threads import SUBGROUP_SIZE, Threads
 from mlirlab.dialects.gpu.simt.values import Held, PerThread, Rows, bare, ranks, spread
 from mlirlab.dialects.memref.combiners import combiner, require_combinable
+from mlirlab.dialects.tt import Synchronization
 from mlirlab.ir import (
     ISOLATED,
     MANY_BLOCKS,
     AnyAttr,
     Array,
     Enum,
-    Evaluator,
     Flag,
     FloatType,
     Int32,
@@ -41,10 +41,12 @@ _SHARED = "memref<4xi32, #gpu.address_space<workgroup>>"
 
 
 @gpu.op("barrier")
-class Barrier(DeviceOp):
-    """Waits for all threads of the block, which then see each other's writes. `memfence` lists the memory it orders."""
+class Barrier(Synchronization, DeviceOp):
+    """Waits for all threads of the block, which then see each other's writes. `memfence` lists the memory it orders.
 
-    syntax = "attr-dict"
+    Outside a launch, as in a Triton program, there is one thread and nothing to wait for.
+    """
+
     other_syntax = ("memfence $address_spaces attr-dict",)
     example = in_kernel(
         f"""
@@ -57,9 +59,6 @@ class Barrier(DeviceOp):
         attributions=f"workgroup(%shared : {_SHARED}) ",
     )
     address_spaces: AnyAttr | None = None
-
-    def semantics(self) -> Evaluator:
-        return lambda: None  # outside a launch, as in a Triton program, there is one thread
 
     def step(self) -> Step:
         def barrier(frame: Frame) -> Sequence[Held]:

@@ -18,7 +18,7 @@ from mlirlab.dialects.memref.combiners import combiner
 from mlirlab.ir import MemRefType, Op, Shape, Value, shape_of
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.runtime.access import outside
-from mlirlab.runtime.memory import Index
+from mlirlab.runtime.memory import Index, MemRef
 from mlirlab.runtime.structured import LoopIndices
 
 
@@ -51,26 +51,38 @@ def locate(frame: Frame, reference: Reference, kind: Kind) -> Touch:
         rows, *indices = (np.broadcast_to(index, full)[is_moved] for index in (rows, *indices))
         threads = Threads(threads.batch, threads.numbers[rows])
         shifts = shifts[rows] if isinstance(shifts, np.ndarray) else shifts
-    addresses = np.asarray(source.offset + shifts)
-    for index, stride in sorted(zip(indices, source.strides), key=lambda pair: np.ndim(pair[0])):  # numbers first
-        addresses = addresses + (index if stride == 1 else index * stride)
-    addresses = np.broadcast_to(addresses, len(threads))
+    positions = _addresses(source, indices, shifts, len(threads))
     is_inside = reference.crosses_rows or all(map(_is_below, indices, source.shape))
-    is_whole_inside = source.fits and not (reference.crosses_rows or isinstance(shifts, np.ndarray))
-    if not (is_inside and (is_whole_inside or _is_below(addresses, len(source.buffer)))):
-        is_outside = outside([addresses], source.buffer.shape) | (not is_inside and outside(indices, source.shape))
-        entry = int(np.argmax(is_outside))
-        at = [int(np.broadcast_to(index, len(threads))[entry]) for index in indices]
-        problem = (
-            f"for the shape {list(source.shape)}" if outside(at, source.shape) else "of the buffer under this view"
-        )
-        raise MLIRError(f"in {threads.name(entry)}, the index {at} is out of bounds {problem}")
+    may_leave_buffer = reference.crosses_rows or isinstance(shifts, np.ndarray) or not source.fits
+    if not is_inside or (may_leave_buffer and not _is_below(positions, len(source.buffer))):
+        is_outside = outside([positions], source.buffer.shape) if is_inside else outside(indices, source.shape)
+        raise _out_of_bounds(source, indices, threads, int(np.argmax(is_outside)))
     memory = frame.execution.memories.under(source)
-    positions = memory.positions(addresses, threads, source.buffer.itemsize)
-    touch = Touch(reference.op, reference.operand, kind, memory, source, threads, addresses, positions, shifts)
+    positions += memory.origins(threads, source.buffer.itemsize)
+    touch = Touch(reference.op, reference.operand, kind, memory, source, threads, positions, shifts)
     if frame.execution.observer:
         frame.execution.touches.append(touch)
     return touch
+
+
+def _addresses(source: MemRef, indices: Sequence[Index], shifts: Index, count: int) -> np.ndarray:
+    """Most of a kernel's time goes here, so it makes as few arrays as it can."""
+    common, varying = source.offset, []
+    for index, stride in zip((*indices, shifts), (*source.strides, 1)):
+        if isinstance(index, np.ndarray) and index.ndim:
+            varying.append(index if stride == 1 else index * stride)
+        else:
+            common += int(index) * stride
+    addresses = varying[0] + common if varying else np.full(count, common)
+    for part in varying[1:]:
+        addresses += part
+    return addresses
+
+
+def _out_of_bounds(source: MemRef, indices: Sequence[Index], threads: Threads, entry: int) -> MLIRError:
+    at = [int(np.broadcast_to(index, len(threads))[entry]) for index in indices]
+    where = f"for the shape {list(source.shape)}" if outside(at, source.shape) else "of the buffer that it views"
+    return MLIRError(f"in {threads.name(entry)}, the index {at} is out of bounds {where}")
 
 
 def _is_below(index: Index, size: int) -> bool:

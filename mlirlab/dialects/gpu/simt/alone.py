@@ -68,11 +68,16 @@ def computation(op: Op) -> Step:
             return evaluate(run, operands)
         if on_arrays:
             results = evaluate(run, list(map(as_array, op.operands, operands)))
-            return [PerThread(np.broadcast_to(bare(result), (len(frame), *shape))) for result in results]
+            return [_for_all(bare(result), (len(frame), *shape)) for result in results]
         by_thread = (evaluate(run, [held_by(held, row) for held in operands]) for row in range(len(frame)))
         return [gathered(values) for values in zip(*by_thread)]
 
     return step
+
+
+def _for_all(numbers: np.ndarray, shape: tuple[int, ...]) -> PerThread:
+    """A result need not depend on the operands that vary."""
+    return PerThread(numbers if numbers.shape == shape else np.broadcast_to(numbers, shape))
 
 
 def one_by_one(op: Op) -> Step:

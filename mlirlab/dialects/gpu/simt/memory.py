@@ -45,9 +45,9 @@ class Memory(Allocation):
         """The array in which all threads find their elements of this buffer."""
         return buffer
 
-    def positions(self, addresses: np.ndarray, threads: Threads, itemsize: int) -> np.ndarray:
-        """Where in that array each thread finds its address."""
-        return addresses
+    def origins(self, threads: Threads, itemsize: int) -> np.ndarray | int:
+        """Where in that array each thread's own elements begin."""
+        return 0
 
 
 class Copies(Memory):
@@ -61,16 +61,18 @@ class Copies(Memory):
         self.stride = -(-size // _ALIGNMENT) * _ALIGNMENT
         require_array((count, self.stride), 1)
         self.bytes = np.zeros(count * self.stride, np.uint8)
+        self._latest: tuple[Threads, int, np.ndarray] | None = None  # a loop asks for the same origins on each trip
         super().__init__(self.bytes.ctypes.data, len(self.bytes))
 
     def elements(self, buffer: np.ndarray) -> np.ndarray:
         offset = self.offset_of(buffer)
         return np.frombuffer(self.bytes, buffer.dtype, (self.size - offset) // buffer.itemsize, offset)
 
-    def positions(self, addresses: np.ndarray, threads: Threads, itemsize: int) -> np.ndarray:
-        positions = (threads.slot if self.space == WORKGROUP else threads.numbers) * (self.stride // itemsize)
-        positions += addresses
-        return positions
+    def origins(self, threads: Threads, itemsize: int) -> np.ndarray:
+        if self._latest is None or self._latest[:2] != (threads, itemsize):
+            copy = threads.slot if self.space == WORKGROUP else threads.numbers
+            self._latest = threads, itemsize, copy * (self.stride // itemsize)
+        return self._latest[2]
 
 
 def replicated(model: MemRef, space: str, threads: Threads) -> MemRef:
@@ -88,7 +90,7 @@ def own_copy(memref: MemRef, thread: Threads) -> MemRef:
     memory, buffer = memref.allocation, memref.buffer
     if not isinstance(memory, Copies):
         return memref
-    (first,) = memory.positions(np.zeros(1, np.int64), thread, buffer.itemsize)
+    (first,) = memory.origins(thread, buffer.itemsize)
     own = memory.elements(buffer)[first : first + buffer.size].reshape(buffer.shape)
     return MemRef(own, memref.offset, memref.shape, memref.strides, memory)
 
@@ -134,9 +136,13 @@ class Touch(NamedTuple):
     memory: Memory
     memref: MemRef  # seen as scalars
     threads: Threads  # a thread stands here once for each of its elements
-    addresses: np.ndarray  # in `memref.buffer`
     positions: np.ndarray  # in `memory.elements(memref.buffer)`
     shifts: np.ndarray | int = 0  # how far each thread's own memref lies from `memref`
+
+    @property
+    def addresses(self) -> np.ndarray:
+        """In `memref.buffer`."""
+        return self.positions - self.memory.origins(self.threads, self.memref.buffer.itemsize)
 
     def element_name(self, entry: int) -> str:
         """Such as `%tile[3, 4]`."""
