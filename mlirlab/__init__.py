@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from mlirlab.api.log import PassLog, load_log, parse_log
+    from mlirlab.api.reduction import bug_report, reduce
     from mlirlab.api.schedule import Schedule
     from mlirlab.classroom import exercise, grade
 
@@ -22,6 +23,7 @@ __all__ = [
     "Module",
     "PassLog",
     "Schedule",
+    "bug_report",
     "exercise",
     "explain",
     "from_jax",
@@ -34,6 +36,7 @@ __all__ = [
     "load_log",
     "parse",
     "parse_log",
+    "reduce",
 ]
 
 
@@ -43,6 +46,8 @@ def __getattr__(name: str) -> object:
         return getattr(import_module("mlirlab.api.log"), name)
     if name in ("exercise", "grade"):
         return getattr(import_module("mlirlab.classroom"), name)
+    if name in ("bug_report", "reduce"):
+        return getattr(import_module("mlirlab.api.reduction"), name)
     if name == "Schedule":
         return import_module("mlirlab.api.schedule").Schedule
     if name == "classroom":

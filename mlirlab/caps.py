@@ -51,6 +51,8 @@ class Limits:
     record_steps: int = 100_000
     record_bytes: int = 256 * 2**20
     layout_seconds: int = 20
+    tool_seconds: int = 600
+    tool_bytes: int = 4 * 2**30
 
     def exceeded(self, name: str, what: str, location: Location | None = None) -> MLIRError:
         error = LimitExceeded(

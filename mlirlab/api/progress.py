@@ -1,7 +1,8 @@
-"""Shows how far a check has come, and leaves no trace when it ends."""
+"""Shows how far a check or a reduction has come, and leaves no trace when it ends."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle, display
@@ -16,27 +17,59 @@ _INTERVAL = 0.3  # seconds before the first report, and between reports
 def with_progress(snapshots: Sequence[Snapshot]) -> Iterable[Snapshot]:
     if is_static():
         return snapshots
-    shell = get_ipython()
-    if shell and shell.has_trait("kernel"):
+    if _is_in_cell():
         return _counted_in_cell(snapshots)
     # `disable=None` keeps the bar out of a file, such as the log of a CI run.
     return tqdm(snapshots, desc="Running snapshots", unit="snapshot", leave=False, delay=_INTERVAL, disable=None)
 
 
 def _counted_in_cell(snapshots: Sequence[Snapshot]) -> Iterator[Snapshot]:
+    with _line_in_cell() as show:
+        for done, snapshot in enumerate(snapshots):
+            show(f"Running snapshots: {done:,} of {len(snapshots):,}")
+            yield snapshot
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], object]]:
+    """For work of unknown length. It gives a function that shows a line of text in place of the last."""
+    if is_static():
+        yield lambda text: None
+    elif _is_in_cell():
+        with _line_in_cell() as show:
+            yield show
+    else:
+        with tqdm(bar_format="{desc} [{elapsed}]", leave=False, delay=_INTERVAL, disable=None, miniters=1) as bar:
+
+            def show_in_terminal(text: str) -> None:
+                bar.set_description_str(text, refresh=False)
+                bar.update()
+
+            yield show_in_terminal
+
+
+def _is_in_cell() -> bool:
+    shell = get_ipython()
+    return shell is not None and shell.has_trait("kernel")
+
+
+@contextmanager
+def _line_in_cell() -> Iterator[Callable[[str], None]]:
     """tqdm's notebook bar is a widget, which a saved notebook would reopen as an error."""
     handle: DisplayHandle | None = None
     reported = time.monotonic()
+
+    def show(text: str) -> None:
+        nonlocal handle, reported
+        if time.monotonic() - reported >= _INTERVAL:
+            if handle:
+                handle.update({"text/plain": text}, raw=True)
+            else:
+                handle = display({"text/plain": text}, raw=True, display_id=True)
+            reported = time.monotonic()
+
     try:
-        for done, snapshot in enumerate(snapshots):
-            if time.monotonic() - reported >= _INTERVAL:
-                count = {"text/plain": f"Running snapshots: {done:,} of {len(snapshots):,}"}
-                if handle:
-                    handle.update(count, raw=True)
-                else:
-                    handle = display(count, raw=True, display_id=True)
-                reported = time.monotonic()
-            yield snapshot
+        yield show
     finally:
         if handle:
             handle.update({"text/plain": ""}, raw=True)

@@ -56,6 +56,13 @@ def write_text(path: str, text: str) -> None:
         raise MLIRError(f"cannot write {path}: {error.strerror}") from None
 
 
+def require_writable(path: str) -> None:
+    """Before long work, whose result would otherwise be lost."""
+    place = path if os.path.exists(path) else os.path.dirname(path) or "."
+    if path != "-" and (os.path.isdir(path) or not os.access(place, os.W_OK)):
+        raise MLIRError(f"cannot write {path}", hint="name a file in a folder that exists")
+
+
 def protect_inputs(options: Namespace) -> None:
     """Refuse an -o that names a file which the command reads, under that name or another."""
     given = vars(options)  # not every command has every flag
@@ -83,6 +90,11 @@ def add_call_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=_seed, default=0, help="of the random inputs, used without --input (default: 0)")
     parser.add_argument("--grid", type=_integers, metavar="X,Y,Z", help="run a kernel for each point of this grid")
     parser.add_argument("--constants", type=_integers, metavar="A,B,...", help="a HAL kernel's push constants")
+
+
+def add_tolerances(parser: ArgumentParser) -> None:
+    parser.add_argument("--rtol", type=float, help="relative tolerance (default: by the element type)")
+    parser.add_argument("--atol", type=float, help="absolute tolerance (default: by the size of the results)")
 
 
 def call_arguments(function: Function, options: Namespace) -> list[object]:

@@ -58,9 +58,13 @@ class Request(NamedTuple):
     stop_at_first: bool = False
 
     def validate(self, log: Log) -> None:
-        for name, value in (("rtol", self.rtol), ("atol", self.atol)):
-            if value is not None and not (isinstance(value, Real) and 0 <= value < math.inf):  # NaN would let all pass
-                raise MLIRError(f"{name} must be a finite number from 0 up, but it is {value!r}")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise MLIRError(f"seed must be an integer from 0 up, but it is {self.seed!r}")
+        validate_numbers(self.rtol, self.atol, self.seed)
         self.scope.validate(log)
+
+
+def validate_numbers(rtol: float | None, atol: float | None, seed: int) -> None:
+    for name, value in (("rtol", rtol), ("atol", atol)):
+        if value is not None and not (isinstance(value, Real) and 0 <= value < math.inf):  # NaN would let all pass
+            raise MLIRError(f"{name} must be a finite number from 0 up, but it is {value!r}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise MLIRError(f"seed must be an integer from 0 up, but it is {seed!r}")

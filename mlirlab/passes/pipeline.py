@@ -157,7 +157,7 @@ def run_steps(
         except MLIRError as error:
             error.message = f"the pass {name} left invalid IR: {error.message}"
             raise
-        _forget_numbers(module)
+        forget_numbers(module)
         yield step, journal
 
 
@@ -178,7 +178,7 @@ def _users_error(name: str, error: Exception) -> MLIRError:
     return MLIRError(f"the pass {name} raised {type(error).__name__}: {error}", hint=where)
 
 
-def _forget_numbers(module: ModuleOp) -> None:
+def forget_numbers(module: ModuleOp) -> None:
     """%7 is a position, not a name: let the printer count again."""
     for op in module.walk():
         for result in op.results:

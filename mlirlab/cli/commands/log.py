@@ -6,7 +6,7 @@ With --check, the exit status is 0 if the answers are the same, 1 if a pass chan
 from argparse import ArgumentParser, Namespace
 
 from mlirlab.api.log import PassLog, load_log, model_of
-from mlirlab.cli.inputs import add_call_arguments, given_arguments, write_text
+from mlirlab.cli.inputs import add_call_arguments, add_tolerances, given_arguments, write_text
 from mlirlab.logs.log import Log
 from mlirlab.logs.request import Scope, read_range
 from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, SAME
@@ -23,8 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--function", metavar="NAME", help="list or check only the passes on this function or dispatch")
     parser.add_argument("--stop-at-first", action="store_true", help="end the check at the first divergence")
     add_call_arguments(parser)
-    parser.add_argument("--rtol", type=float, help="relative tolerance (default: by the element type)")
-    parser.add_argument("--atol", type=float, help="absolute tolerance (default: by the size of the results)")
+    add_tolerances(parser)
     parser.add_argument("--reproducer", metavar="FOLDER", help="where to save a divergence (default: a temporary one)")
     parser.set_defaults(refuse=parser.error, failure_status=_failure_status)
 

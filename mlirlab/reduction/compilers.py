@@ -1,0 +1,147 @@
+"""The compilers whose bugs can be reduced: mlirlab's own passes, mlir-opt and its kin, and iree-compile."""
+
+import shlex
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from mlirlab.analysis.entry_points import find_function
+from mlirlab.caps import limits
+from mlirlab.diagnostics import CannotRun, MLIRError
+from mlirlab.dialects.builtin import ModuleOp
+from mlirlab.logs.answers import Runner
+from mlirlab.logs.tool import driver_flags, find_tool, is_iree_driver, opt_flags
+from mlirlab.passes.pipeline import parse_pipeline, run_steps
+from mlirlab.reduction.case import Case, read_quietly
+from mlirlab.reduction.failures import failure_of_pass, failure_of_tool
+from mlirlab.reduction.iree_runtime import CompiledByIree
+from mlirlab.reduction.pipelines import Stage, flags_of, pipeline_text, stages_of_flags
+from mlirlab.reduction.processes import execute
+
+Compiled = Callable[[str], Runner]
+"""From the name of a function to what runs it."""
+_PATIENCE, _LEAST_SECONDS = 5, 30  # a smaller program gets that many times as long as the first took
+
+
+class Compiler(ABC):
+    name: str
+    has_passes = True  # rather than one fixed pipeline, and flags
+
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def stages(self, passes: str) -> list[Stage]: ...
+
+    @abstractmethod
+    def spelled(self, stages: Sequence[Stage]) -> str:
+        """As on its command line."""
+
+    @abstractmethod
+    def transform(self, case: Case, stages: Sequence[Stage]) -> ModuleOp:
+        """Raises Failure if the compiler fails on this program, and MLIRError if anything else goes wrong."""
+
+    def compile(self, case: Case, stages: Sequence[Stage]) -> Compiled:
+        root = self.transform(case, stages)
+        return lambda name: Runner(find_function(root, name), case.grid, case.constants)
+
+
+class OwnPasses(Compiler):
+    name = "mlirlab"
+
+    def version(self) -> str:
+        return f"mlirlab {version('mlirlab')}"
+
+    def stages(self, passes: str) -> list[Stage]:
+        """The passes of a named pipeline each get one."""
+        steps = parse_pipeline(passes)
+        return [Stage(step.text, (ModuleOp.name, *step.anchors) if step.anchors else ()) for step in steps]
+
+    def spelled(self, stages: Sequence[Stage]) -> str:
+        return pipeline_text(stages)
+
+    def transform(self, case: Case, stages: Sequence[Stage]) -> ModuleOp:
+        steps, root = parse_pipeline(pipeline_text(stages)), case.root.clone()
+        try:
+            list(run_steps(root, steps))
+        except MLIRError as error:
+            raise failure_of_pass(error) from None
+        return root
+
+
+class OptTool(Compiler):
+    """It prints IR, which mlirlab runs."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self.name = path, Path(path).name
+        self._seconds: float | None = None
+
+    def version(self) -> str:
+        finished = execute([self.path, "--version"])
+        return (finished.output or finished.errors).strip()
+
+    def stages(self, passes: str) -> list[Stage]:
+        return stages_of_flags(opt_flags(passes))
+
+    def flags(self, stages: Sequence[Stage]) -> list[str]:
+        return flags_of(stages)
+
+    def spelled(self, stages: Sequence[Stage]) -> str:
+        return shlex.join(self.flags(stages))
+
+    def transform(self, case: Case, stages: Sequence[Stage]) -> ModuleOp:
+        printed = self._run(case, self.flags(stages))
+        try:
+            return read_quietly(printed)
+        except MLIRError as error:
+            raise CannotRun(f"what {self.name} printed cannot be read: {error.message}", error.location) from None
+
+    def _run(self, case: Case, flags: Sequence[str]) -> str:
+        began = time.monotonic()
+        finished = execute([self.path, "-", *flags, "--mlir-disable-threading"], case.text, self._seconds)
+        patience = _PATIENCE * (time.monotonic() - began) + _LEAST_SECONDS
+        self._seconds = self._seconds or min(patience, limits.tool_seconds)
+        if finished.status:
+            raise failure_of_tool(self.name, finished)
+        return finished.output
+
+
+class IreeDriver(OptTool):
+    """Unless it is told to stop at some phase, what it makes is run by IREE's own runtime."""
+
+    has_passes = False
+
+    def stages(self, passes: str) -> list[Stage]:
+        return stages_of_flags(driver_flags(passes))
+
+    def flags(self, stages: Sequence[Stage]) -> list[str]:
+        return driver_flags(shlex.join(flags_of(stages)))
+
+    def compile(self, case: Case, stages: Sequence[Stage]) -> Compiled:
+        if any(is_stop(stage) and not stage.text.endswith("=end") for stage in stages):
+            return super().compile(case, stages)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "program.vmfb")
+            self._run(case, [*self.flags(stages), "-o", str(path)])
+            binary = path.read_bytes()
+
+        def runner_of(name: str) -> Runner:
+            runner = case.runner(name)
+            runner.call_through(CompiledByIree(runner.function, binary, self.path, self._seconds))
+            return runner
+
+        return runner_of
+
+
+def is_stop(stage: Stage) -> bool:
+    return stage.text.startswith("--compile-to")
+
+
+def compiler_named(tool: str | None) -> Compiler:
+    if tool is None:
+        return OwnPasses()
+    path = find_tool(tool)
+    return IreeDriver(path) if is_iree_driver(path) else OptTool(path)

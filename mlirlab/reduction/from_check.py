@@ -1,0 +1,57 @@
+"""Finds the bug again that the check of a log has found, by running the compiler on what the guilty pass was given."""
+
+from collections.abc import Iterator
+
+from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.func import Func
+from mlirlab.logs.programs import Programs
+from mlirlab.logs.snapshot import Snapshot
+from mlirlab.logs.verdict import SAME, Check
+from mlirlab.reduction.bugs import Bug, Call, find_bug
+from mlirlab.reduction.case import Case
+from mlirlab.reduction.compilers import Compiler, compiler_named
+from mlirlab.reduction.symptoms import Tolerances
+from mlirlab.syntax import to_text
+
+
+def needs_tool(check: Check) -> bool:
+    """Nothing in a file says which compiler printed it."""
+    return check.log.tool is None and check.log[0].journal is None
+
+
+def bug_of_check(check: Check, tool: str | None, passes: str | None) -> Bug:
+    if check.divergence is None:
+        raise MLIRError(f"there is no bug to report. {check.headline}")
+    if tool is None and needs_tool(check):
+        hint = "name it, as in tool='mlir-opt' or --tool mlir-opt"
+        raise MLIRError("the log does not say which compiler printed it", hint=hint)
+    compiler, request = compiler_named(tool or check.log.tool), check.request
+    call = Call(check.divergence.entry, check.divergence.inputs)
+    programs, obstacle = Programs(check.log, request.seed), None
+    for start, pipeline in _starts(check, compiler, passes):
+        try:
+            case = Case(to_text(programs.lasting(start)), grid=request.grid, constants=request.constants)
+            return find_bug(compiler, pipeline, case, call, Tolerances(request.rtol, request.atol))
+        except MLIRError as error:
+            obstacle = obstacle or error
+    reason = obstacle.message if obstacle else "the log does not say how the pass is spelled in a pipeline"
+    hint = "give the passes and flags that the log was printed with, or reduce the compiler's input file"
+    raise MLIRError(f"{compiler.name} does not repeat what the log shows: {reason}", hint=hint)
+
+
+def _starts(check: Check, compiler: Compiler, passes: str | None) -> Iterator[tuple[Snapshot, str]]:
+    """Where to begin and with which passes; the shortest way to the bug first."""
+    assert check.first_divergence is not None
+    log, before = check.log, check.log[check.last_same]
+    between = log[before.index : check.first_divergence + 1]
+    headers = [each.header for each in (between[:-1] if before.header.before else between[1:])]
+    named = dict.fromkeys(f"{each.argument}{{{each.options}}}" if each.options else each.argument for each in headers)
+    guilty = ",".join(named)
+    if compiler.has_passes and passes is None and all(header.argument for header in headers):
+        yield before, guilty
+        yield before, f"{Func.name}({guilty})"  # a pass on any kind of function cannot be given as a flag
+    if compiler.has_passes and passes is not None:
+        yield before, passes
+    if passes is not None or log.pipeline or not compiler.has_passes:
+        first = next(snapshot for snapshot, mark in zip(log, check.marks) if mark.status == SAME)
+        yield first, log.pipeline if passes is None else passes
