@@ -30,6 +30,7 @@ def conclude(log: Log, request: Request, judge: Judge, findings: list[Finding]) 
     _excuse_mixtures(log, examined)
     return Check(
         log,
+        request,
         marks=tuple(examined.get(index, finding).mark for index, finding in enumerate(findings)),
         unneeded={index: finding.unneeded for index, finding in enumerate(findings) if finding.unneeded},
         subject=_subject(request, judge),

@@ -18,6 +18,7 @@ from mlirlab.logs.tolerance import Mismatch
 
 if TYPE_CHECKING:
     from mlirlab.logs.log import Log
+    from mlirlab.logs.request import Request
 
 SAME, DIFFERENT, NOT_RUNNABLE, INCONCLUSIVE = "same", "different", "not runnable", "inconclusive"
 SKIPPED = "skipped"
@@ -48,6 +49,7 @@ class Divergence(NamedTuple):
 @dataclass
 class Check:
     log: Log
+    request: Request
     marks: tuple[Mark, ...]
     unneeded: dict[int, Stage]  # the snapshots of side modules, and of the stages that need not run
     subject: str  # the function and its inputs, in words

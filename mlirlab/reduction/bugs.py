@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from mlirlab.diagnostics import CannotRun, MLIRError, plural
+from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.logs.answers import Answer
 from mlirlab.logs.input_sets import InputSet, random_input_sets
 from mlirlab.reduction.case import Case, Inputs, require_defined
@@ -49,11 +49,10 @@ class Bug(NamedTuple):
 
 def find_bug(compiler: Compiler, passes: str, case: Case, call: Call, tolerances: Tolerances) -> Bug:
     stages = compiler.stages(passes)
+    compiler.prepare_for(case)
     try:
         compiled = compiler.compile(case, stages)
     except Failure as failure:
-        if not failure.is_crash:
-            _require_accepted(compiler, case)
         return Bug(compiler, stages, case.with_calls(*call), failure, tolerances)
     obstacle, compared = None, []
     for entry in _entries(case, call):
@@ -74,15 +73,6 @@ def find_bug(compiler: Compiler, passes: str, case: Case, call: Call, tolerances
     raise NoBug(f"{compiler.name} does not crash, and keeps the answer of {compared[0]} on these inputs")
 
 
-def _require_accepted(compiler: Compiler, case: Case) -> None:
-    """Or the reducer would just find an op that the tool does not know."""
-    try:
-        compiler.transform(case, [] if compiler.has_passes else compiler.stages("start"))
-    except Failure as failure:
-        hint = "mlirlab gives it the program in LLVM 22's spelling"
-        raise CannotRun(f"{compiler.name} does not read the program: {failure.summary}", hint=hint) from None
-
-
 def _entries(case: Case, call: Call) -> list[str]:
     is_one = call.entry or call.inputs is not None
     return [case.function(call.entry).sym_name] if is_one else case.entries()
@@ -99,6 +89,7 @@ class BugSearch:
     """`best` shows the bug at every moment, so the search may be left at any."""
 
     def __init__(self, bug: Bug) -> None:
+        bug.compiler.expect_smaller_programs()
         self.best = bug
         self.tests = 0
 

@@ -22,7 +22,7 @@ from mlirlab.logs.lines import op_counts
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.reduction.bugs import Bug
 from mlirlab.reduction.case import Case
-from mlirlab.reduction.compilers import IreeDriver, OptTool, is_stop
+from mlirlab.reduction.compilers import Compiler, IreeDriver, OptTool, is_stop
 from mlirlab.reduction.iree_runtime import input_flag
 from mlirlab.reduction.pipelines import Stage, flags_of, stages_of_flags
 from mlirlab.reduction.printing_main import PrintingMain
@@ -44,6 +44,7 @@ _TO_LLVM = """--pass-pipeline=builtin.module(
     expand-strided-metadata, lower-affine, convert-scf-to-cf, convert-vector-to-llvm, convert-complex-to-standard,
     arith-expand, convert-math-to-llvm, convert-math-to-libm, convert-to-llvm, reconcile-unrealized-casts)"""
 _LOWERED = {"llvm", "builtin"}
+_PLAIN_MODULE = re.compile(r'^(?:module |"builtin.module"\(\) \()\{\n(.*?)^\}(?:\) : \(\) -> \(\))?\n', re.S | re.M)
 _PRINTED_BY_IREE = 1024  # elements, unless it is asked for more
 _LABEL = re.compile(r"^(?:EXEC .*|result\[\d+\]: hal.*|.*=)", re.MULTILINE)  # all that stands before an array's numbers
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
@@ -70,23 +71,24 @@ def _short_name(path: str) -> str:
     return name if found and Path(found).resolve() == Path(path).resolve() else path
 
 
-def bare_text(root: ModuleOp) -> str:
+def _bare_text(root: ModuleOp, compiler: Compiler) -> str:
     """Without a `module` around it that says nothing."""
-    text = to_text(root)
-    found = re.search(r"^module \{\n(.*?)^\}\n", text, re.DOTALL | re.MULTILINE)
+    text = to_text(root, compiler.wants_generic_form)
+    found = _PLAIN_MODULE.search(text)
     if not found:
         return text
     return text[: found.start()] + re.sub(r"(?m)^  ", "", found[1]) + text[found.end() :]
 
 
+def _compiling(bug: Bug) -> list[str]:
+    if isinstance(bug.compiler, OptTool):
+        return [bug.compiler.path, FILE, *bug.compiler.flags(bug.stages)]
+    return ["mlirlab", "opt", FILE, bug.compiler.spelled(bug.stages)]
+
+
 def failing_command(bug: Bug) -> Demonstration:
-    compiler = bug.compiler
-    if isinstance(compiler, OptTool):
-        output = ["-o", "bug.vmfb"] if isinstance(compiler, IreeDriver) else []
-        command = [compiler.path, FILE, *compiler.flags(bug.stages), *output]
-    else:
-        command = ["mlirlab", "opt", FILE, compiler.spelled(bug.stages)]
-    return Demonstration(bare_text(bug.case.root), Command(_shell_text([command])))
+    output = ["-o", "bug.vmfb"] if isinstance(bug.compiler, IreeDriver) else []
+    return Demonstration(_bare_text(bug.case.root, bug.compiler), Command(_shell_text([[*_compiling(bug), *output]])))
 
 
 def with_mlirlab(bug: Bug, wrong: WrongAnswer) -> Demonstration:
@@ -96,12 +98,8 @@ def with_mlirlab(bug: Bug, wrong: WrongAnswer) -> Demonstration:
     for flag, numbers in ("--grid", case.grid), ("--constants", case.constants):
         if numbers is not None:
             call.append(f"{flag}={','.join(map(str, np.atleast_1d(numbers)))}")
-    if isinstance(compiler, OptTool):
-        passes = [compiler.path, FILE, *compiler.flags(bug.stages)]
-    else:
-        passes = ["mlirlab", "opt", FILE, compiler.spelled(bug.stages)]
-    after, before = [passes, ["mlirlab", "run", "-", *call]], [["mlirlab", "run", FILE, *call]]
-    return Demonstration(bare_text(case.root), Command(_shell_text(after)), Command(_shell_text(before)))
+    after, before = [_compiling(bug), ["mlirlab", "run", "-", *call]], [["mlirlab", "run", FILE, *call]]
+    return Demonstration(_bare_text(case.root, compiler), Command(_shell_text(after)), Command(_shell_text(before)))
 
 
 def _input_flags(case: Case, wrong: WrongAnswer) -> list[str]:
@@ -122,39 +120,39 @@ def _with_iree(bug: Bug, tool: OptTool, wrong: WrongAnswer) -> Demonstration:
     if (longest := max((result.size for result in results), default=0)) > _PRINTED_BY_IREE:
         run.append(f"--output_max_element_count={longest}")
     expected = np.array([number for result in results for number in tolerance.widened(result).flat])
-    trial = _Trial(bare_text(root), expected, wrong)
+    trial = _Trial(_bare_text(root, tool), expected, wrong)
     if isinstance(tool, IreeDriver):
         flags = tool.flags([stage for stage in bug.stages if not is_stop(stage)])
         return trial.demonstration([[tool.path, FILE, *flags], run], None)
     driver = IreeDriver(sibling(tool.path, "iree-compile"))
-    passes = [tool.path, FILE, *tool.flags(bug.stages)]
+    passes = _compiling(bug)
     after, before = ([driver.path, source, *driver.flags([])] for source in ("-", FILE))
     return trial.demonstration([passes, after, run], [before, run])
 
 
 def _with_runner(bug: Bug, tool: OptTool, wrong: WrongAnswer) -> Demonstration:
-    program = _with_printing_main(bug.case, wrong)
+    program = _with_printing_main(bug.case, tool, wrong)
     with redirect_stdout(io.StringIO()) as printed:
         launch(Program(), Case(program).function("main"), [])
     trial = _Trial(program, _numbers_in(printed.getvalue()), wrong)
     opt, runner = sibling(tool.path, "mlir-opt"), sibling(tool.path, "mlir-runner")
     run = [runner, "-e", "main", "-entry-point-result=void", f"-shared-libs={_runner_libraries(runner)}"]
-    passes = [tool.path, FILE, *tool.flags(bug.stages)]
+    passes = _compiling(bug)
     after = [opt, *_lowering(opt, trial.output_of([passes]).output)]
     return trial.demonstration([passes, after, run], [[opt, FILE, *_lowering(opt, program)], run])
 
 
-def _with_printing_main(case: Case, wrong: WrongAnswer) -> str:
+def _with_printing_main(case: Case, tool: OptTool, wrong: WrongAnswer) -> str:
     signature = case.function(wrong.entry).function_type
     if not signature.inputs and not signature.results:
-        return bare_text(_renamed(case.root, wrong.entry, "main"))
+        return _bare_text(_renamed(case.root, wrong.entry, "main"), tool)
     name = "reduced" if wrong.entry == "main" else wrong.entry
     root = _renamed(case.root, wrong.entry, name)
     if "main" in symbols_in(root):
         root = _renamed(root, "main", "old_main")
     output = wrong.cause.output if isinstance(wrong.cause, Mismatch) else _first_output(wrong)
     main = PrintingMain(functions_of(root)[name], wrong.expected.inputs, output, set(symbols_in(root)))
-    return bare_text(root) + str(main)
+    return _bare_text(root, tool) + str(main)
 
 
 def _first_output(wrong: WrongAnswer) -> str:

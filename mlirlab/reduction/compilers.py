@@ -16,10 +16,11 @@ from mlirlab.logs.answers import Runner
 from mlirlab.logs.tool import driver_flags, find_tool, is_iree_driver, opt_flags
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.reduction.case import Case, read_quietly
-from mlirlab.reduction.failures import failure_of_pass, failure_of_tool
+from mlirlab.reduction.failures import Failure, failure_of_pass, failure_of_tool
 from mlirlab.reduction.iree_runtime import CompiledByIree
 from mlirlab.reduction.pipelines import Stage, flags_of, pipeline_text, stages_of_flags
 from mlirlab.reduction.processes import execute
+from mlirlab.syntax import to_text
 
 Compiled = Callable[[str], Runner]
 """From the name of a function to what runs it."""
@@ -29,6 +30,7 @@ _PATIENCE, _LEAST_SECONDS = 5, 30  # a smaller program gets that many times as l
 class Compiler(ABC):
     name: str
     has_passes = True  # rather than one fixed pipeline, and flags
+    wants_generic_form = False  # as one may whose syntax is not LLVM 22's
 
     @abstractmethod
     def version(self) -> str: ...
@@ -43,6 +45,12 @@ class Compiler(ABC):
     @abstractmethod
     def transform(self, case: Case, stages: Sequence[Stage]) -> ModuleOp:
         """Raises Failure if the compiler fails on this program, and MLIRError if anything else goes wrong."""
+
+    def prepare_for(self, case: Case) -> None:  # noqa: B027
+        """Raises MLIRError if it does not even read the program."""
+
+    def expect_smaller_programs(self) -> None:  # noqa: B027
+        """From now on, a run that takes much longer than the earlier ones is taken to hang."""
 
     def compile(self, case: Case, stages: Sequence[Stage]) -> Compiled:
         root = self.transform(case, stages)
@@ -75,9 +83,12 @@ class OwnPasses(Compiler):
 class OptTool(Compiler):
     """It prints IR, which mlirlab runs."""
 
+    _flags_to_read: Sequence[str] = ()
+
     def __init__(self, path: str) -> None:
         self.path, self.name = path, Path(path).name
-        self._seconds: float | None = None
+        self._slowest = 0.0  # of its runs, in seconds
+        self._seconds: float | None = None  # that a run may take
 
     def version(self) -> str:
         finished = execute([self.path, "--version"])
@@ -99,11 +110,28 @@ class OptTool(Compiler):
         except MLIRError as error:
             raise CannotRun(f"what {self.name} printed cannot be read: {error.message}", error.location) from None
 
+    def prepare_for(self, case: Case) -> None:
+        if refusal := self._refusal(case):
+            self.wants_generic_form = True
+            if self._refusal(case):
+                hint = "mlirlab gives it the program in LLVM 22's spelling, or else in generic form"
+                raise CannotRun(f"{self.name} does not read the program: {refusal}", hint=hint)
+
+    def expect_smaller_programs(self) -> None:
+        self._seconds = min(_PATIENCE * self._slowest + _LEAST_SECONDS, limits.tool_seconds)
+
+    def _refusal(self, case: Case) -> str | None:
+        try:
+            self._run(case, self._flags_to_read)
+        except Failure as failure:
+            return None if failure.is_crash else failure.summary
+        return None
+
     def _run(self, case: Case, flags: Sequence[str]) -> str:
         began = time.monotonic()
-        finished = execute([self.path, "-", *flags, "--mlir-disable-threading"], case.text, self._seconds)
-        patience = _PATIENCE * (time.monotonic() - began) + _LEAST_SECONDS
-        self._seconds = self._seconds or min(patience, limits.tool_seconds)
+        text = to_text(case.root, generic=True) if self.wants_generic_form else case.text
+        finished = execute([self.path, "-", *flags, "--mlir-disable-threading"], text, self._seconds)
+        self._slowest = max(self._slowest, time.monotonic() - began)
         if finished.status:
             raise failure_of_tool(self.name, finished)
         return finished.output
@@ -113,6 +141,7 @@ class IreeDriver(OptTool):
     """Unless it is told to stop at some phase, what it makes is run by IREE's own runtime."""
 
     has_passes = False
+    _flags_to_read = ("--compile-to=start",)
 
     def stages(self, passes: str) -> list[Stage]:
         return stages_of_flags(driver_flags(passes))
