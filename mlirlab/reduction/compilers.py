@@ -19,7 +19,7 @@ from mlirlab.reduction.case import Case, read_quietly
 from mlirlab.reduction.failures import Failure, failure_of_pass, failure_of_tool
 from mlirlab.reduction.iree_runtime import CompiledByIree
 from mlirlab.reduction.pipelines import Stage, flags_of, pipeline_text, stages_of_flags
-from mlirlab.reduction.processes import execute
+from mlirlab.reduction.processes import execute, sibling
 from mlirlab.syntax import to_text
 
 Compiled = Callable[[str], Runner]
@@ -83,8 +83,6 @@ class OwnPasses(Compiler):
 class OptTool(Compiler):
     """It prints IR, which mlirlab runs."""
 
-    _flags_to_read: Sequence[str] = ()
-
     def __init__(self, path: str) -> None:
         self.path, self.name = path, Path(path).name
         self._slowest = 0.0  # of its runs, in seconds
@@ -122,7 +120,7 @@ class OptTool(Compiler):
 
     def _refusal(self, case: Case) -> str | None:
         try:
-            self._run(case, self._flags_to_read)
+            self._run(case, [])
         except Failure as failure:
             return None if failure.is_crash else failure.summary
         return None
@@ -141,10 +139,14 @@ class IreeDriver(OptTool):
     """Unless it is told to stop at some phase, what it makes is run by IREE's own runtime."""
 
     has_passes = False
-    _flags_to_read = ("--compile-to=start",)
 
     def stages(self, passes: str) -> list[Stage]:
         return stages_of_flags(driver_flags(passes))
+
+    def prepare_for(self, case: Case) -> None:
+        reader = OptTool(sibling(self.path, "iree-opt"))  # the driver cannot be told to do nothing
+        reader.prepare_for(case)
+        self.wants_generic_form = reader.wants_generic_form
 
     def flags(self, stages: Sequence[Stage]) -> list[str]:
         return driver_flags(shlex.join(flags_of(stages)))

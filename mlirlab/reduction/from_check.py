@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.func import Func
-from mlirlab.logs.programs import Programs
+from mlirlab.logs.assemble import Assembler
 from mlirlab.logs.snapshot import Snapshot
+from mlirlab.logs.stand_ins import StandIns
 from mlirlab.logs.verdict import SAME, Check
 from mlirlab.reduction.bugs import Bug, Call, find_bug
 from mlirlab.reduction.case import Case
@@ -27,10 +28,11 @@ def bug_of_check(check: Check, tool: str | None, passes: str | None) -> Bug:
         raise MLIRError("the log does not say which compiler printed it", hint=hint)
     compiler, request = compiler_named(tool or check.log.tool), check.request
     call = Call(check.divergence.entry, check.divergence.inputs)
-    programs, obstacle = Programs(check.log, request.seed), None
+    stand_ins, obstacle = StandIns(check.log, request.seed), None
+    assembler = Assembler([snapshot.dump for snapshot in check.log], check.log.pool, stand_ins.put_in)
     for start, pipeline in _starts(check, compiler, passes):
         try:
-            case = Case(to_text(programs.lasting(start)), grid=request.grid, constants=request.constants)
+            case = Case(to_text(start.require_ir(assembler)), grid=request.grid, constants=request.constants)
             return find_bug(compiler, pipeline, case, call, Tolerances(request.rtol, request.atol))
         except MLIRError as error:
             obstacle = obstacle or error
