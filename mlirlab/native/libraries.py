@@ -39,13 +39,14 @@ def is_callback(name: str, function: llvm.Func) -> bool:
 
 
 def copied_memref(process: Process, descriptor: Descriptor, dtype: np.dtype) -> MemRef:
-    """What a descriptor of the worker's points at, from its lowest element to its highest."""
+    """What a descriptor of the worker's points at, up to its highest element."""
     _, aligned, offset, sizes, strides = descriptor
     require_array(tuple(map(int, sizes)), dtype.itemsize)
     if min(sizes, default=1) <= 0:
         return MemRef.allocate(sizes, dtype)
     reach = [(int(size) - 1) * int(stride) for size, stride in zip(sizes, strides)]
     below, above = -sum(step for step in reach if step < 0), sum(step for step in reach if step > 0)
+    below = max(below, int(offset))  # so that it keeps its offset, which is printed
     data = process.read(aligned + (int(offset) - below) * dtype.itemsize, (below + above + 1) * dtype.itemsize)
     return MemRef(data.view(dtype.base).reshape(-1, *dtype.shape), below, sizes, strides)
 
