@@ -248,7 +248,7 @@ class Load(Access, RunsInLockstep):
 
     syntax = (
         f"{{? volatile$volatile_ ?}} $address {_ATOMIC} {{? invariant$invariant ?}}"
-        " {? invariant_group$invariantGroup ?} attr-dict : LoadTypes()"
+        " {? invariant_group$invariantGroup ?} attr-dict : LoadTypes($address)"
     )
     example = _THIRD
     address: Operand[PointerType]

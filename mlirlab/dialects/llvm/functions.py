@@ -192,8 +192,8 @@ _NO_CALLEE = SymbolRef(())
 class AnyCall(Op):
     traits = USES_RUN | PASSES_POISON
     syntax = (
-        "{? $CConv ?} {? $TailCallKind ?} Callee($callee, $op_bundle_sizes) {? vararg($var_callee_type) ?}"
-        f" {FLAGS} : CallTypes()"
+        "{? $CConv ?} {? $TailCallKind ?} Callee($callee, $arguments, $bundles, $op_bundle_sizes)"
+        f" {{? vararg($var_callee_type) ?}} {FLAGS} : CallTypes()"
     )
     callee: Symbol = _NO_CALLEE
     arguments: Operands

@@ -154,7 +154,10 @@ class Accesses(Directive["CmdDispatch"]):
 class CmdDispatch(Dispatching):
     """Launches a kernel on ranges of memory, each read-only (`ro`), write-only (`wo`) or both (`rw`)."""
 
-    syntax = f"{KERNEL}{{? (Typed($constants)) ?}} Accesses($resource_accesses) {EXTRAS}"
+    syntax = (
+        f"{KERNEL}{{? (Typed($constants)) ?}}"
+        f" Accesses($resource_accesses, $resources, $offsets, $lengths, $sizes) {EXTRAS}"
+    )
     example = example(
         """
         %new = stream.resource.alloc uninitialized : !external{%size}

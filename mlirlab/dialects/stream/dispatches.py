@@ -182,7 +182,8 @@ class TensorDispatch(_OnValues):
     """Launches a kernel on tensors."""
 
     syntax = (
-        f"{ON} {KERNEL}($arguments) attr-dict : SizedSignature($tied_operands, $operand_encodings, $result_encodings)"
+        f"{ON} {KERNEL}($arguments) attr-dict : SizedSignature($tied_operands, $sizes, $result_sizes,"
+        " $operand_encodings, $operand_dims, $result_encodings, $result_dims)"
     )
     example = example(
         """
@@ -254,7 +255,10 @@ class Ranges(Directive["AsyncDispatch"]):
 class AsyncDispatch(_OnValues):
     """Launches a kernel on ranges of resources, and gives it a new one for each result that is not tied."""
 
-    syntax = f"{ON} {KERNEL}~Ranges() attr-dict : SizedSignature($tied_operands)"
+    syntax = (
+        f"{ON} {KERNEL}~Ranges($arguments, $offsets, $ends, $lengths) attr-dict"
+        " : SizedSignature($tied_operands, $sizes, $result_sizes)"
+    )
     example = SCALING
     offsets: Operands[IndexType]
     ends: Operands[IndexType]

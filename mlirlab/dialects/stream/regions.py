@@ -76,6 +76,9 @@ class Yield(Op):
     sizes: Operands[IndexType]
 
 
+_CAPTURES = "Captures($resources, $sizes, $tied_operands, $result_sizes, $body)"
+
+
 class Captures(Directive["_Capturing"]):
     """`with(%outer as %inner: !stream.resource<*>{%size}) -> results { ... }`"""
 
@@ -145,7 +148,7 @@ class _Producing(_Capturing):
 class AsyncExecute(_Producing):
     """Ops that a device runs by itself: the resources that they make, and the time at which it has made them."""
 
-    syntax = f"{ON} {AWAIT} Captures($tied_operands) => type($result_timepoint) {EXTRAS}"
+    syntax = f"{ON} {AWAIT} {_CAPTURES} => type($result_timepoint) {EXTRAS}"
     await_timepoint: OptionalOperand[TimepointType]
     result_timepoint: Result[TimepointType]
 
@@ -163,7 +166,7 @@ class AsyncExecute(_Producing):
 class AsyncConcurrent(_Producing):
     """Ops that do not depend on each other."""
 
-    syntax = f"{ON} Captures($tied_operands) {EXTRAS}"
+    syntax = f"{ON} {_CAPTURES} {EXTRAS}"
 
     def semantics(self) -> Evaluator:
         count = len(self.outputs)
@@ -174,7 +177,7 @@ class AsyncConcurrent(_Producing):
 class CmdExecute(_Capturing):
     """Commands that a device runs by itself, on memory that is there already; and the time at which it is done."""
 
-    syntax = f"{{? once $once ?}} {ON} {AWAIT} Captures() => type($result) {EXTRAS}"
+    syntax = f"{{? once $once ?}} {ON} {AWAIT} Captures($resources, $sizes, $body) => type($result) {EXTRAS}"
     example = COMMANDS
     await_timepoint: OptionalOperand[TimepointType]
     once: Flag = False

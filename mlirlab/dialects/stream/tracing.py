@@ -46,7 +46,7 @@ class TracedTensors(Directive["TensorTrace"]):
 class TensorTrace(Op):
     """Prints tensors under a heading."""
 
-    syntax = f"$key = TracedTensors($resource_encodings) {EXTRAS}"
+    syntax = f"$key = TracedTensors($resources, $resource_encodings, $dims, $sizes) {EXTRAS}"
     example = example("""
         %staged = stream.async.transfer %in : !external{%size} -> !staging{%size}
         stream.tensor.trace "row" = [%staged : tensor<?xi32>{%c3} in !staging{%size}]
