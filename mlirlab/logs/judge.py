@@ -50,6 +50,8 @@ class Judge:
         return self._log.entry().sym_name if self._log.entry_candidates() else ""
 
     def examine(self, snapshot: Snapshot) -> Finding:
+        if snapshot.truncated:  # later dumps are spliced into the program as it was before this one
+            return self._finding(snapshot)
         has_changed = self.programs.move_to(snapshot)
         if self._previous is not None and not has_changed and not snapshot.traced_ir:
             return self._noted(snapshot, self._previous)

@@ -187,3 +187,7 @@ def test_a_part_that_is_not_there_is_an_error(tmp_path, capsys, flags):
     (tmp_path / "log").write_text("".join(dump("P", text) for text in TWO_FAULTS))
     assert main(["log", str(tmp_path / "log"), "--check", *flags]) == 2
     assert "error:" in capsys.readouterr().err
+
+
+def test_the_snapshots_after_one_that_is_cut_off_are_checked():
+    assert statuses(log_of(ADD, ADD[:50], ADD).check()) == ["same", "not runnable", "same"]
