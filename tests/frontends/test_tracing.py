@@ -4,6 +4,7 @@ import math
 import pickle
 import warnings
 from collections import namedtuple
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -92,6 +93,26 @@ def test_nested_arguments_and_results_survive_passes_and_pickling():
         module.main([{"pear": layers[0]["pair"]}], X)
 
 
+def test_a_dataclass_and_none_among_the_arguments():
+    @dataclass(frozen=True)
+    class Layer:
+        weight: np.ndarray
+        offset: np.ndarray
+        bias: np.ndarray | None = None
+
+        def __call__(self, x):
+            y = x * self.weight - self.offset
+            return y if self.bias is None else y + self.bias
+
+    layer = Layer(X, X[0])
+    module = mlirlab.parse(str(from_numpy(lambda layer, x: (layer(x), None), layer, X)))
+    found, nothing = module.main(layer, X)
+    assert_same(found, layer(X))
+    assert nothing is None
+    with pytest.raises(MLIRError, match=r"traced with None for .*bias"):
+        module.main(Layer(X, X[0], X), X)
+
+
 def test_a_check_takes_nested_arguments():
     arguments = gpt_example(layers=1)
     assert from_numpy(gpt, *arguments).trace("cse,to-linalg").check("main", *arguments).verdict == "same"
@@ -134,7 +155,7 @@ def inverts(x):
 
 def passes_an_option(x):
     y = x + 1
-    return y.reshape(7, 3, order="F")
+    return y.reshape(7, 3, order="A")
 
 
 def mismatches(x):

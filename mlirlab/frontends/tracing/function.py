@@ -36,6 +36,8 @@ def trace_function(function: Callable[..., object], examples: Sequence[object]) 
     definition, unplaced = _definition(function, program), iter(tracers)
     with _errors_at_the_users_line(trace, definition):
         returned = function(*(nesting.refilled(example, unplaced) for example in examples))
+        if returned is None:
+            raise MLIRError("the result is None, and not an array or a number", hint="does the function lack a return?")
         results = [_result_value(trace, path, leaf) for path, leaf in nesting.leaves(returned, "the result")]
         trace.finish(func.Return, results)
     _erase_unused_ops(block)
@@ -89,8 +91,7 @@ def _result_value(trace: Trace, path: str, leaf: object) -> Value:
     if isinstance(leaf, Tracer):
         return leaf.value
     if not isinstance(leaf, np.ndarray | np.generic | int | float | complex):
-        hint = "does the function lack a return?" if leaf is None else None
-        raise MLIRError(f"{path} is {leaf!r:.40}, and not an array or a number", hint=hint)
+        raise MLIRError(f"{path} is {leaf!r:.40}, and not an array or a number")
     data = np.array(leaf)
     return trace.add(hlo.Constant, [], {"value": DenseElements(tensor_type(data.shape, data.dtype), data)})
 

@@ -77,6 +77,10 @@ def alike(operands: Iterable[Operand], dtype: DTypeLike | None = None) -> list[T
     return converted(listed, [common] * len(listed))
 
 
+def floating(array: Tracer) -> Tracer:
+    return array.astype(np.float64) if array.dtype.kind in "biu" else array
+
+
 def traced(*operands: Operand) -> list[Tracer]:
     """Each in its own dtype."""
     return converted(operands, [*map(dtype_of, operands)])

@@ -12,6 +12,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import stablehlo as hlo
 from mlirlab.frontends.tracing.dtypes import summing_dtype
 from mlirlab.frontends.tracing.indexing import diagonal
+from mlirlab.frontends.tracing.promotion import floating
 from mlirlab.frontends.tracing.shapes import Axes, iota
 from mlirlab.frontends.tracing.tracer import RULES, Tracer, rule_for
 from mlirlab.frontends.tracing.ufuncs import real, where
@@ -119,10 +120,20 @@ def std(a: Tracer, axis: Axes | None = None, *, ddof: float = 0, keepdims: bool 
 
 
 @rule_for(np.linalg.norm)
-def norm(x: Tracer, *, axis: Axes | None = None, keepdims: bool = False) -> Tracer:
-    squares = _squared_size(x.astype(np.float64) if x.dtype.kind in "biu" else x)
-    total = reduce(np.add, squares, axis, keepdims=keepdims)
-    return total.emit(hlo.Sqrt, total)
+def norm(x: Tracer, ord: float | str | None = None, axis: Axes | None = None, keepdims: bool = False) -> Tracer:
+    x, rank = floating(x), len(_axes(x, axis))
+    if ord is None or (ord, rank) in ((2, 1), ("fro", 2)):
+        total = reduce(np.add, _squared_size(x), axis, keepdims=keepdims)
+        return total.emit(hlo.Sqrt, total)
+    if rank != 1 or isinstance(ord, str):
+        raise MLIRError(f"the tracer takes any norm of a vector and a matrix's Frobenius norm, but not ord={ord!r}")
+    if math.isinf(ord):
+        return reduce(np.maximum if ord > 0 else np.minimum, abs(x), axis, keepdims=keepdims)
+    if ord == 0:
+        return reduce(np.add, x != 0, axis, real(x).dtype, keepdims=keepdims)
+    if ord == 1:
+        return reduce(np.add, abs(x), axis, keepdims=keepdims)
+    return reduce(np.add, abs(x) ** float(ord), axis, keepdims=keepdims) ** (1 / float(ord))
 
 
 def _place_of(extreme: np.ufunc, a: Tracer, axis: int | None = None, *, keepdims: bool = False) -> Tracer:

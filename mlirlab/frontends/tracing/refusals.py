@@ -26,8 +26,8 @@ def branch() -> NoReturn:
 def python_number() -> NoReturn:
     raise MLIRError(
         f"Python needs this value as a number now, but {_NO_ELEMENTS}",
-        hint=f"use np.sqrt for math.sqrt, x.astype(...) for float(x), and x[i + np.arange(n)] for x[i : i + n]. "
-        f"A size or a loop's length cannot depend on the data. {_FIX_IT}",
+        hint="use np.sqrt for math.sqrt, np.round for round, x.astype(...) for float(x), and x[i + np.arange(n)] for "
+        f"x[i : i + n]. A size or a loop's length cannot depend on the data. {_FIX_IT}",
     )
 
 
@@ -35,7 +35,8 @@ def real_array() -> NoReturn:
     raise MLIRError(
         f"this needs a real array, to convert, to store into one or to index one, but {_NO_ELEMENTS}",
         hint="leave np.asarray out, and use np.stack for np.array([...]) and x.astype(...) for np.float32(x). "
-        "To index a table with traced values, make the table an argument too",
+        "To index a table with traced values, make the table an argument too, and for np.eye(n)[y] write "
+        "y[:, None] == np.arange(n). Do not fill an np.zeros: collect the parts in a list, and np.stack it",
     )
 
 
@@ -43,7 +44,8 @@ def write() -> NoReturn:
     raise MLIRError(
         "this writes to an array in place. A tensor is a value that never changes, "
         "and a tracer cannot tell which other names and views would see the write",
-        hint="make a new array: x = x + y for x += y, and np.where, np.pad or np.concatenate for x[...] = y",
+        hint="make a new array: x = x + y for x += y, np.where(mask, y, x) for x[mask] = y, np.pad or np.concatenate "
+        "for x[1:-1] = y, and p - (y[:, None] == np.arange(n)) for p[rows, y] -= 1",
     )
 
 

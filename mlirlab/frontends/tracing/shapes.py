@@ -20,17 +20,23 @@ Axes = int | Sequence[int]
 RULES[np.shape] = lambda a: a.shape
 RULES[np.ndim] = lambda a: a.ndim
 RULES[np.size] = lambda a, axis=None: np.size(a.blank(), axis)
+RULES[np.iscomplexobj] = lambda x: x.dtype.kind == "c"
 RULES[np.copy] = lambda a: a  # nothing is ever written, so a copy cannot be told from the original
-RULES[np.ravel] = lambda a: a.reshape(-1)
+RULES[np.ravel] = lambda a, order="C": a.flatten(order)
 RULES[np.squeeze] = lambda a, axis=None: a.reshape(np.squeeze(a.blank(), axis).shape)
 RULES[np.expand_dims] = lambda a, axis: a.reshape(np.expand_dims(a.blank(), axis).shape)
 RULES[np.atleast_1d] = lambda a: a.reshape(np.atleast_1d(a.blank()).shape)
 RULES[np.atleast_2d] = lambda a: a.reshape(np.atleast_2d(a.blank()).shape)
+RULES[np.atleast_3d] = lambda a: a.reshape(np.atleast_3d(a.blank()).shape)
 
 
 @rule_for(np.reshape)
-def reshape(a: Tracer, shape: Axes) -> Tracer:
+def reshape(a: Tracer, shape: Axes, order: str = "C") -> Tracer:
     wanted = a.blank().reshape(shape).shape
+    if order == "F":
+        return reshape(a.transpose(), wanted[::-1]).transpose()
+    if order != "C":
+        raise MLIRError(f"a tensor has no layout in memory, so the 'order' must be C or F, but it is {order!r}")
     return a if wanted == a.shape else a.emit(hlo.Reshape, a, type=tensor_type(wanted, a.dtype))
 
 
@@ -170,6 +176,8 @@ def pad(
             if width.any():  # pad the indices, and take the elements that they name
                 padded = np.take(padded, np.pad(np.arange(array.shape[axis]), width, mode), axis)  # type: ignore[call-overload]
         return padded
+    if isinstance(constant_values, tuple | list) and len(values := np.unique(constant_values)) == 1:
+        constant_values = values[0]  # the same for each side, as in (0, 0)
     if mode != "constant" or np.ndim(constant_values) != 0:
         raise MLIRError("the tracer pads with one constant, or by the modes edge, wrap, reflect and symmetric")
     low, high = widths.T.tolist()

@@ -27,7 +27,7 @@ Rule = TypeVar("Rule", bound=Callable[..., object])
 RULES: dict[object, Callable[..., object]] = {}
 
 # `x.sum(0)` means `np.sum(x, 0)`, and so for each of these.
-_METHODS = """all any argmax argmin argsort clip conj copy cumprod cumsum diagonal dot max mean min
+_METHODS = """all any argmax argmin argsort clip conj conjugate copy cumprod cumsum diagonal dot max mean min
     prod ravel repeat round squeeze std sum swapaxes take trace var""".split()
 _PROPERTIES = {"T": "transpose", "mT": "matrix_transpose", "real": "real", "imag": "imag"}
 
@@ -46,6 +46,7 @@ class Tracer(NDArrayOperatorsMixin):  # the mixin turns `a + b` into `np.add(a, 
         type = value.type_as(TensorType)
         self.shape, self.dtype = type.shape, type.dtype
         self.ndim, self.size = len(type.shape), math.prod(type.shape)
+        self.itemsize, self.nbytes = self.dtype.itemsize, self.size * self.dtype.itemsize
 
     def __repr__(self) -> str:
         return f"<a tracer for a {self.value.type}>"
@@ -114,8 +115,14 @@ class Tracer(NDArrayOperatorsMixin):  # the mixin turns `a + b` into `np.add(a, 
             return self
         return self.emit(hlo.Convert, self, type=tensor_type(self.shape, np.dtype(dtype)))
 
-    def flatten(self) -> Tracer:
-        return self.reshape(-1)
+    def flatten(self, order: str = "C") -> Tracer:
+        return self.reshape(-1, order=order)
+
+    def __deepcopy__(self, memo: object) -> Tracer:
+        return self
+
+    def __format__(self, spec: str) -> str:
+        return repr(self)  # so that printing a loss with `:.3f` does not stop the trace
 
     def __len__(self) -> int:
         if not self.shape:
@@ -134,6 +141,9 @@ class Tracer(NDArrayOperatorsMixin):  # the mixin turns `a + b` into `np.add(a, 
         refusals.python_number()
 
     __int__ = __float__ = __complex__ = __index__
+
+    def __round__(self, digits: int | None = None) -> NoReturn:
+        refusals.python_number()
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         refusals.real_array()

@@ -65,6 +65,13 @@ def _logaddexp(x: Tracer, y: Tracer) -> Tracer:
     return where(x == y, x + math.log(2), smooth)  # infinity less itself would be NaN
 
 
+def _hypot(x: Tracer, y: Tracer) -> Tracer:
+    """Scaled by the longer side, whose square could overflow."""
+    longer, shorter = np.maximum(abs(x), abs(y)), np.minimum(abs(x), abs(y))
+    length = where(longer == 0, longer, longer * np.sqrt(1 + (shorter / longer) ** 2))
+    return where(np.isinf(x) | np.isinf(y), math.inf, length)
+
+
 def _shift_right(x: Tracer, count: Tracer) -> Tracer:
     return x.emit(hlo.ShiftRightLogical if x.dtype.kind == "u" else hlo.ShiftRightArithmetic, x, count)
 
@@ -139,6 +146,12 @@ _FORMULAS: dict[np.ufunc, Formula] = {
     np.exp2: lambda x: 2**x,
     np.log2: lambda x: np.log(x) / math.log(2),
     np.log10: lambda x: np.log(x) / math.log(10),
+    np.deg2rad: lambda x: x * (math.pi / 180),
+    np.radians: lambda x: x * (math.pi / 180),
+    np.rad2deg: lambda x: x * (180 / math.pi),
+    np.degrees: lambda x: x * (180 / math.pi),
+    np.hypot: _hypot,
+    np.heaviside: lambda x, at_zero: where(x == 0, at_zero, np.maximum(np.sign(x), 0)),
     np.logaddexp: _logaddexp,
     np.floor_divide: lambda x, y: _division(x, y)[0],
     np.remainder: lambda x, y: _division(x, y)[1],
