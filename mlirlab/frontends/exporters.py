@@ -1,5 +1,6 @@
 """JAX, PyTorch and Triton print IR themselves. We read that, and give each op its line of Python."""
 
+import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -49,16 +50,42 @@ def export_torch(model: Callable[..., object], examples: Sequence[object], diale
         raise MLIRError(f"torch-mlir does not export to {dialect!r}", hint=f"choose {', '.join(TORCH_DIALECTS)}")
     torch = _required("torch", "pip install torch torch-mlir")
     fx = _required("torch_mlir.fx", "pip install torch-mlir")
-    if not isinstance(model, torch.nn.Module):
-        model = type("Function", (torch.nn.Module,), {"forward": staticmethod(model)})()
+    leaves = (leaf for _, leaf in nesting.leaves(examples, ""))
+    results: list[object] = []
+
+    def forward(self: object, *tensors: object) -> tuple[object, ...]:
+        """Flat on both sides, so that the arrays are in our order."""
+        unplaced = iter(tensors)
+        results.append(model(*(nesting.refilled(example, unplaced) for example in examples)))
+        return tuple(leaf for _, leaf in nesting.leaves(results[-1], ""))
+
+    flat_model = type("Flat", (torch.nn.Module,), {"forward": forward})()
+    if isinstance(model, torch.nn.Module):
+        flat_model.model = model  # so that its weights are found
     with _failures_of("torch-mlir"):
-        tensors = [torch.tensor(each) if isinstance(each, np.ndarray | np.generic) else each for each in examples]
-        exported = fx.export_and_import(model, *tensors, output_type=TORCH_DIALECTS[dialect])
-    return _read(exported.operation.get_asm(enable_debug_info=True))
+        tensors = [torch.tensor(each) if isinstance(each, np.ndarray | np.generic) else each for each in leaves]
+        program = torch.export.export(flat_model, tuple(tensors), strict=False).run_decompositions({})
+        signature = program.graph_signature
+        if written := [*signature.buffers_to_mutate.values(), *signature.user_inputs_to_mutate.values()]:
+            raise MLIRError(
+                f"the model writes to {written[0].removeprefix('model.')}, and a tensor in the IR never changes",
+                hint="a BatchNorm does so while it trains: call model.eval() first. Write x = x + y for x += y",
+            )
+        exported = fx.export_and_import(program, output_type=TORCH_DIALECTS[dialect])
+    root = _read(exported.operation.get_asm(enable_debug_info=True))
+    nesting.describe(find_function(root, "main"), examples, results[-1])
+    return root
 
 
 def export_triton(kernel: object, arguments: Sequence[object], constexprs: Mapping[str, object]) -> ModuleOp:
     triton = _required("triton", "pip install triton")
+    heuristics: dict[str, Callable[..., object]] = {}
+    while isinstance(kernel, triton.runtime.Autotuner | triton.runtime.Heuristics):
+        if isinstance(kernel, triton.runtime.Heuristics):
+            heuristics.update(kernel.values)
+        elif kernel.configs:  # there is no GPU to time them on, so the first stands in for the best
+            constexprs = {**kernel.configs[0].kwargs, **constexprs}
+        kernel = kernel.fn
     if not isinstance(kernel, triton.JITFunction):
         hint = "decorate the function with @triton.jit, and leave TRITON_INTERPRET unset"
         raise MLIRError(f"expected a Triton kernel, found a {type(kernel).__name__}", hint=hint)
@@ -67,16 +94,45 @@ def export_triton(kernel: object, arguments: Sequence[object], constexprs: Mappi
     constants.update((name, value) for name, value in constexprs.items() if name not in gpu_options)
     if unknown := [name for name in constants if name not in kernel.arg_names]:
         raise MLIRError(f"{kernel.__name__} has no parameter {unknown[0]}")
-    if unset := [each.name for each in kernel.params if each.is_constexpr and each.name not in constants]:
+    settled = {*constants, *heuristics}
+    if unset := [each.name for each in kernel.params if each.is_constexpr and each.name not in settled]:
         raise MLIRError(f"{unset[0]} is a tl.constexpr, so it must be given by name", hint=f"add {unset[0]}=...")
-    names = [name for name in kernel.arg_names if name not in constants]
+    names = [name for name in kernel.arg_names if name not in settled]
     if len(names) != len(arguments):
         wanted = f"{plural(len(names), 'argument')} ({', '.join(names)})"
         raise MLIRError(f"{kernel.__name__} takes {wanted} besides its constexprs, but got {len(arguments)}")
-    types = {name: _triton_type(triton, name, argument) for name, argument in zip(names, arguments)}
+    given = dict(zip(names, arguments))
+    types = {name: _triton_type(triton, name, argument) for name, argument in given.items() if argument is not None}
+    constants.update((name, None) for name in given if name not in types)
     signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
     with _failures_of("Triton"):
-        return _read(_triton_ir(triton, kernel, signature, constants, gpu_options))
+        for name, heuristic in heuristics.items():
+            if name not in constexprs:
+                constants[name] = heuristic({**given, **constants, **gpu_options})
+        try:
+            root = _read(_triton_ir(triton, kernel, signature, constants, gpu_options))
+        except triton.CompilationError as error:
+            raise _at_the_kernels_line(triton, error) from error
+    nesting.describe_arguments(find_function(root, kernel.__name__), arguments)
+    return root
+
+
+def _at_the_kernels_line(triton: ModuleType, error: Exception) -> MLIRError:
+    """Triton counts lines from the `def`, and wraps an error once for each kernel that calls the faulty one."""
+    cause: BaseException | None = error
+    frames: list[Frame] = []
+    reason = ""
+    while cause is not None:
+        for frame, _ in walk_tb(cause.__traceback__):
+            generator, node = frame.f_locals.get("self"), frame.f_locals.get("node")
+            if isinstance(generator, triton.compiler.code_generator.CodeGenerator) and isinstance(
+                node, ast.expr | ast.stmt
+            ):
+                line, column = generator.begin_line + node.lineno, generator.begin_col + node.col_offset
+                frames = [Frame(generator.file_name, line, column)]
+        reason = (cause.error_message if isinstance(cause, triton.CompilationError) else str(cause)) or reason
+        cause = cause.__cause__
+    return MLIRError(f"Triton cannot export this: {reason}", PythonProgram().location(frames))
 
 
 def _triton_type(triton: ModuleType, name: str, argument: object) -> str:

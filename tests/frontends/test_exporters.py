@@ -66,6 +66,31 @@ def test_torch_function():
     np.testing.assert_allclose(module.main(X, W), np.tanh(X @ W), rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_torch_nests_and_builtins():
+    torch, _ = package("torch"), package("torch_mlir")
+    params = {"z": X, "a": -2 * X, "bias": None}
+    found = mlirlab.from_torch(lambda p: {"y": p["z"] - p["a"], "x": p["a"] * 2}, params).main(params)
+    np.testing.assert_allclose([found["y"], found["x"]], [3 * X, -4 * X], rtol=1e-6)
+    assert np.array_equal(mlirlab.from_torch(torch.relu, X).main(X), np.maximum(X, 0))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_batch_norm_that_is_training_is_told_to_stop():
+    torch, _ = package("torch"), package("torch_mlir")
+    model = torch.nn.BatchNorm1d(7)
+    with pytest.raises(MLIRError, match=r"(?s)writes to \w+, .*model.eval"):
+        mlirlab.from_torch(model, X)
+    np.testing.assert_allclose(mlirlab.from_torch(model.eval(), X).main(X), X, rtol=1e-4)
+
+
+def test_jax_with_none_in_a_tree():
+    package("jax")
+    params = {"w": X, "b": None}
+    doubled, nothing = mlirlab.from_jax(lambda p: (2 * p["w"], None), params).main(params)
+    assert np.array_equal(doubled, 2 * X) and nothing is None
+
+
 @pytest.fixture(scope="module")
 def scale():
     triton = package("triton")
@@ -96,6 +121,33 @@ def test_triton_with_layouts(scale):
     module.scale(x, y, 2.0, 35, grid=(1,))
     assert np.array_equal(y, 2 * x)
     assert module["scale"].layouts().elements_held("%inside").shape == (64, 4)
+
+
+def test_triton_through_its_tuners_and_with_none(scale):
+    triton = package("triton")
+
+    @triton.autotune([triton.Config({"BLOCK": 8}), triton.Config({"BLOCK": 16})], key=[])
+    @triton.heuristics({"SHIFTS": lambda given: given["shift"] is not None})
+    @triton.jit
+    def copy(x, shift, y, BLOCK: tl.constexpr, SHIFTS: tl.constexpr):
+        offsets = tl.arange(0, BLOCK)
+        values = tl.load(x + offsets)
+        if SHIFTS:
+            values += tl.load(shift + offsets)
+        tl.store(y + offsets, values)
+
+    x = X.ravel()
+    for shift, chosen, expected in [(None, {}, x[:8]), (x, {"BLOCK": 32}, 2 * x[:32])]:
+        y = np.zeros(35, np.float32)
+        mlirlab.from_triton(copy, x, shift, y, **chosen).copy(x, shift, y, grid=(1,))
+        assert np.array_equal(y, np.pad(expected, (0, 35 - len(expected))))
+
+
+def test_tritons_objection_is_at_the_users_line(scale):
+    with pytest.raises(MLIRError) as caught:
+        mlirlab.from_triton(scale, X, X, 1.0, 1, BLOCK=7)
+    assert caught.value.line == scale.fn.__code__.co_firstlineno + 2
+    assert caught.value.message.count("power of 2") == 1
 
 
 @pytest.mark.parametrize(
