@@ -95,7 +95,15 @@ class StandIns:
     def may_be_rewritten(self, before: Snapshot, after: Snapshot) -> bool:
         """A pass can change only what its dump shows, or took the place of."""
         placements = (snapshot.placement for snapshot in self._log[before.index + 1 : after.index + 1])
-        return any(self._inventory(placement.old) or self._inventory(placement.new) for placement in placements)
+        are_in_view = any(self._inventory(placement.old) or self._inventory(placement.new) for placement in placements)
+        return are_in_view and not self._are_kept_by_name(before, after)
+
+    def _are_kept_by_name(self, before: Snapshot, after: Snapshot) -> bool:
+        """New data gets a new name. So nothing was folded if each name is still there, and is used as often."""
+        inventory = self._inventory(before.placement.root)
+        if any(name == _NAMELESS for name, _, _ in inventory) or inventory != self._inventory(after.placement.root):
+            return False
+        return _uses_by_name(before) <= _uses_by_name(after)
 
     def were_rewritten(self, before: Snapshot, after: Snapshot) -> bool:
         """Whether constants came, went or changed their shapes, or an op on constants alone was folded."""
@@ -125,20 +133,27 @@ def _attributes(op: Op) -> Iterator[object]:
     yield from (field.value_in(op) for field in op.schema.properties)
 
 
-def _holders(root: Op) -> list[Op]:
-    """The constants and globals whose data was elided."""
-    return [
-        op
+def _holders(root: Op) -> dict[Op, str]:
+    """The constants and globals whose data was elided, with the names of that data."""
+    return {
+        op: found.name
         for op in root.walk()
-        if any(isinstance(found, ResourceElements) and found.blob is None for found in _attributes(op))
-    ]
+        for found in _attributes(op)
+        if isinstance(found, ResourceElements) and found.blob is None
+    }
 
 
-def _elided_values(root: Op) -> list[Value]:
+def _elided_values(root: Op) -> dict[Value, str]:
+    """With the names of their data."""
     holders = _holders(root)
-    names = {symbol_name(op) for op in holders}
-    loads = [op for op in root.walk() if not op.operands and not names.isdisjoint(names_mentioned_by(op))]
-    return [result for op in [*holders, *loads] for result in op.results]
+    by_symbol = {symbol_name(op): name for op, name in holders.items()}
+    mentions = ((op, symbol) for op in root.walk() if not op.operands for symbol in names_mentioned_by(op))
+    loads = {op: by_symbol[symbol] for op, symbol in mentions if symbol in by_symbol}
+    return {result: name for op, name in (holders | loads).items() for result in op.results}
+
+
+def _uses_by_name(snapshot: Snapshot) -> Counter[str]:
+    return Counter(name for value, name in _elided_values(snapshot.require_ir()).items() for _ in value.users)
 
 
 def _uses(snapshot: Snapshot, only_foldable: bool = False) -> Counter[Hashable]:

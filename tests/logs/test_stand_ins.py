@@ -85,6 +85,17 @@ def test_a_pass_that_may_have_changed_the_data_leaves_a_doubt(before):
     assert (check.verdict, check.first_divergence) == ("inconclusive", None) and "--mlir-elide" in str(check)
 
 
+def test_a_pass_that_keeps_each_named_constant_is_blamed_though_it_rewrites_their_users():
+    named, transpose = constant("%v", "dense_resource<w>"), f"stablehlo.transpose %v, dims = [1, 0] : ({T}) -> {T}"
+    before = program(named, f"%w = {transpose}", dot(), last())
+    assert log_of(before, program(named, dot().replace("%w", "%v"), last())).check().first_divergence == 1
+
+    # Here one of two uses was folded, from data that we do not have.
+    uses_again = f"%r = stablehlo.add %y, %v : {T}"
+    texts = (program(named, line, dot(), uses_again) for line in (f"%w = {transpose}", constant(data="dense<3.0>")))
+    assert log_of(*texts).check().first_divergence is None
+
+
 def test_a_stand_in_follows_its_constant_into_a_global_of_mlir_opt():
     text = program(
         f"%w = arith.constant dense<{np.arange(16.0).reshape(4, 4).tolist()}> : {T}", f"%r = arith.mulf %x, %w : {T}"
