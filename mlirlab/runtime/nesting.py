@@ -10,16 +10,16 @@ from copy import copy
 from dataclasses import fields, is_dataclass
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import Function
+from mlirlab.ir import Function, OpaqueType
 from mlirlab.ir.attributes import UNIT, Attribute, Dictionary
 from mlirlab.runtime.arguments import Mismatch, describe_value
 
 _ARGUMENTS, _RESULTS = "python.arguments", "python.results"
-_NONE = "None"  # in an outline
+_NONE = OpaqueType("none")  # in an outline
 
 
 def _is_none(nest: object) -> bool:
-    return nest is None or (isinstance(nest, str) and nest == _NONE)
+    return nest is None or (isinstance(nest, OpaqueType) and nest == _NONE)
 
 
 def _is_record(nest: object) -> bool:

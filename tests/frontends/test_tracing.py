@@ -204,6 +204,11 @@ def test_an_example_that_is_no_number_is_refused(example):
         from_numpy(lambda x: x, example)
 
 
+def test_the_word_none_is_not_none():
+    with pytest.raises(MLIRError, match="is a str"):
+        from_numpy(lambda x, mode: x, X, "None")
+
+
 def test_each_op_carries_its_line_and_its_callers():
     def inner(x):
         return np.exp(x)
