@@ -257,6 +257,16 @@ def test_random_numbers_repeat_warn_and_leave_the_users_generator_alone():
     assert torch.equal(state, torch.get_rng_state())
 
 
+def test_an_element_may_be_typed_as_a_vector_of_one_as_the_onnx_importer_does():
+    package("torch")
+    one = "!torch.vtensor<[1],f32>"
+    module = mlirlab.parse(f"""func.func @f(%x: {VECTOR}, %axis: !torch.int, %at: !torch.int) -> {one} {{
+      %r = torch.aten.select.int %x, %axis, %at : {VECTOR}, !torch.int, !torch.int -> {one}
+      return %r : {one}
+    }}""")
+    assert module.f(X, 0, 1).tolist() == [-2]
+
+
 def test_two_sizes_for_one_symbol_are_an_error():
     x, y = (as_numpy(inputs_for("attention", batch)[0]) for batch in (4, 1))
     with pytest.raises(mlirlab.MLIRError, match="cannot be both 4 and 1"):

@@ -79,6 +79,8 @@ class OperatorCall:
         if not (isinstance(value, np.ndarray) and isinstance(type, ShapedType)):
             return value
         array = value if _dtype_of(type) is None else value.astype(type.dtype, copy=False)
+        if array.ndim == 0 and not type.admits(()) and type.admits((1,)):
+            array = array.reshape(1)  # the importer of ONNX types an element of a vector so
         if self._is_empty and isinstance(type.element, ScalarType):
             array = np.full(array.shape, undefined(type.element))
         if isinstance(type, MutableTensorType) != self._takes_mutable:  # a value must share no memory that can change
