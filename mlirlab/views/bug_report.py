@@ -82,10 +82,9 @@ def _fenced(text: str, language: str) -> str:
 def report_html(report: Report) -> str:
     body = style.callout(style.code(report.finding), style.BAD)
     body += "".join(style.callout(escape(note), style.WARN) for note in report.notes)
+    markdown = style.tag("div", style.pre(escape(report_markdown(report)), 300), f"{_BOX};user-select:all")
+    body += style.details("as Markdown: click it and copy", markdown)
     for block in _blocks(report):
         text = "\n".join(map(highlight, block.text.splitlines())) if block.language == "mlir" else escape(block.text)
         body += style.paragraph(escape(block.lead)) + style.tag("div", style.pre(text, 520), _BOX)
-    body += style.details(
-        "as Markdown, to file", style.tag("div", style.pre(escape(report_markdown(report)), 300), _BOX)
-    )
     return style.panel(body, report.title, escape(origin(report)), style.BAD)

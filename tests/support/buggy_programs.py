@@ -114,6 +114,20 @@ def upscaler(layers=40):
 """
 
 
+PRECISE_SUM = """
+  func.func @precise(%x: tensor<4xf32>, %y: tensor<4xf32>) -> tensor<4xf32> {
+    %product = stablehlo.multiply %x, %y : tensor<4xf32>
+    %wide = stablehlo.convert %product : (tensor<4xf32>) -> tensor<4xf64>
+    %huge = stablehlo.constant dense<1.0e9> : tensor<4xf64>
+    %sum = stablehlo.add %wide, %huge : tensor<4xf64>
+    %again = stablehlo.subtract %sum, %huge : tensor<4xf64>
+    %narrow = stablehlo.convert %again : (tensor<4xf64>) -> tensor<4xf32>
+    return %narrow : tensor<4xf32>
+  }
+"""
+"""IREE computes f64 in f32 unless it is told not to."""
+
+
 def _each(module, cls):
     return [op for op in module.walk() if isinstance(op, cls)]
 
