@@ -1,11 +1,15 @@
 """What a `PassLog` answers with: a `Diff` of two snapshots, and a `Check` of them all."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlirlab.logs import diff as diffs
 from mlirlab.logs import verdict as verdicts
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.logs.verdict import Mark
+
+if TYPE_CHECKING:
+    from mlirlab.api.reduction import BugReport
 
 
 class Diff:
@@ -74,6 +78,16 @@ class Check:
     def reproducer(self) -> Path | None:
         """The folder that holds the IR before and after that pass, and the inputs that tell them apart."""
         return self._check.reproducer
+
+    def bug_report(self, tool: str | None = None, passes: str | None = None) -> "BugReport":
+        """Reduce what the guilty pass was given. Name the `tool` if the log came from a file.
+
+        The pass is taken from the log's header, unless `passes` gives it with its options, or the whole pipeline.
+        """
+        from mlirlab.api.reduction import reduced_report
+        from mlirlab.reduction.from_check import bug_of_check
+
+        return reduced_report(bug_of_check(self._check, tool, passes))
 
     def __repr__(self) -> str:
         return str(self._check)

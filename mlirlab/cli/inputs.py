@@ -7,6 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.random_inputs import random_arguments, random_value
 from mlirlab.syntax.attributes import AttributeReader
 from mlirlab.syntax.parts import split_parts
+
+if TYPE_CHECKING:
+    from mlirlab.api.reduction import BugReport
 
 _FORMS = "an input is x.npy, a number, 2x3xf32=1,2,3,4,5,6, 2x3xf32=1 for all ones, or 2x3xf32 for random values"
 
@@ -56,6 +60,13 @@ def write_text(path: str, text: str) -> None:
         raise MLIRError(f"cannot write {path}: {error.strerror}") from None
 
 
+def write_bug_report(report: "BugReport", path: str) -> None:
+    """A file whose name ends in .mlir gets just the program."""
+    write_text(path, str(report.module if path.endswith(".mlir") else report))
+    if path != "-":
+        print(f"{path}: {report.summary}")
+
+
 def require_writable(path: str) -> None:
     """Before long work, whose result would otherwise be lost."""
     place = path if os.path.exists(path) else os.path.dirname(path) or "."
@@ -66,12 +77,12 @@ def require_writable(path: str) -> None:
 def protect_inputs(options: Namespace) -> None:
     """Refuse an -o that names a file which the command reads, under that name or another."""
     given = vars(options)  # not every command has every flag
-    output = given.get("output")
-    if output in (None, "-") or not os.path.isfile(output):
-        return
-    for name in [given.get("file"), *(given.get("input") or ())]:
-        if name and any(os.path.samestat(read, os.stat(output)) for read in _files_read(name)):
-            raise MLIRError(f"-o {output} would overwrite an input of this command", hint="choose another name")
+    for flag, output in ("-o", given.get("output")), ("--bug-report", given.get("bug_report")):
+        if output in (None, "-") or not os.path.isfile(output):
+            continue
+        for name in [given.get("file"), *(given.get("input") or ())]:
+            if name and any(os.path.samestat(read, os.stat(output)) for read in _files_read(name)):
+                raise MLIRError(f"{flag} {output} would overwrite an input of this command", hint="choose another name")
 
 
 def _files_read(name: str) -> list[os.stat_result]:

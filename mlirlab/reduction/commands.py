@@ -17,7 +17,7 @@ from mlirlab.diagnostics import CannotRun, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import CallLike, SymbolRef
 from mlirlab.ir.symbols import symbols_in
-from mlirlab.logs import tolerance
+from mlirlab.logs import headers, tolerance
 from mlirlab.logs.lines import op_counts
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.reduction.bugs import Bug
@@ -177,8 +177,13 @@ def _lowering(opt: str, program: str) -> list[str]:
         finished = execute([opt, *flags_of(stages)], program)
         return not finished.status and {name.partition(".")[0] for name in op_counts(finished.output)} <= _LOWERED
 
-    needed = stages_of_flags([_TO_LLVM])
-    for stage in list(needed) if gets_there(needed) else ():
+    stages = stages_of_flags([_TO_LLVM])
+    log = execute([opt, *flags_of(stages), "--mlir-print-ir-after-all", "--mlir-print-ir-after-change"], program)
+    changing = {entry.header.argument for entry in headers.split([log.errors])}
+    needed = [stage for stage in stages if stage.text.partition("{")[0] in changing]
+    if not gets_there(needed):
+        return flags_of(stages)
+    for stage in list(needed):  # some only fold a constant
         fewer = [other for other in needed if other != stage]
         if gets_there(fewer):
             needed = fewer

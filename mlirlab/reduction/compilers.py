@@ -172,7 +172,7 @@ def is_stop(stage: Stage) -> bool:
 
 
 def compiler_named(tool: str | None) -> Compiler:
-    if tool is None:
+    if tool in (None, OwnPasses.name):
         return OwnPasses()
-    path = find_tool(tool)
+    path = find_tool(str(tool))
     return IreeDriver(path) if is_iree_driver(path) else OptTool(path)

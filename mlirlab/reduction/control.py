@@ -62,21 +62,26 @@ def _entering_values(op: Op, region: Region) -> dict[Value, Value]:
 
 
 def jumps(case: Case) -> Iterator[Edit]:
-    """A branch between blocks always goes one way."""
+    """A branch between blocks always goes one way, or goes to the last block: that ends a loop after one trip."""
     for op in case.ops:
-        if isinstance(op, BranchLike) and len(op.successors) > 1:
-            for position in range(len(op.successors)):
+        if isinstance(op, BranchLike):
+            yield partial(_jump, op, None)
+            for position in range(len(op.successors) if len(op.successors) > 1 else 0):
                 yield partial(_jump, op, position)
 
 
-def _jump(original: Op, position: int, draft: Draft) -> None:
+def _jump(original: Op, position: int | None, draft: Draft) -> None:
     op = draft.op(original)
-    if isinstance(op, BranchLike):
-        region = op.parent_block.parent_region
+    if not isinstance(op, BranchLike):
+        return
+    region = op.parent_block.parent_region
+    if position is None:
+        Builder.before(op).op(cf.Branch, (), target=region.blocks[-1])
+    else:
         Builder.before(op).op(cf.Branch, op.successor_operands(position), target=op.successors[position])
-        op.erase()
-        reached = set(reverse_postorder(region))
-        rewriter.erase_blocks(region, [block for block in region.blocks if block not in reached])
+    op.erase()
+    reached = set(reverse_postorder(region))
+    rewriter.erase_blocks(region, [block for block in region.blocks if block not in reached])
 
 
 def callees_alone(case: Case) -> Iterator[Edit]:

@@ -19,6 +19,7 @@ Working = Generator[None, None, bool]
 _IN_RUNS: list[Step] = [
     cuts.dropped_symbols,
     cuts.dropped_results,
+    control.jumps,
     cuts.cuts_at_the_signature,
     cuts.early_returns,
     cuts.cuts_to_constants,
@@ -28,13 +29,16 @@ _ONE_BY_ONE: list[Step] = [
     control.callees_alone,
     control.inlinings,
     control.unwrappings,
-    control.jumps,
     cuts.bypasses,
     control.clean_ups,
 ]
 _SHRINKING: list[Step] = [shapes.resizings, shapes.croppings, numbers.smaller_counts]
 _POLISHING: list[Step] = [cuts.dropped_attributes, numbers.plainer_data]
-_MARGIN, _LEAST_BUDGET = 4, 10_000  # in blocks entered; a cut can make a loop endless
+_MARGIN, _LEAST_BUDGET = 2, 1000  # in blocks entered; a cut can make a loop endless
+
+
+def _budget_after(answers: dict[str, Answer]) -> int:
+    return _MARGIN * max((answer.meter.steps for answer in answers.values()), default=0) + _LEAST_BUDGET
 
 
 class Search:
@@ -45,7 +49,7 @@ class Search:
         self.tests = 0
         self._is_interesting = is_interesting
         self._seen = {case.digest}
-        self._budget = _MARGIN * max((answer.meter.steps for answer in case.run().values()), default=0) + _LEAST_BUDGET
+        self._budget = _budget_after(case.run())
 
     @property
     def progress(self) -> str:
@@ -103,7 +107,7 @@ class Search:
         self.tests += 1
         if not self._is_interesting(candidate, answers):
             return False
-        self.best = candidate
+        self.best, self._budget = candidate, _budget_after(answers)
         return True
 
     def _is_fit(self, candidate: Case) -> bool:

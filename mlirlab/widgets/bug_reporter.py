@@ -10,8 +10,8 @@ from mlirlab.reduction.bugs import BugSearch
 from mlirlab.reduction.from_check import bug_of_check, needs_tool
 from mlirlab.reduction.report import report_of
 from mlirlab.views import style
-from mlirlab.views.graph import failure_html
 from mlirlab.views.bug_report import report_html
+from mlirlab.views.graph import failure_html
 from mlirlab.views.logs.pages import Selection
 from mlirlab.widgets.inputs import Button, TextInput
 from mlirlab.widgets.live import LiveView
@@ -67,7 +67,9 @@ class BugReporter:
             self._is_open = not self._is_open
         elif self._check:
             if needs_tool(self._check) and not self.tool.value:
-                self._problem = style.callout("The log does not say which compiler printed it. Name that first.", style.WARN)
+                self._problem = style.callout(
+                    "The log does not say which compiler printed it. Name that first.", style.WARN
+                )
                 return
             self._starts += 1
             self._working, self._is_stopping, self._problem = self._work(self._check), False, ""

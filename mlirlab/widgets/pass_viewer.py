@@ -21,6 +21,7 @@ from mlirlab.views.logs.pages import TABS, Pages, Selection
 from mlirlab.views.logs.snapshots import searched_text
 from mlirlab.views.logs.static import BRIEF, leading, pass_list, saved_html
 from mlirlab.views.logs.viewer import pass_data, state_of, viewer_html
+from mlirlab.widgets.bug_reporter import BugReporter
 from mlirlab.widgets.inputs import Button, Checkbox, Select, Setting, TextInput, live_form
 from mlirlab.widgets.live import Json, LiveView
 
@@ -73,6 +74,7 @@ class PassViewer(LiveView):
         self.range = self.add(TextInput("Snapshots", placeholder=f"0:{len(log)}"))
         self.function = self.add(TextInput("Passes on", placeholder="a function or dispatch"))
         self.stop_at_first = self.add(Checkbox("Stop at the first divergence", False))
+        self.reporter = BugReporter(self, log)
         log.listeners.add(self)
 
     def draw(self) -> str:
@@ -80,12 +82,13 @@ class PassViewer(LiveView):
         query = selection.query.lower()
         hits = [index for index, text in enumerate(self._texts) if query in text] if query else []
         room = Room(selection.columns, None if selection.everything else MOST_ROWS, is_live=True)
-        page = "".join(self._pages.page(selection, room))
+        reporting = self.reporter.controls()
+        page = self.reporter.page(selection) or "".join(self._pages.page(selection, room))
         page = f'<div data-key="{hash(page)}">{page}</div>'
         state = state_of(self._log, selection, hits)
         options = f"{self.range}{self.function}{self.stop_at_first}" if self.has_options.value else ""
         return viewer_html(
-            self._log, self._first, state, page, self._check_controls(), live_form(options), self._notice
+            self._log, self._first, state, page, self._check_controls(), live_form(options + reporting), self._notice
         )
 
     def saved(self, drawn: str) -> str:
@@ -102,7 +105,7 @@ class PassViewer(LiveView):
             data = pass_data(self._log, self._read_on(int(str(argument))))
             self._strip = self._strip or data["strip"]
             return json.dumps(data)
-        return self._check_on()
+        return self._check_on() or self.reporter.work_on()
 
     def _read_on(self, start: int) -> list[Snapshot]:
         deadline, read = time.monotonic() + _TURN_SECONDS, []

@@ -3,10 +3,20 @@
 With --check, the exit status is 0 if the answers are the same, 1 if a pass changed them, and 2 if it cannot be told.
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
 
+from mlirlab.api.check import Check
 from mlirlab.api.log import PassLog, load_log, model_of
-from mlirlab.cli.inputs import add_call_arguments, add_tolerances, given_arguments, write_text
+from mlirlab.cli.inputs import (
+    add_call_arguments,
+    add_tolerances,
+    given_arguments,
+    require_writable,
+    write_bug_report,
+    write_text,
+)
+from mlirlab.diagnostics import MLIRError
 from mlirlab.logs.log import Log
 from mlirlab.logs.request import Scope, read_range
 from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, SAME
@@ -25,6 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_call_arguments(parser)
     add_tolerances(parser)
     parser.add_argument("--reproducer", metavar="FOLDER", help="where to save a divergence (default: a temporary one)")
+    parser.add_argument("--bug-report", metavar="BUG.md", help="reduce a divergence, and write a report to file")
+    parser.add_argument("--tool", help="for --bug-report: the compiler that printed the log, such as mlir-opt")
+    parser.add_argument("--passes", help="for --bug-report: the passes and flags, if the log's header is not enough")
     parser.set_defaults(refuse=parser.error, failure_status=_failure_status)
 
 
@@ -39,6 +52,10 @@ def main(options: Namespace) -> int:
         if not -len(log) <= options.diff < len(log):
             options.refuse(f"there is no snapshot {options.diff}: this log has {len(log)}")
         print(log.diff(options.diff))
+    if options.bug_report:
+        if not (options.check and options.tool):
+            options.refuse("--bug-report needs --check, and --tool for the compiler that printed the log")
+        require_writable(options.bug_report)
     if options.check:
         status = _check(log, scope, options)
     if options.output:
@@ -68,7 +85,17 @@ def _check(log: PassLog, scope: Scope, options: Namespace) -> int:
     print(check)
     if check.diff is not None:
         print(f"\n{check.diff}")
+    if options.bug_report and check.verdict == DIFFERENT:
+        _report(check, options)
     return _STATUS[check.verdict]
+
+
+def _report(check: Check, options: Namespace) -> None:
+    """The answer has changed whether or not this works, and the exit status says so."""
+    try:
+        write_bug_report(check.bug_report(options.tool, options.passes), options.bug_report)
+    except MLIRError as error:
+        print(error, file=sys.stderr)
 
 
 def _list(log: Log, scope: Scope) -> None:

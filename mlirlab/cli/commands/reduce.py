@@ -11,7 +11,7 @@ from mlirlab.cli.inputs import (
     given_arguments,
     read_module,
     require_writable,
-    write_text,
+    write_bug_report,
 )
 
 
@@ -42,6 +42,4 @@ def main(options: Namespace) -> None:
         atol=options.atol,
         seed=options.seed,
     )
-    write_text(options.output, str(report.module if options.output.endswith(".mlir") else report))
-    if options.output != "-":
-        print(f"{options.output}: {report.summary}")
+    write_bug_report(report, options.output)
