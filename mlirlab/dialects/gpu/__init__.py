@@ -2,8 +2,9 @@
 
 from mlirlab.dialects.gpu import mma
 from mlirlab.dialects.gpu.collectives import Barrier
-from mlirlab.dialects.gpu.functions import Func, Module, Return
+from mlirlab.dialects.gpu.functions import KERNEL, WORKGROUP_COUNT, Func, Module, Return
 from mlirlab.dialects.gpu.host import Alloc
-from mlirlab.dialects.gpu.ids import BlockDim, BlockId, GridDim, ThreadId
+from mlirlab.dialects.gpu.ids import AXES, BlockDim, BlockId, GridDim, Query, ThreadId
 from mlirlab.dialects.gpu.launches import Launch, LaunchFunc, Launching, Terminator
 from mlirlab.dialects.gpu.services import Printf
+from mlirlab.dialects.gpu.simt.memory import GLOBAL, PRIVATE, WORKGROUP, address_space, space_of

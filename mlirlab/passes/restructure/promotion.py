@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlirlab.analysis.dependences import body_writes, has_overlap
-from mlirlab.dialects import arith, linalg, memref, tensor
+from mlirlab.dialects import arith, gpu, linalg, memref, tensor
 from mlirlab.dialects.families.slices import static
 from mlirlab.ir import DYNAMIC, Attribute, MemRefType, Value, element_of, shape_of
 from mlirlab.passes.restructure.bounds import largest_dimension
@@ -21,6 +21,7 @@ class Room(NamedTuple):
     memory_space: Attribute | None = None
     alignment: int | None = None
     is_exact: bool = False  # as large as each tile, rather than as the largest
+    on_gpu: str | None = None  # workgroup or private memory, which a kernel never frees
 
 
 def promote(op: linalg.Structured, positions: Collection[int], whole: Collection[int], room: Room) -> None:
@@ -39,24 +40,40 @@ def promote(op: linalg.Structured, positions: Collection[int], whole: Collection
         raise Decline("it may write memory that it also reads by another way, which a copy would hide")
     shapes = {position: _buffer_shape(op.operands[position], room) for position in chosen}
     _require_whole_buffers_harmless(op, {position: shapes[position] for position in chosen if position in whole})
+    if room.on_gpu and any(DYNAMIC in shape for shape in shapes.values()):
+        raise Decline(f"{room.on_gpu} memory needs a static size, but nothing bounds the size of its tiles")
     before, after = Builder.before(op), Builder.after(op)
+    space = gpu.address_space(room.on_gpu) if room.on_gpu else room.memory_space
+    # All threads of a block share the buffer: the last use must end before it is filled, and that before the next.
+    fences = [before, *([after] if max(shapes) >= len(op.inputs) else [])] if room.on_gpu == gpu.WORKGROUP else []
+    for build in fences:
+        build.op(gpu.Barrier)
     for position, shape in shapes.items():
         source, element = op.operands[position], element_of(op.operands[position].type)
         sizes = tensor.sizes_of(before, source)
         dynamic = [size for size, bound in zip(sizes, shape) if bound == DYNAMIC]
-        type = MemRefType(shape, element, memory_space=room.memory_space)
+        type = MemRefType(shape, element, memory_space=space)
         buffer = before(memref.Alloca if room.on_stack else memref.Alloc, dynamic, type=type, alignment=room.alignment)
         part = buffer
         if shape != static(sizes):
             part = before(memref.SubView, buffer, [0] * len(sizes), sizes, [1] * len(sizes))
         if position in whole:
             before.op(linalg.Fill, [arith.constant(before, 0, element)], [buffer])
-        before.op(linalg.Copy, [source], [part])
+        _copy(before, source, part, room)
         op.set_operand(position, buffer if position in whole else part)
         if position >= len(op.inputs):
-            after.op(linalg.Copy, [part], [source])
-        if not room.on_stack:
+            _copy(after, part, source, room)
+        if not (room.on_stack or room.on_gpu):
             after.op(memref.Dealloc, buffer)
+    for build in fences:
+        build.op(gpu.Barrier)
+
+
+def _copy(build: Builder, source: Value, target: Value, room: Room) -> None:
+    if room.on_gpu:
+        build.op(memref.Copy, source, target)
+    else:
+        build.op(linalg.Copy, [source], [target])
 
 
 def _buffer_shape(operand: Value, room: Room) -> tuple[int, ...]:

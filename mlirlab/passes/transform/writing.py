@@ -138,8 +138,27 @@ class Writer(Draft):
         made = ["tensor.empty", "linalg.transpose", "tensor.collapse_shape", "tensor.extract_slice"]
         return self._add("structured.lower_unpack", made, self._cast(unpack, "linalg.unpack"))
 
-    def promote(self, target: Handle, operands: Iterable[int] = (), **options: Option) -> Handle:
-        return self._one("structured.promote", "promoted", target, operands_to_promote=integers(operands), **options)
+    def promote(
+        self, target: Handle, operands: Iterable[int] = (), *, mapping: Sequence[str] = (), **options: Option
+    ) -> Handle:
+        """`mapping` may be ["#gpu.memory_space<workgroup>"], or the same with `private`."""
+        fields = {"operands_to_promote": integers(operands), "mapping": parsed(mapping), **options}
+        return self._one("structured.promote", "promoted", target, **fields)
+
+    # GPU kernels.
+
+    def map_forall_to_blocks(
+        self, target: Handle, grid_dims: Iterable[int] = (), *, generate_gpu_launch: bool = True
+    ) -> Handle:
+        """The target holds one `scf.forall` with a `#gpu.block` mapping. Returns the launch."""
+        fields = {"grid_dims": integers(grid_dims), "generate_gpu_launch": generate_gpu_launch}
+        return self._one("gpu.map_forall_to_blocks", "launch", target, **fields)
+
+    def map_nested_forall_to_threads(
+        self, launch: Handle, block_dims: Iterable[int], *, sync_after_distribute: bool = True
+    ) -> Handle:
+        fields = {"block_dims": integers(block_dims), "sync_after_distribute": sync_after_distribute}
+        return self._one("gpu.map_nested_forall_to_threads", "launch", launch, **fields)
 
     # Loops.
 

@@ -222,10 +222,8 @@ def copy(op: memref.Copy) -> Step:
         shape, target_shape = (placed(frame[operand]).memref.shape for operand in op.operands)
         if shape != target_shape:
             raise MLIRError(f"the source has the shape {list(shape)}, but the target has {list(target_shape)}")
-        whole = shape + shape_of(op.source.type.element)
-        indices = np.indices(whole, sparse=True)
-        contents = load(frame, Reference(op, op.source, indices, whole))
-        store(frame, Reference(op, op.target, indices, whole), contents)
+        for indices in np.ndindex(*shape, *shape_of(op.source.type.element)):
+            store(frame, Reference(op, op.target, indices), load(frame, Reference(op, op.source, indices)))
         return ()
 
     return step

@@ -21,6 +21,10 @@ _NUMBERED_SPACES = {3: WORKGROUP, 5: PRIVATE}  # as NVVM and AMDGPU number them
 _ALIGNMENT = 16  # bytes; no element is larger
 
 
+def address_space(space: str) -> DialectAttr:
+    return DialectAttr("#gpu.address_space", space)
+
+
 def space_of(type: Type) -> str:
     """The address space that a memref type names."""
     space = type.memory_space if isinstance(type, MemRefType) else None

@@ -7,17 +7,17 @@ import numpy as np
 
 from mlirlab.dialects.gpu.simt.control import run_region
 from mlirlab.dialects.gpu.simt.frames import Execution, Frame
-from mlirlab.dialects.gpu.simt.memory import PRIVATE, WORKGROUP, replicated
+from mlirlab.dialects.gpu.simt.memory import GLOBAL, PRIVATE, WORKGROUP, replicated, space_of
 from mlirlab.dialects.gpu.simt.steps import step_of
 from mlirlab.dialects.gpu.simt.threads import Batch, Geometry, Threads
 from mlirlab.dialects.gpu.simt.values import Held
 from mlirlab.dialects.memref.layouts import allocate
 from mlirlab.ir import DYNAMIC, MemRefType, Op, Region, Value
-from mlirlab.runtime.memory import MemRef
+from mlirlab.runtime.memory import Allocation, MemRef
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import RuntimeValue
 
-THREADS_AT_ONCE = 1 << 15  # so that an array with an index for each stays in the processor's cache
+THREADS_AT_ONCE = 1 << 16  # more would no longer fit in the processor's cache
 
 
 class Kernel(NamedTuple):
@@ -38,7 +38,7 @@ def run_kernel(run: Run, launch: Op, kernel: Kernel, geometry: Geometry, dynamic
     for first in blocks[::at_once]:
         batch = Batch(geometry, blocks[first : first + at_once])
         frame = Frame(execution, Threads(batch, np.arange(batch.size)))
-        frame.values.update(kernel.given)
+        frame.values.update(_given(kernel, frame.threads))
         frame.values.update(kernel.ids(frame.threads))
         for space, attributions in ((WORKGROUP, kernel.workgroup), (PRIVATE, kernel.private)):
             for value in attributions:
@@ -46,3 +46,15 @@ def run_kernel(run: Run, launch: Op, kernel: Kernel, geometry: Geometry, dynamic
                 launch.require(DYNAMIC not in type.shape, f"the size of {value}, its {space} memory, must be static")
                 frame.values[value] = replicated(allocate(type, type.shape), space, frame.threads)
         run_region(frame, kernel.body)
+
+
+def _given(kernel: Kernel, threads: Threads) -> dict[Value, RuntimeValue]:
+    """mlir-opt's promotion allocates workgroup memory before the launch. Each block still has its own."""
+    given = dict(kernel.given)
+    copies: dict[Allocation, MemRef] = {}
+    for value, memref in given.items():
+        if isinstance(memref, MemRef) and (space := space_of(value.type)) != GLOBAL:
+            if memref.allocation not in copies:
+                copies[memref.allocation] = replicated(memref, space, threads)
+            given[value] = copies[memref.allocation].window(memref.offset, memref.shape, memref.strides)
+    return given

@@ -60,7 +60,9 @@ def _memory_step(op: Op) -> Step | None:
             return buffers.workgroup_global(op)
         case memref.SubView():
             return buffers.subview(op)
-        case memref.Cast() | memref.Dim() | memref.CollapseShape() | memref.ExpandShape() | memref.Transpose():
+        case memref.Cast() | memref.MemorySpaceCast() | memref.Dim():
+            return buffers.wherever_it_lies(op)
+        case memref.CollapseShape() | memref.ExpandShape() | memref.Transpose():
             return buffers.wherever_it_lies(op)
     return None
 

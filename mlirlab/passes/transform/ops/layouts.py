@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from mlirlab.dialects import arith, bufferization, linalg, tensor
+from mlirlab.dialects import arith, bufferization, gpu, linalg, tensor
 from mlirlab.ir import (
     AnyAttr,
     Array,
@@ -37,6 +37,7 @@ from mlirlab.passes.tile.exact import require_sizes, sizes_by_loop
 from mlirlab.passes.transform.base import Made, OnEach, Sizes, expect
 from mlirlab.passes.transform.dialect import OpHandle, Payload, transform
 from mlirlab.passes.transform.examples import BUFFERS, on_matmul, scheduling
+from mlirlab.passes.transform.gpu_mapping import promotion_space
 from mlirlab.passes.transform.state import State, Step
 from mlirlab.rewrite import Builder, Decline, replace
 
@@ -277,11 +278,11 @@ class Promote(OnEach):
     result: Result[OpHandle]
 
     def apply_to(self, op: Op, state: State) -> Made:
-        if self.mapping:
-            raise Decline("mlirlab does not spread the copies over threads; give memory_space in place of mapping")
+        on_gpu = promotion_space(self.mapping) if self.mapping else None
         positions = range(len(op.operands))
         is_whole = [*self.use_full_tile_buffers, *[self.use_full_tiles_by_default] * len(positions)]
-        room = Room(self.use_alloca, self.memory_space, self.alignment, self.use_original_subview_size)
+        on_stack = self.use_alloca or on_gpu == gpu.PRIVATE
+        room = Room(on_stack, self.memory_space, self.alignment, self.use_original_subview_size, on_gpu)
         whole = [position for position in positions if is_whole[position]]
         promote(expect(op, linalg.Structured, "a linalg op"), self.operands_to_promote or positions, whole, room)
         return [op]
