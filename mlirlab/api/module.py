@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from mlirlab.api.native import NativeFunction
     from mlirlab.api.recording import Recording
     from mlirlab.api.source import SourceMap
+    from mlirlab.api.threads import ThreadMap
     from mlirlab.api.tiles import TilingExplorer
 
 
@@ -132,8 +133,8 @@ class Module:
         sizes: Sequence[int] | None = None,
         grid: Sequence[int] | None = None,
         constants: Sequence[int] | None = None,
-    ) -> "TilingExplorer | AccessMap":
-        """The tiling explorer. For a function with loops or a grid already, a map of what a run touches."""
+    ) -> "TilingExplorer | AccessMap | ThreadMap":
+        """The tiling explorer. For a function with loops, a grid or a GPU launch, a map of what a run touches."""
         from mlirlab.api.tiles import tiles
 
         return tiles(find_function(self._root, entry or None), args, sizes, grid, constants, self._is_as_written)
@@ -193,6 +194,12 @@ class ModuleFunction:
         from mlirlab.api.layouts import Layouts
 
         return Layouts(self._function)
+
+    def threads(self, *args: object) -> "ThreadMap":
+        """For the GPU kernels that it launches: who touches what, and `.transactions`, `.bank_conflicts` and so on."""
+        from mlirlab.api.threads import ThreadMap
+
+        return ThreadMap(self._function, args, self._module._is_as_written)
 
     def source(self) -> "SourceMap":
         """The Python that it was traced or exported from, beside its IR."""

@@ -5,9 +5,11 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 from mlirlab.analysis import cache
+from mlirlab.analysis.warps import launches_kernel
 from mlirlab.api.accesses import AccessMap
 from mlirlab.api.display import Displayable
 from mlirlab.api.schedule import Schedule
+from mlirlab.api.threads import ThreadMap
 from mlirlab.diagnostics import MLIRError
 from mlirlab.explorer.choices import Choices, checked_sizes, explorable_ops
 from mlirlab.ir import Function, LoopLike
@@ -65,7 +67,9 @@ def tiles(
     grid: Sequence[int] | None,
     constants: Sequence[int] | None,
     is_as_written: bool,
-) -> TilingExplorer | AccessMap:
+) -> TilingExplorer | AccessMap | ThreadMap:
+    if sizes is None and grid is None and launches_kernel(function):
+        return ThreadMap(function, arguments, is_as_written)
     has_ops = bool(explorable_ops(function))
     is_tiled_already = grid is not None or any(isinstance(op, LoopLike) and op.bounds() for op in function.walk())
     if sizes is None and (is_tiled_already or not has_ops):

@@ -224,6 +224,7 @@ def copy(op: memref.Copy) -> Step:
             raise MLIRError(f"the source has the shape {list(shape)}, but the target has {list(target_shape)}")
         for indices in np.ndindex(*shape, *shape_of(op.source.type.element)):
             store(frame, Reference(op, op.target, indices), load(frame, Reference(op, op.source, indices)))
+            frame.execution.report_touches()
         return ()
 
     return step
@@ -246,6 +247,7 @@ def structured(op: linalg.Structured) -> Step:
             ]
             for reference, value in zip(references[len(op.inputs) :], frame.run_block(body, arguments)):
                 store(frame, reference, value)
+            frame.execution.report_touches()
         return ()
 
     return step

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -20,15 +20,17 @@ Step = Callable[["Frame"], Sequence[Held]]
 """Runs one op for the threads of a frame, and gives its results."""
 
 
-class Observer:
-    """Is told what kernels do. This one does not care."""
+class Observer(ABC):
+    """Is told what kernels do."""
 
-    def launched(self, op: Op, kernel: Op, geometry: Geometry) -> None:
-        """`kernel` holds the code: it is the launch itself, or a function."""
+    @abstractmethod
+    def launched(self, op: Op, geometry: Geometry) -> None: ...
 
+    @abstractmethod
     def accessed(self, touches: Sequence[Touch]) -> None:
-        """What the active threads touched in one run of an op."""
+        """What the active threads touched in one run of an op, or in one trip of an op that stands for loops."""
 
+    @abstractmethod
     def branched(self, op: Op, threads: Threads, ways: np.ndarray) -> None:
         """`ways` is equal for the threads that go the same way."""
 
@@ -53,7 +55,7 @@ class DeviceOp(Op):
 class Execution:
     """What all threads of one launch share."""
 
-    def __init__(self, run: Run, plan: Callable[[Op], Step], passed: Iterable[MemRef], dynamic_bytes: int) -> None:
+    def __init__(self, run: Run, plan: Callable[[Op], Step], passed: Sequence[MemRef], dynamic_bytes: int) -> None:
         self.run, self.dynamic_bytes = run, dynamic_bytes
         self.memories, self.races = Memories(passed), RaceDetector(run)
         self.observer = run.state(Device).observer

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -33,13 +33,19 @@ def space_of(type: Type) -> str:
     return _NUMBERED_SPACES.get(space.value, GLOBAL) if isinstance(space, IntegerAttr) else GLOBAL
 
 
+def row_length(memref: MemRef) -> int:
+    """How many elements lie from the start of one row to that of the next. 0 if it has no rows."""
+    return max(map(abs, memref.strides[-2:])) if len(memref.shape) > 1 and memref.shape[-1] > 1 else 0
+
+
 class Memory(Allocation):
     """A range of bytes that no other `Memory` overlaps. This base class is global memory, which has one copy."""
 
     space = GLOBAL
 
-    def __init__(self, start: int, size: int) -> None:
+    def __init__(self, start: int, size: int, whole: MemRef) -> None:
         self.start, self.size = start, size
+        self.row_bytes = row_length(whole.as_scalars()) * whole.buffer.itemsize  # for pictures
 
     def offset_of(self, buffer: np.ndarray) -> int:
         """In bytes."""
@@ -60,13 +66,13 @@ class Copies(Memory):
     All threads hold the same memref, on the first copy, so views of it need no care. Only an access asks whose it is.
     """
 
-    def __init__(self, space: str, count: int, size: int) -> None:
+    def __init__(self, space: str, count: int, model: MemRef) -> None:
         self.space = space
-        self.stride = -(-size // _ALIGNMENT) * _ALIGNMENT
+        self.stride = -(-model.buffer.nbytes // _ALIGNMENT) * _ALIGNMENT
         require_array((count, self.stride), 1)
         self.bytes = np.zeros(count * self.stride, np.uint8)
         self._latest: tuple[Threads, int, np.ndarray] | None = None  # a loop asks for the same origins on each trip
-        super().__init__(self.bytes.ctypes.data, len(self.bytes))
+        super().__init__(self.bytes.ctypes.data, len(self.bytes), model)
 
     def elements(self, buffer: np.ndarray) -> np.ndarray:
         offset = self.offset_of(buffer)
@@ -84,7 +90,7 @@ def replicated(model: MemRef, space: str, threads: Threads) -> MemRef:
     if model.buffer.dtype.hasobject:
         raise CannotRun(f"{space} memory can hold only numbers of up to 64 bits, and vectors of them")
     batch, buffer = threads.batch, model.buffer
-    memory = Copies(space, len(batch.blocks) if space == WORKGROUP else batch.size, buffer.nbytes)
+    memory = Copies(space, len(batch.blocks) if space == WORKGROUP else batch.size, model)
     first_copy = memory.bytes[: buffer.nbytes].view(buffer.dtype).reshape(buffer.shape)
     return MemRef(first_copy, model.offset, model.shape, model.strides, memory)
 
@@ -102,12 +108,12 @@ def own_copy(memref: MemRef, thread: Threads) -> MemRef:
 class Memories:
     """Finds the memory under a memref. It goes by address, since Python may pass one array for two arguments."""
 
-    def __init__(self, passed: Iterable[MemRef]) -> None:
+    def __init__(self, passed: Sequence[MemRef]) -> None:
         self._buffers = [memref.buffer for memref in passed]  # kept, so that no other takes their addresses
         self._known: list[Memory] = []
         for group in neighbourhoods(self._buffers):
             starts, ends = zip(*(byte_bounds(self._buffers[position]) for position in group))
-            self._known.append(Memory(min(starts), max(ends) - min(starts)))
+            self._known.append(Memory(min(starts), max(ends) - min(starts), passed[group[0]]))
 
     def under(self, memref: MemRef) -> Memory:
         if isinstance(memref.allocation, Memory):
@@ -117,7 +123,7 @@ class Memories:
             if memory.start <= start and end <= memory.start + memory.size:
                 return memory
         self._buffers.append(memref.buffer)
-        self._known.append(Memory(start, end - start))
+        self._known.append(Memory(start, end - start, memref))
         return self._known[-1]
 
 

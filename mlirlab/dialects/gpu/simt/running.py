@@ -33,7 +33,7 @@ def run_kernel(run: Run, launch: Op, kernel: Kernel, geometry: Geometry, dynamic
     passed = [value for value in kernel.given.values() if isinstance(value, MemRef)]
     execution = Execution(run, step_of, passed, dynamic_bytes)
     if execution.observer:
-        execution.observer.launched(launch, kernel.body.parent_op, geometry)
+        execution.observer.launched(launch, geometry)
     blocks, at_once = range(geometry.block_count), max(THREADS_AT_ONCE // geometry.block_size, 1)
     for first in blocks[::at_once]:
         batch = Batch(geometry, blocks[first : first + at_once])
