@@ -1,7 +1,6 @@
 """The vector ops that `lower-vectors` leaves. LLVM's vectors have one dimension, so more become arrays of rows."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from mlirlab.dialects import llvm, ub, vector
 from mlirlab.dialects.families.elementwise import Elementwise
 from mlirlab.dialects.llvm.accesses import element_pointer
 from mlirlab.dialects.memref.combiners import COMBINERS
+from mlirlab.dialects.vector.building import positions, row_type
 from mlirlab.dialects.vector.loads import Access
 from mlirlab.ir import FloatType, MemRefType, Op, Type, Value, VectorType, i64, rewriter, scalar_of, shape_of
 from mlirlab.ir.types import row_major_strides
@@ -29,12 +29,8 @@ from mlirlab.passes.to_llvm.types import lowered, stored
 from mlirlab.rewrite import Builder, ConversionBuilder, Decline, pattern
 
 
-def row_positions(type: Type) -> Iterator[Position]:
-    return product(*map(range, shape_of(type)[:-1]))
-
-
-def _row_type(type: VectorType) -> VectorType:
-    return type.with_shape(type.shape[-1:])
+def row_positions(build: Builder, type: Type) -> Iterator[Position]:
+    return positions(build, shape_of(type)[:-1])
 
 
 def has_rows(op: Op) -> bool:
@@ -50,10 +46,10 @@ def _require_one_row(*values: Value) -> None:
 def row_by_row(op: Elementwise, build: Builder) -> list[Value]:
     """An elementwise op on several rows becomes one op for each."""
     wholes = [build(ub.Poison, type=result.type) for result in op.results]
-    for at in row_positions(op.results[0].type):
+    for at in row_positions(build, op.results[0].type):
         rows = {value: build(vector.Extract, value, at) for value in op.operands if shape_of(value.type)}
         for result in build.clone(op, rows).results:
-            rewriter.set_type(result, _row_type(result.type_as(VectorType)))
+            rewriter.set_type(result, row_type(result.type_as(VectorType)))
             result.name = None
             wholes[result.index] = build(vector.Insert, result, wholes[result.index], at)
     return wholes
@@ -105,9 +101,9 @@ def _row_of(build: Builder, elements: Sequence[Value], length: int = 0) -> Value
 @pattern
 def lower_from_elements(op: vector.FromElements, build: ConversionBuilder) -> Value:
     """One insertelement for each lane."""
-    elements, length = build.converted(op.elements), _row_type(op.result.type).size
+    elements, length = build.converted(op.elements), row_type(op.result.type).size
     rows = (_row_of(build, elements[start : start + length]) for start in range(0, len(elements), length))
-    return assembled(build, lowered(op.result.type), zip(row_positions(op.result.type), rows))
+    return assembled(build, lowered(op.result.type), zip(row_positions(build, op.result.type), rows))
 
 
 def _splat(build: Builder, scalar: Value, length: int) -> Value:
@@ -120,8 +116,8 @@ def lower_broadcast(op: vector.Broadcast, build: ConversionBuilder) -> Value:
     """The scalar goes into lane 0, and a shuffle copies that lane."""
     if isinstance(op.source.type, VectorType):
         raise Decline("its source is a vector: run lower-vectors first")
-    row = _splat(build, build.converted(op.source), _row_type(op.result.type).size)
-    return assembled(build, lowered(op.result.type), ((at, row) for at in row_positions(op.result.type)))
+    row = _splat(build, build.converted(op.source), row_type(op.result.type).size)
+    return assembled(build, lowered(op.result.type), ((at, row) for at in row_positions(build, op.result.type)))
 
 
 @pattern
