@@ -1,6 +1,6 @@
 """`PassLog` and its snapshots, as users hold them, and the functions that read one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from os import PathLike
 from os.path import isdir
@@ -13,8 +13,9 @@ from mlirlab.api.module import Module, ir_of
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.logs import snapshot as model
-from mlirlab.logs.log import Log, read_log, read_log_file, read_log_folder, trace
+from mlirlab.logs.log import Log, read_log, read_log_file, read_log_folder, traced_log
 from mlirlab.logs.request import Request, Scope
+from mlirlab.logs.tracing import Version, traced
 
 if TYPE_CHECKING:
     from mlirlab.widgets.live import LiveView
@@ -35,7 +36,22 @@ def load_log(path: str | PathLike[str]) -> "PassLog":
 
 
 def trace_passes(module: Module, pipeline: str) -> "PassLog":
-    log = trace(ir_of(module), pipeline)
+    return _as_pass_log(module, traced(ir_of(module), pipeline))
+
+
+def trace_until_failure(module: Module, pipeline: str) -> tuple["PassLog", MLIRError | None]:
+    """The snapshots as far as the pipeline got, and the error that stopped it."""
+    versions, failure = [], None
+    try:
+        for version in traced(ir_of(module), pipeline):
+            versions.append(version)
+    except MLIRError as error:
+        failure = error
+    return _as_pass_log(module, versions), failure
+
+
+def _as_pass_log(module: Module, versions: Iterable[Version]) -> "PassLog":
+    log = traced_log(versions)
     modules = {ir_of(module): module}
     remarks: list[str] = []
     for snapshot in log[1:]:

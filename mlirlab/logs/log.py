@@ -13,7 +13,6 @@ from weakref import WeakSet
 
 from mlirlab.analysis.entry_points import entry_candidates, find_function
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.files import read_blocks, require_log_size
 from mlirlab.ir import Function
 from mlirlab.logs.assemble import Assembler
@@ -25,7 +24,7 @@ from mlirlab.logs.outline import Dump, Unit
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.splice import Placement, Splicer
 from mlirlab.logs.stages import Group, Grouper
-from mlirlab.logs.tracing import traced
+from mlirlab.logs.tracing import Version
 from mlirlab.logs.tree import dump_files
 from mlirlab.syntax import to_text
 from mlirlab.syntax.pool import Pool
@@ -61,9 +60,9 @@ def log_of(blocks: Iterable[str], filename: str | None) -> Log:
     return Log(entries, filename, preamble.text.strip(), reader.pool)
 
 
-def trace(root: ModuleOp, pipeline: str) -> Log:
+def traced_log(traced: Iterable[Version]) -> Log:
     """The log of mlirlab's own passes. Its snapshots have their IR already, and what each pass reported."""
-    headers, versions, journals = zip(*traced(root, pipeline))
+    headers, versions, journals = zip(*traced)
     log = Log(Entry(header, to_text(version).rstrip() + "\n") for header, version in zip(headers, versions))
     for snapshot, version, journal in zip(log, versions, journals):
         snapshot.traced_ir = version

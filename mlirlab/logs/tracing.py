@@ -1,11 +1,12 @@
 """Running mlirlab's own passes, and keeping the program after each. A schedule is kept after each of its steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.logs.headers import INPUT, Header
-from mlirlab.passes.pipeline import parse_pipeline, run_steps
+from mlirlab.passes.pipeline import Step, parse_pipeline, run_steps
 from mlirlab.rewrite import Journal
 
 MOST_STAGES = 200  # of one pass; its later steps share one snapshot
@@ -37,14 +38,23 @@ class _StagedJournal(Journal):
             self.notes.append(f"Only {MOST_STAGES} steps get a snapshot each. This one holds all the later steps.")
 
 
-def traced(root: ModuleOp, pipeline: str) -> list[Version]:
+def traced(root: ModuleOp, pipeline: str) -> Iterator[Version]:
+    """If a pass fails, the stages that it had finished come before its error."""
     changing = root.clone()
-    versions = [Version(INPUT, root, Journal())]
-    for step, journal in run_steps(changing, parse_pipeline(pipeline), new_journal=lambda: _StagedJournal(changing)):
-        assert isinstance(journal, _StagedJournal)
-        versions += journal.stages
+    yield Version(INPUT, root, Journal())
+    for step in parse_pipeline(pipeline):
+        journal = _StagedJournal(changing)
+        try:
+            _run(step, changing, journal)
+        except MLIRError:
+            yield from journal.stages
+            raise
+        yield from journal.stages
         if not journal.stages or journal.notes or journal.remarks or journal.matches:
             name = step.definition.name
             header = Header(name, name, step.text.removeprefix(name).strip("{} "))
-            versions.append(Version(header, changing.clone(), journal))
-    return versions
+            yield Version(header, changing.clone(), journal)
+
+
+def _run(step: Step, root: ModuleOp, journal: Journal) -> None:
+    next(run_steps(root, [step], new_journal=lambda: journal))

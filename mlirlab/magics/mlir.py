@@ -75,13 +75,23 @@ class MLIRMagics(Magics):
         if not chosen:
             display(signatures(cell.module, options.name, refused))
             if holds_schedule(ir_of(cell.module)):
-                display(cell.module.trace("transform-interpreter"))
+                _show_schedule(cell)
             _run_main(cell)
         else:
             _show_unbound(refused, options.name)
         for option, value in chosen:
             if option.show and (view := option.show(cell, value)) is not None:
                 display(view)
+
+
+def _show_schedule(cell: Cell) -> None:
+    from mlirlab.api.log import trace_until_failure
+
+    steps, failure = trace_until_failure(cell.module, "transform-interpreter")
+    if not failure or len(steps) > 1:
+        display(steps)
+    if failure:
+        raise failure
 
 
 def _chosen(options: Namespace) -> list[tuple[Option, object]]:

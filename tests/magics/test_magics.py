@@ -37,6 +37,11 @@ def test_a_cell_that_holds_a_schedule_shows_its_steps(cell):
     assert "PassLog of 4 snapshots" in done.text and "scf.for" not in done.variables["m"].op_counts()
 
 
+def test_a_schedule_that_fails_shows_the_steps_before_the_error(cell):
+    done = cell("%%mlir\n" + CASES["coalesced"].replace("coalesce %i", "coalesce %k"))
+    assert "PassLog of 3 snapshots" in done.text and "it must hold another loop" in done.text
+
+
 def test_main_runs_if_it_takes_nothing(cell):
     done = cell("%%mlir\nfunc.func @main() -> i32 {\n %c = arith.constant 42 : i32\n return %c : i32\n}")
     assert "result: i32 = 42" in done.text
