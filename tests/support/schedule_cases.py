@@ -262,6 +262,20 @@ CASES = {
         "%row, %l:2 = S.tile_using_for %op tile_sizes [0, 1, 0, 0, 1] :: 1 3\n%narrow = S.decompose %row :: 1 1",
         op="linalg.pooling_nhwc_max",
     ),
+    "a sum pooling, with its window tiled": schedule(
+        sliding("pooling_nchw_sum", "1x2x7x7", "3x3", "1x2x3x3", 2),
+        "%t, %l:3 = S.tile_using_for %op tile_sizes [0, 0, 2, 0, 2, 2] :: 1 4",
+        op="linalg.pooling_nchw_sum",
+    ),
+    "depthwise, with masked channels": schedule(
+        sliding("depthwise_conv_2d_nhwc_hwc", "1x4x6x11", "2x3x11", "1x3x4x11"),
+        """
+        %row, %l:3 = S.tile_using_for %op tile_sizes [0, 1, 0, 4, 1] :: 1 4
+        %narrow = S.decompose %row :: 1 1
+        S.vectorize %narrow vector_sizes [1, 4, 4, 3] : !op
+        """,
+        op="linalg.depthwise_conv_2d_nhwc_hwc",
+    ),
     "a convolution, named again": schedule(
         sliding("conv_2d_nhwc_hwcf", "1x7x6x2", "3x2x2x3", "1x3x3x3", 2),
         "%generic = S.generalize %op :: 1 1\n%named = S.specialize %generic :: 1 1",

@@ -14,7 +14,7 @@ from mlirlab.ir.types import is_permutation
 from mlirlab.passes.linalg_interchange import reorder_loops
 from mlirlab.passes.restructure.harmless import require_harmless
 from mlirlab.passes.tile.layouts import unpack_like
-from mlirlab.passes.tile.legality import MAY_ROUND
+from mlirlab.passes.tile.legality import MAY_ROUND, reordering_on_request
 from mlirlab.passes.tile.loops import ceil_divided
 from mlirlab.rewrite import Builder, Decline, Journal, Reordering, replace
 
@@ -105,9 +105,10 @@ def _require_packable(op: linalg.Structured, sizes: Mapping[int, Size]) -> None:
 
 
 def _allow_reordering(op: linalg.Structured, journal: Journal) -> None:
-    if op.reordering() is Reordering.FORBIDDEN:
+    consequence = reordering_on_request(op)
+    if consequence is Reordering.FORBIDDEN:
         raise Decline("it would reorder the steps of a reduction, whose order matters")
-    if op.reordering() is Reordering.MAY_ROUND:
+    if consequence is Reordering.MAY_ROUND:
         journal.remark(op, MAY_ROUND)
 
 

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from mlirlab.analysis.dependences import body_writes, has_overlap
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import DYNAMIC, Value
+from mlirlab.dialects import linalg
+from mlirlab.dialects.linalg.reductions import combiners
+from mlirlab.ir import DYNAMIC, Value, monoid_of
 from mlirlab.rewrite import Decline, Reordering, Tileable
 
-MAY_ROUND = "the tiles add its products in another order, which may change the last bits"
+MAY_ROUND = "the tiles combine its terms in another order, which may change the last bits"
 _UNKNOWN_SIZE = -1
 
 
@@ -74,10 +76,18 @@ def require_legal(op: Tileable, sizes: Mapping[int, int | Value], in_parallel: b
             "tile_reduction_using_forall gives each its own"
         )
     culprits = _reordering_loops(Plan(cut, ordered, []), extents)
-    consequence = Reordering.FORBIDDEN if depends_through_memory else op.reordering()
+    consequence = Reordering.FORBIDDEN if depends_through_memory else reordering_on_request(op)
     if culprits and consequence is Reordering.FORBIDDEN:
         raise Decline(f"tiling its loop d{culprits[0]} would reorder steps whose order matters")
     return [MAY_ROUND] if culprits and consequence is Reordering.MAY_ROUND else []
+
+
+def reordering_on_request(op: Tileable) -> Reordering:
+    """A pass keeps the order of a plain sum or product of floats. A schedule that names the op may change it."""
+    consequence = op.reordering()
+    if consequence is Reordering.FORBIDDEN and isinstance(op, linalg.Structured) and all(map(monoid_of, combiners(op))):
+        return Reordering.MAY_ROUND
+    return consequence
 
 
 def reduction_loops(op: Tileable) -> list[int]:

@@ -1,15 +1,16 @@
 """A 1-D convolution or pooling: each operand is read once, and each tap works on a slice of the input's vector."""
 
+from collections.abc import Sequence
 from itertools import product
 
 from mlirlab.dialects import arith, vector
 from mlirlab.dialects.linalg.reductions import combiners
 from mlirlab.dialects.linalg.sliding import Pooling, Sliding
 from mlirlab.dialects.vector.building import Laid, broadcast, contract, extract
-from mlirlab.ir import Value, element_of, shape_of
+from mlirlab.ir import DYNAMIC, Value, element_of, shape_of
 from mlirlab.passes.lower_vectors.contractions import multiply_accumulate
 from mlirlab.passes.vectorize.relayouts import read_corner, write_corner
-from mlirlab.passes.vectorize.sizes import vector_sizes
+from mlirlab.passes.vectorize.sizes import require_small_and_static, vector_sizes
 from mlirlab.rewrite import Builder, Decline
 
 # The letters of `Sliding.layouts`, in the order that vectors have them: window, batch, width, channel, filter.
@@ -17,12 +18,12 @@ _VECTOR_ORDER = "Wnwcf"
 _CONTRACTION_ORDER = "nwfc"
 
 
-def vectorized_convolution(op: Sliding, build: Builder) -> list[Value]:
+def vectorized_convolution(op: Sliding, build: Builder, sizes: Sequence[int]) -> list[Value]:
     if op.window_rank > 1:
         raise Decline("only 1-D windows are vectorized: tile the others to 1, then use transform.structured.decompose")
     if not set(op.loops) <= set(_VECTOR_ORDER):
         raise Decline("it has a channel multiplier")
-    length = dict(zip(op.loops, vector_sizes([], op.extents)))
+    length = _lengths(op, sizes)
     (stride,), (dilation,) = op.strides or (1,), op.dilations or (1,)
     reach = (length["w"] - 1) * stride + (length["W"] - 1) * dilation + 1
     layouts = op.layouts.split(",")
@@ -46,6 +47,18 @@ def vectorized_convolution(op: Sliding, build: Builder) -> list[Value]:
             offsets = _at_width(output, start)
             whole = build(vector.InsertStridedSlice, part.value, whole, offsets=offsets, strides=[1] * len(offsets))
     return write_corner(build, output._replace(value=whole).along(build, _loops(layouts[2])), op.inits[0])
+
+
+def _lengths(op: Sliding, sizes: Sequence[int]) -> dict[str, int]:
+    """Of the vectors, by the loop's letter. Only channels that stay apart in the output can be masked."""
+    length = dict(zip(op.loops, op.extents))
+    if length.get("c") == DYNAMIC and "f" not in op.loops:
+        length["c"] = vector_sizes(sizes, op.extents)[op.loops.index("c")]
+    lengths = list(length.values())
+    if DYNAMIC in lengths:
+        raise Decline(f"its loop d{lengths.index(DYNAMIC)} is not static, and cannot be masked: peel first")
+    require_small_and_static(lengths)
+    return length
 
 
 def _loops(layout: str) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlirlab.analysis.dependences import has_overlap
-from mlirlab.dialects import affine, linalg, memref, tensor, vector
+from mlirlab.dialects import affine, arith, cf, linalg, memref, tensor, vector
 from mlirlab.dialects.linalg.sliding import Sliding
 from mlirlab.ir import Op, Value
 from mlirlab.passes.canonicalize import vectors
@@ -21,7 +21,7 @@ def _vector_form(op: Op, build: Builder, how: Vectorization) -> list[Value]:
     match op:
         case Sliding():
             _require_no_overlap(op)
-            return vectorized_convolution(op, build)
+            return vectorized_convolution(op, build, how.sizes)
         case linalg.Structured():
             _require_no_overlap(op)
             vector_sizes(how.sizes, op.extents)
@@ -56,14 +56,23 @@ def vectorize_op(op: Op, how: Vectorization, journal: Journal) -> None:
         build.undo()
         raise
     masks = [made for made in build.built if isinstance(made, vector.CreateMask)]
-    if not all(map(_surely_fits, masks)):
-        journal.remark(op, f"it is only right if its sizes never exceed {list(how.sizes)}: tile it first to be sure")
+    if _assert_sizes_fit(masks):
+        journal.remark(op, f"it is only right if its sizes never exceed {list(how.sizes)}, so it asserts that")
     replace(op, results)
 
 
-def _surely_fits(mask: vector.CreateMask) -> bool:
-    bounds = map(largest, mask.sizes)
-    return all(bound is not None and bound <= lanes for bound, lanes in zip(bounds, mask.result.type.shape))
+def _assert_sizes_fit(masks: Sequence[vector.CreateMask]) -> bool:
+    """A mask would silently drop what lies beyond its vector. Returns whether any size may be that large."""
+    asserted: set[tuple[Value, int]] = set()
+    for mask in masks:
+        for size, lanes in zip(mask.sizes, mask.result.type.shape):
+            bound = largest(size)
+            if (bound is None or bound > lanes) and (size, lanes) not in asserted:
+                asserted.add((size, lanes))
+                build = Builder.before(mask)
+                fits = build(arith.CmpI, size, arith.constant(build, lanes), predicate="sle")
+                build.op(cf.Assert, fits, msg=f"a size exceeds its vector size of {lanes}: tile before vectorizing")
+    return bool(asserted)
 
 
 @pattern

@@ -174,3 +174,25 @@ def test_options_reach_a_registered_pass():
             : (!op, !T.param<i64>) -> !op
     """
     assert "step (2, 5)" in str(run(matmul(), steps, f="func.func"))
+
+
+@pytest.mark.parametrize("shape", [(5, 3, 8), (4, 4, 8), (4, 3, 9)])
+def test_a_loop_that_is_longer_than_its_masked_vector_is_an_error(shape):
+    masked = run(matmul("?", "?", "?"), "S.vectorize %mm vector_sizes [4, 8, 3] : !op")
+
+    def product(m, k, n):
+        return masked.f(np.ones((m, k)), np.ones((k, n)), np.ones((m, n)))
+
+    np.testing.assert_equal(product(4, 3, 8), np.full((4, 8), 4))
+    with pytest.raises(MLIRError, match="exceeds its vector size"):
+        product(*shape)
+
+
+def test_tiles_that_fit_their_vectors_need_no_assertion():
+    steps = "%t, %l:3 = S.tile_using_for %mm tile_sizes [4, 8, 3] :: 1 4\nS.vectorize %t vector_sizes [4, 8, 3] : !op"
+    assert "cf.assert" not in run(matmul("?", "?", "?"), steps).op_counts()
+
+
+def test_a_plain_sum_is_reordered_with_a_remark():
+    tiled = run(reduction(kept=""), "%r:3 = S.tile_using_for %op tile_sizes [2, 5] :: 1 3", op="linalg.generic")
+    assert tiled.f(np.arange(60).reshape(5, 12), np.float32(0)) == 1770 and "last bits" in tiled.remarks[0]

@@ -11,7 +11,7 @@ from mlirlab.passes.linalg_interchange import reorder_loops
 from mlirlab.passes.one_shot_bufferize.destinations import DESTINATION_PATTERNS
 from mlirlab.passes.restructure.convolutions import drop_unit_window, to_im2col
 from mlirlab.passes.restructure.naming import specialize
-from mlirlab.passes.tile.legality import MAY_ROUND
+from mlirlab.passes.tile.legality import MAY_ROUND, reordering_on_request
 from mlirlab.passes.transform.base import Made, OnEach, expect
 from mlirlab.passes.transform.dialect import OpHandle, transform
 from mlirlab.passes.transform.examples import BUFFERS, CONVOLUTION, DENSE, on_matmul, scheduling
@@ -77,7 +77,7 @@ class Interchange(Rewriting):
         if len(order) != generic.loop_count:
             raise Decline(f"the target has {plural(generic.loop_count, 'loop')}, but the order names {len(order)}")
         if obstacle := interchange_obstacle(generic, order):
-            if generic.reordering() is not Reordering.MAY_ROUND or body_writes(op) or has_overlap(generic):
+            if reordering_on_request(generic) is not Reordering.MAY_ROUND or body_writes(op) or has_overlap(generic):
                 raise Decline(obstacle)
             state.journal.remark(op, MAY_ROUND)
         return [reorder_loops(generic, order)]
