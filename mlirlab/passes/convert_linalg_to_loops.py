@@ -1,9 +1,10 @@
 """From structured ops to the loops that they stand for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mlirlab.dialects import affine, bufferization, linalg, memref, scf, tensor
-from mlirlab.ir import Block, MemRefType, Op, Region, Value
+from mlirlab.ir import AffineMap, Block, MemRefType, Op, Region, Value, index
+from mlirlab.ir.affine import symbol
 from mlirlab.passes.common.loops import loop_nest
 from mlirlab.passes.one_shot_bufferize.analysis import Analysis
 from mlirlab.passes.one_shot_bufferize.destinations import DESTINATION_PATTERNS
@@ -15,6 +16,7 @@ from mlirlab.rewrite import (
     ConversionTarget,
     Decline,
     Journal,
+    Pattern,
     apply_conversion,
     apply_patterns,
     erase_dead_ops,
@@ -28,30 +30,62 @@ def _require_buffers(op: Op) -> None:
         raise Decline("loops need memory to write to, but it is on tensors: run one-shot-bufferize first")
 
 
+def _iteration(
+    op: linalg.Structured, build: Builder, loops: list[Value], access: Callable[[AffineMap, Value, Value | None], Op]
+) -> None:
+    """`access(map, buffer, value)` builds a store of the value, or a load if that is None."""
+
+    def element(position: int, operand: Value) -> Value:
+        if not isinstance(operand.type, MemRefType) or not op.reads(position):
+            return operand
+        loaded = access(op.maps[position], operand, None).result
+        loaded.name = op.body.args[position].name
+        return loaded
+
+    for index_op in op.index_ops():
+        replace(index_op, [loops[index_op.dim]])
+    results = build.inline(op.body, [element(*pair) for pair in enumerate(op.operands)])
+    for map, output, result in zip(op.output_maps, op.inits, results):
+        access(map, output, result)
+
+
 @pattern
 def structured_to_loops(op: linalg.Structured, build: Builder) -> Sequence[Value]:
     """A loop for each iterator, around a load of each operand, the body, and a store of each output."""
     _require_buffers(op)
 
-    def iteration(inside: Builder, loops: list[Value], _: Sequence[Value]) -> None:
-        def subscripts(position: int) -> list[Value]:
-            results = op.maps[position].results
-            return [tensor.size_value(inside, affine.apply(inside, result, loops)) for result in results]
+    def body(inside: Builder, loops: list[Value], _: Sequence[Value]) -> None:
+        def access(map: AffineMap, buffer: Value, value: Value | None) -> Op:
+            at = [tensor.size_value(inside, affine.apply(inside, result, loops)) for result in map.results]
+            return inside.op(memref.Store, value, buffer, at) if value else inside.op(memref.Load, buffer, at)
 
-        def element(position: int, operand: Value) -> Value:
-            if not isinstance(operand.type, MemRefType) or not op.reads(position):
-                return operand
-            loaded = inside(memref.Load, operand, subscripts(position))
-            loaded.name = op.body.args[position].name
-            return loaded
+        _iteration(op, inside, loops, access)
 
-        for index in op.index_ops():
-            replace(index, [loops[index.dim]])
-        results = inside.inline(op.body, [element(*pair) for pair in enumerate(op.operands)])
-        for position, result in enumerate(results, len(op.inputs)):
-            inside.op(memref.Store, result, op.operands[position], subscripts(position))
+    return loop_nest(build, [(0, size, 1) for size in linalg.loop_sizes(build, op)], body)
 
-    return loop_nest(build, [(0, size, 1) for size in linalg.loop_sizes(build, op)], iteration)
+
+@pattern
+def structured_to_affine_loops(op: linalg.Structured, build: Builder) -> Sequence[Value]:
+    """An `affine.for` for each iterator. The indexing maps become the subscripts of the loads and stores."""
+    _require_buffers(op)
+    inside = build
+    loops: list[Value] = []
+    for size in linalg.loop_sizes(build, op):
+        inputs = [size] if isinstance(size, Value) else []
+        upper = AffineMap.of(0, [symbol(0) if isinstance(size, Value) else size], len(inputs))
+        body = Block([index])
+        inside.op(affine.For, [], inputs, lower_map=AffineMap.of(0, [0]), upper_map=upper, step=1, body=Region([body]))
+        inside = build.at(body, build.at(body).op(affine.Yield))
+        body.args[0].name = f"d{len(loops)}"
+        loops += body.args
+
+    def access(map: AffineMap, buffer: Value, value: Value | None) -> Op:
+        if value:
+            return inside.op(affine.Store, value, buffer, loops, map=map)
+        return inside.op(affine.Load, buffer, loops, map=map)
+
+    _iteration(op, inside, loops, access)
+    return ()
 
 
 @pattern
@@ -80,7 +114,17 @@ def decompose_on_buffers(op: linalg.Composite, build: Builder) -> Sequence[Value
 @compiler_pass("convert-linalg-to-loops")
 def convert_linalg_to_loops(root: Op, journal: Journal) -> None:
     """Turns each linalg op on memrefs into a nest of `scf.for` around loads, scalar arithmetic and stores."""
+    _convert(root, structured_to_loops, journal)
+
+
+@compiler_pass("convert-linalg-to-affine-loops")
+def convert_linalg_to_affine_loops(root: Op, journal: Journal) -> None:
+    """Turns each linalg op on memrefs into a nest of `affine.for`, which the affine passes can transform."""
+    _convert(root, structured_to_affine_loops, journal)
+
+
+def _convert(root: Op, to_loops: Pattern, journal: Journal) -> None:
     erase_dead_ops(root)  # or an unused op on tensors would get a remark, and then go
     target = ConversionTarget(legal=[Op, linalg.Index, linalg.Yield], illegal=[linalg])
-    apply_conversion(root, target, [structured_to_loops, decompose_on_buffers], journal, required=False)
+    apply_conversion(root, target, [to_loops, decompose_on_buffers], journal, required=False)
     erase_dead_ops(root)

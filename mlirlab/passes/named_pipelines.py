@@ -35,6 +35,12 @@ named_pipeline(
 )
 
 named_pipeline(
+    "buffer-deallocation-pipeline",
+    "Frees each buffer after its last use, with plain memref.dealloc.",
+    "ownership-based-buffer-deallocation,canonicalize,bufferization-lower-deallocations,cse,canonicalize",
+)
+
+named_pipeline(
     "optimize-for-cpu",
     "From a model with no schedule to fused loops and matmul kernels that make fast machine code. Sums are reordered.",
     "erase-schedule,inline-dispatches,triton-to-linalg,to-linalg,convert-linalg-ext-to-loops",

@@ -84,6 +84,9 @@ class Writer(Draft):
     def interchange(self, target: Handle, order: Iterable[int]) -> Handle:
         return self._one("structured.interchange", "reordered", target, iterator_interchange=integers(order))
 
+    def transpose_matmul(self, target: Handle, factor: str = "lhs") -> Handle:
+        return self._one("structured.transpose_matmul", "turned", target, inputToTranspose=factor)
+
     def decompose(self, target: Handle) -> Handle:
         return self._one("structured.decompose", "narrow", target)
 
@@ -168,6 +171,12 @@ class Writer(Draft):
 
     def unroll(self, loop: Handle, factor: int) -> None:
         self._add("loop.unroll", [], loop, factor=factor)
+
+    def unroll_and_jam(self, loop: Handle, factor: int) -> None:
+        self._add("loop.unroll_and_jam", [], loop, factor=factor)
+
+    def fuse_sibling(self, loop: Handle, into: Handle) -> Handle:
+        return self._one("loop.fuse_sibling", "loop", loop, into)
 
     def coalesce(self, loop: Handle) -> Handle:
         return self._one("loop.coalesce", "loop", loop)

@@ -1,15 +1,17 @@
 """Steps on loops."""
 
+from collections.abc import Sequence
+
 from mlirlab.diagnostics import plural
 from mlirlab.dialects import scf
-from mlirlab.ir import Bool, Int, Op, Result, Results, Str
+from mlirlab.ir import Bool, Int, Op, Operand, Result, Results, Str, Value
 from mlirlab.passes.loop_unroll import LARGEST_FACTOR, unroll_by, unwrap_if_single
-from mlirlab.passes.restructure import loops
+from mlirlab.passes.restructure import jamming, loops
 from mlirlab.passes.scf_for_loop_peeling import peel_last
 from mlirlab.passes.transform.base import Made, OnEach, expect
-from mlirlab.passes.transform.dialect import OpHandle, transform
-from mlirlab.passes.transform.examples import BUFFERS, TILE, on_matmul, scheduling
-from mlirlab.passes.transform.state import State
+from mlirlab.passes.transform.dialect import OpHandle, Payload, transform
+from mlirlab.passes.transform.examples import BUFFERS, MATMUL, TILE, on_matmul, scheduling
+from mlirlab.passes.transform.state import State, Step
 from mlirlab.rewrite import Decline, integer_of
 
 _NO_RESULTS = "$target attr-dict : type($target)"
@@ -61,6 +63,66 @@ class Unroll(OnEach):
     def apply_to(self, op: Op, state: State) -> Made:
         unroll_by(expect(op, scf.For, "scf.for"), self.factor)
         return ()
+
+
+@transform.op("loop.unroll_and_jam")
+class UnrollAndJam(Unroll):
+    """Unrolls an outer loop on memrefs, and lets the copies of its body share the inner loops."""
+
+    example = scheduling(
+        BUFFERS,
+        """
+        %loops = transform.structured.convert_to_loops %op : (!op) -> !op
+        %i, %j = transform.split_handle %loops : (!op) -> (!op, !op)
+        transform.apply_patterns to %f { transform.apply_patterns.canonicalization } : !op
+        transform.loop.unroll_and_jam %i {factor = 2} : !op
+        """,
+        op="linalg.square",
+        f="func.func",
+    )
+
+    def apply_to(self, op: Op, state: State) -> Made:
+        loop = expect(op, scf.For, "scf.for")
+        jamming.unroll_and_jam(loop, self.factor)
+        unwrap_if_single(loop)
+        return ()
+
+
+@transform.op("loop.fuse_sibling")
+class FuseSibling(Step):
+    """Moves a loop into another that has the same bounds, if neither needs the other. Gives the joint loop."""
+
+    syntax = "$target into $source attr-dict : functional-type"
+    example = scheduling(
+        MATMUL.replace(
+            "return %r :",
+            """%s = linalg.matmul ins(%a, %b : tensor<4x2xf32>, tensor<2x4xf32>) outs(%c : tensor<4x4xf32>)
+          -> tensor<4x4xf32>
+      %sum = arith.addf %r, %s : tensor<4x4xf32>
+      return %sum :""",
+        ),
+        """
+        %tiles, %loops = transform.structured.tile_using_forall %mm tile_sizes [2] : (!op) -> (!op, !op)
+        %first, %second = transform.split_handle %loops : (!op) -> (!op, !op)
+        %both = transform.loop.fuse_sibling %first into %second : (!op, !op) -> !op
+        """,
+        mm="linalg.matmul",
+    )
+    target: Operand[OpHandle]
+    source: Operand[OpHandle]
+    result: Result[OpHandle]
+
+    def consumed(self) -> Sequence[Value]:
+        return [self.target, self.source]
+
+    def apply(self, state: State) -> Sequence[Payload]:
+        return [[jamming.fuse_siblings(_sibling(state.one_op(self.target)), _sibling(state.one_op(self.source)))]]
+
+
+def _sibling(op: Op) -> jamming.Sibling:
+    if not isinstance(op, scf.For | scf.Forall):
+        raise Decline(f"it applies to scf.for or scf.forall, not to {op.name}")
+    return op
 
 
 @transform.op("loop.promote_if_one_iteration")

@@ -4,15 +4,17 @@ import re
 from typing import Annotated
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import bufferization, tensor
+from mlirlab.dialects import bufferization, linalg, memref, tensor
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import (
     UNIT,
+    AnyAttr,
     Attribute,
     Bool,
     DialectAttr,
     Dictionary,
     Enum,
+    Flag,
     FloatAttr,
     Function,
     IntegerAttr,
@@ -20,14 +22,16 @@ from mlirlab.ir import (
     Operands,
     Result,
     Str,
+    Type,
     Value,
     i32,
 )
 from mlirlab.ir.attributes import quote
 from mlirlab.passes.pipeline import parse_pipeline, run_step
+from mlirlab.passes.restructure.allocation import Allocation, allocate_output, allocate_pad
 from mlirlab.passes.restructure.buffers import eliminate_empty_tensors, hoist_allocations
 from mlirlab.passes.transform.base import Entries, Made, OnEach, expect
-from mlirlab.passes.transform.dialect import OpHandle, Parameter, transform
+from mlirlab.passes.transform.dialect import OpHandle, Parameter, ValueHandle, transform
 from mlirlab.passes.transform.examples import BUFFERS, DENSE, on_matmul, scheduling
 from mlirlab.passes.transform.state import State
 from mlirlab.rewrite import Builder, Decline, replace
@@ -141,6 +145,45 @@ class OneShotBufferize(OnEach):
             raise Decline("mlirlab has no test_analysis_only; the remarks of the pass say why each copy is made")
         option = "bufferize-function-boundaries" if self.bufferize_function_boundaries else ""
         return _run_pipeline(f"one-shot-bufferize{{{option}}}", op, state)
+
+
+_ALLOCATORS: dict[str, type[Op]] = {cls.name: cls for cls in (memref.Alloc, memref.Alloca)}
+_COPIERS: dict[str, type[Op]] = {
+    cls.name: cls for cls in (bufferization.MaterializeInDestination, memref.Copy, linalg.Copy)
+}
+
+
+@transform.op("structured.bufferize_to_allocation")
+class BufferizeToAllocation(OnEach):
+    """Puts the result of a `tensor.pad` or a linalg op into a new buffer. Gives that buffer, and the new ops."""
+
+    syntax = "$target attr-dict : type($target)"
+    example = on_matmul("""
+        %padded, %pads, %copy = transform.structured.pad %mm pad_to_multiple_of [3] {padding_dimensions = [2]}
+            : (!op) -> (!op, !op, !op)
+        %buffers, %new = transform.structured.bufferize_to_allocation %pads {memory_space = 3, emit_dealloc} : !op
+    """)
+    memory_space: AnyAttr | None = None
+    memcpy_op: Str = bufferization.MaterializeInDestination.name
+    alloc_op: Str = memref.Alloc.name
+    bufferize_destination_only: Flag = False
+    emit_dealloc: Flag = False
+    allocated_buffer: Result[ValueHandle]
+    new_ops: Result[OpHandle]
+
+    def infer(self) -> list[Type]:
+        return [ValueHandle(), OpHandle()]
+
+    def verify(self) -> None:
+        self.require(self.alloc_op in _ALLOCATORS, f"alloc_op must be one of {', '.join(_ALLOCATORS)}")
+        self.require(self.memcpy_op in _COPIERS, f"memcpy_op must be one of {', '.join(_COPIERS)}")
+
+    def apply_to(self, op: Op, state: State) -> Made:
+        how = Allocation(self.memory_space, _ALLOCATORS[self.alloc_op], _COPIERS[self.memcpy_op], self.emit_dealloc)
+        if isinstance(op, tensor.Pad):
+            return allocate_pad(op, how)
+        structured = expect(op, linalg.Structured, "tensor.pad or a linalg op")
+        return allocate_output(structured, how, self.bufferize_destination_only)
 
 
 class _InPlace(OnEach):

@@ -1,10 +1,13 @@
 """Steps that turn one linalg op into another form."""
 
+from typing import Annotated
+
 from mlirlab.analysis.dependences import body_writes, has_overlap, interchange_obstacle
 from mlirlab.diagnostics import plural
 from mlirlab.dialects import linalg, scf, tensor
+from mlirlab.dialects.linalg.composite import transposed
 from mlirlab.dialects.linalg.sliding import Sliding
-from mlirlab.ir import Ints, Op, Result
+from mlirlab.ir import AffineMap, Enum, Ints, Op, Result, i32
 from mlirlab.ir.types import is_permutation
 from mlirlab.passes.convert_linalg_to_loops import structured_to_loops
 from mlirlab.passes.linalg_interchange import reorder_loops
@@ -81,6 +84,28 @@ class Interchange(Rewriting):
                 raise Decline(obstacle)
             state.journal.remark(op, MAY_ROUND)
         return [reorder_loops(generic, order)]
+
+
+@transform.op("structured.transpose_matmul")
+class TransposeMatmul(Rewriting):
+    """Makes a matmul read a transposed copy of its left factor, or with `<rhs>` of its right one."""
+
+    syntax = "$target {? <$inputToTranspose> ?} attr-dict : functional-type"
+    example = on_matmul("%turned = transform.structured.transpose_matmul %mm <rhs> : (!op) -> !op")
+    inputToTranspose: Annotated[str, Enum("lhs rhs", i32)] = "lhs"
+
+    def apply_to(self, op: Op, state: State) -> Made:
+        if not isinstance(op, linalg.Matmul | linalg.BatchMatmul) or not op.is_on_tensors:
+            raise Decline("it applies to linalg.matmul or linalg.batch_matmul on tensors")
+        side, inputs, maps = ("lhs", "rhs").index(self.inputToTranspose), list(op.inputs), list(op.maps)
+        rank = len(maps[side].results)
+        if rank < 2:
+            raise Decline("that factor is no matrix")
+        order = [*range(rank - 2), rank - 1, rank - 2]
+        inputs[side] = transposed(Builder.before(op), inputs[side], order)
+        maps[side] = AffineMap.of(op.loop_count, [maps[side].results[axis] for axis in order])
+        op.update(inputs=inputs, indexing_maps=maps)
+        return [op]
 
 
 @transform.op("structured.decompose")
