@@ -238,7 +238,9 @@ class Places:
         by_address = positions.reshape(-1)
         if memref.fits and not _fills_buffer_in_order(scalars):
             by_address = np.full(len(scalars.buffer), _NOWHERE, positions.dtype)
-            MemRef(by_address, scalars.offset, scalars.shape, scalars.strides).unlogged[...] = positions
+            MemRef(by_address, scalars.offset, scalars.shape, scalars.strides).unlogged[...] = positions.reshape(
+                scalars.shape
+            )
         self._buffers[id(memref.buffer)] = weakref.ref(memref.buffer), root, np.ascontiguousarray(by_address)
         return self._buffers[id(memref.buffer)]
 

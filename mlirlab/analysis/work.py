@@ -19,7 +19,7 @@ from mlirlab.dialects.memref.dialect import memref as memref_dialect
 from mlirlab.dialects.stablehlo.contractions import Dotting
 from mlirlab.dialects.stablehlo.convolution import Convolving
 from mlirlab.dialects.stablehlo.indexing import Gathering
-from mlirlab.dialects.stablehlo.shapes import Rearrangement
+from mlirlab.dialects.stablehlo.shapes import Broadcasting, Rearrangement, Reshaping
 from mlirlab.dialects.stablehlo.slicing import Slicing
 from mlirlab.dialects.tensor.dialect import tensor as tensor_dialect
 from mlirlab.dialects.tensor.slices import SliceInsertion
@@ -215,7 +215,8 @@ def _flops_on_floats(op: Op, shape: ShapeOf) -> int | None:
 def _only_moves(op: Op) -> bool:
     if isinstance(op, MemoryAccess) and isinstance(op, DestinationStyle) and op.dialect is not vector_dialect:
         return isinstance(op, Relayout | SliceInsertion | tensor.Insert)  # others, such as a sort, also compute
-    movers = (MemoryAccess, ViewLike, MakesEmpty, Rearrangement, Gathering, stablehlo.Tuple, chlo.TopK)
+    movers: tuple[type[Op], ...] = (MemoryAccess, ViewLike, MakesEmpty, Gathering, chlo.TopK)
+    movers += (Rearrangement, Reshaping, Broadcasting, stablehlo.BitcastConvert, stablehlo.Tuple)
     return isinstance(op, movers) or op.dialect in (vector_dialect, tensor_dialect, memref_dialect)
 
 

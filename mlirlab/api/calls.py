@@ -1,6 +1,7 @@
 """Calls a function for a front end, and shows what came of it."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from mlirlab.views.calls import outcome_view
 from mlirlab.views.style import View
 from mlirlab.views.values import Named
 
+if TYPE_CHECKING:
+    from mlirlab.api.native import NativeFunction
+
 
 def call_view(
     function: ModuleFunction,
@@ -18,12 +22,16 @@ def call_view(
     seed: int | None = None,
     grid: Sequence[int] | None = None,
     constants: Sequence[int] | None = None,
+    compiled: "NativeFunction | None" = None,
 ) -> View:
-    """Make the call and show its outcome. Give the `seed` if the arguments are random, to show them too."""
+    """Make the call and show its outcome. Give the `seed` if the arguments are random, to show them too.
+
+    With `compiled`, that is called in the function's place.
+    """
     definition = definition_of(function)
     given = [Named(p.name, argument, p.type) for p, argument in zip(parameters(definition), arguments)]
     before = [_with_buffer_copied(named) for named in given]
-    returned = function(*arguments, grid=grid, constants=constants)
+    returned = compiled(*arguments, grid=grid) if compiled else function(*arguments, grid=grid, constants=constants)
     types = definition.function_type.results
     if len(types) > 1:
         outputs = [Named(f"result {k}", returned[k], type) for k, type in enumerate(types)]

@@ -9,14 +9,15 @@ import numpy as np
 
 from mlirlab.analysis.cache import LINE_BYTES
 from mlirlab.analysis.cost import observed
-from mlirlab.analysis.cost.misses import Simulation, missing
+from mlirlab.analysis.cost.misses import Simulation
 from mlirlab.analysis.cost.outline import Outline, outline
 from mlirlab.analysis.cost.scope import NeedsRun
+from mlirlab.analysis.cost.steps import missing
 from mlirlab.analysis.entry_points import find_function
 from mlirlab.diagnostics import CannotRun, MLIRError
 from mlirlab.dialects import linalg, llvm
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import Function
+from mlirlab.ir import Function, Op
 from mlirlab.ir.collector import collector_paused
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.runtime.launch import Adapter, Grid, Parameter, launch, parameters
@@ -26,6 +27,7 @@ from mlirlab.views.costs import CacheRow, cost_view
 from mlirlab.views.style import View
 
 _SHOWN_CACHES = (32 * 2**10, 2**20)
+_NEGLIGIBLE = 0.01  # guessed accesses for each miss
 _TO_LINALG = "inline-dispatches,chlo-legalize-to-stablehlo,stablehlo-legalize-to-linalg,tosa-to-linalg"
 
 
@@ -62,6 +64,11 @@ class Cost:
         return self._tally.flops
 
     @property
+    def uncounted(self) -> set[str]:
+        """The names of the ops that compute on floats, and whose FLOPs are left out for lack of a rule."""
+        return {op.name for op in self._tally.uncounted}
+
+    @property
     def bytes(self) -> int:
         """What each op reads from and writes to tensors and memrefs, added up over all its runs."""
         return self._tally.bytes
@@ -86,15 +93,16 @@ class Cost:
     def _simulated(self, capacity: int) -> _Counted:
         if isinstance(self._model, np.ndarray):
             return _Counted(int(missing(self._model, capacity).sum()), len(self._model), "")
-        simulation, caveat = self._model
-        found = simulation.misses(capacity)
-        return _Counted(
-            found.total, found.accesses, caveat or ("" if found.is_simulated else "estimated from a sample")
-        )
+        simulation, guessing = self._model
+        total, accesses, is_simulated = simulation.misses(capacity)
+        if sum(guessing.values()) > _NEGLIGIBLE * total:
+            culprit = max(guessing, key=guessing.__getitem__)
+            return _Counted(total, accesses, f"a guess: only a run can tell where {culprit.name} reads or writes")
+        return _Counted(total, accesses, "" if is_simulated and not guessing else "estimated")
 
     @cached_property
-    def _model(self) -> np.ndarray | tuple[Simulation, str]:
-        """The line of each access of a real run; or else a simulation, and what that takes on trust."""
+    def _model(self) -> np.ndarray | tuple[Simulation, dict[Op, float]]:
+        """The line of each access of a real run; or else a simulation, and the accesses that it must guess."""
         function = _after(self._function, _TO_LINALG)
         try:
             found = self._outline(function, with_tree=True)
@@ -105,12 +113,10 @@ class Cost:
                 raise obstacle.op.error(f"the misses cannot be counted: {obstacle.reason}, and {limit}") from None
             return trace
         simulation = Simulation(found.tree)
-        if not found.guessing:
-            return simulation, ""
         is_short = self._has_arguments and simulation.accesses <= observed.MOST_TOUCHES // 10
-        if is_short and (trace := self._observed_trace(function)) is not None:
+        if found.guessing and is_short and (trace := self._observed_trace(function)) is not None:
             return trace
-        return simulation, f"a guess: only a run can tell where {found.guessing[0].name} reads or writes"
+        return simulation, found.guessing
 
     def _observed_trace(self, function: Function) -> np.ndarray | None:
         if any(isinstance(op, linalg.Structured) for op in function.parent_op.walk()):  # its operands take turns

@@ -1,7 +1,7 @@
 """`Module`, the program that users hold, and the functions that read one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -33,7 +33,10 @@ if TYPE_CHECKING:
     from mlirlab.api.recording import Recording
     from mlirlab.api.source import SourceMap
     from mlirlab.api.threads import ThreadMap
+
+    from mlirlab.api.speed import Speed, Version
     from mlirlab.api.tiles import TilingExplorer
+    from mlirlab.api.tuning import MakeSchedule, Model, Tuning
 
 
 def parse(text: str, filename: str | None = None) -> "Module":
@@ -200,6 +203,39 @@ class ModuleFunction:
         from mlirlab.api.threads import ThreadMap
 
         return ThreadMap(self._function, args, self._module._is_as_written)
+
+    def speed(
+        self,
+        *args: object,
+        versions: "Mapping[str, Version] | None" = None,
+        numpy: Callable[..., object] | None = None,
+        grid: Sequence[int] | None = None,
+    ) -> "Speed":
+        """Time it as machine code, as written and in other `versions`, and check each answer against NumPy's.
+
+        A version is a Schedule, a pipeline, or another function; by default, the module's own schedule. `numpy` is a
+        Python function of the same arguments, to time in place of the NumPy engine. With no `args`, they are random.
+        """
+        from mlirlab.api.speed import Speed, own_schedule
+
+        return Speed(self._function, own_schedule(self._function) if versions is None else versions, args, grid, numpy)
+
+    def autotune(
+        self,
+        make_schedule: "MakeSchedule",
+        space: Mapping[str, Iterable[object]],
+        *args: object,
+        by: str = "model",
+        model: "Model | None" = None,
+        tries: int = 50,
+    ) -> "Tuning":
+        """Call `make_schedule` with up to `tries` choices from `space`, and find the best by model or by clock.
+
+        `model` takes a candidate's cost, and gives the figure to make least: by default, its misses in 32 KiB.
+        """
+        from mlirlab.api.tuning import Tuning
+
+        return Tuning(self._function, make_schedule, space, args, by, model, tries)
 
     def source(self) -> "SourceMap":
         """The Python that it was traced or exported from, beside its IR."""

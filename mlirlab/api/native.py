@@ -1,7 +1,7 @@
 """`NativeFunction`, which `m["f"].native()` gives."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from mlirlab.native.compiled import MachineCode
 from mlirlab.native.process import shared_arena
 from mlirlab.runtime.nesting import flat_arguments, nested_results
 
+if TYPE_CHECKING:
+    from mlirlab.api.speed import Speed
+
 
 class NativeFunction:
     """A function as machine code, to be called like the function itself. It runs in a second process."""
@@ -19,7 +22,7 @@ class NativeFunction:
     def __init__(self, function: Function, pipeline: str | None) -> None:
         with collector_paused():
             self._code = MachineCode(function, pipeline)
-        self._function, self.__name__ = function, function.sym_name
+        self._function, self._pipeline, self.__name__ = function, pipeline, function.sym_name
 
     def __call__(self, *args: object, grid: Sequence[int] | None = None) -> Any:
         return nested_results(self._function, self._code.call(flat_arguments(self._function, args), grid))
@@ -27,6 +30,14 @@ class NativeFunction:
     def seconds(self, *args: object, grid: Sequence[int] | None = None) -> float:
         """The best time of several runs, without passing the arguments or the results. Buffers are left as they are."""
         return self._code.seconds(flat_arguments(self._function, args), grid)
+
+    def speed(
+        self, *args: object, grid: Sequence[int] | None = None, numpy: Callable[..., object] | None = None
+    ) -> "Speed":
+        """Its time and its answer, beside those of the function as written and of NumPy; see `ModuleFunction.speed`."""
+        from mlirlab.api.speed import Speed, versions_of
+
+        return Speed(self._function, versions_of(self, self._pipeline), args, grid, numpy)
 
     @property
     def llvm_ir(self) -> str:
@@ -53,3 +64,12 @@ class NativeFunction:
 
     def __repr__(self) -> str:
         return f"<@{self.__name__} as machine code>"
+
+    def _repr_html_(self) -> str:
+        from mlirlab.api.speed import seeded_view, versions_of
+
+        return seeded_view(self._function, versions_of(self, self._pipeline), seed=0).html
+
+
+def code_of(compiled: NativeFunction) -> MachineCode:
+    return compiled._code

@@ -1,4 +1,4 @@
-"""Shows how far a check or a reduction has come, and leaves no trace when it ends."""
+"""Shows how far a check, a reduction or a search has come, and leaves no trace when it ends."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -31,12 +31,15 @@ def _counted_in_cell(snapshots: Sequence[Snapshot]) -> Iterator[Snapshot]:
 
 
 @contextmanager
-def status_line() -> Iterator[Callable[[str], object]]:
-    """For work of unknown length. It gives a function that shows a line of text in place of the last."""
+def status_line(as_html: Callable[[], str] | None = None) -> Iterator[Callable[[str], object]]:
+    """For work of unknown length. It gives a function that shows a line of text in place of the last.
+
+    A notebook shows what `as_html` draws instead.
+    """
     if is_static():
         yield lambda text: None
     elif _is_in_cell():
-        with _line_in_cell() as show:
+        with _line_in_cell(as_html) as show:
             yield show
     else:
         with tqdm(bar_format="{desc} [{elapsed}]", leave=False, delay=_INTERVAL, disable=None, miniters=1) as bar:
@@ -54,7 +57,7 @@ def _is_in_cell() -> bool:
 
 
 @contextmanager
-def _line_in_cell() -> Iterator[Callable[[str], None]]:
+def _line_in_cell(as_html: Callable[[], str] | None = None) -> Iterator[Callable[[str], None]]:
     """tqdm's notebook bar is a widget, which a saved notebook would reopen as an error."""
     handle: DisplayHandle | None = None
     reported = time.monotonic()
@@ -62,10 +65,11 @@ def _line_in_cell() -> Iterator[Callable[[str], None]]:
     def show(text: str) -> None:
         nonlocal handle, reported
         if time.monotonic() - reported >= _INTERVAL:
+            output = {"text/plain": text} | ({"text/html": as_html()} if as_html else {})
             if handle:
-                handle.update({"text/plain": text}, raw=True)
+                handle.update(output, raw=True)
             else:
-                handle = display({"text/plain": text}, raw=True, display_id=True)
+                handle = display(output, raw=True, display_id=True)
             reported = time.monotonic()
 
     try:

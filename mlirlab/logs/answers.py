@@ -20,6 +20,7 @@ from mlirlab.runtime.launch import Adapter, launch, parameters
 from mlirlab.runtime.nesting import flat_arguments
 from mlirlab.runtime.run import Program
 from mlirlab.runtime.stray_indices import watching_indices
+from mlirlab.runtime.values import RuntimeValue
 
 Outputs = dict[str, np.ndarray]
 PRINTED_FLOATS = "printed"
@@ -77,6 +78,9 @@ class Runner:
     def call_through(self, adapter: Adapter) -> None:
         self._adapter, self.types = adapter, list(adapter.signature.inputs)
 
+    def launch(self, arguments: Sequence[object]) -> tuple[RuntimeValue, ...]:
+        return launch(self._program, self.function, arguments, self.grid, self.constants, self._adapter)
+
     def run(self, inputs: Sequence[object], budget: float = math.inf, memo: KernelMemo | None = None) -> Answer:
         """The inputs are left as they are. `budget` is in the steps that a `Meter` counts.
 
@@ -95,7 +99,7 @@ class Runner:
                 memo.in_use(meter.enter) if memo else nullcontext(),
             ):
                 warnings.simplefilter("always", MLIRWarning)
-                returned = launch(self._program, self.function, given, self.grid, self.constants, self._adapter)
+                returned = self.launch(given)
         finally:
             prints_floats_in_full.reset(setting)
         results = dict(_flattened("result", returned[0] if len(returned) == 1 else returned))

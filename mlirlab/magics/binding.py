@@ -2,6 +2,7 @@
 
 import builtins
 from keyword import iskeyword
+from weakref import WeakValueDictionary
 
 from mlirlab.analysis.entry_points import functions_of
 from mlirlab.api.module import Module, ModuleFunction, ir_of
@@ -9,6 +10,8 @@ from mlirlab.views import style
 from mlirlab.views.highlight import inline
 
 _MOST_SHOWN = 12
+BOUND_NATIVELY: WeakValueDictionary[str, object] = WeakValueDictionary()
+"""The compiled functions that `--native` has put in the place of ours."""
 
 
 def is_variable_name(name: str) -> bool:
@@ -25,7 +28,7 @@ def bind(module: Module, module_name: str | None, variables: dict[str, object]) 
             continue
         if not is_variable_name(name):
             refused[name] = "is not a Python name"
-        elif name in variables and not _was_bound_here(name, variables[name]):
+        elif name in variables and not was_bound_here(name, variables[name]):
             refused[name] = "is already one of your variables"
         elif hasattr(builtins, name):
             refused[name] = "is a Python builtin"
@@ -38,8 +41,10 @@ class _Bound(ModuleFunction):
     """Tells our bindings from the user's own `f = module.f`."""
 
 
-def _was_bound_here(name: str, value: object) -> bool:
-    return isinstance(value, _Bound) and value.__name__ == name
+def was_bound_here(name: str, value: object) -> bool:
+    if isinstance(value, _Bound):
+        return value.__name__ == name
+    return name in BOUND_NATIVELY and value is BOUND_NATIVELY[name]
 
 
 def unbound_note(name: str, reason: str, module_name: str | None) -> str:

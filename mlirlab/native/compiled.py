@@ -5,6 +5,7 @@ import math
 import weakref
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from copy import copy
 from functools import cached_property
 from typing import cast
 
@@ -44,9 +45,19 @@ class MachineCode:
         self.translation = Translation(self.function, add_entry(self.function))
         self.callbacks = {name: op for name, op in self.translation.libraries.items() if is_callback(name, op)}
         self._program, self.written = Program(), parameters(source)
+        self._compile(self.translation.text)
+
+    def _compile(self, llvm_ir: str) -> None:
         with worker() as process:
-            self.optimized, self.code = cast(tuple[str, bytes], process.request("compile", self.translation.text))
+            self.optimized, self.code = cast(tuple[str, bytes], process.request("compile", llvm_ir))
             self._loaded = _Loaded(self, process)
+
+    def with_ir(self, llvm_ir: str) -> "MachineCode":
+        """Another, to be called in the same way, from an edited copy of the IR."""
+        twin = copy(self)
+        vars(twin).pop("assembly", None)
+        twin._compile(llvm_ir)
+        return twin
 
     @cached_property
     def assembly(self) -> str:

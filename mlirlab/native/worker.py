@@ -48,6 +48,7 @@ class Worker:
         self._machine = llvm.Target.from_default_triple().create_target_machine(
             llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=3, reloc="pic", codemodel="small"
         )
+        self._machine.set_asm_verbosity(True)  # its comments name each block's origin and its loop
         self._jit = llvm.create_lljit_compiler(use_jit_link=True)
         self._numbers = count()
         self._loaded: dict[int, tuple[llvm.ResourceTracker, list[object]]] = {}  # each with its callbacks

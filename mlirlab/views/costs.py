@@ -51,18 +51,21 @@ def _caches_table(caches: Sequence[CacheRow]) -> str:
 
 
 def _ops_table(tally: Tally, has_lines: bool) -> str:
-    flops, bytes = tally.flops, tally.bytes
-    ranked = sorted(
-        tally.shares.items(), key=lambda item: -item[1].flops / max(flops, 1) - item[1].bytes / max(bytes, 1)
-    )
-    rows = [
-        [_op_name(op, has_lines), f"{share.runs:,}", f"{share.flops:,}", f"{share.bytes:,}"]
-        for op, share in ranked[:_MOST_OPS]
-    ]
-    if rest := [share for _, share in ranked[_MOST_OPS:]]:
-        sums = (sum(column) for column in zip(*((share.runs, share.flops, share.bytes) for share in rest)))
-        rows.append([style.muted(plural(len(rest), "other op")), *(style.muted(f"{total:,}") for total in sums)])
+    """Ops that would have the same words share a row."""
+    figures: dict[str, list[tuple[int, int, int]]] = {}
+    for op, share in tally.shares.items():
+        figures.setdefault(_op_name(op, has_lines), []).append((share.runs, share.flops, share.bytes))
+    totals = {name: _sums(each) for name, each in figures.items()}
+    flops, bytes = max(tally.flops, 1), max(tally.bytes, 1)
+    ranked = sorted(totals, key=lambda name: totals[name][1] / flops + totals[name][2] / bytes, reverse=True)
+    rows = [[name, *(f"{total:,}" for total in totals[name])] for name in ranked[:_MOST_OPS]]
+    if rest := [each for name in ranked[_MOST_OPS:] for each in figures[name]]:
+        rows.append([style.muted(plural(len(rest), "other op")), *(style.muted(f"{total:,}") for total in _sums(rest))])
     return style.table(rows, ["op", "runs", "FLOPs", "bytes"], "lrrr") if rows else ""
+
+
+def _sums(rows: Sequence[Sequence[int]]) -> list[int]:
+    return [sum(column) for column in zip(*rows)]
 
 
 def _op_name(op: Op, has_lines: bool) -> str:

@@ -13,11 +13,12 @@ class Placed(NamedTuple):
     locate: Callable[[Sequence[Number]], Number]  # from the indices of an element to its address
     element_bytes: int
     start: int | None = None  # if it fills a buffer in row-major order
+    ascends_in: int | None = None  # the start of its buffer, if its addresses rise in row-major order
 
     @staticmethod
     def whole(start: int, sizes: Sequence[Number], element_bytes: int) -> "Placed":
         strides = [stride * element_bytes for stride in _row_major(sizes)]
-        return Placed(sizes, lambda indices: start + _dot(indices, strides), element_bytes, start)
+        return Placed(sizes, lambda indices: start + _dot(indices, strides), element_bytes, start, start)
 
     def address(self, indices: Sequence[Number]) -> Number:
         return self.locate([_within(index, size) for index, size in zip(indices, self.sizes)])
@@ -32,7 +33,10 @@ class Placed(NamedTuple):
             moved = dict(zip(kept, indices))
             return self.locate([offset + moved.get(axis, 0) * steps[axis] for axis, offset in enumerate(offsets)])
 
-        return Placed([sizes[axis] for axis in kept], locate, self.element_bytes)
+        goes_up = all(isinstance(step, int) and step > 0 for step in steps)
+        return Placed(
+            [sizes[axis] for axis in kept], locate, self.element_bytes, None, self.ascends_in if goes_up else None
+        )
 
     def reshaped(self, sizes: Sequence[Number]) -> "Placed":
         """The same elements in the same row-major order."""
@@ -44,7 +48,7 @@ class Placed(NamedTuple):
             position = _dot(indices, strides)
             return self.locate([formula(_digit, position, *place) for place in zip(old_strides, self.sizes)])
 
-        return Placed(sizes, locate, self.element_bytes)
+        return Placed(sizes, locate, self.element_bytes, None, self.ascends_in)
 
     def transposed(self, order: Sequence[int]) -> "Placed":
         def locate(indices: Sequence[Number]) -> Number:

@@ -72,10 +72,10 @@ def product(numbers: Sequence[Number]) -> Number:
 
 def guess(counters: Sequence[Counter]) -> Formula:
     """A random-looking number, which is the same wherever these counters are."""
-    return Formula(_scrambled, counters, is_guess=True)
+    return Formula(scrambled, counters, is_guess=True)
 
 
-def _scrambled(*values: np.ndarray) -> np.ndarray:
+def scrambled(*values: np.ndarray) -> np.ndarray:
     mixed = np.zeros((), np.int64)
     with np.errstate(over="ignore"):
         for value in values:

@@ -29,7 +29,7 @@ _MOST_OPS = 100_000  # a while loop is gone through once for each trip
 class Outline(NamedTuple):
     tally: Tally
     tree: Loop
-    guessing: list[Op]  # the ops whose addresses depend on data
+    guessing: dict[Op, float]  # for an op whose addresses depend on data, how many accesses do
 
 
 def outline(function: Function, arguments: Sequence[RuntimeValue], grid: Sequence[int], with_tree: bool) -> Outline:
@@ -45,7 +45,7 @@ def outline(function: Function, arguments: Sequence[RuntimeValue], grid: Sequenc
             for parameter, number in zip(parameters[len(arguments) :], [*grid, *program_id]):
                 scope.integers[parameter] = number
         walker.region(function, function.body)
-    return Outline(walker.tally, scope.loops[0], list(scope.guessing))
+    return Outline(walker.tally, scope.loops[0], scope.guessing)
 
 
 def _pass_argument(scope: Scope, function: Function, parameter: Value, held: RuntimeValue) -> None:
@@ -138,7 +138,7 @@ class _Walker:
         if list(before.sizes) != list(after.sizes):
             raise NeedsRun(op, "the size of what it carries may change")
         if before.locate is not after.locate:
-            self.scope.guessing[op] = None
+            self.scope.doubt(op)
 
     def _ranges(self, op: LoopLike) -> Iterator[_Range]:
         integers = self.scope.integers
@@ -188,7 +188,7 @@ class _Walker:
             if not isinstance(result.type, TensorType):
                 raise NeedsRun(op, "only a run can tell where its result lies")
             scope.allocate(op, result)
-            scope.guessing[op] = None
+            scope.doubt(op)
 
     def _condition(self, op: scf.If | affine.If) -> Number:
         if isinstance(op, scf.If):

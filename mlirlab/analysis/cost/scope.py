@@ -1,5 +1,6 @@
 """What is known at one place of a program while it is outlined: the loops around it, its integers and its arrays."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -28,7 +29,7 @@ class Scope:
         self.integers = Integers(self.counters)
         self.arrays: dict[Value, Placed] = {}
         self.globals: dict[Op, Placed] = {}
-        self.guessing: dict[Op, None] = {}  # the ops whose addresses depend on data
+        self.guessing: dict[Op, float] = {}  # for an op whose addresses depend on data, how many accesses do
         self._starts = count(0, BUFFER_BYTES)
 
     @contextmanager
@@ -57,9 +58,13 @@ class Scope:
     def touch(self, op: Op, array: Placed, indices: Sequence[Number]) -> Number:
         address = array.address(indices)
         if is_guessed(address):
-            self.guessing[op] = None
+            self.guessing[op] = self.guessing.get(op, 0) + self.total(1)
         self.loops[-1].body.append(Touch(address))
         return address
+
+    def doubt(self, op: Op) -> None:
+        """Any number of accesses may lie elsewhere than we take them to."""
+        self.guessing[op] = math.inf
 
     def sweep(self, op: Op, array: Placed) -> None:
         """Touch each element, in row-major order."""

@@ -1,15 +1,17 @@
 """The elements that one op touches, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
+from mlirlab.analysis.cost.arrays import Placed
 from mlirlab.analysis.cost.formulas import Number, formula, guess, is_guessed, product
 from mlirlab.analysis.cost.placing import window_of
 from mlirlab.analysis.cost.scope import NeedsRun, Scope
 from mlirlab.analysis.cost.tree import Loop
 from mlirlab.analysis.tiling import Nest
-from mlirlab.analysis.work import arrays_read_and_written, is_array, is_in_place, loop_lengths, moved_value
+from mlirlab.analysis.work import ShapeOf, arrays_read_and_written, is_array, is_in_place, loop_lengths, moved_value
 from mlirlab.dialects import linalg, tensor, vector
 from mlirlab.dialects.affine.accesses import AffineAccess
 from mlirlab.dialects.memref.accesses import ElementAccess
@@ -17,7 +19,7 @@ from mlirlab.dialects.tensor.slices import SliceInsertion
 from mlirlab.dialects.vector.gathers import IndexedAccess
 from mlirlab.dialects.vector.loads import Consecutive, MaskedAccess
 from mlirlab.dialects.vector.transfers import Transfer
-from mlirlab.ir import DestinationStyle, Op, Value, shape_of
+from mlirlab.ir import DestinationStyle, Op, Shape, Value, shape_of
 
 
 def note_touches(scope: Scope, op: Op) -> None:
@@ -49,7 +51,7 @@ def _structured(scope: Scope, op: linalg.Structured) -> None:
     arrays = [*op.inputs, *(op.results or op.inits)]
     touched = [k for k, array in enumerate(arrays) if is_array(array) and (k >= len(op.inputs) or op.reads(k))]
     shapes = [tuple(scope.sizes(op, array)) for array in arrays]
-    lengths = loop_lengths(op, dict(zip(op.operands, shapes)).__getitem__)  # type: ignore[arg-type]
+    lengths = loop_lengths(op, cast(ShapeOf, dict(zip(op.operands, shapes)).get))
     loads = [inner for inner in op.body.walk() if moved_value(inner)]
     count_before = len(outer.body)
     with scope.nest(op, lengths) as point:
@@ -59,12 +61,22 @@ def _structured(scope: Scope, op: linalg.Structured) -> None:
                 _loads_of_body(scope, op, point)
             indices = scope.integers.mapped(op.maps[position], point)
             scope.integers.load(body.args[position], scope.touch(op, scope.array(op, arrays[position]), indices))
-    starts = [scope.arrays[arrays[position]].start for position in touched]
-    is_plain = not loads and None not in starts and len(set(starts)) == len(starts)
     for loop in outer.body[count_before:]:
-        if isinstance(loop, Loop) and is_plain and len(scope.loops) == 1:
-            loop.nest = Nest.of(op, [""] * len(arrays), shapes)  # type: ignore[arg-type]
-            loop.starts = tuple(start or 0 for start in starts)
+        if isinstance(loop, Loop) and not loads and len(scope.loops) == 1:
+            _describe(
+                loop, op, {position: scope.arrays[arrays[position]] for position in touched}, cast(list[Shape], shapes)
+            )
+
+
+def _describe(loop: Loop, op: linalg.Structured, arrays: Mapping[int, Placed], shapes: Sequence[Shape]) -> None:
+    """Notes what spares the cache model a sample of an op that stands in no loop."""
+    starts = [array.start for array in arrays.values() if array.start is not None]
+    if len(set(starts)) == len(arrays):
+        loop.nest, loop.starts = Nest.of(op, [""] * len(shapes), shapes), tuple(starts)
+    buffers = {array.locate: array.ascends_in for array in arrays.values()}
+    are_apart = len(set(buffers.values()) - {None}) == len(buffers)
+    if are_apart and all(op.maps[position].is_identity for position in arrays):
+        loop.streams = len(buffers)
 
 
 def _loads_of_body(scope: Scope, op: linalg.Structured, point: Sequence[Number]) -> None:
@@ -133,6 +145,6 @@ def _corner(scope: Scope, op: Op, mask: Value) -> list[Number]:
 def _or_all(scope: Scope, op: Op, count: Number, length: int) -> Number:
     """Where only a run could tell, all lanes are taken to be on."""
     if is_guessed(count):
-        scope.guessing[op] = None
+        scope.doubt(op)
         return length
     return count

@@ -25,6 +25,7 @@ class Loop:
     trips: Number
     counter: Counter = field(default_factory=Counter)
     body: list["Loop | Touch"] = field(default_factory=list)
+    streams: int = 0  # if it only walks once through some buffers in step: how many
     nest: Nest | None = None  # if it is one linalg op on whole buffers, all different
     starts: tuple[int, ...] = ()  # the address of each of those
 

@@ -1,5 +1,6 @@
 from mlirlab.api.calls import call_view
 from mlirlab.magics.cell import Cell, option, setting
+from mlirlab.magics.options.native import compiled_in
 from mlirlab.runtime.buffers import with_arrays_copied
 from mlirlab.views.style import View
 
@@ -10,7 +11,8 @@ def run(cell: Cell, text: str) -> View:
     call = cell.call(text)
     # Beside --tile, the call is there to be looked at, so the user's buffers stay as they are.
     arguments = call.arguments if cell.options.tile is None else with_arrays_copied(call.arguments)
-    return call_view(call.function, arguments, call.seed, **call.launch)
+    compiled = compiled_in(cell, call.function) if cell.options.native else None
+    return call_view(call.function, arguments, call.seed, **call.launch, compiled=compiled)
 
 
 def seed(text: str) -> int:
