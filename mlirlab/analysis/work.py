@@ -9,12 +9,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mlirlab.dialects import affine, chlo, linalg, memref, stablehlo, tensor, tosa, tt, vector
+from mlirlab.dialects import affine, chlo, flow, linalg, memref, scf, stablehlo, tensor, tosa, tt, vector
 from mlirlab.dialects import math as math_dialect
 from mlirlab.dialects.chlo.broadcasting import BroadcastBinary
 from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.linalg.packing import Relayout
 from mlirlab.dialects.llvm.compound_intrinsics import MultiplyAdd
+from mlirlab.dialects.llvm.dialect import llvm as llvm_dialect
 from mlirlab.dialects.memref.dialect import memref as memref_dialect
 from mlirlab.dialects.stablehlo.contractions import Dotting
 from mlirlab.dialects.stablehlo.convolution import Convolving
@@ -39,6 +40,7 @@ from mlirlab.ir import (
     REDUCES,
     STAYS_ON_HOST,
     TERMINATOR,
+    WRITES,
     CallLike,
     ComplexType,
     DestinationStyle,
@@ -51,6 +53,7 @@ from mlirlab.ir import (
     ScalarType,
     Shape,
     ShapedType,
+    SymbolRef,
     TensorType,
     Value,
     element_of,
@@ -74,6 +77,7 @@ _TWO_IN_ONE = (
     stablehlo.Clamp,
     tosa.Clamp,
 )
+_HOLD_PROGRAMS = (LoopLike, RegionBranch, flow.Dispatching, vector.Mask, memref.AllocaScope, scf.InParallel, scf.Reduce)
 _FLOPS_OF_SOFTMAX = 5  # for each element: a maximum, a difference, an exp, a sum and a quotient
 
 
@@ -97,8 +101,17 @@ def static_work(op: Op) -> Work | None:
 
 def has_scalar_body(op: Op) -> bool:
     """Whether its regions say what happens to one element, rather than holding a part of the program."""
-    with_bodies = (linalg.Structured, tensor.Pad, tensor.Generate, stablehlo.regions.WithScalarRegions, Combining)
-    return isinstance(op, with_bodies)
+    return bool(op.regions) and not op.has(DECLARATION) and not isinstance(op, _HOLD_PROGRAMS)
+
+
+def hides_work(op: Op) -> bool:
+    """Whether it runs kernels or touches raw memory, so that adding up the ops around it would leave that out."""
+    if isinstance(op, flow.Dispatching) or op.dialect is llvm_dialect:
+        return True
+    if has_scalar_body(op):
+        return not isinstance(op, MemoryAccess) and any(inner.own_effects() & WRITES for inner in op.walk())
+    named = (field.value_in(op) for field in op.schema.properties)
+    return not isinstance(op, CallLike) and any(isinstance(name, SymbolRef) and len(name.path) > 1 for name in named)
 
 
 def element_bytes(value: Value) -> int:
@@ -166,6 +179,8 @@ def _runs_of_body(op: Op, shape: ShapeOf) -> int | None:
             return math.prod(shape(op.slices[0]))
         case stablehlo.Map() | tensor.Generate():
             return math.prod(shape(op.result))
+        case memref.GenericAtomicRMW():
+            return 1
     return None
 
 

@@ -1,7 +1,7 @@
 """`Cost`, which `m["f"].cost(*args)` gives."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,10 +14,11 @@ from mlirlab.analysis.cost.outline import Outline, outline
 from mlirlab.analysis.cost.scope import NeedsRun
 from mlirlab.analysis.cost.steps import missing
 from mlirlab.analysis.entry_points import find_function
+from mlirlab.analysis.work import hides_work
 from mlirlab.diagnostics import CannotRun, MLIRError
-from mlirlab.dialects import linalg, llvm
+from mlirlab.dialects import flow, linalg
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import Function, Op
+from mlirlab.ir import CallLike, Function, Op
 from mlirlab.ir.collector import collector_paused
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.runtime.launch import Adapter, Grid, Parameter, launch, parameters
@@ -28,7 +29,7 @@ from mlirlab.views.style import View
 
 _SHOWN_CACHES = (32 * 2**10, 2**20)
 _NEGLIGIBLE = 0.01  # guessed accesses for each miss
-_TO_LINALG = "inline-dispatches,chlo-legalize-to-stablehlo,stablehlo-legalize-to-linalg,tosa-to-linalg"
+_TO_LINALG = "chlo-legalize-to-stablehlo,stablehlo-legalize-to-linalg,tosa-to-linalg"
 
 
 class _Counted(NamedTuple):
@@ -41,9 +42,13 @@ class Cost:
     """What one call costs by a model, which has no clock: `flops`, `bytes` and `misses(cache_bytes)`."""
 
     def __init__(self, function: Function, arguments: Sequence[object], grid: Grid, is_as_written: bool) -> None:
-        if function.is_external or isinstance(function, llvm.Func):
-            what = "is only declared" if function.is_external else "is in the llvm dialect, which has no arrays"
-            raise CannotRun(f"@{function.sym_name} {what}, so its cost cannot be counted", function.location)
+        if function.is_external:
+            raise CannotRun(f"@{function.sym_name} is only declared, so its cost cannot be counted", function.location)
+        if any(isinstance(op, flow.Dispatching) for op in _reached_from(function)):
+            function = _after(function, "inline-dispatches")
+        for op in filter(hides_work, _reached_from(function)):
+            hint = "take the program from before it was lowered this far"
+            raise CannotRun(f"{op.name}: the cost model cannot see what it does", op.location, hint=hint)
         self._function, self._arguments, self._grid, self._is_as_written = function, arguments, grid, is_as_written
         self._given = _Given(function)
         self._has_arguments = bool(arguments) or not parameters(function)
@@ -164,6 +169,15 @@ class _Given(Adapter):
     def call(self, run: Run, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]:
         self.values, self.grid = arguments, run.grid
         return ()
+
+
+def _reached_from(function: Function) -> Iterator[Op]:
+    """Its ops, and those of the functions that it calls."""
+    functions = [function]
+    for op in (op for caller in functions for op in caller.walk()):
+        yield op
+        if isinstance(op, CallLike) and op.target not in functions:
+            functions.append(op.target)
 
 
 def _after(function: Function, pipeline: str) -> Function:

@@ -32,9 +32,8 @@ if TYPE_CHECKING:
     from mlirlab.api.native import NativeFunction
     from mlirlab.api.recording import Recording
     from mlirlab.api.source import SourceMap
-    from mlirlab.api.threads import ThreadMap
-
     from mlirlab.api.speed import Speed, Version
+    from mlirlab.api.threads import ThreadMap
     from mlirlab.api.tiles import TilingExplorer
     from mlirlab.api.tuning import MakeSchedule, Model, Tuning
 

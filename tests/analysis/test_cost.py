@@ -266,6 +266,13 @@ def test_many_indices_from_data_are_taken_as_random_and_the_view_says_so():
     assert "a guess" in cost._repr_html_()
 
 
+def test_kernels_are_followed_or_refused():
+    module = matmul(5, 6, 7)
+    assert module.apply("to-dispatch,outline-dispatch-regions")["f"].cost().flops == 2 * 5 * 6 * 7
+    with pytest.raises(mlirlab.MLIRError, match="cannot see"):
+        module.apply("to-llvm")["f"].cost()
+
+
 def test_an_op_with_no_rule_is_named():
     cost = one_op("stablehlo.cholesky %x0, lower = true : TYPES", "4x4xf32", "4x4xf32")["f"].cost()
     with pytest.warns(mlirlab.MLIRWarning, match="no rule"):
