@@ -9,13 +9,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mlirlab.dialects import affine, chlo, flow, linalg, memref, scf, stablehlo, tensor, tosa, tt, vector
+from mlirlab.dialects import affine, chlo, flow, linalg, llvm, memref, scf, stablehlo, tensor, tosa, tt, vector
 from mlirlab.dialects import math as math_dialect
 from mlirlab.dialects.chlo.broadcasting import BroadcastBinary
 from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.linalg.packing import Relayout
 from mlirlab.dialects.llvm.compound_intrinsics import MultiplyAdd
-from mlirlab.dialects.llvm.dialect import llvm as llvm_dialect
 from mlirlab.dialects.memref.dialect import memref as memref_dialect
 from mlirlab.dialects.stablehlo.contractions import Dotting
 from mlirlab.dialects.stablehlo.convolution import Convolving
@@ -40,7 +39,6 @@ from mlirlab.ir import (
     REDUCES,
     STAYS_ON_HOST,
     TERMINATOR,
-    WRITES,
     CallLike,
     ComplexType,
     DestinationStyle,
@@ -106,10 +104,11 @@ def has_scalar_body(op: Op) -> bool:
 
 def hides_work(op: Op) -> bool:
     """Whether it runs kernels or touches raw memory, so that adding up the ops around it would leave that out."""
-    if isinstance(op, flow.Dispatching) or op.dialect is llvm_dialect:
+    if isinstance(op, flow.Dispatching | llvm.Func):
         return True
     if has_scalar_body(op):
-        return not isinstance(op, MemoryAccess) and any(inner.own_effects() & WRITES for inner in op.walk())
+        stores = (inner for inner in op.walk() if isinstance(inner, MemoryAccess) and inner.written_operands())
+        return not isinstance(op, MemoryAccess) and any(stores)
     named = (field.value_in(op) for field in op.schema.properties)
     return not isinstance(op, CallLike) and any(isinstance(name, SymbolRef) and len(name.path) > 1 for name in named)
 
@@ -232,7 +231,7 @@ def _only_moves(op: Op) -> bool:
         return isinstance(op, Relayout | SliceInsertion | tensor.Insert)  # others, such as a sort, also compute
     movers: tuple[type[Op], ...] = (MemoryAccess, ViewLike, MakesEmpty, Gathering, chlo.TopK)
     movers += (Rearrangement, Reshaping, Broadcasting, stablehlo.BitcastConvert, stablehlo.Tuple)
-    return isinstance(op, movers) or op.dialect in (vector_dialect, tensor_dialect, memref_dialect)
+    return isinstance(op, movers) or op.dialect in (vector_dialect, tensor_dialect, memref_dialect, tt_dialect)
 
 
 # Bytes.

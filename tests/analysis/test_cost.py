@@ -266,6 +266,21 @@ def test_many_indices_from_data_are_taken_as_random_and_the_view_says_so():
     assert "a guess" in cost._repr_html_()
 
 
+def test_each_program_of_a_grid_counts_its_own_trips():
+    kernel = mlirlab.parse("""tt.func @f(%out: !tt.ptr<f32>, %x: f32) {
+      %c0 = arith.constant 0 : i32
+      %c1 = arith.constant 1 : i32
+      %id = tt.get_program_id x : i32
+      scf.for %i = %c0 to %id step %c1 : i32 {
+        %square = arith.mulf %x, %x : f32
+        tt.store %out, %square : !tt.ptr<f32>
+      }
+      tt.return
+    }""")["f"]
+    cost = kernel.cost(np.zeros(1, np.float32), 2.0, grid=(5,))
+    assert (cost.flops, cost.bytes, cost.misses(64)) == (10, 40, 1)
+
+
 def test_kernels_are_followed_or_refused():
     module = matmul(5, 6, 7)
     assert module.apply("to-dispatch,outline-dispatch-regions")["f"].cost().flops == 2 * 5 * 6 * 7

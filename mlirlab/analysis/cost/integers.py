@@ -8,6 +8,7 @@ import numpy as np
 from mlirlab.analysis.cost.formulas import Counter, Number, counters_of, formula, guess, is_guessed
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import (
+    CONSTANT,
     ELEMENTWISE,
     LANEWISE,
     USES_RUN,
@@ -112,7 +113,7 @@ class Integers:
                 self[result] = formula(_on_lanes(op, result), *operands) if is_known else self._guess_from(operands)
         elif isinstance(op, MakesEmpty) and isinstance(types[-1], TensorType):
             self._tensors[op.results[0]] = np.zeros(types[-1].shape, types[-1].dtype)
-        elif not any(region.captured() for region in op.regions):
+        elif (op.operands or op.has(CONSTANT)) and not any(region.captured() for region in op.regions):
             self._fold(op)
 
     def _fold(self, op: Op) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from mlirlab.analysis.cost.arrays import Placed
 from mlirlab.analysis.cost.formulas import Number, product
 from mlirlab.analysis.cost.scope import NeedsRun, Scope
-from mlirlab.analysis.work import is_array
-from mlirlab.dialects import memref, tensor, tosa
+from mlirlab.analysis.work import element_bytes, is_array
+from mlirlab.dialects import bufferization, memref, tensor, tosa
 from mlirlab.dialects.families.regrouping import Regrouping
 from mlirlab.dialects.families.slices import Windowed
 from mlirlab.dialects.memref.allocation import Allocating
@@ -26,6 +26,15 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.symbols import lookup
 from mlirlab.runtime.footprints import ViewLike
+
+_CASTS = (
+    tensor.Cast,
+    memref.Cast,
+    memref.MemorySpaceCast,
+    memref.AssumeAlignment,
+    bufferization.ToTensor,
+    bufferization.ToBuffer,
+)
 
 
 def place_results(scope: Scope, op: Op) -> None:
@@ -90,12 +99,13 @@ def _view(scope: Scope, op: Op, result: Value) -> Placed | None:
         case Regrouping():
             groups = ([source.sizes[axis] for axis in group] for group in op.reassociation)
             return source.reshaped([product(group) for group in groups])
-        case tensor.Reshape() | tosa.Reshape():
-            return source.reshaped(type.shape) if type.is_static else None
-        case ViewLike() | memref.Cast() | memref.MemorySpaceCast() | memref.AssumeAlignment():
-            return source
-    is_reshape = op.has(REARRANGES) and op.has(STAYS_ON_HOST) and type.is_static
-    return source.reshaped(type.shape) if is_reshape else None
+    if isinstance(op, _CASTS):
+        return source
+    if not isinstance(op, ViewLike | tosa.Reshape) and not (op.has(REARRANGES) and op.has(STAYS_ON_HOST)):
+        return None
+    if not type.is_static or type.size != product(source.sizes) or element_bytes(result) != source.element_bytes:
+        raise NeedsRun(op, "only a run can tell where its result lies")
+    return source.reshaped(type.shape)
 
 
 def _new_sizes(scope: Scope, op: Op, result: Value) -> Sequence[Number] | None:

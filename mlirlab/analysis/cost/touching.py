@@ -91,8 +91,8 @@ def _loads_of_body(scope: Scope, op: linalg.Structured, point: Sequence[Number])
 
 
 def _load_or_store(scope: Scope, op: Op, moved: Value) -> None:
-    array = scope.array(op, _written(op, next(filter(is_array, op.operands))))
     first = _first_indices(scope, op)
+    array = scope.array(op, _written(op, next(filter(is_array, op.operands))))
     lanes: list[Number] = list(shape_of(moved.type))
     axes: Sequence[int | None] = range(len(first) - len(lanes), len(first))  # along which each side of a vector lies
     if isinstance(op, Transfer):
