@@ -10,6 +10,7 @@ from mlirlab.logs.verdict import Mark
 
 if TYPE_CHECKING:
     from mlirlab.api.reduction import BugReport
+    from mlirlab.logs.culprit.result import Culprit
 
 
 class Diff:
@@ -38,7 +39,7 @@ class Diff:
 
 
 class Check:
-    """What `PassLog.check` found. Every answer is compared with that of the first snapshot that runs."""
+    """What `PassLog.check` found. Answers are compared with the outside reference, or with the first that runs."""
 
     def __init__(self, model: verdicts.Check) -> None:
         self._check = model
@@ -69,6 +70,15 @@ class Check:
         return self._check.worst
 
     @property
+    def culprit(self) -> "Culprit | None":
+        """The first op whose result differs though its inputs agree: `text`, `line`, `dispatch`, `expected`, `found`.
+
+        None if there is no divergence, or if no op can be shown to be wrong; printing the check says why.
+        """
+        diagnosis = self._check.diagnosis
+        return diagnosis.culprit if diagnosis else None
+
+    @property
     def diff(self) -> Diff | None:
         """What the pass to blame changed."""
         changes = self._check.diff
@@ -90,7 +100,8 @@ class Check:
         return reduced_report(bug_of_check(self._check, tool, passes))
 
     def __repr__(self) -> str:
-        return str(self._check)
+        diagnosis = self._check.diagnosis
+        return f"{self._check}\n\n{diagnosis}" if diagnosis else str(self._check)
 
     def _repr_html_(self) -> str:
         from mlirlab.views.logs.checks import check_panel

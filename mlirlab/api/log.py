@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, overload
 
 from mlirlab.api.check import Check, Diff
 from mlirlab.api.display import Bundle, Displayable
-from mlirlab.api.module import Module, ir_of
+from mlirlab.api.module import Module, ir_of, load
 from mlirlab.diagnostics import MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.logs import snapshot as model
@@ -147,10 +147,14 @@ class PassLog(Sequence[Snapshot], Displayable):
         snapshots: range | None = None,
         function: str | None = None,
         stop_at_first: bool = False,
+        source: Module | str | PathLike[str] | None = None,
+        expected: object = None,
     ) -> Check:
         """Run every snapshot, and find the first whose answer differs by more than rounding.
 
-        With no `args` the inputs are random. The tolerances follow the element type unless they are given.
+        With no `args` the inputs are random; the path of a .npz or .safetensors file stands for the arrays in it.
+        The `source` that the compiler was given, or the `expected` results, let the first pass be checked too.
+        The tolerances follow the element type unless they are given.
         A divergence is saved in the folder `reproducer`, or else in a new temporary one.
         To save time, check only the passes in a range of `snapshots`, or those on one `function` or dispatch.
         """
@@ -160,6 +164,11 @@ class PassLog(Sequence[Snapshot], Displayable):
         request = Request(
             entry, args, grid, constants, rtol, atol, seed, reproducer, Scope(snapshots, function), stop_at_first
         )
+        if isinstance(source, str | PathLike):
+            source = load(source)
+        if not isinstance(source, Module | None):
+            raise MLIRError(f"source must be a Module or the path of a file, but it is a {type(source).__name__}")
+        request = request._replace(source=ir_of(source) if source else None, expected=expected)
         return Check(check_log(self._log, request, with_progress))
 
     def _repr_html_(self) -> str:

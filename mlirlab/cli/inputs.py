@@ -18,6 +18,7 @@ from mlirlab.files import read_stream, read_text
 from mlirlab.ir import Function
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, TensorType
 from mlirlab.runtime.arguments import as_array
+from mlirlab.runtime.array_files import is_archive, read_array, with_archives_read
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.runtime.random_inputs import random_arguments, random_value
 from mlirlab.syntax.attributes import AttributeReader
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from mlirlab.api.reduction import BugReport
 
 _FORMS = "an input is x.npy, a number, 2x3xf32=1,2,3,4,5,6, 2x3xf32=1 for all ones, or 2x3xf32 for random values"
+_INPUT_HELP = f"once for each argument, or a .npz or .safetensors file for many; {_FORMS}"
 
 
 def read_source(path: str) -> Source:
@@ -77,10 +79,11 @@ def require_writable(path: str) -> None:
 def protect_inputs(options: Namespace) -> None:
     """Refuse an -o that names a file which the command reads, under that name or another."""
     given = vars(options)  # not every command has every flag
+    files = [given.get(flag) for flag in ("file", "other", "source")]
     for flag, output in ("-o", given.get("output")), ("--bug-report", given.get("bug_report")):
         if output in (None, "-") or not os.path.isfile(output):
             continue
-        for name in [given.get("file"), *(given.get("input") or ())]:
+        for name in [*files, *(given.get("input") or ()), *(given.get("expected") or ())]:
             if name and any(os.path.samestat(read, os.stat(output)) for read in _files_read(name)):
                 raise MLIRError(f"{flag} {output} would overwrite an input of this command", hint="choose another name")
 
@@ -90,14 +93,14 @@ def _files_read(name: str) -> list[os.stat_result]:
         with suppress(OSError):  # standard input may be a redirected file, or have no descriptor
             return [os.fstat(sys.stdin.fileno())]
         return []
-    path = Path(name.removeprefix("@") if name.endswith(".npy") else name)
+    path = Path(name.removeprefix("@") if name.endswith(".npy") or is_archive(name) else name)
     paths = path.rglob("*.mlir") if os.path.isdir(path) else [path]
     return [os.stat(file) for file in paths if os.path.isfile(file)]
 
 
 def add_call_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--entry", metavar="F", help="the function to run (default: main, or the one that none calls)")
-    parser.add_argument("--input", action="append", metavar="VALUE", help=f"once for each argument; {_FORMS}")
+    parser.add_argument("--input", action="append", metavar="VALUE", help=_INPUT_HELP)
     parser.add_argument("--seed", type=_seed, default=0, help="of the random inputs, used without --input (default: 0)")
     parser.add_argument("--grid", type=_integers, metavar="X,Y,Z", help="run a kernel for each point of this grid")
     parser.add_argument("--constants", type=_integers, metavar="A,B,...", help="a HAL kernel's push constants")
@@ -111,10 +114,11 @@ def add_tolerances(parser: ArgumentParser) -> None:
 def call_arguments(function: Function, options: Namespace) -> list[object]:
     if options.input is None:
         return random_arguments(function, options.seed)
-    return given_arguments(options)
+    return list(with_archives_read(function, given_arguments(options)))
 
 
 def given_arguments(options: Namespace) -> list[object]:
+    """An archive stays a path, as it takes the function to tell which array is which."""
     rng = np.random.default_rng(options.seed)
     arguments = []
     for text in options.input:
@@ -141,12 +145,9 @@ def _integers(text: str) -> tuple[int, ...]:
 
 def _read_input(text: str, rng: np.random.Generator) -> object:
     if text.endswith(".npy"):
-        try:
-            return np.load(text.removeprefix("@"), allow_pickle=False)
-        except OSError as error:
-            raise MLIRError(error.strerror or "it cannot be read") from None
-        except (ValueError, EOFError):
-            raise MLIRError("it is not a NumPy file of numbers") from None
+        return read_array(text.removeprefix("@"))
+    if is_archive(text):
+        return text.removeprefix("@")
     type_text, has_values, values = text.partition("=")
     if not re.fullmatch(r"(\d+x)*([a-z]+\d\w*|index|complex<\w+>)", type_text):
         return _number(text)

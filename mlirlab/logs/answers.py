@@ -69,10 +69,16 @@ def is_fault(error: MLIRError) -> bool:
 class Runner:
     """Calls one function of one snapshot, which is compiled only once."""
 
-    def __init__(self, function: Function, grid: Sequence[int] | None, constants: Sequence[int] | None) -> None:
+    def __init__(
+        self,
+        function: Function,
+        grid: Sequence[int] | None,
+        constants: Sequence[int] | None,
+        program: Program | None = None,
+    ) -> None:
         self.function, self.grid, self.constants = function, grid, constants
         self.types = [parameter.type for parameter in parameters(function)]
-        self._program = Program()
+        self._program = program or Program()
         self._adapter: Adapter | None = None
 
     def call_through(self, adapter: Adapter) -> None:

@@ -5,6 +5,7 @@ turns the findings into the `Check` of verdict.py.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from mlirlab.logs.conclusion import conclude
 from mlirlab.logs.findings import Finding
@@ -32,6 +33,7 @@ class Checker:
 
     def __init__(self, log: Log, request: Request) -> None:
         request.validate(log)
+        request = request.with_files_read(log)
         self._log, self._request = log, request
         self._judge = Judge(log, request)
         self._findings: list[Finding] = []
@@ -57,6 +59,7 @@ class Checker:
         """Saves a reproducer if there is a divergence, and tells the log's listeners."""
         check = conclude(self._log, self._request, self._judge, self._findings)
         if check.divergence:
+            check.search = partial(self._judge.diagnose, check.divergence, check.last_same)
             check.reproducer = save_reproducer(check, self._request, self._judge.stand_ins)
         self._log.latest_check = check
         for listener in list(self._log.listeners):

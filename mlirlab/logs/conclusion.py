@@ -35,9 +35,10 @@ def conclude(log: Log, request: Request, judge: Judge, findings: list[Finding]) 
         unneeded={index: finding.unneeded for index, finding in enumerate(findings) if finding.unneeded},
         subject=_subject(request, judge),
         divergence=next((finding.divergence for finding in examined.values() if finding.divergence), None),
-        doubts=_doubts(log, judge, examined),
+        doubts=_doubts(log, request, judge, examined),
         gaps=[*(finding.gap for finding in examined.values() if finding.gap), *_gaps(log, request, judge)],
         stand_in_seed=request.seed if judge.stand_ins.were_used else None,
+        has_source=request.source is not None,
     )
 
 
@@ -54,12 +55,12 @@ def _excuse_mixtures(log: Log, examined: dict[int, Finding]) -> None:
                     examined[index] = Finding(Mark(NOT_RUNNABLE, reason))
 
 
-def _doubts(log: Log, judge: Judge, examined: dict[int, Finding]) -> list[str]:
+def _doubts(log: Log, request: Request, judge: Judge, examined: dict[int, Finding]) -> list[str]:
     doubts: dict[str, None] = {}  # one for each stretch of snapshots that have the same trouble
     for previous, finding in pairwise([Finding(Mark(SAME)), *examined.values()]):
         if finding.doubt and not (previous.doubt and previous.mark.status == finding.mark.status == NOT_RUNNABLE):
             doubts[finding.doubt] = None
-    if not doubts and (reason := _why_nothing_was_compared(log, judge, examined)):
+    if not doubts and (reason := _why_nothing_was_compared(log, request, judge, examined)):
         doubts[f"nothing was compared, as {reason}"] = None
     if loss := _loss_of_entry(log, judge, examined):
         doubts[loss] = None
@@ -90,12 +91,14 @@ def _loss_of_entry(log: Log, judge: Judge, examined: dict[int, Finding]) -> str:
     return f"from {pass_at(snapshot)} on, there is no @{entry}"
 
 
-def _why_nothing_was_compared(log: Log, judge: Judge, examined: dict[int, Finding]) -> str:
+def _why_nothing_was_compared(log: Log, request: Request, judge: Judge, examined: dict[int, Finding]) -> str:
     if not judge.references:
         return "no snapshot runs"
     trials = (trial for reference in judge.references.values() for trial in reference.trials)
     if all(trial.expected.is_empty for trial in trials):
         return "the function returns and prints nothing, and changes no buffer"
+    if request.source or request.expected is not None:
+        return "" if any(finding.mark.status == SAME for finding in examined.values()) else "no snapshot runs"
     for index, finding in examined.items():
         is_compared = finding.mark.status != NOT_RUNNABLE and index not in judge.references
         # The first dump of some other function says nothing about any pass.
@@ -111,7 +114,9 @@ def _subject(request: Request, judge: Judge) -> str:
     if references and references[0].runner.types and not request.arguments:
         count = sum(len(reference.trials) for reference in references)
         subject += f" on {plural(count, 'set')} of random inputs (seed {request.seed})"
-    return subject
+    outside = {"the source": request.source, "the expected results": request.expected}
+    given = [name for name, reference in outside.items() if reference is not None]
+    return f"{subject}, against {' and '.join(given)}" if given else subject
 
 
 def _gaps(log: Log, request: Request, judge: Judge) -> list[str]:

@@ -9,6 +9,8 @@ from mlirlab.dialects.tt.programs import GridQuery
 from mlirlab.ir import ISOLATED, Function, Op, OpaqueOp
 from mlirlab.logs.answers import Runner
 from mlirlab.logs.assemble import Assembler
+from mlirlab.logs.culprit.result import Diagnosis
+from mlirlab.logs.expected import Unfit, known_outputs
 from mlirlab.logs.findings import Finding, in_words, pass_at
 from mlirlab.logs.input_sets import InputSet, random_input_sets
 from mlirlab.logs.log import Log
@@ -18,15 +20,19 @@ from mlirlab.logs.request import Request
 from mlirlab.logs.restarts import restarts
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.stand_ins import StandIns, are_used_otherwise
-from mlirlab.logs.verdict import DIFFERENT, NOT_RUNNABLE, SAME, STAND_INS_LOST, Divergence, Mark
+from mlirlab.logs.verdict import DIFFERENT, NOT_RUNNABLE, SAME, SOURCE, STAND_INS_LOST, Divergence, Mark
 from mlirlab.runtime import arguments
+from mlirlab.runtime.run import Program
 from mlirlab.syntax import scalable
 
 _SAME = Finding(Mark(SAME))
 
 
 class Judge:
-    """The reference is the first snapshot that runs. A later one takes its place where comparing would be unfair."""
+    """The reference is the source, or else the first snapshot that runs.
+
+    A later snapshot takes its place where comparing would be unfair.
+    """
 
     def __init__(self, log: Log, request: Request) -> None:
         self._log, self._request = log, request
@@ -43,10 +49,21 @@ class Judge:
         self._previous: Finding | None = None
         self._last_same: Snapshot | None = None
         self._is_astray = False  # whether a divergence has been found since `_last_same`
+        if request.source:
+            self._start_from_source(request.source)
+
+    def _start_from_source(self, source: ModuleOp) -> None:
+        runner = self._runner(source)
+        self.reference = self.references[SOURCE] = self._reference_from(runner)
+        if difference := self._against_expected(runner):
+            hint = "so no pass is needed to explain it: look at the export, and at the inputs"
+            raise MLIRError(f"the source itself does not give the expected results: {difference.cause}", hint=hint)
 
     def _first_entry(self) -> str:
         if self._request.entry:
             return str(self._request.entry).removeprefix("@")
+        if self._request.source:
+            return find_function(self._request.source, None).sym_name
         return self._log.entry().sym_name if self._log.entry_candidates() else ""
 
     def examine(self, snapshot: Snapshot) -> Finding:
@@ -69,7 +86,8 @@ class Judge:
 
     def _noted(self, snapshot: Snapshot, finding: Finding) -> Finding:
         # What holds for the same program again: the pass after a gap is compared with the new reference.
-        self._previous = _SAME._replace(doubt=finding.doubt) if snapshot.index in self.references else finding
+        is_new_start = snapshot.index in self.references and finding.divergence is None
+        self._previous = _SAME._replace(doubt=finding.doubt) if is_new_start else finding
         if self._previous.mark.status == SAME:
             self._last_same, self._is_astray = snapshot, False
         self._is_astray |= finding.divergence is not None
@@ -83,6 +101,8 @@ class Judge:
             return Finding(Mark(NOT_RUNNABLE, in_words(error)), doubt=self._unreadable(snapshot))
         try:
             return self._run(snapshot, root)
+        except Unfit:
+            raise
         except MLIRError as error:
             if isinstance(error, arguments.Mismatch):
                 self.wrong_call = self.wrong_call or error
@@ -106,8 +126,9 @@ class Judge:
                 self.entry = candidates[0].sym_name
         self._follow_rename(snapshot, root)
         if self.reference is None:
-            self._start(snapshot)
-            return _SAME
+            first = self._start(snapshot)
+            mistake = self._against_expected(first) if len(self.references) == 1 else None
+            return self._unlike_outside(snapshot) or self._blame(snapshot, first, mistake) if mistake else _SAME
         runner = self._runner(root)
         difference = self.reference.difference(runner)
         if difference is None:
@@ -119,7 +140,8 @@ class Judge:
             )
             self._start(snapshot)
             return Finding(Mark(SAME), doubt=doubt)
-        return self._lost_stand_ins(snapshot) or self._blame(snapshot, runner, difference)
+        excuse = self._unlike_outside(snapshot) or self._lost_stand_ins(snapshot)
+        return excuse or self._blame(snapshot, runner, difference)
 
     def _follow_rename(self, snapshot: Snapshot, root: ModuleOp) -> None:
         if self.reference is None or self.entry in functions_of(root):
@@ -149,9 +171,16 @@ class Judge:
         function = functions_of(root).get(self.entry)
         return function is None or function.function_type != self.reference.runner.function.function_type
 
-    def _start(self, snapshot: Snapshot) -> None:
+    def _start(self, snapshot: Snapshot) -> Runner:
         """Makes it the reference."""
-        request, runner = self._request, self._runner(self.programs.lasting(snapshot))
+        runner = self._runner(self.programs.lasting(snapshot))
+        self.reference = self.references[snapshot.index] = self._reference_from(runner)
+        return runner
+
+    def _reference_from(self, runner: Runner) -> Reference:
+        request = self._request
+        if request.expected is not None and runner.types and not request.arguments:
+            raise Unfit("expected results need the inputs that they are for", hint="pass those too")
         try:
             if request.arguments:
                 sets = [InputSet(runner.run(request.arguments))]
@@ -160,7 +189,43 @@ class Judge:
         except MLIRError as error:
             self.is_call_right |= not isinstance(error, arguments.Mismatch)
             raise
-        self.reference = self.references[snapshot.index] = Reference(runner, sets, request.rtol, request.atol)
+        return Reference(runner, sets, request.rtol, request.atol)
+
+    def _against_expected(self, runner: Runner) -> Difference | None:
+        """Puts the expected results in the place of the reference's own, and compares it with them."""
+        if self._request.expected is None:
+            return None
+        assert self.reference is not None
+        trial = self.reference.trials[0]
+        trial.wanted |= known_outputs(self._request.expected, runner.function, trial.expected)
+        return self.reference.difference(runner)
+
+    def _unlike_outside(self, snapshot: Snapshot) -> Finding | None:
+        """Stand-ins cannot give the answer that the true constants do."""
+        if self._last_same or self._is_astray or not self.stand_ins.were_used:
+            return None
+        self._start(snapshot)
+        doubt = "the log leaves constants out, so it cannot be compared with the source or the expected results"
+        return Finding(Mark(SAME), doubt=doubt)
+
+    def diagnose(self, divergence: Divergence, last_same: int) -> Diagnosis:
+        """Looks for the first wrong op."""
+        from mlirlab.logs.culprit.search import diagnose  # only a divergence needs it
+
+        request = self._request
+        before = request.source if last_same == SOURCE else self.programs.as_printed(self._log[last_same])
+        if before is None:
+            return Diagnosis(None, "There is no program with the right answer to compare with. Pass the source too.")
+        reference = self.references[max(index for index in self.references if index <= last_same)]
+        trial = next(trial for trial in reference.trials if trial.expected.inputs is divergence.inputs)
+
+        def make_runner(root: ModuleOp, program: Program) -> Runner:
+            name = divergence.entry if divergence.entry in functions_of(root) else reference.runner.function.sym_name
+            runner = Runner(find_function(root, name), request.grid, request.constants, program)
+            reference.adapt(runner)
+            return runner
+
+        return diagnose(before, self.programs.as_printed(self._log[divergence.snapshot]), make_runner, trial)
 
     def _lost_stand_ins(self, snapshot: Snapshot) -> Finding | None:
         """The answer changes with no fault if a pass computes new data for an elided constant."""

@@ -39,3 +39,8 @@ class Programs:
     def lasting(self, snapshot: Snapshot) -> ModuleOp:
         """A module that nothing changes later. Raises MLIRError if it does not parse or verify."""
         return snapshot.require_ir(self._assembler)
+
+    def as_printed(self, snapshot: Snapshot) -> ModuleOp:
+        """As `lasting`, but its ops have the lines of the dump even where mlirlab's own passes made them."""
+        root = snapshot.placement.root
+        return self._assembler.module(root) if root and snapshot.traced_ir else self.lasting(snapshot)

@@ -39,12 +39,17 @@ class Reference:
         self.trials = [Trial(runner, input_set, rtol, atol) for input_set in sets]
         self._last_unlowered = runner.function  # bufferization may have chosen layouts, and a pass narrower types
 
-    def difference(self, runner: Runner) -> Difference | None:
-        """The first one. Raises CannotRun if the two functions cannot be compared."""
+    def adapt(self, runner: Runner) -> bool:
+        """Lets a function that has been lowered be called as before, and tells whether it had been."""
         if adapter := adapter_for(runner.function, self._last_unlowered):
             runner.call_through(adapter)
+        return adapter is not None
+
+    def difference(self, runner: Runner) -> Difference | None:
+        """The first one. Raises CannotRun if the two functions cannot be compared."""
+        is_lowered = self.adapt(runner)
         found = self._first_difference(runner)
-        if not adapter:
+        if not is_lowered:
             self._last_unlowered = runner.function
         return found
 
@@ -68,6 +73,8 @@ class Trial:
 
     def __init__(self, runner: Runner, input_set: InputSet, rtol: float | None, atol: float | None) -> None:
         self.expected, self.is_wide = input_set
+        self.wanted = dict(self.expected.outputs)
+        """The outputs to compare with. Results that are known from outside may take the place of its own."""
         self._runner, self._rtol, self._atol = runner, rtol, atol
         self._epsilons = output_epsilons(runner.function, self.expected)
         self._epsilons_so_far: dict[str, float] = {}  # a kernel that is remembered still computes as coarsely
@@ -87,10 +94,13 @@ class Trial:
                 masks[name] = mask
         return masks
 
+    def answer_of(self, runner: Runner, memo: KernelMemo | None) -> Answer:
+        return runner.run(self.expected.inputs, _MARGIN * self._scalar_steps + _LEAST_BUDGET, memo)
+
     def compare(self, runner: Runner, memo: KernelMemo | None = None) -> Mismatch | MLIRError | None:
         hits = memo.hits if memo else 0
         try:
-            found = runner.run(self.expected.inputs, _MARGIN * self._scalar_steps + _LEAST_BUDGET, memo)
+            found = self.answer_of(runner, memo)
         except MLIRError as error:
             if not is_fault(error):
                 raise
@@ -113,7 +123,7 @@ class Trial:
 
     def _mismatch(self, runner: Runner, answer: Answer) -> Mismatch | None:
         epsilons = None
-        for name, expected in self.expected.outputs.items():
+        for name, expected in self.wanted.items():
             found = answer.outputs.get(name, expected)  # a buffer may have become a tensor
             if found.shape == expected.shape and found.dtype == expected.dtype and np.array_equal(found, expected):
                 continue

@@ -12,7 +12,8 @@ from mlirlab.logs.aliases import expand_aliases
 from mlirlab.logs.outline import Dump, Unit
 from mlirlab.logs.request import Request
 from mlirlab.logs.stand_ins import StandIns
-from mlirlab.logs.verdict import Check
+from mlirlab.logs.verdict import SOURCE, Check
+from mlirlab.syntax import to_text
 
 _ADDED_TO_NUMPY = 2  # what `isbuiltin` says of a type from ml_dtypes
 
@@ -34,9 +35,15 @@ def save_reproducer(check: Check, request: Request, stand_ins: StandIns) -> Path
                 flags.append(f"{flag}={','.join(map(str, np.atleast_1d(numbers)))}")
         commands = []
         for name, index in ("before.mlir", check.last_same), ("after.mlir", check.divergence.snapshot):
-            root = check.log[index].placement.root
-            assert root is not None
-            (path / name).write_text(check.log.pool.restored(stand_ins.put_in(whole_text(root))), encoding="utf-8")
+            if index != SOURCE:
+                root = check.log[index].placement.root
+                assert root is not None
+                text = check.log.pool.restored(stand_ins.put_in(whole_text(root)))
+            elif request.source:
+                text = to_text(request.source)
+            else:
+                continue
+            (path / name).write_text(text, encoding="utf-8")
             commands.append(shlex.join(["mlirlab", "run", name, *flags]))
         (path / "README.txt").write_text("\n".join([str(check), "", *commands, ""]), encoding="utf-8")
     except OSError as error:

@@ -6,9 +6,12 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import NamedTuple
 
+from mlirlab.analysis.entry_points import find_function
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.logs.log import Log
 from mlirlab.logs.snapshot import Snapshot
+from mlirlab.runtime.array_files import is_archive, with_archives_read
 
 
 class Scope(NamedTuple):
@@ -56,10 +59,19 @@ class Request(NamedTuple):
     reproducer: str | PathLike[str] | None = None
     scope: Scope = Scope()
     stop_at_first: bool = False
+    source: ModuleOp | None = None  # what the compiler was given
+    expected: object = None  # the right results; see expected.py
 
     def validate(self, log: Log) -> None:
         validate_numbers(self.rtol, self.atol, self.seed)
         self.scope.validate(log)
+
+    def with_files_read(self, log: Log) -> "Request":
+        """With arrays in place of the .npz and .safetensors files among its arguments."""
+        if not any(map(is_archive, self.arguments)):
+            return self
+        function = find_function(self.source, self.entry or None) if self.source else log.entry(self.entry)
+        return self._replace(arguments=with_archives_read(function, self.arguments))
 
 
 def validate_numbers(rtol: float | None, atol: float | None, seed: int) -> None:

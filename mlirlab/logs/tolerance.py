@@ -92,12 +92,7 @@ def compare(
     with np.errstate(all="ignore"):
         if is_inexact(expected.dtype) or is_inexact(found.dtype):
             eps = max(eps, epsilon(expected.dtype), epsilon(found.dtype))
-            want = expected.astype(found.dtype) if epsilon(found.dtype) > epsilon(expected.dtype) > 0 else expected
-            want, got = widened(want), widened(found)
-            relative = default_rtol(eps) if rtol is None else rtol
-            allowed = relative * np.abs(want) + (relative * typical_size(want) / 4 if atol is None else atol)
-            error = np.where((want == got) | (np.isnan(want) & np.isnan(got)), 0, np.abs(want - got))
-            error = np.where(np.isnan(error), np.inf, error)
+            error, allowed = _error_and_allowance(expected, found, default_rtol(eps) if rtol is None else rtol, atol)
             wrong = np.isinf(error) | (error > allowed)
             if wrong.any() and rtol is None and atol is None:
                 wrong = np.isinf(error) | (error > allowed + sensitivity(output, eps))
@@ -112,6 +107,26 @@ def compare(
         return None
     index = tuple(map(int, np.unravel_index(np.argmax(np.where(wrong, error, -1)), expected.shape)))
     return Mismatch(output, index, expected[index], found[index], int(np.sum(wrong)), expected.size)
+
+
+def differing(expected: np.ndarray, found: np.ndarray, rtol: float | None = None) -> np.ndarray:
+    """Which elements differ by more than the rounding of their own types, or than `rtol`."""
+    eps = max(epsilon(expected.dtype), epsilon(found.dtype))
+    if not eps:
+        return np.asarray(_narrowed(expected, found.dtype) != _narrowed(found, expected.dtype))
+    with np.errstate(all="ignore"):
+        error, allowed = _error_and_allowance(expected, found, default_rtol(eps) if rtol is None else rtol, None)
+        return np.asarray(np.isinf(error) | (error > allowed))
+
+
+def _error_and_allowance(
+    expected: np.ndarray, found: np.ndarray, rtol: float, atol: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    want = expected.astype(found.dtype) if epsilon(found.dtype) > epsilon(expected.dtype) > 0 else expected
+    want, got = widened(want), widened(found)
+    allowed = rtol * np.abs(want) + (rtol * typical_size(want) / 4 if atol is None else atol)
+    error = np.where((want == got) | (np.isnan(want) & np.isnan(got)), 0, np.abs(want - got))
+    return np.where(np.isnan(error), np.inf, error), allowed
 
 
 def _narrowed(array: np.ndarray, other: np.dtype) -> np.ndarray:

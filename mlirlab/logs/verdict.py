@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,11 +18,14 @@ from mlirlab.logs.stages import NEED_NOT_RUN, Stage
 from mlirlab.logs.tolerance import Mismatch
 
 if TYPE_CHECKING:
+    from mlirlab.logs.culprit.result import Diagnosis
     from mlirlab.logs.log import Log
     from mlirlab.logs.request import Request
 
 SAME, DIFFERENT, NOT_RUNNABLE, INCONCLUSIVE = "same", "different", "not runnable", "inconclusive"
 SKIPPED = "skipped"
+SOURCE = -1
+"""In place of a snapshot's index: what the compiler was given."""
 _MOST_NAMED, _MOST_OBSTACLES = 5, 10
 
 
@@ -57,7 +61,14 @@ class Check:
     doubts: list[str]  # why "same" cannot be said
     gaps: list[str]  # what "same" does not cover
     stand_in_seed: int | None  # if constants were elided
+    has_source: bool
     reproducer: Path | None = field(default=None, init=False)
+    search: Callable[[], Diagnosis] | None = field(default=None, init=False)
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis | None:
+        """The first wrong op, if there is a divergence. It takes further runs, so it is sought on first use."""
+        return self.search() if self.search else None
 
     @property
     def verdict(self) -> str:
@@ -83,7 +94,7 @@ class Check:
     def last_same(self) -> int:
         """The last snapshot with the right answer, before the divergence if there is one."""
         marks = enumerate(self.marks[: self.first_divergence])
-        return max(index for index, mark in marks if mark.status == SAME or mark == STAND_INS_LOST)
+        return max((index for index, mark in marks if mark.status == SAME or mark == STAND_INS_LOST), default=SOURCE)
 
     @property
     def pass_name(self) -> str | None:
@@ -163,6 +174,11 @@ class Check:
         inputs = enumerate(self.divergence.inputs)
         if numbers := [f"argument {k} is {value!s}" for k, value in inputs if _is_number(value)]:
             found.append(f"In that call, {_some(numbers)}.")
+        if self.last_same == SOURCE and not self.has_source:
+            found.append(
+                "No snapshot gives the expected results, so the fault may also lie in the compiler's input, or in "
+                "those results. Pass the source to tell."
+            )
         between = self.log[self.last_same + 1 : self.divergence.snapshot]
         if unseen := [
             f"{snapshot.cause} ({snapshot.index})"

@@ -155,7 +155,8 @@ def parse_parameter(parser: Parser) -> Parameter:
         parser.expect(":")
     value.type = parser.type()
     attributes = parser.dictionary()
-    parser.origin()
+    if (origin := parser.origin()) and value.written_at:  # JAX and Triton put its Python name there
+        value.written_at = value.written_at._replace(origin=origin)
     return Parameter(value, attributes)
 
 

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.files import read_text
 from mlirlab.logs.check import Checker
 from mlirlab.logs.log import Log
 from mlirlab.logs.request import Request, Scope, read_range
 from mlirlab.logs.snapshot import Snapshot
+from mlirlab.reading import read_module
+from mlirlab.runtime.array_files import is_archive, read_array
 from mlirlab.views import style
 from mlirlab.views.graph import failure_html
 from mlirlab.views.logs.code import MOST_ROWS, Room
@@ -75,6 +78,10 @@ class PassViewer(LiveView):
         self.function = self.add(TextInput("Passes on", placeholder="a function or dispatch"))
         self.stop_at_first = self.add(Checkbox("Stop at the first divergence", False))
         self.reporter = BugReporter(self, log)
+        self.has_files = self.add(Checkbox("From files", False))
+        self.inputs = self.add(TextInput("Inputs", placeholder="inputs.npz"))
+        self.source = self.add(TextInput("Source", placeholder="model.mlir"))
+        self.expected = self.add(TextInput("Expected", placeholder="results.npz"))
         log.listeners.add(self)
 
     def draw(self) -> str:
@@ -87,6 +94,7 @@ class PassViewer(LiveView):
         page = f'<div data-key="{hash(page)}">{page}</div>'
         state = state_of(self._log, selection, hits)
         options = f"{self.range}{self.function}{self.stop_at_first}" if self.has_options.value else ""
+        options += f"{self.inputs}{self.source}{self.expected}" if self.has_files.value else ""
         return viewer_html(
             self._log, self._first, state, page, self._check_controls(), live_form(options + reporting), self._notice
         )
@@ -98,7 +106,8 @@ class PassViewer(LiveView):
         self.check.label = "Stop" if self._checking else _CHECK
         progress = f'class="ml-progress" data-key="{self._checks_started}"' if self._checking else ""
         entry = live_form(str(self.entry)) if self.entry.options else ""
-        return f"<span {progress}></span><span>{entry}</span>{self.check}{live_form(str(self.has_options))}"
+        boxes = live_form(f"{self.has_options}{self.has_files}")
+        return f"<span {progress}></span><span>{entry}</span>{self.check}{boxes}"
 
     def answer(self, question: str, argument: Json) -> Json:
         if question == "passes":
@@ -142,6 +151,13 @@ class PassViewer(LiveView):
 
     def _request(self) -> Request:
         request = Request(self.entry.value or None)
+        if self.has_files.value:
+            inputs, source, expected = (box.value.strip() for box in (self.inputs, self.source, self.expected))
+            request = request._replace(
+                arguments=[inputs if is_archive(inputs) else read_array(inputs)] if inputs else (),
+                source=read_module(read_text(source), source) if source else None,
+                expected=expected or None,
+            )
         if not self.has_options.value:
             return request
         snapshots = read_range(self.range.value, len(self._log)) if self.range.value else None

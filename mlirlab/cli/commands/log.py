@@ -33,6 +33,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--function", metavar="NAME", help="list or check only the passes on this function or dispatch")
     parser.add_argument("--stop-at-first", action="store_true", help="end the check at the first divergence")
     add_call_arguments(parser)
+    parser.add_argument("--source", metavar="X.mlir", help="the compiler's input, to check the first pass against")
+    parser.add_argument(
+        "--expected", action="append", metavar="X.npy", help="once for each result, or a .npz or .safetensors file"
+    )
     add_tolerances(parser)
     parser.add_argument("--reproducer", metavar="FOLDER", help="where to save a divergence (default: a temporary one)")
     parser.add_argument("--bug-report", metavar="BUG.md", help="reduce a divergence, and write a report to file")
@@ -46,6 +50,8 @@ def _failure_status(options: Namespace) -> int:
 
 
 def main(options: Namespace) -> int:
+    if (options.source or options.expected) and not options.check:
+        options.refuse("--source and --expected are for --check")
     log, status = load_log(options.file), 0
     scope = Scope(None if options.range is None else read_range(options.range, len(log)), options.function)
     if options.diff is not None:
@@ -81,6 +87,8 @@ def _check(log: PassLog, scope: Scope, options: Namespace) -> int:
         snapshots=scope.snapshots,
         function=scope.function,
         stop_at_first=options.stop_at_first,
+        source=options.source,
+        expected=options.expected,
     )
     print(check)
     if check.diff is not None:

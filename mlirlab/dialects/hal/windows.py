@@ -44,6 +44,12 @@ class Windows(RunState):
             self._opened[key] = self._window(op.result.type, buffer, offset, shape, is_read_only)
         return self._opened[key]
 
+    def writable(self) -> list[np.ndarray]:
+        """The distinct windows through which the kernel could write."""
+        windows = (window for window in self._opened.values() if not isinstance(window, MemRef) or window.fits)
+        arrays = (window.unlogged if isinstance(window, MemRef) else window for window in windows)
+        return list({(array.ctypes.data, array.size): array for array in arrays if array.flags.writeable}.values())
+
     def close(self) -> None:
         for array, storage, data, before in self._unpacked.values():
             if data.flags.writeable:

@@ -51,7 +51,9 @@ class Lookalikes:
                     given.setdefault(old_position, same)
         return givens
 
-    def _repairs(self, new: Op, seen: Seen, old: Op, given: dict[int, int], constants: Sequence[Op]) -> Iterator[Repair]:
+    def _repairs(
+        self, new: Op, seen: Seen, old: Op, given: dict[int, int], constants: Sequence[Op]
+    ) -> Iterator[Repair]:
         """Operands that were not matched, such as a sum so far, are taken to stand for each other in order."""
         spare = [k for k in range(len(new.operands)) if k not in given.values()]
         unmatched = dict(zip((k for k in range(len(old.operands)) if k not in given), spare))
@@ -74,5 +76,5 @@ def _are_one_number(first: Sample, second: Sample) -> bool:
 
 
 def _number_in(constant: Op) -> float | None:
-    number = splat_of(constant.result)
+    number = splat_of(constant.result) if "value" in constant.schema.contents(constant) else None
     return None if number is None or number.dtype.kind in "cO" else float(number)

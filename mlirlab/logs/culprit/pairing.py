@@ -22,7 +22,7 @@ class Pairing:
         for old_group, new_group in groups:
             old, new = ([op for unit in group for op in unit.walk()] for group in (old_group, new_group))
             self._align(old, new)
-            if len(old) != len(new) or not all(map(self._is_kept, new)):
+            if len(old) != len(new) or not all(map(self.is_kept, new)):
                 self.old_ops += old
                 self.new_ops += new
 
@@ -48,7 +48,8 @@ class Pairing:
                 self._counterparts.update(zip(_defined_by(old_op), _defined_by(new_op)))
         return gaps
 
-    def _is_kept(self, new: Op) -> bool:
+    def is_kept(self, new: Op) -> bool:
+        """Whether it is just as it was, but for its name and its body."""
         old = self.old_of.get(new)
         if old is None or old.signature() != new.signature():
             return False
@@ -58,7 +59,7 @@ class Pairing:
         new_of = {old: new for new, old in self.old_of.items()}
         added = [op for op in self.new_ops if op not in self.old_of and _is_statement(op)]
         for new in self.new_ops:
-            if new in self.old_of and not self._is_kept(new) and not isinstance(new, Function):
+            if new in self.old_of and not self.is_kept(new) and not isinstance(new, Function):
                 yield Repair(new, self.old_of[new], self._counterparts)
         for old in self.old_ops:
             if old not in new_of and _is_statement(old) and (anchor := _next_kept(old, new_of)):

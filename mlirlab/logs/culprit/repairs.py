@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mlirlab.dialects import arith
+from mlirlab.analysis.folding import elements_of
 from mlirlab.ir import SYMBOL_TABLE, WRITES, Op, Value, rewriter, scalar_of, shape_of
 from mlirlab.ir.attributes import constant_attribute
 from mlirlab.ir.values import Copies
@@ -35,6 +35,14 @@ class Repair:
         assert site is not None
         return site
 
+    @property
+    def bypassed(self) -> list[Value]:
+        """The operands of the new op that the old one does without."""
+        if self.new is None or self.old is None or self.number is not None:
+            return []
+        kept = [self.counterparts.get(operand) for operand in self.old.operands]
+        return [operand for operand in self.new.operands if operand not in kept]
+
     def apply(self, clones: Mapping[Op, Op], copies: Copies) -> Op | None:
         """Changes the clones of the ops. Gives the op that it put in."""
         site, new = clones[self.site], clones[self.new] if self.new else None
@@ -50,9 +58,12 @@ class Repair:
         return put
 
     def _constant(self) -> Op:
-        type = self.site.result.type
+        elements = elements_of(self.site.result)
+        type = elements.type if elements else self.site.result.type  # they differ for an llvm.array
         data = np.full(shape_of(type), self.number).astype(scalar_of(type).dtype)[()]
-        return arith.Constant({"value": constant_attribute(data, type)}, [type], location=self.site.location)
+        constant = self.site.clone()
+        constant.update(value=constant_attribute(data, type))
+        return constant
 
     def _old_op(self, site: Op, new: Op | None, copies: Copies) -> Op | None:
         """It takes the body and the result types of the new op, so that nothing else is undone."""

@@ -18,10 +18,11 @@ from mlirlab.logs.culprit.trace import MOST_OPS, Output, Step, Trace
 from mlirlab.logs.reference import Trial
 from mlirlab.logs.tolerance import differing
 
-_PLAINEST, _MOST_BY_VALUE, _MOST_TRIED = 6, 16, 48  # repairs
+_MOST_BY_VALUE, _MOST_TRIED = 12, 40  # repairs
+_FEW = 12  # edits; a pass that made more has rewritten the function, and then values say more than structure
 _MOST_TOGETHER = 6  # repairs that are found one after the other
 _MOST_STEPS, _MOST_ORIGINS = 12, 2
-_RIGHT_ANSWER, _LATER_VALUES = "the answer is right", "later values come right, though the answer has other faults"
+_RIGHT_ANSWER, _LATER_VALUES = "the answer is right", "later values come right"
 
 
 @collector_paused()
@@ -39,7 +40,7 @@ class _Search:
         self._before = Experiments(before, make_runner, trial, self._pairing.old_ops).watch()
         self._after = self._experiments.watch()
         self._lookalikes = Lookalikes(self._before.trace)
-        self._edits = sorted(self._pairing.repairs(), key=self._rank)
+        self._edits = sorted(filter(self._has_right_inputs, self._pairing.repairs()), key=self._rank)
         self._steps = StepMatch(self._before.trace, self._after.trace)
 
     def _rank(self, repair: Repair) -> tuple[bool, float]:
@@ -47,25 +48,32 @@ class _Search:
         seen = self._after.trace.seen
         needers = repair.site.result.users if repair.site.has(CONSTANT) else [repair.site]
         order = min((seen[op].order for op in needers if op in seen), default=np.inf)
-        return self._gives_the_same(repair), order
+        return self._give_the_same(repair.old, repair.new), order
 
-    def _gives_the_same(self, repair: Repair) -> bool:
-        old = self._before.trace.seen.get(repair.old) if repair.old else None
-        new = self._after.trace.seen.get(repair.new) if repair.new else None
+    def _give_the_same(self, old_op: Op | None, new_op: Op | None) -> bool:
+        old = self._before.trace.seen.get(old_op) if old_op else None
+        new = self._after.trace.seen.get(new_op) if new_op else None
         return bool(old and new and new.result.numbers.size and new.result.equals(old.result))
+
+    def _has_right_inputs(self, repair: Repair) -> bool:
+        """A repair that goes round a wrong operand would cure the program, and blame the op after the wrong one."""
+        makers = filter(None, (value.defining_op for value in repair.bypassed))
+        pairing = self._pairing
+        return all(pairing.is_kept(op) or self._give_the_same(pairing.old_of.get(op), op) for op in makers)
 
     # Ops.
 
     def by_one_repair(self) -> Diagnosis | None:
         by_value = islice(self._lookalikes.repairs(self._after.trace), _MOST_BY_VALUE)
-        for repair in islice(chain(self._edits[:_PLAINEST], by_value, self._edits[_PLAINEST:]), _MOST_TRIED):
+        suspects = chain(self._edits, by_value) if len(self._edits) <= _FEW else chain(by_value, self._edits)
+        for repair in islice(suspects, _MOST_TRIED):
             if self._experiments.is_right_with([repair]):
                 return self._blame_op([repair], _RIGHT_ANSWER)
         return None
 
     def by_several_repairs(self) -> Diagnosis | None:
         """A faulty pattern strikes wherever it matches. The first of its victims must be needed for the cure."""
-        edits = [edit for edit in self._edits if edit.new and edit.old and not self._gives_the_same(edit)]
+        edits = [edit for edit in self._edits if edit.new and edit.old and not self._give_the_same(edit.old, edit.new)]
         for repairs in chain([edits], self._chains()):
             cure = self._cure(self._experiments.watch(repairs)) if repairs else ""
             if cure and not self._cure(self._experiments.watch(repairs[1:])):
@@ -108,7 +116,8 @@ class _Search:
         others = f" and {len(repairs) - 1} more like it" if len(repairs) > 1 else ""
         related = _place_of(repair.new) if repair.new else []
         if repair.old and repair.new:
-            related.insert(0, ("it stands for" if repair.number is None else "it was a part of", quote(repair.old)))
+            label = "it stands for" if repair.number is None else "the right number is used at"
+            related.insert(0, (label, quote(repair.old)))
         return _naming(op, f"{_deed(repair)} With that{others} undone, {cure}.", contrasts, related)
 
     def _output_contrasts(self) -> Iterator[Contrast]:
@@ -147,7 +156,7 @@ class _Search:
         explanation = f"The arrays that it reads agree. With the old value in place of what it makes, {cure}."
         if step.op.regions or dispatch_of(step.op):
             explanation += " No one op inside it can be blamed."
-        return _naming(step.op, explanation, [contrast], [was])
+        return _naming(step.op, explanation, [contrast], [was] if was[1] != quote(step.op) else [])
 
 
 def _naming(op: Op, explanation: str, contrasts: list[Contrast], related: list[tuple[str, Quote]]) -> Diagnosis:

@@ -1,6 +1,6 @@
 """Watches a run. It keeps a sample of each op's numbers, and all that each step made.
 
-A step is an op that stands in no loop, body or kernel, and makes a tensor or changes a buffer: a linalg op, a whole loop
+A step is an op that stands in no loop, body or kernel, and makes a tensor or changes a buffer: a linalg op, a loop
 nest, a dispatch. Steps are what two programs still have in common after tiling, bufferization or lowering.
 """
 

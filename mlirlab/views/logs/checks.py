@@ -5,6 +5,7 @@ from itertools import groupby
 from mlirlab.logs.verdict import DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SAME, SKIPPED, Check
 from mlirlab.views import style
 from mlirlab.views.logs.code import TALLEST, Room
+from mlirlab.views.logs.culprit import diagnosis_html
 from mlirlab.views.logs.diffs import diff_html, op_changes
 from mlirlab.views.style import escape
 
@@ -37,6 +38,8 @@ def tone_of(check: Check) -> style.Tone:
 
 def check_panel(check: Check) -> str:
     body = findings(check)
+    if check.diagnosis:
+        body += diagnosis_html(check.diagnosis)
     if check.diff:
         body += op_changes(check.diff) + style.tag("div", diff_html(check.diff, Room(most_rows=200)), TALLEST)
     return style.panel(body, check.headline, escape(check.tally), tone_of(check))

@@ -15,6 +15,7 @@ from mlirlab.views.graph import Drawing, failure_html
 from mlirlab.views.logs.chart import chart
 from mlirlab.views.logs.checks import mark_badge
 from mlirlab.views.logs.code import Room, program_parts
+from mlirlab.views.logs.culprit import diagnosis_html
 from mlirlab.views.logs.diffs import counts
 from mlirlab.views.logs.groups import unfolded
 from mlirlab.views.logs.snapshots import changes, explanation, name_of
@@ -74,6 +75,9 @@ class Pages:
             root, error = snapshot.placement.root, self._programs.error(snapshot)
             return [diagnostic_html(error) if error else "", *(program_parts(root, room) if root else [])]
         lead = explanation(snapshot) if selection.against is None else ""
+        check = self.log.latest_check
+        if selection.against is None and check and check.first_divergence == snapshot.index and check.diagnosis:
+            lead += diagnosis_html(check.diagnosis)
         return [lead, changes(snapshot, self._diff(selection), room, selection.function)]
 
     def _diff(self, selection: Selection) -> Diff:
