@@ -12,6 +12,7 @@ from mlirlab.diagnostics import MLIRError, MLIRWarning
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from mlirlab.api.comparison import compare_logs
     from mlirlab.api.log import PassLog, load_log, parse_log
     from mlirlab.api.reduction import bug_report, reduce
     from mlirlab.api.schedule import Schedule
@@ -24,6 +25,7 @@ __all__ = [
     "PassLog",
     "Schedule",
     "bug_report",
+    "compare_logs",
     "exercise",
     "explain",
     "from_jax",
@@ -48,6 +50,8 @@ def __getattr__(name: str) -> object:
         return getattr(import_module("mlirlab.classroom"), name)
     if name in ("bug_report", "reduce"):
         return getattr(import_module("mlirlab.api.reduction"), name)
+    if name == "compare_logs":
+        return import_module("mlirlab.api.comparison").compare_logs
     if name == "Schedule":
         return import_module("mlirlab.api.schedule").Schedule
     if name == "classroom":

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 class Graph(Displayable):
     """The dataflow of one function. It displays inline; `source` is its DOT, and `svg()` its picture."""
 
-    def __init__(self, function: Function, focus: str | None = None, collapse: bool | None = None) -> None:
-        self._drawing = Drawing(function, focus, collapse)
+    def __init__(
+        self, function: Function, focus: str | None = None, collapse: bool | None = None, layers: bool = False
+    ) -> None:
+        self._drawing = Drawing(function, focus, collapse, layers)
 
     @property
     def source(self) -> str:

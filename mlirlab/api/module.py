@@ -15,6 +15,7 @@ from mlirlab.ir.collector import collector_paused
 from mlirlab.ir.types import result_list
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.reading import read_module
+from mlirlab.runtime.array_files import with_archives_read
 from mlirlab.runtime.launch import launch, parameters
 from mlirlab.runtime.nesting import nested_results
 from mlirlab.runtime.run import Program
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from mlirlab.api.accesses import AccessMap
     from mlirlab.api.cost import Cost
     from mlirlab.api.dependences import Dependences
+    from mlirlab.api.dispatches import Dispatches
     from mlirlab.api.facts import Facts
     from mlirlab.api.graph import Graph
     from mlirlab.api.layouts import Layouts
@@ -63,6 +65,7 @@ class Module:
     ) -> Any:
         """Call a function. Returns None, one value, or a tuple. A kernel runs once for each point of `grid`."""
         function = self._function(entry)
+        args = tuple(with_archives_read(function, args))
         return nested_results(function, launch(self._program, function, args, grid, constants))
 
     def __getitem__(self, name: str) -> "ModuleFunction":
@@ -122,11 +125,21 @@ class Module:
 
         return Recording(self._function(entry), args, grid, constants, self._is_as_written)
 
-    def graph(self, function: str | None = None, *, focus: str | None = None, collapse: bool | None = None) -> "Graph":
-        """The dataflow graph. `focus` names a value to draw around; `collapse` draws one node per kernel."""
+    def graph(
+        self,
+        function: str | None = None,
+        *,
+        focus: str | None = None,
+        collapse: bool | None = None,
+        layers: bool = False,
+    ) -> "Graph":
+        """The dataflow graph. `focus` names a value to draw around; `collapse` draws one node per kernel.
+
+        `layers` draws a box around what came from each layer of the model.
+        """
         from mlirlab.api.graph import Graph
 
-        return Graph(find_function(self._root, function or None), focus, collapse)
+        return Graph(find_function(self._root, function or None), focus, collapse, layers)
 
     def tiles(
         self,
@@ -184,6 +197,12 @@ class ModuleFunction:
         from mlirlab.api.dependences import Dependences
 
         return Dependences(self._function, self._module._is_as_written)
+
+    def dispatches(self, sort: str = "order") -> "Dispatches":
+        """A table of its dispatches, with their layers and lines. It sorts by root, flops, bytes, layer or line."""
+        from mlirlab.api.dispatches import Dispatches
+
+        return Dispatches(self._function, sort)
 
     def native(self, pipeline: str | None = None) -> "NativeFunction":
         """The function as machine code, after `pipeline`. With none, a schedule that has not run yet is applied."""

@@ -1,7 +1,7 @@
 """JAX, PyTorch and Triton print IR themselves. We read that, and give each op its line of Python."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import takewhile
@@ -13,7 +13,7 @@ import numpy as np
 from mlirlab.analysis.entry_points import find_function
 from mlirlab.diagnostics import CannotRun, MLIRError, plural
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.frontends.python_lines import Frame, PythonProgram, frames_in, is_users
+from mlirlab.frontends.python_lines import LAYER_MARK, Frame, PythonProgram, frames_in, is_users
 from mlirlab.reading import read_module
 from mlirlab.runtime import nesting
 from mlirlab.syntax.attributes import expand_location
@@ -71,10 +71,20 @@ def export_torch(model: Callable[..., object], examples: Sequence[object], diale
                 f"the model writes to {written[0].removeprefix('model.')}, and a tensor in the IR never changes",
                 hint="a BatchNorm does so while it trains: call model.eval() first. Write x = x + y for x += y",
             )
+        for node in program.graph.nodes:
+            node.stack_trace = _with_layer(node.stack_trace, node.meta.get("nn_module_stack", {}).values())
         exported = fx.export_and_import(program, output_type=TORCH_DIALECTS[dialect])
     root = _read(exported.operation.get_asm(enable_debug_info=True))
     nesting.describe(find_function(root, "main"), examples, results[-1])
     return root
+
+
+def _with_layer(stack_trace: str | None, modules: Iterable[tuple[str, object]]) -> str | None:
+    """torch-mlir makes the loc(...) from the stack trace, so the innermost submodule joins that as a frame."""
+    paths = [path.removeprefix("model.") for path, _ in modules if path.startswith("model.")]
+    return (
+        f'  File "{LAYER_MARK}{paths[-1]}", line 0, in forward\n{stack_trace}' if paths and stack_trace else stack_trace
+    )
 
 
 def export_triton(kernel: object, arguments: Sequence[object], constexprs: Mapping[str, object]) -> ModuleOp:

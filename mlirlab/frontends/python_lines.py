@@ -17,6 +17,9 @@ from mlirlab.ir import Op
 from mlirlab.ir.attributes import quote
 from mlirlab.syntax.literals import unquote
 
+LAYER_MARK = "<layer>"
+"""torch-mlir prints only files and lines, so `from_torch` passes a submodule's name off as a file's, after this."""
+
 _LIBRARIES = (*(sysconfig.get_path(kind) for kind in ("stdlib", "purelib")), str(Path(__file__).parents[1]))
 _PLACE = re.compile(r'("(?:[^"\\]|\\.)*"):(\d+):(\d+)')
 
@@ -83,7 +86,7 @@ def _call_chain(frames: Sequence[Frame]) -> str:
 
 @lru_cache(1024)
 def is_users(filename: str) -> bool:
-    return not filename.startswith((*_LIBRARIES, "<frozen"))
+    return not filename.startswith((*_LIBRARIES, "<frozen", LAYER_MARK))
 
 
 @lru_cache(4096)

@@ -100,6 +100,8 @@ class _Slot(NamedTuple):
 
 def with_archives_read(function: Function, given: Sequence[object]) -> Sequence[object]:
     """The arrays of each archive among `given` go to their arguments. The rest of `given` fills the others in order."""
+    if not any(map(is_archive, given)):
+        return given
     arrays: Arrays = {}
     for path in filter(is_archive, given):
         read = read_archive(path)
@@ -107,8 +109,6 @@ def with_archives_read(function: Function, given: Sequence[object]) -> Sequence[
             raise MLIRError(f"two of the files hold an array named {twice[0]}")
         arrays |= read
     loose = [value for value in given if not is_archive(value)]
-    if len(loose) == len(given):
-        return given
     if any(_ARGUMENT.fullmatch(name) for name in arrays):  # the same file may hold the results
         arrays = {name: array for name, array in arrays.items() if _ARGUMENT.fullmatch(name) or not _is_result(name)}
     slots = _argument_slots(function)

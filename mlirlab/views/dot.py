@@ -36,6 +36,7 @@ def _kernel_look(ink: str, outline: str) -> dict[str, str]:
 _CLUSTER_LOOKS = {
     "dispatch": _kernel_look(style.VIOLET.ink, "solid"),
     "fusion": _kernel_look(style.GOOD.ink, "dashed"),
+    "layer": {"color": style.TEAL.ink, "fillcolor": _tint(style.TEAL.ink, 0.05), "style": "filled", "penwidth": "1.5"},
     "control": {"color": _SMALL_PRINT, "fillcolor": PICTURE_PAPER, "style": "rounded,filled"},
     "block": {"color": _LINE, "fillcolor": PICTURE_PAPER, "style": "filled,dotted"},
 }

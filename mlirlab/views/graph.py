@@ -7,8 +7,10 @@ from typing import NamedTuple
 from mlirlab.analysis.boundaries import Boundaries, explain_boundaries
 from mlirlab.analysis.fusion import Cost, plan_fusion
 from mlirlab.analysis.graph import Dataflow, Node, dataflow_of
+from mlirlab.analysis.launches import launches_of
 from mlirlab.diagnostics import MLIRError, did_you_mean, plural
 from mlirlab.dialects import flow, linalg
+from mlirlab.frontends.layers import commonest_layer, layers_of
 from mlirlab.ir import Function, Op
 from mlirlab.views import style
 from mlirlab.views.dot import NODE_TONES, dot_source, footnotes_of
@@ -42,7 +44,9 @@ class Window(NamedTuple):
 class Drawing:
     """As much of a function's graph as can be drawn. `focus` names a value to draw around."""
 
-    def __init__(self, function: Function, focus: str | None = None, collapse: bool | None = None) -> None:
+    def __init__(
+        self, function: Function, focus: str | None = None, collapse: bool | None = None, layers: bool = False
+    ) -> None:
         self.function = function
         self._dispatches = sum(isinstance(op, flow.Dispatching) for op in function.walk())
         has_tensor_ops = any(isinstance(op, linalg.Structured) and op.results for op in function.walk())
@@ -53,7 +57,17 @@ class Drawing:
         self.is_collapsed = False
         self._notes: list[str] = []
         self._texts: dict[Op, Readable] = {}
+        self.has_layer_boxes = layers
+        if layers:
+            self._box_layers()
         self.shown = self._cut_down(collapse)
+
+    def _box_layers(self) -> None:
+        """A dispatch goes where its row of the table of dispatches says."""
+        of_dispatch: dict[Op, list[str]] = {launch.op: layers_of(launch) for launch in launches_of(self.function)}
+        self.whole.box_layers(lambda ops: next(iter(of_dispatch.get(ops[0], ())), commonest_layer(ops)) if ops else "")
+        if not any(cluster.kind == "layer" for node in self.whole.nodes for cluster in node.clusters):
+            self._notes.append("No loc(...) of this function names a layer.")
 
     def _cut_down(self, collapse: bool | None) -> Dataflow:
         graph = self.whole

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mlirlab.diagnostics import MLIRError
+from mlirlab.frontends.layers import layer_of
 from mlirlab.views import style
 from mlirlab.views.graph import Drawing, Window, failure_html
 from mlirlab.widgets.inputs import Checkbox, Pick, TextInput, live_only, row, saved_only
@@ -32,18 +33,21 @@ class GraphViewer(LiveView):
         names = [name for node in nodes for name in node.names][:_MOST_SUGGESTIONS]
         self._can_collapse = len(drawing.whole.collapsed().nodes) < len(nodes)
         self.collapse = self.add(Checkbox("One node per kernel", drawing.is_collapsed, self._lay_out))
+        self._has_layers = any(layer_of(op) for node in nodes for op in node.ops)
+        self.layers = self.add(Checkbox("Group by layer", drawing.has_layer_boxes, self._lay_out))
         self.focused = self.add(TextInput("Focus on", drawing.focus or "", self._lay_out, "a value, as in %3", names))
         self.picked = self.add(Pick(), "node")
 
     def _lay_out(self) -> None:
-        drawing = Drawing(self._drawing.function, self.focused.value, self.collapse.value)
+        drawing = Drawing(self._drawing.function, self.focused.value, self.collapse.value, self.layers.value)
         if drawing.source != self._drawing.source:
             self._drawing = drawing
             self._window = None
             self.picked.set("")
 
     def draw(self) -> str:
-        controls = row(_ZOOM_BUTTONS, self.collapse if self._can_collapse else "", self.focused)
+        layers = self.layers if self._has_layers else ""
+        controls = row(_ZOOM_BUTTONS, self.collapse if self._can_collapse else "", layers, self.focused)
         try:
             picture = live_only(self._canvas()) + saved_only(self._drawing.picture(self._window))
         except MLIRError as error:

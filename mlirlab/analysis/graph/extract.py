@@ -280,7 +280,7 @@ class _Extraction:
             return
         outlined = kernel.parent if isinstance(kernel.parent, Function) else None
         title = f"dispatch @{outlined.sym_name}" if outlined else f"dispatch {number}"
-        cluster = Cluster("dispatch", title, labels.dispatch_lines(op, scope.name), parent)
+        cluster = Cluster("dispatch", title, labels.dispatch_lines(op, scope.name), parent, op)
         self._dispatches[cluster] = op
         inner = _Scope(outlined) if outlined else scope
         drawn = len(self.graph.nodes)

@@ -1,7 +1,7 @@
 """Nodes, edges and nested clusters, and the ways to show fewer of them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,10 +12,11 @@ _LISTED_WHEN_COLLAPSED = 4
 
 @dataclass(eq=False)
 class Cluster:
-    kind: str  # "dispatch", "fusion", "control" or "block"
+    kind: str  # "dispatch", "fusion", "control", "block" or "layer"
     title: str
     lines: list[str] = field(default_factory=list)
     parent: "Cluster | None" = None
+    op: Op | None = None  # of a dispatch
 
     def and_outer(self) -> Iterator["Cluster"]:
         cluster: Cluster | None = self
@@ -66,6 +67,20 @@ class Dataflow:
             upstream |= {edge.source for edge in edges if edge.target in upstream}
             downstream |= {edge.target for edge in edges if edge.source in downstream}
         return self.only(upstream | downstream)
+
+    def box_layers(self, layer_of: Callable[[Sequence[Op]], str]) -> None:
+        """Puts each outermost node or cluster in a cluster for the layer of its ops, if they have one."""
+        members: dict[Cluster | Node, list[Op]] = {}
+        for node in self.nodes:
+            members.setdefault(node.clusters[-1] if node.cluster else node, []).extend(node.ops)
+        boxes: dict[str, Cluster] = {}
+        for member, ops in members.items():
+            if layer := layer_of([member.op] if isinstance(member, Cluster) and member.op else ops):
+                box = boxes.setdefault(layer, Cluster("layer", layer))
+                if isinstance(member, Cluster):
+                    member.parent = box
+                else:
+                    member.cluster = box
 
     def collapsed(self) -> "Dataflow":
         """With one node for each dispatch and each fusion group."""

@@ -1,6 +1,7 @@
 """List what each pass of a log changed, write it as a web page, or find the pass that changed the answer.
 
 With --check, the exit status is 0 if the answers are the same, 1 if a pass changed them, and 2 if it cannot be told.
+With two logs, it is 0 if their dumps are the same, 1 if they differ, and 2 on an error.
 """
 
 import sys
@@ -26,6 +27,7 @@ _STATUS = {SAME: 0, DIFFERENT: 1, INCONCLUSIVE: 2}
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the output of --mlir-print-ir-after-all: a file or a folder")
+    parser.add_argument("other", metavar="NEW", nargs="?", help="a second log, to compare the first with")
     parser.add_argument("-o", "--output", metavar="REPORT.html", help="write the pass viewer as one page")
     parser.add_argument("--diff", type=int, metavar="N", help="print what changed in snapshot N")
     parser.add_argument("--check", action="store_true", help="run every snapshot, and compare the answers")
@@ -46,12 +48,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _failure_status(options: Namespace) -> int:
-    return _STATUS[INCONCLUSIVE] if options.check else 1  # after a check, 1 would read as a miscompile
+    return _STATUS[INCONCLUSIVE] if options.check or options.other else 1  # there, 1 would read as a finding
 
 
 def main(options: Namespace) -> int:
     if (options.source or options.expected) and not options.check:
         options.refuse("--source and --expected are for --check")
+    if options.other:
+        return _compare(options)
     log, status = load_log(options.file), 0
     scope = Scope(None if options.range is None else read_range(options.range, len(log)), options.function)
     if options.diff is not None:
@@ -71,6 +75,19 @@ def main(options: Namespace) -> int:
     elif options.diff is None and not options.check:
         _list(model_of(log), scope)
     return status
+
+
+def _compare(options: Namespace) -> int:
+    from mlirlab.api.comparison import compare_logs
+
+    if options.check or options.diff is not None or options.range or options.function:
+        options.refuse("--check, --diff, --range and --function are for one log")
+    comparison = compare_logs(options.file, options.other)
+    if options.output:
+        write_text(options.output, f'<!DOCTYPE html>\n<meta charset="utf-8">\n{comparison._repr_html_()}\n')
+    else:
+        print(comparison)
+    return _STATUS[SAME if comparison.first_difference is None else DIFFERENT]
 
 
 def _check(log: PassLog, scope: Scope, options: Namespace) -> int:

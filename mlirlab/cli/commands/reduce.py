@@ -5,10 +5,11 @@ Ctrl-C reports the smallest program so far. The exit status is 0 if there is a r
 
 from argparse import ArgumentParser, Namespace
 
+from mlirlab.api.module import definition_of, entry_of
 from mlirlab.cli.inputs import (
     add_call_arguments,
     add_tolerances,
-    given_arguments,
+    call_arguments,
     read_module,
     require_writable,
     write_bug_report,
@@ -30,12 +31,13 @@ def main(options: Namespace) -> None:
     from mlirlab.api.reduction import bug_report
 
     require_writable(options.output)
+    module = read_module(options.file)
     report = bug_report(
-        read_module(options.file),
+        module,
         options.passes,
         tool=options.tool,
         entry=options.entry,
-        inputs=given_arguments(options) if options.input else None,
+        inputs=call_arguments(definition_of(entry_of(module, options.entry)), options) if options.input else None,
         grid=options.grid,
         constants=options.constants,
         rtol=options.rtol,

@@ -74,7 +74,7 @@ class Dispatching(Upgradable, AllocatesUnwritten):
     def launch(self, host: Run, launch: Launch) -> None:
         found = host.state(_FoundKernels).by_dispatch
         if self not in found:
-            found[self] = self._kernel()
+            found[self] = self.find_kernel()
         if memo := memo_in_use.get():
             saw_unwritten = memo.run(host, found[self], launch)
         else:
@@ -84,7 +84,7 @@ class Dispatching(Upgradable, AllocatesUnwritten):
         if saw_unwritten:
             report_unwritten(host)
 
-    def _kernel(self) -> Kernel:
+    def find_kernel(self) -> Kernel:
         exports = [
             op for name in self.entry_points for op in _named(lookup(self, SymbolRef(name.path[:1])), name.path[1:])
         ]

@@ -1,13 +1,11 @@
 """Pairs the ops of two programs by their structure, and lists what would have to be undone to make them alike."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Callable, Hashable, Iterator
 
 from mlirlab.ir import CONSTANT, SYMBOL_TABLE, TERMINATOR, WRITES, Function, Op, Value
 from mlirlab.logs.culprit.repairs import Repair, unit_of
-
-_MOST_EXACTLY_ALIGNED = 1500  # ops; beyond it, the commonest kinds of op no longer start a match
+from mlirlab.logs.sequences import aligned
 
 
 class Pairing:
@@ -68,19 +66,6 @@ class Pairing:
                     yield Repair(moved, old, self._counterparts, anchor)
                 yield Repair(None, old, self._counterparts, anchor)
         yield from (Repair(new, None) for new in added)
-
-
-def aligned(old: Sequence[int], new: Sequence[int]) -> Iterator[tuple[bool, slice, slice]]:
-    """Stretches of the two, in order, and whether each is equal."""
-    shortest = min(len(old), len(new))
-    head = next((k for k in range(shortest) if old[k] != new[k]), shortest)
-    tail = next((k for k in range(shortest - head) if old[-1 - k] != new[-1 - k]), shortest - head)
-    old_end, new_end = len(old) - tail, len(new) - tail
-    yield True, slice(head), slice(head)
-    is_long = new_end - head > _MOST_EXACTLY_ALIGNED
-    for tag, a, b, c, d in SequenceMatcher(None, old[head:old_end], new[head:new_end], is_long).get_opcodes():
-        yield tag == "equal", slice(head + a, head + b), slice(head + c, head + d)
-    yield True, slice(old_end, None), slice(new_end, None)
 
 
 def _units(table: Op) -> dict[Hashable, Op]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.dialects import flow, stream
+from mlirlab.analysis.launches import kernel_name
+from mlirlab.dialects import flow
 from mlirlab.dialects.families.executables import KernelHolder
-from mlirlab.dialects.stream.dispatches import Dispatching
 from mlirlab.ir import Function, Op
 from mlirlab.logs import tolerance
 
@@ -35,10 +35,10 @@ def quote(op: Op) -> Quote:
 
 def dispatch_of(op: Op) -> str | None:
     """The kernel that the op launches or stands in. One that is not outlined yet has no name."""
-    if isinstance(op, flow.Dispatch | Dispatching):
-        return op.entry_points[0].path[-1]
+    if launched := kernel_name(op):
+        return launched
     outward = [op, *op.ancestors()]
-    if any(isinstance(outer, KernelHolder | stream.Executable) for outer in outward):
+    if any(isinstance(outer, KernelHolder) for outer in outward):
         return next((outer.sym_name for outer in outward if isinstance(outer, Function)), None)
     inline = next((outer for outer in outward if isinstance(outer, flow.Dispatching)), None)
     return f"the dispatch at line {quote(inline).line}" if inline else None
