@@ -10,6 +10,7 @@ from collections import Counter
 
 import mlirlab
 
+LONG = 100  # dumps; of a longer log, only the damaged one is checked
 HEADER = re.compile(r"(?m)^(?=// -----// IR Dump )")
 MODEL = """
 func.func @main(%x: tensor<10x12xf32>, %w: tensor<12x10xf32>, %b: tensor<10x10xf32>) -> tensor<10x10xf32> {
@@ -65,7 +66,8 @@ def outcomes(dumps, count, seed, *call, **options):
         at = rng.choice(changed)
         if count and (planted := plant(dumps, at, rng)):
             text, line = planted
-            check = mlirlab.parse_log(text).check(*call, snapshots=range(at, at + 1), **options)
+            only = range(at, at + 1) if at > LONG else None
+            check = mlirlab.parse_log(text).check(*call, snapshots=only, **options)
             if check.first_divergence == at:
                 count -= 1
                 yield outcome_of(check.culprit, line), text.splitlines()[line - 1], check

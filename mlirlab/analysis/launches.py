@@ -74,7 +74,7 @@ class Launch:
         if self.kernel and isinstance(self.op, flow.DispatchRegion):
             return list(filter(_is_tensor, self.kernel.captured())), list(self.op.results)
         if self._is_plain:
-            loads = [op.result for op in self.ops if isinstance(op, DispatchTensorLoad)]
+            loads: list[Value] = [op.result for op in self.ops if isinstance(op, DispatchTensorLoad)]
             return loads, [op.value for op in self.ops if isinstance(op, DispatchTensorStore)]
         if isinstance(self.op, flow.Launching):
             return list(filter(_is_tensor, self.op.arguments)), list(self.op.results)

@@ -6,7 +6,7 @@ It needs no likeness of structure, so it finds an op that has been fused, tiled,
 from collections.abc import Iterator, Sequence
 
 from mlirlab.analysis.folding import splat_of
-from mlirlab.ir import CONSTANT, Op, element_of
+from mlirlab.ir import CONSTANT, FloatType, Op, Type, element_of
 from mlirlab.logs.culprit.repairs import Repair
 from mlirlab.logs.culprit.samples import Sample, SampleIndex
 from mlirlab.logs.culprit.trace import Seen, Trace
@@ -58,8 +58,8 @@ class Lookalikes:
         spare = [k for k in range(len(new.operands)) if k not in given.values()]
         unmatched = dict(zip((k for k in range(len(old.operands)) if k not in given), spare))
         for old_position, position in unmatched.items():
-            right, wrong = self._seen[old].operands[old_position].only_number, seen.operands[position].only_number
-            if right is not None and wrong is not None:
+            right, wrong = self._seen[old].operands[old_position].first_number, seen.operands[position].first_number
+            if right is not None and wrong is not None and right != wrong:
                 yield from (Repair(op, old, number=right) for op in constants if _number_in(op) == wrong)
         places = given | unmatched
         is_reordered = any(old_position != position for old_position, position in places.items())
@@ -67,8 +67,27 @@ class Lookalikes:
             yield Repair(new, old, {old.operands[k]: new.operands[position] for k, position in places.items()})
 
 
+def changed_constants(old_ops: list[Op], new_ops: list[Op]) -> Iterator[Repair]:
+    """For each number that only the new ops have, the nearest old ones; first those that are gone."""
+    old, new = _constants(old_ops), _constants(new_ops)
+    for op, (element, wrong) in new.items():
+        if (element, wrong) not in old.values():
+            known = {right: source for source, (kind, right) in old.items() if kind == element}
+            ranks = {right: ((element, right) in new.values(), abs(right - wrong)) for right in known}
+            nearest = sorted(known, key=ranks.__getitem__)[:_MOST_FOR_ONE_OP]
+            yield from (Repair(op, known[right], number=right) for right in nearest)
+
+
 def _elements(op: Op) -> list[object]:
     return [element_of(value.type) for value in (*op.operands, *op.results)]
+
+
+def _constants(ops: list[Op]) -> dict[Op, tuple[Type, float]]:
+    """Of floats. A pass makes new integers all the time."""
+    numbers = (
+        (op, _number_in(op)) for op in ops if op.has(CONSTANT) and isinstance(element_of(op.result.type), FloatType)
+    )
+    return {op: (element_of(op.result.type), number) for op, number in numbers if number is not None}
 
 
 def _are_one_number(first: Sample, second: Sample) -> bool:

@@ -4,19 +4,56 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.analysis.folding import elements_of
-from mlirlab.ir import SYMBOL_TABLE, WRITES, Op, Value, rewriter, scalar_of, shape_of
+from mlirlab.ir import (
+    CONSTANT,
+    DECLARATION,
+    SYMBOL_TABLE,
+    WRITES,
+    DenseElements,
+    FloatAttr,
+    IntegerAttr,
+    Op,
+    Type,
+    Value,
+    rewriter,
+    scalar_of,
+    shape_of,
+)
 from mlirlab.ir.attributes import constant_attribute
 from mlirlab.ir.values import Copies
+from mlirlab.rewrite.constants import constant_of
 
 _DEEPEST = 4  # how far back the ops that an old operand came from are brought along
 
 
 class CannotRepair(Exception):
     pass
+
+
+class Literal(NamedTuple):
+    """The one number that a constant or a global holds, in all its elements."""
+
+    field: str
+    type: Type
+    number: float
+
+
+def literal_of(op: Op) -> Literal | None:
+    for name, held in op.schema.contents(op).items() if op.has(CONSTANT | DECLARATION) else ():
+        if isinstance(held, DenseElements):
+            type: Type = held.type
+            number = held.splat
+        elif isinstance(held, FloatAttr | IntegerAttr) and op.has(CONSTANT):
+            type, number = op.result.type, constant_of(op.result)
+        else:
+            continue
+        if isinstance(number, np.ndarray | np.generic) and number.size == 1 and number.dtype.kind not in "cO":
+            return Literal(name, type, float(number))
+    return None
 
 
 @dataclass(eq=False)
@@ -48,22 +85,20 @@ class Repair:
         site, new = clones[self.site], clones[self.new] if self.new else None
         if site.block is None or (new and new.block is None):
             raise CannotRepair
-        put = self._constant() if self.number is not None else self._old_op(site, new, copies)
+        if self.number is not None:
+            literal = literal_of(site)
+            assert literal is not None
+            data = np.full(shape_of(literal.type), self.number).astype(scalar_of(literal.type).dtype)[()]
+            site.update(**{literal.field: constant_attribute(data, literal.type)})
+            return site
+        put = self._old_op(site, new, copies)
         if put:
             site.parent_block.insert(put, before=site)
-        if new and put:
-            copies.update(zip(self.site.results, put.results))
+        if self.new and put:
+            copies.update(zip(self.new.results, put.results))
         if new:
             rewriter.replace(new, put.results if put else ())
         return put
-
-    def _constant(self) -> Op:
-        elements = elements_of(self.site.result)
-        type = elements.type if elements else self.site.result.type  # they differ for an llvm.array
-        data = np.full(shape_of(type), self.number).astype(scalar_of(type).dtype)[()]
-        constant = self.site.clone()
-        constant.update(value=constant_attribute(data, type))
-        return constant
 
     def _old_op(self, site: Op, new: Op | None, copies: Copies) -> Op | None:
         """It takes the body and the result types of the new op, so that nothing else is undone."""

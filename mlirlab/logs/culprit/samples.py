@@ -45,6 +45,12 @@ class Sample:
     def only_number(self) -> float | None:
         return float(self.distinct[0]) if self.distinct.size == 1 else None
 
+    @property
+    def first_number(self) -> float | None:
+        """What all of the first value is, as when a sum starts from a constant."""
+        first = self._parts[0] if self._parts else np.empty(0)
+        return float(first[0]) if first.size and (first == first[0]).all() else None
+
     def probes(self) -> list[float]:
         """The first few that are telling. Zeros and infinities are everywhere."""
         telling = self.numbers[np.isfinite(self.numbers) & (self.numbers != 0)]

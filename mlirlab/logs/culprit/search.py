@@ -9,7 +9,7 @@ from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import CONSTANT, Op
 from mlirlab.ir.collector import collector_paused
 from mlirlab.logs.culprit.experiments import Experiments, MakeRunner, Watched
-from mlirlab.logs.culprit.lookalikes import Lookalikes
+from mlirlab.logs.culprit.lookalikes import Lookalikes, changed_constants
 from mlirlab.logs.culprit.pairing import Pairing
 from mlirlab.logs.culprit.repairs import Repair
 from mlirlab.logs.culprit.result import Contrast, Culprit, Diagnosis, Quote, dispatch_of, quote
@@ -64,7 +64,10 @@ class _Search:
     # Ops.
 
     def by_one_repair(self) -> Diagnosis | None:
-        by_value = islice(self._lookalikes.repairs(self._after.trace), _MOST_BY_VALUE)
+        constants = changed_constants(self._pairing.old_ops, self._pairing.new_ops)
+        by_value = chain(
+            *(islice(each, _MOST_BY_VALUE) for each in (self._lookalikes.repairs(self._after.trace), constants))
+        )
         suspects = chain(self._edits, by_value) if len(self._edits) <= _FEW else chain(by_value, self._edits)
         for repair in islice(suspects, _MOST_TRIED):
             if self._experiments.is_right_with([repair]):
@@ -116,7 +119,7 @@ class _Search:
         others = f" and {len(repairs) - 1} more like it" if len(repairs) > 1 else ""
         related = _place_of(repair.new) if repair.new else []
         if repair.old and repair.new:
-            label = "it stands for" if repair.number is None else "the right number is used at"
+            label = "it stands for" if repair.number is None else "the right number is at"
             related.insert(0, (label, quote(repair.old)))
         return _naming(op, f"{_deed(repair)} With that{others} undone, {cure}.", contrasts, related)
 
