@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.func import Func
 from mlirlab.logs.assemble import Assembler
-from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.stand_ins import StandIns
-from mlirlab.logs.verdict import SAME, Check
+from mlirlab.logs.verdict import SAME, SOURCE, Check
 from mlirlab.reduction.bugs import Bug, Call, find_bug
 from mlirlab.reduction.case import Case
 from mlirlab.reduction.compilers import Compiler, compiler_named
@@ -30,9 +29,12 @@ def bug_of_check(check: Check, tool: str | None, passes: str | None) -> Bug:
     call = Call(check.divergence.entry, check.divergence.inputs)
     stand_ins, obstacle = StandIns(check.log, request.seed), None
     assembler = Assembler([snapshot.dump for snapshot in check.log], check.log.pool, stand_ins.put_in)
+    if check.last_same == SOURCE and request.source is None:
+        raise MLIRError("no snapshot has the right answer, so there is nothing to reduce", hint="pass the source too")
     for start, pipeline in _starts(check, compiler, passes):
         try:
-            case = Case(to_text(start.require_ir(assembler)), grid=request.grid, constants=request.constants)
+            root = request.source if request.source and start == SOURCE else check.log[start].require_ir(assembler)
+            case = Case(to_text(root), grid=request.grid, constants=request.constants)
             return find_bug(compiler, pipeline, case, call, Tolerances(request.rtol, request.atol))
         except MLIRError as error:
             obstacle = obstacle or error
@@ -41,12 +43,13 @@ def bug_of_check(check: Check, tool: str | None, passes: str | None) -> Bug:
     raise MLIRError(f"{compiler.name} does not repeat what the log shows: {reason}", hint=hint)
 
 
-def _starts(check: Check, compiler: Compiler, passes: str | None) -> Iterator[tuple[Snapshot, str]]:
+def _starts(check: Check, compiler: Compiler, passes: str | None) -> Iterator[tuple[int, str]]:
     """Where to begin and with which passes; the shortest way to the bug first."""
     assert check.first_divergence is not None
-    log, before = check.log, check.log[check.last_same]
-    between = log[before.index : check.first_divergence + 1]
-    headers = [each.header for each in (between[:-1] if before.header.before else between[1:])]
+    log, before = check.log, check.last_same
+    between = log[max(before, 0) : check.first_divergence + 1]
+    ran = between[:-1] if between[0].header.before else log[before + 1 : check.first_divergence + 1]
+    headers = [each.header for each in ran]
     named = dict.fromkeys(f"{each.argument}{{{each.options}}}" if each.options else each.argument for each in headers)
     guilty = ",".join(named)
     if compiler.has_passes and passes is None and all(header.argument for header in headers):
@@ -55,5 +58,5 @@ def _starts(check: Check, compiler: Compiler, passes: str | None) -> Iterator[tu
     if compiler.has_passes and passes is not None:
         yield before, passes
     if passes is not None or log.pipeline or not compiler.has_passes:
-        first = next(snapshot for snapshot, mark in zip(log, check.marks) if mark.status == SAME)
+        first = next((index for index, mark in enumerate(check.marks[: before + 1]) if mark.status == SAME), SOURCE)
         yield first, log.pipeline if passes is None else passes

@@ -15,9 +15,10 @@ MODEL = """
 func.func @main(%x: tensor<?x6xf32>, %v: tensor<6x5xf32>, %w: tensor<5x3xf32>) -> tensor<?x3xf32> {
   %0 = stablehlo.dot %x, %v : (tensor<?x6xf32>, tensor<6x5xf32>) -> tensor<?x5xf32> loc(#first)
   %1 = stablehlo.tanh %0 : tensor<?x5xf32> loc("jit(f)/one/tanh"("net.py":4:1))
-  %2 = stablehlo.dot %1, %w : (tensor<?x5xf32>, tensor<5x3xf32>) -> tensor<?x3xf32> loc("jit(f)/<two>/dot"("net.py":9:1))
+  %2 = stablehlo.dot %1, %w : (tensor<?x5xf32>, tensor<5x3xf32>) -> tensor<?x3xf32> loc(#second)
   return %2 : tensor<?x3xf32>
 }
+#second = loc("jit(f)/<two>/dot"("net.py":9:1))
 #first = loc("jit(f)/one/dot"(callsite("/lib/site-packages/jax/x.py":1:1 at "net.py":3:1)))
 """
 STATIC = MODEL.replace("?", "7")
@@ -51,7 +52,7 @@ def test_figures_layers_and_lines(stage):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_dispatch_is_taken_out_with_its_true_inputs(stage):
-    dispatch = formed(MODEL, stage)["main"].dispatches()[1]
+    dispatch = formed(MODEL, stage)["main"].dispatches()[-1]
     assert dispatch.flops is None
     module, inputs = dispatch.extract(X, V, W)
     hidden = np.tanh(X @ V)

@@ -3,11 +3,10 @@
 It needs no likeness of structure, so it finds an op that has been fused, tiled, vectorized or lowered.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from mlirlab.analysis.folding import splat_of
-from mlirlab.ir import CONSTANT, FloatType, Op, Type, element_of
-from mlirlab.logs.culprit.repairs import Repair
+from mlirlab.ir import FloatType, Op, Type, element_of
+from mlirlab.logs.culprit.repairs import Repair, literal_of
 from mlirlab.logs.culprit.samples import Sample, SampleIndex
 from mlirlab.logs.culprit.trace import Seen, Trace
 
@@ -23,7 +22,7 @@ class Lookalikes:
 
     def repairs(self, after: Trace) -> Iterator[Repair]:
         """In the order in which the new ops first ran."""
-        constants = [op for op in after.seen if op.has(CONSTANT)]
+        constants = {op: literal.number for op in after.seen if (literal := literal_of(op))}
         for new, seen in after.seen.items():
             if not seen.operands or not seen.result.numbers.size:
                 continue
@@ -52,7 +51,7 @@ class Lookalikes:
         return givens
 
     def _repairs(
-        self, new: Op, seen: Seen, old: Op, given: dict[int, int], constants: Sequence[Op]
+        self, new: Op, seen: Seen, old: Op, given: dict[int, int], constants: dict[Op, float]
     ) -> Iterator[Repair]:
         """Operands that were not matched, such as a sum so far, are taken to stand for each other in order."""
         spare = [k for k in range(len(new.operands)) if k not in given.values()]
@@ -60,7 +59,7 @@ class Lookalikes:
         for old_position, position in unmatched.items():
             right, wrong = self._seen[old].operands[old_position].first_number, seen.operands[position].first_number
             if right is not None and wrong is not None and right != wrong:
-                yield from (Repair(op, old, number=right) for op in constants if _number_in(op) == wrong)
+                yield from (Repair(op, old, number=right) for op in constants if constants[op] == wrong)
         places = given | unmatched
         is_reordered = any(old_position != position for old_position, position in places.items())
         if len(places) == len(old.operands) and (old.signature()[:2] != new.signature()[:2] or is_reordered):
@@ -84,16 +83,9 @@ def _elements(op: Op) -> list[object]:
 
 def _constants(ops: list[Op]) -> dict[Op, tuple[Type, float]]:
     """Of floats. A pass makes new integers all the time."""
-    numbers = (
-        (op, _number_in(op)) for op in ops if op.has(CONSTANT) and isinstance(element_of(op.result.type), FloatType)
-    )
-    return {op: (element_of(op.result.type), number) for op, number in numbers if number is not None}
+    literals = {op: (element_of(literal.type), literal.number) for op in ops if (literal := literal_of(op))}
+    return {op: literal for op, literal in literals.items() if isinstance(literal[0], FloatType)}
 
 
 def _are_one_number(first: Sample, second: Sample) -> bool:
     return first.only_number is not None and first.only_number == second.only_number
-
-
-def _number_in(constant: Op) -> float | None:
-    number = splat_of(constant.result) if "value" in constant.schema.contents(constant) else None
-    return None if number is None or number.dtype.kind in "cO" else float(number)

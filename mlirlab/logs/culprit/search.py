@@ -6,12 +6,12 @@ from itertools import chain, islice
 import numpy as np
 
 from mlirlab.dialects.builtin import ModuleOp
-from mlirlab.ir import CONSTANT, Op
+from mlirlab.ir import CONSTANT, Op, scalar_of
 from mlirlab.ir.collector import collector_paused
 from mlirlab.logs.culprit.experiments import Experiments, MakeRunner, Watched
 from mlirlab.logs.culprit.lookalikes import Lookalikes, changed_constants
 from mlirlab.logs.culprit.pairing import Pairing
-from mlirlab.logs.culprit.repairs import Repair
+from mlirlab.logs.culprit.repairs import Repair, literal_of, unit_of
 from mlirlab.logs.culprit.result import Contrast, Culprit, Diagnosis, Quote, dispatch_of, quote
 from mlirlab.logs.culprit.steps import StepMatch, are_alike
 from mlirlab.logs.culprit.trace import MOST_OPS, Output, Step, Trace
@@ -113,6 +113,9 @@ class _Search:
         right = self._experiments.watch(repairs, focus=repair.site).trace
         wrong = self._experiments.watch(focus=repair.site).trace
         own = list(islice(_own_contrasts(right, wrong), 1)) if repair.new else []
+        if not own and repair.number is not None and (literal := literal_of(op)):
+            numbers = (np.asarray(number, scalar_of(literal.type).dtype) for number in (repair.number, literal.number))
+            own = [Contrast("Its number", *numbers)]
         contrasts = own
         if not own or own[0].found.size == 1 or op not in (step.op for step in wrong.steps):
             contrasts = own + list(islice(chain(_step_contrasts(right, wrong), self._output_contrasts()), 1))
@@ -187,7 +190,7 @@ def _place_of(op: Op) -> list[tuple[str, Quote]]:
     """What helps to find one's way: the op that a constant is for, and the body or loop around."""
     if op.has(CONSTANT):
         return [("it is used at", quote(user)) for user in islice(op.result.users, 1)]
-    return [("it is inside", quote(op.parent_op))] if op.parent else []
+    return [("it is inside", quote(op.parent_op))] if unit_of(op) not in (op, op.parent) else []
 
 
 def _made_by(op: Op) -> str:
@@ -201,7 +204,8 @@ def _differ(expected: np.ndarray, found: np.ndarray) -> bool:
 
 def _own_contrasts(right: Trace, wrong: Trace) -> Iterator[Contrast]:
     for run, results in enumerate(zip(right.focused, wrong.focused), 1):
-        title = f"Its result, in run {run:,} of this op" if len(wrong.focused) > 1 else "Its result"
+        first = "Its first result" if len(wrong.focused) > 1 else "Its result"
+        title = f"Its result, in run {run:,} of this op" if run > 1 else first
         yield from (Contrast(title, *pair) for pair in zip(*results) if _differ(*pair))
 
 
