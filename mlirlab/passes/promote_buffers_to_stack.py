@@ -1,7 +1,7 @@
 """Small buffers that a loop would allocate on every trip become one place in the stack frame."""
 
 from mlirlab.analysis.buffer_flow import BufferFlow
-from mlirlab.dialects import memref, scf
+from mlirlab.dialects import gpu, memref, scf
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.memref.allocation import Allocating
 from mlirlab.ir import Function, LoopLike, Op, ScalarType, VectorType
@@ -29,12 +29,12 @@ def promote_buffers_to_stack(module: ModuleOp, journal: Journal, max_alloc_size_
 
 
 def _frame_around_loop(op: Op) -> Op | None:
-    """The function, or the `scf.forall`, in which the op may run more than once."""
+    """The function, `scf.forall` or `gpu.launch` in which the op may run more than once."""
     repeats = False
     for inner in (op, *op.ancestors()):
         block, parent = inner.block, inner.parent
         repeats |= block is not None and block is not block.parent_region.entry
-        if isinstance(parent, Function | scf.Forall):
+        if isinstance(parent, Function | scf.Forall | gpu.Launch):
             return parent if repeats else None
         repeats |= isinstance(parent, LoopLike)
     return None

@@ -11,6 +11,7 @@ from mlirlab.views import style, warp_pictures
 from mlirlab.views.numbering import NumberedIR
 
 _MOST_PICTURES, _MOST_ROWS = 6, 24
+_CARD_WIDTH = 460  # pixels: two fit side by side
 _TOLERABLE = 1.5  # times the fewest transactions; rows that start off a sector's edge cost less than this
 
 _MODEL = (
@@ -29,7 +30,7 @@ def buffer_name(access: Access, code: NumberedIR) -> str:
 def threads_html(name: str, kernels: Sequence[Kernel], code: NumberedIR) -> str:
     body = "".join(_kernel_html(kernel, code) for kernel in kernels) or style.paragraph("This call launched no kernel.")
     body += style.paragraph(style.muted(_MODEL)) + style.details("The IR", code.html())
-    return style.panel(body, f"Threads of @{name}", "counted over every warp of one run, which had no data race")
+    return style.panel(body, f"Threads of @{name}", "counted over every warp of one run")
 
 
 def _times(sizes: Sizes) -> str:
@@ -49,7 +50,9 @@ def _kernel_html(kernel: Kernel, code: NumberedIR) -> str:
     if drawn:
         which = f", for the {len(drawn)} most wasteful" if len(drawn) < len(accesses) else ""
         parts.append(style.heading(f"Who touches what{which}"))
-        legend = "The first time that each op ran. A colour is a warp, and the numbers are the lanes of one request."
+        legend = (
+            "The first time that each op ran. Warps take the colours in turn; the numbers are the lanes of one request."
+        )
         parts.append(style.paragraph(style.muted(legend)))
         parts.append(style.beside(*(_card(access, geometry, code) for access in drawn)))
     return "".join(parts)
@@ -127,9 +130,10 @@ def _card(access: Access, geometry: Geometry, code: NumberedIR) -> str:
     title = f"line {code.line_of(access.op)}: block {position_text(sample.block, geometry.grid)} {access.kind.verb} "
     elements, remark = warp_pictures.elements(sample, name)
     request, cost = (warp_pictures.sectors if access.space == GLOBAL else warp_pictures.banks)(sample)
-    return (
+    card = (
         style.paragraph(style.tag("b", style.escape(title) + style.code(name)) + " " + style.muted(remark))
         + style.paragraph(elements)
-        + style.paragraph(style.escape(f"That request of warp {sample.threads[0] // SUBGROUP_SIZE} {cost}:"))
+        + style.paragraph(style.escape(f"Warp {sample.threads[0] // SUBGROUP_SIZE}'s request {cost}:"))
         + style.paragraph(request)
     )
+    return style.tag("div", card, f"width:{_CARD_WIDTH}px;max-width:100%")

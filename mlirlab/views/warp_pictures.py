@@ -114,5 +114,5 @@ def banks(sample: Sample) -> tuple[str, str]:
         for turn in range(count):
             fill = _STRONG if turn < fewest else style.BAD.ink
             parts.append(_box(_LEFT + bank * _CELL, _TOP + turn * height, _CELL, height, fill))
-    cost = f"wants {plural(len(words), 'word')}, at most {deepest} from one bank"
+    cost = f"wants {plural(len(words), 'word')}, and {deepest} from the busiest bank"
     return _image(parts, _TOP + deepest * height + 3, cost), cost

@@ -74,6 +74,14 @@ def test_each_barrier_is_missed(name):
         assert "gpu.barrier is missing" in caught.value.hint
 
 
+def test_barrier_orders_only_the_memory_that_it_fences():
+    text, arguments, expected = cases()["padded transpose"]
+    mlirlab.parse(text.replace("gpu.barrier", f"gpu.barrier memfence [{SHARED}]")).f(*arguments)
+    np.testing.assert_array_equal(arguments[-1], expected)
+    with pytest.raises(MLIRError, match="data race"):
+        mlirlab.parse(text.replace("gpu.barrier", "gpu.barrier memfence [#gpu.address_space<global>]")).f(*arguments)
+
+
 def test_race_names_both_accesses_both_threads_and_the_barrier():
     text = kernels.transpose(4, 4, 4, 0).replace("gpu.barrier", "")
     store, load = (text[: text.index(part)].count("\n") + 1 for part in ("%tile[%ty, %tx]", "%tile[%tx, %ty]"))
@@ -202,6 +210,18 @@ BY_THREAD = {
         """
         + TOTAL,
         lambda t: 11 if t < 9 else sum(7 if k == t % 4 else t * (k + 1) for k in (1, 1, 2, 3)),
+    ),
+    "vector shapes": (
+        """%pair = vector.from_elements %x, %i5 : vector<2xi32>
+        %rows = vector.broadcast %pair : vector<2xi32> to vector<3x2xi32>
+        %changed = vector.insert %i9, %rows[2, 1] : i32 into vector<3x2xi32>
+        %columns = vector.transpose %changed, [1, 0] : vector<3x2xi32> to vector<2x3xi32>
+        %flat = vector.shape_cast %columns : vector<2x3xi32> to vector<6xi32>
+        %v = vector.extract_strided_slice %flat {offsets = [2], sizes = [4], strides = [1]}
+            : vector<6xi32> to vector<4xi32>
+        """
+        + TOTAL,
+        lambda t: t + 5 + 5 + 9,
     ),
     "linalg and a copy": (
         f"""{PRIVATE_RAMP}

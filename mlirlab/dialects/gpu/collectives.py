@@ -10,6 +10,7 @@ from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.gpu.dialect import gpu, in_kernel
 from mlirlab.dialects.gpu.simt.control import run_region
 from mlirlab.dialects.gpu.simt.frames import DeviceOp, Frame, Step
+from mlirlab.dialects.gpu.simt.memory import GLOBAL, WORKGROUP, address_space
 from mlirlab.dialects.gpu.simt.threads import SUBGROUP_SIZE, Threads
 from mlirlab.dialects.gpu.simt.values import Held, PerThread, Rows, bare, ranks, spread
 from mlirlab.dialects.memref.combiners import combiner, require_combinable
@@ -61,9 +62,13 @@ class Barrier(Synchronization, DeviceOp):
     address_spaces: AnyAttr | None = None
 
     def step(self) -> Step:
+        spaces = [GLOBAL, WORKGROUP]
+        if isinstance(self.address_spaces, tuple):
+            spaces = [space for space in spaces if address_space(space) in self.address_spaces]
+
         def barrier(frame: Frame) -> Sequence[Held]:
             frame.threads.require_whole_blocks(self)
-            frame.execution.races.barrier(frame.threads)
+            frame.execution.races.barrier(frame.threads, spaces)
             return ()
 
         return barrier

@@ -11,6 +11,7 @@ access is unordered with a new one, then one of these two is.
 """
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -135,18 +136,20 @@ class RaceDetector:
         self._run = run
         self._histories: WeakKeyDictionary[Memory, _History] = WeakKeyDictionary()
         self._op_numbers: dict[Op, int] = {}
-        self._latest_stamps: dict[Op, tuple[Threads, np.ndarray]] = {}  # a loop asks for the same on each trip
+        self._latest_stamps: dict[tuple[Op, str], tuple[Threads, np.ndarray]] = {}  # a loop asks for them again
 
-    def barrier(self, threads: Threads) -> None:
-        passed = threads.batch.barriers_passed
-        passed[threads.slot[:: threads.geometry.block_size]] += 1
+    def barrier(self, threads: Threads, spaces: Collection[str]) -> None:
+        """Whole blocks pass a barrier that orders these kinds of memory."""
         self._latest_stamps.clear()
-        if len(threads) == threads.batch.size:
+        for space in spaces:
+            passed = threads.batch.barriers_passed[space]
+            passed[threads.slot[:: threads.geometry.block_size]] += 1
+            if passed.max() >= _MOST_PHASES:
+                raise CannotRun(f"mlirlab follows a block through fewer than {_MOST_PHASES:,} barriers")
+        if WORKGROUP in spaces and len(threads) == threads.batch.size:
             for memory, history in self._histories.items():
                 if memory.space == WORKGROUP:
                     history.settle()
-        if passed.max() >= _MOST_PHASES:
-            raise CannotRun(f"mlirlab follows a block through fewer than {_MOST_PHASES:,} barriers")
 
     def read(self, touch: Touch) -> None:
         """Also for an atomic update."""
@@ -185,16 +188,17 @@ class RaceDetector:
         return history, cells, stamps
 
     def _stamps(self, touch: Touch) -> np.ndarray:
-        op, threads = touch.op, touch.threads
-        if op not in self._latest_stamps or self._latest_stamps[op][0] is not threads:
-            number = self._op_numbers.setdefault(op, len(self._op_numbers) + 1)
+        threads, key = touch.threads, (touch.op, touch.memory.space)
+        if key not in self._latest_stamps or self._latest_stamps[key][0] is not threads:
+            number = self._op_numbers.setdefault(touch.op, len(self._op_numbers) + 1)
             if number >= _MOST_OPS:
                 raise CannotRun(f"mlirlab follows fewer than {_MOST_OPS:,} loads and stores in one kernel")
-            blocks = np.array(threads.batch.blocks) << _BLOCK_SHIFT | threads.batch.barriers_passed << _PHASE_SHIFT
+            phases = threads.batch.barriers_passed[touch.memory.space]
+            by_slot = np.array(threads.batch.blocks) << _BLOCK_SHIFT | phases << _PHASE_SHIFT | number
             if len(self._latest_stamps) >= _MOST_KEPT:
                 self._latest_stamps.clear()
-            self._latest_stamps[op] = threads, (blocks | number).take(threads.slot) | threads.thread << _THREAD_SHIFT
-        return self._latest_stamps[op][1]
+            self._latest_stamps[key] = threads, by_slot.take(threads.slot) | threads.thread << _THREAD_SHIFT
+        return self._latest_stamps[key][1]
 
     @staticmethod
     def _with_last_writer(touch: Touch, found: _Conflict, stamps: np.ndarray) -> _Conflict:

@@ -3,7 +3,7 @@
 from mlirlab.diagnostics import CannotRun
 from mlirlab.dialects import affine, linalg, memref, scf, vector
 from mlirlab.dialects.families.subscripts import LoadOrStore
-from mlirlab.dialects.gpu.simt import accesses, alone, buffers, control
+from mlirlab.dialects.gpu.simt import accesses, alone, buffers, control, vectors
 from mlirlab.dialects.gpu.simt.frames import DeviceOp, Step, by_template
 from mlirlab.dialects.gpu.simt.memory import WORKGROUP, space_of
 from mlirlab.ir import CallLike, MemRefType, Op, ScalarType, Value
@@ -14,7 +14,7 @@ def step_of(op: Op) -> Step:
         raise CannotRun(f"{op.spelling or op.name}: {reason}", op.location)
     if isinstance(op, DeviceOp):
         return op.step()
-    if step := _control_step(op):
+    if step := _control_step(op) or vectors.rearranging(op):
         return step
     if step := _memory_step(op):
         return by_template(op, step)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
 from typing import NamedTuple
@@ -73,7 +74,8 @@ class Batch:
     def __init__(self, geometry: Geometry, blocks: range) -> None:
         self.geometry, self.blocks = geometry, blocks
         self.size = len(blocks) * geometry.block_size
-        self.barriers_passed = np.zeros(len(blocks), np.int64)  # by slot
+        self.barriers_passed: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(blocks), np.int64))
+        """By the kind of memory that they order, and then by slot."""
         self.shared: dict[Hashable, MemRef] = {}  # the workgroup memory that ops have asked for so far
 
 
