@@ -14,6 +14,7 @@ from mlirlab.analysis.cost.outline import Outline, outline
 from mlirlab.analysis.cost.scope import NeedsRun
 from mlirlab.analysis.cost.steps import missing
 from mlirlab.analysis.entry_points import find_function
+from mlirlab.analysis.warps import launches_kernel
 from mlirlab.analysis.work import hides_work
 from mlirlab.diagnostics import CannotRun, MLIRError
 from mlirlab.dialects import flow, linalg
@@ -46,6 +47,9 @@ class Cost:
             raise CannotRun(f"@{function.sym_name} is only declared, so its cost cannot be counted", function.location)
         if any(isinstance(op, flow.Dispatching) for op in _reached_from(function)):
             function = _after(function, "inline-dispatches")
+        if launches_kernel(function):
+            message = f"@{function.sym_name} launches a GPU kernel, which this model of a processor does not cover"
+            raise CannotRun(message, function.location, hint="threads(...) counts its memory transactions")
         for op in filter(hides_work, _reached_from(function)):
             hint = "take the program from before it was lowered this far"
             raise CannotRun(f"{op.name}: the cost model cannot see what it does", op.location, hint=hint)

@@ -17,6 +17,7 @@ from mlirlab.ir.traits import ELEMENTWISE, WRITES
 from mlirlab.ir.types import ComplexType, FloatType, ScalarType, ShapedType, TensorType, element_of
 from mlirlab.ir.values import Region, Value
 from mlirlab.runtime.footprints import OperandValues
+from mlirlab.runtime.interfaces import InterpretsRegions
 from mlirlab.runtime.keeping import Invalid, Keeper, Kept, NotKept, Stored, is_memory
 from mlirlab.runtime.launch import Grid, launch
 from mlirlab.runtime.memory import MemRef
@@ -122,7 +123,7 @@ class Recorder(Watcher):
     def _with_visits(self, op: Op, arguments: Sequence[object]) -> Sequence[object]:
         """An evaluator's arguments, with each region made to tell us when it is entered."""
         fields = op.schema.regions
-        if not fields:
+        if not fields or isinstance(op, InterpretsRegions):
             return arguments
         watched = list(arguments[: -len(fields)])
         for field, bodies in zip(fields, cast(Sequence[Bodies], arguments[-len(fields) :])):

@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from paths import ROOT
 
 import mlirlab
 from benchmarks import gpu_kernels
@@ -96,6 +97,22 @@ def test_accesses_have_their_lines_and_leave_the_arguments_alone():
 def test_tiles_leads_here_and_outlining_changes_nothing():
     module = transposing(0)
     assert repr(module.apply("gpu-kernel-outlining").tiles()) == repr(module["f"].threads())
+
+
+def test_the_manual_runs():
+    names = {}
+    for program in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "gpu.md").read_text("utf-8"), re.DOTALL):
+        exec(program, names)
+    assert names["kernel"].op_counts()["gpu.launch_func"] == 1
+
+
+def test_other_tools_follow_a_launch_or_refuse_it():
+    module, x = transposing(0), np.ones((64, 64), np.float32)
+    assert "failed" not in repr(module.record("f", x, x.copy()))
+    with pytest.raises(mlirlab.MLIRError, match="launches a GPU kernel"):
+        module["f"].cost(x, x.copy())
+    with pytest.raises(mlirlab.MLIRError, match="runs only when it is launched"):
+        module.apply("gpu-kernel-outlining").f_kernel(x, x.copy())
 
 
 def test_function_with_no_launch_is_refused():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from mlirlab.diagnostics import CannotRun
 from mlirlab.dialects.families.terminators import Yielding, require_yields
 from mlirlab.dialects.gpu.dialect import gpu
 from mlirlab.dialects.gpu.simt.memory import GLOBAL, PRIVATE, WORKGROUP, space_of
@@ -15,7 +16,6 @@ from mlirlab.ir import (
     AnyAttr,
     Dictionaries,
     Dictionary,
-    Function,
     FunctionType,
     IntegerAttr,
     Ints32,
@@ -27,6 +27,9 @@ from mlirlab.ir import (
     i64,
 )
 from mlirlab.ir.types import result_list
+from mlirlab.runtime.launch import Adapter, MayBeAdapted
+from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
 from mlirlab.syntax.directives import Parameter, parse_parameter
 
@@ -110,8 +113,14 @@ class Return(Yielding):
     example = OUTLINED
 
 
+class _OnlyLaunched(Adapter):
+    def call(self, run: Run, arguments: Sequence[RuntimeValue]) -> Sequence[RuntimeValue]:
+        message = f"@{self.function.sym_name} is a GPU kernel, so it runs only when it is launched"
+        raise CannotRun(message, self.function.location, hint="call a function that has a gpu.launch_func of it")
+
+
 @gpu.op("func")
-class Func(Function, HasAttributions, CustomSyntax):
+class Func(MayBeAdapted, HasAttributions, CustomSyntax):
     """A function for the device. One that is a `kernel` can be launched."""
 
     example = OUTLINED
@@ -134,6 +143,9 @@ class Func(Function, HasAttributions, CustomSyntax):
     @property
     def attributions(self) -> list[Value]:
         return self.body.args[len(self.function_type.inputs) :]
+
+    def adapter(self) -> Adapter | None:
+        return _OnlyLaunched(self, self.function_type) if self.is_kernel else None
 
     @classmethod
     def parse(cls, parser: Parser, state: OpState) -> None:
