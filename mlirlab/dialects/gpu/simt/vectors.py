@@ -43,4 +43,5 @@ def _sources(op: Op) -> np.ndarray:
     operands = [Value(like(operand.type, i64)) for operand in op.operands]
     twin = op.clone(dict(zip(op.operands, operands)))
     twin.result.type = like(op.result.type, i64)
-    return np.asarray(*evaluating(twin)(Run(), numbered))
+    (sources,) = evaluating(twin)(Run(), numbered)
+    return np.asarray(sources)
