@@ -60,8 +60,9 @@ def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
         product = np.multiply(a, b, dtype=np.float64)
         total = product + c.astype(np.float64)
         narrowed = total.astype(a.dtype)
-        may_be_tie = (total.view(np.int64) & _BELOW_F32 == 0) & (narrowed != total)
-        if not may_be_tie.any():  # nearly always: rounding twice gave what rounding once does
+        ends_in_zeros = total.view(np.int64) & _BELOW_F32 == 0
+        may_be_tie = ends_in_zeros.any() and (ends_in_zeros & (np.abs(narrowed - total) > 0)).any()  # a NaN is none
+        if not may_be_tie:  # nearly always: rounding twice gave what rounding once does
             return narrowed
         total, error = _exact_sum(product, cast(c, np.float64))
         # An inexact sum gets an odd last bit, so that narrowing it cannot mistake it for a tie.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import Function
+from mlirlab.ir import Array, Function
 from mlirlab.runtime.addresses import AddressSpace
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
@@ -91,6 +91,14 @@ class NativeCall:
         (status,) = self._run.call(self._function, self._arguments)
         if status != 0:
             raise self._function.error(f"@{self._function.sym_name} fails with the status {status}")
+
+    def arguments_on_lanes(self) -> list[Array]:
+        """For when `run.program_id` holds arrays. Each of those workgroups gets a state of its own."""
+        ids = np.broadcast_arrays(*self._run.program_id)
+        states = np.repeat(self._workgroup, ids[0].size)
+        states["id_x"], states["id_y"], states["id_z"] = map(np.ravel, ids)
+        addresses = self._address(states) + states.itemsize * np.arange(len(states))
+        return [*self._arguments[:-1], addresses.reshape(ids[0].shape)[()]]
 
     def _address(self, array: np.ndarray) -> int:
         return self._run.state(AddressSpace).address_of(MemRef.of(array.view(np.uint8)))

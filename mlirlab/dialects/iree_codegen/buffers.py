@@ -6,6 +6,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.iree_codegen.dialect import iree_codegen
 from mlirlab.dialects.memref.metadata import ExtractStridedMetadata as UpstreamMetadata
 from mlirlab.ir import PURE, READS, WRITES, Array, Evaluator, MemRefType, Op, Operand, Result, TensorType, Type
+from mlirlab.ir.traits import MOVES_DATA
 from mlirlab.ir.types import shapes_agree
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import same
@@ -23,7 +24,7 @@ def _require_alike(op: Op, tensor: TensorType, buffer: MemRefType) -> None:
     op.require(alike, f"{tensor} and {buffer} must have one shape and one element type")
 
 
-@iree_codegen.op("load_from_buffer", READS)
+@iree_codegen.op("load_from_buffer", READS | MOVES_DATA)
 class LoadFromBuffer(Op):
     """What a buffer holds now, as a tensor."""
 
@@ -39,7 +40,7 @@ class LoadFromBuffer(Op):
         return lambda buffer: buffer.array.copy()
 
 
-@iree_codegen.op("store_to_buffer", WRITES)
+@iree_codegen.op("store_to_buffer", WRITES | MOVES_DATA)
 class StoreToBuffer(Op):
     """Writes a tensor to a buffer of its shape."""
 

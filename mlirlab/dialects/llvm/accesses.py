@@ -8,7 +8,7 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.lockstep import Lanes, RunsInLockstep
 from mlirlab.dialects.llvm.dialect import SYNCSCOPE, NoWrap, Ordering, constants, llvm
-from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes
+from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes, member_types
 from mlirlab.dialects.llvm.layout import field_offsets, size_of, stored_size
 from mlirlab.dialects.llvm.memory import Stack
 from mlirlab.dialects.llvm.types import ArrayType, PointerType, StructType, member_type, ptr, void
@@ -266,18 +266,24 @@ class Load(Access, RunsInLockstep):
         return lambda run, address: decode(run.state(AddressSpace).bytes_at(address, size))
 
     def lockstep_semantics(self) -> Evaluator:
-        type = self.result.type
-        size, decode, is_plain = stored_size(type), decoder(type), is_held_as_bytes(type)
+        return _lockstep_loader(self.result.type)
 
-        def load(lanes: Lanes, address: Array) -> RuntimeValue:
-            if type == i1:
-                return lanes.read(np.asarray(address)[..., None], size)[..., 0][()] & 1 == 1
-            if not (is_plain and isinstance(address, np.ndarray)):
-                return decode(lanes.read(np.array([lanes.common(address)], np.int64), size))
-            numbers = lanes.read(address[..., None], size).view(type.dtype)
-            return numbers if isinstance(type, VectorType) else numbers[..., 0]
 
-        return load
+def _lockstep_loader(type: Type) -> Evaluator:
+    size, decode, is_plain = stored_size(type), decoder(type), is_held_as_bytes(type)
+
+    def load(lanes: Lanes, address: Array) -> RuntimeValue:
+        if type == i1:
+            return lanes.read(np.asarray(address)[..., None], size)[..., 0][()] & 1 == 1
+        if isinstance(type, StructType) and np.ndim(address):
+            fields = zip(map(_lockstep_loader, member_types(type)), field_offsets(type))
+            return tuple([load_field(lanes, address + offset) for load_field, offset in fields])
+        if not (is_plain and isinstance(address, np.ndarray)):
+            return decode(lanes.read(np.array([lanes.common(address)], np.int64), size))
+        numbers = lanes.read(address[..., None], size).view(type.dtype)
+        return numbers if isinstance(type, VectorType) else numbers[..., 0]
+
+    return load
 
 
 class StoreTypes(Directive["Store"]):

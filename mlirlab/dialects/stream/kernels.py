@@ -15,6 +15,7 @@ from mlirlab.dialects.hal.abi import NativeCall
 from mlirlab.dialects.hal.microkernels import MICROKERNELS
 from mlirlab.dialects.hal.windows import Windows
 from mlirlab.dialects.iree_tensor_ext import CountPlaceholder, DispatchWorkloadOrdinal
+from mlirlab.dialects.stream.lockstep import run_in_lockstep
 from mlirlab.dialects.stream.types import BindingType
 from mlirlab.ir import Function, Op, Region, SymbolRef, Value
 from mlirlab.ir.symbols import lookup
@@ -52,10 +53,12 @@ class Kernel:
         grid = self._grid(device, launch.workload)
         if self._is_native:
             call = NativeCall(device, self.function, grid, launch.bindings, launch.constants, self._local_memory)
-            run_grid(device, grid, call, ())
+            if not run_in_lockstep(device, self.function, grid, call.arguments_on_lanes):
+                run_grid(device, grid, call, ())
         else:
             arguments = self._arguments(device, launch)
-            run_grid(device, grid, lambda: device.call(self.function, arguments), ())
+            if not run_in_lockstep(device, self.function, grid, lambda: arguments):
+                run_grid(device, grid, lambda: device.call(self.function, arguments), ())
         windows.close()
         return windows.saw_unwritten
 

@@ -19,6 +19,7 @@ from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.executables import KernelHolder
 from mlirlab.dialects.stream.executables import Executable
 from mlirlab.dialects.stream.kernels import Kernel, Launch
+from mlirlab.dialects.stream.nan_tracing import NegativeNans, nan_clears
 from mlirlab.ir import Block, Op
 from mlirlab.runtime.buffers import copies_of
 from mlirlab.runtime.replay import Outputs, undefined_value_warnings
@@ -161,6 +162,7 @@ def _observed(kernel: Kernel, device: Run, launch: Launch) -> _Effect:
     def replay(run: Run) -> Outputs:
         return {f"binding {position}": copy for position, copy in enumerate(on_copies(run)[0])}
 
+    device.undefined = NegativeNans()
     written, saw_unwritten = on_copies(device)
     changes = []
     for position, (before, after) in enumerate(zip(launch.bindings, written)):
@@ -169,7 +171,8 @@ def _observed(kernel: Kernel, device: Run, launch: Launch) -> _Effect:
             changes.append(_Change(position, start, after[start:end].copy()))
     # Most suspects are innocent. Clearing them here spares each later snapshot a replay of the whole program.
     suspects = device.undefined.suspects()
-    if not suspects or not undefined_value_warnings(kernel.function, replay, suspects):
+    is_clear = not suspects or nan_clears(suspects, kernel.function, launch.bindings, written)
+    if is_clear or not undefined_value_warnings(kernel.function, replay, suspects):
         return _Effect(changes, saw_unwritten, {})
     ops = enumerate(kernel.export.parent_op.walk())
     return _Effect(changes, saw_unwritten, {position: suspects[op] for position, op in ops if op in suspects})

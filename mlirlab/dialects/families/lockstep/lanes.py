@@ -1,14 +1,17 @@
 """The lanes that are running, and their way to memory."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
+from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.lockstep.accesses import Access, AccessLog
 from mlirlab.ir import Array, Evaluator, Op
 from mlirlab.runtime.access import outside
-from mlirlab.runtime.addresses import BYTE, AddressSpace
+from mlirlab.runtime.addresses import BYTE, AddressSpace, bytes_in
+from mlirlab.runtime.lanes import BatchedLoops
 from mlirlab.runtime.memory import Index, MemRef
 from mlirlab.runtime.run import Run
 
@@ -29,11 +32,36 @@ class NotInLockstep(Exception):
 
 
 class Lanes:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, run: Run, history: AccessLog | None = None) -> None:
+        """`history` gets the writes that no loop can take back any more."""
+        self.run, self._history = run, history
         self.logs: list[AccessLog] = []  # one for each loop that has lanes, from the outermost
         self.count = 1  # over all those loops
         self.written_memrefs: dict[MemRef, None] = {}
+
+    @contextmanager
+    def strip(self, count: int) -> Iterator[None]:
+        """One more axis, for this many iterations. If they turn out not to be independent, they leave no trace."""
+        batched, log = self.run.state(BatchedLoops), AccessLog()
+        depth, outer_count, outer_lanes, warnings = len(self.logs), self.count, batched.lanes, dict(self.run.warnings)
+        self.logs.append(log)
+        self.count *= count
+        batched.lanes = {**outer_lanes, -1 - depth: count}
+        try:
+            yield
+            if log.lanes_meet(np.arange(1, count + 1, dtype=np.int32).reshape(-1, *[1] * depth)):
+                raise NotInLockstep(depth)
+        except (NotInLockstep, MLIRError) as failure:  # the scalar loop will meet a true error again, and place it
+            log.undo()
+            self.run.warnings = warnings
+            for memref in self.written_memrefs if log.accesses else ():
+                memref.report_unwritten()  # its log of what is written cannot be undone
+            raise failure if isinstance(failure, NotInLockstep) else NotInLockstep() from None
+        finally:
+            self.logs.pop()
+            self.count, batched.lanes = outer_count, outer_lanes
+        for access in log.accesses:
+            self._log(access)
 
     def common(self, value: Array) -> Array:
         """The one value that all lanes must have."""
@@ -44,14 +72,26 @@ class Lanes:
                 raise NotInLockstep(value.ndim - 1 - axis)
         return value.flat[0]
 
-    def read(self, addresses: np.ndarray, size: int, mask: np.ndarray | None = None) -> np.ndarray:
-        """The bytes at each lane's addresses, which lie along the last axis, one after another."""
-        access, offsets = self._locate(addresses, size, mask, writes=False)
-        self.logs[-1].add(access)
+    def read(
+        self, addresses: np.ndarray, size: int, mask: np.ndarray | None = None, within: MemRef | None = None
+    ) -> np.ndarray:
+        """The bytes at each lane's addresses, which lie along the last axis, one after another.
+
+        With `within`, a buffer of bytes, the addresses count from its start.
+        """
+        access, offsets = self._locate(addresses, size, mask, within, writes=False)
+        self._log(access)
         return np.ascontiguousarray(access.items()[offsets]).view(BYTE)
 
-    def write(self, addresses: np.ndarray, values: np.ndarray, size: int, mask: np.ndarray | None = None) -> None:
-        access, offsets = self._locate(addresses, size, mask, writes=True)
+    def write(
+        self,
+        addresses: np.ndarray,
+        values: np.ndarray,
+        size: int,
+        mask: np.ndarray | None = None,
+        within: MemRef | None = None,
+    ) -> None:
+        access, offsets = self._locate(addresses, size, mask, within, writes=True)
         self._log_write(access, offsets)
         items = np.broadcast_to(np.ascontiguousarray(values).view(f"V{size}"), offsets.shape)
         access.items()[access.counted(offsets)] = access.counted(items)
@@ -67,7 +107,7 @@ class Lanes:
         offsets -= lowest
         access = Access(window, window.ctypes.data, size, offsets)
         if not writes:
-            self.logs[-1].add(access)
+            self._log(access)
         elif not window.flags.writeable:
             raise NotInLockstep
         else:
@@ -75,16 +115,24 @@ class Lanes:
             self._log_write(access, offsets)
 
     def _locate(
-        self, addresses: np.ndarray, size: int, mask: np.ndarray | None, writes: bool
+        self, addresses: np.ndarray, size: int, mask: np.ndarray | None, within: MemRef | None, writes: bool
     ) -> tuple[Access, np.ndarray]:
         if mask is not None:
             addresses, mask = np.broadcast_arrays(addresses, mask)
             addresses = np.where(mask, addresses, addresses[mask][0])
-        memory = self.run.state(AddressSpace)
         lowest, highest = int(addresses.min()), int(addresses.max())
-        window = (memory.bytes_to_write if writes else memory.bytes_at)(lowest, highest - lowest + size)
+        buffer, start = (within, lowest) if within else self.run.state(AddressSpace).locate(lowest)
+        window = bytes_in(buffer, start, highest - lowest + size)
+        if writes and not window.flags.writeable:
+            raise NotInLockstep
         offsets = addresses - lowest
         return Access(window, window.ctypes.data, size, offsets, mask), offsets
+
+    def _log(self, access: Access) -> None:
+        if self.logs:
+            self.logs[-1].add(access)
+        elif self._history and access.overwritten is not None:
+            self._history.add(access)
 
     def _log_write(self, access: Access, offsets: np.ndarray) -> None:
         lane_sizes = (*reversed(offsets.shape[:-1]), *[1] * len(self.logs))
@@ -92,4 +140,4 @@ class Lanes:
             if lane_sizes[depth] == 1:  # all its iterations write to one place
                 raise NotInLockstep(depth)
         access.overwritten = access.items()[access.counted(offsets)]
-        self.logs[-1].add(access)
+        self._log(access)

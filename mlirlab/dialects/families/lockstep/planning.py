@@ -1,6 +1,6 @@
 """Works out once how each op of a loop runs on lanes, and how each counter moves on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -34,8 +34,8 @@ from mlirlab.runtime.values import results_of
 
 class Step(NamedTuple):
     evaluator: Evaluator  # of the lanes and each operand
-    operands: list[Value]
-    result: Value | None
+    operands: Sequence[Value]
+    results: Sequence[Value]  # the evaluator gives a sequence, unless there is just one
 
 
 class Counting(NamedTuple):
@@ -75,15 +75,18 @@ def plan_of(loop: NaturalLoop, loops: Mapping[Block, NaturalLoop]) -> Plan | Non
         varying.update(block.args)
         for op in ops:
             varies = bool(op.own_effects()) or not varying.isdisjoint(op.operands)
-            evaluator = _evaluator_on_lanes(op, varies)
+            evaluator = evaluator_on_lanes(op, varies)
             if evaluator is None:
                 return None
-            steps[op] = Step(evaluator, op.operands, op.result if op.results else None)
+            steps[op] = Step(evaluator, op.operands, op.results)
             if varies:
                 varying.update(op.results)
-    inner = (loops[block] for block in loop.blocks if block in loops and may_count(loops[block]))
-    countings = {each.header: counting for each in inner if (counting := _counting(each, steps))}
+    countings = countings_of((loops[block] for block in loop.blocks if block in loops), steps)
     return Plan({block: [steps[op] for op in block if op in steps] for block in loop.blocks}, countings)
+
+
+def countings_of(loops: Iterable[NaturalLoop], steps: Mapping[Op, Step]) -> dict[Block, Counting]:
+    return {loop.header: counting for loop in loops if may_count(loop) and (counting := _counting(loop, steps))}
 
 
 def _counting(loop: NaturalLoop, steps: Mapping[Op, Step]) -> Counting | None:
@@ -108,8 +111,8 @@ def _counting(loop: NaturalLoop, steps: Mapping[Op, Step]) -> Counting | None:
     return Counting(counter, condition, following, in_order, test.successors[taken] in loop.blocks)
 
 
-def _evaluator_on_lanes(op: Op, varies: bool) -> Evaluator | None:
-    if op.regions or len(op.results) > 1 or op.refusal() or isinstance(op, UpdatesInPlace):
+def evaluator_on_lanes(op: Op, varies: bool) -> Evaluator | None:
+    if op.regions or op.refusal() or isinstance(op, UpdatesInPlace):
         return None
     if varies and isinstance(op, RunsInLockstep):
         try:
@@ -122,13 +125,13 @@ def _evaluator_on_lanes(op: Op, varies: bool) -> Evaluator | None:
     vectors = [type for type in types if isinstance(type, VectorType)]
     scalars = [type for type in types if isinstance(type, ScalarType)]
     if not varies or (op.has(ELEMENTWISE | LANEWISE) and len(scalars) == len(types)):
-        return _plain(op)
-    if op.has(ELEMENTWISE) and len(scalars) + len(vectors) == len(types) and all(each.rank == 1 for each in vectors):
-        return _with_scalars_stretched(op, _plain(op)) if scalars else _plain(op)
+        return plain_evaluator(op)
+    if op.has(ELEMENTWISE) and len(scalars) + len(vectors) == len(types):
+        return _with_scalars_stretched(op, plain_evaluator(op), vectors[0].rank) if scalars else plain_evaluator(op)
     return None
 
 
-def _plain(op: Op) -> Evaluator:
+def plain_evaluator(op: Op) -> Evaluator:
     """The op's own evaluator. Poison would have to be followed lane by lane, which the scalar loop does better."""
     evaluator, cases = evaluator_of(op), undefined_cases(op)
     if not (op.has(USES_RUN) or cases or op.schema.varying_operands) and op.schema.has_one_result:
@@ -138,9 +141,12 @@ def _plain(op: Op) -> Evaluator:
     def evaluate(lanes: Lanes, *operands: Array) -> object:
         arguments = pack(operands)
         outcome = evaluator(lanes.run, *arguments) if uses_run else evaluator(*arguments)
-        result = next(iter(results_of(op, outcome)), None)
-        if isinstance(result, Poisoned):
+        results = results_of(op, outcome)
+        if Poisoned in map(type, results):
             raise NotInLockstep
+        if len(results) != 1:
+            return results
+        (result,) = results
         for case in cases:
             result = lanes.run.undefined.checked(op, case, cast(Array, result), *operands)
         return result
@@ -148,12 +154,17 @@ def _plain(op: Op) -> Evaluator:
     return evaluate
 
 
-def _with_scalars_stretched(op: Op, evaluator: Evaluator) -> Evaluator:
-    """A scalar beside vectors, such as the condition of a select, needs an axis where they have their own lanes."""
+def _with_scalars_stretched(op: Op, evaluator: Evaluator, rank: int) -> Evaluator:
+    """For a scalar beside vectors, such as the condition of a select."""
     is_scalar = [isinstance(value.type, ScalarType) for value in op.operands]
 
     def evaluate(lanes: Lanes, *operands: Array) -> object:
-        stretched = [np.asarray(value)[..., None] if scalar else value for value, scalar in zip(operands, is_scalar)]
-        return evaluator(lanes, *stretched)
+        pairs = zip(operands, is_scalar)
+        return evaluator(lanes, *[stretched(value, rank) if scalar else value for value, scalar in pairs])
 
     return evaluate
+
+
+def stretched(scalars: Array | int, rank: int) -> np.ndarray:
+    """With axes of length 1 where a vector of this rank has its own."""
+    return np.asarray(scalars)[(..., *[None] * rank)]

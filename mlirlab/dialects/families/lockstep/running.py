@@ -1,24 +1,20 @@
 """Takes the lanes through the blocks of a loop."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import cast
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.families.lockstep.accesses import AccessLog
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
 from mlirlab.dialects.families.lockstep.planning import Counting, Plan, Step, may_count, plan_of
 from mlirlab.ir import Array, Block, BranchLike, Evaluator, Value
 from mlirlab.ir.natural_loops import NaturalLoop
-from mlirlab.runtime.lanes import BatchedLoops
 from mlirlab.runtime.poison import Poisoned
 from mlirlab.runtime.run import Run, RunState
 
 MOST_LANES = 1 << 16
 FEWEST_LANES = 12  # on average; below this, arrays cost more than they save
-_BLOCKS_OF_GRACE = 64  # before that average counts
 
 
 class ScalarLoops(RunState):
@@ -44,7 +40,7 @@ def lockstep_runner(loop: NaturalLoop, loops: Mapping[Block, NaturalLoop]) -> tu
             scalar.add(loop.header)
             return start
         counter = plan.countings[loop.header].counter
-        nest = _Nest(run, plan, loops, {counter: start, **dict(zip(captured, values))})
+        nest = Nest(Lanes(run), plan, loops, {counter: start, **dict(zip(captured, values))})
         nest.advance(loop)
         if not nest.has_paid():
             scalar.add(loop.header)
@@ -53,11 +49,14 @@ def lockstep_runner(loop: NaturalLoop, loops: Mapping[Block, NaturalLoop]) -> tu
     return run_many, captured
 
 
-class _Nest:
-    def __init__(self, run: Run, plan: Plan, loops: Mapping[Block, NaturalLoop], values: dict[Value, Array]) -> None:
-        self._run, self._plan, self._loops, self.values = run, plan, loops, values
-        self._lanes = Lanes(run)
-        self._scalar = run.state(ScalarLoops)
+class Nest:
+    blocks_of_grace = 64  # before the average number of lanes counts
+
+    def __init__(
+        self, lanes: Lanes, plan: Plan, loops: Mapping[Block, NaturalLoop], values: dict[Value, Array]
+    ) -> None:
+        self._lanes, self._plan, self._loops, self.values = lanes, plan, loops, values
+        self._run, self._scalar = lanes.run, lanes.run.state(ScalarLoops)
         self._blocks_run = self._lanes_run = 0
 
     def has_paid(self) -> bool:
@@ -75,7 +74,9 @@ class _Nest:
             if len(counters) - 1 < (2 if is_nest else FEWEST_LANES):
                 return
             try:
-                self._run_strip(loop, counting.counter, counters[:-1])
+                self.values[counting.counter] = counters[:-1]
+                with self._lanes.strip(len(counters) - 1):
+                    self._run_blocks(loop)
                 self.values[counting.counter] = _squeezed(counters[-1])
             except NotInLockstep as failure:
                 if failure.depth < depth:
@@ -103,63 +104,40 @@ class _Nest:
                 return counters
             tried *= 16
 
-    def _run_strip(self, loop: NaturalLoop, counter: Value, counters: np.ndarray) -> None:
-        lanes, batched = self._lanes, self._run.state(BatchedLoops)
-        depth, outer_count, outer_lanes, warnings = (
-            len(lanes.logs),
-            lanes.count,
-            batched.lanes,
-            dict(self._run.warnings),
-        )
-        log = AccessLog()
-        lanes.logs.append(log)
-        lanes.count *= len(counters)
-        batched.lanes = {**outer_lanes, -1 - depth: len(counters)}
-        self.values[counter] = counters
-        try:
-            self._run_blocks(loop)
-            if log.lanes_meet(np.arange(1, len(counters) + 1, dtype=np.int32).reshape(-1, *[1] * depth)):
-                raise NotInLockstep(depth)
-        except (NotInLockstep, MLIRError) as failure:  # the scalar loop will meet a true error again, and place it
-            log.undo()
-            self._run.warnings = warnings
-            for memref in lanes.written_memrefs if log.accesses else ():
-                memref.report_unwritten()  # its log of what is written cannot be undone
-            raise failure if isinstance(failure, NotInLockstep) else NotInLockstep() from None
-        finally:
-            lanes.logs.pop()
-            lanes.count, batched.lanes = outer_count, outer_lanes
-        for access in log.accesses if lanes.logs else ():
-            lanes.logs[-1].add(access)
-
     def _run_blocks(self, loop: NaturalLoop) -> None:
         """From the header until control gets back there."""
         block = loop.header
         while True:
-            self._count(block)
-            self._take(self._plan.steps[block])
+            self._enter(block)
             previous, block = block, self._branch(cast(BranchLike, block.last))
             if block is loop.header:
                 return
             if block not in loop.blocks:
                 raise NotInLockstep(len(self._lanes.logs) - 1)
-            if block in self._plan.countings and previous not in self._loops[block].blocks:
-                self.advance(self._loops[block])
+            self._advance_if_entering(previous, block)
 
-    def _count(self, block: Block) -> None:
+    def _advance_if_entering(self, previous: Block, block: Block) -> None:
+        if block in self._plan.countings and previous not in self._loops[block].blocks:
+            self.advance(self._loops[block])
+
+    def _enter(self, block: Block) -> None:
+        """Runs all of it but the terminator."""
         if self._run.program.on_block:
             self._run.program.on_block(self._run, block)
         self._blocks_run += 1
         self._lanes_run += self._lanes.count
-        if self._blocks_run > _BLOCKS_OF_GRACE and not self.has_paid():
+        if self._blocks_run > self.blocks_of_grace and not self.has_paid():
             raise NotInLockstep
+        self._take(self._plan.steps[block])
 
     def _take(self, steps: list[Step]) -> None:
         values, lanes = self.values, self._lanes
-        for evaluator, operands, result in steps:
+        for evaluator, operands, results in steps:
             outcome = evaluator(lanes, *[values[operand] for operand in operands])
-            if result is not None:
-                values[result] = cast(Array, outcome)
+            if len(results) == 1:
+                values[results[0]] = cast(Array, outcome)
+            elif results:
+                values.update(zip(results, cast(Sequence[Array], outcome)))
 
     def _branch(self, branch: BranchLike) -> Block:
         taken = branch.taken_successor(lambda value: self._lanes.common(self.values[value]))
