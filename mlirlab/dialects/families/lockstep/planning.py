@@ -100,7 +100,9 @@ def _counting(loop: NaturalLoop, steps: Mapping[Op, Step]) -> Counting | None:
         if value is counter or value.block not in loop.blocks or value.owner in needed:
             continue
         op = value.owner
-        if not isinstance(op, Op) or op.own_effects() or op.has(MAY_FAIL) or undefined_cases(op):
+        if not isinstance(op, Op) or op.own_effects() or op.has(MAY_FAIL):
+            return None
+        if undefined_cases(op) and counter.type.width < 64:  # looking past the last iteration might overflow it
             return None
         needed.add(op)
         pending += op.operands
