@@ -43,7 +43,8 @@ class Lanes:
     def strip(self, count: int) -> Iterator[None]:
         """One more axis, for this many iterations. If they turn out not to be independent, they leave no trace."""
         batched, log = self.run.state(BatchedLoops), AccessLog()
-        depth, outer_count, outer_lanes, warnings = len(self.logs), self.count, batched.lanes, dict(self.run.warnings)
+        depth, outer_count, outer_lanes = len(self.logs), self.count, batched.lanes
+        warned = len(self.run.warnings)
         self.logs.append(log)
         self.count *= count
         batched.lanes = {**outer_lanes, -1 - depth: count}
@@ -53,7 +54,7 @@ class Lanes:
                 raise NotInLockstep(depth)
         except (NotInLockstep, MLIRError) as failure:  # the scalar loop will meet a true error again, and place it
             log.undo()
-            self.run.warnings = warnings
+            self.forget_warnings(warned)
             for memref in self.written_memrefs if log.accesses else ():
                 memref.report_unwritten()  # its log of what is written cannot be undone
             raise failure if isinstance(failure, NotInLockstep) else NotInLockstep() from None
@@ -62,6 +63,11 @@ class Lanes:
             self.count, batched.lanes = outer_count, outer_lanes
         for access in log.accesses:
             self._log(access)
+
+    def forget_warnings(self, kept: int) -> None:
+        """In place, as a kernel's run shares them with the host's."""
+        while len(self.run.warnings) > kept:
+            self.run.warnings.popitem()
 
     def common(self, value: Array) -> Array:
         """The one value that all lanes must have."""

@@ -34,13 +34,13 @@ def run_in_lockstep(run: Run, kernel: Function, grid: Sequence[int], arguments: 
     if not run.program.fast_paths or run.program.instrument or min(grid) < 0:
         return False
     history, outer = AccessLog(), (run.grid, run.program_id)
-    warnings = dict(run.warnings)
+    lanes, warned = Lanes(run, history), len(run.warnings)
     run.grid = tuple(map(int, grid))
     try:
-        _Workgroups(Lanes(run, history), kernel).run_all(arguments)
+        _Workgroups(lanes, kernel).run_all(arguments)
     except (NotInLockstep, MLIRError):
         history.undo()
-        run.warnings = warnings
+        lanes.forget_warnings(warned)
         return False
     finally:
         run.grid, run.program_id = outer
