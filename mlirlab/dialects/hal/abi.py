@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.ir import Array, Function
+from mlirlab.ir import Function
 from mlirlab.runtime.addresses import AddressSpace
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
+from mlirlab.runtime.values import RuntimeValue
 
 _POINTER = np.int64
 _PROCESSOR_WORDS = 8
@@ -92,7 +93,7 @@ class NativeCall:
         if status != 0:
             raise self._function.error(f"@{self._function.sym_name} fails with the status {status}")
 
-    def arguments_on_lanes(self) -> list[Array]:
+    def arguments_on_lanes(self) -> list[RuntimeValue]:
         """For when `run.program_id` holds arrays. Each of those workgroups gets a state of its own."""
         ids = np.broadcast_arrays(*self._run.program_id)
         states = np.repeat(self._workgroup, ids[0].size)

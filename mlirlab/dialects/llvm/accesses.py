@@ -1,6 +1,6 @@
 """Stack slots, address arithmetic, loads and stores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -269,7 +269,7 @@ class Load(Access, RunsInLockstep):
         return _lockstep_loader(self.result.type)
 
 
-def _lockstep_loader(type: Type) -> Evaluator:
+def _lockstep_loader(type: Type) -> Callable[[Lanes, Array], RuntimeValue]:
     size, decode, is_plain = stored_size(type), decoder(type), is_held_as_bytes(type)
 
     def load(lanes: Lanes, address: Array) -> RuntimeValue:

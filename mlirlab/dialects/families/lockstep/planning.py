@@ -102,7 +102,7 @@ def _counting(loop: NaturalLoop, steps: Mapping[Op, Step]) -> Counting | None:
         op = value.owner
         if not isinstance(op, Op) or op.own_effects() or op.has(MAY_FAIL):
             return None
-        if undefined_cases(op) and counter.type.width < 64:  # looking past the last iteration might overflow it
+        if undefined_cases(op) and counter.type.dtype.itemsize < 8:  # a look past the last trip might overflow
             return None
         needed.add(op)
         pending += op.operands

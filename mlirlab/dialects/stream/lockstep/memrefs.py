@@ -1,7 +1,7 @@
 """Loads, stores and subviews on lanes. A vector's own axes come after those of the lanes."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from mlirlab.dialects import memref, vector
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
 from mlirlab.dialects.families.lockstep.planning import stretched
 from mlirlab.dialects.stream.lockstep.vectors import flattened
-from mlirlab.ir import Array, Evaluator, MemRefType, Op, ScalarType, Value, shape_of
+from mlirlab.ir import Array, Evaluator, MemRefType, Op, ScalarType, Value, element_of, shape_of
 from mlirlab.runtime.access import outside
 from mlirlab.runtime.addresses import BYTE
 from mlirlab.runtime.evaluators import argument_packer, evaluator_of
@@ -33,7 +33,7 @@ Locate = Callable[[MemRef, Sequence[Array], Mask], tuple[Array | int, Mask]]
 
 def on_lanes(op: Op) -> Evaluator | None:
     base = next((value for value in op.operands if isinstance(value.type, MemRefType)), None)
-    if base is None or not isinstance(base.type.element, ScalarType) or base.type.dtype.hasobject:
+    if base is None or not isinstance(element_of(base.type), ScalarType) or base.type.dtype.hasobject:
         return None
     if isinstance(op, memref.SubView):
         return _subview(op)
@@ -64,13 +64,14 @@ def _subview(op: memref.SubView) -> Evaluator:
     plain, pack = evaluator_of(op), argument_packer(op)
 
     def subview(lanes: Lanes, *operands: object) -> Shifted:
-        source, offsets, sizes, steps = pack(operands)
-        window, shift = _as_shifted(source)
+        source, *groups = pack(operands)
+        window, shift = _as_shifted(cast(Base, source))
+        offsets, sizes, steps = cast(list[Sequence[Array]], groups)
         sizes, steps = ([lanes.common(each) for each in group] for group in (sizes, steps))
         lowest, highest = ([pick(offset) for offset in offsets] for pick in (np.min, np.max))
         plain(window, highest, sizes, steps)  # for its errors
         shift = shift + window.address(offsets) - window.address(lowest)
-        return Shifted(plain(window, lowest, sizes, steps), shift)
+        return Shifted(cast(MemRef, plain(window, lowest, sizes, steps)), shift)
 
     return subview
 
@@ -89,7 +90,7 @@ def _row(moved: Value) -> Locate:
     """Such an access may run over the end of a row, so only the buffer bounds it."""
     if len(shape_of(moved.type)) != 1:
         raise NotInLockstep
-    steps = np.arange(moved.type.size)
+    steps = np.arange(shape_of(moved.type)[0])
     return lambda window, indices, active: (stretched(window.address(indices), 1) + steps, active)
 
 
@@ -130,7 +131,7 @@ def _places(base: Base, indices: Sequence[Array], mask: Mask, locate: Locate, sh
     elements = elements + stretched(shift, len(shape))
     if elements.min() < -_MOST_ELEMENTS or elements.max() > _MOST_ELEMENTS:
         raise NotInLockstep
-    whole = np.broadcast_shapes(elements.shape, shape, np.shape(active))
+    whole = np.broadcast_shapes(elements.shape, shape, () if active is None else np.shape(active))
     data = window.buffer.view(BYTE)
     buffer = MemRef(data, 0, data.shape, [1], window.allocation)
     addresses = flattened(elements * window.buffer.itemsize, whole, len(shape))
@@ -149,8 +150,8 @@ def _reader(
 
     def read(lanes: Lanes, *operands: Array) -> Array:
         given = dict(zip(op.operands, operands))
-        at = [given[each] for each in indices]
-        buffer, addresses, active, whole = _places(given[base], at, mask and given[mask], locate, shape)
+        at, wanted = [given[each] for each in indices], given[mask] if mask else None
+        buffer, addresses, active, whole = _places(cast(Base, given[base]), at, wanted, locate, shape)
         if active is None or active.any():
             found = lanes.read(addresses, dtype.itemsize, active, buffer).view(dtype).reshape(whole)
         else:
@@ -170,8 +171,9 @@ def _writer(
 
     def write(lanes: Lanes, *operands: Array) -> None:
         given = dict(zip(op.operands, operands))
-        at, numbers = [given[each] for each in indices], np.asarray(given[value], dtype)
-        buffer, addresses, active, _ = _places(given[base], at, mask and given[mask], locate, shape)
+        at, wanted = [given[each] for each in indices], given[mask] if mask else None
+        numbers = np.asarray(given[value], dtype)
+        buffer, addresses, active, _ = _places(cast(Base, given[base]), at, wanted, locate, shape)
         if active is None or active.any():
             lanes.write(addresses, flattened(numbers, numbers.shape, len(shape)), dtype.itemsize, active, buffer)
 

@@ -1,6 +1,7 @@
 """The vector ops that are not elementwise, on lanes. A vector's own axes come after those of the lanes."""
 
 import math
+from string import ascii_letters
 
 import numpy as np
 
@@ -84,5 +85,6 @@ def _rearrangement(op: Op) -> Evaluator | None:
 def _contraction(op: vector.Contraction) -> Evaluator | None:
     if op.kind != "add" or {scalar_of(value.type) for value in op.operands} not in ({f32}, {f64}):
         return None
-    lhs_axes, rhs_axes, axes = ([..., *each.projected_dims] for each in op.indexing_maps)
-    return lambda lanes, lhs, rhs, acc: acc + np.einsum(lhs, lhs_axes, rhs, rhs_axes, axes)
+    axes = ("..." + "".join(ascii_letters[dim] for dim in each.projected_dims) for each in op.indexing_maps)
+    formula = "{},{}->{}".format(*axes)
+    return lambda lanes, lhs, rhs, acc: acc + np.einsum(formula, lhs, rhs)

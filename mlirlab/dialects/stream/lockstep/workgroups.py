@@ -162,7 +162,7 @@ class _Workgroups(Nest):
 
     def _range(self, *limits: Value | int) -> tuple[Array, Array, int]:
         """The start and the step, which may differ from lane to lane, and the number of trips, which must not."""
-        start, stop, step = (self.values[each] if isinstance(each, Value) else np.int64(each) for each in limits)
+        start, stop, step = (self.values[each] if isinstance(each, Value) else np.asarray(each) for each in limits)
         is_huge = (np.any((each < -_LARGEST_BOUND) | (each > _LARGEST_BOUND)) for each in (start, stop, step))
         if np.any(step <= 0) or any(is_huge):
             raise NotInLockstep
@@ -179,7 +179,7 @@ class _Workgroups(Nest):
         while done < count:
             width = min(count - done, _MOST_LANES // self._lanes.count)
             if width < 2 or axis in self._scalar_axes:
-                self._for_each(owner, counts, body, (*outer, np.int64(done)))
+                self._for_each(owner, counts, body, (*outer, cast(Array, np.int64(done))))
                 done += 1
                 continue
             try:
