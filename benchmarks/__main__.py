@@ -1,9 +1,17 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import growth, logs, native, peers, running, widgets
+from benchmarks import growth, logs, native, peers, reduction, running, widgets
 
-PARTS = {"running": running, "peers": peers, "native": native, "growth": growth, "logs": logs, "widgets": widgets}
+PARTS = {
+    "running": running,
+    "peers": peers,
+    "native": native,
+    "growth": growth,
+    "logs": logs,
+    "reduction": reduction,
+    "widgets": widgets,
+}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Print our cost as a ratio to each baseline's.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)} (default: all)")

@@ -9,6 +9,7 @@ from mlirlab.analysis.entry_points import functions_of
 from mlirlab.analysis.folding import can_be_constant
 from mlirlab.dialects import affine, linalg, scf
 from mlirlab.ir import (
+    CONSTANT,
     ISOLATED,
     TERMINATOR,
     Function,
@@ -35,10 +36,13 @@ from mlirlab.passes.pipeline import forget_numbers
 from mlirlab.reduction.case import Case
 from mlirlab.rewrite import Builder
 from mlirlab.rewrite.dead_code import is_dead
+from mlirlab.runtime.arguments import Pointer
 from mlirlab.runtime.launch import parameters
 from mlirlab.runtime.random_inputs import random_value
 from mlirlab.runtime.undefined import is_undefined
 from mlirlab.syntax import to_text
+
+_PARALLEL = scf.Parallel, scf.Forall, affine.Parallel
 
 Edit = Callable[["Draft"], None]
 """Changes a draft. It may raise MLIRError, or leave IR that does not verify: then the draft is dropped."""
@@ -127,12 +131,19 @@ class Draft:
         while orphans := self._orphans():
             for op in orphans:
                 op.erase()
+        for original, copy in self._ops.items():
+            if _is_changed_number(original, copy):
+                copy.result.name = None  # it may be %c64, and 64 no longer
         forget_numbers(self.root)
         return replace(self.case, text=to_text(self.root), calls=self.calls)
 
     def _orphans(self) -> list[Op]:
         forgotten = self._named_before - set(referenced_names(self.root)) - set(self.calls)
         return [op for op in self.root.body.entry if is_private(op) and vars(op)["sym_name"] in forgotten]
+
+
+def _is_changed_number(original: Op, copy: Op) -> bool:
+    return copy.has(CONSTANT) and isinstance(copy.result.type, ScalarType) and copy.signature() != original.signature()
 
 
 def can_be_argument(type: Type) -> bool:
@@ -147,7 +158,7 @@ def can_be_argument(type: Type) -> bool:
 def editable_ops(case: Case) -> Iterator[Op]:
     """Those that an edit may take away or change without making the answer depend on an order of evaluation."""
     for op in case.ops:
-        if not (op.has(TERMINATOR) or any(map(has_combiner, op.ancestors())) or _picks_place_of_iteration(op)):
+        if not (op.has(TERMINATOR) or any(map(has_combiner, op.ancestors())) or _picks_place_of_iteration(op, case)):
             yield op
 
 
@@ -156,18 +167,18 @@ def has_combiner(op: Op) -> bool:
     if isinstance(op, Function | LoopLike | RegionBranch | linalg.Generic):
         return False
     arguments = [argument for region in op.regions if region.blocks for argument in region.args]
-    return len(arguments) > 1 and all(shape_of(argument.type) == () for argument in arguments)
+    yields = any(end.operands for region in op.regions for end in exits_of(region))
+    return yields and len(arguments) > 1 and all(shape_of(argument.type) == () for argument in arguments)
 
 
-def _picks_place_of_iteration(op: Op) -> bool:
-    """With a constant in its place, the iterations of a parallel loop might race for one element."""
-    loops = [outer for outer in op.ancestors() if isinstance(outer, scf.Parallel | scf.Forall | affine.Parallel)]
-    if not loops or not op.results:
+def _picks_place_of_iteration(op: Op, case: Case) -> bool:
+    """With a constant in its place, the iterations of a parallel loop or a grid might race for one element."""
+    if case.grid is None and not any(isinstance(outer, _PARALLEL) for outer in op.ancestors()):
         return False
     pending, seen = list(op.results), set(op.results)
     while pending:
         value = pending.pop()
-        if value.type == index or isinstance(value.type, MemRefType):
+        if value.type == index or isinstance(value.type, MemRefType) or isinstance(element_of(value.type), Pointer):
             return True
         heirs = {result for user in value.users for result in user.results} - seen
         pending += heirs

@@ -65,7 +65,7 @@ class Rule:
         rest = number - times * self.old
         if times == 0 or abs(rest) > self.halo:
             return number
-        return max((self(times) if times >= self.old else times) * self.new + rest, 0)
+        return max((self(times) if times >= self.old else times) * self.new + rest, 1)
 
 
 class Axis(NamedTuple):
