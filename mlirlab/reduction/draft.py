@@ -45,7 +45,7 @@ from mlirlab.syntax import to_text
 _PARALLEL = scf.Parallel, scf.Forall, affine.Parallel
 
 Edit = Callable[["Draft"], None]
-"""Changes a draft. It may raise MLIRError, or leave IR that does not verify: then the draft is dropped."""
+"""Changes a draft. It may raise an error, or leave IR that does not verify: then the draft is dropped."""
 
 
 class Draft:

@@ -37,6 +37,16 @@ _POLISHING: list[Step] = [cuts.dropped_attributes, numbers.plainer_data]
 _MARGIN, _LEAST_BUDGET = 2, 1000  # in blocks entered; a cut can make a loop endless
 
 
+def _edited(case: Case, edits: Sequence[Edit]) -> Case | None:
+    draft = Draft(case)
+    try:
+        for edit in reversed(edits):  # users before what they use, and later positions before earlier ones
+            edit(draft)
+        return draft.finished()
+    except Exception:  # edits are guesses, and an op's own code need not expect IR that does not verify
+        return None
+
+
 def _budget_after(answers: dict[str, Answer]) -> int:
     return _MARGIN * max((answer.meter.steps for answer in answers.values()), default=0) + _LEAST_BUDGET
 
@@ -91,14 +101,11 @@ class Search:
             yield
 
     def _try(self, edits: Sequence[Edit]) -> bool:
+        candidate = _edited(self.best, edits)
+        if candidate is None or (digest := candidate.digest) in self._seen:
+            return False
+        self._seen.add(digest)
         try:
-            draft = Draft(self.best)
-            for edit in reversed(edits):  # users before what they use, and later positions before earlier ones
-                edit(draft)
-            candidate = draft.finished()
-            if (digest := candidate.digest) in self._seen:
-                return False
-            self._seen.add(digest)
             if not self._is_fit(candidate):
                 return False
             answers = candidate.run(self._budget)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlirlab.diagnostics import MLIRError, as_mlir_error
+from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import (
     CONSTANT,
     DECLARATION,
@@ -233,10 +233,6 @@ def _crop(name: str, axes: Sequence[Axis], size: int, draft: Draft) -> None:
 
 
 def _infer_types(op: Op) -> None:
-    try:
-        op.schema.check_operand_types(op)
-        inferred = op.infer() or ()
-    except Exception as error:  # as in the verifier: an op's own code need not expect operands that do not fit
-        raise as_mlir_error(error, op.name, op.location) from None
+    inferred = op.infer() or ()
     for result, type in zip(op.results, [inferred] if isinstance(inferred, Type) else inferred):
         rewriter.set_type(result, type)

@@ -26,7 +26,7 @@ class BugReporter:
         self._working: Iterator[str] | None = None
         self._starts = 0
         self._is_stopping = False
-        self._report = ""  # as HTML
+        self.report = ""  # as HTML
         self._problem = ""  # why there is none
         self._is_open = False
         self._shown_at: Selection | None = None
@@ -39,13 +39,13 @@ class BugReporter:
         check = self._log.latest_check
         if check is not self._check:
             self._check, self._working, self._is_open = check, None, False
-            self._report = self._problem = ""
+            self.report = self._problem = ""
         if check is None or check.divergence is None:
             return ""
         if self._working:
             self.button.label = "Stop and report"
             return f'{self.button}<span class="ml-progress" data-key="reduction {self._starts}"></span>'
-        if self._report:
+        if self.report:
             self.button.label = "Back to the pass" if self._is_open else "Show the bug report"
             return str(self.button)
         self.button.label = "Reduce to a bug report"
@@ -58,12 +58,12 @@ class BugReporter:
         place = Selection(selection.snapshot, tab=selection.tab)
         self._is_open &= self._shown_at in (None, place)
         self._shown_at = place if self._is_open else None
-        return self._report if self._is_open else ""
+        return self.report if self._is_open else ""
 
     def _press(self) -> None:
         if self._working:
             self._is_stopping = True
-        elif self._report:
+        elif self.report:
             self._is_open = not self._is_open
         elif self._check:
             if needs_tool(self._check) and not self.tool.value:
@@ -83,7 +83,7 @@ class BugReporter:
                 break
             yield search.progress
         yield "Writing the report…"
-        self._report = report_html(report_of(search.best, bug.case.lines, not self._is_stopping))
+        self.report = report_html(report_of(search.best, bug.case.lines, not self._is_stopping))
         self._is_open = True
 
     def work_on(self) -> str:

@@ -100,7 +100,7 @@ class PassViewer(LiveView):
         )
 
     def saved(self, drawn: str) -> str:
-        return saved_html(self._pages, self.selection.value, self._strip, self._saved_list)
+        return saved_html(self._pages, self.selection.value, self._strip, self._saved_list) + self.reporter.report
 
     def _check_controls(self) -> str:
         self.check.label = "Stop" if self._checking else _CHECK

@@ -134,6 +134,24 @@ def fake_opt(script):
     return str(path.resolve())
 
 
+@pytest.mark.parametrize(
+    ("type", "given"),
+    [("memref<?x2xf16>", [[1, 2]]), ("tensor<?xi8>", [65, 7]), ("vector<2xf64>", [1, 2]), ("index", 4)],
+)
+def test_main_prints_any_plain_type(type, given):
+    kind = "f" if "xf" in type else "i"
+    if type.startswith("memref"):
+        body = f"linalg.add ins(%x, %x : {type}, {type}) outs(%x : {type})\nreturn %x : {type}"
+    else:
+        body = f"%y = arith.add{kind} %x, %x : {type}\nreturn %y : {type}"
+    case = Case(f"func.func @main(%x: {type}) -> {type} {{ {body} }}")
+    tool("mlir-runner")
+    script = "print((open(sys.argv[1]).read() if 'bug.mlir' in sys.argv else text).replace('.add', '.sub'))"
+    bug = find_bug(compiler_named(fake_opt(script)), "", case, Call(inputs=[given]), Tolerances())
+    wrong, right = follow(report_markdown(report_of(bug, case.lines, True)))
+    assert numbers(right) == [2 * number for number in np.ravel(given)] and not any(numbers(wrong))
+
+
 def test_a_crash_does_not_slip_into_another():
     script = """if '--go' in sys.argv:
     print('LLVM ERROR:', 'first' if 'addf' in text and 'subf' in text else 'second', file=sys.stderr, flush=True)
@@ -223,3 +241,4 @@ def test_the_viewer_reduces_in_turns_and_can_be_stopped():
     assert "affine-loop-fusion changes the answer" in viewer.html and "until it was interrupted" in viewer.html
     viewer.change(viewer.reporter.button)
     assert "mlir-runner" not in viewer.html and "Show the bug report" in viewer.html
+    assert "mlir-runner" in viewer.saved_html
