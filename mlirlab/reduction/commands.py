@@ -109,7 +109,7 @@ def _input_flags(case: Case, wrong: WrongAnswer) -> list[str]:
 
 def with_own_tools(bug: Bug, tool: OptTool, wrong: WrongAnswer) -> Demonstration:
     """Raises MLIRError if they are missing, or if they do not show the bug."""
-    return (_with_iree if tool.name.startswith("iree-") else _with_runner)(bug, tool, wrong)
+    return (_with_iree if tool.is_iree else _with_runner)(bug, tool, wrong)
 
 
 def _with_iree(bug: Bug, tool: OptTool, wrong: WrongAnswer) -> Demonstration:

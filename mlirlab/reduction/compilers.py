@@ -85,11 +85,13 @@ class OptTool(Compiler):
 
     def __init__(self, path: str) -> None:
         self.path, self.name = path, Path(path).name
+        self.is_iree = self.name.startswith("iree-")
         self._slowest = 0.0  # of its runs, in seconds
         self._seconds: float | None = None  # that a run may take
 
     def version(self) -> str:
-        finished = execute([self.path, "--version"])
+        program = sibling(self.path, "iree-compile") if self.is_iree else self.path  # iree-opt tells only LLVM's
+        finished = execute([program, "--version"])
         return (finished.output or finished.errors).strip()
 
     def stages(self, passes: str) -> list[Stage]:

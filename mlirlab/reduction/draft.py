@@ -8,6 +8,7 @@ import numpy as np
 from mlirlab.analysis.entry_points import functions_of
 from mlirlab.analysis.folding import can_be_constant
 from mlirlab.dialects import affine, linalg, scf
+from mlirlab.dialects.linalg.structured import Structured
 from mlirlab.ir import (
     CONSTANT,
     ISOLATED,
@@ -164,8 +165,8 @@ def editable_ops(case: Case) -> Iterator[Op]:
 
 def has_combiner(op: Op) -> bool:
     """As a reduction, a sort or a scatter has. It must stay associative or a strict order, which no run can tell."""
-    if isinstance(op, Function | LoopLike | RegionBranch | linalg.Generic):
-        return False
+    if isinstance(op, Function | LoopLike | RegionBranch | Structured):
+        return isinstance(op, linalg.Reduce)
     arguments = [argument for region in op.regions if region.blocks for argument in region.args]
     yields = any(end.operands for region in op.regions for end in exits_of(region))
     return yields and len(arguments) > 1 and all(shape_of(argument.type) == () for argument in arguments)

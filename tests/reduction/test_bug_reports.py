@@ -136,7 +136,7 @@ def fake_opt(script):
 
 @pytest.mark.parametrize(
     ("type", "given"),
-    [("memref<?x2xf16>", [[1, 2]]), ("tensor<?xi8>", [65, 7]), ("vector<2xf64>", [1, 2]), ("index", 4)],
+    [("memref<?x2xf16>", [[1, 2]]), ("tensor<?xi8>", [33, 7]), ("vector<2xf64>", [1, 2]), ("index", 4)],
 )
 def test_main_prints_any_plain_type(type, given):
     kind = "f" if "xf" in type else "i"
