@@ -133,4 +133,6 @@ def test_a_pass_does_the_same_to_a_function_under_an_anchor(name):
         if name == "transform-interpreter":
             steps = "transform.apply_cse to %f : !op"
             module = mlirlab.parse(scheduling(RandomProgram(seed).text, steps, f="func.func"))
+        if name == "require-llvm":
+            module = module.apply("to-llvm")
         assert str(module.apply(f"func.func({step})")) == str(module.apply(step))

@@ -101,13 +101,13 @@ def convert_func_to_llvm(module: ModuleOp, journal: Journal) -> None:
     expand(module, patterns_in(from_func), journal, types=TO_LLVM)
 
 
-@compiler_pass("reconcile-unrealized-casts")
+@compiler_pass("reconcile-unrealized-casts", whole_module=True)
 def reconcile_unrealized_casts(root: Op, journal: Journal) -> None:
     """Erases each chain of `unrealized_conversion_cast` that ends with the type that it began with."""
     leftovers.cancel_casts(root, journal)
 
 
-@compiler_pass("require-llvm")
+@compiler_pass("require-llvm", whole_module=True)
 def require_llvm(root: Op, journal: Journal) -> None:
     """Changes nothing. An op or a type that LLVM does not have is an error, at the line that it came from."""
     leftovers.require_only_llvm(root)
