@@ -135,4 +135,5 @@ def test_a_pass_does_the_same_to_a_function_under_an_anchor(name):
             module = mlirlab.parse(scheduling(RandomProgram(seed).text, steps, f="func.func"))
         if name == "require-llvm":
             module = module.apply("to-llvm")
-        assert str(module.apply(f"func.func({step})")) == str(module.apply(step))
+        anchor = "any" if name in ("to-llvm", "require-llvm") else "func.func"  # the function becomes an llvm.func
+        assert str(module.apply(f"builtin.module({anchor}({step}))")) == str(module.apply(step))

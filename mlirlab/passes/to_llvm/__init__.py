@@ -101,7 +101,7 @@ def convert_func_to_llvm(module: ModuleOp, journal: Journal) -> None:
     expand(module, patterns_in(from_func), journal, types=TO_LLVM)
 
 
-@compiler_pass("reconcile-unrealized-casts", whole_module=True)
+@compiler_pass("reconcile-unrealized-casts")
 def reconcile_unrealized_casts(root: Op, journal: Journal) -> None:
     """Erases each chain of `unrealized_conversion_cast` that ends with the type that it began with."""
     leftovers.cancel_casts(root, journal)
