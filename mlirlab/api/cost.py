@@ -1,5 +1,6 @@
 """`Cost`, which `m["f"].cost(*args)` gives."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -104,9 +105,12 @@ class Cost:
             return _Counted(int(missing(self._model, capacity).sum()), len(self._model), "")
         simulation, guessing = self._model
         total, accesses, is_simulated = simulation.misses(capacity)
-        if sum(guessing.values()) > _NEGLIGIBLE * total:
+        guessed = sum(guessing.values())
+        if guessed == math.inf:
             culprit = max(guessing, key=guessing.__getitem__)
             return _Counted(total, accesses, f"a guess: only a run can tell where {culprit.name} reads or writes")
+        if guessed > _NEGLIGIBLE * total:
+            return _Counted(total, accesses, f"partly a guess: the places of {guessed:,} accesses depend on data")
         return _Counted(total, accesses, "" if is_simulated and not guessing else "estimated")
 
     @cached_property

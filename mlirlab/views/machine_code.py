@@ -53,7 +53,7 @@ def _excerpt(text: str, numbers: Sequence[int]) -> str:
     html = "".join(numbered_line(f"{number:>{width}} ", highlight(code)) for number, code in shown[:_MOST_HOT_LINES])
     if len(shown) > _MOST_HOT_LINES:
         html += style.muted(f"… {len(shown) - _MOST_HOT_LINES:,} more lines")
-    return style.pre(html, max_height=300)
+    return style.pre(html, max_height=306)
 
 
 def _listing(text: str, marked: Sequence[int], attribute: str) -> str:

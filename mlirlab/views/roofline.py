@@ -76,7 +76,7 @@ def roofs_text(roofline: Roofline) -> str:
 
 def method_text(roofline: Roofline) -> str:
     return (
-        f"The roofs were measured on this machine, once for this session: the flat one by a loop of independent FMAs, "
+        f"The roofs were measured on this machine, and are remembered: the flat one by a loop of independent FMAs, "
         f"and the sloping one by reading {style.bytes_text(STREAMED_BYTES)}. The call has "
         f"{style.bytes_text(roofline.least_bytes)} of arguments and results. Data that stays in a cache between runs "
         "can lift a point above the sloping roof. A point above the flat one means that the machine was busy when the "
