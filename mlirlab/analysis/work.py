@@ -43,6 +43,7 @@ from mlirlab.ir import (
     ComplexType,
     DestinationStyle,
     FloatType,
+    IntegerType,
     LoopLike,
     MemRefType,
     Op,
@@ -114,7 +115,7 @@ def hides_work(op: Op) -> bool:
 
 
 def element_bytes(value: Value) -> int:
-    """An element may be a vector. What is no number, such as a pointer, takes no room."""
+    """An element may be a vector. One of an unknown type takes no room."""
     element = element_of(value.type)
     scalar = element_of(element)
     return byte_width(scalar) * math.prod(shape_of(element)) if isinstance(scalar, ScalarType) else 0
@@ -246,8 +247,8 @@ def moved_value(op: Op) -> Value | None:
     if not isinstance(op, MemoryAccess) or isinstance(op, TouchesNoElement) or op.regions:
         return None
     if op.dialect is tt_dialect:  # pointers stand for the array
-        numbers = [value for value in (*op.results, *op.operands) if element_bytes(value)]
-        return next(filter(is_array, numbers), numbers[0])
+        numbers = [value for value in (*op.results, *op.operands) if _holds(value) or _holds(value, IntegerType)]
+        return next(filter(is_array, numbers), numbers[0] if numbers else op.operands[0])
     arrays = [operand for operand in op.operands if is_array(operand)]
     scalar = element_of(element_of(arrays[0].type)) if len(arrays) == 1 else None
     held = (value for value in (*op.results, *op.operands) if not is_array(value))
