@@ -46,7 +46,7 @@ class NativeFunction:
 
     @property
     def optimized_llvm_ir(self) -> str:
-        """What LLVM made of that at O3."""
+        """What LLVM made of that at O2."""
         return self._code.optimized
 
     @property

@@ -105,7 +105,8 @@ class Worker:
 
     def compile(self, text: str) -> tuple[str, bytes]:
         """The optimized IR, and its object code."""
-        module, tuning = self._parsed(text), llvm.create_pipeline_tuning_options(speed_level=3)
+        # O3 copies whole nests of short loops, and then a small CNN takes four times as long to compile.
+        module, tuning = self._parsed(text), llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.slp_vectorization = True
         passes = llvm.create_pass_builder(self._machine, tuning)
         passes.getModulePassManager().run(module, passes)

@@ -35,10 +35,10 @@ def code_html(code: Code) -> str:
     if code.hot:
         lost = style.muted("The loop has not kept its name in the assembly, so it is not marked there.")
         html = style.columns(
-            style.heading("The hot loop in LLVM IR, at O3") + _excerpt(code.llvm_ir, ir_lines),
+            style.heading("The hot loop in LLVM IR, at O2") + _excerpt(code.llvm_ir, ir_lines),
             style.heading("In assembly") + (_excerpt(code.assembly, assembly_lines) if assembly_lines else lost),
         )
-    html += style.details("All the LLVM IR, at O3", _listing(code.llvm_ir, ir_lines, "optimized_llvm_ir"))
+    html += style.details("All the LLVM IR, at O2", _listing(code.llvm_ir, ir_lines, "optimized_llvm_ir"))
     return html + style.details("All the assembly", _listing(code.assembly, assembly_lines, "assembly"))
 
 
