@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import product
 
-from mlirlab.dialects import arith, vector
+from mlirlab.dialects import arith, memref, tensor, vector
 from mlirlab.dialects.linalg.reductions import combiners
 from mlirlab.dialects.linalg.sliding import Pooling, Sliding
 from mlirlab.dialects.vector.building import Laid, broadcast, contract, extract
-from mlirlab.ir import DYNAMIC, Value, element_of, shape_of
+from mlirlab.ir import DYNAMIC, MemRefType, Value, element_of, shape_of
 from mlirlab.passes.lower_vectors.contractions import multiply_accumulate
 from mlirlab.passes.vectorize.relayouts import read_corner, write_corner
 from mlirlab.passes.vectorize.sizes import require_small_and_static, vector_sizes
@@ -27,7 +27,9 @@ def vectorized_convolution(op: Sliding, build: Builder, sizes: Sequence[int]) ->
     (stride,), (dilation,) = op.strides or (1,), op.dilations or (1,)
     reach = (length["w"] - 1) * stride + (length["W"] - 1) * dilation + 1
     layouts = op.layouts.split(",")
-    image = _read(build, op, op.inputs[0], layouts[0], length | {"w": reach})
+    image = _read(
+        build, op, _cropped(build, op.inputs[0], layouts[0].index("w"), reach), layouts[0], length | {"w": reach}
+    )
     window = None if isinstance(op, Pooling) else _read(build, op, op.inputs[1], layouts[1], length)
     output = _read(build, op, op.inits[0], layouts[2], length)
 
@@ -59,6 +61,16 @@ def _lengths(op: Sliding, sizes: Sequence[int]) -> dict[str, int]:
         raise Decline(f"its loop d{lengths.index(DYNAMIC)} is not static, and cannot be masked: peel first")
     require_small_and_static(lengths)
     return length
+
+
+def _cropped(build: Builder, image: Value, axis: int, width: int) -> Value:
+    """An image of unknown width may be wider than the windows reach, which a mask's size must not be."""
+    if shape_of(image.type)[axis] != DYNAMIC:
+        return image
+    sizes = tensor.sizes_of(build, image)
+    sizes[axis] = width
+    slicing = memref.SubView if isinstance(image.type, MemRefType) else tensor.ExtractSlice
+    return build(slicing, image, [0] * len(sizes), sizes, [1] * len(sizes))
 
 
 def _loops(layout: str) -> tuple[int, ...]:

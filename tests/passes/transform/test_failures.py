@@ -193,6 +193,13 @@ def test_tiles_that_fit_their_vectors_need_no_assertion():
     assert "cf.assert" not in run(matmul("?", "?", "?"), steps).op_counts()
 
 
+def test_an_image_may_be_wider_than_its_windows_reach():
+    payload = sliding("conv_1d_nwc_wcf", "1x?x1", "2x1x1", "1x3x1", 2).replace("2xi64", "1xi64")
+    vectorized = run(payload, "S.vectorize %op : !op", op="linalg.conv_1d_nwc_wcf")
+    sums = vectorized.f(np.arange(7).reshape(1, 7, 1), np.ones((2, 1, 1)), np.zeros((1, 3, 1)))
+    assert sums.ravel().tolist() == [1, 5, 9]
+
+
 def test_a_plain_sum_is_reordered_with_a_remark():
     tiled = run(reduction(kept=""), "%r:3 = S.tile_using_for %op tile_sizes [2, 5] :: 1 3", op="linalg.generic")
     assert tiled.f(np.arange(60).reshape(5, 12), np.float32(0)) == 1770 and "last bits" in tiled.remarks[0]
