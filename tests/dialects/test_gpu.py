@@ -78,8 +78,9 @@ def test_barrier_orders_only_the_memory_that_it_fences():
     text, arguments, expected = cases()["padded transpose"]
     mlirlab.parse(text.replace("gpu.barrier", f"gpu.barrier memfence [{SHARED}]")).f(*arguments)
     np.testing.assert_array_equal(arguments[-1], expected)
-    with pytest.raises(MLIRError, match="data race"):
+    with pytest.raises(MLIRError, match="data race") as caught:
         mlirlab.parse(text.replace("gpu.barrier", "gpu.barrier memfence [#gpu.address_space<global>]")).f(*arguments)
+    assert caught.value.hint.endswith("leaves out workgroup memory")
 
 
 def test_race_names_both_accesses_both_threads_and_the_barrier():
@@ -348,6 +349,24 @@ def test_mistake_is_an_error_at_its_line(body, message):
 def test_doubtful_kernel_warns(body, message):
     with pytest.warns(MLIRWarning, match=message):
         each_thread(body, attributions="workgroup(%m : memref<4xi32, 3>)")
+
+
+def test_lost_update_is_not_blamed_on_a_barrier():
+    body = """%old = memref.load %out[%bx, %c0] : memref<2x40xi32>
+    %y = arith.addi %old, %i1 : i32
+    memref.store %y, %out[%bx, %c0] : memref<2x40xi32>"""
+    with pytest.raises(MLIRError, match="data race") as caught:
+        each_thread(body)
+    assert "memref.atomic_rmw" in caught.value.hint and "barrier" not in caught.value.hint
+
+
+def test_race_under_a_branch_says_that_all_threads_need_the_barrier():
+    body = """scf.if %few { memref.store %x, %out[%bx, %tx] : memref<2x40xi32> }
+    else { %v = memref.load %out[%bx, %c0] : memref<2x40xi32> }
+    %y = arith.addi %x, %x : i32"""
+    with pytest.raises(MLIRError, match="data race") as caught:
+        each_thread(FEW + body)
+    assert caught.value.hint.endswith("at a place that every thread of the block reaches")
 
 
 def test_launch_beyond_the_limits_is_refused():

@@ -137,10 +137,12 @@ class RaceDetector:
         self._histories: WeakKeyDictionary[Memory, _History] = WeakKeyDictionary()
         self._op_numbers: dict[Op, int] = {}
         self._latest_stamps: dict[tuple[Op, str], tuple[Threads, np.ndarray]] = {}  # a loop asks for them again
+        self._unfenced: set[str] = set()  # the kinds of memory that the latest barrier did not order
 
     def barrier(self, threads: Threads, spaces: Collection[str]) -> None:
         """Whole blocks pass a barrier that orders these kinds of memory."""
         self._latest_stamps.clear()
+        self._unfenced = {GLOBAL, WORKGROUP}.difference(spaces)
         for space in spaces:
             passed = threads.batch.barriers_passed[space]
             passed[threads.slot[:: threads.geometry.block_size]] += 1
@@ -231,14 +233,22 @@ class RaceDetector:
 
     def _race(self, touch: Touch, found: _Conflict) -> MLIRError:
         message, note = self._describe(touch, found)
-        earlier = self._op_of(found.stamp)
-        if found.stamp >> _BLOCK_SHIFT != touch.threads.block[found.entry]:
-            hint = "give each block its own elements, use memref.atomic_rmw, or launch a second kernel"
-        elif earlier is touch.op and touch.kind == found.kind:
-            hint = "give each thread its own element, let only one of them write, or use memref.atomic_rmw"
-        else:
-            hint = f"a gpu.barrier is missing {_between(earlier, touch.op)}"
-        return touch.op.error(message, note, hint=hint)
+        return touch.op.error(message, note, hint=self._remedy(touch, found))
+
+    def _remedy(self, touch: Touch, found: _Conflict) -> str:
+        earlier, threads, space = self._op_of(found.stamp), touch.threads, touch.memory.space
+        is_in_block = threads.block == found.stamp >> _BLOCK_SHIFT
+        if not is_in_block[found.entry]:
+            return "give each block its own elements, use memref.atomic_rmw, or launch a second kernel"
+        at_element = np.unique(threads.numbers[touch.positions == touch.positions[found.entry]])
+        if touch.kind == Kind.WRITE and (len(at_element) > 1 or (earlier is touch.op and found.kind == Kind.WRITE)):
+            return "give each thread its own element, let only one of them write, or use memref.atomic_rmw"
+        hint = f"a gpu.barrier is missing {_between(earlier, touch.op)}"
+        if len(np.unique(threads.thread[is_in_block])) < threads.geometry.block_size:
+            hint += ", at a place that every thread of the block reaches"
+        if space in self._unfenced:
+            hint += f"; the memfence of an earlier one leaves out {space} memory"
+        return hint
 
 
 def _between(earlier: Op, later: Op) -> str:
