@@ -376,6 +376,24 @@ def test_launch_beyond_the_limits_is_refused():
         mlirlab.parse(launching("", "", blocks=(2**20, 2))).f()
 
 
+@pytest.mark.parametrize(
+    "launch, most, message",
+    [
+        (lambda n: {"threads": (1, 1, n)}, 64, "64 threads along z, not 65"),
+        (lambda n: {"blocks": (1, n), "threads": (1,)}, 65535, "65,535 blocks along y, not 65,536"),
+        (
+            lambda n: {"attributions": f"workgroup(%a : memref<{n}xf32, 3>, %b : memref<64x64xf64, 3>)"},
+            4096,
+            "49,152 bytes of static workgroup memory, not 49,156",
+        ),
+    ],
+)
+def test_launch_that_hardware_would_refuse_warns(launch, most, message):
+    mlirlab.parse(launching("", "", **launch(most))).f()
+    with pytest.warns(MLIRWarning, match=message):
+        mlirlab.parse(launching("", "", **launch(most + 1))).f()
+
+
 def test_unwritten_device_memory_is_noticed_through_a_kernel():
     text = launching("%out: memref<4xf32>", "%x = memref.load %m[%tx] : memref<4xf32>", threads=(4,))
     text = text.replace("  gpu.launch", "%m = gpu.alloc () : memref<4xf32>\ngpu.launch")

@@ -18,6 +18,8 @@ from mlirlab.runtime.run import Run
 from mlirlab.runtime.values import RuntimeValue
 
 THREADS_AT_ONCE = 1 << 16  # more would no longer fit in the processor's cache
+_NVIDIA_GRID, _NVIDIA_BLOCK = (2**31 - 1, 65535, 65535), (1024, 1024, 64)
+_NVIDIA_WORKGROUP_BYTES = 48 * 1024  # of a static size
 
 
 class Kernel(NamedTuple):
@@ -30,6 +32,11 @@ class Kernel(NamedTuple):
 
 def run_kernel(run: Run, launch: Op, kernel: Kernel, geometry: Geometry, dynamic_bytes: int) -> None:
     geometry.require_launchable()
+    for value in (*kernel.workgroup, *kernel.private):
+        type = value.type_as(MemRefType)
+        launch.require(DYNAMIC not in type.shape, f"the size of {value}, memory of the kernel, must be static")
+    if excess := _beyond_hardware(kernel, geometry):
+        run.warnings.setdefault(launch, launch.warning(f"it runs here, but NVIDIA's GPUs allow {excess}"))
     passed = [value for value in kernel.given.values() if isinstance(value, MemRef)]
     execution = Execution(run, step_of, passed, dynamic_bytes)
     if execution.observer:
@@ -43,9 +50,20 @@ def run_kernel(run: Run, launch: Op, kernel: Kernel, geometry: Geometry, dynamic
         for space, attributions in ((WORKGROUP, kernel.workgroup), (PRIVATE, kernel.private)):
             for value in attributions:
                 type = value.type_as(MemRefType)
-                launch.require(DYNAMIC not in type.shape, f"the size of {value}, its {space} memory, must be static")
                 frame.values[value] = replicated(allocate(type, type.shape), space, frame.threads)
         run_region(frame, kernel.body)
+
+
+def _beyond_hardware(kernel: Kernel, geometry: Geometry) -> str | None:
+    for what, sizes, limits in (("blocks", geometry.grid, _NVIDIA_GRID), ("threads", geometry.block, _NVIDIA_BLOCK)):
+        for axis, size, limit in zip("xyz", sizes, limits):
+            if size > limit:
+                return f"at most {limit:,} {what} along {axis}, not {size:,}"
+    types = [value.type_as(MemRefType) for value in kernel.workgroup]
+    size = sum(allocate(type, type.shape).buffer.nbytes for type in types)
+    if size > _NVIDIA_WORKGROUP_BYTES:
+        return f"a block at most {_NVIDIA_WORKGROUP_BYTES:,} bytes of static workgroup memory, not {size:,}"
+    return None
 
 
 def _given(kernel: Kernel, threads: Threads) -> dict[Value, RuntimeValue]:
