@@ -15,7 +15,7 @@ from mlirlab.dialects import gpu
 from mlirlab.dialects.families.functions import reachable_ops
 from mlirlab.dialects.gpu.simt.frames import Device, Observer
 from mlirlab.dialects.gpu.simt.memory import Kind, Touch, row_length
-from mlirlab.dialects.gpu.simt.threads import Geometry, Threads
+from mlirlab.dialects.gpu.simt.threads import SUBGROUP_SIZE, Geometry, Threads
 from mlirlab.ir import Function, MemRefType, Op, Value
 from mlirlab.runtime.buffers import with_arrays_copied
 from mlirlab.runtime.launch import launch
@@ -25,14 +25,16 @@ SECTOR_BYTES, WIDEST_ACCESS, BANKS, WORD_BYTES = 32, 16, 32, 4
 
 
 class Sample(NamedTuple):
-    """What one block touched, the first time that any did. The arrays have an entry for each element."""
+    """What one block touched when the op made its most wasteful request. The arrays have an entry for each element."""
 
     block: int
+    warp: int  # that made the request
     threads: np.ndarray
     elements: np.ndarray  # counted from the start of the memory
-    is_in_first_request: np.ndarray
+    is_in_request: np.ndarray
     itemsize: int
     row_length: int  # 0 if the memory has no rows
+    waste: int  # that request's transactions beyond the fewest
 
 
 @dataclass
@@ -105,9 +107,18 @@ class _Profiler(Program, Observer):
         for key, alike in by_access.items():
             op, operand, kind, space = key
             entries = _Entries(alike)
-            if key not in self._kernel.accesses:
-                self._kernel.accesses[key] = Access(op, _viewed(operand), kind, space, entries.sample())
-            entries.count_into(self._kernel.accesses[key])
+            requests, transactions, fewest = entries.costs()
+            worst = np.argmax(transactions - fewest)
+            request, waste = int(requests[worst]), int(transactions[worst] - fewest[worst])
+            access = self._kernel.accesses.get(key)
+            if access is None:
+                access = Access(op, _viewed(operand), kind, space, entries.sample(request, waste))
+                self._kernel.accesses[key] = access
+            elif waste > access.sample.waste:
+                access.sample = entries.sample(request, waste)
+            access.requests += len(requests)
+            access.transactions += int(transactions.sum())
+            access.fewest += int(fewest.sum())
 
 
 def _viewed(value: Value) -> Value:
@@ -144,28 +155,29 @@ class _Entries:
         self._span = _round_up(max(memory.size for memory in memories) + 1, BANKS * WORD_BYTES)
         self._memories = np.array([memories.index(touch.memory) for touch in touches])[sources[order]]
 
-    def sample(self) -> Sample:
-        threads, first = self._threads, self._first
-        chosen = (threads.block == threads.block[0]) & (self._memories == self._memories[0])
+    def sample(self, request: int, waste: int) -> Sample:
+        threads, first, is_in_request = self._threads, self._first, self._requests == request
+        entry = is_in_request.argmax()
+        block, warp = int(threads.block[entry]), int(threads.thread[entry]) // SUBGROUP_SIZE
+        chosen = (threads.block == block) & (self._memories == self._memories[entry])
         row = first.memory.row_bytes // self._itemsize or row_length(first.memref)
-        is_first = (self._requests == self._requests[0])[chosen]
         elements = self._offsets[chosen] // self._itemsize
-        return Sample(int(threads.block[0]), threads.thread[chosen], elements, is_first, self._itemsize, row)
+        return Sample(block, warp, threads.thread[chosen], elements, is_in_request[chosen], self._itemsize, row, waste)
 
-    def count_into(self, access: Access) -> None:
+    def costs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each request: its number, its transactions, and the fewest that it could take."""
         # One number says which request touches which byte, so that sorting finds the distinct ones.
         span = self._span * (int(self._memories.max()) + 1)
         places = _distinct(self._requests * span + self._memories * self._span + self._offsets)
-        access.requests += len(_distinct(places // span))
-        if access.space == gpu.GLOBAL:
-            access.transactions += len(self._units(places, SECTOR_BYTES))
-            access.fewest += _fewest(np.bincount(places // span) * self._itemsize, SECTOR_BYTES)
-            return
-        words = self._units(places, WORD_BYTES)
-        requests = np.cumsum(_changes(words * WORD_BYTES // span)) - 1
-        by_bank = np.bincount(requests * BANKS + words % BANKS, minlength=(requests[-1] + 1) * BANKS).reshape(-1, BANKS)
-        access.transactions += int(by_bank.max(axis=1).sum())
-        access.fewest += _fewest(by_bank.sum(axis=1), BANKS)
+        requests, element_counts = np.unique(places // span, return_counts=True)
+        is_global = self._first.memory.space == gpu.GLOBAL
+        size = SECTOR_BYTES if is_global else WORD_BYTES
+        units = self._units(places, size)
+        owners = np.cumsum(_changes(units * size // span)) - 1
+        if is_global:
+            return requests, np.bincount(owners), -(-element_counts * self._itemsize // SECTOR_BYTES)
+        by_bank = np.bincount(owners * BANKS + units % BANKS, minlength=len(requests) * BANKS).reshape(-1, BANKS)
+        return requests, by_bank.max(axis=1), -(-by_bank.sum(axis=1) // BANKS)
 
     def _units(self, places: np.ndarray, size: int) -> np.ndarray:
         """The distinct sectors or words that the elements lie in."""
@@ -177,10 +189,6 @@ def _distinct(numbers: np.ndarray) -> np.ndarray:
     in_order = np.sort(numbers)
     distinct: np.ndarray = in_order[_changes(in_order)]
     return distinct
-
-
-def _fewest(amounts: np.ndarray, each: int) -> int:
-    return int((-(-amounts // each)).sum())
 
 
 def _round_up(number: int, multiple: int) -> int:

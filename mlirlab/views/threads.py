@@ -50,9 +50,7 @@ def _kernel_html(kernel: Kernel, code: NumberedIR) -> str:
     if drawn:
         which = f", for the {len(drawn)} most wasteful" if len(drawn) < len(accesses) else ""
         parts.append(style.heading(f"Who touches what{which}"))
-        legend = (
-            "The first time that each op ran. Warps take the colours in turn; the numbers are the lanes of one request."
-        )
+        legend = "Each op at its most wasteful request, whose lanes are numbered. Warps take the colours in turn."
         parts.append(style.paragraph(style.muted(legend)))
         parts.append(style.beside(*(_card(access, geometry, code) for access in drawn)))
     return "".join(parts)
@@ -133,7 +131,7 @@ def _card(access: Access, geometry: Geometry, code: NumberedIR) -> str:
     card = (
         style.paragraph(style.tag("b", style.escape(title) + style.code(name)) + " " + style.muted(remark))
         + style.paragraph(elements)
-        + style.paragraph(style.escape(f"Warp {sample.threads[0] // SUBGROUP_SIZE}'s request {cost}:"))
+        + style.paragraph(style.escape(f"Warp {sample.warp}'s request {cost}:"))
         + style.paragraph(request)
     )
     return style.tag("div", card, f"width:{_CARD_WIDTH}px;max-width:100%")

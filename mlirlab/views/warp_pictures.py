@@ -40,7 +40,7 @@ def elements(sample: Sample, name: str) -> tuple[str, str]:
     """The picture, and what a reader must know about it. Rows and columns are as they lie in memory."""
     row_length = sample.row_length or SUBGROUP_SIZE
     all_rows, all_columns = np.divmod(sample.elements, row_length)
-    rows, columns = (_window(at, int(at[sample.is_in_first_request].min())) for at in (all_rows, all_columns))
+    rows, columns = (_window(at, int(at[sample.is_in_request].min())) for at in (all_rows, all_columns))
     if row_length <= _MOST_CELLS:
         columns = range(row_length)
     by_cell: dict[tuple[int, int], list[int]] = {}
@@ -70,23 +70,23 @@ def elements(sample: Sample, name: str) -> tuple[str, str]:
 
 def _cell(sample: Sample, entries: list[int], x: int, y: int) -> list[str]:
     threads = sample.threads[entries]
-    lanes = np.unique(threads[sample.is_in_first_request[entries]] % SUBGROUP_SIZE)
+    lanes = np.unique(threads[sample.is_in_request[entries]] % SUBGROUP_SIZE)
     if len(lanes):
         text = _label(x + _CELL / 2, y + 8, lanes[0] if len(lanes) == 1 else "+", size=7, fill=style.PICTURE_PAPER)
         return [_box(x, y, _CELL, _CELL, _STRONG), text]
-    warps = np.unique(threads // SUBGROUP_SIZE - sample.threads[0] // SUBGROUP_SIZE)
+    warps = np.unique(threads // SUBGROUP_SIZE - sample.warp)
     tint = _TINTS[(warps[0] - 1) % len(_TINTS)] if warps[0] else _SAME_WARP
     return [_box(x, y, _CELL, _CELL, tint if len(warps) == 1 else _SEVERAL)]
 
 
-def _first_request_bytes(sample: Sample) -> np.ndarray:
-    starts = sample.elements[sample.is_in_first_request] * sample.itemsize
+def _request_bytes(sample: Sample) -> np.ndarray:
+    starts = sample.elements[sample.is_in_request] * sample.itemsize
     return np.unique(starts[:, None] + np.arange(sample.itemsize))
 
 
 def sectors(sample: Sample) -> tuple[str, str]:
     """A box for each transaction, filled where its bytes are wanted; and the same in words."""
-    wanted = _first_request_bytes(sample)
+    wanted = _request_bytes(sample)
     touched = np.unique(wanted // SECTOR_BYTES)
     pitch = (_WIDTH - _LEFT) / _SECTORS_IN_ROW
     byte = (pitch - 6) / SECTOR_BYTES
@@ -104,7 +104,7 @@ def sectors(sample: Sample) -> tuple[str, str]:
 
 def banks(sample: Sample) -> tuple[str, str]:
     """A column for each bank, with a box for each word that is wanted from it; and the same in words."""
-    words = np.unique(_first_request_bytes(sample) // WORD_BYTES)
+    words = np.unique(_request_bytes(sample) // WORD_BYTES)
     counts = np.bincount(words % BANKS, minlength=BANKS)
     deepest, fewest = int(counts.max()), -(-len(words) // BANKS)
     height = min(_CELL, 64 / deepest)

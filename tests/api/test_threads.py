@@ -86,6 +86,20 @@ def test_picture_puts_each_lane_on_its_element():
     assert sectors.count("<rect x") == 32 * 2
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*unwritten")
+@pytest.mark.parametrize("space, cost", [("", "touches 32 sectors"), (", 3", "8 from the busiest bank")])
+def test_picture_is_of_the_most_wasteful_request(space, cost):
+    type = f"memref<2048xf32{space}>"
+    body = f"""affine.for %k = 0 to 3 {{
+      %stride = affine.apply affine_map<(t, b, k) -> (1 + (t floordiv 32 + b + k mod 2) floordiv 3 * 7)>(%tx, %bx, %k)
+      %at = arith.muli %tx, %stride : index
+      %v = memref.load %m[%at] : {type}
+    }}"""
+    parameters, attributions = ("", f"workgroup(%m : {type})") if space else (f"%m: {type}", "")
+    html = mlirlab.parse(launching(parameters, body, (2,), (64,), attributions))["f"].threads()._repr_html_()
+    assert "block 1 reads" in html and "Warp 1" in html and cost in html
+
+
 def test_accesses_have_their_lines_and_leave_the_arguments_alone():
     text = gpu_kernels.transpose(40, 40, 32, 1)
     x, out = np.ones((40, 40), np.float32), np.zeros((40, 40), np.float32)
