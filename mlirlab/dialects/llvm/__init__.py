@@ -148,6 +148,21 @@ from mlirlab.dialects.llvm.overflows import (
     USubSat,
     USubWithOverflow,
 )
+from mlirlab.dialects.llvm.predicated import (
+    PredicatedReduceAdd,
+    PredicatedReduceAnd,
+    PredicatedReduceFAdd,
+    PredicatedReduceFMax,
+    PredicatedReduceFMin,
+    PredicatedReduceFMul,
+    PredicatedReduceMul,
+    PredicatedReduceOr,
+    PredicatedReduceSMax,
+    PredicatedReduceSMin,
+    PredicatedReduceUMax,
+    PredicatedReduceUMin,
+    PredicatedReduceXOr,
+)
 from mlirlab.dialects.llvm.reductions import (
     ReduceAdd,
     ReduceAnd,
