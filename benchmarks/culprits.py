@@ -93,6 +93,7 @@ def main(count="40", path=None, entry="main", inputs=None, grid=None):
     for dumps in logs:
         for outcome, planted, check in outcomes(dumps, int(count), 0, *call, **options):
             tally[outcome] += 1
+            print(dict(tally), end="\r", file=sys.stderr)
             if outcome != "exact":
                 named = check.culprit.text if check.culprit else ""
                 print(f"{outcome:7}{check.pass_name}: {planted.strip()[:90]} | {named[:90]}", flush=True)

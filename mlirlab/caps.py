@@ -51,6 +51,7 @@ class Limits:
     record_steps: int = 100_000
     record_bytes: int = 256 * 2**20
     layout_seconds: int = 20
+    culprit_seconds: int = 60
     tool_seconds: int = 600
     tool_bytes: int = 4 * 2**30
 

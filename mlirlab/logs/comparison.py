@@ -1,5 +1,6 @@
 """Two logs of one program, from two versions of a compiler or two sets of flags: where do they part?"""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +16,8 @@ from mlirlab.logs.log import Log
 from mlirlab.logs.sequences import aligned
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.stages import Stage
+
+_NUMBER = re.compile(r"(?<=_dispatch_)\d+")
 
 Pair = tuple[Snapshot, Snapshot]
 
@@ -42,6 +45,7 @@ class Comparison:
         old_lanes, new_lanes = _lanes(old), _lanes(new)
         for name in old_lanes.keys() & new_lanes.keys():
             self._align(old_lanes[name], new_lanes[name])
+        self._forgive_function_passes()
         self.lone_kernels = len(old_lanes.keys() - new_lanes.keys()), len(new_lanes.keys() - old_lanes.keys())
         """How many kernels only the old log compiles, and how many only the new one."""
         self.pairs.sort(key=lambda pair: pair[0].index)
@@ -62,6 +66,18 @@ class Comparison:
                     self.dropped += olds[old_rest]
                     self.added += news[new_rest]
 
+    def _forgive_function_passes(self) -> None:
+        """A pass that both logs run on functions has not come or gone just because the functions have."""
+        shared = {_role(old) for old, _ in self.pairs if _subject(old)}
+        old_counts, new_counts = (Counter(map(_key, log)) for log in (self.old, self.new))
+
+        def is_real(snapshot: Snapshot) -> bool:
+            old, new = old_counts[_key(snapshot)], new_counts[_key(snapshot)]
+            is_among_namesakes = old == new and not _is_named(snapshot)
+            return _role(snapshot) not in shared or not (0 in (old, new) or is_among_namesakes)
+
+        self.dropped, self.added = list(filter(is_real, self.dropped)), list(filter(is_real, self.added))
+
     @cached_property
     def reconfigured(self) -> list[Pair]:
         """The same pass with other options. An older compiler does not print them."""
@@ -73,7 +89,11 @@ class Comparison:
     def first_difference(self) -> tuple[Snapshot, Snapshot, Diff] | None:
         """The first aligned dumps that differ, or else the two last programs if those do."""
         alike = set()  # most dumps repeat an earlier one
+        old_dumps, new_dumps = ({(_key(each), each.dump.text) for each in log} for log in (self.old, self.new))
         for old, new in self.pairs:
+            is_crossed = (_key(old), old.dump.text) in new_dumps and (_key(new), new.dump.text) in old_dumps
+            if is_crossed and _subject(old) and not _is_named(old):
+                continue  # threads print namesakes, such as initializers, in any order
             if (old.dump, new.dump) not in alike and old.dump.text != new.dump.text:
                 diff = _dump_diff(old, new)
                 if diff.sections:
@@ -111,17 +131,31 @@ def _subject(snapshot: Snapshot) -> str:
     )
 
 
+def _is_named(snapshot: Snapshot) -> bool:
+    return _subject(snapshot).startswith("@")
+
+
+def _role(snapshot: Snapshot) -> tuple[tuple[str, bool], Stage, bool]:
+    return _pass(snapshot), snapshot.group.stage, bool(_subject(snapshot))
+
+
 def _key(snapshot: Snapshot) -> tuple[tuple[str, bool], str]:
     return _pass(snapshot), _subject(snapshot)
 
 
-def _lanes(log: Log) -> dict[str, list[Snapshot]]:
+def _lanes(log: Log) -> dict[tuple[str, int], list[Snapshot]]:
     """By dispatch. Threads print functions in any order, so between two passes on the whole they are sorted."""
     lanes: dict[str, list[Snapshot]] = {"": []}
     for snapshot in log:
         if not snapshot.is_on_side:
             lanes.setdefault(snapshot.group.kernel or snapshot.group.dispatch, []).append(snapshot)
-    return lanes | {"": list(_by_function(lanes[""]))}
+    found = {("", 0): list(_by_function(lanes.pop("")))}
+    namesakes = Counter[str]()
+    for name in sorted(lanes, key=lambda name: [int(number) for number in _NUMBER.findall(name)]):
+        kind = _NUMBER.sub("", name)  # one dispatch fewer renumbers all that follow
+        namesakes[kind] += 1
+        found[kind, namesakes[kind]] = lanes[name]
+    return found
 
 
 def _by_function(snapshots: list[Snapshot]) -> Iterator[Snapshot]:

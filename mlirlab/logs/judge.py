@@ -209,7 +209,13 @@ class Judge:
         return Finding(Mark(SAME), doubt=doubt)
 
     def diagnose(self, divergence: Divergence, last_same: int) -> Diagnosis:
-        """Looks for the first wrong op."""
+        """Looks for the first wrong op. If that fails, the verdict stands all the same."""
+        try:
+            return self._diagnosis(divergence, last_same)
+        except MLIRError as error:
+            return Diagnosis(None, f"The two programs cannot be compared op by op: {in_words(error)}.")
+
+    def _diagnosis(self, divergence: Divergence, last_same: int) -> Diagnosis:
         from mlirlab.logs.culprit.search import diagnose  # only a divergence needs it
 
         request = self._request

@@ -78,7 +78,7 @@ def _some(items: Sequence[object]) -> str:
 
 
 def _label(row: Row) -> str:
-    return f"{row.launch.name} ↻" if row.launch.is_in_loop else row.launch.name
+    return f"↻ {row.launch.name}" if row.launch.is_in_loop else row.launch.name
 
 
 def table_text(rows: Sequence[Row]) -> str:
@@ -122,7 +122,8 @@ def _cells(row: Row, most_flops: int, opener: Link) -> list[str]:
     launch = row.launch
     share = 100 * (launch.flops or 0) / (most_flops or 1)
     bar = tag("div", "", f"height:3px;width:{share:.0f}%;margin-left:auto;background-color:{style.INFO.ink}")
-    name = tag("div", style.muted(_label(row)), "font-size:11px;max-width:190px;overflow-wrap:anywhere")
+    clipped = "max-width:250px;overflow:hidden;text-overflow:ellipsis;white-space:nowrap"
+    name = tag("div", style.muted(_label(row)), f"font-size:11px;{clipped}")
     return [
         opener(row.number, tag("b", str(row.number), "font-weight:600") + name),
         escape(launch.root_name) + tag("div", style.muted(launch.shapes), "font-size:11px"),

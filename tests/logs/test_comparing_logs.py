@@ -48,6 +48,13 @@ def test_the_order_in_which_threads_print_is_no_difference():
     assert (comparison.first_difference, comparison.added, comparison.dropped) == (None, [], [])
 
 
+def test_a_function_that_only_one_log_has_adds_no_pass():
+    f, g = function("f", 1), function("g", 2)
+    old, new = ("Start", f"module {{\n{f}\n}}"), ("Start", f"module {{\n{f}\n{g}\n}}")
+    comparison = compare([old, ("A", f)], [new, ("A", f), ("B", f), ("A", g)])
+    assert (comparison.first_difference, comparison.added) == ((0, 0), [2])
+
+
 def test_long_logs_part_at_the_right_dump():
     old = [(("Canonicalizer", "CSE", f"Pass{k}")[k % 3], function("f", k // 7)) for k in range(2000)]
     new = [*old[:500], ("Extra", old[499][1]), *old[500:1800], (old[1800][0], function("f", -1)), *old[1801:]]

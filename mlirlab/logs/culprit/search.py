@@ -1,10 +1,13 @@
 """Tries the suspects in turn: first single ops, then several together, then whole steps."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, takewhile
+from typing import TypeVar
 
 import numpy as np
 
+from mlirlab.caps import limits
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import CONSTANT, Op, scalar_of
 from mlirlab.ir.collector import collector_paused
@@ -24,6 +27,8 @@ _MOST_TOGETHER = 6  # repairs that are found one after the other
 _MOST_STEPS, _MOST_ORIGINS = 12, 2
 _RIGHT_ANSWER, _LATER_VALUES = "the answer is right", "later values come right"
 
+Suspect = TypeVar("Suspect")
+
 
 @collector_paused()
 def diagnose(before: ModuleOp, after: ModuleOp, make_runner: MakeRunner, trial: Trial) -> Diagnosis:
@@ -35,6 +40,7 @@ def diagnose(before: ModuleOp, after: ModuleOp, make_runner: MakeRunner, trial: 
 class _Search:
     def __init__(self, before: ModuleOp, after: ModuleOp, make_runner: MakeRunner, trial: Trial) -> None:
         self._trial = trial
+        self._start = time.process_time()
         self._pairing = Pairing(before, after)
         self._experiments = Experiments(after, make_runner, trial, self._pairing.new_ops)
         self._before = Experiments(before, make_runner, trial, self._pairing.old_ops).watch()
@@ -42,6 +48,13 @@ class _Search:
         self._lookalikes = Lookalikes(self._before.trace)
         self._edits = sorted(filter(self._has_right_inputs, self._pairing.repairs()), key=self._rank)
         self._steps = StepMatch(self._before.trace, self._after.trace)
+
+    def _has_time(self, share: float) -> bool:
+        return time.process_time() - self._start < share * limits.culprit_seconds
+
+    def _in_time(self, suspects: Iterable[Suspect], share: float) -> Iterator[Suspect]:
+        """Until that share of the time is used up, so that some is left for the later ways of searching."""
+        return takewhile(lambda _: self._has_time(share), suspects)
 
     def _rank(self, repair: Repair) -> tuple[bool, float]:
         """First the ops whose numbers have changed, in the order in which they were first needed."""
@@ -69,7 +82,7 @@ class _Search:
             *(islice(each, _MOST_BY_VALUE) for each in (self._lookalikes.repairs(self._after.trace), constants))
         )
         suspects = chain(self._edits, by_value) if len(self._edits) <= _FEW else chain(by_value, self._edits)
-        for repair in islice(suspects, _MOST_TRIED):
+        for repair in self._in_time(islice(suspects, _MOST_TRIED), 0.5):
             if self._experiments.is_right_with([repair]):
                 return self._blame_op([repair], _RIGHT_ANSWER)
         return None
@@ -77,7 +90,7 @@ class _Search:
     def by_several_repairs(self) -> Diagnosis | None:
         """A faulty pattern strikes wherever it matches. The first of its victims must be needed for the cure."""
         edits = [edit for edit in self._edits if edit.new and edit.old and not self._give_the_same(edit.old, edit.new)]
-        for repairs in chain([edits], self._chains()):
+        for repairs in self._in_time(chain([edits], self._chains()), 0.7):
             cure = self._cure(self._experiments.watch(repairs)) if repairs else ""
             if cure and not self._cure(self._experiments.watch(repairs[1:])):
                 return self._blame_op(repairs, cure)
@@ -122,7 +135,7 @@ class _Search:
         others = f" and {len(repairs) - 1} more like it" if len(repairs) > 1 else ""
         related = _place_of(repair.new) if repair.new else []
         if repair.old and repair.new:
-            label = "it stands for" if repair.number is None else "the right number is at"
+            label = "it stands for" if repair.number is None else "before the pass, see"
             related.insert(0, (label, quote(repair.old)))
         return _naming(op, f"{_deed(repair)} With that{others} undone, {cure}.", contrasts, related)
 
@@ -136,15 +149,17 @@ class _Search:
     # Steps.
 
     def by_steps(self) -> Diagnosis:
-        for number, position in self._steps.strangers[:_MOST_STEPS]:
+        for number, position in self._in_time(self._steps.strangers[:_MOST_STEPS], 1):
             step = self._after.trace.steps[number]
             for origin in self._steps.likeliest_origins(step.outputs[position])[:_MOST_ORIGINS]:
                 expected = self._steps.old_output(origin)
                 if cure := self._cure(self._experiments.watch(replacements={(number, position): expected}), expected):
                     return self._blame_step(step, step.outputs[position], origin, cure)
-        explanation = "The values of the two programs cannot be matched, and undoing no one change mends the answer."
+        explanation = "The values of the two programs cannot be matched, and no repair that was tried mends the answer."
         if not (self._before.is_whole and self._after.is_whole):
             explanation += f" Only the start of the run was followed, {MOST_OPS:,} ops at most."
+        if not self._has_time(0.5):
+            explanation += f" The search was cut short by mlirlab.limits.culprit_seconds = {limits.culprit_seconds}."
         return Diagnosis(None, explanation, list(islice(self._output_contrasts(), 1)))
 
     def _blame_step(self, step: Step, found: np.ndarray, origin: Output, cure: str) -> Diagnosis:

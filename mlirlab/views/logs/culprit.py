@@ -43,7 +43,7 @@ def contrast_html(contrast: Contrast) -> str:
         expected, found = widened(contrast.expected), widened(contrast.found)
         error = np.abs(found - expected)
     expected, found = (np.abs(array) if array.dtype.kind == "c" else array for array in (expected, found))
-    scale = _largest(expected) or _largest(found)  # one wild value must not bleach the rest
+    scale = _scale(expected, contrast.wrong) or _largest(found)
     worst = _largest(error[contrast.wrong])
     maps = [
         _labelled("Expected", mosaic.picture(_values(mosaic.cells(expected), scale)), _range(expected)),
@@ -59,6 +59,12 @@ def contrast_html(contrast: Contrast) -> str:
 
 def _largest(array: np.ndarray) -> float:
     return float(np.abs(array[np.isfinite(array)]).max(initial=0.0))
+
+
+def _scale(expected: np.ndarray, wrong: np.ndarray) -> float:
+    """The size that gets full colour. A mask of -1e9 must not bleach the elements that matter."""
+    overall, where_wrong = _largest(expected), _largest(expected[wrong])
+    return where_wrong if 0 < where_wrong < overall / 1e4 else overall
 
 
 def _range(array: np.ndarray) -> str:
