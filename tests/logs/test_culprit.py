@@ -116,6 +116,16 @@ def test_a_harmless_rewrite_before_the_fault_is_not_blamed():
     assert check.culprit.text.startswith("%r = arith.subf")
 
 
+def test_a_moved_constant_that_now_equals_another_is_named():
+    def program(*constants):
+        uses = ["%p = arith.muli %x, %b", "%q = arith.addi %p, %b", "%r = arith.subi %q, %a", "return %r"]
+        lines = [f"%{name} = arith.constant {number}" for name, number in constants] + uses
+        return "func.func @f(%x: i32) -> i32 {\n" + "".join(f"{line} : i32\n" for line in lines) + "}"
+
+    text = log_of(program(("b", 2), ("c", 7), ("d", 8), ("a", 1)), program(("c", 7), ("d", 8), ("a", 1), ("b", 1)))
+    assert mlirlab.parse_log(text).check("f", 5).culprit.text.startswith("%b =")
+
+
 def test_a_clean_log_has_no_culprit():
     assert SOURCE.trace("stablehlo-legalize-to-linalg").check("main", X, W, B).culprit is None
 

@@ -53,9 +53,23 @@ class Pairing:
             return False
         return [self._counterparts.get(operand) for operand in old.operands] == new.operands
 
+    def _constants_by_use(self) -> dict[Op, Op]:
+        """From new to old: unequal constants in the same place of paired ops, wherever the pass has put them."""
+        found = {}
+        for user in filter(self.old_of.__contains__, self.new_ops):
+            for old_value, new_value in zip(self.old_of[user].operands, user.operands):
+                old, new = old_value.defining_op, new_value.defining_op
+                if not (old and new and old.has(CONSTANT) and _outline(old) == _outline(new)):
+                    continue
+                if self.old_of.get(new) is not old and old.signature() != new.signature():
+                    found[new] = old
+        return found
+
     def repairs(self) -> Iterator[Repair]:
         new_of = {old: new for new, old in self.old_of.items()}
         added = [op for op in self.new_ops if op not in self.old_of and _is_statement(op)]
+        for new, old in self._constants_by_use().items():
+            yield Repair(new, old)
         for new in self.new_ops:
             if new in self.old_of and not self.is_kept(new) and not isinstance(new, Function):
                 yield Repair(new, self.old_of[new], self._counterparts)

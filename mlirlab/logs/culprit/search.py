@@ -160,7 +160,9 @@ class _Search:
             explanation += f" Only the start of the run was followed, {MOST_OPS:,} ops at most."
         if not self._has_time(0.5):
             explanation += f" The search was cut short by mlirlab.limits.culprit_seconds = {limits.culprit_seconds}."
-        return Diagnosis(None, explanation, list(islice(self._output_contrasts(), 1)))
+        lost = self._steps.first_lost()
+        related = [("the first old value that is no longer made came from", quote(lost.op))] if lost else []
+        return Diagnosis(None, explanation, list(islice(self._output_contrasts(), 1)), related)
 
     def _blame_step(self, step: Step, found: np.ndarray, origin: Output, cure: str) -> Diagnosis:
         expected = self._steps.old_output(origin)

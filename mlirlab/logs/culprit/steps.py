@@ -50,6 +50,11 @@ class StepMatch:
 
         return sorted((place for place in self._by_size[found.size] if place not in self.recovered), key=distance)
 
+    def first_lost(self) -> Step | None:
+        """The first old step whose output the new run never made."""
+        lost = (number for (number, position), _ in _outputs(self._before) if (number, position) not in self.recovered)
+        return next((self._before.steps[number] for number in lost), None)
+
     def unmatched_feeders(self, step: Step) -> list[Step]:
         strange = {number for number, _ in self.strangers}
         return [feeder for feeder in dict.fromkeys(step.feeders) if feeder.number in strange]
