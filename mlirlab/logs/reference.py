@@ -1,5 +1,6 @@
 """The answers of the first snapshot that runs, and the comparison of a later snapshot's with them."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -94,13 +95,15 @@ class Trial:
                 masks[name] = mask
         return masks
 
-    def answer_of(self, runner: Runner, memo: KernelMemo | None) -> Answer:
-        return runner.run(self.expected.inputs, _MARGIN * self._scalar_steps + _LEAST_BUDGET, memo)
+    def answer_of(self, runner: Runner, memo: KernelMemo | None, budget: float = math.inf) -> Answer:
+        return runner.run(self.expected.inputs, min(budget, _MARGIN * self._scalar_steps + _LEAST_BUDGET), memo)
 
-    def compare(self, runner: Runner, memo: KernelMemo | None = None) -> Mismatch | MLIRError | None:
+    def compare(
+        self, runner: Runner, memo: KernelMemo | None = None, budget: float = math.inf
+    ) -> Mismatch | MLIRError | None:
         hits = memo.hits if memo else 0
         try:
-            found = self.answer_of(runner, memo)
+            found = self.answer_of(runner, memo, budget)
         except MLIRError as error:
             if not is_fault(error):
                 raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.stream.memo import KernelMemo
 from mlirlab.ir import Op
-from mlirlab.logs.answers import Outputs, Runner
+from mlirlab.logs.answers import Answer, Runner
 from mlirlab.logs.culprit.repairs import CannotRepair, Repair, repaired
 from mlirlab.logs.culprit.trace import Output, Trace
 from mlirlab.logs.reference import Trial
@@ -33,16 +34,18 @@ class Experiments:
         self._root, self._make_runner, self._trial, self._sampled = root, make_runner, trial, set(sampled)
         self._memo = KernelMemo()
 
-    def is_right_with(self, repairs: Sequence[Repair]) -> bool:
+    def is_right_with(self, repairs: Sequence[Repair], budget: float) -> bool:
+        """`budget` is in the steps that a `Meter` counts."""
         with suppress(MLIRError, CannotRepair), repaired(repairs):
-            return self._trial.compare(self._make_runner(self._root, Program()), self._memo) is None
+            return self._trial.compare(self._make_runner(self._root, Program()), self._memo, budget) is None
         return False
 
-    def outputs(self) -> Outputs:
-        """Empty if the run fails."""
+    @cached_property
+    def answer(self) -> Answer | None:
+        """Of the program as it is. None if the run fails."""
         with suppress(MLIRError):
-            return self._trial.answer_of(self._make_runner(self._root, Program()), self._memo).outputs
-        return {}
+            return self._trial.answer_of(self._make_runner(self._root, Program()), self._memo)
+        return None
 
     def watch(
         self,

@@ -11,6 +11,7 @@ from mlirlab.caps import limits
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import CONSTANT, Op, scalar_of
 from mlirlab.ir.collector import collector_paused
+from mlirlab.logs.answers import Answer
 from mlirlab.logs.culprit.experiments import Experiments, MakeRunner, Watched
 from mlirlab.logs.culprit.lookalikes import Lookalikes, changed_constants
 from mlirlab.logs.culprit.pairing import Pairing
@@ -43,7 +44,9 @@ class _Search:
         self._start = time.process_time()
         self._pairing = Pairing(before, after)
         self._experiments = Experiments(after, make_runner, trial, self._pairing.new_ops)
-        self._before = Experiments(before, make_runner, trial, self._pairing.old_ops).watch()
+        old = Experiments(before, make_runner, trial, self._pairing.old_ops)
+        self._budget = _budget(old.answer, self._experiments.answer)
+        self._before = old.watch()
         self._after = self._experiments.watch()
         self._lookalikes = Lookalikes(self._before.trace)
         self._edits = sorted(filter(self._has_right_inputs, self._pairing.repairs()), key=self._rank)
@@ -83,7 +86,7 @@ class _Search:
         )
         suspects = chain(self._edits, by_value) if len(self._edits) <= _FEW else chain(by_value, self._edits)
         for repair in self._in_time(islice(suspects, _MOST_TRIED), 0.5):
-            if self._experiments.is_right_with([repair]):
+            if self._experiments.is_right_with([repair], self._budget):
                 return self._blame_op([repair], _RIGHT_ANSWER)
         return None
 
@@ -140,7 +143,7 @@ class _Search:
         return _naming(op, f"{_deed(repair)} With that{others} undone, {cure}.", contrasts, related)
 
     def _output_contrasts(self) -> Iterator[Contrast]:
-        found = self._experiments.outputs()
+        found = self._experiments.answer.outputs if self._experiments.answer else {}
         for name, expected in self._trial.wanted.items():
             is_comparable = name in found and found[name].shape == expected.shape and expected.dtype.kind not in "OU"
             if is_comparable and differing(expected, found[name], rtol=0.0).any():
@@ -180,6 +183,11 @@ class _Search:
         if step.op.regions or dispatch_of(step.op):
             explanation += " No one op inside it can be blamed."
         return _naming(step.op, explanation, [contrast], [was] if was[1] != quote(step.op) else [])
+
+
+def _budget(before: Answer | None, after: Answer | None) -> float:
+    """A wrong repair often makes a loop endless. The right one takes about as long as one of the two programs."""
+    return 8 * max(before.meter.steps, after.meter.steps) + 1000 if before and after else np.inf
 
 
 def _naming(op: Op, explanation: str, contrasts: list[Contrast], related: list[tuple[str, Quote]]) -> Diagnosis:
