@@ -21,6 +21,9 @@ def _example(type: str, start: str, lanes: str) -> str:
     )
 
 
+_TWO_NEGATIVE = _example("i32", "-9", "-3, 90, 21, -99")  # the least of them is not the greatest unsigned number
+
+
 class PredicatedReduction(Op):
     """A lane is active if its mask is set and it is among the first `length`."""
 
@@ -104,6 +107,7 @@ class PredicatedReduceSMax(OfIntegers):
 class PredicatedReduceSMin(OfIntegers):
     """The signed minimum of a start and the active lanes."""
 
+    example = _TWO_NEGATIVE
     combiner = arith.MinSI
 
 
@@ -111,6 +115,7 @@ class PredicatedReduceSMin(OfIntegers):
 class PredicatedReduceUMax(OfIntegers):
     """The unsigned maximum of a start and the active lanes."""
 
+    example = _TWO_NEGATIVE
     combiner = arith.MaxUI
 
 

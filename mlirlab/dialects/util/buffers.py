@@ -29,7 +29,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.attributes import attribute_data, attribute_type
 from mlirlab.runtime.numerics import check_shape
-from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer
+from mlirlab.syntax import CustomSyntax, OpState, Parser, Printer, Upgradable
 from mlirlab.syntax.attributes import AttributeReader
 
 _COMPOSITE = "#util.composite"
@@ -91,7 +91,7 @@ def constant_bytes(value: Attribute) -> np.ndarray:
 
 
 @util.op("buffer.constant", PURE | NEVER_FOLDED)
-class BufferConstant(CustomSyntax):
+class BufferConstant(CustomSyntax, Upgradable):
     """The bytes of a constant."""
 
     example = _EXAMPLE
@@ -114,6 +114,13 @@ class BufferConstant(CustomSyntax):
         if isinstance(value, DialectAttr) and value.name == _COMPOSITE:
             value = Composite.read(value, parser.attributes)
         state.fields["value"] = value
+
+    @classmethod
+    def upgrade(cls, state: OpState) -> None:
+        """The generic form has a composite as mere text."""
+        value = state.attributes.get("value")
+        if state.is_generic and isinstance(value, DialectAttr) and value.name == _COMPOSITE:
+            state.attributes["value"] = Composite.read(value, AttributeReader())
 
     def print(self, printer: Printer) -> None:
         value = self.value
