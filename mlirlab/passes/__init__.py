@@ -4,7 +4,7 @@ common/              what several passes build with
 registry.py          the list of passes, which a file joins by being imported
 pipeline.py          reads a pipeline and runs it
 anchors.py           finds the ops that `func.func(...)` and its kin run a pass on
-named_pipelines.py   to-linalg, to-dispatch and to-loops
+named_pipelines.py   to-linalg, to-llvm and the other usual ways down
 """
 
 from mlirlab.ir.registry import provide
