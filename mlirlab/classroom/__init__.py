@@ -4,8 +4,19 @@ from mlirlab.classroom import catalogue
 from mlirlab.classroom.exercises import Exercise
 from mlirlab.classroom.grading import Grade, exercise, grade
 from mlirlab.classroom.inputs import sample
-from mlirlab.classroom.kinds import FindPipeline, FixIR, PickTiles, Trial, WriteFunction, WritePattern
-from mlirlab.classroom.rules import Rule, at_most, exactly, no, only, uses
+from mlirlab.classroom.kinds import (
+    FindPipeline,
+    FixIR,
+    PickTiles,
+    Requirement,
+    Trial,
+    WriteFunction,
+    WriteNumPy,
+    WritePattern,
+    WritePython,
+    WriteSchedule,
+)
+from mlirlab.classroom.rules import Rule, at_most, exactly, measures_at_most, misses_at_most, no, only, uses
 
 __all__ = [
     "Exercise",
@@ -13,16 +24,22 @@ __all__ = [
     "FixIR",
     "Grade",
     "PickTiles",
+    "Requirement",
     "Rule",
     "Trial",
     "WriteFunction",
+    "WriteNumPy",
     "WritePattern",
+    "WritePython",
+    "WriteSchedule",
     "at_most",
     "catalogue",
     "exactly",
     "exercise",
     "grade",
     "no",
+    "measures_at_most",
+    "misses_at_most",
     "only",
     "sample",
     "uses",

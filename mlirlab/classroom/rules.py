@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from mlirlab.api.module import Module
+from mlirlab.api.module import Module, entry_of
 from mlirlab.classroom.findings import Finding
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Op
@@ -56,6 +56,17 @@ def only(*ops: str) -> Rule:
         return module.op_counts() - _matching(module, (*ops, *_SCAFFOLDING))
 
     return Rule(f"No ops but {_listed(ops, 'and')}", lambda module: not others(module), lambda m: _found(others(m)))
+
+
+def measures_at_most(most: int, unit: str, measure: Callable[[Module], int]) -> Rule:
+    """A target on a figure that no clock affects, such as FLOPs or memory transactions."""
+    return Rule(f"At most {most:,} {unit}", lambda module: measure(module) <= most, lambda m: f"yours: {measure(m):,}")
+
+
+def misses_at_most(most: int, cache_bytes: int) -> Rule:
+    """A target on the cost model's misses, for a function whose sizes are static."""
+    unit = f"misses of a cache of {cache_bytes:,} bytes"
+    return measures_at_most(most, unit, lambda module: entry_of(module).cost().misses(cache_bytes))
 
 
 def none_of(text: str, offenders: Callable[[Module], Iterable[Op]]) -> Rule:

@@ -1,6 +1,7 @@
-"""Says in plain words what went wrong when a student's pattern raises."""
+"""Says in plain words what went wrong when a student's Python raises."""
 
 import re
+import sysconfig
 from pathlib import Path
 from traceback import walk_tb
 from types import FrameType
@@ -13,6 +14,7 @@ from mlirlab.ir import Block, Op, ShapedType, Value
 from mlirlab.rewrite import Builder
 
 _PACKAGE = str(Path(__file__).parent.parent)
+_LIBRARIES = (_PACKAGE, str(Path(np.__file__).parent), sysconfig.get_path("stdlib"))
 _NUMBER_OF = "`number_of(value)` gives `None` unless the value is a constant, so test for that first"
 _NOT_A_NUMBER = "a value is not a number: read a constant with `number_of(value)`, and compute with `build(...)`"
 _NUMPY_NUMBER = "`number_of` gives a NumPy number, so make it Python's own with `int(...)` or `float(...)`"
@@ -22,25 +24,39 @@ _HOW_TO_BUILD = (
 )
 
 
+def raised(requirement: str, error: BaseException) -> Finding:
+    """The failure of any function, with the last line of the student's own Python that ran."""
+    place = _last_own_line(error)
+    if isinstance(error, MLIRError):
+        return Finding(requirement, False, "it fails", error, python_line=place)
+    return Finding(requirement, False, f"it raises {type(error).__name__}: {error}", python_line=place)
+
+
 def explained(requirement: str, error: BaseException) -> Finding:
-    """The failure, with the last line of the student's own Python that ran."""
-    frames = list(walk_tb(error.__traceback__))
-    own = [(frame, line) for frame, line in frames if not _is_library(frame)]
-    place = PythonLine(own[-1][0].f_code.co_filename, own[-1][1]) if own else None
+    """The failure of a pattern, with a hint on the usual slips."""
+    place = _last_own_line(error)
     if isinstance(error, MLIRError):
         hint = "" if error.hint else _HOW_TO_BUILD
         return Finding(requirement, False, "the rewrite fails", error, python_line=place, hint=hint)
-    innermost, _ = frames[-1]
+    *_, (innermost, _) = walk_tb(error.__traceback__)
     if innermost.f_code.co_filename.startswith(_PACKAGE) and not isinstance(error, MemoryError):
         # The exception speaks of our variables, which would mean nothing to the student.
-        detail = "mlirlab cannot use the arguments" if own else "mlirlab cannot use what it built or returned"
+        detail = "mlirlab cannot use the arguments" if place else "mlirlab cannot use what it built or returned"
         return Finding(requirement, False, detail, python_line=place, hint=_HOW_TO_BUILD)
     detail = f"it raises {type(error).__name__}: {error}"
     return Finding(requirement, False, detail, python_line=place, hint=_hint(error))
 
 
+def _last_own_line(error: BaseException) -> PythonLine | None:
+    own = [(frame, line) for frame, line in walk_tb(error.__traceback__) if not _is_library(frame)]
+    if not own:
+        return None
+    frame, line = own[-1]
+    return PythonLine(frame.f_code.co_filename, line)
+
+
 def _is_library(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith((_PACKAGE, str(Path(np.__file__).parent)))
+    return frame.f_code.co_filename.startswith(_LIBRARIES)
 
 
 def _hint(error: BaseException) -> str:

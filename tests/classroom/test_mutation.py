@@ -13,7 +13,7 @@ from math import ceil, prod
 
 import numpy as np
 import pytest
-from answers import as_answer, first_failure, solution
+from answers import LESSONS, as_answer, first_failure, solution
 from mutants import mlir_mutants, pipeline_mutants, python_mutants, size_mutants
 
 import mlirlab
@@ -38,6 +38,12 @@ ARGUED = {
         )
     },
 }
+METHODS = {}  # by exercise: how to make its mutants, and how to show that one is right
+SECONDS_PER_STEP = {}  # where the model solution itself takes too much of the usual 0.15 s
+for lesson in LESSONS:
+    METHODS |= lesson.METHODS
+    ARGUED |= getattr(lesson, "ARGUED", {})
+    SECONDS_PER_STEP |= getattr(lesson, "SECONDS_PER_STEP", {})
 
 
 @pytest.mark.parametrize("exercise", catalogue.everything(), ids=lambda exercise: exercise.name)
@@ -47,7 +53,8 @@ def test_each_mutant_fails_or_is_shown_to_be_right(exercise, monkeypatch):
     assert first_failure(exercise, model) is None
     mutate, is_right = _method_for(exercise)
     mutants = list(mutate(model))
-    survivors = [mutant for mutant in mutants if first_failure(exercise, mutant.text, seconds_per_step=0.15) is None]
+    seconds = SECONDS_PER_STEP.get(exercise.name, 0.15)
+    survivors = [mutant for mutant in mutants if first_failure(exercise, mutant.text, seconds) is None]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         unproven = {mutant.change for mutant in survivors if not is_right(exercise, mutant.text)}
     print(f"{exercise.name}: {len(mutants)} mutants, {len(survivors)} survive, {len(unproven)} of them by argument")
@@ -56,6 +63,8 @@ def test_each_mutant_fails_or_is_shown_to_be_right(exercise, monkeypatch):
 
 
 def _method_for(exercise):
+    if exercise.name in METHODS:
+        return METHODS[exercise.name]
     if isinstance(exercise, WritePattern):
         return python_mutants, _is_right_pattern
     if isinstance(exercise, FindPipeline):

@@ -2,6 +2,7 @@
 
 import signal
 import warnings
+from importlib import import_module
 from inspect import cleandoc
 
 from paths import TESTS
@@ -9,6 +10,7 @@ from paths import TESTS
 from mlirlab import MLIRError
 from mlirlab.classroom import WritePattern
 from mlirlab.classroom.findings import Finding
+from mlirlab.classroom.kinds.python import PythonExercise
 from mlirlab.rewrite import Pattern
 
 SOLUTIONS = TESTS / "solutions"
@@ -83,12 +85,14 @@ def solution(name):
 
 
 def as_answer(exercise, written):
-    """What `grade` takes: for a pattern, the one that this Python declares."""
-    if not isinstance(exercise, WritePattern):
+    """What `grade` takes: for an exercise in Python, what this text defines."""
+    if not isinstance(exercise, PythonExercise):
         return written
     variables = {"__name__": "__main__"}
     exec(cleandoc("\n" + written), variables)
-    return [value for value in variables.values() if isinstance(value, Pattern)][-1]
+    if isinstance(exercise, WritePattern) and exercise.answer_name not in variables:
+        return [value for value in variables.values() if isinstance(value, Pattern)][-1]
+    return variables[exercise.answer_name]
 
 
 class _Endless(BaseException):
@@ -104,7 +108,12 @@ def first_failure(exercise, written, seconds_per_step=20):
     before = signal.signal(signal.SIGVTALRM, stop)
     try:
         with warnings.catch_warnings(action="ignore"):
-            for finding in exercise.check(exercise.accept(as_answer(exercise, written))):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 20, seconds_per_step)
+            try:
+                answer = as_answer(exercise, written)
+            except Exception as error:
+                return Finding("Its cell runs", False, repr(error))
+            for finding in exercise.check(exercise.accept(answer)):
                 if finding.passed is False:
                     return finding
                 # It repeats, since Python drops an exception that is raised while it collects garbage.
@@ -117,3 +126,10 @@ def first_failure(exercise, written, seconds_per_step=20):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
     return None
+
+
+# From tutorial 13 on, each has a module in lessons/ with its MISTAKES, and what test_mutation.py needs.
+# They come last, as they import the functions above.
+LESSONS = [import_module(f"lessons.{path.stem}") for path in sorted((TESTS / "support" / "lessons").glob("t*.py"))]
+for lesson in LESSONS:
+    MISTAKES |= lesson.MISTAKES

@@ -3,4 +3,7 @@
 from mlirlab.classroom.kinds.function import FixIR, WriteFunction
 from mlirlab.classroom.kinds.pattern import Trial, WritePattern
 from mlirlab.classroom.kinds.pipeline import FindPipeline
+from mlirlab.classroom.kinds.python import Requirement, WritePython
+from mlirlab.classroom.kinds.schedule import WriteSchedule
 from mlirlab.classroom.kinds.tiles import PickTiles
+from mlirlab.classroom.kinds.traced import WriteNumPy

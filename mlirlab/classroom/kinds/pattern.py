@@ -1,7 +1,6 @@
 """Exercises whose answer is a rewrite pattern."""
 
 import io
-import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
@@ -12,9 +11,9 @@ import numpy as np
 
 from mlirlab.api.module import Module, entry_of, ir_of, parse
 from mlirlab.classroom.behaviour import SEED, Behaviour
-from mlirlab.classroom.exercises import Exercise
 from mlirlab.classroom.findings import Finding, Listing
 from mlirlab.classroom.kinds.common import fenced, new_warning, not_an_answer, unindented, unwrapped
+from mlirlab.classroom.kinds.python import PythonExercise
 from mlirlab.classroom.rules import Rule
 from mlirlab.classroom.slips import explained
 from mlirlab.diagnostics import plural
@@ -47,13 +46,12 @@ class Trial:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class WritePattern(Behaviour, Exercise[list[Pattern]]):
+class WritePattern(Behaviour, PythonExercise[list[Pattern]]):
     """The answer is a pattern, or a list of them. It must keep the meaning of each trial, and meet its rules.
 
     `starter` is Python whose last function is the pattern. The prompt shows only the first trial.
     """
 
-    starter: str
     trials: Sequence[Trial]
 
     @property
@@ -65,12 +63,6 @@ class WritePattern(Behaviour, Exercise[list[Pattern]]):
     def prompt(self) -> str:
         first = self.trials[0].functions()[0]
         return f"{super().prompt}\n\nIt is tried on this function, and others:\n\n{fenced(first)}"
-
-    @property
-    def cell(self) -> str:
-        starter = unindented(self.starter)
-        name = re.findall(r"^def (\w+)", starter, re.MULTILINE)[-1]
-        return f'import mlirlab\n{starter}\n\n\nmlirlab.grade("{self.name}", {name})'
 
     def accept(self, answer: object) -> list[Pattern]:
         if isinstance(answer, list | tuple) and not isinstance(answer, Pattern):
