@@ -46,3 +46,4 @@ class Finding:
     listings: tuple[Listing, ...] = ()
     python_line: PythonLine | None = None  # where the student's Python raised
     hint: str = ""  # about this failure, unlike the exercise's own hints
+    was_stopped: bool = False  # it went over the budget, or crashed

@@ -9,25 +9,23 @@ import os
 import pickle
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
-from typing import NamedTuple
 
 import psutil
 
+from mlirlab.classroom.budget import Budget, kill_with_children
 from mlirlab.classroom.exercises import Exercise
 from mlirlab.classroom.findings import Finding
 from mlirlab.classroom.job import Job
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir.registry import users_declarations
 
-WALL_FACTOR = 6
-"""The budget is processor time, so that a busy machine fails nobody. An answer that only waits gets this much more."""
+CRASHED = "it crashed the process that ran it"
 _POLL_SECONDS = 0.01
 _START_SECONDS = 120
 _GRADING = Finding("Can be graded", None)
@@ -43,13 +41,7 @@ Message = int | Finding | str | Signal
 """The worker sends its process id, and then for each job READY, findings, places where a long run is, and DONE."""
 
 
-class _Usage(NamedTuple):
-    clock_seconds: float
-    processor_seconds: float
-    bytes: int
-
-
-class _Worker:
+class Worker:
     def __init__(self) -> None:
         self._declarations = users_declarations()
         threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -80,8 +72,7 @@ class _Worker:
     def stop(self) -> None:
         assert self._child.stdin
         if self._process:
-            with suppress(psutil.Error):
-                self._process.kill()
+            kill_with_children(self._process)
         self._child.kill()
         self._child.wait()
         with suppress(OSError):
@@ -93,7 +84,8 @@ class _Worker:
         pickle.dump(job, self._child.stdin)
         self._child.stdin.flush()
         self._await_ready()
-        start = self._usage()
+        assert self._process
+        budget = Budget(self._process, exercise.seconds, exercise.megabytes)
         under_way = _GRADING
         place = ""
         while (message := self._next_message()) is not Signal.DONE:
@@ -106,25 +98,11 @@ class _Worker:
                     yield message
             elif isinstance(message, str) and message:
                 place = message
-            why = (
-                "it crashed the process that ran it" if message is Signal.GONE else self._excess(exercise, start, place)
-            )
+            why = CRASHED if message is Signal.GONE else budget.excess(place)
             if why:
                 self.stop()
-                yield replace(under_way, passed=False, detail=why)
+                yield replace(under_way, passed=False, detail=why, was_stopped=True)
                 return
-
-    def _excess(self, exercise: Exercise, start: _Usage, place: str) -> str | None:
-        """How the job has gone over its budget, if it has."""
-        now = self._usage()
-        if now.bytes - start.bytes > exercise.megabytes * 2**20:
-            return f"it was stopped for using over {exercise.megabytes:,} MiB of memory"
-        worked = now.processor_seconds - start.processor_seconds
-        waited = now.clock_seconds - start.clock_seconds
-        if worked > exercise.seconds or waited > WALL_FACTOR * exercise.seconds:
-            where = f" in {place}" if place else ""
-            return f"it was stopped after {exercise.seconds:g} s{where}. Is a loop endless?"
-        return None
 
     def _await_start(self) -> None:
         if self._process is None:
@@ -151,16 +129,8 @@ class _Worker:
         except Empty:
             return None
 
-    def _usage(self) -> _Usage:
-        assert self._process
-        try:
-            times = self._process.cpu_times()
-            return _Usage(time.monotonic(), times.user + times.system, self._process.memory_info().rss)
-        except psutil.Error:  # it has ended, and the pipe will say so
-            return _Usage(time.monotonic(), 0, 0)
 
-
-_idle: list[_Worker] = []  # starting one takes most of a second, so it is kept for the next answer
+_idle: list[Worker] = []  # starting one takes most of a second, so it is kept for the next answer
 _lock = Lock()
 
 
@@ -172,7 +142,7 @@ def check(exercise: Exercise, answer: object) -> list[Finding]:
     with _lock:
         if _idle and not _idle[0].is_usable:
             _stop_idle()
-        worker = _idle.pop() if _idle else _Worker()
+        worker = _idle.pop() if _idle else Worker()
         try:
             findings = list(worker.run(job, exercise))
         except BaseException:  # an interrupt too

@@ -12,10 +12,12 @@ from threading import Lock
 from mlirlab.caps import limits
 from mlirlab.classroom.findings import Finding
 from mlirlab.classroom.job import Job
-from mlirlab.classroom.sandbox import WALL_FACTOR, Message, Signal
+from mlirlab.classroom.sandbox import Message, Signal
 from mlirlab.diagnostics import MLIRError
 from mlirlab.passes.registry import all_passes
 from mlirlab.runtime.progress import Watcher
+
+_ORPHAN_FACTOR = 100  # this limit is on the clock, so it lies far beyond what a busy machine needs
 
 
 def main() -> None:
@@ -49,7 +51,7 @@ def _run(job: Job, send: Callable[[Message], None]) -> None:
             send(Signal.READY)
         limits.tensor_bytes = exercise.megabytes * 2**20 // 4
         # Should the Jupyter kernel die meanwhile, nobody else would end an endless loop.
-        faulthandler.dump_traceback_later(2 * WALL_FACTOR * exercise.seconds, exit=True)
+        faulthandler.dump_traceback_later(_ORPHAN_FACTOR * exercise.seconds, exit=True)
         for finding in exercise.check(answer):
             if finding.error:
                 job.explain_absence(finding.error)
