@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mlirlab.api.log import PassLog, load_log, parse_log
     from mlirlab.api.reduction import bug_report, reduce
     from mlirlab.api.schedule import Schedule
-    from mlirlab.classroom import exercise, grade
+    from mlirlab.classroom import exercise, grade, progress
 
 __all__ = [
     "MLIRError",
@@ -38,6 +38,7 @@ __all__ = [
     "load_log",
     "parse",
     "parse_log",
+    "progress",
     "reduce",
 ]
 
@@ -46,7 +47,7 @@ def __getattr__(name: str) -> object:
     """Pass logs and the classroom are imported when they are first used, which keeps start-up short."""
     if name in ("PassLog", "load_log", "parse_log"):
         return getattr(import_module("mlirlab.api.log"), name)
-    if name in ("exercise", "grade"):
+    if name in ("exercise", "grade", "progress"):
         return getattr(import_module("mlirlab.classroom"), name)
     if name in ("bug_report", "reduce"):
         return getattr(import_module("mlirlab.api.reduction"), name)

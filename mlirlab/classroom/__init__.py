@@ -17,8 +17,11 @@ from mlirlab.classroom.kinds import (
     WriteSchedule,
 )
 from mlirlab.classroom.rules import Rule, at_most, exactly, measures_at_most, misses_at_most, no, only, uses
+from mlirlab.classroom.tracking import progress
+from mlirlab.classroom.variants import Draw, per_student, set_student
 
 __all__ = [
+    "Draw",
     "Exercise",
     "FindPipeline",
     "FixIR",
@@ -41,6 +44,9 @@ __all__ = [
     "measures_at_most",
     "misses_at_most",
     "only",
+    "per_student",
+    "progress",
     "sample",
+    "set_student",
     "uses",
 ]

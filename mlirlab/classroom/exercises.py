@@ -26,6 +26,7 @@ class Exercise(Generic[Answer]):
     hints: Sequence[str] = ()
     seconds: float = 5
     megabytes: int = 512
+    drawn_for: str | None = field(default=None, init=False)  # if it varies: a student's id, or "" until one is set
     _hints_given: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from mlirlab.classroom import catalogue
 from mlirlab.classroom.exercises import REGISTERED, Exercise
 from mlirlab.classroom.findings import Finding
+from mlirlab.classroom.tracking import note_pass
 from mlirlab.diagnostics import MLIRError, did_you_mean
 
 _LATEST = object()
@@ -24,9 +25,10 @@ class _Interrupted(KeyboardInterrupt):
 class Grade:
     """True if the answer passed. It displays as the feedback, and `str` gives that as text."""
 
-    def __init__(self, graded: Exercise, findings: Sequence[Finding]) -> None:
+    def __init__(self, graded: Exercise, findings: Sequence[Finding], notices: Sequence[str] = ()) -> None:
         self._exercise = graded
         self._findings = tuple(findings)
+        self._notices = notices
         self.passed = all(finding.passed for finding in findings)
 
     def __bool__(self) -> bool:
@@ -35,12 +37,14 @@ class Grade:
     def __repr__(self) -> str:
         from mlirlab.classroom.feedback import feedback_text
 
-        return feedback_text(self._exercise, self._findings)
+        return "\n".join([feedback_text(self._exercise, self._findings), *self._notices])
 
     def _repr_html_(self) -> str:
         from mlirlab.classroom.feedback import feedback_html
+        from mlirlab.views import style
 
-        return feedback_html(self._exercise, self._findings)
+        notices = (style.callout(style.escape(notice), style.WARN) for notice in self._notices)
+        return feedback_html(self._exercise, self._findings) + "".join(notices)
 
 
 def exercise(name: str) -> Exercise:
@@ -49,6 +53,9 @@ def exercise(name: str) -> Exercise:
     if name not in known:
         hint = did_you_mean(str(name), known) or "if it is your course's own, first import the module that defines it"
         raise MLIRError(f"there is no exercise named {name}", hint=hint)
+    if known[name].drawn_for == "":
+        hint = 'run mlirlab.classroom.set_student("your id") first, with the id that your instructor gave you'
+        raise MLIRError(f"each student has their own variant of {name}", hint=hint)
     return known[name]
 
 
@@ -75,7 +82,11 @@ def _grade(name: str, answer: object) -> Grade:
         accepted = graded.accept(_answers[name])
     except MLIRError as error:
         return Grade(graded, [Finding("Is the right kind of answer", False, error.message)])
-    return Grade(graded, [_for_student(finding) for finding in sandbox.check(graded, accepted)])
+    findings = [_for_student(finding) for finding in sandbox.check(graded, accepted)]
+    # A cell that only grades the last answer again does not hold that answer.
+    if answer is not _LATEST and all(finding.passed for finding in findings):
+        return Grade(graded, findings, note_pass(graded, answer, accepted))
+    return Grade(graded, findings)
 
 
 def _for_student(finding: Finding) -> Finding:

@@ -1,6 +1,7 @@
 """`mlirlab lab`."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -79,3 +80,24 @@ def test_other_commands_still_refuse_unknown_flags(capsys):
     with pytest.raises(SystemExit):
         main(["run", "x.mlir", "--no-browser"])
     assert "unrecognized arguments" in capsys.readouterr().err
+
+
+def test_a_newer_version_is_announced_until_the_student_takes_it(launches, tmp_path, monkeypatch, capsys):
+    sources, folder = [tmp_path / "renewed.ipynb", tmp_path / "same.ipynb"], tmp_path / "course"
+    monkeypatch.setattr(lab, "course_files", lambda: sources)
+
+    def announced():
+        main(["lab", str(folder)])
+        return re.findall("newer version of: (.*)\n.*rename yours", capsys.readouterr().out)
+
+    for source in sources:
+        source.write_text("old")
+    assert announced() == []
+    for source in sources:
+        (folder / source.name).write_text("work")
+    assert announced() == []
+    sources[0].write_text("new")
+    assert announced() == announced() == ["renewed.ipynb"]
+    (folder / "renewed.ipynb").rename(folder / "mine.ipynb")
+    assert announced() == []
+    assert [(folder / f"{name}.ipynb").read_text() for name in ("renewed", "mine", "same")] == ["new", "work", "work"]

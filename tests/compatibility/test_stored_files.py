@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 
 from mlirlab.cli import main
-from mlirlab.cli.commands.lab import copy_course, course_files
+from mlirlab.cli.commands.lab import copy_course, course_files, newer_than_kept
 
 
 def test_a_pickled_module(release):
@@ -33,5 +33,6 @@ def test_a_course_folder_is_renewed_but_a_students_work_is_kept(release, tmp_pat
     worked_on.write_bytes(work)
     _, kept = copy_course(course_files(), folder)
     assert kept == [worked_on.name] and worked_on.read_bytes() == work
+    assert newer_than_kept(course_files(), kept, folder) == kept
     for source in course_files():
         assert source.name == worked_on.name or (folder / source.name).read_bytes() == source.read_bytes()

@@ -19,6 +19,10 @@ DEFAULT_FOLDER = "mlirlab-course"
 INDEX = "00_index.ipynb"
 KERNELS_WITH_MAGICS = "--ServerApp.kernel_spec_manager_class=mlirlab.cli.kernel_specs.WithMagics"
 RECORD = ".mlirlab-copies.json"  # each file's hash as it was copied, which tells an old copy from a student's work
+_HOW_TO_RENEW = (
+    "To get one, rename yours and run this command again. "
+    "Then mlirlab.progress().restore() fills in the passing answers that are saved."
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,10 +38,13 @@ def main(options: Namespace) -> None:
 
     name, flags = split_folder(options.unparsed, LabApp.flags)
     folder = Path(name).expanduser().resolve()
-    copied, kept = copy_course(course_files(), folder)
+    sources = course_files()
+    copied, kept = copy_course(sources, folder)
     print(f"The course is in {folder} ({plural(len(copied), 'file')} copied).", flush=True)
     if kept:
         print(f"Kept as you changed them: {', '.join(kept)}", flush=True)
+    if newer := newer_than_kept(sources, kept, folder):
+        print(f"This mlirlab has a newer version of: {', '.join(newer)}\n{_HOW_TO_RENEW}", flush=True)
     if os.name == "posix" and os.geteuid() == 0:  # as in most containers
         flags.append("--allow-root")
     os.chdir(folder)
@@ -86,16 +93,24 @@ def copy_course(sources: Sequence[Path], folder: Path) -> tuple[list[str], list[
             found = _hash(target) if target.exists() else None
             if found not in (None, latest, record.get(source.name)):
                 kept.append(source.name)
-            elif found != latest:
+                continue
+            if found != latest:
                 target.write_bytes(source.read_bytes())  # not its permissions: an installed file may be read-only
-                record[source.name] = latest
                 copied.append(source.name)
-        if copied:
+            record[source.name] = latest
+        if record != _read_record(folder):
             (folder / RECORD).write_text(json.dumps(record, indent=1))
     except OSError as error:
         hint = "name a folder that you can write to: mlirlab lab DIR"
         raise MLIRError(f"cannot copy the course to {error.filename or folder}: {error.strerror}", hint=hint) from None
     return copied, kept
+
+
+def newer_than_kept(sources: Sequence[Path], kept: Container[str], folder: Path) -> list[str]:
+    """Those that have changed since the student's copy was made. With no record of a copy, nobody can tell."""
+    record = _read_record(folder)
+    known = [source for source in sources if source.name in kept and source.name in record]
+    return [source.name for source in known if record[source.name] != _hash(source)]
 
 
 def _read_record(folder: Path) -> dict[str, str]:
