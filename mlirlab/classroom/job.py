@@ -1,5 +1,6 @@
 """What crosses to the process that grades: the exercise, the answer, and every op, type and pass of the user's."""
 
+import linecache
 import marshal
 import os
 import pickle
@@ -30,6 +31,7 @@ class Job:
     declarations: dict[str, bytes] = field(default_factory=dict)
     passes: dict[str, bytes] = field(default_factory=dict)
     uncopied: dict[str, str] = field(default_factory=dict)  # by name, the reason
+    python_lines: dict[str, list[str]] = field(default_factory=dict)  # by file name: a cell's text is in no file
 
     @staticmethod
     def pack(exercise: Exercise, answer: object) -> "Job":
@@ -45,11 +47,14 @@ class Job:
                     copies[name] = copier.pickled(declared)
                 except Exception as error:
                     job.uncopied[name] = str(error)
+        job.python_lines = {filename: linecache.getlines(filename) for filename in copier.filenames}
         return job
 
     def unpack(self) -> tuple[Exercise, object]:
         """Declare it all in this process. Returns the exercise and the answer."""
         sys.path[:] = self.search_path
+        for filename, lines in self.python_lines.items():  # so that an error can quote them
+            linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)
         exercise, answer = pickle.loads(self.exercise_and_answer)
         passes = []
         for name, pickled in (self.declarations | self.passes).items():
@@ -78,6 +83,7 @@ class _Copier:
 
     def __init__(self) -> None:
         self._users = users_declarations()
+        self.filenames: set[str] = set()  # of the code that it has copied
         self.globals_by_id = {
             id(value): (module_name, name)
             for module_name, module in list(sys.modules.items())
@@ -106,6 +112,7 @@ class _Pickler(cloudpickle.Pickler):
         if id(value) in self._copier.globals_by_id:  # such as a marker that is compared with `is`
             return _global, self._copier.globals_by_id[id(value)]
         if isinstance(value, CodeType):  # cloudpickle would drop its file name, which leads back to the cell
+            self._copier.filenames.add(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
 
