@@ -108,7 +108,7 @@ class _Pickler(cloudpickle.Pickler):
 
     def reducer_override(self, value: object) -> object:
         if isinstance(value, type) and issubclass(value, Op) and self._copier.is_built_in(value):
-            return find_op, (value.name,)
+            return _built_in, (value.name,)
         if id(value) in self._copier.globals_by_id:  # such as a marker that is compared with `is`
             return _global, self._copier.globals_by_id[id(value)]
         if isinstance(value, CodeType):  # cloudpickle would drop its file name, which leads back to the cell
@@ -119,3 +119,10 @@ class _Pickler(cloudpickle.Pickler):
 
 def _global(module: str, name: str) -> object:
     return vars(import_module(module))[name]
+
+
+def _built_in(name: str) -> type[Op]:
+    """A copied op is made without `__init__`, and its fields can be read only once its class has a schema."""
+    cls = find_op(name)
+    assert cls and cls.schema, "both processes run the same mlirlab"
+    return cls

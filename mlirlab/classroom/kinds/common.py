@@ -7,6 +7,7 @@ from textwrap import dedent
 
 from mlirlab.api.module import Module, ir_of, parse
 from mlirlab.classroom.exercises import Answer, Exercise
+from mlirlab.classroom.findings import Listing
 from mlirlab.diagnostics import MLIRError, MLIRWarning
 
 
@@ -41,6 +42,11 @@ def new_warning(before: Module, after: Module) -> MLIRWarning | None:
 
 def _first_warning(module: Module) -> MLIRWarning | None:
     return next((warning for op in ir_of(module).walk() for warning in op.suspicions()), None)
+
+
+def what_it_gives(after: Module) -> Listing:
+    """A transformed program, below the remarks that say what was left undone."""
+    return Listing("what it gives", "".join(f"// {remark}\n" for remark in after.remarks[:5]) + unwrapped(after))
 
 
 def fenced(text: str) -> str:

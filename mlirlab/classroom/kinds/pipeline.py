@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from mlirlab.api.module import entry_of
 from mlirlab.classroom.behaviour import Behaviour
-from mlirlab.classroom.findings import Finding, Listing
-from mlirlab.classroom.kinds.common import AboutProgram, new_warning, not_an_answer, unwrapped, without_comments
+from mlirlab.classroom.findings import Finding
+from mlirlab.classroom.kinds.common import AboutProgram, new_warning, not_an_answer, what_it_gives, without_comments
 from mlirlab.classroom.rules import Rule
 from mlirlab.diagnostics import MLIRError
 
@@ -40,8 +40,7 @@ class FindPipeline(Behaviour, AboutProgram[str]):
         except MLIRError as error:
             yield replace(runs, passed=False, error=error)
             return
-        remarks = "".join(f"// {remark}\n" for remark in after.remarks[:5])
-        yield replace(runs, passed=True, listings=(Listing("what it gives", remarks + unwrapped(after)),))
+        yield replace(runs, passed=True, listings=(what_it_gives(after),))
         if warning := new_warning(before, after):
             yield Finding("Draws no warning", False, error=warning)
         yield from self.compare(function, before[name], "The program gives the same answers")

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mlirlab.api.module import entry_of
+from mlirlab.api.module import definition_of, entry_of
 from mlirlab.api.schedule import Schedule
-from mlirlab.classroom.behaviour import Behaviour
-from mlirlab.classroom.findings import Finding, Listing
-from mlirlab.classroom.kinds.common import AboutProgram, new_warning, not_an_answer, unindented, unwrapped
+from mlirlab.classroom.behaviour import SEED, Behaviour
+from mlirlab.classroom.findings import Finding
+from mlirlab.classroom.kinds.common import AboutProgram, new_warning, not_an_answer, unindented, what_it_gives
 from mlirlab.classroom.kinds.python import PythonExercise
 from mlirlab.classroom.rules import Rule
 from mlirlab.diagnostics import MLIRError
@@ -40,14 +40,19 @@ class WriteSchedule(Behaviour, AboutProgram[Schedule], PythonExercise[Schedule])
         applies = Finding("The schedule applies", None)
         yield applies
         try:
-            after = answer.apply(before).apply(self.then)
+            scheduled = answer.apply(before)
+            after = scheduled.apply(self.then) if self.then else scheduled
             function = after[name]
         except MLIRError as error:
             yield replace(applies, passed=False, error=error)
             return
-        yield replace(applies, passed=True, listings=(Listing("what it gives", unwrapped(after)),))
+        yield replace(applies, passed=True, listings=(what_it_gives(scheduled),))
+        if definition_of(scheduled[name]).function_type != definition_of(before[name]).function_type:
+            yield Finding(f"Keeps the signature `{before[name]!r}`", False, f"found `{scheduled[name]!r}`")
+            return
         if warning := new_warning(before, after):
             yield Finding("Draws no warning", False, error=warning)
         for rule in self.rules:
             yield from rule.check(after)
-        yield from self.compare(function, before[name], "The program gives the same answers")
+        # A schedule moves work and never looks at a number, so a few inputs of each shape tell as much as many.
+        yield from self.compare(function, before[name], "The program gives the same answers", few_from=SEED)
