@@ -27,17 +27,18 @@ class Job:
     """Each declaration is pickled apart, so one that cannot be copied troubles only the answers that use it."""
 
     search_path: list[str]
-    exercise_and_answer: bytes
+    exercise: bytes
+    answer: bytes
     declarations: dict[str, bytes] = field(default_factory=dict)
     passes: dict[str, bytes] = field(default_factory=dict)
     uncopied: dict[str, str] = field(default_factory=dict)  # by name, the reason
     python_lines: dict[str, list[str]] = field(default_factory=dict)  # by file name: a cell's text is in no file
 
     @staticmethod
-    def pack(exercise: Exercise, answer: object) -> "Job":
+    def pack(exercise: Exercise | None, answer: object) -> "Job":
         copier = _Copier()
         try:
-            job = Job(list(map(os.path.abspath, sys.path)), copier.pickled((exercise, answer)))
+            job = Job(list(map(os.path.abspath, sys.path)), copier.pickled(exercise), copier.pickled(answer))
         except Exception as error:
             raise MLIRError(f"cannot copy it to the process that grades it: {error}", hint=_WHY_UNCOPIED) from None
         passes = {declared.name: declared for declared in users_passes()}
@@ -55,7 +56,7 @@ class Job:
         sys.path[:] = self.search_path
         for filename, lines in self.python_lines.items():  # so that an error can quote them
             linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)
-        exercise, answer = pickle.loads(self.exercise_and_answer)
+        exercise, answer = pickle.loads(self.exercise), pickle.loads(self.answer)
         passes = []
         for name, pickled in (self.declarations | self.passes).items():
             try:

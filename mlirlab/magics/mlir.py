@@ -33,7 +33,7 @@ A cell that holds a schedule shows what each of its steps does.
 """
 
 
-def _parser(magic: str, takes_file: bool = False) -> LineParser:
+def line_parser(magic: str, takes_file: bool = False) -> LineParser:
     parser = LineParser(magic)
     if takes_file:
         parser.add_argument("file", metavar="FILE")
@@ -53,12 +53,12 @@ class MLIRMagics(Magics):
     @line_cell_magic
     def mlir(self, line: str, cell: str | None = None) -> None:
         if cell is None:
-            options = _parser("%mlir", takes_file=True).read(line)
+            options = line_parser("%mlir", takes_file=True).read(line)
             self._show(read_text(expanduser(options.file)), options.file, options)
         else:
-            self._show(self._lines.whole_text(cell), None, _parser("%%mlir").read(line))
+            self._show(self._lines.whole_text(cell), None, line_parser("%%mlir").read(line))
 
-    mlir.__doc__ = _HELP + _parser("mlir").format_help().rpartition("\n\n")[2]
+    mlir.__doc__ = _HELP + line_parser("mlir").format_help().rpartition("\n\n")[2]
 
     def _show(self, text: str, filename: str | None, options: Namespace) -> None:
         if options.name and not is_variable_name(options.name):
