@@ -305,6 +305,10 @@ def _bytes(op: Op, shape: ShapeOf) -> int:
     def size(value: Value) -> int:
         return math.prod(shape(value)) * element_bytes(value)
 
+    if isinstance(op, vector.TransferRead):  # it reads once what it repeats along a side of the vector
+        sides = zip(op.permutation_map.plain_dims, op.vector_type.shape)
+        repeats = math.prod(length for axis, length in sides if axis is None)
+        return size(op.result) // repeats
     if moved := moved_value(op):
         return size(moved) * (2 if isinstance(op, memref.AtomicRMW) else 1)
     if any(isinstance(outer, tt.Func) for outer in op.ancestors()):  # Triton's tensors lie in registers

@@ -187,6 +187,18 @@ def test_ops_on_whole_tensors(op, types, flops, elements):
     assert cost.flops == module.apply("to-linalg")["f"].cost().flops or "tosa.conv2d" in op
 
 
+def test_a_read_that_broadcasts_counts_each_element_once():
+    module = mlirlab.parse("""
+    func.func @f(%x: tensor<3xf32>) -> vector<3x16xf32> {
+      %c0 = arith.constant 0 : index
+      %pad = arith.constant 0.0 : f32
+      %v = vector.transfer_read %x[%c0], %pad {in_bounds = [true, true], permutation_map = affine_map<(i) -> (i, 0)>}
+        : tensor<3xf32>, vector<3x16xf32>
+      return %v : vector<3x16xf32>
+    }""")
+    assert module["f"].cost().bytes == 3 * 4
+
+
 def test_fusion_keeps_the_flops_and_saves_bytes_and_misses():
     x = np.zeros(4096, np.float32)
     module = mlirlab.from_numpy(lambda x: np.exp(x * x) + x, x)
