@@ -10,7 +10,7 @@ from mlirlab.ir import Function
 from mlirlab.ir.collector import collector_paused
 from mlirlab.native.compiled import MachineCode
 from mlirlab.native.process import shared_arena
-from mlirlab.runtime.nesting import flat_arguments, nested_results
+from mlirlab.runtime.nesting import flat_arguments, leaves, nested_results, refilled
 
 if TYPE_CHECKING:
     from mlirlab.api.speed import Speed
@@ -55,12 +55,15 @@ class NativeFunction:
         return self._code.assembly
 
     @staticmethod
-    def share(array: object) -> np.ndarray:
-        """A copy of an array that every compiled function reads where it lies. Any other is copied at each call."""
-        given = np.asarray(array)
-        if given.dtype.hasobject:
-            raise MLIRError(f"only an array of numbers can be shared, and this is a {type(array).__name__}")
-        return shared_arena().copy_of(given)
+    def share(arrays: object) -> Any:
+        """A copy of an array, or of lists and dicts of them, that every compiled function reads where it lies.
+
+        Any other is copied at each call.
+        """
+        originals = [array for _, array in leaves(arrays, "")]
+        distinct = {id(array): array for array in originals}  # a model may use one matrix twice
+        copies = {key: _shared(array) for key, array in distinct.items()}
+        return refilled(arrays, (copies[id(array)] for array in originals))
 
     def __repr__(self) -> str:
         return f"<@{self.__name__} as machine code>"
@@ -73,3 +76,10 @@ class NativeFunction:
 
 def code_of(compiled: NativeFunction) -> MachineCode:
     return compiled._code
+
+
+def _shared(array: object) -> np.ndarray:
+    given = np.asarray(array)
+    if given.dtype.hasobject:
+        raise MLIRError(f"only an array of numbers can be shared, and this is a {type(array).__name__}")
+    return shared_arena().copy_of(given)

@@ -137,6 +137,13 @@ def test_a_shared_array_is_not_copied_and_timing_changes_no_buffer(module):
     assert (shared == 2).all()
 
 
+def test_a_models_weights_are_shared_as_they_are_nested_and_a_tied_one_once(module):
+    tied, bias = np.arange(6, dtype=np.int32), np.ones(3, np.float32)
+    shared = module.shift.native().share({"first": tied, "layers": [{"b": bias, "w": tied}]})
+    assert shared["first"] is shared["layers"][0]["w"] and shared["first"].tolist() == tied.tolist()
+    assert process.shared_arena().offset_of(shared["layers"][0]["b"]) is not None
+
+
 def test_each_call_starts_from_fresh_globals(module):
     bump = module.bump.native()
     assert [bump(), bump()] == [5, 5]
