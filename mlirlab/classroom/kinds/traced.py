@@ -1,7 +1,7 @@
 """Exercises whose answer is NumPy code, which is graded by the IR that it traces to."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from mlirlab.classroom.kinds.python import PythonExercise
 from mlirlab.classroom.rules import Rule
 from mlirlab.classroom.slips import raised
 from mlirlab.diagnostics import plural
-from mlirlab.ir import ScalarType, Type, element_of
+from mlirlab.ir.types import scalar_of
 from mlirlab.rewrite import erase_dead_ops
+from mlirlab.runtime.nesting import nested_results
 
 _TRACES = "Can be traced"
 _AGREES = "Gives the right answers"
@@ -43,11 +44,14 @@ class WriteNumPy(PythonExercise[Callable[..., object]]):
     def check(self, answer: Callable[..., object]) -> Iterator[Finding]:
         groups = self._calls_by_shape()
         yield Finding(_TRACES, None)
-        try:
-            modules = [from_numpy(answer, *calls[0]) for calls in groups]
-        except (Exception, SystemExit) as error:
-            yield raised(_TRACES, error)
-            return
+        modules = []
+        for arguments, *_ in groups:
+            try:
+                modules.append(from_numpy(answer, *arguments))
+            except (Exception, SystemExit) as error:
+                failure = raised(_TRACES, error)
+                yield replace(failure, detail=f"given {_shapes(arguments)}, {failure.detail}")
+                return
         yield Finding(_TRACES, True, listings=(Listing("its IR", unwrapped(modules[-1])),))
         for module, calls in zip(modules, groups):
             for finding in self._compare(module, calls):
@@ -75,22 +79,20 @@ class WriteNumPy(PythonExercise[Callable[..., object]]):
     def _compare(self, module: Module, calls: list[list[np.ndarray]]) -> Iterator[Finding]:
         # The comparison converts the reference's results to the answer's types, so those must be right first.
         wanted = self.reference(*calls[0])
-        dtypes = [np.asarray(result).dtype for result in (wanted if isinstance(wanted, tuple) else [wanted])]
-        results = definition_of(module["main"]).function_type.results
-        found = [_dtype_of(type) for type in results]
-        if found != dtypes:
-            detail = f"it returns {_listed(found)}, not {_listed(dtypes)}"
-            yield Finding(_AGREES, False, detail)
+        expected = tuple(map(_dtype_name, wanted)) if isinstance(wanted, tuple) else _dtype_name(wanted)
+        main = definition_of(module["main"])
+        found = nested_results(main, [scalar_of(type).dtype.name for type in main.function_type.results])
+        if found != expected:
+            detail = f"it returns {found}, not {expected}".replace("'", "")
+            yield Finding(_AGREES, False, detail, listings=(Listing("its IR", unwrapped(module)),))
             return
         behaviour = Behaviour(inputs=lambda rng: calls, tolerance=self.tolerance)
         yield from behaviour.compare(module["main"], self.reference, _AGREES)
 
 
-def _dtype_of(type: Type) -> np.dtype:
-    element = element_of(type)
-    assert isinstance(element, ScalarType)
-    return element.dtype
+def _dtype_name(result: object) -> str:
+    return np.asarray(result).dtype.name
 
 
-def _listed(dtypes: Sequence[np.dtype]) -> str:
-    return " and ".join(map(str, dtypes)) or "nothing"
+def _shapes(arguments: Sequence[np.ndarray]) -> str:
+    return " and ".join(f"`{array.dtype}{list(array.shape)}`" for array in arguments)
