@@ -83,6 +83,7 @@ from mlirlab.dialects.stablehlo.shapes import (
     Reverse,
     SetDimensionSize,
     Transpose,
+    constant,
 )
 from mlirlab.dialects.stablehlo.slicing import (
     DynamicPad,

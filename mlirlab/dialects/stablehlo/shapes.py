@@ -30,11 +30,14 @@ from mlirlab.ir import (
     Shape,
     TensorType,
     Type,
+    Value,
     i32,
     i64,
 )
-from mlirlab.ir.attributes import attribute_data, attribute_type
+from mlirlab.ir.attributes import attribute_data, attribute_type, constant_attribute
 from mlirlab.ir.types import plus
+from mlirlab.rewrite import Builder
+from mlirlab.rewrite.builder import require_type
 from mlirlab.runtime.numerics import check_shape
 from mlirlab.syntax import CustomSyntax, Printer
 
@@ -64,6 +67,11 @@ class Constant(CustomSyntax):
     def semantics(self) -> Evaluator:
         data = attribute_data(self.value)[()]
         return lambda: data
+
+
+def constant(build: Builder, value: Array | float, type: Type) -> Value:
+    """Build a constant tensor from an array, or from one number for all its elements."""
+    return build(Constant, value=constant_attribute(value, require_type(type, build.location)))
 
 
 class Rearrangement(TensorOp):

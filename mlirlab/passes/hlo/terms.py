@@ -9,14 +9,13 @@ from mlirlab.dialects import tensor
 from mlirlab.dialects.families.slices import static
 from mlirlab.dialects.stablehlo.elementwise import Binary
 from mlirlab.ir import Array, Op, TensorType, Type, Value, index
-from mlirlab.ir.attributes import constant_attribute
 from mlirlab.ir.types import scalar_of
 from mlirlab.passes.hlo.operators import Operators
 from mlirlab.rewrite import Builder
 
 
 def constant(build: Builder, number: Array | float, element: Type, shape: Sequence[int] = ()) -> Value:
-    return build(hlo.Constant, value=constant_attribute(number, TensorType(tuple(shape), element)))
+    return hlo.constant(build, number, TensorType(tuple(shape), element))
 
 
 def size_list(build: Builder, sizes: Sequence[tensor.Size]) -> Value:
