@@ -48,9 +48,16 @@ def elements(sample: Sample, name: str) -> tuple[str, str]:
         if row in rows and column in columns:
             by_cell.setdefault((row, column), []).append(entry)
 
-    parts = [_box(_LEFT, _TOP, len(columns) * _CELL, len(rows) * _CELL, _EMPTY)]
+    corners_by_fill: dict[str, list[tuple[int, int]]] = {}
+    lanes = []
     for (row, column), entries in by_cell.items():
-        parts += _cell(sample, entries, _LEFT + (column - columns.start) * _CELL, _TOP + (row - rows.start) * _CELL)
+        x, y = _LEFT + (column - columns.start) * _CELL, _TOP + (row - rows.start) * _CELL
+        fill, lane = _fill_and_lane(sample, entries)
+        corners_by_fill.setdefault(fill, []).append((x, y))
+        if lane:
+            lanes.append(_label(x + _CELL / 2, y + 8, lane, size=7, fill=style.PICTURE_PAPER))
+    parts = [_box(_LEFT, _TOP, len(columns) * _CELL, len(rows) * _CELL, _EMPTY)]
+    parts += [_cells(corners, fill) for fill, corners in corners_by_fill.items()] + lanes
     for step, row in list(enumerate(rows))[::4]:
         parts.append(_label(_LEFT - 3, _TOP + step * _CELL + 9, row if sample.row_length else row * row_length, "end"))
     for step, column in list(enumerate(columns))[::4]:
@@ -59,7 +66,7 @@ def elements(sample: Sample, name: str) -> tuple[str, str]:
     remarks = []
     if (total := len(np.unique(sample.elements))) > len(by_cell):
         remarks.append(f"{len(by_cell):,} of {total:,} elements fit")
-    if any(_SEVERAL in part for part in parts):
+    if _SEVERAL in corners_by_fill:
         remarks.append("grey: several warps")
     if any(">+<" in part for part in parts):
         remarks.append("+: several lanes")
@@ -68,15 +75,21 @@ def elements(sample: Sample, name: str) -> tuple[str, str]:
     )
 
 
-def _cell(sample: Sample, entries: list[int], x: int, y: int) -> list[str]:
+def _fill_and_lane(sample: Sample, entries: list[int]) -> tuple[str, str]:
+    """Only the cells of the request itself are labelled with a lane."""
     threads = sample.threads[entries]
     lanes = np.unique(threads[sample.is_in_request[entries]] % SUBGROUP_SIZE)
     if len(lanes):
-        text = _label(x + _CELL / 2, y + 8, lanes[0] if len(lanes) == 1 else "+", size=7, fill=style.PICTURE_PAPER)
-        return [_box(x, y, _CELL, _CELL, _STRONG), text]
+        return _STRONG, str(lanes[0]) if len(lanes) == 1 else "+"
     warps = np.unique(threads // SUBGROUP_SIZE - sample.warp)
     tint = _TINTS[(warps[0] - 1) % len(_TINTS)] if warps[0] else _SAME_WARP
-    return [_box(x, y, _CELL, _CELL, tint if len(warps) == 1 else _SEVERAL)]
+    return tint if len(warps) == 1 else _SEVERAL, ""
+
+
+def _cells(corners: list[tuple[int, int]], fill: str) -> str:
+    """One path for them all takes a fifth of the bytes of a `<rect>` for each."""
+    squares = "".join(f"M{x} {y}h{_CELL}v{_CELL}h-{_CELL}z" for x, y in corners)
+    return f'<path d="{squares}" fill="{fill}" stroke="{_LINE}" stroke-width=".5"/>'
 
 
 def _request_bytes(sample: Sample) -> np.ndarray:
