@@ -71,12 +71,15 @@ class WriteFunction(Behaviour, Exercise[str]):
             if isinstance(record.message, MLIRWarning):
                 yield Finding("Draws no warning", False, "it may run here, but not in a compiler", record.message)
         reference = parse(self.reference)[name] if isinstance(self.reference, str) else self.reference
-        yield from self.compare(function, reference, "Gives the right answers")
+        yield from self._check_behaviour(function, reference)
         if self.rules:
             yield Finding("Has the required structure", None)
             live = _live_part(module, name)
             for rule in self.rules:
                 yield from rule.check(live)
+
+    def _check_behaviour(self, function: ModuleFunction, reference: Reference) -> Iterator[Finding]:
+        return self.compare(function, reference, "Gives the right answers")
 
     def _declaration(self) -> ModuleFunction:
         """The starter's function. If the starter is broken, the last public header in it."""
