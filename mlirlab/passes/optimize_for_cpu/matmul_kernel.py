@@ -1,13 +1,14 @@
 """A contraction, `C[m, n] += A[m, k] * B[k, n]`, in the way of a BLAS library (Goto and van de Geijn, 2008).
 
     for k in steps of `depth`:
-      for n in steps of `width`:
-        panel = B[k : k + depth, n : n + width]     copied side by side, to stay in the first cache
-        for m in steps of `rows`:
-          tile = C[m : m + rows, n : n + width]     in vector registers
-          for each row of the panel:                one load of it serves `rows` FMAs
-            tile += A[m : m + rows, that k] * row
-          C[m : m + rows, n : n + width] = tile
+      for each block of columns:
+        panels = B[k : k + depth, block]            copied, `width` columns side by side, to stay in the second cache
+        for m in steps of `rows`:                   these rows of A stay in the first cache
+          for each panel, at column n:
+            tile = C[m : m + rows, n : n + width]   in vector registers
+            for each row of the panel:              one load of it serves `rows` FMAs
+              tile += A[m : m + rows, that k] * row
+            C[m : m + rows, n : n + width] = tile
 
 A and B are read a scalar at a time, through their maps, so they may be transposed, or the windows of a convolution.
 Any other loops, such as those of a batch, go around all this.
@@ -15,6 +16,7 @@ Any other loops, such as those of a batch, go around all this.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from mlirlab.analysis.dependences import has_overlap
@@ -29,6 +31,7 @@ from mlirlab.rewrite import Builder, Decline, Pattern, pattern
 Point = dict[int, Number]
 """The values of some loops."""
 _MOST_ROWS, _MOST_ROW_BYTES, _MOST_DEPTH = 32, 1024, 4096
+_BLOCK_BYTES = 128 * 1024  # half of a small second cache
 
 
 class Blocking(NamedTuple):
@@ -99,7 +102,11 @@ class _Kernel:
         element = scalar_of(result)
         self.width = blocking.row_bytes // element.dtype.itemsize
         self.row_type = VectorType((self.width,), element)
-        self.panel = emit.build(memref.Alloca, type=MemRefType((self.depth, self.width), element), alignment=64)
+        most_panels = max(_BLOCK_BYTES // (self.depth * blocking.row_bytes), 1)
+        panel_count = DYNAMIC if extents[self.n] == DYNAMIC else math.ceil(extents[self.n] / self.width)
+        self.block_panels = _evened(panel_count, most_panels)
+        block = MemRefType((self.block_panels, self.depth, self.width), element)
+        self.panels = emit.build(memref.Alloca, type=block, alignment=64)
 
     def _loops_of(self, position: int) -> set[int]:
         return {loop for index in self.op.maps[position].results for loop in index.dims}
@@ -144,41 +151,54 @@ class _Kernel:
         divides = isinstance(total, int) and total % self.depth == 0
         depth = self.depth if divides else lesser(total - at[self.k], self.depth)
         whole = columns - columns % self.width
-        if whole != 0:
-            self._for(0, whole, self.width, lambda n: self._panel(at | {self.n: n}, depth, None))
-        if whole != columns:
-            self._for(whole, columns, self.width, lambda n: self._panel(at | {self.n: n}, depth, columns - whole))
 
-    def _panel(self, at: Point, depth: Size, narrow_width: Size | None) -> None:
+        def block(n: Number) -> None:
+            count = lesser((whole - n) // self.width, self.block_panels)
+            self._block(at | {self.n: n}, depth, count, None)
+
+        if whole != 0:
+            self._for(0, whole, self.width * self.block_panels, block)
+        if whole != columns:
+            self._for(whole, columns, self.width, lambda n: self._block(at | {self.n: n}, depth, 1, columns - whole))
+
+    def _block(self, at: Point, depth: Size, panel_count: Size, narrow_width: Size | None) -> None:
         emit = self.emit
 
-        def pack(row: Number, lane: Number) -> None:
+        def pack(row: Number, panel: Number, lane: Number) -> None:
             column = lane if narrow_width is None else lesser(lane, narrow_width - 1)  # the spare lanes repeat the last
-            element = self._element(self.b, at | {self.k: at[self.k] + row, self.n: at[self.n] + column})
-            emit.build.op(memref.Store, element, self.panel, [row.value, lane.value])
+            place = {self.k: at[self.k] + row, self.n: at[self.n] + panel * self.width + column}
+            element = self._element(self.b, at | place)
+            emit.build.op(memref.Store, element, self.panels, [panel.value, row.value, lane.value])
 
-        self._for(0, depth, 1, lambda row: self._for(0, self.width, 1, lambda lane: pack(row, lane)))
+        def pack_row(row: Number) -> None:
+            self._for(0, panel_count, 1, lambda panel: self._for(0, self.width, 1, partial(pack, row, panel)))
+
+        self._for(0, depth, 1, pack_row)
         mask = None
         if narrow_width is not None:
             mask = emit.build(vector.CreateMask, [emit.index(narrow_width).value], type=self.row_type.with_element(i1))
 
+        def row_of_tiles(at: Point) -> None:
+            self._for(0, panel_count, 1, lambda panel: self._tile(at, panel, depth, mask))
+
         def all_tiles(at: Point) -> None:
-            self._for(0, self.sizes[self.m], self.rows, lambda m: self._tile(at | {self.m: m}, depth, mask))
+            self._for(0, self.sizes[self.m], self.rows, lambda m: row_of_tiles(at | {self.m: m}))
 
         self._nest([loop for loop in self.only_in_a if loop != self.m], at, all_tiles)
 
-    def _tile(self, at: Point, depth: Size, mask: Value | None) -> None:
+    def _tile(self, at: Point, panel: Number, depth: Size, mask: Value | None) -> None:
         """Rows past the end of C repeat its last. They compute the same sums, so they store the same numbers."""
         emit, result, height = self.emit, self.op.operands[self.c], self.sizes[self.m]
         positions = [at[self.m] + row for row in range(self.rows)]
         if not (isinstance(height, int) and height % self.rows == 0):
             positions = [lesser(position, height - 1) for position in positions]
-        rows = [at | {self.m: position} for position in positions]
+        column = at[self.n] + panel * self.width
+        rows = [at | {self.m: position, self.n: column} for position in positions]
         places = [self._indices(self.c, row) for row in rows]
 
         def step(k: Number, *totals: Value) -> list[Value]:
             build, here = emit.build, {self.k: at[self.k] + k}
-            from_b = build(vector.Load, self.panel, [k.value, emit.index(0).value], type=self.row_type)
+            from_b = build(vector.Load, self.panels, [panel.value, k.value, emit.index(0).value], type=self.row_type)
             from_a = [build(vector.Broadcast, self._element(self.a, row | here), type=self.row_type) for row in rows]
             return [build(vector.FMA, scalar, from_b, total) for scalar, total in zip(from_a, totals)]
 

@@ -2,7 +2,7 @@
 
 // B is copied into a panel. Then two rows of C go around the innermost loop as vectors.
 
-// CHECK:      %[[PANEL:.*]] = memref.alloca() {alignment = 64 : i64} : memref<32x16xf32>
+// CHECK:      %[[PANEL:.*]] = memref.alloca() {alignment = 64 : i64} : memref<1x32x16xf32>
 // CHECK:      memref.load %b
 // CHECK:      memref.store %{{.*}}, %[[PANEL]]
 // CHECK:      iter_args({{.*}}) -> (vector<16xf32>, vector<16xf32>)
