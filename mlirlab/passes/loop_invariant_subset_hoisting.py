@@ -14,9 +14,10 @@ from mlirlab.dialects.vector.building import broadcast, where
 from mlirlab.dialects.vector.transfers import Transfer
 from mlirlab.ir import ALLOCATES, WRITES, CallLike, MemRefType, Op, Value, rewriter
 from mlirlab.passes.loop_invariant_code_motion import hoist_from
+from mlirlab.passes.lower_vectors.masks import with_mask_as_operand
 from mlirlab.passes.lower_vectors.transfers import active_lanes
 from mlirlab.passes.registry import compiler_pass
-from mlirlab.rewrite import Builder, Journal, constant_of, integer_of
+from mlirlab.rewrite import Builder, Journal, constant_of, integer_of, replace
 
 Taking = tensor.ExtractSlice | vector.TransferRead
 Putting = tensor.InsertSlice | vector.TransferWrite
@@ -33,12 +34,21 @@ def hoist_all_subsets(root: Op, journal: Journal) -> None:
 def hoist_subsets(loop: CarryingLoop, journal: Journal) -> None:
     position = 0
     while position < len(loop.inits):  # a part that is now carried may have parts of its own
+        _take_masks_off(loop.iter_args[position])
         pair = _hoistable_pair(loop, _subset_ops(loop, position) or [])
         if pair:
             journal.match(pair[0], "hoist_subset", "The loop carries the part that it takes out and puts back.")
             loop = _carry(loop, *pair, position)
         else:
             position += 1
+
+
+def _take_masks_off(carried: Value) -> None:
+    """A transfer on a carried tensor takes its mask as an operand, so that it can move like any other."""
+    for user in list(carried.users):
+        if isinstance(masking := user.parent, vector.Mask):
+            if results := with_mask_as_operand(masking, Builder.before(masking)):
+                replace(masking, results)
 
 
 def hoist_transfers(root: Op, journal: Journal, only_if_it_runs: bool = False) -> None:
@@ -55,7 +65,7 @@ def hoist_transfers(root: Op, journal: Journal, only_if_it_runs: bool = False) -
 def _hoist_transfer(loop: CarryingLoop, read: vector.TransferRead, journal: Journal) -> CarryingLoop:
     if any(map(loop.body.defines, read.operands)):
         return loop
-    sharing = [op for op in loop.body.walk() if _may_touch(op, read.base)]
+    sharing = [op for op in loop.body.walk() if may_touch(op, read.base)]
     if not any(op.own_effects() & WRITES and not _are_disjoint(op, read) for op in sharing):
         journal.match(read, "hoist_read", "Nothing in the loop writes what it reads.")
         rewriter.move_before(read, loop)
@@ -65,7 +75,7 @@ def _hoist_transfer(loop: CarryingLoop, read: vector.TransferRead, journal: Jour
     return loop
 
 
-def _may_touch(op: Op, buffer: Value) -> bool:
+def may_touch(op: Op, buffer: Value) -> bool:
     if not op.own_effects() & ~ALLOCATES:
         return False
     buffers = [operand for operand in op.operands if isinstance(operand.type, MemRefType)]

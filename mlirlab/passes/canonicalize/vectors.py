@@ -18,7 +18,7 @@ def _is_plain(op: object, cls: type[SomeTransfer]) -> TypeGuard[SomeTransfer]:
     return isinstance(op, cls) and isinstance(op.base.type, TensorType) and op.is_whole
 
 
-def _same_lanes(first: Transfer, second: Transfer) -> bool:
+def same_lanes(first: Transfer, second: Transfer) -> bool:
     place, other = ((op.indices, op.permutation_map, op.vector_type) for op in (first, second))
     return place == other
 
@@ -70,7 +70,7 @@ def write_through_slice(op: tensor.InsertSlice, build: Builder) -> Op | None:
 def forward_written_vector(op: vector.TransferRead, build: Builder) -> Value | None:
     """A read of the lanes that were just written is the vector that was written."""
     write = op.base.owner
-    if _is_plain(op, vector.TransferRead) and _is_plain(write, vector.TransferWrite) and _same_lanes(op, write):
+    if _is_plain(op, vector.TransferRead) and _is_plain(write, vector.TransferWrite) and same_lanes(op, write):
         return write.value
     return None
 
@@ -81,7 +81,7 @@ def skip_overwritten_write(op: vector.TransferWrite, build: Builder) -> Op | Non
     earlier = op.base.owner
     if not (_is_plain(op, vector.TransferWrite) and _is_plain(earlier, vector.TransferWrite)):
         return None
-    if not _same_lanes(op, earlier):
+    if not same_lanes(op, earlier):
         return None
     op.update(base=earlier.base)
     return op
@@ -122,7 +122,7 @@ def carry_accumulator(op: scf.For, build: Builder) -> Op | None:
             continue
         others = [user for user in carried.users if user is not write]
         read = others[0] if len(others) == 1 else None
-        if not (_is_plain(read, vector.TransferRead) and _same_lanes(read, write)):
+        if not (_is_plain(read, vector.TransferRead) and same_lanes(read, write)):
             continue
         if yielded.use_count > 1 or any(op.body.defines(value) for value in (*read.indices, read.padding)):
             continue

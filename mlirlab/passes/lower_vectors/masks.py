@@ -36,6 +36,10 @@ def maskable_pattern(rewrite: Callable[[SomeMaskable, Builder, Value | None], Va
 @pattern
 def move_mask_into_access(op: vector.Mask, build: Builder) -> list[Value] | None:
     """A transfer or a gather takes its mask as an operand."""
+    return with_mask_as_operand(op, build)
+
+
+def with_mask_as_operand(op: vector.Mask, build: Builder) -> list[Value] | None:
     inner = op.body.entry.first
     if isinstance(inner, vector.Yield):
         results = list(inner.operands)

@@ -13,4 +13,5 @@ naming.py         the named op that a generic is
 loops.py          coalescing, outlining, and sequential loops for parallel ones
 subsets.py        patterns on slices, subviews and empty tensors
 buffers.py        preparing for bufferization, and tidying after it
+dead_stores.py    stores and buffers that nothing reads
 """

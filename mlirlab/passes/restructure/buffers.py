@@ -1,7 +1,9 @@
 """Before bufferization, writing results where they are wanted; and after it, fewer allocations."""
 
+from itertools import product
+
 from mlirlab.analysis.aliasing import may_alias
-from mlirlab.dialects import bufferization, memref, scf, tensor
+from mlirlab.dialects import bufferization, linalg, memref, scf, tensor
 from mlirlab.dialects.tensor.slices import SliceInsertion
 from mlirlab.ir import CallLike, DestinationStyle, MemRefType, Op, Value, rewriter
 from mlirlab.passes.common.scopes import is_available_at
@@ -30,9 +32,30 @@ def eliminate_empty_tensors(root: Op, journal: Journal) -> None:
             continue
         journal.match(empty.owner, "eliminate_empty_tensor", "The result is computed where it is wanted.")
         assert isinstance(writer, DestinationStyle)
-        writer.set_operand(next(k for k in writer.destination_positions() if writer.operands[k] is empty), room)
+        _start_from(writer, empty, room)
         if not empty.users:
             empty.owner.erase()
+
+
+def compute_inputs_in_outputs(root: Op, journal: Journal) -> None:
+    """An elementwise op that ignores what its output held lends that tensor to the op that computes its input."""
+    for op in [op for op in root.walk() if isinstance(op, linalg.Generic) and op.results and not op.carried_loops]:
+        for source, target in product(range(len(op.inputs)), range(len(op.inputs), len(op.operands))):
+            writer, empty = _first_writer(op.operands[source])
+            room, is_alike = op.operands[target], op.maps[source] == op.maps[target] and op.maps[target].is_permutation
+            if not (isinstance(writer, DestinationStyle) and isinstance(empty.owner, tensor.Empty) and is_alike):
+                continue
+            if op.reads(target) or not op.reads(source) or room.type != empty.type or not is_available_at(room, writer):
+                continue
+            journal.match(op, "eliminate_empty_tensor", "Its input is computed in its output, and updated there.")
+            _start_from(writer, empty, room)
+            op.set_operand(target, op.operands[source])
+            op.set_operand(source, empty)
+            op.body.args[source].replace_with(op.body.args[target])
+
+
+def _start_from(writer: DestinationStyle, empty: Value, room: Value) -> None:
+    writer.set_operand(next(k for k in writer.destination_positions() if writer.operands[k] is empty), room)
 
 
 def _first_writer(value: Value) -> tuple[Op | None, Value]:

@@ -31,8 +31,8 @@ from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 MAIN = "__transform_main"
 
-Made = Sequence[Item | list[Op] | None]
-"""What a step made of one target, for each of its results: one thing, a list of ops, or nothing."""
+Made = Sequence[Item | list[Op] | list[Item] | None]
+"""What a step made of one target, for each of its results: one thing, a list of them, or nothing."""
 
 Entries = Annotated[Dictionary, InstanceKind(Dictionary, "a dictionary", "{")]
 

@@ -237,6 +237,9 @@ class Writer(Draft):
     def buffer_loop_hoisting(self, target: Handle) -> None:
         self._add("bufferization.buffer_loop_hoisting", [], target)
 
+    def erase_dead_alloc_and_stores(self, target: Handle) -> None:
+        self._add("memref.erase_dead_alloc_and_stores", [], target)
+
     def print(self, target: Handle | None = None) -> None:
         self._add("print", [], *([target] if target else []))
 

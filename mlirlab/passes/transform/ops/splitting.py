@@ -22,10 +22,10 @@ from mlirlab.ir.affine import ceil_div, symbol
 from mlirlab.passes.tile import reductions
 from mlirlab.passes.tile.exact import loop_count, sizes_by_loop, split_op
 from mlirlab.passes.transform.base import Made, OnEach, expect, size_from
-from mlirlab.passes.transform.dialect import OpHandle, Parameter, Payload, TransformType, transform
+from mlirlab.passes.transform.dialect import Item, OpHandle, Parameter, Payload, TransformType, transform
 from mlirlab.passes.transform.examples import on_matmul
 from mlirlab.passes.transform.state import State
-from mlirlab.rewrite import Builder, Decline, Tileable
+from mlirlab.rewrite import Builder, Decline, Tileable, integer_of
 from mlirlab.syntax import Directive, OpState, Parser, Printer
 
 
@@ -150,7 +150,8 @@ class Split(OnEach):
             parts = []
             for item in state.payload(self.chunk_sizes):
                 if isinstance(rest, Tileable):
-                    part, rest = split_op(rest, self.dimension, size_from(item, self.chunk_sizes), state.journal)
+                    size = size_from(item, self.chunk_sizes)
+                    part, rest = split_op(rest, self.dimension, integer_of(size) or size, state.journal)
                     parts.append(part)
             return [[*parts, rest] if rest else parts]
         halves = [self.apply_to(op, state) for op in targets]
@@ -161,31 +162,54 @@ class Split(OnEach):
         return split_op(expect(op, Tileable, "a linalg op"), self.dimension, point, state.journal)
 
 
-class SameForAllResults(Directive["MultiTileSizes"]):
-    """`(!op) -> !param`: the type of the target, and one for all three results."""
+class SameForAllResults(Directive["_ComputesSizes"]):
+    """`SameForAllResults($low, $high)` is `(!op) -> !param`: the type of the target, and one for all these results."""
 
     def parse(self, parser: Parser, state: OpState) -> None:
         signature = parser.function_type()
         parser.check_types([state.fields["target"]], signature.inputs)
-        state.types = list(signature.results) * 3
+        state.types = list(signature.results) * len(self.names)
 
-    def print(self, printer: Printer, op: "MultiTileSizes") -> None:
-        printer.write(f"({op.target.type}) -> {op.low_size.type}")
+    def print(self, printer: Printer, op: "_ComputesSizes") -> None:
+        printer.write(f"({op.target.type}) -> {op.results[0].type}")
+
+
+class _ComputesSizes(OnEach):
+    consumes_target = False
+    dimension: Int
+    target_size: Int
+
+    def verify(self) -> None:
+        self.require(self.target_size > 0, "target_size must be positive")
+
+    def loop_length(self, op: Op) -> int | Value:
+        structured = expect(op, linalg.Structured, "a linalg op")
+        if not 0 <= self.dimension < loop_count(op):
+            raise Decline(f"{op.name} has no dimension {self.dimension}")
+        extent = structured.extents[self.dimension]
+        if extent == 0 or (extent == DYNAMIC and isinstance(self.results[0].type, Parameter)):
+            raise Decline(f"the loop d{self.dimension} must have a known length above 0")
+        return structured.loop_size(Builder.before(op), self.dimension) if extent == DYNAMIC else extent
+
+    def as_items(self, op: Op, sizes: Sequence[int | Value]) -> list[Item]:
+        """Parameters, or else ops that compute the sizes."""
+        type = self.results[0].type
+        if isinstance(type, Parameter):
+            return [IntegerAttr(size, type.integer or i64) for size in sizes if isinstance(size, int)]
+        makers = (tensor.size_value(Builder.before(op), size).defining_op for size in sizes)
+        return [maker for maker in makers if maker]
 
 
 @transform.op("structured.multitile_sizes")
-class MultiTileSizes(OnEach):
+class MultiTileSizes(_ComputesSizes):
     """Two tile sizes near `target_size` that together cover a loop, and the point where the second takes over."""
 
-    syntax = "$target attr-dict : SameForAllResults()"
-    consumes_target = False
+    syntax = "$target attr-dict : SameForAllResults($low_size, $high_size, $split_point)"
     example = on_matmul("""
         %low, %high, %point = transform.structured.multitile_sizes %mm {dimension = 0, target_size = 3}
             : (!op) -> !transform.param<i64>
         %parts = transform.structured.split %mm after %low {dimension = 0} : !op, !transform.param<i64>
     """)
-    dimension: Int
-    target_size: Int
     divisor: Int = 1
     low_size: Result[TransformType]
     high_size: Result[TransformType]
@@ -195,17 +219,39 @@ class MultiTileSizes(OnEach):
         self.require(min(self.target_size, self.divisor) > 0, "target_size and divisor must be positive")
 
     def apply_to(self, op: Op, state: State) -> Made:
-        structured, build = expect(op, linalg.Structured, "a linalg op"), Builder.before(op)
-        if not 0 <= self.dimension < loop_count(op):
-            raise Decline(f"{op.name} has no dimension {self.dimension}")
-        extent, type = structured.extents[self.dimension], self.low_size.type
-        if extent == 0 or (extent % self.divisor if extent != DYNAMIC else isinstance(type, Parameter)):
+        length, build = self.loop_length(op), Builder.before(op)
+        if isinstance(length, int) and length % self.divisor:
             raise Decline(f"the loop d{self.dimension} must have a known length that {self.divisor} divides")
-        units = affine.apply(build, symbol(0) // self.divisor, [structured.loop_size(build, self.dimension)])
+        units = affine.apply(build, symbol(0) // self.divisor, [length])
         count = affine.apply(build, symbol(0).ceildiv(ceil_div(self.target_size, self.divisor)), [units])
         low = symbol(0) // symbol(1) * self.divisor
         formulas = [low, low + self.divisor, low * (symbol(1) - symbol(0) % symbol(1))]
-        sizes = [affine.apply(build, formula, [units, count]) for formula in formulas]
-        if isinstance(type, Parameter):
-            return [IntegerAttr(size, type.integer or i64) for size in sizes if isinstance(size, int)]
-        return [tensor.size_value(build, size).defining_op for size in sizes]
+        return self.as_items(op, [affine.apply(build, formula, [units, count]) for formula in formulas])
+
+
+@transform.op("structured.continuous_tile_sizes")
+class ContinuousTileSizes(_ComputesSizes):
+    """Tile sizes that cover a loop exactly: `target_size`, then falling powers of two. Also how much each covers."""
+
+    syntax = "$target attr-dict : SameForAllResults($tile_sizes, $chunk_sizes)"
+    example = on_matmul("""
+        %sizes, %chunks = transform.structured.continuous_tile_sizes %mm {dimension = 0, target_size = 3} : (!op) -> !op
+        %parts = transform.structured.split %mm after %chunks {dimension = 0, multiway} : !op, !op
+        transform.foreach %parts, %sizes : !op, !op {
+        ^bb0(%part: !op, %size: !op):
+          %tile, %i = transform.structured.tile_using_for %part tile_sizes [%size] : (!op, !op) -> (!op, !op)
+        }
+    """)
+    tile_sizes: Result[TransformType]
+    chunk_sizes: Result[TransformType]
+
+    def apply_to(self, op: Op, state: State) -> Made:
+        length, build = self.loop_length(op), Builder.before(op)
+        powers = [2**exponent for exponent in reversed(range((self.target_size - 1).bit_length()))]
+        left, chunks = symbol(0), {}
+        for size in (self.target_size, *powers):
+            chunk = affine.apply(build, left // size * size, [length])
+            if chunk != 0:
+                chunks[size] = chunk
+            left = left % size
+        return [self.as_items(op, list(chunks)), self.as_items(op, list(chunks.values()))]
