@@ -7,6 +7,7 @@ import sys
 import time
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -56,8 +57,8 @@ def best_seconds(function, arguments):
     return min(times)
 
 
-def scheduled_matmul(sizes, tiles):
-    """Loops whose tiles do not divide are peeled, so that all their tiles have a static size."""
+def scheduled_matmul(sizes, tiles, edges="peeled"):
+    """Tiles that do not divide are "peeled", so that each has a static size, or "masked", or left "dynamic"."""
     (m, n, k), (block_n, block_k, rows, columns) = sizes, tiles
     text = Path(__file__).with_name("fast_matmul.mlir").read_text()
     for name, (height, width) in (("left", (m, k)), ("right", (k, n)), ("result", (m, n))):
@@ -65,8 +66,12 @@ def scheduled_matmul(sizes, tiles):
     text = text.replace("[0, 64, 128]", f"[0, {block_n}, {block_k}]").replace("[6, 16, 1]", f"[{rows}, {columns}, 1]")
     rests = {"%inner#1": n % block_n % columns, "%inner#0": m % rows, "%outer#1": k % block_k, "%outer#0": n % block_n}
     peeling = [PEEL.format(loop=loop, name=f"%p{number}") for number, loop in enumerate(rests) if rests[loop]]
-    vectorizing = "    %vectorized ="
-    return text.replace(vectorizing, "".join([*peeling, CANONICALIZE if peeling else "", vectorizing]))
+    steps = {
+        "peeled": "".join([*peeling, CANONICALIZE if peeling else ""]),
+        "masked": f"    transform.structured.vectorize %kernel vector_sizes [{rows}, {columns}, 1] : !op\n",
+        "dynamic": "",
+    }
+    return text.replace("    %vectorized =", f"{steps[edges]}    %vectorized =")
 
 
 def real_llvm_ir(text):
@@ -119,6 +124,24 @@ def matmuls():
             yield best_of(f"{work}, compiling it", ours, theirs, 5)
         compiled = function.native("optimize-for-cpu")
         yield against(f"{name} by optimize-for-cpu, against BLAS", compiled, arguments, lambda a, b, c: c + a @ b, 1.5)
+
+
+def ragged_matmuls():
+    for (m, n, k), edges in product([(250, 250, 250), (500, 400, 390)], ["masked", "dynamic"]):
+        text, arguments = scheduled_matmul((m, n, k), MATMULS[0][1], edges), [floats(m, k), floats(k, n), floats(m, n)]
+        compiled, work = from_text(text), f"{m}x{n}x{k} in {edges} tiles"
+        yield against(f"{work}, against BLAS", compiled, arguments, lambda a, b, c: c + a @ b, 1.5)
+        if edges == "dynamic" and (LLVM / "bin/mlir-opt").exists():
+            theirs = partial(best_seconds, really_compiled(text), list(map(compiled.share, arguments)))
+            yield best_of(f"{work}, against mlir-opt's code", partial(compiled.seconds, *arguments), theirs, 1.15)
+
+
+def large_matmuls():
+    """Rows that are 1,024 floats apart compete for the same places in the caches."""
+    for m, n, k in [(1020, 1024, 1024), (1536, 1536, 1536)]:
+        compiled = mlirlab.parse(scheduled_matmul((m, n, k), MATMULS[0][1])).matmul.native("optimize-for-cpu")
+        arguments, work = [floats(m, k), floats(k, n), floats(m, n)], f"{m}x{n}x{k} by optimize-for-cpu, against BLAS"
+        yield against(work, compiled, arguments, lambda a, b, c: c + a @ b, 1.5)
 
 
 def from_text(text):
@@ -207,6 +230,8 @@ def transformer(tokens, features):
 
 def all_rows():
     yield from matmuls()
+    yield from ragged_matmuls()
+    yield from large_matmuls()
     yield from (unscheduled(), chain([2048, 2048]), chain([4_000_037]), recurrence())
     if find_spec("jax"):
         yield from (transformer(*sizes) for sizes in [(256, 256), (197, 300)])

@@ -36,7 +36,7 @@ Version = Schedule | str | ModuleFunction | NativeFunction
 """A schedule or a pipeline for the function, or another function that is meant to give the same answer."""
 
 AS_WRITTEN = "as written"
-_MOST_UNSCHEDULED_FLOPS = 4 * 10**9  # beyond this, a baseline that nobody asked for would take many seconds
+_MOST_UNSCHEDULED_FLOPS = 10**9  # beyond this, a baseline that nobody asked for would take many seconds
 
 
 class Speed:

@@ -58,7 +58,8 @@ named_pipeline(
     "to-linalg,convert-globals-to-memref,convert-linalg-ext-to-loops",
     # To loops over buffers that are freed.
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map borders}",
-    "generate-runtime-verification,convert-linalg-to-loops,lower-affine,lower-vectors,vector-split-rows,lower-affine,memref-expand",
+    "generate-runtime-verification,split-full-tiles,convert-linalg-to-loops",
+    "lower-affine,lower-vectors,vector-split-rows,lower-affine,memref-expand",
     "outline-parallel-loops,promote-buffers-to-stack,ownership-based-buffer-deallocation,bufferization-lower-deallocations",
     "memref-expand-atomics,expand-strided-metadata",
     # To the arithmetic that a processor has.

@@ -80,7 +80,7 @@ def _widened(build: Builder, factor: Value, acc: Value) -> Value:
 
 def _lowered(build: Builder, product: Product, strategy: Strategy) -> Value:
     """Loops are unrolled in MLIR's order: batch loops, then those of the left factor, the right, and the reductions."""
-    if result := strategy(build, product):
+    if result := strategy(build, product) or _by_slices(build, product):
         return result
     lhs, rhs, acc = product.lhs.loops, product.rhs.loops, product.acc.loops
     batch = [loop for loop in product.extents if loop in lhs and loop in rhs and loop in acc]
@@ -99,6 +99,22 @@ def _lowered(build: Builder, product: Product, strategy: Strategy) -> Value:
     for step in product.steps(build, product.reduced[0]):
         so_far = so_far._replace(value=_lowered(build, step._replace(acc=so_far), strategy))
     return so_far.value
+
+
+def _by_slices(build: Builder, product: Product) -> Value | None:
+    """Masked vectorization leaves both factors broadcast along every loop. Then each step is one elementwise FMA."""
+    acc, loops = product.acc.loops, set(product.extents)
+    if not (product.mask and acc and product.reduced and loops == set(product.lhs.loops) == set(product.rhs.loops)):
+        return None
+    total = product.acc.value
+    for step in product.steps(build, product.reduced[0]):
+        step = step._replace(acc=Laid(total, acc))
+        if step.reduced or not step.mask:
+            total = _lowered(build, step, _by_slices)
+        else:
+            lhs, rhs, mask = (operand.along(build, acc) for operand in (step.lhs, step.rhs, step.mask))
+            total = multiply_accumulate(build, product.kind, lhs, rhs, total, mask)
+    return total
 
 
 def _scalar(build: Builder, value: Value) -> Value:
