@@ -46,9 +46,9 @@ def hoist_subsets(loop: CarryingLoop, journal: Journal) -> None:
 def _take_masks_off(carried: Value) -> None:
     """A transfer on a carried tensor takes its mask as an operand, so that it can move like any other."""
     for user in list(carried.users):
-        if isinstance(masking := user.parent, vector.Mask):
-            if results := with_mask_as_operand(masking, Builder.before(masking)):
-                replace(masking, results)
+        masking = user.parent
+        if isinstance(masking, vector.Mask) and (results := with_mask_as_operand(masking, Builder.before(masking))):
+            replace(masking, results)
 
 
 def hoist_transfers(root: Op, journal: Journal, only_if_it_runs: bool = False) -> None:
