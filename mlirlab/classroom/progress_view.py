@@ -90,16 +90,16 @@ def _unit_html(unit: str, rows: Sequence[Row], upcoming: Item | None) -> str:
 
 def _row_html(row: Row, upcoming: Item | None) -> str:
     """It opens to name its exercises. A tooltip would not serve a keyboard or a touch screen."""
-    marks = " ".join(_mark(item, upcoming) for item in row.items)
+    marks = "".join(_mark(item, upcoming) for item in row.items)
     title = _link(row.title, row.notebook) if row.notebook else style.escape(row.title)
-    summary = _box(style.muted(row.number), "width:22px") + _box(title, "width:265px") + _box(marks, "width:130px")
+    summary = _box(style.muted(row.number), "width:22px") + _box(title, "width:274px") + _box(marks, "width:90px")
     listed = "".join(
         style.tag("div", f"{_mark(item, upcoming)} {style.escape(item.title)} {style.mono(style.muted(item.name))}")
         for item in row.items
     )
     label = style.tag("summary", summary, "cursor:pointer")
     opening = "details" if row.notebook else "details open"
-    return f"<{opening}>{label}{style.tag('div', listed, 'margin:0 0 4px 36px;max-width:395px')}</details>"
+    return f"<{opening}>{label}{style.tag('div', listed, 'margin:0 0 4px 36px;max-width:364px')}</details>"
 
 
 def _mark(item: Item, upcoming: Item | None) -> str:
@@ -109,7 +109,7 @@ def _mark(item: Item, upcoming: Item | None) -> str:
         mark = style.colored("●", style.INFO.ink)
     else:
         mark = style.muted("○")
-    return _box(mark, "width:13px;text-align:center")
+    return _box(mark, "width:15px;text-align:center")
 
 
 def _box(body: str, size: str) -> str:

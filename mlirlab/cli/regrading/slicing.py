@@ -65,9 +65,7 @@ class _Flow:
 
     def record(self, step: Step, reads: Set[str], changed: Set[str]) -> set[Step]:
         """Returns the steps that this one depends on directly."""
-        # A loop or an `if` may leave the old value, a magic never replaces a user's, and `import a.b` adds to `a`.
-        replaces = step.binds if step.kind in ("definition", "constant", "assignment") else frozenset()
-        inputs = [self._variables[name] for name in reads | changed | (step.binds - replaces)]
+        inputs = [self._variables[name] for name in reads | changed | (step.binds - step.replaces)]
         needs = {variable.writer for variable in inputs if variable.writer}
         sources = [self._variables[name] for name in step.reads]
         reads_later = set(step.reads_later).union(*(source.reads_later for source in sources))
@@ -75,7 +73,7 @@ class _Flow:
         for source in sources:
             later |= source.later
         shares = {name for name in step.reads - step.reads_later if self._is_data(name)}
-        for name in replaces:
+        for name in step.replaces:
             self._variables[name] = _Variable()
         for name in step.binds:
             variable = self._variables[name]

@@ -53,6 +53,7 @@ class Step:
     reads: frozenset[str] = frozenset()
     reads_later: frozenset[str] = frozenset()  # in the functions that it defines
     binds: frozenset[str] = frozenset()
+    replaces: frozenset[str] = frozenset()  # those of `binds` whose old value is surely gone
     imports: frozenset[str] = frozenset()
     kind: str = "other"  # or "definition", "constant", "assignment", "import" or "magic"
     now: Effects = field(default_factory=Effects)
@@ -118,7 +119,8 @@ def _python_step(statement: ast.stmt, filename: str, flags: int) -> Step:
     code = compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True)
     inner = list(_nested(code))
     reads_later = _names(inner, "LOAD_GLOBAL", "LOAD_NAME")
-    reads = _names([code], "LOAD_NAME", "LOAD_GLOBAL") | reads_later
+    reads = (_names([code], "LOAD_NAME", "LOAD_GLOBAL") | reads_later) - _loop_variables(statement)
+    binds, kind = _names([code], "STORE_NAME", "DELETE_NAME", "STORE_GLOBAL"), _kind(statement)
     now, later = Effects(), Effects(stored=set(_names(inner, "STORE_GLOBAL")))
     _collect_effects(statement, now, later)
     for effects, visible in (now, reads), (later, reads_later | _names(inner, "STORE_GLOBAL")):
@@ -130,9 +132,11 @@ def _python_step(statement: ast.stmt, filename: str, flags: int) -> Step:
         exercises=exercises,
         reads=reads,
         reads_later=reads_later,
-        binds=_names([code], "STORE_NAME", "DELETE_NAME", "STORE_GLOBAL"),
+        binds=binds,
+        # An `if` may leave the old value, and `import a.b` adds to `a`.
+        replaces=binds if kind in ("definition", "constant", "assignment") else _loop_variables(statement),
         imports=_names([code], "IMPORT_NAME"),
-        kind=_kind(statement),
+        kind=kind,
         now=now,
         later=later,
     )
@@ -150,6 +154,17 @@ def _redirect_grading(statement: ast.stmt) -> Iterator[str]:
                 name = given.get("name")
                 if has_answer and isinstance(name, ast.Constant) and isinstance(name.value, str):
                     yield name.value
+
+
+def _loop_variables(statement: ast.stmt) -> frozenset[str]:
+    """Demonstrations and answers often use the same ones, and do not depend on each other for that."""
+    if not isinstance(statement, ast.For):
+        return frozenset()
+    return _mentioned(statement.target) - _mentioned(statement.iter)
+
+
+def _mentioned(expression: ast.expr) -> frozenset[str]:
+    return frozenset(node.id for node in ast.walk(expression) if isinstance(node, ast.Name))
 
 
 def _kind(statement: ast.stmt) -> str:
@@ -174,12 +189,12 @@ def _collect_effects(node: ast.AST, now: Effects, later: Effects) -> None:
         case ast.alias("*"):  # any name may come from it, so it always runs
             now.stored.add(DECLARED)
         case ast.For(iter=items) | ast.comprehension(iter=items):  # its items may be changed, or used up
-            now.passed |= _root(items)
+            now.passed |= _mentioned(items)
         case ast.Call(function, arguments, keywords):
             _note_call(function, now)
             if not (isinstance(function, ast.Name) and function.id == HAND_IN):
                 for argument in [*arguments, *(keyword.value for keyword in keywords)]:
-                    now.passed |= _root(argument)
+                    now.passed |= _mentioned(argument)
         case ast.FunctionDef() | ast.ClassDef():
             for decorator in node.decorator_list:
                 _note_call(decorator, now)
