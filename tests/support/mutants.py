@@ -18,6 +18,18 @@ def _others(word, groups):
     return [other for group in groups if word in group for other in group if other != word]
 
 
+def with_slips(mutate, slips):
+    """Also replaces each occurrence of the first text of a pair by the second, one at a time."""
+
+    def mutants(text):
+        yield from mutate(text)
+        for right, wrong in slips:
+            for found in re.finditer(re.escape(right), text):
+                yield Mutant(f"{wrong} for {right}", _replaced(text, found, wrong))
+
+    return mutants
+
+
 # MLIR
 
 _CONFUSED_WORDS = [

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 from answers import as_answer
-from mutants import Mutant, mlir_mutants, python_mutants
+from mutants import mlir_mutants, python_mutants, with_slips
 
 import mlirlab
 from mlirlab.api.module import Module, ir_of
@@ -30,16 +30,6 @@ _SLIPS = [
     (".max(", ".sum("),
     ("a_scales, b_scales", "b_scales, a_scales"),
 ]
-
-
-def _with_slips(mutate):
-    def mutants(text):
-        yield from mutate(text)
-        for right, wrong in _SLIPS:
-            for found in re.finditer(re.escape(right), text):
-                yield Mutant(f"{wrong} for {right}", text[: found.start()] + wrong + text[found.end() :])
-
-    return mutants
 
 
 def _bytes(rng, *shape):
@@ -146,10 +136,10 @@ def _takes_scales_out(exercise, text):
 
 
 METHODS = {
-    "dequantize-channels": (_with_slips(mlir_mutants), _dequantizes),
-    "four-bit-groups": (_with_slips(python_mutants), _quantizes_groups),
-    "zero-points-out": (_with_slips(python_mutants), _multiplies_with_zero_points),
-    "add-in-integers": (_with_slips(python_mutants), _adds),
-    "scales-out": (_with_slips(python_mutants), _takes_scales_out),
+    "dequantize-channels": (with_slips(mlir_mutants, _SLIPS), _dequantizes),
+    "four-bit-groups": (with_slips(python_mutants, _SLIPS), _quantizes_groups),
+    "zero-points-out": (with_slips(python_mutants, _SLIPS), _multiplies_with_zero_points),
+    "add-in-integers": (with_slips(python_mutants, _SLIPS), _adds),
+    "scales-out": (with_slips(python_mutants, _SLIPS), _takes_scales_out),
 }
 SECONDS_PER_STEP = {"scales-out": 2, "four-bit-groups": 2}
