@@ -1,0 +1,2 @@
+def next_logits(x, head, last):
+    return head @ x[last]
