@@ -28,6 +28,8 @@ DENSE = """func.func @dense(%x: tensor<30x24xf32>, %w: tensor<24x32xf32>, %b: te
       outs(%b : tensor<30x32xf32>) -> tensor<30x32xf32>
   return %y : tensor<30x32xf32>
 }"""
+# The README's first example.
+SPEED = (ROOT / "README.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python\n")
 
 
 def show_a_checked_fusion(view: Locator) -> None:
@@ -70,6 +72,9 @@ def main() -> None:
             view.evaluate("view => { document.activeElement.blur(); view.scrollIntoView({ block: 'center' }); }")
             notebook.page.mouse.move(0, 0)
             view.screenshot(path=IMAGES / f"{name}.png")
+        notebook = lab.open([SPEED], width=1200)
+        notebook.run(0)
+        notebook.output(0).locator(".jp-OutputArea-output").last.screenshot(path=IMAGES / "speed.png")
 
 
 if __name__ == "__main__":

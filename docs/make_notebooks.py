@@ -1,7 +1,7 @@
 """Rebuilds the tutorials in place: python docs/make_notebooks.py [NUMBER]...
 
 A notebook is the source of its own text and programs. This renews its exercises from the catalogue, and runs it
-for outputs that need no kernel to be seen. The same code always gives the same bytes.
+for outputs that need no kernel to be seen. The same code gives the same bytes, but for measured times.
 """
 
 import os

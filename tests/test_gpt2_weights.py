@@ -19,9 +19,7 @@ def test_the_notebooks_model_agrees_with_transformers_on_a_saved_model(tmp_path)
     for parameter in theirs.parameters():  # a new model's biases are zero, which would hide a mix-up
         torch.nn.init.normal_(parameter, std=0.4)
     theirs.save_pretrained(tmp_path)
-    transformers.GPT2Tokenizer(vocab={"a": 0, "b": 1, "c": 2, "d": 3}, merges=[]).save_pretrained(
-        tmp_path
-    )
+    transformers.GPT2Tokenizer(vocab={"a": 0, "b": 1, "c": 2, "d": 3}, merges=[]).save_pretrained(tmp_path)
 
     helper = runpy.run_path(str(FOLDER / "gpt2_weights.py"))
     cells = nbformat.read(FOLDER / "26_gpt2.ipynb", 4).cells

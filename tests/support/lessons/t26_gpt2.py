@@ -71,7 +71,7 @@ def _is_causal_attention(exercise, text):
 def _stays_in_registers(exercise, text):
     module = scheduled(exercise, text)
     elements = 2 * 11 * 32  # those of the tanh
-    for op, arguments, result in runs(module):
+    for op, _, result in runs(module):
         if isinstance(op, linalg.Matmul) or (op.name.startswith(("vector.", "arith.")) and _lanes(op) > 64):
             return False
         if isinstance(op, vector.TransferRead):
