@@ -1,7 +1,7 @@
 """`Module`, the program that users hold, and the functions that read one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from mlirlab.api.speed import Speed, Version
     from mlirlab.api.threads import ThreadMap
     from mlirlab.api.tiles import TilingExplorer
-    from mlirlab.api.tuning import MakeSchedule, Model, Tuning
+    from mlirlab.api.tuning import MakeSchedule, Model, Space, Tuning
 
 
 def parse(text: str, filename: str | None = None) -> "Module":
@@ -241,7 +241,7 @@ class ModuleFunction:
     def autotune(
         self,
         make_schedule: "MakeSchedule",
-        space: Mapping[str, Iterable[object]],
+        space: "Space",
         *args: object,
         by: str = "model",
         model: "Model | None" = None,
@@ -249,6 +249,7 @@ class ModuleFunction:
     ) -> "Tuning":
         """Call `make_schedule` with up to `tries` choices from `space`, and find the best by model or by clock.
 
+        `space` has the values of each parameter, or is a list of candidates: a dict of parameters for each.
         `model` takes a candidate's cost, and gives the figure to make least: by default, its misses in 32 KiB.
         """
         from mlirlab.api.tuning import Tuning

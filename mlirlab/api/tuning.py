@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from numbers import Real
 
 from mlirlab.api.cost import Cost
 from mlirlab.api.module import Module, definition_of
@@ -23,6 +24,12 @@ CACHE_BYTES = 32 * 2**10  # of the default model
 
 MakeSchedule = Callable[..., Schedule | str]
 Model = Callable[[Cost], float]
+Space = Mapping[str, Iterable[object]] | Sequence[Mapping[str, object]]
+
+_WANTED_SPACE = (
+    'the space must give some values for each parameter, as in {"rows": [2, 4]}, '
+    'or list candidates that have the same parameters, as in [{"rows": 2}, {"rows": 4}]'
+)
 
 
 class Tuning:
@@ -32,7 +39,7 @@ class Tuning:
         self,
         function: Function,
         make_schedule: MakeSchedule,
-        space: Mapping[str, Iterable[object]],
+        space: Space,
         arguments: Sequence[object],
         by: str,
         model: Model | None,
@@ -69,9 +76,15 @@ class Tuning:
             return Candidate(parameters, verdict)
         seconds = compiled.seconds(*referee.arguments) if compiled else None
         try:
-            return Candidate(parameters, verdict, self._model(scheduled.cost(*referee.arguments)), seconds)
+            return Candidate(parameters, verdict, self._score(scheduled.cost(*referee.arguments)), seconds)
         except MLIRError as error:
             return Candidate(parameters, Verdict("agrees", f"the model has no figure: {error.message}"), None, seconds)
+
+    def _score(self, cost: Cost) -> float:
+        score = self._model(cost)
+        if not isinstance(score, Real) or not math.isfinite(score):
+            raise MLIRError(f"it must return a finite number, and returned {score!r}")
+        return score
 
     def _scheduled(self, parameters: Mapping[str, object]) -> Module:
         made, module = self._make_schedule(**parameters), module_around(self._function)
@@ -83,7 +96,8 @@ class Tuning:
     def best(self) -> dict[str, object]:
         """The parameters of the best candidate. Of equals, the one that was tried first."""
         if (best := self._search.best(self._search.by)) is None:
-            raise MLIRError("no candidate applied and gave NumPy's answer", hint="display the tuning to see why")
+            message = f"no candidate applied, gave NumPy's answer and got a figure by the {self._search.by}"
+            raise MLIRError(message, hint="display the tuning to see why")
         return dict(best.parameters)
 
     @property
@@ -105,17 +119,26 @@ def _require_parameters(make_schedule: MakeSchedule, point: Mapping[str, object]
         raise MLIRError(f"make_schedule must be a function that takes the names in the space: {error}") from None
 
 
-def _points(space: Mapping[str, Iterable[object]], tries: int) -> tuple[list[dict[str, object]], int]:
-    """Some of its points, and its size. Their order is seeded and random, so that a short search sees all parts."""
-    wanted = 'the space must give some values for each parameter, as in {"rows": [2, 4, 8]}'
-    if not isinstance(space, Mapping) or not all(isinstance(values, Iterable) for values in space.values()):
-        raise MLIRError(wanted)
+def _points(space: Space, tries: int) -> tuple[list[dict[str, object]], int]:
+    """Those to try, and the size of the space."""
+    if not isinstance(tries, int) or tries < 1:
+        raise MLIRError(f"tries= must be a whole number from 1 up, not {tries!r}")
+    if isinstance(space, Mapping):
+        return _drawn(space, tries)
+    listed = list(space) if isinstance(space, Iterable) else []
+    if not listed or not all(isinstance(point, Mapping) and point.keys() == listed[0].keys() for point in listed):
+        raise MLIRError(_WANTED_SPACE)
+    return [{name: point[name] for name in listed[0]} for point in listed[:tries]], len(listed)
+
+
+def _drawn(space: Mapping[str, Iterable[object]], tries: int) -> tuple[list[dict[str, object]], int]:
+    """Their order is seeded and random, so that a short search sees all parts of the space."""
+    if not all(isinstance(values, Iterable) for values in space.values()):
+        raise MLIRError(_WANTED_SPACE)
     choices = {name: [values] if isinstance(values, str) else list(values) for name, values in space.items()}
     size = math.prod(map(len, choices.values()))
     if not size:
-        raise MLIRError(wanted)
-    if not isinstance(tries, int) or tries < 1:
-        raise MLIRError(f"tries= must be a whole number from 1 up, not {tries!r}")
+        raise MLIRError(_WANTED_SPACE)
     rng, numbers = random.Random(0), dict[int, None]()
     while len(numbers) < min(tries, size):
         numbers[rng.randrange(size)] = None

@@ -197,6 +197,26 @@ def test_a_candidate_that_is_wrong_or_does_not_apply_never_wins():
         _ = mlirlab.parse(MATMUL)["f"].autotune(lambda passes: passes, {"passes": pipelines[:2]}).best
 
 
+def test_a_list_of_candidates_is_tried_from_its_start():
+    listed = [{"rows": 8, "columns": 2}, {"columns": 16, "rows": 1}, {"rows": 2, "columns": 2}]
+    tuning = mlirlab.parse(MATMUL)["f"].autotune(tiling, listed, tries=2)
+    assert list(map(str, tuning.candidates)) == ["rows=8, columns=2", "rows=1, columns=16"]
+    assert "2 of 3 candidates tried" in repr(tuning)
+
+
+@pytest.mark.parametrize("figure", [None, float("nan"), float("inf"), "few"])
+def test_a_figure_that_is_no_number_never_wins(figure):
+    figures = iter([figure, 7])
+    tuning = mlirlab.parse(MATMUL)["f"].autotune(tiling, [{"rows": 1}, {"rows": 2}], model=lambda cost: next(figures))
+    assert tuning.best == {"rows": 2} and "must return a finite number" in tuning._repr_html_()
+
+
+@pytest.mark.parametrize("space", [[], None, "rows", [{"rows": 1}, {"columns": 1}], [{"row": 1}]])
+def test_a_bad_list_is_refused(space):
+    with pytest.raises(mlirlab.MLIRError, match="must"):
+        mlirlab.parse(MATMUL)["f"].autotune(tiling, space)
+
+
 def test_an_interrupt_keeps_the_best_so_far():
     tried = []
 
