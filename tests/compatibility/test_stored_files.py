@@ -4,6 +4,7 @@ import pickle
 import shlex
 import shutil
 
+import nbformat
 import numpy as np
 
 from mlirlab.cli import main
@@ -36,3 +37,14 @@ def test_a_course_folder_is_renewed_but_a_students_work_is_kept(release, tmp_pat
     assert newer_than_kept(course_files(), kept, folder) == kept
     for source in course_files():
         assert source.name == worked_on.name or (folder / source.name).read_bytes() == source.read_bytes()
+
+
+def test_a_course_folder_is_graded(release, tmp_path):
+    folder = shutil.copytree(release / "course", tmp_path / "class" / "ada")
+    notebook = nbformat.read(folder / "01_first_cell.ipynb", 4)
+    (cell,) = [cell for cell in notebook.cells if cell.source.startswith("%%mlir --exercise clamp")]
+    cell.source = "%%mlir --exercise clamp\n" + (release / "solutions" / "clamp.mlir").read_text()
+    nbformat.write(notebook, folder / "01_first_cell.ipynb")
+    output = tmp_path / "grades.csv"
+    assert main(["grade", str(folder.parent), "--only", "clamp,fit-the-cache,add-zero", "-o", str(output)]) == 0
+    assert output.read_text(encoding="utf-8-sig").splitlines()[1:] == ["ada,ada,1,3,0,,1,0,0"]
