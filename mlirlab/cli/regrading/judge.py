@@ -98,14 +98,14 @@ class Hearing:
 
     def check(self, task: Task, answer: Answer, folder: Path) -> Finding | None:
         """The first requirement that it fails. `folder` holds the student's own modules."""
+        if answer.plain is not None:
+            failure = self._judge.check_plain(task, answer.plain)
+            may_name_their_own_op_or_pass = answer.job and failure and failure.error
+            if not may_name_their_own_op_or_pass:
+                return failure
         if answer.job is None:
             return Finding("Is the right kind of answer", False, answer.refusal)
         theirs = self._judge.students_own(answer.job)
-        if answer.plain is not None:
-            failure = self._judge.check_plain(task, answer.plain)
-            may_name_their_own = theirs.declarations or theirs.passes
-            if not (failure and failure.error and may_name_their_own):
-                return failure
         if theirs.declarations != self._declarations:  # a process remembers an op as it first met it
             self.close()
         self._worker, self._declarations = self._judge.usable(self._worker), theirs.declarations

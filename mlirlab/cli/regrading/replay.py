@@ -29,9 +29,11 @@ from mlirlab.classroom.sandbox import CRASHED
 from mlirlab.cli.regrading.steps import HAND_IN, MAGIC, Step
 from mlirlab.diagnostics import MLIRError
 from mlirlab.files import read_text
+from mlirlab.ir.registry import users_declarations
 from mlirlab.magics.binding import bind
 from mlirlab.magics.mlir import line_parser
 from mlirlab.magics.options.exercise import answer_to
+from mlirlab.passes.registry import users_passes
 
 MEGABYTES = 2048  # for one statement; Binder gives a whole session no more
 _START_SECONDS = 120
@@ -56,7 +58,7 @@ class Answer(NamedTuple):
     step: Step
     refusal: str = ""  # why it cannot be graded
     plain: str | tuple[int, ...] | None = None  # its value, if that holds no code
-    job: Job | None = None  # the pickles, which only the judge's process may open
+    job: Job | None = None  # its pickle and the notebook's ops and passes, which only a judge may open
 
 
 class Mishap(NamedTuple):
@@ -139,10 +141,9 @@ def _answer_in(message: object, step: Step) -> Answer:
     match message:
         case {"exercise": str(name), "refusal": str(why)}:
             return Answer(name, step, why)
-        case {"exercise": str(name), "plain": list(sizes), "job": dict(fields)}:
-            return Answer(name, step, "", tuple(map(int, sizes)), Job(**fields))
-        case {"exercise": str(name), "plain": str() | None as text, "job": dict(fields)}:
-            return Answer(name, step, "", text, Job(**fields))
+        case {"exercise": str(name), "plain": plain, "job": fields} if plain is not None or fields:
+            value = plain if plain is None or isinstance(plain, str) else tuple(map(int, plain))
+            return Answer(name, step, "", value, Job(**fields) if fields else None)
     raise ValueError("not an answer")
 
 
@@ -189,6 +190,7 @@ class _Notebook:
         self._sender = sender
         catalogue.everything()
         self._exercises = dict(REGISTERED)
+        self._declared_at_first = _declared()
         sys.modules["__main__"] = ModuleType("__main__")
         self._variables = vars(sys.modules["__main__"])
         self._variables |= {HAND_IN: self._hand_in, MAGIC: self._magic, "display": lambda *shown, **options: None}
@@ -210,15 +212,16 @@ class _Notebook:
         if name not in self._exercises:
             return None
         try:
-            accepted = self._exercises[name].accept(answer)
-            job = Job.pack(None, accepted)
+            self.send({"exercise": name} | self._packed(self._exercises[name].accept(answer)))
         except MLIRError as error:
             self.send({"exercise": name, "refusal": error.message})
-        else:
-            is_sizes = type(accepted) is tuple and all(type(size) is int for size in accepted)
-            plain = accepted if is_sizes or type(accepted) is str else None
-            self.send({"exercise": name, "plain": plain, "job": vars(job)})
         return Grade(self._exercises[name], [Finding("Is graded later", False)])
+
+    def _packed(self, answer: object) -> dict[str, object]:
+        is_plain = type(answer) is str or (type(answer) is tuple and all(type(size) is int for size in answer))
+        if is_plain and _declared() == self._declared_at_first:
+            return {"plain": answer, "job": None}
+        return {"plain": answer if is_plain else None, "job": vars(Job.pack(None, answer))}
 
     def _magic(self, action: str, line: str, text: str | None) -> None:
         options = line_parser("%mlir", takes_file=text is None).read(line)
@@ -230,3 +233,7 @@ class _Notebook:
             bind(parse(text), options.name, self._variables)
         elif options.exercise in self._exercises:
             self._hand_in(options.exercise, answer_to(self._exercises[options.exercise], options, text))
+
+
+def _declared() -> object:
+    return users_declarations(), users_passes()
