@@ -24,7 +24,7 @@ DECLARED = "<declared>"
 
 _DECLARERS = {"pattern", "conversion_pattern", "compiler_pass", "named_pipeline"}
 _DECLARING_METHODS = {*_DECLARERS, "op", "type"}
-_WRAPPERS = {"time", "timeit", "capture", "prun"}  # cell magics around plain Python
+_WRAPPERS = {"time", "timeit", "capture", "prun", "needs"}  # cell magics around plain Python
 _NAMED_EXERCISE = re.compile(r"""(?:\bgrade\(\s*["']|--exercise[\s=]+["']?)([\w.-]+)""")
 _FUNCTION = re.compile(r"func\s+(?:public\s+)?@(\w+)")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
