@@ -16,6 +16,7 @@ from mlirlab.classroom.kinds import (
     WritePattern,
     WritePython,
     WriteSchedule,
+    WriteTriton,
 )
 from mlirlab.classroom.rules import Rule, at_most, exactly, measures_at_most, misses_at_most, no, only, uses
 from mlirlab.classroom.tracking import progress
@@ -37,6 +38,7 @@ __all__ = [
     "WritePattern",
     "WritePython",
     "WriteSchedule",
+    "WriteTriton",
     "at_most",
     "catalogue",
     "exactly",

@@ -8,3 +8,4 @@ from mlirlab.classroom.kinds.python import Requirement, WritePython
 from mlirlab.classroom.kinds.schedule import WriteSchedule
 from mlirlab.classroom.kinds.tiles import PickTiles
 from mlirlab.classroom.kinds.traced import WriteNumPy
+from mlirlab.classroom.kinds.triton import WriteTriton
