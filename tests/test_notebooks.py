@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
+from oracles import packages_needed_by
 from paths import ROOT
 
 from mlirlab.diagnostics import InternalError, MLIRError
@@ -33,6 +34,8 @@ def printed(cell):
 @each_notebook
 def test_it_runs_with_live_widgets_and_prints_what_was_committed(path):
     saved, notebook = nbformat.read(path, 4), nbformat.read(path, 4)
+    for cell in code_cells(notebook):
+        packages_needed_by(cell.source)
     make.execute(notebook, static=False)
     for before, cell in zip(code_cells(saved), code_cells(notebook)):
         errors = [output.ename for output in cell.outputs if output.output_type == "error"]

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from answers import MISTAKES, SOLUTIONS, as_answer, solution
+from oracles import packages_needed_by
 
 import mlirlab
 from mlirlab.classroom import catalogue
@@ -32,6 +33,7 @@ def test_the_model_solution_passes(exercise):
 
 @each
 def test_the_starter_cell_shows_feedback_and_does_not_raise(exercise, cell):
+    packages_needed_by(exercise.cell)
     result = cell(exercise.cell)
     assert result.error is None
     assert f"Not yet: {exercise.title}" in result.text and "Can be graded" not in result.text

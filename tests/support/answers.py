@@ -1,10 +1,12 @@
 """Answers to the catalogue's exercises. The model solutions are in solutions/, a file for each."""
 
+import linecache
 import signal
 import warnings
 from importlib import import_module
 from inspect import cleandoc
 
+from oracles import packages_needed_by
 from paths import TESTS
 
 from mlirlab import MLIRError
@@ -89,7 +91,11 @@ def as_answer(exercise, written):
     if not isinstance(exercise, PythonExercise):
         return written
     variables = {"__name__": "__main__"}
-    exec(cleandoc("\n" + written), variables)
+    packages_needed_by(exercise.cell)
+    source = cleandoc("\n" + written) + "\n"
+    filename = f"<answer {hash(source)}>"
+    linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)  # as IPython does, for Triton
+    exec(compile(source, filename, "exec"), variables)
     if isinstance(exercise, WritePattern) and exercise.answer_name not in variables:
         return [value for value in variables.values() if isinstance(value, Pattern)][-1]
     return variables[exercise.answer_name]

@@ -38,6 +38,12 @@ def package(name):
     return importlib.import_module(name)
 
 
+def packages_needed_by(cell):
+    """Those that its `%%needs` names."""
+    first_line = cell.partition("\n")[0].split()
+    return [package(name) for name in first_line[1:]] if first_line[:1] == ["%%needs"] else []
+
+
 def iree_tool(name):
     path = shutil.which(name, path=Path(sys.executable).parent) or shutil.which(name)
     if path is None:
