@@ -150,7 +150,7 @@ def _converted(value: ArrayLike, type: Type) -> ArrayLike:
 
 def _labelled(label: str, value: ArrayLike, type: Type) -> Labelled:
     array = np.asarray(value)
-    if isinstance(type, ShapedType) and type.rank == array.ndim:
+    if isinstance(type, ShapedType) and type.rank is not None:
         type = type.with_shape(array.shape)
     return Labelled(label, array, str(type))
 

@@ -103,3 +103,9 @@ def _scores_by_einsum(q, k):
 def test_another_right_answer_passes(name, answer):
     grade = mlirlab.grade(name, answer)
     assert grade, grade
+
+
+def test_the_expected_result_is_labelled_with_its_own_shape(define):
+    shown = define()(lambda x: (x + x).sum())._repr_html_()
+    expected, actual = shown.split("Expected")[1].split("Actual")
+    assert "1xf32" in expected and "1xf32" not in actual
