@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
+from types import ModuleType
 from typing import TypeVar, get_origin, get_type_hints
 
 from mlirlab.diagnostics import MLIRError, plural
@@ -9,9 +10,11 @@ from mlirlab.extend.declarations import check_declaration
 from mlirlab.extend.results import check_results_of
 from mlirlab.ir import IntegerAttr, Op, Type, registry
 from mlirlab.ir.attributes import Attribute, attribute_text
-from mlirlab.ir.registry import OpClass, PartReader, find_op, find_type, is_builtin
+from mlirlab.ir.registry import OpClass, PartReader, TypeReader, adopt, find_op, find_type, is_builtin
 
 TypeClass = TypeVar("TypeClass", bound=type[Type])
+
+_readers: dict[type, tuple[str, TypeReader]] = {}  # by the class of a user's type, its name and how it is read
 
 
 class Dialect(registry.Dialect):
@@ -76,10 +79,19 @@ class Dialect(registry.Dialect):
             parameters = _Parameters(cls, f"!{full_name}")
             setattr(cls, "__str__", lambda self: parameters.text(self))  # noqa: B010
             cls.noun = f"a !{full_name}"
-            self.type(name)(parameters.read)
+            _readers[cls] = (parameters.name, self.type(name)(parameters.read))
             return cls
 
         return declare
+
+
+def declare_again(module: ModuleType) -> None:
+    """Give the ops and types of a Python module their names back, should others have taken them since."""
+    for cls in (member for member in vars(module).values() if isinstance(member, type)):
+        if cls in _readers:
+            adopt(*_readers[cls])
+        elif issubclass(cls, Op) and isinstance(vars(cls).get("dialect"), Dialect):
+            adopt(cls.name, cls)
 
 
 class _Parameters:

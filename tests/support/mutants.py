@@ -195,12 +195,13 @@ _CONFUSED_NAMES = [
 
 def python_mutants(text):
     tree = ast.parse(text)
+    original = ast.unparse(tree).splitlines()
     for position, node in enumerate(ast.walk(tree)):
         for new in _new_nodes(node):
             copy = deepcopy(tree)
             copy = _Replace(list(ast.walk(copy))[position], new).visit(copy)
             changed = ast.unparse(copy)
-            differing = [line.strip() for line in changed.splitlines() if line not in ast.unparse(tree).splitlines()]
+            differing = [line.strip() for line in changed.splitlines() if line not in original]
             yield Mutant(" ".join(differing), changed)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from importlib import import_module
 from inspect import isfunction
 
 import numpy as np
@@ -17,7 +18,8 @@ from mlirlab.classroom.kinds.python import PythonExercise
 from mlirlab.classroom.rules import Rule
 from mlirlab.classroom.slips import explained
 from mlirlab.diagnostics import plural
-from mlirlab.ir import verify
+from mlirlab.extend.dialect import declare_again
+from mlirlab.ir import Op, verify
 from mlirlab.rewrite import Pattern, apply_patterns, pattern
 
 Sources = Callable[[np.random.Generator], Iterable[str]]
@@ -50,13 +52,16 @@ class WritePattern(Behaviour, PythonExercise[list[Pattern]]):
     """The answer is a pattern, or a list of them. It must keep the meaning of each trial, and meet its rules.
 
     `starter` is Python whose last function is the pattern. The prompt shows only the first trial.
+    `dialect` names the Python module that declares the trials' ops, so that no cell can give them another meaning.
     """
 
     trials: Sequence[Trial]
+    dialect: str = ""
 
     @property
     def program(self) -> Module:
         """The first trial, to experiment on."""
+        self._declare_dialect()
         return parse(self.trials[0].functions()[0])
 
     @property
@@ -70,8 +75,16 @@ class WritePattern(Behaviour, PythonExercise[list[Pattern]]):
         return [_as_pattern(answer)]
 
     def check(self, answer: list[Pattern]) -> Iterator[Finding]:
+        self._declare_dialect()
         for trial in self.trials:
             yield from self._check_trial(trial, answer)
+
+    def rewrite(self, root: Op, patterns: list[Pattern]) -> None:
+        apply_patterns(root, patterns)
+
+    def _declare_dialect(self) -> None:
+        if self.dialect:
+            declare_again(import_module(self.dialect))
 
     def _check_trial(self, trial: Trial, patterns: list[Pattern]) -> Iterator[Finding]:
         sources = trial.functions()
@@ -95,7 +108,7 @@ class WritePattern(Behaviour, PythonExercise[list[Pattern]]):
         before, text_before = _read(source)
         root = ir_of(before).clone()
         try:
-            apply_patterns(root, patterns)
+            self.rewrite(root, patterns)
             verify(root)
         except (Exception, SystemExit) as error:
             return explained(trial.about, error)
