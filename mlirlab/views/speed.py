@@ -17,10 +17,11 @@ _WHAT_NUMPY_IS = {
     "mlirlab's NumPy engine running the program as written.",
 }
 _TIMING = (
-    "Each time is the best of the runs that fit in 0.2 s, by the wall clock. For machine code, passing the arguments "
-    "and the results is not counted. Answers agree if they differ by no more than rounding, as in PassLog.check."
+    "Each time is the best of the runs that fit in 0.2 s, by the wall clock, or their mean processor time if that is "
+    "less. For machine code, passing the arguments and the results is not counted. Answers agree if they differ by no "
+    "more than rounding, as in PassLog.check."
 )
-_BUSY = "This machine is busy with other work. That stretches long runs most, so the ratios may be far off."
+_BUSY = "This machine is busy with other work. Its caches and cores are shared, so the ratios may be far off."
 _COLORS = [tone.ink for tone in (style.INFO, style.ORANGE, style.VIOLET, style.TEAL, style.PINK, style.GOOD)]
 _BAR_WIDTH = 110  # pixels
 
