@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from mlirlab.native.hot_loop import HotLoop
 from mlirlab.views import style
-from mlirlab.views.highlight import highlight, numbered_line
 
 _MOST_LINES, _MOST_HOT_LINES = 600, 200
 _COMMENT = re.compile(r"\s*(?:#|;|//)(?:\s.*)?$")
+_FLOAT_ARITHMETIC = re.compile(
+    r"(?<![%\w])(v?f(n?m(add|sub|la|ls|a|uladd)|add|sub|mul|div)|v?(add|sub|mul|div)[sp][sd])(\d+[sp][sd])?\b"
+)
 METHOD = (
     "The hot loop is the one whose own blocks ran most instructions of the optimized LLVM IR, in one more call with a "
     "counter in each block. A call to a library counts as one instruction, and time spent waiting for memory as none."
@@ -29,7 +32,8 @@ def summary(code: Code) -> str:
     return f"its hot loop makes {code.hot.trips:,} trips, and runs {code.hot.share:.0%} of the instructions"
 
 
-def code_html(code: Code) -> str:
+def code_html(code: Code, is_whole: bool = True) -> str:
+    """Unless it `is_whole`, a hot loop stands alone."""
     ir_lines, assembly_lines = (code.hot.ir_lines, code.hot.assembly_lines) if code.hot else ([], [])
     html = ""
     if code.hot:
@@ -38,6 +42,8 @@ def code_html(code: Code) -> str:
             style.heading("The hot loop in LLVM IR, at O2") + _excerpt(code.llvm_ir, ir_lines),
             style.heading("In assembly") + (_excerpt(code.assembly, assembly_lines) if assembly_lines else lost),
         )
+    if assembly_lines and not is_whole:
+        return html + style.muted("The rest of its code is in .optimized_llvm_ir and .assembly, after native().")
     html += style.details("All the LLVM IR, at O2", _listing(code.llvm_ir, ir_lines, "optimized_llvm_ir"))
     return html + style.details("All the assembly", _listing(code.assembly, assembly_lines, "assembly"))
 
@@ -47,10 +53,11 @@ def _lines_of(text: str) -> list[str]:
 
 
 def _excerpt(text: str, numbers: Sequence[int]) -> str:
-    """Without the comments."""
+    """Without the comments. Arithmetic on floats stands out, so that it can be counted against the rest."""
     lines, width = _lines_of(text), len(str(numbers[-1]))
     shown = [(number, code) for number in numbers if (code := _COMMENT.sub("", lines[number - 1]))]
-    html = "".join(numbered_line(f"{number:>{width}} ", highlight(code)) for number, code in shown[:_MOST_HOT_LINES])
+    html = style.escape("".join(f"{number:>{width}} {code}\n" for number, code in shown[:_MOST_HOT_LINES]))
+    html = _FLOAT_ARITHMETIC.sub(lambda found: style.colored(found[0], style.ORANGE.ink, bold=True), html)
     if len(shown) > _MOST_HOT_LINES:
         html += style.muted(f"… {len(shown) - _MOST_HOT_LINES:,} more lines")
     return style.pre(html, max_height=306)
@@ -62,11 +69,9 @@ def _listing(text: str, marked: Sequence[int], attribute: str) -> str:
     first = max(1, min(marked[0] - _MOST_LINES // 3 if marked else 1, len(lines) - _MOST_LINES + 1))
     last, width = min(first + _MOST_LINES - 1, len(lines)), len(str(len(lines)))
     html = ""
-    for number in range(first, last + 1):
-        line = style.escape(lines[number - 1][:240])
-        if number in hot:
-            html += numbered_line(f"{number:>{width}} ▶ ", line, style.ORANGE)
-        else:
-            html += f"{number:>{width}}   {line}\n"
+    for is_hot, numbers in groupby(range(first, last + 1), key=hot.__contains__):
+        sign = "▶" if is_hot else " "
+        part = style.escape("".join(f"{number:>{width}} {sign} {lines[number - 1][:240]}\n" for number in numbers))
+        html += style.tag("div", part, f"background-color:{style.ORANGE.wash}") if is_hot else part
     cut = f"Lines {first:,} to {last:,} of {len(lines):,}. The compiled function's .{attribute} has them all."
     return (style.paragraph(style.muted(cut)) if len(lines) > _MOST_LINES else "") + style.pre(html, max_height=420)

@@ -124,9 +124,8 @@ def speed_html(report: Report, codes: Mapping[str, Code]) -> str:
     for row in report.rows:
         if code := codes.get(row.label):
             title = f"{style.colored(_short(row.label), colors[row], bold=True)}: {machine_code.summary(code)}"
-            body += style.details(
-                title, style.tag("div", machine_code.code_html(code), "margin-left:16px"), row is fastest
-            )
+            listings = machine_code.code_html(code, is_whole=row is fastest)
+            body += style.details(title, style.tag("div", listings, "margin-left:16px"), row is fastest)
     body += style.details("How it is measured", _notes([*notes, machine_code.METHOD]))
     is_bad = any(row.verdict.is_bad for row in rows)
     aside = "as machine code" + ("" if report.seed is None else f", on random inputs with seed {report.seed}")

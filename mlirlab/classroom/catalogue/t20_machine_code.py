@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import ceil, isclose, prod
+from numbers import Real
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def _wrong_headroom(is_memory_bound: bool) -> Callable[[Callable[..., object], n
             seconds = float(f"{least * rng.uniform(1.1, 50):.3g}")
             roof, factor = "memory" if is_memory_bound else "compute", seconds / least
             match found := headroom(flops, moved, seconds, peak, bandwidth):
-                case (str(word), float(number)) if word == roof and isclose(number, factor, rel_tol=1e-6):
+                case (str(word), Real() as number) if word == roof and isclose(number, factor, rel_tol=1e-6):
                     continue
             call = f"headroom({flops}, {moved}, {seconds}, {peak:g}, {bandwidth:g})"
             return f"{call} gives {found!r}, not ({roof!r}, {factor:.7g})"
@@ -106,7 +107,8 @@ def _wrong_tile(module: Module) -> str:
 def _wrong_packing(module: Module) -> str:
     if _reads_of(module, 1):
         return "the kernel reads %b where it lies"
-    largest = max((4 * prod(shape_of(op.result.type)) for op in ops_of(module) if isinstance(op, tensor.Pad)), default=0)
+    copies = (op.result.type for op in ops_of(module) if isinstance(op, tensor.Pad))
+    largest = max((4 * prod(shape_of(type)) for type in copies), default=0)
     return f"a copy takes {largest:,} bytes" if largest > 512 else ""
 
 
@@ -116,8 +118,8 @@ EXERCISES = [
         title="Is it worth more work?",
         difficulty="easy",
         task="A kernel does `flops` FLOPs, must move `moved` bytes, and takes `seconds`. The machine can do `peak` "
-        'FLOPs a second, and move `bandwidth` bytes a second. Return two things: which roof is over the kernel, `"memory"` '
-        'or `"compute"`, and how many times faster it would be if it reached that roof.',
+        "FLOPs a second, and move `bandwidth` bytes a second. Return two things: which roof is over the kernel, "
+        '`"memory"` or `"compute"`, and how many times faster it would be if it reached that roof.',
         starter="""
             def headroom(flops, moved, seconds, peak, bandwidth):
                 return "compute", peak / (flops / seconds)""",
@@ -134,9 +136,10 @@ EXERCISES = [
         "order-four-loops",
         title="Four loops",
         difficulty="easy",
-        task="This is `y[n, j, i] += x[n, k, i] * w[j, k]`, a layer on images whose pixels `i` lie side by side. Reorder "
-        "its loops so that LLVM can vectorize it: the innermost must stay put or walk along a row in every operand, and "
-        "keep its whole length. The function may miss a cache of 1,024 bytes at most 120 times. Use no vectors yourself.",
+        task="This is `y[n, j, i] += x[n, k, i] * w[j, k]`, a layer on images whose pixels `i` lie side by side. "
+        "Reorder its loops so that LLVM can vectorize it: the innermost must stay put or walk along a row in every "
+        "operand, and keep its whole length. The function may miss a cache of 1,024 bytes at most 120 times. Use no "
+        "vectors yourself.",
         source="""
             func.func @mix(%x: tensor<3x12x32xf32>, %w: tensor<4x12xf32>, %y: tensor<3x4x32xf32>)
                 -> tensor<3x4x32xf32> {
@@ -161,8 +164,8 @@ EXERCISES = [
             misses_at_most(120, 1024),
         ],
         hints=[
-            "The list names the loops from the outermost: `n` is 0, `i` is 1, `j` is 2 and `k` is 3. Which of them is "
-            "only ever a last subscript?",
+            "The list names the loops from the outermost: `n` is 0, `i` is 1, `j` is 2 and `k` is 3. Which of them "
+            "is only ever a last subscript?",
             "One image of `%x` takes 1,536 bytes, and one of `%y` takes 512. Go through the larger only once.",
         ],
     ),
@@ -170,9 +173,9 @@ EXERCISES = [
         "another-processor",
         title="A kernel for a phone",
         difficulty="medium",
-        task="An ARM core has 32 vector registers of 4 floats. A register tile needs its accumulators, one row of `%b`, "
-        "and one more register for a number from `%a`; a row takes a whole number of registers. Give this matmul a tile "
-        "that fits, and take one `k` at a time. Leave no linalg op. `cost().bytes` may be at most 4,992.",
+        task="An ARM core has 32 vector registers of 4 floats. A register tile needs its accumulators, one row of "
+        "`%b`, and one more register for a number from `%a`; a row takes a whole number of registers. Give this matmul "
+        "a tile that fits, and take one `k` at a time. Leave no linalg op. `cost().bytes` may be at most 4,992.",
         source="""
             func.func @matmul(%a: tensor<16x6xf32>, %b: tensor<6x24xf32>, %c: tensor<16x24xf32>) -> tensor<16x24xf32> {
               %y = linalg.matmul ins(%a, %b : tensor<16x6xf32>, tensor<6x24xf32>)
@@ -194,13 +197,14 @@ EXERCISES = [
         "independent-sums",
         title="Hide the latency",
         difficulty="medium",
-        task="A core can start 2 additions of vectors of 8 floats in each cycle, and each takes 4 cycles. Give this dot "
-        "product just as many independent sums as keep it busy. One loop must carry them all, as a vector, and write "
-        "nothing. Leave no linalg op. You need one new step: `s.tile_reduction_using_for(op, [n])` cuts a reduction "
-        "into `n` partial sums, which a loop updates together, and adds those up after the loop.",
+        task="A core can start 2 additions of vectors of 8 floats in each cycle, and each takes 4 cycles. Give this "
+        "dot product just as many independent sums as keep it busy. One loop must carry them all, as a vector, and "
+        "write nothing. Leave no linalg op. You need one new step: `s.tile_reduction_using_for(op, [n])` cuts a "
+        "reduction into `n` partial sums, which a loop updates together, and adds those up after the loop.",
         source="""
             func.func @dot(%x: tensor<256xf32>, %y: tensor<256xf32>, %start: tensor<f32>) -> tensor<f32> {
-              %sum = linalg.dot ins(%x, %y : tensor<256xf32>, tensor<256xf32>) outs(%start : tensor<f32>) -> tensor<f32>
+              %sum = linalg.dot ins(%x, %y : tensor<256xf32>, tensor<256xf32>)
+                  outs(%start : tensor<f32>) -> tensor<f32>
               return %sum : tensor<f32>
             }""",
         starter="""
@@ -221,9 +225,9 @@ EXERCISES = [
         "pack-a-panel",
         title="All together",
         difficulty="hard",
-        task="Build a whole matmul for a tiny core. Its register tile is 4 by 8, for one `k` at a time. The kernel must "
-        "read `%b` only from a packed copy of at most 512 bytes. Leave no linalg op. Copies count too, and "
-        "`cost().bytes` may be at most 13,000.",
+        task="Build a whole matmul for a tiny core. Its register tile is 4 by 8, for one `k` at a time. The kernel "
+        "must read `%b` only from a packed copy of at most 512 bytes. Leave no linalg op, and vectorize the kernel "
+        "alone, not the copy. Copies count too, and `cost().bytes` may be at most 13,000.",
         source="""
             func.func @matmul(%a: tensor<8x32xf32>, %b: tensor<32x16xf32>, %c: tensor<8x16xf32>) -> tensor<8x16xf32> {
               %y = linalg.matmul ins(%a, %b : tensor<8x32xf32>, tensor<32x16xf32>)
@@ -241,9 +245,9 @@ EXERCISES = [
             _bytes_at_most(13_000),
         ],
         hints=[
-            "Tile for the cache, pad that block with `nofold` for `%b` alone, and then tile the padded op for registers.",
+            "Tile for the cache, pad that block as the tutorial does, and then tile the padded op for registers.",
             "A block is copied each time that it is reached. If you cut the rows before you pad, that happens twice.",
-            "The result is read and written once for each block of `k`. So which is better, a wide block or a deep one?",
+            "The result is read and written once for each block of `k`. So is a wide block better, or a deep one?",
         ],
     ),
 ]

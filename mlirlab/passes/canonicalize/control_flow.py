@@ -12,7 +12,14 @@ from mlirlab.rewrite import Builder, constant_of, integer_of, pattern
 
 
 def _unwrap(build: Builder, region: Region, arguments: Sequence[Value] = ()) -> list[Value]:
-    return build.inline(region, arguments) if region.blocks else []
+    """Its ops are moved, not copied, so that a schedule's handles still point to them. Returns what it yields."""
+    if not region.blocks:
+        return []
+    end = region.entry.terminator
+    rewriter.inline_block(region.entry, arguments, build.block, build.anchor)
+    yielded = list(end.operands)
+    end.erase()
+    return yielded
 
 
 @pattern

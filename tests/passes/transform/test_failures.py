@@ -81,6 +81,15 @@ def test_a_handle_follows_its_op_through_patterns():
     assert marked.endswith("-> tensor<4x10xf32>")
 
 
+def test_a_handle_outlives_a_loop_around_its_op_that_runs_once():
+    s = mlirlab.Schedule()
+    *_, k = s.tile_using_for(s.match("linalg.matmul"), [7, 0, 1])
+    s.apply_patterns(s.match("func.func"), "canonicalization")
+    s.unroll(k, 2)
+    counts = s.apply(mlirlab.parse(matmul())).op_counts()
+    assert (counts["scf.for"], counts["linalg.matmul"]) == (1, 2)
+
+
 def test_a_handle_whose_op_became_something_else_says_so():
     steps = f"{TILE}T.apply_patterns to %f {{ T.apply_patterns.canonicalization }} : !op\nT.apply_licm to %i : !op"
     error = failure(matmul(4), steps, mm="linalg.matmul", f="func.func")
