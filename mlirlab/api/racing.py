@@ -62,13 +62,16 @@ class Referee:
             )
         return Verdict("agrees")
 
-    def seconds(self, call: Call) -> float:
-        """The best time of a few runs, or their mean processor time if that is less, as for machine code."""
+    def seconds(self, bound: Callable[[Sequence[object]], Callable[[], object]]) -> float:
+        """The best time of a few runs, or their mean processor time if that is less, as for machine code.
+
+        `bound(arguments)` makes a run ready, and is not timed.
+        """
         times, start, used = [], time.perf_counter(), time.process_time()
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             while time.perf_counter() - start < _TIMING_SECONDS:
-                arguments, began = with_arrays_copied(self.arguments), time.perf_counter()
-                call(arguments)
+                run, began = bound(with_arrays_copied(self.arguments)), time.perf_counter()
+                run()
                 times.append(time.perf_counter() - began)
         return min(*times, (time.process_time() - used) / len(times) or math.inf)
 

@@ -24,7 +24,6 @@ from mlirlab.runtime.arguments import is_buffer
 from mlirlab.runtime.launch import parameters
 from mlirlab.runtime.nesting import leaves, refilled
 from mlirlab.runtime.random_inputs import random_arguments
-from mlirlab.runtime.values import RuntimeValue
 from mlirlab.views import speed as view
 from mlirlab.views.machine_code import Code, code_html
 from mlirlab.views.roofline import Roofline
@@ -65,9 +64,13 @@ class Speed:
         self._referee = referee = Referee(function, arguments, grid)
         self._flops = self._counted_flops()
         nesting = arguments if len(list(leaves(arguments, ""))) == len(referee.arguments) else [0] * len(arguments)
-        on_numpy = referee.on_numpy(function) if numpy is None else partial(_results_of, numpy, nesting)
-        verdict = Verdict("agrees") if numpy is None else referee.verdict(on_numpy)
-        self._numpy = Row(view.ENGINE if numpy is None else view.OWN, verdict, referee.seconds(on_numpy))
+        if numpy is None:
+            on_numpy = referee.on_numpy(function)
+            self._numpy = Row(view.ENGINE, Verdict("agrees"), referee.seconds(lambda flat: partial(on_numpy, flat)))
+        else:
+            bound = partial(_bound, numpy, nesting)
+            verdict = referee.verdict(lambda flat: tuple(np.asarray(each) for _, each in leaves(bound(flat)(), "")))
+            self._numpy = Row(view.OWN, verdict, referee.seconds(bound))
         self._compiled: dict[str, NativeFunction] = {}
         is_quick = (self._flops or 0) <= _MOST_UNSCHEDULED_FLOPS
         versions = {AS_WRITTEN: "", **versions} if is_quick or not versions else versions
@@ -195,9 +198,8 @@ def seeded_view(function: Function, versions: Mapping[str, NativeFunction], seed
         )
 
 
-def _results_of(
+def _bound(
     python: Callable[..., object], nesting: Sequence[object], arguments: Sequence[object]
-) -> tuple[RuntimeValue, ...]:
+) -> Callable[[], object]:
     """The flat `arguments` are passed as those that the user gave were nested."""
-    returned = python(*cast(list[object], refilled(list(nesting), iter(arguments))))
-    return tuple(np.asarray(result) for _, result in leaves(returned, ""))
+    return partial(python, *cast(list[object], refilled(list(nesting), iter(arguments))))

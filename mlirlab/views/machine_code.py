@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from mlirlab.diagnostics import plural
 from mlirlab.native.hot_loop import HotLoop
 from mlirlab.views import style
 
@@ -40,7 +41,8 @@ def code_html(code: Code, is_whole: bool = True) -> str:
         lost = style.muted("The loop has not kept its name in the assembly, so it is not marked there.")
         html = style.columns(
             style.heading("The hot loop in LLVM IR, at O2") + _excerpt(code.llvm_ir, ir_lines),
-            style.heading("In assembly") + (_excerpt(code.assembly, assembly_lines) if assembly_lines else lost),
+            style.heading(f"In assembly{_census(code.assembly, assembly_lines)}")
+            + (_excerpt(code.assembly, assembly_lines) if assembly_lines else lost),
         )
     if assembly_lines and not is_whole:
         return html + style.muted("The rest of its code is in .optimized_llvm_ir and .assembly, after native().")
@@ -50,6 +52,15 @@ def code_html(code: Code, is_whole: bool = True) -> str:
 
 def _lines_of(text: str) -> list[str]:
     return text.rstrip("\n").expandtabs(4).split("\n")
+
+
+def _census(assembly: str, numbers: Sequence[int]) -> str:
+    """A label ends with a colon, and a directive starts with a dot."""
+    lines = _lines_of(assembly)
+    statements = (_COMMENT.sub("", lines[number - 1]).strip() for number in numbers)
+    names = [each.split()[0] for each in statements if each and not each.endswith(":") and not each.startswith(".")]
+    arithmetic = sum(bool(_FLOAT_ARITHMETIC.match(name)) for name in names)
+    return f": {plural(len(names), 'instruction')}, {arithmetic} of them + − × ÷ on floats" if names else ""
 
 
 def _excerpt(text: str, numbers: Sequence[int]) -> str:

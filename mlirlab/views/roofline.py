@@ -10,6 +10,7 @@ from mlirlab.views.plots import Axis, Plot
 
 _GIGA = 1e9
 _LINE_HEIGHT, _LEADER, _LONGEST_LABEL = 13, 22, 26
+_FURTHEST_ACROSS = 0.58  # of the width. The labels go to the right of the points, where no roof crosses them
 
 
 class Roofline(NamedTuple):
@@ -36,24 +37,21 @@ class Point(NamedTuple):
 def roofline_image(roofline: Roofline, points: Sequence[Point]) -> str:
     intensity, highest = roofline.flops_per_byte, roofline.roofs[-1]
     ridges = [roof.flops_per_second / roof.bytes_per_second for roof in roofline.roofs]
-    across = Axis(
-        "FLOPs for each byte of arguments and results",
-        min(intensity / 3, min(ridges) / 12),
-        max(intensity * 3, max(ridges) * 12),
-    )
+    low = min(intensity / 3, min(ridges) / 12)
+    high = max(low * (intensity / low) ** (1 / _FURTHEST_ACROSS), max(ridges) * 12)
+    across = Axis("FLOPs for each byte of arguments and results", low, high)
     rates = [roofline.flops / point.seconds / _GIGA for point in points]
     corners = [roofline.roofs[0].at(across.low) / _GIGA, highest.flops_per_second / _GIGA]
     plot = Plot(across, Axis.around("GFLOP/s", [*rates, min(rates) / 1.8, *corners], margin=1.5), width=500, height=290)
     for roof, ridge in zip(roofline.roofs, ridges):
         turns = [(at, roof.at(at) / _GIGA) for at in (across.low, ridge, across.high)]
         plot.line(turns, style.PICTURE_INK, is_dashed=roof.cores > 1)
-    is_on_right = across.share(intensity) > 0.55
-    _label_points(plot, intensity, sorted(zip(rates, points), reverse=True), -1 if is_on_right else 1)
+    _label_points(plot, intensity, sorted(zip(rates, points), reverse=True))
     in_words = ", ".join(f"{point.label}: {rate:.3g}" for rate, point in zip(rates, points))
     return plot.image(f"GFLOP/s on the roofline. {in_words}")
 
 
-def _label_points(plot: Plot, intensity: float, points: Sequence[tuple[float, Point]], side: int) -> None:
+def _label_points(plot: Plot, intensity: float, points: Sequence[tuple[float, Point]]) -> None:
     """From the top down. A label moves down until it is clear of the roof and of the label before."""
     free = 0.0
     for rate, point in points:
@@ -62,8 +60,8 @@ def _label_points(plot: Plot, intensity: float, points: Sequence[tuple[float, Po
         level = max(y + _LINE_HEIGHT / 2, free)
         free = level + _LINE_HEIGHT
         label = point.label if len(point.label) <= _LONGEST_LABEL else point.label[: _LONGEST_LABEL - 1] + "…"
-        plot.leader((x + side * 5, y), (x + side * (_LEADER - 3), level), point.color)
-        plot.text(x + side * _LEADER, level + 4, label, point.color, "start" if side > 0 else "end")
+        plot.leader((x + 5, y), (x + _LEADER - 3, level), point.color)
+        plot.text(x + _LEADER, level + 4, label, point.color, "start")
 
 
 def roofs_text(roofline: Roofline) -> str:

@@ -12,8 +12,9 @@ from mlirlab.api.racing import Referee
 from mlirlab.cli import main
 from mlirlab.magics.completion import complete_cell
 from mlirlab.native import roofs
-from mlirlab.native.hot_loop import hot_loop
+from mlirlab.native.hot_loop import HotLoop, hot_loop
 from mlirlab.views import speed as view
+from mlirlab.views.machine_code import Code, code_html
 from mlirlab.views.roofline import Roofline
 from mlirlab.views.verdicts import Verdict
 
@@ -237,3 +238,12 @@ def test_an_interrupt_keeps_the_best_so_far():
 def test_a_bad_search_is_refused(space, options):
     with pytest.raises(mlirlab.MLIRError, match="must"):
         mlirlab.parse(MATMUL)["f"].autotune(tiling, space, **options)
+
+
+def test_the_view_counts_the_instructions_of_the_hot_loop():
+    lines = [".LBB0_1:  # a label", "\t.p2align 4", "\tvmovups (%r9), %ymm1", "\tvfmadd231ps %ymm1, %ymm2, %ymm3"]
+    lines += ["\taddq $4, %r9", "\t# a comment", "\tfmla v0.4s, v1.4s, v2.4s", "\tvmulss %xmm0, %xmm1", "\tjne .LBB0_1"]
+    hot = HotLoop(trips=1, share=1.0, ir_lines=[1], assembly_lines=range(1, len(lines) + 1))
+    html = code_html(Code("%fadd = fmul float %a, %b", "\n".join(lines), hot, was_run=True))
+    assert "6 instructions, 3 of them" in html
+    assert ">fmul</" in html and ">fadd</" not in html

@@ -100,6 +100,8 @@ def _writes_in_loops(module: Module) -> int:
 
 
 def _wrong_tile(module: Module) -> str:
+    if not _tiles_written(module):
+        return "it writes no vector"
     others = [shape for shape in _tiles_written(module) if shape != [4, 8]]
     return f"it writes a vector of {others[0][0]} by {others[0][1]}" if others else ""
 
@@ -109,6 +111,8 @@ def _wrong_packing(module: Module) -> str:
         return "the kernel reads %b where it lies"
     copies = (op.result.type for op in ops_of(module) if isinstance(op, tensor.Pad))
     largest = max((4 * prod(shape_of(type)) for type in copies), default=0)
+    if not largest:
+        return "there is no copy"
     return f"a copy takes {largest:,} bytes" if largest > 512 else ""
 
 
