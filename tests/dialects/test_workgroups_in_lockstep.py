@@ -7,7 +7,9 @@ import mlirlab
 from mlirlab import MLIRError
 from mlirlab.analysis.entry_points import find_function
 from mlirlab.api.module import ir_of
+from mlirlab.dialects.families.lockstep import Lanes
 from mlirlab.dialects.stream import kernels, memo
+from mlirlab.dialects.stream.lockstep import workgroups
 from mlirlab.logs.answers import Runner
 
 X = np.random.default_rng(0).normal(size=(32, 24)).astype(np.float32)
@@ -152,6 +154,158 @@ def test_the_outcome_is_that_of_a_plain_run(name, attempts, monkeypatch):
         np.testing.assert_allclose(numbers, expected, atol=1e-5 * (name == "contracted"), rtol=0)
 
 
+# Kernels on tensors, with linalg ops, and with temporaries on the stack.
+
+WHOLE = "tensor<32x24xf32>"
+
+
+def on_tensors(compute, start="%j", rows="%i", end="%c24"):
+    """Workgroup 0 does it all. `compute` makes %new from %x and %old, tiles of 2x5 but for a last one of 2x4."""
+    return f"""%is_first = arith.cmpi eq, %id, %c0 : index
+    %c5 = arith.constant 5 : index
+    scf.if %is_first {{
+      %t = iree_codegen.load_from_buffer %in : {BUFFER} -> {WHOLE}
+      %all = scf.forall (%i) = (0) to (32) step (2) shared_outs(%shared = %t) -> {WHOLE} {{
+        %rows = tensor.extract_slice %shared[{rows}, 0] [2, 24] [1, 1] : {WHOLE} to tensor<2x24xf32>
+        %done = scf.for %j = %c0 to {end} step %c5 iter_args(%so_far = %rows) -> tensor<2x24xf32> {{
+          %n = affine.min affine_map<(j) -> (24 - j, 5)>(%j)
+          %x = tensor.extract_slice %t[%i, %j] [2, %n] [1, 1] : {WHOLE} to tensor<2x?xf32>
+          %old = tensor.extract_slice %so_far[0, {start}] [2, %n] [1, 1] : tensor<2x24xf32> to tensor<2x?xf32>
+          {compute}
+          %next = tensor.insert_slice %new into %so_far[0, %j] [2, %n] [1, 1] : tensor<2x?xf32> into tensor<2x24xf32>
+          scf.yield %next : tensor<2x24xf32>
+        }}
+        scf.forall.in_parallel {{
+          tensor.parallel_insert_slice %done into %shared[%i, 0] [2, 24] [1, 1] : tensor<2x24xf32> into {WHOLE}
+        }}
+      }}
+      iree_codegen.store_to_buffer %all, %out : {WHOLE} into {BUFFER}
+    }}"""
+
+
+def with_scratch(body, before="", after=""):
+    """`body` runs for each piece %v of the workgroup's first row, and makes %w."""
+    return f"""%s = memref.alloca() : memref<4xf32>
+    %pads = vector.broadcast %pad : f32 to vector<4xf32>
+    {before}
+    scf.for %j = %c0 to %c24 step %c4 {{
+      %v = vector.load %in[%row, %j] : {BUFFER}, vector<4xf32>
+      {body}
+      vector.store %w, %tile[%c0, %j] : {TILE}, vector<4xf32>
+    }}
+    {after}"""
+
+
+def saved(name):
+    return f"vector.store {name}, %s[%c0] : memref<4xf32>, vector<4xf32>\n"
+
+
+def loaded(name):
+    return f"{name} = vector.load %s[%c0] : memref<4xf32>, vector<4xf32>\n"
+
+
+TILES = "tensor<2x?xf32>"
+ADD = f"%new = linalg.add ins(%x, %old : {TILES}, {TILES}) outs(%old : {TILES}) -> {TILES}"
+SLIDING = f"""%nine = affine.apply affine_map<(n) -> (2 * n + 1)>(%n)
+    %half = affine.apply affine_map<(j) -> (j floordiv 2)>(%j)
+    %wide = tensor.extract_slice %t[%i, %half] [2, %nine] [1, 1] : {WHOLE} to {TILES}
+    %taps = tensor.extract_slice %t[%j, 1] [1, 3] [1, 2] : {WHOLE} to tensor<3xf32>
+    %new = linalg.generic {{iterator_types = ["reduction", "parallel", "parallel"], indexing_maps = [
+        affine_map<(k, c, r) -> (r, 2 * c + k)>, affine_map<(k, c, r) -> (k)>, affine_map<(k, c, r) -> (r, c)>]}}
+        ins(%wide, %taps : {TILES}, tensor<3xf32>) outs(%old : {TILES}) {{
+    ^bb0(%a: f32, %b: f32, %sum: f32):
+      %k = linalg.index 0 : index
+      %c = linalg.index 1 : index
+      %at = arith.addi %k, %j : index
+      %far = tensor.extract %x[%c1, %c] : {TILES}
+      %other = tensor.extract %t[%i, %at] : {WHOLE}
+      %p = arith.mulf %a, %b : f32
+      %q = arith.mulf %far, %other : f32
+      %r = arith.subf %p, %sum : f32
+      %u = arith.addf %r, %q : f32
+      linalg.yield %u : f32
+    }} -> {TILES}"""
+MASKED = f"""%c2 = arith.constant 2 : index
+    %mask = vector.create_mask %c2, %n : vector<2x5xi1>
+    %v = vector.mask %mask {{ vector.transfer_read %x[%c0, %c0], %pad : {TILES}, vector<2x5xf32> }}
+        : vector<2x5xi1> -> vector<2x5xf32>
+    %low = arith.constant dense<-9.0> : vector<2xf32>
+    %top = vector.mask %mask {{ vector.multi_reduction <maxnumf>, %v, %low [1] : vector<2x5xf32> to vector<2xf32> }}
+        : vector<2x5xi1> -> vector<2xf32>
+    %dots = vector.mask %mask {{ vector.contract {{iterator_types = ["parallel", "reduction"], indexing_maps = [
+        affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (i)>]}}
+        %v, %v, %top : vector<2x5xf32>, vector<2x5xf32> into vector<2xf32> }} : vector<2x5xi1> -> vector<2xf32>
+    %total = vector.reduction <add>, %dots : vector<2xf32> into f32
+    %totals = vector.broadcast %total : f32 to vector<2x5xf32>
+    %w = arith.subf %v, %totals : vector<2x5xf32>
+    %empty = tensor.empty(%n) : {TILES}
+    %new = vector.transfer_write %w, %empty[%c0, %c0], %mask : vector<2x5xf32>, {TILES}"""
+PIECE = "memref<2x4xf32, strided<[24, 1], offset: ?>>"
+
+
+def copied(shift):
+    """From each piece of the tile, once it is filled, to the piece this much further on."""
+    return per_tile(DOUBLE) + f"""
+    %c20 = arith.constant 20 : index
+    %same = scf.for %j = %c0 to %c20 step %c4 iter_args(%m = %tile) -> {TILE} {{
+      %k = affine.apply affine_map<(j) -> (j + {shift})>(%j)
+      %from = memref.subview %m[0, %j] [2, 4] [1, 1] : {TILE} to {PIECE}
+      %to = memref.subview %m[0, %k] [2, 4] [1, 1] : {TILE} to {PIECE}
+      linalg.square ins(%from : {PIECE}) outs(%to : {PIECE})
+      scf.yield %m : {TILE}
+    }}"""  # fmt: skip
+
+
+RUNNING_SUM = loaded("%old") + "%w = arith.addf %old, %v : vector<4xf32>\n" + saved("%w")
+LAST = loaded("%last") + f"vector.store %last, %tile[%c1, %c0] : {TILE}, vector<4xf32>"
+COME_THROUGH = {
+    "remainder tiles": on_tensors(ADD),
+    "a strided window, indices and gathers": on_tensors(SLIDING),
+    "masks and reductions": on_tensors(MASKED),
+    "a tile reads the first": on_tensors(ADD, start="0"),
+    "in place on buffers": copied(0),
+    "a temporary": with_scratch(saved("%v") + loaded("%w"), after=LAST),
+    "a temporary that is only read": with_scratch(RUNNING_SUM.replace(saved("%w"), ""), before=saved("%pads")),
+    "a sum in a temporary": with_scratch(RUNNING_SUM, before=saved("%pads"), after=LAST),
+    "a temporary that nothing wrote": with_scratch(RUNNING_SUM),
+    "a part of a temporary is left over": with_scratch(
+        "%m = vector.create_mask %j : vector<4xi1>\n%mask = arith.xori %m, %all : vector<4xi1>\n"
+        "vector.maskedstore %s[%c0], %mask, %v : memref<4xf32>, vector<4xi1>, vector<4xf32>\n" + loaded("%w"),
+        before="%all = arith.constant dense<true> : vector<4xi1>",
+    ),
+}
+GIVE_WAY = {
+    "all rows read the first": on_tensors(ADD, rows="0"),
+    "a slice is outside": on_tensors(ADD, start="%i"),
+    "each piece from the last": copied(4),
+    "an operand overlaps the output": copied(1),
+}
+
+
+@pytest.mark.parametrize("name", COME_THROUGH | GIVE_WAY)
+def test_tensors_linalg_and_temporaries_give_what_a_plain_run_gives(name, attempts, monkeypatch):
+    body = (COME_THROUGH | GIVE_WAY)[name]
+    monkeypatch.setattr(workgroups._Workgroups, "fewest_lanes", 0)  # these are too small to pay
+    numbers, messages = outcome(body)
+    assert name in GIVE_WAY or attempts[0]
+    monkeypatch.setattr(kernels, "run_in_lockstep", lambda *arguments: False)
+    expected, expected_messages = outcome(body)
+    assert messages == expected_messages
+    assert bool(messages) == (name in ("a slice is outside", "a temporary that nothing wrote"))
+    if name != "a slice is outside":
+        assert expected.any()
+        np.testing.assert_allclose(numbers, expected, atol=1e-5 * (name == "masks and reductions"), rtol=0)
+
+
+def test_tiles_before_a_remainder_get_lanes(monkeypatch):
+    shapes, strip = [], Lanes.strip
+    monkeypatch.setattr(
+        Lanes, "strip", lambda lanes, count: shapes.append((count, *lanes.shape)) or strip(lanes, count)
+    )
+    outcome(on_tensors(ADD))
+    assert shapes[-2:] == [(5, 16), (4, 16)]
+
+
 def padded(use):
     """The last column of %p is poison."""
     return per_tile(f"""
@@ -172,7 +326,7 @@ def test_poison_that_is_discarded_needs_no_second_run(attempts):
     np.testing.assert_array_equal(numbers, np.where(np.arange(24) % 4 < 3, X * X, X))
 
 
-@pytest.mark.parametrize("op", ["addf", "maxnumf", "minnumf"])
+@pytest.mark.parametrize("op", ["addf", "maximumf", "maxnumf", "minnumf"])
 @pytest.mark.parametrize("is_filled", [True, False])
 def test_poison_that_matters_is_noticed(op, is_filled):
     text = program(padded(f"%w = arith.{op} %p, %v : vector<2x4xf32>"))

@@ -3,12 +3,15 @@
 from functools import reduce
 from typing import ClassVar
 
+import numpy as np
+
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects import arith
 from mlirlab.dialects.families.elementwise import Binary
+from mlirlab.dialects.families.lockstep import Lanes, NotInLockstep, RunsInLockstep
 from mlirlab.dialects.llvm.dialect import constants, llvm
 from mlirlab.dialects.llvm.twins import function_of
-from mlirlab.ir import MAY_FAIL, PURE, REDUCES, Array, Evaluator, IntegerType, Op, Operand, Result, VectorType, i1
+from mlirlab.ir import MAY_FAIL, PURE, REDUCES, Array, Evaluator, IntegerType, Operand, Result, VectorType, i1
 
 
 def _example(type: str, start: str, lanes: str) -> str:
@@ -24,7 +27,7 @@ def _example(type: str, start: str, lanes: str) -> str:
 _TWO_NEGATIVE = _example("i32", "-9", "-3, 90, 21, -99")  # the least of them is not the greatest unsigned number
 
 
-class PredicatedReduction(Op):
+class PredicatedReduction(RunsInLockstep):
     """A lane is active if its mask is set and it is among the first `length`."""
 
     traits = PURE | MAY_FAIL | REDUCES
@@ -49,6 +52,19 @@ class PredicatedReduction(Op):
             if not 0 <= length <= len(vector):
                 raise MLIRError(f"the length is {length}, but the vector has {len(vector)} lanes")
             return reduce(combine, vector[:length][mask[:length]], start)
+
+        return fold
+
+    def lockstep_semantics(self) -> Evaluator:
+        combine = function_of(self.combiner, self.result.type)
+
+        def fold(lanes: Lanes, total: Array, vector: Array, mask: Array, length: Array) -> Array:
+            count = lanes.common(length)
+            if not 0 <= count <= vector.shape[-1]:
+                raise NotInLockstep
+            for position in range(count):
+                total = np.where(mask[..., position], combine(total, vector[..., position]), total)[()]
+            return total
 
         return fold
 

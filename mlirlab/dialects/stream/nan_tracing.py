@@ -1,15 +1,15 @@
 """Shows that a kernel's undefined values did not matter, without running it again.
 
-An undefined f32 is a NaN here. Sums and products hand a NaN on, as do ops that only move elements. So if a kernel does
-nothing else with floats and has written no NaN, then nothing undefined has reached memory. One op that could swallow a
-NaN, such as a comparison, leaves the question to runtime/replay.py.
+An undefined f32 is a NaN here. Sums, products and `maximumf` hand a NaN on, as do ops that only move elements. So if a
+kernel does nothing else with floats and has written no NaN, then nothing undefined has reached memory. One op that could
+swallow a NaN, such as a comparison or `maxnumf`, leaves the question to runtime/replay.py.
 """
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mlirlab.dialects import arith, linalg, memref, scf, tensor, vector
+from mlirlab.dialects import arith, bufferization, linalg, memref, scf, tensor, vector
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad, DispatchTensorStore, DispatchTensorType
 from mlirlab.ir import Array, BranchLike, CallLike, Function, MemRefType, Op, ScalarType, element_of, f32, scalar_of
@@ -17,12 +17,13 @@ from mlirlab.ir.traits import BROADCASTS, MOVES_DATA, REARRANGES
 from mlirlab.runtime.interfaces import MakesEmpty, MovesElements
 from mlirlab.runtime.undefined import UndefinedValues
 
-_ARITHMETIC = arith.AddF, arith.SubF, arith.MulF, arith.DivF, vector.FMA
-_CONTROL = scf.For, scf.Forall, vector.Mask, linalg.Generic, BranchLike, Yielding, arith.Select
+_ARITHMETIC = arith.AddF, arith.SubF, arith.MulF, arith.DivF, arith.MaximumF, arith.MinimumF, vector.FMA
+_CONTROL = scf.For, scf.Forall, vector.Mask, linalg.Structured, BranchLike, Yielding, arith.Select
 _MOVING = (
     *(MovesElements, vector.Insert, vector.InsertStridedSlice, vector.FromElements, vector.ToElements, vector.Shuffle),
     *(vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore, vector.TransferWrite),
     *(memref.Load, memref.Store, memref.SubView, memref.Cast, memref.AssumeAlignment, memref.Dim),
+    *(bufferization.ToBuffer, memref.Copy),
     *(tensor.InsertSlice, tensor.ParallelInsertSlice, tensor.Dim, DispatchTensorLoad, DispatchTensorStore),
 )
 

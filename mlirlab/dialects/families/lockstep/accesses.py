@@ -46,6 +46,11 @@ class AccessLog:
         self._latest[key] = access
         self.accesses.append(access)
 
+    def forget(self, memory: np.ndarray) -> None:
+        inside = range(memory.ctypes.data, memory.ctypes.data + memory.nbytes)
+        self.accesses = [access for access in self.accesses if access.start not in inside]
+        self._latest = {key: access for key, access in self._latest.items() if access.start not in inside}
+
     def undo(self) -> None:
         for access in reversed(self.accesses):
             if access.overwritten is not None and access.offsets is not None:

@@ -8,12 +8,15 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 from mlirlab.dialects.families.lockstep.accesses import Access, AccessLog
+from mlirlab.dialects.families.lockstep.scratch import Scratch
 from mlirlab.ir import Array, Evaluator, Op
 from mlirlab.runtime.access import outside
 from mlirlab.runtime.addresses import BYTE, AddressSpace, bytes_in
 from mlirlab.runtime.lanes import BatchedLoops
-from mlirlab.runtime.memory import Index, MemRef
+from mlirlab.runtime.memory import Allocation, Index, MemRef
 from mlirlab.runtime.run import Run
+
+_MOST_SCRATCH_BYTES = 1 << 23  # over all lanes
 
 
 class RunsInLockstep(Op):
@@ -27,8 +30,12 @@ class RunsInLockstep(Op):
 class NotInLockstep(Exception):
     """The loop at this depth must run one iteration at a time. The outermost has the depth 0."""
 
-    def __init__(self, depth: int = 0) -> None:
-        self.depth = depth
+    def __init__(self, depth: int = 0, agreeing: int = 0) -> None:
+        self.depth, self._agreeing = depth, agreeing
+
+    def narrower(self, width: int) -> int:
+        """How many iterations are worth another try: those before a remainder tile, say. Otherwise 0."""
+        return self._agreeing if max(2, width // 4) <= self._agreeing < width else 0
 
 
 class Lanes:
@@ -37,7 +44,31 @@ class Lanes:
         self.run, self._history = run, history
         self.logs: list[AccessLog] = []  # one for each loop that has lanes, from the outermost
         self.count = 1  # over all those loops
+        self.shape: tuple[int, ...] = ()
         self.written_memrefs: dict[MemRef, None] = {}
+        self._scratch: dict[Allocation, Scratch] = {}
+
+    def room(self, most: int) -> int:
+        """For how many iterations of one more loop, if there may be `most` lanes in all."""
+        scratch_bytes = sum(scratch.buffer.buffer.nbytes for scratch in self._scratch.values())
+        return min(most, _MOST_SCRATCH_BYTES // max(scratch_bytes, 1)) // self.count
+
+    @contextmanager
+    def frame(self) -> Iterator[None]:
+        """The life of the buffers that `add_scratch` is given."""
+        try:
+            yield
+            for scratch in self._scratch.values():
+                if scratch.was_read_unwritten():
+                    scratch.buffer.report_unwritten()
+        finally:
+            self._scratch.clear()
+
+    def add_scratch(self, buffer: MemRef) -> None:
+        """A new buffer on the stack, which each lane has allocated for itself."""
+        if not 0 < buffer.buffer.nbytes * self.count <= 16 * _MOST_SCRATCH_BYTES:
+            raise NotInLockstep
+        self._scratch[buffer.allocation] = Scratch(buffer, self.shape)
 
     @contextmanager
     def strip(self, count: int) -> Iterator[None]:
@@ -46,21 +77,26 @@ class Lanes:
         depth, outer_count, outer_lanes = len(self.logs), self.count, batched.lanes
         warned = len(self.run.warnings)
         self.logs.append(log)
-        self.count *= count
+        self.count, self.shape = count * self.count, (count, *self.shape)
         batched.lanes = {**outer_lanes, -1 - depth: count}
         try:
             yield
-            if log.lanes_meet(np.arange(1, count + 1, dtype=np.int32).reshape(-1, *[1] * depth)):
+            numbers = np.arange(1, count + 1, dtype=np.int32).reshape(-1, *[1] * depth)
+            if any(scratch.lanes_meet(self.shape) for scratch in self._scratch.values()) or log.lanes_meet(numbers):
                 raise NotInLockstep(depth)
+            for scratch in self._scratch.values():
+                scratch.keep(self.shape)
         except (NotInLockstep, MLIRError) as failure:  # the scalar loop will meet a true error again, and place it
             log.undo()
+            for scratch in self._scratch.values():
+                scratch.discard(self.shape)
             self.forget_warnings(warned)
             for memref in self.written_memrefs if log.accesses else ():
                 memref.report_unwritten()  # its log of what is written cannot be undone
             raise failure if isinstance(failure, NotInLockstep) else NotInLockstep() from None
         finally:
             self.logs.pop()
-            self.count, batched.lanes = outer_count, outer_lanes
+            self.count, self.shape, batched.lanes = outer_count, self.shape[1:], outer_lanes
         for access in log.accesses:
             self._log(access)
 
@@ -69,13 +105,19 @@ class Lanes:
         while len(self.run.warnings) > kept:
             self.run.warnings.popitem()
 
+    def forget(self, memory: np.ndarray) -> None:
+        """Drops the accesses to a temporary array, of which each lane had its own part."""
+        if log := self.logs[-1] if self.logs else self._history:
+            log.forget(memory)
+
     def common(self, value: Array) -> Array:
         """The one value that all lanes must have."""
         if not isinstance(value, np.ndarray):
             return value
         for axis in range(value.ndim):
-            if (value != value.take([0], axis)).any():
-                raise NotInLockstep(value.ndim - 1 - axis)
+            differs = value != value.take([0], axis)
+            if differs.any():
+                raise NotInLockstep(value.ndim - 1 - axis, int(differs.nonzero()[axis].min()))
         return value.flat[0]
 
     def read(
@@ -85,7 +127,9 @@ class Lanes:
 
         With `within`, a buffer of bytes, the addresses count from its start.
         """
-        access, offsets = self._locate(addresses, size, mask, within, writes=False)
+        access, offsets, scratch = self._locate(addresses, size, mask, within, writes=False)
+        if scratch:
+            return np.ascontiguousarray(scratch.read(self.shape, offsets, size, access.mask)).view(BYTE)
         self._log(access)
         return np.ascontiguousarray(access.items()[offsets]).view(BYTE)
 
@@ -97,14 +141,18 @@ class Lanes:
         mask: np.ndarray | None = None,
         within: MemRef | None = None,
     ) -> None:
-        access, offsets = self._locate(addresses, size, mask, within, writes=True)
+        access, offsets, scratch = self._locate(addresses, size, mask, within, writes=True)
+        items = np.ascontiguousarray(values).view(f"V{size}")
+        if scratch:
+            return scratch.write(self.shape, offsets, items, access.mask)
         self._log_write(access, offsets)
-        items = np.broadcast_to(np.ascontiguousarray(values).view(f"V{size}"), offsets.shape)
-        access.items()[access.counted(offsets)] = access.counted(items)
+        access.items()[access.counted(offsets)] = access.counted(np.broadcast_to(items, offsets.shape))
 
     def touch(self, memref: MemRef, indices: Sequence[Index], writes: bool) -> None:
         """Call this before an access to an element of a memref."""
         if not memref.fits or np.any(outside(indices, memref.shape)) or memref.buffer.dtype.hasobject:
+            raise NotInLockstep
+        if memref.allocation in self._scratch:
             raise NotInLockstep
         size = memref.buffer.itemsize
         offsets = np.asarray(memref.address(indices))[..., None] * size
@@ -122,7 +170,8 @@ class Lanes:
 
     def _locate(
         self, addresses: np.ndarray, size: int, mask: np.ndarray | None, within: MemRef | None, writes: bool
-    ) -> tuple[Access, np.ndarray]:
+    ) -> tuple[Access, np.ndarray, Scratch | None]:
+        """The offsets count from the start of the access's window, or else from that of the scratch buffer."""
         if mask is not None:
             addresses, mask = np.broadcast_arrays(addresses, mask)
             addresses = np.where(mask, addresses, addresses[mask][0])
@@ -131,8 +180,9 @@ class Lanes:
         window = bytes_in(buffer, start, highest - lowest + size)
         if writes and not window.flags.writeable:
             raise NotInLockstep
-        offsets = addresses - lowest
-        return Access(window, window.ctypes.data, size, offsets, mask), offsets
+        scratch = self._scratch.get(buffer.allocation)
+        offsets = addresses - (lowest - start if scratch else lowest)
+        return Access(window, window.ctypes.data, size, offsets, mask), offsets, scratch
 
     def _log(self, access: Access) -> None:
         if self.logs:

@@ -53,6 +53,15 @@ class Plan(NamedTuple):
     countings: dict[Block, Counting]  # by header
 
 
+def take_steps(steps: Iterable[Step], lanes: Lanes, values: dict[Value, Array]) -> None:
+    for evaluator, operands, results in steps:
+        outcome = evaluator(lanes, *[values[operand] for operand in operands])
+        if len(results) == 1:
+            values[results[0]] = cast(Array, outcome)
+        elif results:
+            values.update(zip(results, cast(Sequence[Array], outcome)))
+
+
 def may_count(loop: NaturalLoop) -> bool:
     """Whether its header takes one integer, and branches on a condition either into the loop or out of it."""
     header, test = loop.header, loop.header.last

@@ -1,13 +1,13 @@
 """Takes the lanes through the blocks of a loop."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from typing import cast
 
 import numpy as np
 
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
-from mlirlab.dialects.families.lockstep.planning import Counting, Plan, Step, may_count, plan_of
+from mlirlab.dialects.families.lockstep.planning import Counting, Plan, may_count, plan_of, take_steps
 from mlirlab.ir import Array, Block, BranchLike, Evaluator, Value
 from mlirlab.ir.natural_loops import NaturalLoop
 from mlirlab.runtime.poison import Poisoned
@@ -51,6 +51,7 @@ def lockstep_runner(loop: NaturalLoop, loops: Mapping[Block, NaturalLoop]) -> tu
 
 class Nest:
     blocks_of_grace = 64  # before the average number of lanes counts
+    fewest_lanes = FEWEST_LANES
 
     def __init__(
         self, lanes: Lanes, plan: Plan, loops: Mapping[Block, NaturalLoop], values: dict[Value, Array]
@@ -60,16 +61,18 @@ class Nest:
         self._blocks_run = self._lanes_run = 0
 
     def has_paid(self) -> bool:
-        return self._lanes_run > FEWEST_LANES * self._blocks_run
+        return self._lanes_run > self.fewest_lanes * self._blocks_run
 
     def advance(self, loop: NaturalLoop) -> None:
         """Runs as many iterations as it can, in strips, and moves the counter past them."""
         counting, depth = self._plan.countings[loop.header], len(self._lanes.logs)
         failed = self._scalar.inner_headers if depth else self._scalar.headers
         is_nest = depth or sum(block in self._loops for block in loop.blocks) > 1
+        narrower = 0
         while loop.header not in failed:
             start = self.values[counting.counter]
-            counters = self._coming_counters(counting)
+            counters = self._coming_counters(counting, narrower or self._lanes.room(MOST_LANES))
+            narrower = 0
             self.values[counting.counter] = start
             if len(counters) - 1 < (2 if is_nest else FEWEST_LANES):
                 return
@@ -82,20 +85,22 @@ class Nest:
                 if failure.depth < depth:
                     raise
                 self.values[counting.counter] = start
-                failed.add(loop.header)
+                narrower = failure.narrower(len(counters) - 1)
+                if not narrower:
+                    failed.add(loop.header)
 
-    def _coming_counters(self, counting: Counting) -> np.ndarray:
+    def _coming_counters(self, counting: Counting, most: int) -> np.ndarray:
         """Along a new first axis, with one more at the end. We guess that they are evenly spaced, and check that."""
         start, depth = np.asarray(self.values[counting.counter]), len(self._lanes.logs)
-        self._take(counting.steps)
+        take_steps(counting.steps, self._lanes, self.values)
         step = self.values[counting.following] - start
-        most = min(MOST_LANES // self._lanes.count, np.iinfo(start.dtype).max - 1)
+        most = min(max(most, 1), np.iinfo(start.dtype).max - 1)
         tried = 16
         while True:
             tried = min(tried, most)
             counters = start + step * np.arange(tried + 1, dtype=start.dtype).reshape(-1, *[1] * depth)
             self.values[counting.counter] = counters[:-1]
-            self._take(counting.steps)
+            take_steps(counting.steps, self._lanes, self.values)
             is_right = self.values[counting.following] == counters[1:]
             runs = (is_right & (self.values[counting.condition] == counting.goes_on_if)).reshape(tried, -1).all(axis=1)
             if not runs.all():
@@ -128,16 +133,7 @@ class Nest:
         self._lanes_run += self._lanes.count
         if self._blocks_run > self.blocks_of_grace and not self.has_paid():
             raise NotInLockstep
-        self._take(self._plan.steps[block])
-
-    def _take(self, steps: list[Step]) -> None:
-        values, lanes = self.values, self._lanes
-        for evaluator, operands, results in steps:
-            outcome = evaluator(lanes, *[values[operand] for operand in operands])
-            if len(results) == 1:
-                values[results[0]] = cast(Array, outcome)
-            elif results:
-                values.update(zip(results, cast(Sequence[Array], outcome)))
+        take_steps(self._plan.steps[block], self._lanes, self.values)
 
     def _branch(self, branch: BranchLike) -> Block:
         taken = branch.taken_successor(lambda value: self._lanes.common(self.values[value]))

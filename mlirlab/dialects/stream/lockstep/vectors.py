@@ -1,14 +1,18 @@
 """The vector ops that are not elementwise, on lanes. A vector's own axes come after those of the lanes."""
 
 import math
+from collections.abc import Sequence
+from functools import reduce
 from string import ascii_letters
 
 import numpy as np
 
 from mlirlab.dialects import vector
 from mlirlab.dialects.families.lockstep.lanes import Lanes
-from mlirlab.dialects.families.lockstep.planning import plain_evaluator
-from mlirlab.ir import Array, Evaluator, Op, Value, f32, f64, scalar_of, shape_of
+from mlirlab.dialects.families.lockstep.planning import stretched
+from mlirlab.dialects.vector.reductions import combiner
+from mlirlab.ir import Array, Evaluator, Op, Value, element_of, f32, f64, scalar_of, shape_of
+from mlirlab.runtime.fast_paths import Reduction
 from mlirlab.runtime.run import evaluate
 
 _REARRANGING = (
@@ -37,11 +41,24 @@ def on_lanes(op: Op) -> Evaluator | None:
     if isinstance(op, vector.ShapeCast):
         return _reshaping(len(shape_of(op.source.type)), op.result.type.shape, op.result.type.shape)
     if isinstance(op, vector.CreateMask):
-        plain = plain_evaluator(op)
-        return lambda lanes, *sizes: plain(lanes, *map(lanes.common, sizes))
+        return _corner_mask(op.result.type.shape)
+    if isinstance(op, vector.Reduction):
+        return _reduction(op, [0])
+    if isinstance(op, vector.MultiDimReduction):
+        return _reduction(op, op.reduction_dims)
     if isinstance(op, vector.Contraction):
         return _contraction(op)
     return _rearrangement(op) if isinstance(op, _REARRANGING) else None
+
+
+def mask_around(op: Op) -> Value | None:
+    return op.parent.mask if isinstance(op.parent, vector.Mask) else None
+
+
+def operands_and_mask(op: Op) -> Sequence[Value]:
+    """What the evaluator of an op takes, which may stand in a `vector.mask`."""
+    mask = mask_around(op)
+    return (*op.operands, mask) if mask else op.operands
 
 
 def flattened(vectors: Array, shape: tuple[int, ...], rank: int) -> np.ndarray:
@@ -60,6 +77,33 @@ def _reshaping(rank: int, reshaped: tuple[int, ...], repeated: tuple[int, ...]) 
         return np.broadcast_to(np.reshape(source, outer + reshaped), outer + repeated)
 
     return reshape
+
+
+def _corner_mask(shape: tuple[int, ...]) -> Evaluator | None:
+    axes = np.indices(shape, sparse=True)
+
+    def corner(lanes: Lanes, *sizes: Array) -> Array:
+        return reduce(np.logical_and, [steps < stretched(size, len(shape)) for steps, size in zip(axes, sizes)])
+
+    return corner if shape else None
+
+
+def _reduction(op: vector.Reduction | vector.MultiDimReduction, dims: Sequence[int]) -> Evaluator | None:
+    shape, result, is_masked = op.mask_shape, op.result.type, op.is_masked
+    if not shape:
+        return None
+    fold = Reduction(combiner(op, op.kind, element_of(result)))
+    kept = tuple(1 if axis in dims else size for axis, size in enumerate(shape))
+    neutral = np.full(shape_of(result), 0 if op.kind == "add" else fold.neutral, result.dtype)
+
+    def reduction(lanes: Lanes, terms: Array, *others: Array) -> Array:
+        terms = np.where(others[-1], terms, fold.neutral) if is_masked else terms
+        start = others[0] if op.acc else neutral
+        outer = np.broadcast_shapes(_lanes_of(terms, len(shape)), _lanes_of(start, neutral.ndim))
+        start = np.broadcast_to(start, outer + neutral.shape).reshape(outer + kept)
+        return fold(start, np.broadcast_to(terms, outer + shape)).reshape(outer + neutral.shape)[()]
+
+    return reduction
 
 
 def _rearrangement(op: Op) -> Evaluator | None:
@@ -85,6 +129,13 @@ def _rearrangement(op: Op) -> Evaluator | None:
 def _contraction(op: vector.Contraction) -> Evaluator | None:
     if op.kind != "add" or {scalar_of(value.type) for value in op.operands} not in ({f32}, {f64}):
         return None
-    axes = ("..." + "".join(ascii_letters[dim] for dim in each.projected_dims) for each in op.indexing_maps)
-    formula = "{},{}->{}".format(*axes)
-    return lambda lanes, lhs, rhs, acc: acc + np.einsum(formula, lhs, rhs)
+    left, right, kept = ("..." + "".join(ascii_letters[dim] for dim in m.projected_dims) for m in op.indexing_maps)
+    if not op.is_masked:
+        return lambda lanes, lhs, rhs, acc: acc + np.einsum(f"{left},{right}->{kept}", lhs, rhs)
+    points = "..." + ascii_letters[: op.indexing_maps[0].dim_count]
+
+    def masked(lanes: Lanes, lhs: Array, rhs: Array, acc: Array, mask: Array) -> Array:
+        products = np.einsum(f"{left},{right}->{points}", lhs, rhs)
+        return acc + np.einsum(f"{points}->{kept}", np.where(mask, products, 0))
+
+    return masked

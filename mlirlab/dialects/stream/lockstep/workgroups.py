@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import hal, scf
+from mlirlab.dialects import bufferization, hal, llvm, memref, scf, tensor, vector
 from mlirlab.dialects.families.executables import CountHint
 from mlirlab.dialects.families.lockstep.accesses import AccessLog
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
@@ -15,16 +15,37 @@ from mlirlab.dialects.families.lockstep.planning import Plan, Step, countings_of
 from mlirlab.dialects.families.lockstep.running import Nest
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.families.workgroups import IdQuery, WorkgroupQuery
-from mlirlab.dialects.stream.lockstep import memrefs, vectors
-from mlirlab.ir import Array, Block, BranchLike, Evaluator, Function, Op, Region, Value, element_of, index, scalar_of
+from mlirlab.dialects.linalg.structured import Structured
+from mlirlab.dialects.stream.lockstep import memrefs, structured, tensors, vectors
+from mlirlab.ir import (
+    Array,
+    Block,
+    BranchLike,
+    Evaluator,
+    Function,
+    LoopLike,
+    Op,
+    Region,
+    ScalarType,
+    TensorType,
+    Value,
+    element_of,
+    index,
+    scalar_of,
+)
 from mlirlab.ir.dominance import reverse_postorder
 from mlirlab.ir.natural_loops import NaturalLoop, natural_loops
+from mlirlab.runtime.addresses import AddressSpace
+from mlirlab.runtime.interfaces import MakesEmpty
+from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import watched_values
 from mlirlab.runtime.values import RuntimeValue
 
 _MOST_LANES = 1 << 12  # each of which may hold many vectors
 _LARGEST_BOUND = 1 << 61  # so that a trip count cannot overflow
+_QUERIES = WorkgroupQuery, CountHint, hal.InterfaceBindingSubspan, hal.InterfaceConstantLoad
+_MASKABLE = vector.TransferRead, vector.TransferWrite, vector.Reduction, vector.MultiDimReduction, vector.Contraction
 
 Arguments = Callable[[], Sequence[RuntimeValue]]
 
@@ -32,6 +53,8 @@ Arguments = Callable[[], Sequence[RuntimeValue]]
 def run_in_lockstep(run: Run, kernel: Function, grid: Sequence[int], arguments: Arguments) -> bool:
     """If this gives False, it has changed nothing. A kernel with a fault is left to the plain run, which places it."""
     if not run.program.fast_paths or run.program.instrument or min(grid) < 0:
+        return False
+    if max(grid) == 1 and len(kernel.body.blocks) == 1 and not any(isinstance(op, LoopLike) for op in kernel.walk()):
         return False
     history, outer = AccessLog(), (run.grid, run.program_id)
     lanes, warned = Lanes(run, history), len(run.warnings)
@@ -49,6 +72,7 @@ def run_in_lockstep(run: Run, kernel: Function, grid: Sequence[int], arguments: 
 
 class _Workgroups(Nest):
     blocks_of_grace = 10  # as they are long, once unrolled
+    fewest_lanes = 4  # a plain run of such ops works on small arrays too
 
     def __init__(self, lanes: Lanes, kernel: Function) -> None:
         self._body = kernel.body
@@ -62,7 +86,8 @@ class _Workgroups(Nest):
     def run_all(self, arguments: Arguments) -> None:
         def workgroup(*ids: Array) -> None:
             self._run.program_id = ids
-            statuses = self._run_region(self._body, arguments())
+            with self._lanes.frame():
+                statuses = self._run_region(self._body, arguments())
             if any(np.any(status) for status in statuses):
                 raise NotInLockstep
 
@@ -74,13 +99,14 @@ class _Workgroups(Nest):
         steps: dict[Op, Step] = {}
         for block in reverse_postorder(region):
             *ops, terminator = block
-            is_empty_ending = isinstance(terminator, scf.InParallel) and not terminator.regions[0].entry.first
-            if not (isinstance(terminator, BranchLike | Yielding) or is_empty_ending):
+            if isinstance(terminator, scf.InParallel):
+                ops += terminator.body.entry.ops
+            elif not isinstance(terminator, BranchLike | Yielding):
                 raise NotInLockstep
             self._varying.update(block.args)
             self._plan.steps[block] = in_order = self._searches(block.args)
             for op in ops:
-                steps[op] = Step(self._evaluator(op), op.operands, op.results)
+                steps[op] = self._step(op)
                 in_order += [steps[op], *self._searches(op.results)]
         loops = natural_loops(region)
         self._all_loops.update(loops)
@@ -90,35 +116,56 @@ class _Workgroups(Nest):
         """For the sentinel of undefined values, in the same places as a plain run."""
 
         def search(value: Value, lanes: Lanes, contents: Array) -> None:
-            lanes.run.undefined.look_for_sentinel(scalar_of(element_of(value.type)), contents)
+            lanes.run.undefined.look_for_sentinel(scalar_of(element_of(value.type)), tensors.contents(contents))
 
         return [Step(partial(search, value), [value], []) for value in values if value in self._watched]
 
-    def _evaluator(self, op: Op) -> Evaluator:
+    def _step(self, op: Op) -> Step:
         if op.refusal():
             raise NotInLockstep
-        varies = isinstance(op, IdQuery) or not self._varying.isdisjoint(op.operands)
-        evaluator: Evaluator | None
-        if isinstance(op, WorkgroupQuery | CountHint | hal.InterfaceBindingSubspan | hal.InterfaceConstantLoad):
-            evaluator = None if varies and op.operands else plain_evaluator(op)
+        if isinstance(op, vector.Mask):
+            step = self._masked(op)
+        elif isinstance(op, Structured):
+            self._varying.update(op.body.args, (each.result for each in op.index_ops()))
+            step = structured.step_for(op, self._step)
+        elif evaluator := self._evaluator(op):
+            step = Step(evaluator, _inputs_of(op), op.results)
         else:
-            varies |= bool(op.regions or op.own_effects())
-            evaluator = (
-                self._control(op) or memrefs.on_lanes(op) or vectors.on_lanes(op) or evaluator_on_lanes(op, varies)
-            )
-        if evaluator is None:
             raise NotInLockstep
-        if varies:
+        if self._varies(op):
             self._varying.update(op.results)
-        return evaluator
+        return step
+
+    def _varies(self, op: Op) -> bool:
+        """Whether its results may have axes for lanes."""
+        has_hidden_inputs = (op.regions or op.own_effects()) and not _is_set_up(op)
+        return bool(has_hidden_inputs) or isinstance(op, IdQuery) or not self._varying.isdisjoint(op.operands)
+
+    def _masked(self, op: vector.Mask) -> Step:
+        inner = op.body.entry.ops[0]
+        if op.passthru or not isinstance(inner, _MASKABLE):
+            raise NotInLockstep
+        return self._step(inner)._replace(results=op.results)
+
+    def _evaluator(self, op: Op) -> Evaluator | None:
+        varies = self._varies(op)
+        if _is_set_up(op):
+            return None if varies and op.operands else plain_evaluator(op)
+        if isinstance(op, memref.Alloca | llvm.Alloca):
+            return _scratch_maker(op) if op.parent_block is self._body.entry else None
+        if isinstance(op, MakesEmpty) and all(value.type == index for value in op.operands):
+            return _for_all_lanes(op)
+        on_arrays = tensors.on_lanes(op) or memrefs.on_lanes(op) or vectors.on_lanes(op)
+        return self._control(op) or on_arrays or evaluator_on_lanes(op, varies)
 
     def _control(self, op: Op) -> Evaluator | None:
         method: Callable[[], Sequence[Array]]
         if isinstance(op, scf.If):
             method = partial(self._run_if, op)
         elif isinstance(op, scf.For) and op.lower.type == index and not op.unsignedCmp:
-            method = partial(self._run_carrying if op.results else self._run_independent, op)
-        elif isinstance(op, scf.Forall) and not op.results:
+            may_have_lanes = all(_stays_in_place(op, position) for position in range(len(op.inits)))
+            method = partial(self._run_independent if may_have_lanes else self._run_carrying, op)
+        elif isinstance(op, scf.Forall):
             method = partial(self._run_independent, op)
         else:
             return None
@@ -154,11 +201,23 @@ class _Workgroups(Nest):
         bounds = [(op.lower, op.upper, op.step)] if isinstance(op, scf.For) else zip(op.lower, op.upper, op.step)
         ranges = [self._range(*each) for each in bounds]
 
-        def iteration(*trips: Array) -> None:
-            self._run_region(op.body, [start + step * trip for (start, step, _), trip in zip(ranges, trips)])
+        inits = [self.values[value] for value in op.inits]
+        carried = [
+            tensors.hold(self._lanes, init, value.type.rank) if _needs_holding(value, init) else init
+            for value, init in zip(op.inits, inits)
+        ]
 
+        def iteration(*trips: Array) -> None:
+            counters = [start + step * trip for (start, step, _), trip in zip(ranges, trips)]
+            self._run_region(op.body, [*counters, *map(seen_in_body, op.body.args[len(trips) :], carried)])
+
+        def seen_in_body(argument: Value, given: Array) -> Array:
+            is_read_whole = isinstance(op, scf.Forall) and not tensors.is_only_sliced(argument)
+            return memrefs.read_whole(self._lanes, cast(memrefs.Base, given)) if is_read_whole else given
+
+        self.values.update(zip(op.results, carried))
         self._for_each(op.body, [trips for _, _, trips in ranges], iteration)
-        return []
+        return [init if each is init else tensors.release(self._lanes, each) for init, each in zip(inits, carried)]
 
     def _range(self, *limits: Value | int) -> tuple[Array, Array, int]:
         """The start and the step, which may differ from lane to lane, and the number of trips, which must not."""
@@ -176,8 +235,9 @@ class _Workgroups(Nest):
             return body(*outer)
         axis, depth = (owner, len(outer)), len(self._lanes.logs)
         done, count = 0, counts[len(outer)]
+        narrower = 0
         while done < count:
-            width = min(count - done, _MOST_LANES // self._lanes.count)
+            width, narrower = narrower or min(count - done, self._lanes.room(_MOST_LANES)), 0
             if width < 2 or axis in self._scalar_axes:
                 self._for_each(owner, counts, body, (*outer, cast(Array, np.int64(done))))
                 done += 1
@@ -190,4 +250,54 @@ class _Workgroups(Nest):
             except NotInLockstep as failure:
                 if failure.depth < depth:
                     raise
-                self._scalar_axes.add(axis)
+                narrower = failure.narrower(width)
+                if not narrower:
+                    self._scalar_axes.add(axis)
+
+
+def _inputs_of(op: Op) -> Sequence[Value]:
+    """While an `scf.forall` runs, its results stand for the memory that holds its shared outputs."""
+    if isinstance(op, tensor.ParallelInsertSlice):
+        loop = cast(scf.Forall, op.dest.parent_block.parent_op)
+        return [op.source, loop.results[loop.shared_outs.index(op.dest)], *op.operands[2:]]
+    return vectors.operands_and_mask(op)
+
+
+def _is_set_up(op: Op) -> bool:
+    """Whether it fetches what the kernel is given, or a constant."""
+    is_constant = isinstance(op, bufferization.ToBuffer) and op.read_only
+    return is_constant or isinstance(op, _QUERIES)
+
+
+def _for_all_lanes(op: Op) -> Evaluator:
+    """Runs it once, with sizes on which all lanes must agree."""
+    plain = plain_evaluator(op)
+    return lambda lanes, *sizes: plain(lanes, *map(lanes.common, sizes))
+
+
+def _scratch_maker(op: memref.Alloca | llvm.Alloca) -> Evaluator | None:
+    allocate = _for_all_lanes(op)
+
+    def alloca(lanes: Lanes, *sizes: Array) -> object:
+        made = allocate(lanes, *sizes)
+        lanes.add_scratch(
+            made if isinstance(made, MemRef) else lanes.run.state(AddressSpace).locate(cast(int, made))[0]
+        )
+        return made
+
+    element = element_of(op.result.type)
+    return alloca if isinstance(element, ScalarType) and not element.dtype.hasobject else None
+
+
+def _stays_in_place(loop: scf.For, position: int) -> bool:
+    """Whether what it carries there is in effect one buffer, so that nothing need go from one iteration to the next."""
+    if isinstance(loop.inits[position].type, TensorType):
+        return tensors.is_updated_in_place(loop, position)
+    value = loop.body.yielded[position]
+    while isinstance(value.owner, scf.For) and _stays_in_place(value.owner, value.index):
+        value = value.owner.inits[value.index]
+    return value is loop.body.args[1 + position]
+
+
+def _needs_holding(value: Value, given: object) -> bool:
+    return isinstance(value.type, TensorType) and not isinstance(given, memrefs.Shifted)
