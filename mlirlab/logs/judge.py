@@ -1,7 +1,10 @@
 """Runs one snapshot after another, compares each with the reference, and decides whether a pass is to blame."""
 
+from contextlib import suppress
+
 from mlirlab.analysis.entry_points import entry_candidates, find_function, functions_of
 from mlirlab.diagnostics import MLIRError
+from mlirlab.dialects import llvm
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.dialects.families.workgroups import WorkgroupQuery
 from mlirlab.dialects.stream.memo import host_ops
@@ -14,6 +17,7 @@ from mlirlab.logs.expected import Unfit, known_outputs
 from mlirlab.logs.findings import Finding, in_words, pass_at
 from mlirlab.logs.input_sets import InputSet, random_input_sets
 from mlirlab.logs.log import Log
+from mlirlab.logs.lowered_calls import adapter_for
 from mlirlab.logs.programs import Programs
 from mlirlab.logs.reference import Difference, Reference
 from mlirlab.logs.request import Request
@@ -49,6 +53,7 @@ class Judge:
         self._previous: Finding | None = None
         self._last_same: Snapshot | None = None
         self._is_astray = False  # whether a divergence has been found since `_last_same`
+        self._has_skipped = False  # whether snapshots were left out just before this one
         if request.source:
             self._start_from_source(request.source)
 
@@ -76,7 +81,7 @@ class Judge:
 
     def resume_at(self, snapshot: Snapshot) -> Finding:
         """After snapshots that were not asked for. If one of them changed the answer, no later pass is to blame."""
-        was_astray = self._is_astray
+        was_astray, self._has_skipped = self._is_astray, True
         finding = self.examine(snapshot)
         if finding.divergence is None or was_astray:
             return finding
@@ -130,6 +135,9 @@ class Judge:
             mistake = self._against_expected(first) if len(self.references) == 1 else None
             return self._unlike_outside(snapshot) or self._blame(snapshot, first, mistake) if mistake else _SAME
         runner = self._runner(root)
+        if self._has_skipped and (unlowered := self._before_lowering(runner.function, snapshot)):
+            self.reference.last_unlowered = unlowered
+        self._has_skipped = False
         difference = self.reference.difference(runner)
         if difference is None:
             return _SAME
@@ -174,8 +182,25 @@ class Judge:
     def _start(self, snapshot: Snapshot) -> Runner:
         """Makes it the reference."""
         runner = self._runner(self.programs.lasting(snapshot))
+        unlowered = self._before_lowering(runner.function, snapshot)
+        if unlowered and (adapter := adapter_for(runner.function, unlowered)):
+            runner.call_through(adapter)
         self.reference = self.references[snapshot.index] = self._reference_from(runner)
+        self.reference.last_unlowered = unlowered or runner.function
         return runner
+
+    def _before_lowering(self, function: Function, snapshot: Snapshot) -> Function | None:
+        """Only its last version outside the llvm dialect tells which of an `llvm.func`'s arguments are one array."""
+        if not isinstance(function, llvm.Func):
+            return None
+        name = function.sym_name.removeprefix("_mlir_ciface_")
+        for earlier in reversed(self._log[: snapshot.index]):
+            if earlier.changed and name in earlier.dump.text:
+                with suppress(MLIRError):
+                    found = functions_of(self.programs.lasting(earlier)).get(name)
+                    if not isinstance(found, llvm.Func):
+                        return found
+        return None
 
     def _reference_from(self, runner: Runner) -> Reference:
         request = self._request

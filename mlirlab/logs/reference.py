@@ -38,11 +38,11 @@ class Reference:
         self.runner = runner
         self._memo = KernelMemo()
         self.trials = [Trial(runner, input_set, rtol, atol) for input_set in sets]
-        self._last_unlowered = runner.function  # bufferization may have chosen layouts, and a pass narrower types
+        self.last_unlowered = runner.function  # bufferization may have chosen layouts, and a pass narrower types
 
     def adapt(self, runner: Runner) -> bool:
         """Lets a function that has been lowered be called as before, and tells whether it had been."""
-        if adapter := adapter_for(runner.function, self._last_unlowered):
+        if adapter := adapter_for(runner.function, self.last_unlowered):
             runner.call_through(adapter)
         return adapter is not None
 
@@ -51,7 +51,7 @@ class Reference:
         is_lowered = self.adapt(runner)
         found = self._first_difference(runner)
         if not is_lowered:
-            self._last_unlowered = runner.function
+            self.last_unlowered = runner.function
         return found
 
     def _first_difference(self, runner: Runner) -> Difference | None:

@@ -3,10 +3,6 @@
 import os
 import re
 import shlex
-import shutil
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 from mlirlab.diagnostics import Location, MLIRError, Source
@@ -14,14 +10,8 @@ from mlirlab.files import stream_blocks
 from mlirlab.logs.entries import EntryReader
 from mlirlab.logs.headers import INPUT, Entry
 from mlirlab.logs.log import Log
+from mlirlab.logs.processes import captured, find_tool
 
-_IREE = "pip install iree-base-compiler"
-_HOW_TO_INSTALL = {
-    "mlir-opt": "apt install mlir-22-tools, brew install llvm, or conda install -c conda-forge mlir",
-    "iree-opt": _IREE,
-    "iree-compile": _IREE,
-    "torch-mlir-opt": "pip install torch-mlir, from the wheels that its README names",
-}
 _DEFAULT_TARGET = ["--iree-hal-target-backends=llvm-cpu"]
 _ERROR = re.compile(r"^<stdin>:(\d+):(\d+): error: (.*)", re.MULTILINE)
 _BARE_PASS = re.compile(r"(?:[^\s,{}]|\{(?:[^{}]|\{[^{}]*\})*\})+")
@@ -34,10 +24,10 @@ def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -
     is_driver = is_iree_driver(path)
     # With no passes the tool prints the input in its own spelling, which the first pass is compared with.
     reader = EntryReader()
-    source = "" if is_driver else _run([path, "-"], text, "stdout", reader)[1][0].text
+    source = "" if is_driver else _run([path, "-"], text, reader, from_errors=False)[1][0].text
     flags = driver_flags(pipeline) if is_driver else opt_flags(pipeline)
     command = [path, "-", *flags, "--mlir-print-ir-after-all", "--mlir-disable-threading", "-o", os.devnull]
-    status, (preamble, *entries) = _run(command, text, "stderr", reader)
+    status, (preamble, *entries) = _run(command, text, reader, from_errors=True)
     if status and not entries:
         raise _refusal(name, status, preamble.text, Source(text, filename))
     if status:
@@ -51,17 +41,6 @@ def run_tool(tool: str, pipeline: str, text: str, filename: str | None = None) -
         log = Log(entries, name, preamble.text.strip(), reader.pool)
     log.tool, log.pipeline = tool, pipeline
     return log
-
-
-def find_tool(tool: str) -> str:
-    """Also beside this Python, where pip puts tools, and under the versioned names of Debian's LLVM packages."""
-    folders = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
-    for name in (os.path.expanduser(tool), *(f"{tool}-{version}" for version in range(30, 14, -1))):
-        if found := shutil.which(name, path=folders):
-            return found
-    how = _HOW_TO_INSTALL.get(Path(tool).name)
-    hint = f"install it ({how}), or give its full path" if how else "install it, or give its full path"
-    raise MLIRError(f"cannot find the program {tool}", hint=f"{hint}; without --tool, mlirlab's own passes run")
 
 
 def is_iree_driver(path: str) -> bool:
@@ -93,20 +72,9 @@ def _words(pipeline: str) -> list[str]:
         raise MLIRError(f"a quote is never closed in: {pipeline}") from None
 
 
-def _run(command: list[str], text: str, keep: str, reader: EntryReader) -> tuple[int, list[Entry]]:
-    with tempfile.TemporaryFile() as file:
-        stdout, stderr = (file, subprocess.DEVNULL) if keep == "stdout" else (subprocess.DEVNULL, file)
-        try:
-            status = subprocess.run(
-                command, input=text.encode(errors="replace"), stdout=stdout, stderr=stderr
-            ).returncode
-        except OSError as error:
-            raise MLIRError(f"cannot run {command[0]}: {error.strerror or error}") from None
-        except ValueError as error:
-            raise MLIRError(f"cannot run {command[0]}: {error}") from None
-        file.seek(0)
-        with open(file.fileno(), "rb", closefd=False) as output:
-            return status, reader.read(stream_blocks(output, f"the output of {command[0]}"))
+def _run(command: list[str], text: str, reader: EntryReader, from_errors: bool) -> tuple[int, list[Entry]]:
+    with captured(command, text) as (status, output, errors):
+        return status, reader.read(stream_blocks(errors if from_errors else output, f"the output of {command[0]}"))
 
 
 def _refusal(name: str, status: int, output: str, source: Source) -> MLIRError:

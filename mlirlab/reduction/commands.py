@@ -19,6 +19,7 @@ from mlirlab.ir import CallLike, SymbolRef
 from mlirlab.ir.symbols import symbols_in
 from mlirlab.logs import headers, tolerance
 from mlirlab.logs.lines import op_counts
+from mlirlab.logs.processes import Finished, execute, sibling
 from mlirlab.logs.tolerance import Mismatch
 from mlirlab.reduction.bugs import Bug
 from mlirlab.reduction.case import Case
@@ -26,7 +27,6 @@ from mlirlab.reduction.compilers import Compiler, IreeDriver, OptTool, is_stop
 from mlirlab.reduction.iree_runtime import input_flag
 from mlirlab.reduction.pipelines import Stage, flags_of, stages_of_flags
 from mlirlab.reduction.printing_main import PrintingMain
-from mlirlab.reduction.processes import Finished, execute, sibling
 from mlirlab.reduction.symptoms import WrongAnswer
 from mlirlab.runtime.launch import launch, parameters
 from mlirlab.runtime.run import Program

@@ -13,13 +13,13 @@ from mlirlab.caps import limits
 from mlirlab.diagnostics import CannotRun, MLIRError
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.logs.answers import Runner
-from mlirlab.logs.tool import driver_flags, find_tool, is_iree_driver, opt_flags
+from mlirlab.logs.processes import execute, find_tool, sibling
+from mlirlab.logs.tool import driver_flags, is_iree_driver, opt_flags
 from mlirlab.passes.pipeline import parse_pipeline, run_steps
 from mlirlab.reduction.case import Case, read_quietly
 from mlirlab.reduction.failures import Failure, failure_of_pass, failure_of_tool
 from mlirlab.reduction.iree_runtime import CompiledByIree
 from mlirlab.reduction.pipelines import Stage, flags_of, pipeline_text, stages_of_flags
-from mlirlab.reduction.processes import execute, sibling
 from mlirlab.syntax import to_text
 
 Compiled = Callable[[str], Runner]

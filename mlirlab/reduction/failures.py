@@ -5,7 +5,7 @@ from itertools import dropwhile
 from traceback import extract_tb
 
 from mlirlab.diagnostics import InternalError, MLIRError
-from mlirlab.reduction.processes import Finished
+from mlirlab.logs.processes import Finished
 
 _ASSERTION = re.compile(r"^.*(?:Assertion .* failed|Assertion failed|LLVM ERROR|UNREACHABLE executed).*", re.MULTILINE)
 _FRAME = re.compile(r"^ *#?\d+ +(?:\S+ +)?0x(?P<address>[0-9a-f]+).*", re.MULTILINE)

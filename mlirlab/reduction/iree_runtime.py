@@ -8,7 +8,7 @@ import numpy as np
 
 from mlirlab.diagnostics import CannotRun, MLIRError
 from mlirlab.ir import Function, ScalarType, Type
-from mlirlab.reduction.processes import execute, sibling
+from mlirlab.logs.processes import execute, sibling
 from mlirlab.runtime.arguments import passed_element
 from mlirlab.runtime.launch import Adapter, parameters
 from mlirlab.runtime.run import Run

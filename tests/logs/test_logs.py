@@ -4,6 +4,7 @@ import gzip
 import random
 import re
 import subprocess
+import sys
 
 import pytest
 from oracles import tool
@@ -160,6 +161,21 @@ def test_what_a_real_compiler_refuses_is_an_error_at_its_line():
 def test_a_missing_tool_says_how_to_install_it(tmp_path):
     with pytest.raises(MLIRError, match="pip install iree-base-compiler"):
         run_tool(str(tmp_path / "iree-opt"), "cse", ADD)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is bounded only on Linux")
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("time.sleep(60)", "tool_seconds"), ("time.sleep(0.2); bytearray(2**29)", "MemoryError")],
+)
+def test_a_tool_is_bounded_in_time_and_memory(code, message, tmp_path, monkeypatch):
+    script = tmp_path / "iree-compile"
+    script.write_text(f"#!{sys.executable} -S\nimport time; {code}")
+    script.chmod(0o755)
+    monkeypatch.setattr(mlirlab.limits, "tool_seconds", 1 if message == "tool_seconds" else 60)
+    monkeypatch.setattr(mlirlab.limits, "tool_bytes", 2**28)
+    with pytest.raises(MLIRError, match=message):
+        run_tool(str(script), "", ADD)
 
 
 def test_a_trace_has_the_input_and_a_snapshot_for_each_pass():

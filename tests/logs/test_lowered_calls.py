@@ -75,8 +75,19 @@ def test_unranked_and_strided_memrefs_vectors_and_complex_numbers():
     assert_checks_to_the_end(dumps, MATRIX, np.zeros(4, np.float32), MATRIX[:2, :3], 2 + 1j)
 
 
-def test_the_c_interface_wrapper():
+@pytest.mark.parametrize("arguments", [(MATRIX, 0.5, 7), ()])
+@pytest.mark.parametrize("has_source", [False, True])
+def test_a_range_may_start_after_the_lowering(arguments, has_source):
+    text = TENSORS.replace("ATTRIBUTES", "")
+    dumps = dumps_of(text, "convert-to-llvm reconcile-unrealized-casts canonicalize cse")
+    options = {"snapshots": range(len(dumps) - 2, len(dumps)), "source": mlirlab.parse(text) if has_source else None}
+    assert mlirlab.parse_log("".join(dumps)).check("f", *arguments, **options).verdict == "same"
+    dumps[-1] = dumps[-1].replace("llvm.fadd", "llvm.fsub")
+    check = mlirlab.parse_log("".join(dumps)).check("f", *arguments, **options)
+    assert check.first_divergence == len(dumps) - 1 and "llvm.fsub" in check.culprit.text
 
+
+def test_the_c_interface_wrapper():
     text = TENSORS.replace("ATTRIBUTES", "attributes {llvm.emit_c_interface}")
     source, lowered = mlirlab.parse(text), mlirlab.parse(dumps_of(text, "convert-to-llvm")[-1].partition("\n")[2])
     wrapper = find_function(ir_of(lowered), "_mlir_ciface_f")

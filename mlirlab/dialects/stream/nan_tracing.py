@@ -1,8 +1,8 @@
 """Shows that a kernel's undefined values did not matter, without running it again.
 
 An undefined f32 is a NaN here. Sums, products and `maximumf` hand a NaN on, as do ops that only move elements. So if a
-kernel does nothing else with floats and has written no NaN, then nothing undefined has reached memory. One op that could
-swallow a NaN, such as a comparison or `maxnumf`, leaves the question to runtime/replay.py.
+kernel does nothing else with floats and has written no NaN, then nothing undefined has reached memory. One op that
+could swallow a NaN, such as a comparison or `maxnumf`, leaves the question to runtime/replay.py.
 """
 
 from collections.abc import Iterable, Sequence
