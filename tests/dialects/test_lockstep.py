@@ -11,6 +11,7 @@ from mlirlab.analysis.entry_points import find_function
 from mlirlab.api.module import ir_of
 from mlirlab.dialects.families.lockstep import accesses, running
 from mlirlab.runtime.launch import launch
+from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Program
 
 SIZE = 400
@@ -155,3 +156,34 @@ def test_two_arguments_that_overlap(passes):
     shared = np.arange(7, SIZE + 8, dtype=np.float32)
     module.f(shared[:-1], shared[1:])
     assert (shared == 7).all()
+
+
+LEAVES_EARLY = """
+func.func @f(%last: index) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c40 = arith.constant 40 : index
+  %c64 = arith.constant 64 : index
+  %one = arith.constant 1.0 : f32
+  %m = memref.alloc() : memref<64xf32>
+  cf.br ^test(%c0 : index)
+^test(%i: index):
+  %more = arith.cmpi slt, %i, %c64 : index
+  cf.cond_br %more, ^body, ^end
+^body:
+  memref.store %one, %m[%i] : memref<64xf32>
+  %next = arith.addi %i, %c1 : index
+  %goes_on = arith.cmpi ne, %i, %c40 : index
+  cf.cond_br %goes_on, ^test(%next : index), ^end
+^end:
+  %x = memref.load %m[%last] : memref<64xf32>
+  return %x : f32
+}"""
+
+
+def test_writes_that_are_undone_count_as_never_made(monkeypatch):
+    f = mlirlab.parse(LEAVES_EARLY).f
+    with pytest.warns(mlirlab.MLIRWarning, match="read before it is written"):
+        f(41)
+    monkeypatch.setattr(MemRef, "report_unwritten", lambda memref: pytest.fail("this would cost a replay"))
+    assert f(40) == 1

@@ -1,6 +1,6 @@
 """What the lanes of one loop have read and written: to tell whether they were independent, and to undo it if not."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ class Access:
     offsets: np.ndarray | None  # None once they are forgotten
     mask: np.ndarray | None = None  # in the shape of the offsets: which of them count
     overwritten: np.ndarray | None = None  # if it writes
+    on_undo: Callable[[], None] | None = None
 
     def items(self) -> np.ndarray:
         """The `size` bytes at every offset."""
@@ -55,6 +56,8 @@ class AccessLog:
         for access in reversed(self.accesses):
             if access.overwritten is not None and access.offsets is not None:
                 access.items()[access.counted(access.offsets)] = access.overwritten
+            if access.on_undo:
+                access.on_undo()
 
     def lanes_meet(self, lane_numbers: np.ndarray) -> bool:
         """Whether one lane may have touched what another wrote. The numbers start at 1, and lie along its axis."""

@@ -1,7 +1,7 @@
 """The lanes that are running, and their way to memory."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -45,7 +45,6 @@ class Lanes:
         self.logs: list[AccessLog] = []  # one for each loop that has lanes, from the outermost
         self.count = 1  # over all those loops
         self.shape: tuple[int, ...] = ()
-        self.written_memrefs: dict[MemRef, None] = {}
         self._scratch: dict[Allocation, Scratch] = {}
 
     def room(self, most: int) -> int:
@@ -91,8 +90,6 @@ class Lanes:
             for scratch in self._scratch.values():
                 scratch.discard(self.shape)
             self.forget_warnings(warned)
-            for memref in self.written_memrefs if log.accesses else ():
-                memref.report_unwritten()  # its log of what is written cannot be undone
             raise failure if isinstance(failure, NotInLockstep) else NotInLockstep() from None
         finally:
             self.logs.pop()
@@ -152,7 +149,7 @@ class Lanes:
         """Call this before an access to an element of a memref."""
         if not memref.fits or np.any(outside(indices, memref.shape)) or memref.buffer.dtype.hasobject:
             raise NotInLockstep
-        if memref.allocation in self._scratch:
+        if memref.allocation in self._scratch:  # the plain access would miss the lanes' copies
             raise NotInLockstep
         size = memref.buffer.itemsize
         offsets = np.asarray(memref.address(indices))[..., None] * size
@@ -165,7 +162,7 @@ class Lanes:
         elif not window.flags.writeable:
             raise NotInLockstep
         else:
-            self.written_memrefs[memref] = None
+            access.on_undo = _unwriter(memref, memref.address(indices))
             self._log_write(access, offsets)
 
     def _locate(
@@ -197,3 +194,17 @@ class Lanes:
                 raise NotInLockstep(depth)
         access.overwritten = access.items()[access.counted(offsets)]
         self._log(access)
+
+
+def _unwriter(memref: MemRef, elements: Index) -> Callable[[], None] | None:
+    """Takes a coming write back out of a new buffer's log of what is written."""
+    allocation, log = memref.allocation, memref.allocation.log
+    if log is None or log.is_written.shape != memref.buffer.shape:  # through any other view, a write ends the log
+        return None
+    before = log.is_written[elements]
+
+    def unwrite() -> None:
+        log.is_written[elements] = before
+        allocation.log = log
+
+    return unwrite
