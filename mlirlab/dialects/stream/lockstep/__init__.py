@@ -1,6 +1,6 @@
 """Runs a kernel's workgroups, and the tiles within them, all at once. families/lockstep says how, and why that is safe.
 
-This takes kernels from bufferization on. Their loops are far too short to gain from lanes one at a time.
+Their loops are far too short to gain from lanes one at a time.
 """
 
 from mlirlab.dialects.stream.lockstep.workgroups import run_in_lockstep

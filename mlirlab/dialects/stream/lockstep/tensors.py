@@ -156,7 +156,8 @@ def _extract_slice(op: tensor.ExtractSlice) -> Evaluator:
         elif np.ndarray in map(type, box.offsets):
             part = memrefs.read_box(Lanes(lanes.run), _as_memory(source, rank), box)
         else:
-            part = source[(*[slice(None)] * (source.ndim - rank), *slices(*box, own_shape(source, rank)))]
+            within = slices(cast(Sequence[int], box.offsets), box.sizes, box.steps, own_shape(source, rank))
+            part = source[(slice(None),) * (source.ndim - rank) + within]
         return part.reshape(*part.shape[: part.ndim - rank], *[box.sizes[axis] for axis in kept])
 
     return extract

@@ -7,16 +7,16 @@ from typing import cast
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import bufferization, hal, llvm, memref, scf, tensor, vector
-from mlirlab.dialects.families.executables import CountHint
+from mlirlab.dialects import scf, tensor, vector
 from mlirlab.dialects.families.lockstep.accesses import AccessLog
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
 from mlirlab.dialects.families.lockstep.planning import Plan, Step, countings_of, evaluator_on_lanes, plain_evaluator
 from mlirlab.dialects.families.lockstep.running import Nest
 from mlirlab.dialects.families.terminators import Yielding
-from mlirlab.dialects.families.workgroups import IdQuery, WorkgroupQuery
+from mlirlab.dialects.families.workgroups import IdQuery
 from mlirlab.dialects.linalg.structured import Structured
-from mlirlab.dialects.stream.lockstep import memrefs, structured, tensors, vectors
+from mlirlab.dialects.stream.lockstep import beginnings, memrefs, structured, tensors, vectors
+from mlirlab.dialects.stream.lockstep.memrefs import Shifted
 from mlirlab.ir import (
     Array,
     Block,
@@ -24,27 +24,24 @@ from mlirlab.ir import (
     Evaluator,
     Function,
     LoopLike,
+    MemRefType,
     Op,
     Region,
-    ScalarType,
     TensorType,
     Value,
     element_of,
     index,
     scalar_of,
+    shape_of,
 )
 from mlirlab.ir.dominance import reverse_postorder
 from mlirlab.ir.natural_loops import NaturalLoop, natural_loops
-from mlirlab.runtime.addresses import AddressSpace
-from mlirlab.runtime.interfaces import MakesEmpty
-from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import watched_values
 from mlirlab.runtime.values import RuntimeValue
 
 _MOST_LANES = 1 << 12  # each of which may hold many vectors
 _LARGEST_BOUND = 1 << 61  # so that a trip count cannot overflow
-_QUERIES = WorkgroupQuery, CountHint, hal.InterfaceBindingSubspan, hal.InterfaceConstantLoad
 _MASKABLE = vector.TransferRead, vector.TransferWrite, vector.Reduction, vector.MultiDimReduction, vector.Contraction
 
 Arguments = Callable[[], Sequence[RuntimeValue]]
@@ -138,7 +135,7 @@ class _Workgroups(Nest):
 
     def _varies(self, op: Op) -> bool:
         """Whether its results may have axes for lanes."""
-        has_hidden_inputs = (op.regions or op.own_effects()) and not _is_set_up(op)
+        has_hidden_inputs = (op.regions or op.own_effects()) and not beginnings.is_given(op)
         return bool(has_hidden_inputs) or isinstance(op, IdQuery) or not self._varying.isdisjoint(op.operands)
 
     def _masked(self, op: vector.Mask) -> Step:
@@ -149,14 +146,10 @@ class _Workgroups(Nest):
 
     def _evaluator(self, op: Op) -> Evaluator | None:
         varies = self._varies(op)
-        if _is_set_up(op):
+        if beginnings.is_given(op):
             return None if varies and op.operands else plain_evaluator(op)
-        if isinstance(op, memref.Alloca | llvm.Alloca):
-            return _scratch_maker(op) if op.parent_block is self._body.entry else None
-        if isinstance(op, MakesEmpty) and all(value.type == index for value in op.operands):
-            return _for_all_lanes(op)
         on_arrays = tensors.on_lanes(op) or memrefs.on_lanes(op) or vectors.on_lanes(op)
-        return self._control(op) or on_arrays or evaluator_on_lanes(op, varies)
+        return self._control(op) or beginnings.on_lanes(op, self._body) or on_arrays or evaluator_on_lanes(op, varies)
 
     def _control(self, op: Op) -> Evaluator | None:
         method: Callable[[], Sequence[Array]]
@@ -201,11 +194,12 @@ class _Workgroups(Nest):
         bounds = [(op.lower, op.upper, op.step)] if isinstance(op, scf.For) else zip(op.lower, op.upper, op.step)
         ranges = [self._range(*each) for each in bounds]
 
-        inits = [self.values[value] for value in op.inits]
-        carried = [
-            tensors.hold(self._lanes, init, value.type.rank) if _needs_holding(value, init) else init
-            for value, init in zip(op.inits, inits)
-        ]
+        # A memref is in memory already, and so is a tensor that a loop around this one holds.
+        self.values.update(zip(op.results, [self.values[value] for value in op.inits]))
+        to_hold = [value for value in op.results if not isinstance(self.values[value], memrefs.Base)]
+        for value in to_hold:
+            self.values[value] = cast(Array, tensors.hold(self._lanes, self.values[value], len(shape_of(value.type))))
+        carried = [self.values[value] for value in op.results]
 
         def iteration(*trips: Array) -> None:
             counters = [start + step * trip for (start, step, _), trip in zip(ranges, trips)]
@@ -213,11 +207,12 @@ class _Workgroups(Nest):
 
         def seen_in_body(argument: Value, given: Array) -> Array:
             is_read_whole = isinstance(op, scf.Forall) and not tensors.is_only_sliced(argument)
-            return memrefs.read_whole(self._lanes, cast(memrefs.Base, given)) if is_read_whole else given
+            return memrefs.read_whole(self._lanes, cast(Shifted, given)) if is_read_whole else given
 
-        self.values.update(zip(op.results, carried))
         self._for_each(op.body, [trips for _, _, trips in ranges], iteration)
-        return [init if each is init else tensors.release(self._lanes, each) for init, each in zip(inits, carried)]
+        for value in to_hold:
+            self.values[value] = tensors.release(self._lanes, self.values[value])
+        return [self.values[value] for value in op.results]
 
     def _range(self, *limits: Value | int) -> tuple[Array, Array, int]:
         """The start and the step, which may differ from lane to lane, and the number of trips, which must not."""
@@ -263,41 +258,13 @@ def _inputs_of(op: Op) -> Sequence[Value]:
     return vectors.operands_and_mask(op)
 
 
-def _is_set_up(op: Op) -> bool:
-    """Whether it fetches what the kernel is given, or a constant."""
-    is_constant = isinstance(op, bufferization.ToBuffer) and op.read_only
-    return is_constant or isinstance(op, _QUERIES)
-
-
-def _for_all_lanes(op: Op) -> Evaluator:
-    """Runs it once, with sizes on which all lanes must agree."""
-    plain = plain_evaluator(op)
-    return lambda lanes, *sizes: plain(lanes, *map(lanes.common, sizes))
-
-
-def _scratch_maker(op: memref.Alloca | llvm.Alloca) -> Evaluator | None:
-    allocate = _for_all_lanes(op)
-
-    def alloca(lanes: Lanes, *sizes: Array) -> object:
-        made = allocate(lanes, *sizes)
-        lanes.add_scratch(
-            made if isinstance(made, MemRef) else lanes.run.state(AddressSpace).locate(cast(int, made))[0]
-        )
-        return made
-
-    element = element_of(op.result.type)
-    return alloca if isinstance(element, ScalarType) and not element.dtype.hasobject else None
-
-
 def _stays_in_place(loop: scf.For, position: int) -> bool:
     """Whether what it carries there is in effect one buffer, so that nothing need go from one iteration to the next."""
     if isinstance(loop.inits[position].type, TensorType):
         return tensors.is_updated_in_place(loop, position)
+    if not isinstance(loop.inits[position].type, MemRefType):
+        return False
     value = loop.body.yielded[position]
     while isinstance(value.owner, scf.For) and _stays_in_place(value.owner, value.index):
         value = value.owner.inits[value.index]
     return value is loop.body.args[1 + position]
-
-
-def _needs_holding(value: Value, given: object) -> bool:
-    return isinstance(value.type, TensorType) and not isinstance(given, memrefs.Shifted)
