@@ -1,6 +1,6 @@
 #element = affine_map<(i, j) -> (i, j)>
 #channel = affine_map<(i, j) -> (j)>
-func.func @dequantize(%q: tensor<?x?xi8>, %scales: tensor<?xf32>, %zeros: tensor<?xi8>) -> tensor<?x?xf32> {
+func.func @to_floats(%q: tensor<?x?xi8>, %scales: tensor<?xf32>, %zeros: tensor<?xi8>) -> tensor<?x?xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %rows = tensor.dim %q, %c0 : tensor<?x?xi8>

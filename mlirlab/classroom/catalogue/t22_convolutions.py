@@ -227,7 +227,7 @@ EXERCISES = [
             import numpy as np
 
 
-            def pack(b):
+            def pack_panels(b):
                 rows, columns = b.shape
                 return b""",
         reference=_panels,
@@ -252,7 +252,7 @@ EXERCISES = [
             from numpy.lib.stride_tricks import sliding_window_view
 
 
-            def convolve(x, w):
+            def by_matmuls(x, w):
                 kh, kw, c, f = w.shape
                 padded = np.pad(x, [(kh // 2, kh // 2), (kw // 2, kw // 2), (0, 0)])
                 windows = sliding_window_view(padded, (kh, kw), axis=(0, 1)).transpose(0, 1, 3, 4, 2)

@@ -37,7 +37,7 @@ def _bytes(rng, *shape):
 
 
 def _dequantizes(exercise, text):
-    rng, function = np.random.default_rng(23), mlirlab.parse(text).dequantize
+    rng, function = np.random.default_rng(23), mlirlab.parse(text).to_floats
     for rows, columns in [(1, 40), (30, 7), (6, 6)]:
         q, zeros, scales = _bytes(rng, rows, columns), _bytes(rng, columns), rng.random(columns, np.float32)
         expected = [[(int(n) - int(zero)) * scale for n, zero, scale in zip(row, zeros, scales)] for row in q]
