@@ -51,7 +51,7 @@ class Case:
                 nudged[position][index] += step
                 ends.append(function(*nudged))
             slopes[index] = np.sum(self.g * (ends[0] - ends[1])) / (2 * _STEP)
-        return slopes
+        return slopes.round(7)  # the digits beyond are noise, which the feedback would show
 
 
 class WrongGradient(Exception):
@@ -122,5 +122,5 @@ def _checked(returned: object, wanted: Sequence[Value]) -> list[Value]:
         raise WrongGradient(f"it returns `{returned!r:.80}`, and not a list with a value for each of `{wanted}`")
     for value, gradient in zip(wanted, gradients):
         if gradient.type != value.type:
-            raise WrongGradient(f"`{value}` is a `{value.type}`, but what it returns for that is a `{gradient.type}`")
+            raise WrongGradient(f"`{value}` is a `{value.type}`, but your gradient for it is a `{gradient.type}`")
     return gradients
