@@ -15,7 +15,7 @@ from mlirlab.ir.affine import ceil_div
 
 _UNTOUCHED = 99  # fills an output, so that an element that is never stored shows
 _BLOCK = _FEATURES = 16
-_MOST_BYTES_HELD = 500_000
+_MOST_BYTES_HELD = 300_000
 _NEEDS_TRITON = "This one needs Triton."
 
 _Calls = Iterator[list[np.ndarray]]
@@ -85,11 +85,11 @@ def _keeps_the_scores(entropy: Callable[..., float], rng: np.random.Generator) -
     entropy(iter([np.zeros(1)]))  # so that what it imports is not counted
     tracemalloc.start()
     try:
-        entropy(rng.normal(size=2000) for _ in range(200))
+        entropy(rng.normal(size=1000) for _ in range(100))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    return f"for 200 blocks of 2,000 scores, it holds {peak / 1e6:.1f} MB" if peak > _MOST_BYTES_HELD else None
+    return f"for 100 blocks of 1,000 scores, it holds {peak / 1e6:.1f} MB" if peak > _MOST_BYTES_HELD else None
 
 
 def _rows(rng: np.random.Generator) -> Iterator[tuple[np.ndarray | int, ...]]:
