@@ -13,6 +13,7 @@ from mlirlab.native.process import shared_arena
 from mlirlab.reading import read_module
 
 STREAMED_BYTES = 256 * 2**20  # more than nearly any processor's caches
+_STREAMS = 4  # a core prefetches too little of a single one to get all that memory can give
 _TRIPS = 200_000
 _ACCUMULATOR_BYTES = (384, 1536)
 """Enough independent FMAs to hide their latency, with no spills: 12 AVX or 24 NEON registers, or 24 of AVX-512."""
@@ -36,20 +37,22 @@ func.func @kernel(%rows: memref<{cores}x{lanes}x{element}>, %factor: {element}) 
 }}"""
 
 _READ = """
-!row = vector<64xi32>
-func.func @kernel(%data: tensor<{cores}x{length}xi32>, %totals: memref<{cores}x64xi32>) {{
+!data = tensor<{cores}x{streams}x{length}xi32>
+!totals = memref<{cores}x{streams}x16xi32>
+!lines = vector<{streams}x16xi32>
+func.func @kernel(%data: !data, %totals: !totals) {{
   %c0 = arith.constant 0 : index
-  %c64 = arith.constant 64 : index
+  %c16 = arith.constant 16 : index
   %length = arith.constant {length} : index
   %zero = arith.constant 0 : i32
-  %zeros = arith.constant dense<0> : !row
+  %zeros = arith.constant dense<0> : !lines
   scf.forall (%core) in ({cores}) {{
-    %total = scf.for %at = %c0 to %length step %c64 iter_args(%sums = %zeros) -> !row {{
-      %row = vector.transfer_read %data[%core, %at], %zero {{in_bounds = [true]}} : tensor<{cores}x{length}xi32>, !row
-      %next = arith.addi %sums, %row : !row
-      scf.yield %next : !row
+    %total = scf.for %at = %c0 to %length step %c16 iter_args(%sums = %zeros) -> !lines {{
+      %lines = vector.transfer_read %data[%core, %c0, %at], %zero {{in_bounds = [true, true]}} : !data, !lines
+      %next = arith.addi %sums, %lines : !lines
+      scf.yield %next : !lines
     }}
-    vector.store %total, %totals[%core, %c0] : memref<{cores}x64xi32>, !row
+    vector.store %total, %totals[%core, %c0, %c0] : !totals, !lines
   }}
   return
 }}"""
@@ -93,9 +96,10 @@ def _peak_flops(cores: int, element: str, _was_busy: bool) -> float:
 
 @cache
 def _bandwidth(cores: int, _was_busy: bool) -> float:
-    length = STREAMED_BYTES // cores // 256 * 64
-    data = shared_arena().copy_of(np.broadcast_to(np.int32(1), (cores, length)))
-    return data.nbytes / _seconds(_READ.format(cores=cores, length=length), data, np.zeros((cores, 64), np.int32))
+    length = STREAMED_BYTES // cores // _STREAMS // 64 * 16
+    data = shared_arena().copy_of(np.broadcast_to(np.int32(1), (cores, _STREAMS, length)))
+    text = _READ.format(cores=cores, streams=_STREAMS, length=length)
+    return data.nbytes / _seconds(text, data, np.zeros((cores, _STREAMS, 16), np.int32))
 
 
 def _seconds(text: str, *arguments: object) -> float:
