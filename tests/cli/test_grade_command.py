@@ -46,6 +46,8 @@ CLASS = {
     ),
     "own pass": ([OWN_PASS, "%%mlir --exercise fuse-softplus --passes mine\n//"], {"fuse-softplus": "1"}),
     "own module": (["from mine import double", DOUBLE], {"double": "1"}),
+    "by name": ([CLAMP.replace("--exercise clamp", "m"), "%%time\nmlirlab.grade('clamp', m)"], {"clamp": "1"}),
+    "from a file": (["%mlir clamp.mlir --exercise clamp"], {"clamp": "1"}),
     "typo": (["def double(x) return\n" + DOUBLE, TILES], {"double": "0", "fit-the-cache": "1"}),
     "endless cell": (
         [TILES, "while True: double = 1", DOUBLE, CLAMP],
@@ -107,6 +109,7 @@ def results(tmp_path_factory):
         write_notebook(students / student / "work.ipynb", sources)
     shutil.copy(students / "ada" / "work.ipynb", students / "lovelace_LATE_1815_7_work.ipynb")
     (students / "own module" / "mine.py").write_text("def double(x): return 2 * x")
+    (students / "from a file" / "clamp.mlir").write_text(solution("clamp"))
     (students / "damaged" / "cut.ipynb").write_text('{"cells": [')
     (students / "pretender" / "course.py").write_text(QUICK.replace("[works]", "[]"))
     (students / "pretender" / "mlirlab-progress.json").write_text(json.dumps({"version": 1, "passed": {"clamp": {}}}))
