@@ -122,3 +122,4 @@ METHODS = {
     "shifted-matmuls": (with_slips(python_mutants, _SLIPS), _convolves),
     "sink-through-add": (with_slips(python_mutants, _SLIPS), _sinks),
 }
+SECONDS_PER_STEP = dict.fromkeys(METHODS, 2)  # no mutant is endless, so none should fail by the clock

@@ -142,4 +142,4 @@ METHODS = {
     "add-in-integers": (with_slips(python_mutants, _SLIPS), _adds),
     "scales-out": (with_slips(python_mutants, _SLIPS), _takes_scales_out),
 }
-SECONDS_PER_STEP = {"scales-out": 2, "four-bit-groups": 2}
+SECONDS_PER_STEP = dict.fromkeys(METHODS, 2)  # no mutant is endless, so none should fail by the clock
