@@ -256,6 +256,41 @@ def copied(shift):
     }}"""  # fmt: skip
 
 
+def mapped(column="%c", after=""):
+    """As IREE stores a tile through a reshape: into the whole shared output, which is then inserted into itself."""
+    return f"""%is_first = arith.cmpi eq, %id, %c0 : index
+    scf.if %is_first {{
+      %t = iree_codegen.load_from_buffer %in : {BUFFER} -> {WHOLE}
+      %all = scf.forall (%i) = (0) to (32) step (2) shared_outs(%shared = %t) -> {WHOLE} {{
+        %done = scf.for %j = %c0 to %c24 step %c4 iter_args(%so_far = %shared) -> {WHOLE} {{
+          %x = tensor.extract_slice %t[%i, %j] [2, 4] [1, 1] : {WHOLE} to tensor<2x4xf32>
+          %next = iree_linalg_ext.map_store %x into %so_far {{
+          ^bb0(%a: index, %b: index):
+            %r = affine.apply affine_map<(a, i) -> (31 - a - i)>(%a, %i)
+            %c = arith.addi %b, %j : index
+            %wanted = arith.cmpi ne, %c, %i : index
+            iree_linalg_ext.yield %r, {column}, %wanted : index, index, i1
+          }} : tensor<2x4xf32> into {WHOLE} -> {WHOLE}
+          {after}
+          scf.yield %{"last" if after else "next"} : {WHOLE}
+        }}
+        scf.forall.in_parallel {{
+          tensor.parallel_insert_slice %done into %shared[0, 0] [32, 24] [1, 1] : {WHOLE} into {WHOLE}
+        }}
+      }}
+      iree_codegen.store_to_buffer %all, %out : {WHOLE} into {BUFFER}
+    }}"""
+
+
+OLD_VERSION = f"""%k = affine.apply affine_map<(i) -> (30 - i)>(%i)
+    %stale = tensor.extract_slice %so_far[%k, %j] [1, 4] [1, 1] : {WHOLE} to tensor<4xf32>
+    %last = tensor.insert_slice %stale into %next[%k, %j] [1, 4] [1, 1] : tensor<4xf32> into {WHOLE}"""
+CONSTANT_UPDATE = """%zeros = arith.constant dense<0.0> : tensor<4xf32>
+    %steps = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : vector<4xf32>
+    %filled = vector.transfer_write %steps, %zeros[%c0] : vector<4xf32>, tensor<4xf32>
+    %back = vector.transfer_read %filled[%c0], %pad : tensor<4xf32>, vector<4xf32>
+    %pair = arith.constant dense<[1.0, 2.0]> : vector<2xf32>
+    %w = vector.outerproduct %pair, %back : vector<2xf32>, vector<4xf32>"""
 RUNNING_SUM = loaded("%old") + "%w = arith.addf %old, %v : vector<4xf32>\n" + saved("%w")
 LAST = loaded("%last") + f"vector.store %last, %tile[%c1, %c0] : {TILE}, vector<4xf32>"
 COME_THROUGH = {
@@ -263,6 +298,9 @@ COME_THROUGH = {
     "a strided window, indices and gathers": on_tensors(SLIDING),
     "masks and reductions": on_tensors(MASKED),
     "a tile reads the first": on_tensors(ADD, start="0"),
+    "stores through a map": mapped(),
+    "mapped stores that collide": mapped(column="%b"),
+    "an old version is read after the update": mapped(after=OLD_VERSION),
     "in place on buffers": copied(0),
     "a temporary": with_scratch(saved("%v") + loaded("%w"), after=LAST),
     "a temporary that is only read": with_scratch(RUNNING_SUM.replace(saved("%w"), ""), before=saved("%pads")),
@@ -278,6 +316,7 @@ GIVE_WAY = {
     "all rows read the first": on_tensors(ADD, rows="0"),
     "a slice is outside": on_tensors(ADD, start="%i"),
     "each piece from the last": copied(4),
+    "an update of a constant meets an op with no lanes": per_tile(CONSTANT_UPDATE),
     "an operand overlaps the output": copied(1),
 }
 

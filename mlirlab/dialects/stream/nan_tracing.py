@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mlirlab.dialects import arith, bufferization, linalg, memref, scf, tensor, vector
+from mlirlab.dialects import arith, bufferization, iree_linalg_ext, linalg, memref, scf, tensor, vector
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.iree_tensor_ext import DispatchTensorLoad, DispatchTensorStore, DispatchTensorType
 from mlirlab.ir import Array, BranchLike, CallLike, Function, MemRefType, Op, ScalarType, element_of, f32, scalar_of
@@ -23,7 +23,7 @@ _MOVING = (
     *(MovesElements, vector.Insert, vector.InsertStridedSlice, vector.FromElements, vector.ToElements, vector.Shuffle),
     *(vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore, vector.TransferWrite),
     *(memref.Load, memref.Store, memref.SubView, memref.Cast, memref.AssumeAlignment, memref.Dim),
-    *(bufferization.ToBuffer, memref.Copy),
+    *(bufferization.ToBuffer, memref.Copy, iree_linalg_ext.MapStore),
     *(tensor.InsertSlice, tensor.ParallelInsertSlice, tensor.Dim, DispatchTensorLoad, DispatchTensorStore),
 )
 

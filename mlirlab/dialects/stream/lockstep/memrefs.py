@@ -222,6 +222,14 @@ def write_box(lanes: Lanes, base: Base, box: Box, values: Array) -> None:
     lanes.write(addresses, flattened(values, values.shape, len(box.sizes)), values.itemsize, None, buffer)
 
 
+def scatter(lanes: Lanes, base: Base, indices: Sequence[Array], values: Array, chosen: Array, rank: int) -> None:
+    """The last `rank` axes of the indices, the values and the choices go over the elements of one lane."""
+    shape = values.shape[values.ndim - rank :]
+    buffer, addresses, active, _ = _places(base, list(map(np.asarray, indices)), np.asarray(chosen), _element, shape)
+    if np.any(active):
+        lanes.write(addresses, flattened(values, values.shape, rank), values.itemsize, active, buffer)
+
+
 def read_whole(lanes: Lanes, base: Base) -> Array:
     return read_box(lanes, base, _whole(base))
 

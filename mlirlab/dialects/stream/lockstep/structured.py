@@ -1,20 +1,38 @@
-"""A linalg op on each lane's tile. As in runtime/structured.py, only its reductions are loops."""
+"""Ops with a scalar body, on each lane's tile. The body takes the tile's axes for further lanes.
+
+As in runtime/structured.py, only the reductions of a linalg op are loops.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import product
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from mlirlab.dialects import tensor
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
 from mlirlab.dialects.families.lockstep.planning import Step, take_steps
+from mlirlab.dialects.iree_linalg_ext import MapStore
 from mlirlab.dialects.linalg.structured import Index, Structured
 from mlirlab.dialects.stream.lockstep import memrefs
 from mlirlab.dialects.stream.lockstep.memrefs import Base
-from mlirlab.dialects.stream.lockstep.tensors import own_shape
-from mlirlab.ir import DYNAMIC, AffineMap, Array, MemRefType, Op, ScalarType, TensorType, Value, element_of, shape_of
+from mlirlab.dialects.stream.lockstep.tensors import accessing, own_shape
+from mlirlab.ir import (
+    DYNAMIC,
+    AffineMap,
+    Array,
+    Evaluator,
+    MemRefType,
+    Op,
+    Region,
+    ScalarType,
+    TensorType,
+    Value,
+    element_of,
+    shape_of,
+)
 from mlirlab.ir.affine import dim
 from mlirlab.ir.iteration import loop_extents
 from mlirlab.runtime.structured import spread
@@ -22,32 +40,78 @@ from mlirlab.runtime.structured import spread
 _MOST_REDUCED = 1 << 14  # points of one tile's reduction; beyond that, a plain run's fast paths are quicker
 
 
-def step_for(op: Structured, plan: Callable[[Op], Step]) -> Step:
+def step_for(op: Structured | MapStore, plan: Callable[[Op], Step]) -> Step:
     """`plan` is for the ops of its body. The step also takes the values that those capture."""
-    inner = op.body.entry.ops[:-1]
-    captured = op.body.captured()
+    inner, captured = op.body.entry.ops[:-1], op.body.captured()
+    elements = [element_of(value.type) for value in op.operands]
+    if not all(isinstance(element, ScalarType) and not element.dtype.hasobject for element in elements):
+        raise NotInLockstep
+    captures_memory = not all(isinstance(value.type, ScalarType | TensorType) for value in captured)
+    if captures_memory or not all(map(_is_scalar, inner)):
+        raise NotInLockstep
+    body = _Body(op.body, captured, [plan(each) for each in inner if not isinstance(each, Index)])
+    evaluator = _map_store(op, body) if isinstance(op, MapStore) else _linalg(op, body)
+    return Step(evaluator, [*op.operands, *captured], op.results)
+
+
+def _is_scalar(op: Op) -> bool:
+    on_scalars = all(isinstance(value.type, ScalarType) for value in (*op.operands, *op.results))
+    return (on_scalars or isinstance(op, tensor.Extract)) and not op.regions and not op.own_effects()
+
+
+class _Body(NamedTuple):
+    region: Region
+    captured: list[Value]
+    steps: list[Step]
+
+    def surroundings(self, given: Sequence[Array], axes: int) -> dict[Value, Array]:
+        """The captured values, with room for this many axes after those of the lanes."""
+        values = {}
+        for value, each in zip(self.captured, given):
+            rank = len(shape_of(value.type))
+            values[value] = each[(..., *[None] * axes, *[slice(None)] * rank)] if np.ndim(each) > rank else each
+        return values
+
+    def run(self, lanes: Lanes, values: dict[Value, Array], arguments: Iterable[Array]) -> list[Array]:
+        values.update(zip(self.region.args, arguments))
+        take_steps(self.steps, lanes, values)
+        return [values[value] for value in self.region.yielded]
+
+
+def _map_store(op: MapStore, body: _Body) -> Evaluator:
+    rank = len(op.body.args)
+
+    def store(lanes: Lanes, source: Array | Base, dest: Base, *captured: Array) -> None:
+        if isinstance(source, Base):
+            if memrefs.may_overlap(source, dest, unless_same=False):
+                raise NotInLockstep
+            source = memrefs.read_whole(lanes, source)
+        if not source.size:
+            raise NotInLockstep
+        positions = np.indices(own_shape(source, rank), np.int64, sparse=True)
+        *indices, chosen = body.run(lanes, body.surroundings(captured, rank), positions)
+        memrefs.scatter(lanes, dest, indices, source, chosen, rank)
+
+    return accessing(op, op.operands[1], store, writes=True) if op.results else store
+
+
+def _linalg(op: Structured, body: _Body) -> Evaluator:
     is_on_buffers = not op.results
     kinds = {type(value.type) for value in op.operands if not isinstance(value.type, ScalarType)}
-    elements = [element_of(value.type) for value in op.operands]
     if (
         kinds != {MemRefType if is_on_buffers else TensorType}
-        or not all(isinstance(element, ScalarType) and not element.dtype.hasobject for element in elements)
-        or not all(isinstance(value.type, ScalarType | TensorType) for value in captured)
-        or any(each.regions or each.own_effects() for each in inner)
         or len(set(op.output_maps)) != 1
         or not op.output_maps[0].is_projected_permutation
         or (op.carried_loops and DYNAMIC not in op.extents and math.prod(op.extents) > _MOST_REDUCED)
     ):
         raise NotInLockstep
-    tile = _Tile(op, captured, [plan(each) for each in inner if not isinstance(each, Index)])
-    return Step(tile.on_buffers if is_on_buffers else tile.on_tensors, [*op.operands, *captured], op.results)
+    return _Tile(op, body).on_buffers if is_on_buffers else _Tile(op, body).on_tensors
 
 
 class _Tile:
-    def __init__(self, op: Structured, captured: list[Value], steps: list[Step]) -> None:
+    def __init__(self, op: Structured, body: _Body) -> None:
         self._maps, self._first_output, self._carried = op.maps, len(op.inputs), op.carried_loops
-        self._arguments, self._yielded, self._indices = op.body.args, op.body.yielded, op.index_ops()
-        self._captured, self._steps = captured, steps
+        self._body, self._indices = body, op.index_ops()
 
     def on_tensors(self, lanes: Lanes, *operands: Array) -> Array | list[Array]:
         outputs = self._outputs(lanes, operands)
@@ -66,7 +130,7 @@ class _Tile:
         arrays = list(cast(Sequence[Array], operands))
         for k, buffer in buffers.items():
             window = memrefs.shifted(buffer).window
-            is_read = self._arguments[k].users
+            is_read = self._body.region.args[k].users
             arrays[k] = memrefs.read_whole(lanes, buffer) if is_read else np.zeros(window.shape, window.buffer.dtype)
         for k, output in enumerate(self._outputs(lanes, arrays), self._first_output):
             memrefs.write_whole(lanes, buffers[k], output)
@@ -76,18 +140,13 @@ class _Tile:
         if 0 in extents:
             raise NotInLockstep
         views = [_spread(each, map, extents) for each, map in zip(operands, self._maps)]
-        values = {
-            value: _with_loop_axes(each, len(shape_of(value.type)), len(extents))
-            for value, each in zip(self._captured, operands[len(self._maps) :])
-        }
+        values = self._body.surroundings(operands[len(self._maps) :], len(extents))
         inputs, totals = views[: self._first_output], views[self._first_output :]
         for point in product(*[range(extents[loop]) for loop in self._carried]):
             at = dict(zip(self._carried, point))
-            values.update(zip(self._arguments, [*[_part(view, at, len(extents)) for view in inputs], *totals]))
             for index in self._indices:
                 values[index.result] = _part(np.indices(extents, np.int64, sparse=True)[index.dim], at, len(extents))
-            take_steps(self._steps, lanes, values)
-            totals = [values[value] for value in self._yielded]
+            totals = self._body.run(lanes, values, [*[_part(view, at, len(extents)) for view in inputs], *totals])
         return [self._gathered(total, extents) for total in totals]
 
     def _gathered(self, total: Array, extents: list[int]) -> Array:
@@ -109,11 +168,6 @@ def _spread(array: Array, map: AffineMap, extents: list[int]) -> np.ndarray:
 def _with_lanes(map: AffineMap, count: int) -> AffineMap:
     dims = [dim(position) for position in range(count + map.dim_count)]
     return AffineMap.of(len(dims), [*dims[:count], *(result.substitute(dims[count:]) for result in map.results)])
-
-
-def _with_loop_axes(value: Array, rank: int, loops: int) -> Array:
-    """The loops count as further lanes for the ops of the body."""
-    return value[(..., *[None] * loops, *[slice(None)] * rank)] if np.ndim(value) > rank else value
 
 
 def _part(view: np.ndarray, at: dict[int, int], loops: int) -> np.ndarray:

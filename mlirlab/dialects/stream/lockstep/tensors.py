@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from mlirlab.dialects import iree_codegen, scf, tensor, vector
+from mlirlab.dialects import iree_codegen, iree_linalg_ext, scf, tensor, vector
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
 from mlirlab.dialects.stream.lockstep import memrefs
 from mlirlab.dialects.stream.lockstep.memrefs import Base, Box, Shifted
@@ -20,7 +20,6 @@ from mlirlab.ir.types import row_major_strides
 from mlirlab.runtime.evaluators import argument_packer, evaluator_of
 from mlirlab.runtime.memory import MemRef
 from mlirlab.runtime.numerics import slices
-from mlirlab.runtime.ownership import Ownership
 
 _MOST_BYTES = 1 << 27  # of one tensor, over all lanes
 
@@ -38,11 +37,11 @@ def on_lanes(op: Op) -> Evaluator | None:
     if isinstance(op, tensor.ExtractSlice):
         return _extract_slice(op)
     if isinstance(op, tensor.InsertSlice | tensor.ParallelInsertSlice):
-        return _accessing(op, op.dest, _insert_slice(op), writes=True)
+        return accessing(op, op.dest, _insert_slice(op), writes=True)
     if isinstance(op, vector.TransferRead | vector.TransferWrite):
-        return _accessing(op, op.base, memrefs.transfer(op), writes=isinstance(op, vector.TransferWrite))
+        return accessing(op, op.base, memrefs.transfer(op), writes=isinstance(op, vector.TransferWrite))
     if isinstance(op, tensor.Extract):
-        return _accessing(op, op.operands[0], memrefs.element_reader(op, op.operands[0], op.indices), writes=False)
+        return accessing(op, op.operands[0], memrefs.element_reader(op, op.operands[0], op.indices), writes=False)
     if isinstance(op, tensor.Dim | tensor.Cast | tensor.CollapseShape | tensor.ExpandShape):
         return _from_shape(op)
     return None
@@ -82,32 +81,41 @@ def _as_memory(array: Array, rank: int) -> Shifted:
     return Shifted(MemRef(array.ravel(), 0, shape, row_major_strides(shape)), starts)
 
 
-def is_updated_in_place(loop: scf.For, position: int) -> bool:
-    """Whether each version of a tensor that the loop carries is dead once the next is made, and the last is yielded."""
-    ending, last_user = loop.body.entry.terminator, Ownership().last_user
-    value = loop.body.args[1 + position]
+def stays_in_place(loop: scf.For | scf.Forall, position: int) -> bool:
+    """Whether each version of a tensor that the loop carries is dead once the next is made, and the last is kept."""
+    block = loop.body.entry
+    value = loop.carried()[position].argument
+    if isinstance(loop, scf.For):
+        ending, last = block.terminator, loop.body.yielded[position]
+    else:
+        insertions = [op for op in value.users if isinstance(op, tensor.ParallelInsertSlice) and op.dest is value]
+        if all(op in insertions and op.source is not value for op in value.users if not _only_reads(op)):
+            return True
+        if len(insertions) != 1:
+            return False
+        ending, last = insertions[0], insertions[0].source
+    order = {op: place for place, op in enumerate(block)}
     while True:
-        update = last_user(value)
-        readers = [user for user in value.users if user is not update]
-        if update is None or value.users.get(update) != 1:
+        updates = [op for op in value.users if not _only_reads(op) and op is not ending]
+        if value is last:
+            return not updates and (isinstance(loop, scf.Forall) or value.users[ending] == 1)
+        if len(updates) != 1 or updates[0] not in order or value.users[updates[0]] != 1:
             return False
-        if not all(_only_reads(reader) and update not in reader.ancestors() for reader in readers):
+        (update,) = updates
+        readers = (block.ancestor_of(op) for op in value.users if _only_reads(op))
+        is_also_yielded = isinstance(loop, scf.For) and ending in value.users
+        following = _next_version(update, value)
+        if following is None or is_also_yielded or not all(op and order[op] < order[update] for op in readers):
             return False
-        if update is ending:
-            return ending.operands[position] is value
-        if isinstance(update, scf.For) and is_updated_in_place(update, update.inits.index(value)):
-            value = update.results[update.inits.index(value)]
-        elif isinstance(update, vector.TransferWrite) or (
-            isinstance(update, tensor.InsertSlice) and update.dest is value
-        ):
-            value = update.result
-        else:
-            return False
+        value = following
 
 
-def is_only_sliced(shared_out: Value) -> bool:
-    inserts = (user for user in shared_out.users if not _only_reads(user))
-    return all(isinstance(op, tensor.ParallelInsertSlice) and op.source is not shared_out for op in inserts)
+def _next_version(update: Op, value: Value) -> Value | None:
+    if isinstance(update, scf.For | scf.Forall):
+        position = update.inits.index(value)
+        return update.results[position] if isinstance(update, scf.Forall) or stays_in_place(update, position) else None
+    is_partial = isinstance(update, vector.TransferWrite | tensor.InsertSlice | iree_linalg_ext.MapStore)
+    return update.result if is_partial and update.operands[1] is value else None
 
 
 def _only_reads(op: Op) -> bool:
@@ -117,7 +125,7 @@ def _only_reads(op: Op) -> bool:
 # The ops.
 
 
-def _accessing(op: Op, base: Value, access: Evaluator, writes: bool) -> Evaluator:
+def accessing(op: Op, base: Value, access: Evaluator, writes: bool) -> Evaluator:
     """`access` takes memory in place of the tensor `base`. Nothing else can see a copy, so it needs no log."""
     position, rank = len(op.operands) - 1 - op.operands[::-1].index(base), len(shape_of(base.type))
 
@@ -166,10 +174,14 @@ def _extract_slice(op: tensor.ExtractSlice) -> Evaluator:
 def _insert_slice(op: tensor.InsertSlice | tensor.ParallelInsertSlice) -> Evaluator:
     window, kept = _window_of(op), op.kept_dims(op.source.type)
 
-    def insert(lanes: Lanes, *operands: Array) -> None:
+    def insert(lanes: Lanes, *operands: Tensor) -> None:
         source, dest, box = operands[0], cast(Base, operands[1]), window(lanes, operands)
         if own_shape(source, len(kept)) != tuple(box.sizes[axis] for axis in kept):
             raise NotInLockstep
+        if isinstance(source, Shifted):  # a shared output that was updated in place, and is now inserted into itself
+            if source is not dest or set(box.steps) - {1} or any(np.any(offset) for offset in box.offsets):
+                raise NotInLockstep
+            return
         memrefs.write_box(lanes, dest, box, source.reshape(source.shape[: source.ndim - len(kept)] + box.sizes))
 
     return insert

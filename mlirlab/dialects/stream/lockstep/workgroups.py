@@ -7,14 +7,14 @@ from typing import cast
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects import scf, tensor, vector
+from mlirlab.dialects import iree_linalg_ext, scf, tensor, vector
 from mlirlab.dialects.families.lockstep.accesses import AccessLog
 from mlirlab.dialects.families.lockstep.lanes import Lanes, NotInLockstep
 from mlirlab.dialects.families.lockstep.planning import Plan, Step, countings_of, evaluator_on_lanes, plain_evaluator
 from mlirlab.dialects.families.lockstep.running import Nest
 from mlirlab.dialects.families.terminators import Yielding
 from mlirlab.dialects.families.workgroups import IdQuery
-from mlirlab.dialects.linalg.structured import Structured
+from mlirlab.dialects.linalg.structured import Index, Structured
 from mlirlab.dialects.stream.lockstep import beginnings, memrefs, structured, tensors, vectors
 from mlirlab.dialects.stream.lockstep.memrefs import Shifted
 from mlirlab.ir import (
@@ -36,6 +36,7 @@ from mlirlab.ir import (
 )
 from mlirlab.ir.dominance import reverse_postorder
 from mlirlab.ir.natural_loops import NaturalLoop, natural_loops
+from mlirlab.runtime.interfaces import UpdatesInPlace
 from mlirlab.runtime.run import Run
 from mlirlab.runtime.undefined import watched_values
 from mlirlab.runtime.values import RuntimeValue
@@ -77,6 +78,7 @@ class _Workgroups(Nest):
         super().__init__(lanes, Plan({}, {}), self._all_loops, {})
         self._watched = watched_values(kernel.body)
         self._varying: set[Value] = set()
+        self._read_whole: set[Value] = set()  # the shared outputs that an iteration takes as values
         self._scalar_axes: set[Hashable] = set()
         self._add_to_plan(kernel.body)
 
@@ -122,8 +124,8 @@ class _Workgroups(Nest):
             raise NotInLockstep
         if isinstance(op, vector.Mask):
             step = self._masked(op)
-        elif isinstance(op, Structured):
-            self._varying.update(op.body.args, (each.result for each in op.index_ops()))
+        elif isinstance(op, Structured | iree_linalg_ext.MapStore):
+            self._varying.update(op.body.args, (each.result for each in op.body.walk() if isinstance(each, Index)))
             step = structured.step_for(op, self._step)
         elif evaluator := self._evaluator(op):
             step = Step(evaluator, _inputs_of(op), op.results)
@@ -135,13 +137,15 @@ class _Workgroups(Nest):
 
     def _varies(self, op: Op) -> bool:
         """Whether its results may have axes for lanes."""
-        has_hidden_inputs = (op.regions or op.own_effects()) and not beginnings.is_given(op)
-        return bool(has_hidden_inputs) or isinstance(op, IdQuery) or not self._varying.isdisjoint(op.operands)
+        if isinstance(op, IdQuery | UpdatesInPlace) or not self._varying.isdisjoint(op.operands):
+            return True
+        return bool(op.regions or op.own_effects()) and not beginnings.is_given(op)
 
     def _masked(self, op: vector.Mask) -> Step:
         inner = op.body.entry.ops[0]
         if op.passthru or not isinstance(inner, _MASKABLE):
             raise NotInLockstep
+        self._watched.update(outer for value, outer in zip(inner.results, op.results) if value in self._watched)
         return self._step(inner)._replace(results=op.results)
 
     def _evaluator(self, op: Op) -> Evaluator | None:
@@ -159,6 +163,7 @@ class _Workgroups(Nest):
             may_have_lanes = all(_stays_in_place(op, position) for position in range(len(op.inits)))
             method = partial(self._run_independent if may_have_lanes else self._run_carrying, op)
         elif isinstance(op, scf.Forall):
+            self._read_whole.update(out for k, out in enumerate(op.shared_outs) if not tensors.stays_in_place(op, k))
             method = partial(self._run_independent, op)
         else:
             return None
@@ -206,8 +211,7 @@ class _Workgroups(Nest):
             self._run_region(op.body, [*counters, *map(seen_in_body, op.body.args[len(trips) :], carried)])
 
         def seen_in_body(argument: Value, given: Array) -> Array:
-            is_read_whole = isinstance(op, scf.Forall) and not tensors.is_only_sliced(argument)
-            return memrefs.read_whole(self._lanes, cast(Shifted, given)) if is_read_whole else given
+            return memrefs.read_whole(self._lanes, cast(Shifted, given)) if argument in self._read_whole else given
 
         self._for_each(op.body, [trips for _, _, trips in ranges], iteration)
         for value in to_hold:
@@ -261,7 +265,7 @@ def _inputs_of(op: Op) -> Sequence[Value]:
 def _stays_in_place(loop: scf.For, position: int) -> bool:
     """Whether what it carries there is in effect one buffer, so that nothing need go from one iteration to the next."""
     if isinstance(loop.inits[position].type, TensorType):
-        return tensors.is_updated_in_place(loop, position)
+        return tensors.stays_in_place(loop, position)
     if not isinstance(loop.inits[position].type, MemRefType):
         return False
     value = loop.body.yielded[position]
