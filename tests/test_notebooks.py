@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from itertools import pairwise
 from types import SimpleNamespace
 
 import nbformat
@@ -9,6 +10,7 @@ import pytest
 from oracles import packages_needed_by
 from paths import ROOT
 
+from mlirlab.classroom.catalogue import UNITS
 from mlirlab.diagnostics import InternalError, MLIRError
 
 make = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "make_notebooks.py")))
@@ -67,4 +69,7 @@ def test_its_saved_outputs_need_no_kernel_and_name_no_machine(path):
 def test_the_index_lists_every_tutorial_and_no_link_is_broken():
     links = {path.name: set(re.findall(r"\]\((\w+\.ipynb)\)", path.read_text(encoding="utf-8"))) for path in PATHS}
     assert links["00_index.ipynb"] == links.keys() - {"00_index.ipynb"}
-    assert len(links) == 13 and all(targets <= links.keys() for targets in links.values())
+    assert list(links)[1:] == [tutorial.notebook for unit in UNITS.values() for tutorial in unit]
+    assert all(targets <= links.keys() for targets in links.values())
+    for name, following in pairwise(links):
+        assert following in links[name]

@@ -16,13 +16,11 @@ each = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exerc
 
 def test_each_tutorial_has_a_few_from_easy_to_hard():
     for number in catalogue.TUTORIALS:
-        if not catalogue.for_tutorial(number):
-            continue
         levels = [DIFFICULTIES.index(exercise.difficulty) for exercise in catalogue.for_tutorial(number)]
         assert len(levels) >= (4 if number > 12 else 3) and levels == sorted(levels) and levels[0] == 0
     names = sorted(exercise.name for exercise in EXERCISES)
     assert names == sorted(MISTAKES) == sorted(path.stem for path in SOLUTIONS.glob("*.*"))
-    assert len(names) >= 36 and len(Counter(map(type, EXERCISES))) >= 5
+    assert len(names) >= 100 and len(Counter(map(type, EXERCISES))) >= 5
 
 
 @each
