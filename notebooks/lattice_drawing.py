@@ -26,7 +26,7 @@ def draw_lattice(elements, **paths):
         axes.set_title(f"the facts about {name}", color=colour, fontsize=11)
         _draw_path(axes, [place[fact] for fact in dict.fromkeys(map(frozenset, facts))], colour)
     if not paths:
-        rows[0, 0].text(0.4, len(elements), "top: may be anything", va="center", color="#555555")
+        rows[0, 0].text(0.47, len(elements), "top: any value", va="center", color="#555555")
         rows[0, 0].text(0.25, 0, "bottom: no value yet", va="center", color="#555555")
     figure.tight_layout()
     plt.show()

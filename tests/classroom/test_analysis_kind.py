@@ -63,7 +63,7 @@ def test_a_class_or_an_instance_passes_with_a_fact_that_implies_the_goal():
 
 def test_without_implies_the_fact_must_be_the_very_one():
     define()
-    assert "it finds `5` for `%y`, where `0` can be known" in str(mlirlab.grade("at-least", AtLeast))
+    assert "it finds `5` for `%y`, but should find `0`" in str(mlirlab.grade("at-least", AtLeast))
 
 
 def test_knowing_nothing_is_sound_and_fails():
@@ -76,7 +76,7 @@ def test_a_rule_that_forgets_wrap_around_is_shown_the_run():
         return [sum(operands)] if isinstance(op, arith.AddI) else AtLeast.transfer(self, op, operands)
 
     text = feedback(transfer=transfer)
-    assert "FAIL Is sound" in text and "where `%x` is 214748364" in text and "smallest failing input" in text
+    assert "FAIL Is sound" in text and "`arith.addi`, where `%x` is 214748364" in text and "smallest failing input" in text
 
 
 def test_a_wrong_top_is_blamed_on_the_argument():

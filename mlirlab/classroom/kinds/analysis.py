@@ -117,7 +117,8 @@ class WriteAnalysis(PythonExercise[Callable[[], ForwardAnalysis[Fact]]], Generic
             return f"it finds `{fact!r}` for `{_name(seen.value)}`, and that is none of the task's facts"
         fault = f"it finds `{fact!r}` for `{_name(seen.value)}`, but in a run that is {seen.held}"
         operands = " and ".join(f"`{_name(value)}` is {held}" for value, held in seen.operands.items())
-        return f"{fault}, where {operands}" if operands else fault
+        op = seen.value.defining_op
+        return f"{fault}. It comes from `{op.name}`, where {operands}" if op and operands else fault
 
     def _check_precision(
         self, answer: Callable[[], ForwardAnalysis[Fact]], source: str, wanted: Mapping[str, Fact]
@@ -135,7 +136,7 @@ class WriteAnalysis(PythonExercise[Callable[[], ForwardAnalysis[Fact]]], Generic
             return
         for name, goal in wanted.items():
             if values[name] not in facts or not self._meets(facts[values[name]], goal):
-                detail = f"it finds `{facts.get(values[name])!r}` for `{name}`, where `{goal!r}` can be known"
+                detail = f"it finds `{facts.get(values[name])!r}` for `{name}`, but should find `{goal!r}`"
                 yield Finding(requirement, False, detail, listings=_shown(root, facts))
                 return
         yield Finding(requirement, True)
