@@ -16,7 +16,7 @@ _CHARACTER_WIDTH = 0.6  # em
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+)
-      | (?P<comment>//.*)
+      | (?P<comment>//[^\n]*)
       | (?P<op>"[a-z_]\w*\.[\w.]+"(?=\())
       | (?P<string>"[^"\\]*(?:\\.[^"\\]*)*")
       | (?P<value>%[\w.$-]+(?:\#\d+)?)

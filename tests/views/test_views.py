@@ -138,3 +138,7 @@ def test_every_ink_reads_on_both_of_jupyterlabs_papers(paper):
 
 def test_without_styles_the_words_of_a_view_stay_apart():
     assert Page(mlirlab.parse(SCALE)._repr_html_()).text.split()[:3] == ["Module", "1", "function"]
+
+
+def test_a_comment_ends_with_its_line():
+    assert highlight("// a remark\n%y").endswith(highlight("%y"))
