@@ -76,7 +76,8 @@ def test_a_rule_that_forgets_wrap_around_is_shown_the_run():
         return [sum(operands)] if isinstance(op, arith.AddI) else AtLeast.transfer(self, op, operands)
 
     text = feedback(transfer=transfer)
-    assert "FAIL Is sound" in text and "`arith.addi`, where `%x` is 214748364" in text and "smallest failing input" in text
+    assert "FAIL Is sound" in text and "smallest failing input" in text
+    assert "`arith.addi`, where `%x` is 214748364" in text
 
 
 def test_a_wrong_top_is_blamed_on_the_argument():
