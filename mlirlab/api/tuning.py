@@ -16,6 +16,7 @@ from mlirlab.api.schedule import Schedule
 from mlirlab.api.speed import module_around, seeded_arguments
 from mlirlab.diagnostics import MLIRError
 from mlirlab.ir import Function
+from mlirlab.native import roofs
 from mlirlab.native.process import require_llvmlite
 from mlirlab.views.tuning import Candidate, Search, tuning_view
 from mlirlab.views.verdicts import Verdict
@@ -62,6 +63,7 @@ class Tuning:
             for parameters in points:
                 show(f"Trying candidate {len(self.candidates) + 1:,} of {len(points):,}")
                 self.candidates.append(self._tried(parameters))
+        self._search = self._search._replace(is_busy=roofs.is_busy())
 
     def _tried(self, parameters: dict[str, object]) -> Candidate:
         referee = self._referee

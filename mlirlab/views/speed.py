@@ -21,7 +21,7 @@ _TIMING = (
     "less. For machine code, passing the arguments and the results is not counted. Answers agree if they differ by no "
     "more than rounding, as in PassLog.check."
 )
-_BUSY = "This machine is busy with other work. Its caches and cores are shared, so the ratios may be far off."
+BUSY = "This machine is busy with other work. Its caches and cores are shared, so the ratios may be far off."
 _COLORS = [tone.ink for tone in (style.INFO, style.ORANGE, style.VIOLET, style.TEAL, style.PINK, style.GOOD)]
 _BAR_WIDTH = 110  # pixels
 
@@ -96,7 +96,7 @@ def speed_text(report: Report) -> str:
     ]
     if report.roofline:
         lines.append(f"Roof of {roofs_text(report.roofline)}.")
-    return "\n".join([*lines, _BUSY] if report.is_busy else lines)
+    return "\n".join([*lines, BUSY] if report.is_busy else lines)
 
 
 def speed_html(report: Report, codes: Mapping[str, Code]) -> str:
@@ -105,7 +105,7 @@ def speed_html(report: Report, codes: Mapping[str, Code]) -> str:
     colors[report.numpy] = style.BAD.ink if report.numpy.verdict.is_bad else style.MUTED
     body = "".join(_complaint(row) for row in rows if row.verdict.reason)
     if report.is_busy:
-        body += style.callout(style.escape(_BUSY), style.WARN)
+        body += style.callout(style.escape(BUSY), style.WARN)
     body += _table(report, rows, colors)
     notes = [_WHAT_NUMPY_IS[report.numpy.label], _TIMING]
     if roofline := report.roofline:

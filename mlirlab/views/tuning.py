@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mlirlab.diagnostics import plural
 from mlirlab.views import style
 from mlirlab.views.plots import Axis, Plot
-from mlirlab.views.speed import seconds_text
+from mlirlab.views.speed import BUSY, seconds_text
 from mlirlab.views.verdicts import Verdict
 
 _MOST_ROWS, _MOST_OTHERS = 6, 200
@@ -35,6 +35,7 @@ class Search(NamedTuple):
     candidates: Sequence[Candidate]
     planned: int
     size: int  # of the space
+    is_busy: bool = False  # the machine, with other work
 
     def ranked(self, by: str) -> list[Candidate]:
         """Those that have a figure, which only one with the right answer does."""
@@ -59,6 +60,8 @@ def tuning_view(search: Search, is_running: bool = False) -> style.View:
     if wrong:
         title = style.colored(f"{plural(len(wrong), 'candidate')} gave a wrong answer or failed.", style.BAD.ink, True)
         body += style.callout(f"{title} {style.escape(f'{wrong[0]}: {wrong[0].verdict.reason}')}", style.BAD)
+    if search.is_busy and search.best("clock"):
+        body += style.callout(style.escape(BUSY), style.WARN)
     body += style.beside(_model_against_clock(search), _best_so_far(search))
     if not is_running:
         body += _tables(search)

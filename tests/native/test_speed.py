@@ -218,6 +218,13 @@ def test_a_bad_list_is_refused(space):
         mlirlab.parse(MATMUL)["f"].autotune(tiling, space)
 
 
+@pytest.mark.parametrize("load", [0, 10_000])
+def test_a_tuning_on_a_busy_machine_says_so(load, monkeypatch):
+    monkeypatch.setattr("os.getloadavg", lambda: (load, load, load))
+    tuning = mlirlab.parse(MATMUL)["f"].autotune(tiling, {"rows": [2]}, by="clock")
+    assert ("busy with other work" in tuning._repr_html_()) == bool(load)
+
+
 def test_an_interrupt_keeps_the_best_so_far():
     tried = []
 
