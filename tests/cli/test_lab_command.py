@@ -36,7 +36,7 @@ def test_it_copies_the_course_and_opens_the_index(launches, tmp_path, words, fol
     assert main(["lab", *words.split()]) == 0
     ours = ["--LabApp.default_url=/lab/tree/00_index.ipynb", lab.KERNELS_WITH_MAGICS]
     assert launches == [(str(tmp_path / folder), [*ours, *flags])]
-    assert len(list((tmp_path / folder).glob("*.ipynb"))) == 13
+    assert len(list((tmp_path / folder).glob("*.ipynb"))) == 27
     assert (tmp_path / folder / "suspect_compiler.py").is_file()
 
 
