@@ -303,6 +303,14 @@ COME_THROUGH = {
     "an old version is read after the update": mapped(after=OLD_VERSION),
     "in place on buffers": copied(0),
     "a temporary": with_scratch(saved("%v") + loaded("%w"), after=LAST),
+    "a slot of the llvm dialect": with_scratch(
+        """%x = vector.extract %v[1] : f32 from vector<4xf32>
+        llvm.store %x, %slot : f32, !llvm.ptr
+        %y = llvm.load %slot : !llvm.ptr -> f32
+        %ys = vector.broadcast %y : f32 to vector<4xf32>
+        %w = arith.mulf %v, %ys : vector<4xf32>""",
+        before="%one = llvm.mlir.constant(1 : i32) : i32\n%slot = llvm.alloca %one x f32 : (i32) -> !llvm.ptr",
+    ),
     "a temporary that is only read": with_scratch(RUNNING_SUM.replace(saved("%w"), ""), before=saved("%pads")),
     "a sum in a temporary": with_scratch(RUNNING_SUM, before=saved("%pads"), after=LAST),
     "a temporary that nothing wrote": with_scratch(RUNNING_SUM),

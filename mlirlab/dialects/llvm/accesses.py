@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlirlab.diagnostics import MLIRError
-from mlirlab.dialects.families.lockstep import Lanes, RunsInLockstep
+from mlirlab.dialects.families.lockstep import Lanes, NotInLockstep, RunsInLockstep
 from mlirlab.dialects.llvm.dialect import SYNCSCOPE, NoWrap, Ordering, constants, llvm
 from mlirlab.dialects.llvm.encoding import decoder, encoder, is_held_as_bytes, member_types
 from mlirlab.dialects.llvm.layout import field_offsets, size_of, stored_size
@@ -278,9 +278,12 @@ def _lockstep_loader(type: Type) -> Callable[[Lanes, Array], RuntimeValue]:
         if isinstance(type, StructType) and np.ndim(address):
             fields = zip(map(_lockstep_loader, member_types(type)), field_offsets(type))
             return tuple([load_field(lanes, address + offset) for load_field, offset in fields])
-        if not (is_plain and isinstance(address, np.ndarray)):
-            return decode(lanes.read(np.array([lanes.common(address)], np.int64), size))
-        numbers = lanes.read(address[..., None], size).view(type.dtype)
+        data = lanes.read(np.asarray(address if is_plain else lanes.common(address), np.int64)[..., None], size)
+        if data.ndim == 1:  # even at one address, lanes may see their own copies of a stack slot
+            return decode(data)
+        if not is_plain:
+            raise NotInLockstep
+        numbers = data.view(type.dtype)
         return numbers if isinstance(type, VectorType) else numbers[..., 0]
 
     return load
