@@ -143,8 +143,10 @@ class OneShotBufferize(OnEach):
             raise Decline(f"it applies to a module or a function, not to {op.name}")
         if self.test_analysis_only:
             raise Decline("mlirlab has no test_analysis_only; the remarks of the pass say why each copy is made")
-        option = "bufferize-function-boundaries" if self.bufferize_function_boundaries else ""
-        return _run_pipeline(f"one-shot-bufferize{{{option}}}", op, state)
+        options = ["bufferize-function-boundaries"] if self.bufferize_function_boundaries else []
+        if self.function_boundary_type_conversion == "IdentityLayoutMap":
+            options.append("function-boundary-type-conversion=identity-layout-map")
+        return _run_pipeline(f"one-shot-bufferize{{{' '.join(options)}}}", op, state)
 
 
 _ALLOCATORS: dict[str, type[Op]] = {cls.name: cls for cls in (memref.Alloc, memref.Alloca)}
