@@ -217,3 +217,14 @@ def test_a_mistake_in_the_command(words, message, tmp_path, monkeypatch, capsys)
     (tmp_path / "broken.py").write_text("1 / 0")
     assert main(["grade", *words.split()]) == 1
     assert message in capsys.readouterr().err and not (tmp_path / "grades.csv").exists()
+
+
+def test_without_triton_its_exercises_get_no_mark_rather_than_a_zero(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("mlirlab.cli.regrading.session.find_spec", lambda name: None)
+    (tmp_path / "class").mkdir()
+    nbformat.write(new_notebook(cells=[new_code_cell(CLAMP)]), tmp_path / "class" / "ada.ipynb")
+    marks = tmp_path / "marks.csv"
+    assert main(["grade", str(tmp_path / "class"), "--only", "clamp,window-attention", "-o", str(marks)]) == 0
+    (row,) = csv.DictReader(marks.read_text(encoding="utf-8-sig").splitlines())
+    assert (row["passed"], row["out of"]) == ("1", "1") and "window-attention" not in row
+    assert "left out: window-attention" in capsys.readouterr().err

@@ -11,11 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from tqdm import tqdm
 
-from mlirlab.classroom import catalogue, set_student
+from mlirlab.classroom import WriteTriton, catalogue, set_student
 from mlirlab.classroom.exercises import REGISTERED
 from mlirlab.cli.commands.lab import course_files
 from mlirlab.cli.inputs import require_writable
@@ -41,6 +42,7 @@ def grade_class(options: Namespace) -> None:
         plans = [list(plans_for(one, helpers)) for one in tqdm(submissions, "reading", unit=" students")]
     handed_in = _note_unknown(submissions, plans)
     names = _listed(options.only) if options.only else _handed_in(handed_in, own)
+    names = _gradable(names)
     results = _mark_all(submissions, plans, names, Marker(helpers, modules, options.seconds), options.jobs)
     _write(options.output, grade_rows(results, names))
     if options.feedback:
@@ -106,6 +108,14 @@ def _handed_in(named: Set[str], own: Sequence[str]) -> list[str]:
     if not built_in and not own:
         raise MLIRError("no notebook answers a known exercise", hint="name your own with --exercises course.py")
     return list(dict.fromkeys([*built_in, *own]))
+
+
+def _gradable(names: list[str]) -> list[str]:
+    """Where Triton is missing, every kernel would fail, so those exercises get no mark at all."""
+    left_out = [] if find_spec("triton") else [name for name in names if isinstance(REGISTERED[name], WriteTriton)]
+    if left_out:
+        print(f"Triton is not installed here, so these are left out: {', '.join(left_out)}", file=sys.stderr)
+    return [name for name in names if name not in left_out]
 
 
 def _listed(text: str) -> list[str]:
