@@ -1,6 +1,7 @@
 """The model of tutorial 23: a small network that tells the three arms of a spiral apart."""
 
 from itertools import pairwise
+from math import gcd
 
 import numpy as np
 
@@ -35,13 +36,16 @@ def train(points, arms, steps=600, rate=0.1, momentum=0.9):
     weights = [rng.normal(0, np.sqrt(2 / rows), (rows, columns)) for rows, columns in pairwise(WIDTHS)]
     biases = [np.zeros(columns) for columns in WIDTHS[1:]]
     velocities = [np.zeros_like(w) for w in weights], [np.zeros_like(b) for b in biases]
+    # BLAS keeps products this small on one thread. On a shared machine, its threads can wait minutes for each other.
+    groups = points.reshape(-1, gcd(len(points), 50), 2)
+    wanted = np.eye(ARMS)[arms].reshape(len(groups), -1, ARMS)
     for _ in range(steps):
-        *inputs, scores = _layer_values(points, weights, biases)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        gradient = (odds / odds.sum(axis=1, keepdims=True) - np.eye(ARMS)[arms]) / len(points)
+        *inputs, scores = _layer_values(groups, weights, biases)
+        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        gradient = (odds / odds.sum(axis=-1, keepdims=True) - wanted) / len(points)
         for x, w, b, w_velocity, b_velocity in reversed(list(zip(inputs, weights, biases, *velocities))):
-            w_velocity[:] = momentum * w_velocity - rate * x.T @ gradient
-            b_velocity[:] = momentum * b_velocity - rate * gradient.sum(axis=0)
+            w_velocity[:] = momentum * w_velocity - rate * (x.swapaxes(1, 2) @ gradient).sum(axis=0)
+            b_velocity[:] = momentum * b_velocity - rate * gradient.sum(axis=(0, 1))
             gradient = (gradient @ w.T) * (x > 0)
             w += w_velocity
             b += b_velocity
