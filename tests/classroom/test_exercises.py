@@ -97,3 +97,13 @@ def test_a_kernel_may_not_write_to_its_input():
         "tt.return", "tt.store %from, %y, %mask : tensor<4x!tt.ptr<f32>>\ntt.return"
     )
     assert "%x after the call" in str(mlirlab.grade("mask-the-tail", scribbling))
+
+
+@pytest.mark.parametrize("guard", ["", " and right.broadcast_dimensions"], ids=["scalar", "matrix"])
+def test_a_pattern_may_not_take_every_broadcast_for_a_bias(guard):
+    careless = solution("sink-through-add").replace(
+        "in right.broadcast_dimensions", "in [right.broadcast_dimensions[0]]"
+    )
+    careless = careless.replace("BroadcastInDim):", f"BroadcastInDim){guard}:")
+    grade = mlirlab.grade("sink-through-add", as_answer(mlirlab.exercise("sink-through-add"), careless))
+    assert "FAIL Keeps the meaning of other sums" in str(grade)

@@ -46,9 +46,11 @@ def _depthwise_inputs(rng: np.random.Generator) -> Iterator[list[np.ndarray]]:
         yield _whole_numbers(rng, x_shape, (kh, kw, c), (oh, ow, c))
 
 
-def _iterators_are_true(module: Module) -> bool:
+def _mislabelled_loops(module: Module) -> str:
     generics = (op for op in ops_of(module) if isinstance(op, linalg.Generic))
-    return all(list(op.iterators) == op.iterator_kinds() for op in generics)
+    loops = (loop for op in generics for loop in enumerate(zip(op.iterators, op.iterator_kinds())))
+    wrong = [f"d{number}" for number, (said, real) in loops if said != real]
+    return f"the iterator type of {' and '.join(wrong)} does not suit the output's map" if wrong else ""
 
 
 def _pixels_read(layers: Sequence[_Layer], offset: int, size: int) -> set[int]:
@@ -72,7 +74,8 @@ def _finds_slices(text: str, depths: Sequence[int], strides: int, dilations: int
             found = answer(list(layers), offset, size)
             if not isinstance(found, tuple | list) or list(found) != [first, last - first + 1]:
                 call = f"input_slice({layers}, {offset}, {size})"
-                return f"`{call}` gives {found!r}, but that tile reads from pixel {first} to pixel {last}"
+                needed = f"a slice of size {last - first + 1}, from pixel {first} to pixel {last}"
+                return f"`{call}` gives {found!r}, but that tile needs {needed}"
         return None
 
     return Requirement(text, fault)
@@ -107,19 +110,20 @@ def _largest_tensor(module: Module) -> int:
     return max(prod(shape_of(result.type)) for op in ops_of(module) for result in op.results)
 
 
-def _sum_of(shape: Sequence[int], *terms: Sequence[int] | int | None) -> str:
-    """Adds two terms of this shape: each a transpose by a permutation, a bias along an axis, or else a negation."""
+def _sum_of(shape: Sequence[int], *terms: Sequence[int] | set[int] | None) -> str:
+    """Adds two terms of this shape: each a transpose by a permutation, a bias along a set of axes, or a negation."""
 
     def tensor(sizes: Sequence[int]) -> str:
-        return f"tensor<{'x'.join(map(str, sizes))}xf32>"
+        return f"tensor<{'x'.join([*map(str, sizes), 'f32'])}>"
 
     result = tensor(shape)
     parameters, lines = [], []
     for name, term in zip("ab", terms):
         if term is None:
             source, op = result, f"stablehlo.negate %{name}"
-        elif isinstance(term, int):
-            source, op = tensor([shape[term]]), f"stablehlo.broadcast_in_dim %{name}, dims = [{term}]"
+        elif isinstance(term, set):
+            source = tensor([shape[axis] for axis in sorted(term)])
+            op = f"stablehlo.broadcast_in_dim %{name}, dims = {sorted(term)}"
         else:
             source = tensor([shape[axis] for axis in np.argsort(term)])
             op = f"stablehlo.transpose %{name}, dims = {list(term)}"
@@ -139,14 +143,16 @@ def _residual_sums(rng: np.random.Generator) -> Iterator[str]:
 
 def _biased_sums(rng: np.random.Generator) -> Iterator[str]:
     for order, axis in product((_TO_CHW, _TO_HWC), range(3)):
-        yield _sum_of((2, 2, 2), order, axis)
-    yield _sum_of((1, 3, 2, 4), _TO_NCHW, 1)
+        yield _sum_of((2, 2, 2), order, {axis})
+    yield _sum_of((1, 3, 2, 4), _TO_NCHW, {1})
 
 
 def _other_sums(rng: np.random.Generator) -> Iterator[str]:
-    for terms in [*permutations((_TO_CHW, _TO_HWC)), *permutations((_TO_CHW, None)), (0, 1), (0, _TO_CHW)]:
+    for terms in [*permutations((_TO_CHW, _TO_HWC)), *permutations((_TO_CHW, None)), ({0}, {1}), ({0}, _TO_CHW)]:
         yield _sum_of((2, 2, 2), *terms)
     yield _sum_of((2, 2, 2), _TO_CHW, (2, 1, 0))
+    yield _sum_of((2, 2, 2), _TO_CHW, set())
+    yield _sum_of((2, 2, 2), _TO_CHW, {0, 1})
 
 
 def _returns_a_transpose(module: Module) -> bool:
@@ -184,7 +190,11 @@ EXERCISES = [
         reference=_depthwise,
         inputs=_depthwise_inputs,
         rules=[
-            Rule("Calls a loop a reduction only if it sums over it", _iterators_are_true),
+            Rule(
+                "Calls a loop a reduction only if it sums over it",
+                lambda module: not _mislabelled_loops(module),
+                _mislabelled_loops,
+            ),
             exactly(1, "linalg.generic"),
             GENERIC_DOES_THE_WORK,
             NO_LOOP,
@@ -296,7 +306,7 @@ EXERCISES = [
         hints=[
             "Either way, the answer is `transpose(left.operand + other)`. What is `other`, in the old layout?",
             "The bias lies along axis `d` of the transposed tensor. Which axis of `left.operand` was that?",
-            "Broadcast the vector anew, to `left.operand.type`.",
+            "Broadcast the vector anew, to `left.operand.type`. Mind that not every broadcast is of a vector.",
         ],
     ),
 ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlirlab.diagnostics import MLIRError
 
-_NO_ELEMENTS = "a tracer has a shape and a dtype, but no elements"
+_NO_ELEMENTS = "a tracer has a shape and a dtype, and no elements"
 _FIX_IT = "If it never changes, fix it before tracing, with a lambda or functools.partial"
 _SHAPED_BY_DATA = {np.nonzero, np.flatnonzero, np.argwhere, np.unique, np.bincount, np.extract, np.compress}
 _WRITING = {np.put, np.putmask, np.place, np.copyto, np.fill_diagonal, np.put_along_axis}

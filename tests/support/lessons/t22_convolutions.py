@@ -14,7 +14,7 @@ from mlirlab.api.module import Module, ir_of
 from mlirlab.extend import apply_patterns
 
 MISTAKES = {
-    "depthwise": ('"parallel", "reduction"', '"reduction", "reduction"', "FAIL Calls a loop a reduction only if"),
+    "depthwise": ('"parallel", "reduction"', '"reduction", "reduction"', "the iterator type of d2 does not suit"),
     "halo-of-a-tile": ("reversed(layers)", "layers", "FAIL Is right through several layers"),
     "pack-panels": ("-rows % 2", "2 - rows % 2", "has shape [1, 2, 4, 2], not [1, 1, 4, 2]"),
     "shifted-matmuls": ("w[i, j]", "w[-1 - i, -1 - j]", "FAIL Gives the right answers"),
