@@ -72,6 +72,8 @@ def _evidence(finding: Finding) -> str:
         parts.append(listing if finding.passed else style.heading(caption) + listing)
     body = style.callout(_prose(f"Hint: {finding.hint}")) if finding.hint else ""
     body += style.beside(*parts) if len(parts) > 1 else "".join(parts)
+    if finding.error:  # above the inputs, which may fill the screen
+        body += diagnostic_html(finding.error)
     if finding.inputs:
         body += style.heading("Smallest failing input") + style.beside(*map(_input_html, finding.inputs))
     if finding.difference:
@@ -79,7 +81,7 @@ def _evidence(finding: Finding) -> str:
         body += style.beside(
             _output_html("Expected", expected, wrong, style.GOOD), _output_html("Actual", actual, wrong, style.BAD)
         )
-    return body + (diagnostic_html(finding.error) if finding.error else "")
+    return body
 
 
 def _input_html(given: Labelled) -> str:
@@ -135,6 +137,8 @@ def _evidence_text(finding: Finding) -> str:
         return prefix + np.array2string(value.value, threshold=48, separator=", ", prefix=prefix)
 
     lines = [f"{caption}:\n{text[:_LISTING_CHARACTERS].rstrip()}" for caption, text in finding.listings]
+    if finding.error:
+        lines.append(str(finding.error))
     if finding.inputs:
         lines += [
             "smallest failing input:",
@@ -143,8 +147,6 @@ def _evidence_text(finding: Finding) -> str:
     if finding.difference:
         expected, actual, _ = finding.difference
         lines += [f"{actual.label}:", spelled("expected", expected), spelled("actual  ", actual)]
-    if finding.error:
-        lines.append(str(finding.error))
     if finding.hint:
         lines.append(f"hint: {finding.hint}")
     return "\n".join(lines)

@@ -144,7 +144,7 @@ class Grid:
         body = f'<text x="1" y="12" font-size="12" font-weight="600">{style.escape(title)}</text>'
         body += f'<g transform="translate({left:.0f} {_TOP})">{self._picture()}{axes}</g>'
         overhang = columns[-1] * self.cell_width + _DIGIT * len(str(columns[-1]))
-        width = max(left + max(self.width, overhang), 7.2 * len(title)) + 4
+        width = max(left + max(self.width, overhang), 8 * len(title)) + 4
         return _svg_image(body, width, _TOP + self.height + 8, title)
 
     def image(self, title: str, row_label: str = "", column_label: str = "", aside: str = "") -> str:

@@ -105,7 +105,7 @@ def test_a_dodge_or_a_mistake_fails_and_is_explained(name):
 @pytest.mark.parametrize(
     ("target", "figure"),
     # 1,031 elements take 129 sectors in each buffer, and only the last warp is split by the guard.
-    [("most_transactions", 2 * 129), ("most_divergent_branches", 1), ("most_per_thread", 2)],
+    [("most_transactions", 2 * 129), ("most_divergent_branches", 1), ("most_per_thread", 2), ("most_threads", 1031)],
 )
 def test_a_target_is_met_at_its_figure_and_missed_just_below(target, figure):
     answer = host(launch(GUARDED))
@@ -127,6 +127,17 @@ def test_a_missed_target_names_the_line_of_the_cell(cell):
     source = mlirlab.exercise("sums-without-conflicts").cell
     line = int(re.search(r"line (\d+) wastes the most", cell(source).text)[1])
     assert "memref.load %tile" in source.splitlines()[line - 1]
+
+
+def test_a_thread_for_each_element_dodges_the_loop_that_is_to_be_coalesced():
+    starter = mlirlab.exercise("coalesce-the-loop").starter
+    dodge = starter.replace("%n, %c512", "%n, %c64").replace("to %c8", "to %c1").replace("512 + t * 8", "64 + t")
+    assert re.findall("FAIL ([^:]*)", str(mlirlab.grade("coalesce-the-loop", dodge))) == ["At most 512 threads at work"]
+
+
+def test_the_cause_of_a_failed_run_stands_above_its_inputs():
+    found = feedback(WRONG["no guard"][0])
+    assert found.index("out of bounds") < found.index("smallest failing input")
 
 
 def test_rotating_the_columns_cures_conflicts_as_padding_does():

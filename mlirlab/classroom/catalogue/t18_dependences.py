@@ -49,7 +49,7 @@ def _judges_orders(depth: int) -> Callable[[Callable[..., object], np.random.Gen
             broken = [one for one in distances if moved[one] < (0,) * depth]
             found = may_interchange(list(distances), list(order))
             if not isinstance(found, bool | np.bool_) or found == bool(broken):
-                why = f"{broken[0]} becomes {moved[broken[0]]}" if broken else "no distance points backwards"
+                why = f"{broken[0]} becomes {moved[broken[0]]}" if broken else "no target would come before its source"
                 return f"`may_interchange({distances}, {list(order)})` gives {found!r}, but {why}"
         return None
 
@@ -231,7 +231,9 @@ EXERCISES = [
         title="A steeper wavefront",
         difficulty="hard",
         task="Each element needs its left neighbour, and the one above and to the *right*. Reorder the iterations "
-        f"into waves, and keep the answer. {_ROUNDS} Get from 64 rounds down to 22, the least possible. {_WHICH_OPS}",
+        f"into waves, and keep the answer. {_ROUNDS} Get from 64 rounds down to 22, the least possible. {_WHICH_OPS}"
+        "\n\nSo leave out `affine.parallel`. You may let a pass work out the bounds, in another cell, and copy what it "
+        "prints.",
         starter="""
             func.func @sweep(%a: memref<9x10xi32>) {
               affine.for %i = 1 to 9 {

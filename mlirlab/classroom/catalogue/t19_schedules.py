@@ -201,6 +201,8 @@ EXERCISES = [
             "Fuse into the second blur. How many rows of `%half` does a tile of `r` rows need? And how many columns?",
             "Each cut between rows computes 4 rows of `%half` twice, at 640 FLOPs a row. How many cuts can you afford?",
             "A cut between columns costs no FLOPs. Use those to make a tile's slices fit in the cache.",
+            "The cache has 64 lines, and each row of a slice takes at least one, however narrow it is. So make the "
+            "tiles as short as the FLOPs allow, and so narrow that several share a line of 16 numbers.",
         ],
     ),
 ]

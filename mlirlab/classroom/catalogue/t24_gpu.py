@@ -106,7 +106,8 @@ EXERCISES = [
         difficulty="medium",
         task="Each block squares 512 elements, and each of its 64 threads takes eight of those. The answers are right, "
         "but the accesses are not coalesced. Share out the elements in another way, so that a vector of 4,096 takes "
-        "1,024 global transactions, the fewest possible. It must stay right for any length from 1 up.",
+        "1,024 global transactions, the fewest possible, and still only 512 threads. It must stay right for any length "
+        "from 1 up.",
         starter="""
             func.func @square(%x: memref<?xf32>, %out: memref<?xf32>) {
               %c0 = arith.constant 0 : index
@@ -134,6 +135,7 @@ EXERCISES = [
         reference=_square,
         inputs=_vectors,
         most_transactions=1024,
+        most_threads=512,
         hints=[
             "A request is what a warp touches at one moment. Which elements do threads 0, 1 and 2 read when `%k` is 0?",
             "Neighbouring threads should take neighbouring elements. Then how far apart are one thread's eight?",

@@ -60,7 +60,7 @@ def _wrong_blocks(key_blocks: Callable[..., Iterable[int]], rng: np.random.Gener
 def _wrong_entropy(entropy: Callable[..., float], streams: Iterable[list[np.ndarray]]) -> str | None:
     for blocks in streams:
         weights = _softmax(np.concatenate(blocks))
-        expected = -sum(weight * math.log(weight) for weight in weights if weight)
+        expected = sum(-weight * math.log(weight) for weight in weights if weight)
         found = entropy(block.copy() for block in blocks)
         if np.shape(found) != () or found is None or not math.isclose(found, expected, abs_tol=1e-6):
             return f"for the blocks {[block.tolist() for block in blocks]} it gives {found}, not {expected:.6f}"
@@ -230,7 +230,7 @@ EXERCISES = [
         title="Sliding-window attention",
         difficulty="hard",
         task="This is the causal kernel, in one piece. Change it so that query `i` sees key `j` only if "
-        "`i - window < j <= i`, for any `n` and `window` from 1 up.\n\n"
+        "`i - window < j <= i`, for any `n` and `window` from 1 up. Scores may be in the hundreds, of either sign.\n\n"
         "Skip the blocks that no query of the program sees: `D` and `BLOCK` are 16, and for `n` = 160 and `window` = "
         f"20 the kernel may load and store at most 92,000 bytes, masked lanes included. {_NEEDS_TRITON}",
         starter="""

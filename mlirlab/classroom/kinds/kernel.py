@@ -28,13 +28,15 @@ class WriteKernel(WriteFunction):
     """Like WriteFunction, for a host function whose kernels do all the work, with many threads and no race.
 
     The targets are for the largest input. `most_per_thread` counts the elements of global and workgroup memory that
-    one thread reads or writes, and is by default a quarter of the elements in that input. `threads()` counts the rest.
+    one thread reads or writes, and is by default a quarter of the elements in that input. `most_threads` counts the
+    threads that read or write any. `threads()` counts the rest.
     """
 
     most_transactions: int | None = None
     most_bank_conflicts: int | None = None
     most_divergent_branches: int | None = None
     most_per_thread: int | None = None
+    most_threads: int | None = None
 
     def _check_behaviour(self, function: ModuleFunction, reference: Reference) -> Iterator[Finding]:
         types = definition_of(function).function_type.inputs
@@ -60,8 +62,12 @@ class WriteKernel(WriteFunction):
         most = elements // 4 if self.most_per_thread is None else self.most_per_thread
         requirement = "Shares the work among threads"
         yield Finding(requirement, None)
-        fault = _unfair_share(accesses_by_thread(definition_of(function), arguments), most)
+        counts = accesses_by_thread(definition_of(function), arguments)
+        fault = _unfair_share(counts, most)
         yield Finding(requirement, not fault, fault and f"{_described(arguments)}, {fault}")
+        if self.most_threads is not None:
+            detail = f"{_described(arguments)}, yours has {len(counts):,}"
+            yield Finding(f"At most {self.most_threads:,} threads at work", len(counts) <= self.most_threads, detail)
 
     def _check_targets(self, function: ModuleFunction, arguments: list[ArrayLike]) -> Iterator[Finding]:
         if (self.most_transactions, self.most_bank_conflicts, self.most_divergent_branches) == (None, None, None):

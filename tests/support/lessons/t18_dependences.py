@@ -11,7 +11,7 @@ from mlirlab.analysis.accesses import trace_accesses
 from mlirlab.api.module import definition_of, entry_of
 
 MISTAKES = {
-    "may-interchange": (">= zero", "> zero", "gives False, but no distance points backwards"),
+    "may-interchange": (">= zero", "> zero", "gives False, but no target would come before its source"),
     "false-dependence": ("0 to 4", "0 to 8", "%a after the call"),
     "fuse-with-a-shift": ("%products[%i - 1]", "%products[%i]", "%products after the call"),
     "least-skew": ("(di - dj - 1) // di", "-dj // di", "which turns (2, -1) into (2, -1)"),

@@ -175,7 +175,7 @@ class RaceDetector:
             if found := conflict(_differ(values, after)):
                 raise self._race(touch, self._with_last_writer(touch, found, stamps))
             message, note = self._describe(touch, harmless)
-            warning = touch.op.warning(f"{message}; it is harmless here, as both write the same value", note)
+            warning = touch.op.warning(f"{message}; both write the same value, which hides the race", note)
             self._run.warnings.setdefault(touch.op, warning)
 
     def _checked(self, touch: Touch) -> tuple[_History, np.ndarray, np.ndarray]:
