@@ -1,5 +1,6 @@
 """The tutorials: they run in a real kernel, and what is committed is current, static and small."""
 
+import ast
 import re
 import runpy
 from itertools import pairwise
@@ -73,3 +74,18 @@ def test_the_index_lists_every_tutorial_and_no_link_is_broken():
     assert all(targets <= links.keys() for targets in links.values())
     for name, following in pairwise(links):
         assert following in links[name]
+
+
+def declarations(source):
+    """The code of each declared op and type, apart from the interface `Costed`."""
+    classes = [node for node in ast.parse(source).body if isinstance(node, ast.ClassDef) and node.decorator_list]
+    for node in classes:
+        node.body = [part for part in node.body if not (isinstance(part, ast.FunctionDef) and part.name == "flops")]
+    return {node.name: ast.unparse(node).replace("(Costed):", "(Op):") for node in classes}
+
+
+def test_tutorial_16_lowers_the_very_dialect_that_tutorial_15_declares():
+    cells = code_cells(nbformat.read(make.FOLDER / "15_your_own_dialect.ipynb", 4))
+    taught = declarations("\n".join(cell.source for cell in cells if cell.source.startswith(("mat =", "@", "class"))))
+    del taught["Print"]  # it only shows what a trait does
+    assert declarations((make.FOLDER / "mat_dialect.py").read_text(encoding="utf-8")) == taught

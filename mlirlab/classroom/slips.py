@@ -18,6 +18,7 @@ _LIBRARIES = (_PACKAGE, str(Path(np.__file__).parent), sysconfig.get_path("stdli
 _NUMBER_OF = "`number_of(value)` gives `None` unless the value is a constant, so test for that first"
 _NOT_A_NUMBER = "a value is not a number: read a constant with `number_of(value)`, and compute with `build(...)`"
 _NUMPY_NUMBER = "`number_of` gives a NumPy number, so make it Python's own with `int(...)` or `float(...)`"
+_NARROW_INTEGER = "a NumPy integer keeps its width in arithmetic, so make it Python's own with `int(...)` first"
 _HOW_TO_BUILD = (
     "`build(arith.AddI, a, b)` takes an op's class and values, `arith.constant(build, 3, value.type)` makes a value "
     "of a number, and a pattern returns a value or `None`"
@@ -29,7 +30,8 @@ def raised(requirement: str, error: BaseException) -> Finding:
     place = _last_own_line(error)
     if isinstance(error, MLIRError):
         return Finding(requirement, False, "it fails", error, python_line=place)
-    return Finding(requirement, False, f"it raises {type(error).__name__}: {error}", python_line=place)
+    hint = _NARROW_INTEGER if _is_numpy_overflow(error) else ""
+    return Finding(requirement, False, f"it raises {type(error).__name__}: {error}", python_line=place, hint=hint)
 
 
 def explained(requirement: str, error: BaseException) -> Finding:
@@ -59,7 +61,13 @@ def _is_library(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_LIBRARIES)
 
 
+def _is_numpy_overflow(error: BaseException) -> bool:
+    return isinstance(error, OverflowError) and "out of bounds for" in str(error)
+
+
 def _hint(error: BaseException) -> str:
+    if _is_numpy_overflow(error):
+        return _NARROW_INTEGER
     if isinstance(error, AttributeError) and error.name:
         return _attribute_hint(error.obj, error.name)
     if isinstance(error, NameError) and error.name in ("inf", "nan"):

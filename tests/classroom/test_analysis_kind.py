@@ -71,6 +71,13 @@ def test_knowing_nothing_is_sound_and_fails():
     assert "ok   Is sound" in text and "FAIL Is precise enough on `@clip`" in text
 
 
+def test_a_constant_that_overflows_as_a_numpy_integer_gets_a_hint():
+    def transfer(self, op, operands):
+        return [number_of(op.result) % 2**32] if isinstance(op, arith.Constant) else None
+
+    assert "with `int(...)` first" in feedback(transfer=transfer)
+
+
 def test_a_rule_that_forgets_wrap_around_is_shown_the_run():
     def transfer(self, op, operands):
         return [sum(operands)] if isinstance(op, arith.AddI) else AtLeast.transfer(self, op, operands)
@@ -81,7 +88,7 @@ def test_a_rule_that_forgets_wrap_around_is_shown_the_run():
 
 
 def test_a_wrong_top_is_blamed_on_the_argument():
-    assert "it finds `0` for `%x`, but in a run that is -" in feedback(unknown=lambda self, value: 0)
+    assert "it finds `0` for `%x`, but in one run its value is -" in feedback(unknown=lambda self, value: 0)
 
 
 def test_code_that_is_wrongly_found_never_to_run_is_unsound():

@@ -99,7 +99,7 @@ def test_another_right_answer_passes(name, text):
                 "if low >= 0 and high <= 255:",
                 "if True:\n                low, high = max(low, 0), min(high, 255)",
             ),
-            "but in a run that is",
+            "but in one run its value is",
         ),
         ("unsigned-ranges", "from mlirlab.extend import Ranges as UnsignedRanges", "FAIL Is sound"),
     ],
@@ -138,4 +138,4 @@ def test_the_manuals_examples_can_be_passed():
                 return [any(operands)] if isinstance(op, arith.AndI) else None"""
     exercise, text = mlirlab.exercise("never-negative"), HEAD + dedent(never_negative)
     assert first_failure(exercise, text) is None
-    assert "in a run" in first_failure(exercise, text.replace("arith.AndI", "arith.AndI | arith.AddI")).detail
+    assert "in one run" in first_failure(exercise, text.replace("arith.AndI", "arith.AndI | arith.AddI")).detail

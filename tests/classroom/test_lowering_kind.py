@@ -3,6 +3,9 @@
 import sys
 
 import pytest
+from answers import first_failure, solution
+
+import mlirlab
 
 COURSE = '''
 from mlirlab.classroom import Trial, WriteLowering
@@ -85,15 +88,23 @@ def test_a_right_lowering_passes(cell):
     [
         ("360", "180", "the result is"),
         ("[lower_from, lower_to]", "[lower_from]", "turns.to_turns: it is illegal"),
+        ("[lower_from, lower_to]", "[lower_from]", "none of the patterns is for ToTurns"),
         ("return op.input", "return build(arith.ExtF, op.input, type=f64)", "a cast from f64 to !turns.angle is left"),
         ("return op.input", "return op", "that did not make it legal"),
         ("build.converted(op.input)", "op.input", "!turns.angle"),
+        ("build.converted(op.input)", "op.input", "%angle still has its old type; build.converted"),
         ('grade("angles"', 'grade("misspelt"', "this trial has no illegal op"),
     ],
 )
 def test_a_wrong_one_is_explained(cell, right, wrong, feedback):
     text = cell(ANSWER.replace(right, wrong)).text
     assert "Not yet" in text and feedback in text
+
+
+def test_a_signature_that_is_left_points_to_the_pattern_for_it():
+    source = solution("lower-colours").replace(", convert_signatures]", "]")
+    error = first_failure(mlirlab.exercise("lower-colours"), source).error
+    assert "func.func" in error.message and "add convert_signatures" in error.hint
 
 
 def test_a_cell_that_takes_the_name_of_an_op_does_not_change_what_the_trials_mean(cell):

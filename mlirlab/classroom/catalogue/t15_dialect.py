@@ -422,7 +422,7 @@ EXERCISES = [
             )
         ],
         hints=[
-            "Write a second pattern that only swaps two neighbours. Brightening a negative darkens the picture.",
+            "Write a second pattern that only swaps two neighbours. To brighten 255 - x is to darken x.",
             "Move inverts one way only, or the driver never finishes. They then pile up at one end, and cancel.",
         ],
     ),

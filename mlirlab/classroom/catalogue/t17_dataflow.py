@@ -95,6 +95,7 @@ def _has_bits(fact: str, value: int) -> bool:
 
 _RULES = """Every fact must hold in every run, of programs with other `arith` ops too. Facts are about `i8` values,
             whose arithmetic wraps around."""
+_CONSTANTS = "`int(number_of(op.result))` reads a constant, signed. Without `int` it is a NumPy byte, which overflows."
 
 EXERCISES = [
     WriteAnalysis(
@@ -149,6 +150,7 @@ EXERCISES = [
             A vector load may need an offset that is a multiple of 4 or 8. Let the fact `k`, from 0 to 8, mean "a
             multiple of `2**k`": the low `k` bits are zero. So 12 has the fact 2, and 0 has the fact 8. Write the whole
             analysis, with rules for constants, `arith.AddI`, `arith.MulI` and `arith.AndI`.
+            {_CONSTANTS}
 
             {_RULES}""",
         starter="""
@@ -186,7 +188,7 @@ EXERCISES = [
         },
         hints=[
             "What is true both of a multiple of 16 and of a multiple of 4? That is `join`, and the rule for a sum too.",
-            "In a product the zeros add up, but a byte has only eight bits. `int(number_of(op.result))` is a constant.",
+            "In a product the zeros add up, but a byte has only eight bits.",
         ],
     ),
     WriteAnalysis(
@@ -196,6 +198,7 @@ EXERCISES = [
             The built-in ranges are signed. Write unsigned ones: the fact `(low, high)`, a tuple of Python integers from
             0 to 255, says that `low <= value % 256 <= high`. Give rules for constants, `arith.AddI`, `arith.SubI` and
             `arith.MinUI` (the unsigned minimum).
+            {_CONSTANTS}
 
             {_RULES} Feedback shows them signed: 255 as -1.""",
         starter="""
@@ -228,7 +231,7 @@ EXERCISES = [
             }""": {"%capped": (0, 200), "%lifted": (55, 255), "%cut": (10, 55), "%level": (0, 245)}
         },
         hints=[
-            "`number_of` gives a signed NumPy byte, which would itself wrap. Use `int(number_of(op.result)) % 256`.",
+            "The constant 200 is read as -56, so take it `% 256`. `join` gives the smallest range that covers both.",
             "A difference is least when its second operand is greatest. If an end leaves 0 to 255, give up.",
         ],
     ),
@@ -240,6 +243,7 @@ EXERCISES = [
             LLVM follows each bit of an integer apart. A fact is a string of eight characters, the highest bit
             first, each `0`, `1` or `?`. So `"0000??01"` allows 1, 5, 9 and 13. Give rules for constants, `arith.AndI`,
             `arith.OrI` and `arith.AddI`. `f"{{n % 256:08b}}"` spells a Python integer.
+            {_CONSTANTS}
 
             {_RULES}""",
         starter="""

@@ -115,7 +115,7 @@ class WriteAnalysis(PythonExercise[Callable[[], ForwardAnalysis[Fact]]], Generic
                 return None
         except Exception:  # an instructor's test need not expect every slip
             return f"it finds `{fact!r}` for `{_name(seen.value)}`, and that is none of the task's facts"
-        fault = f"it finds `{fact!r}` for `{_name(seen.value)}`, but in a run that is {seen.held}"
+        fault = f"it finds `{fact!r}` for `{_name(seen.value)}`, but in one run its value is {seen.held}"
         operands = " and ".join(f"`{_name(value)}` is {held}" for value, held in seen.operands.items())
         op = seen.value.defining_op
         return f"{fault}. It comes from `{op.name}`, where {operands}" if op and operands else fault

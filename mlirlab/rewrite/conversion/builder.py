@@ -78,6 +78,8 @@ class ConversionBuilder(Builder):
 @pattern
 def convert_signatures(op: Op, build: ConversionBuilder) -> Op | None:
     """A function, call, return, branch, conditional or loop passes on values of the new types."""
-    if op.has(TERMINATOR) or isinstance(op, Function | CallLike | BranchLike | RegionBranch | LoopLike):
-        return build.convert_in_place(op)
-    return None
+    return build.convert_in_place(op) if passes_values_on(op) else None
+
+
+def passes_values_on(op: Op) -> bool:
+    return op.has(TERMINATOR) or isinstance(op, Function | CallLike | BranchLike | RegionBranch | LoopLike)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from mlirlab.diagnostics import MLIRError, Note, plural
 from mlirlab.ir import Op, Value, rewriter
 from mlirlab.ir.types import UNKNOWN
-from mlirlab.rewrite.conversion.builder import ConversionBuilder
+from mlirlab.rewrite.conversion.builder import ConversionBuilder, passes_values_on
 from mlirlab.rewrite.conversion.casts import Casts
 from mlirlab.rewrite.conversion.target import ConversionTarget
 from mlirlab.rewrite.conversion.types import TypeConverter
@@ -77,6 +77,9 @@ class _Conversion(rewriter.Listener):
             except Decline as decline:
                 reasons[pattern] = str(decline)
                 continue
+            except MLIRError as error:
+                error.hint = error.hint or self._hint_on_old_type(op, error)
+                raise
             if outcome is None:
                 reasons[pattern] = _DID_NOT_MATCH
                 continue
@@ -88,6 +91,14 @@ class _Conversion(rewriter.Listener):
             if self.target.is_legal(op) is not False:
                 return
             reasons[pattern] = _NOT_ENOUGH
+
+    def _hint_on_old_type(self, op: Op, error: MLIRError) -> str | None:
+        """For a pattern that has handed an operand on as it was."""
+        for operand in op.operands:
+            new_type = self.casts.types.convert(operand.type)
+            if new_type != operand.type and str(operand.type) in error.message:
+                return f"{operand} still has its old type; build.converted(operand) gives it as {new_type}"
+        return None
 
     def _replace(self, op: Op, values: list[Value]) -> None:
         for position, (result, value) in enumerate(zip(op.results, values)):
@@ -114,11 +125,16 @@ class _Conversion(rewriter.Listener):
         notes = [Note(f"{pattern.name} declined: {why}") for pattern, why in self.declined.get(op, {}).items()]
         if _has_untyped_operand(op):
             notes.append(Note(_UNTYPED))
-        hint = None if notes else f"write a pattern for {type(op).__name__}, or make it legal in the target"
+        hint = None if notes else self._missing_pattern(op)
         if others:
             names = ", ".join(dict.fromkeys(other.name for other in others))
             notes.append(Note(f"{plural(len(others), 'other illegal op')} left too: {names}"))
         return op.error("it is illegal, and no pattern converted it", *notes, hint=hint)
+
+    def _missing_pattern(self, op: Op) -> str:
+        if passes_values_on(op) and not self.casts.types.is_legal(op):
+            return "it still has an old type; if that is all, add convert_signatures to the patterns"
+        return f"none of the patterns is for {type(op).__name__}; write one, and add it to the list"
 
 
 def _has_untyped_operand(op: Op) -> bool:

@@ -12,10 +12,10 @@ from lessons.t15_dialect import with_swaps
 from mlirlab.extend import arith, walk
 
 MISTAKES = {
-    "odd-or-even": (' and "either" not in operands', "", "but in a run that is"),
+    "odd-or-even": (' and "either" not in operands', "", "but in one run its value is"),
     "alignment": ("min(sum(operands), 8)", "max(operands)", "it finds `4` for `%scaled`, but should find `6`"),
     "unsigned-ranges": ("low >= 0 and high <= 255", "low >= 0", "none of the task's facts"),
-    "known-bits": ("{total // 2 for total in sums}", "{min(sums) // 2}", "but in a run that is"),
+    "known-bits": ("{total // 2 for total in sums}", "{min(sums) // 2}", "but in one run its value is"),
 }
 
 _BYTES = np.arange(256)
