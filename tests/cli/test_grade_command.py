@@ -19,7 +19,7 @@ from paths import ROOT
 from mlirlab.classroom import Draw
 from mlirlab.cli import main
 from mlirlab.cli.regrading.sheets import csv_bytes
-from mlirlab.cli.regrading.submissions import find_submissions
+from mlirlab.cli.regrading.submissions import Submission, apply_roster, find_submissions
 
 PAGE = (ROOT / "docs" / "grading.md").read_text(encoding="utf-8")
 COURSE, SETUP = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
@@ -228,3 +228,11 @@ def test_without_triton_its_exercises_get_no_mark_rather_than_a_zero(tmp_path, m
     (row,) = csv.DictReader(marks.read_text(encoding="utf-8-sig").splitlines())
     assert (row["passed"], row["out of"]) == ("1", "1") and "window-attention" not in row
     assert "left out: window-attention" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["=eve", "-a;+b", "'t hooft"])
+def test_a_roster_may_be_copied_from_the_marks(tmp_path, name):
+    roster = tmp_path / "roster.csv"
+    roster.write_bytes(csv_bytes([["student", "id"], [name, name]]))
+    (found,) = apply_roster([Submission(name, name)], str(roster))
+    assert (found.student, found.id, found.notes) == (name, name, [])

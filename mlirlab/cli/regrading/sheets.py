@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from mlirlab.cli.regrading.formulas import guarded
 from mlirlab.cli.regrading.marking import Mark
 from mlirlab.cli.regrading.submissions import Submission
 
 _LONGEST = 2000  # characters of a field
-# Where Excel splits lines at semicolons, a formula could also begin after one.
-_FORMULA = re.compile(r'(^|;)(?=[\s"]*[=+\-@＝＋－＠])')
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _POINTS = {"passed": 1, "failed": 0}
 
@@ -46,4 +45,4 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
 
 def _inert(text: str) -> str:
     line = _BLANKS.sub(" ", text).strip()
-    return _FORMULA.sub(r"\1'", line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…")
+    return guarded(line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…")

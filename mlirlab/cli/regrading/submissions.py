@@ -13,6 +13,7 @@ import webencodings
 
 from mlirlab.classroom import catalogue
 from mlirlab.classroom.variants import normal_id
+from mlirlab.cli.regrading.formulas import unguarded
 from mlirlab.diagnostics import MLIRError
 from mlirlab.files import read_text
 
@@ -81,12 +82,14 @@ def apply_roster(submissions: list[Submission], path: str) -> list[Submission]:
     rows.fieldnames = [normal_id(name) for name in rows.fieldnames or ()]
     if "student" not in rows.fieldnames:
         raise MLIRError(f"{path} has no column named student", hint="its first line should be: student,id")
-    listed = {normal_id(row["student"]): row for row in rows if row["student"].strip()}
+    # A roster may be made from an earlier week's marks.
+    people = [(unguarded(row["student"].strip()), unguarded(row.get("id", "").strip())) for row in rows]
+    listed = {normal_id(student): (student, id) for student, id in people if student}
     found = {submission.id: submission for submission in submissions}
     for key in found.keys() - listed.keys():
         found[key].notes.append("not on the roster")
-    for key, row in listed.items():
-        found.setdefault(key, Submission(row["student"].strip(), key)).id = normal_id(row.get("id", "")) or key
+    for key, (student, id) in listed.items():
+        found.setdefault(key, Submission(student, key)).id = normal_id(id) or key
     return list(found.values())
 
 
