@@ -7,6 +7,8 @@ from answers import first_failure, solution
 
 import mlirlab
 
+import mlirlab
+
 COURSE = '''
 from mlirlab.classroom import Trial, WriteLowering
 from mlirlab.extend import PURE, Dialect, Op, Operand, Result, Type, TypeConverter, f32
@@ -121,3 +123,9 @@ class Halved(turns_course.ToTurns):
     answer = ANSWER.replace("\nprint(", f"{redeclared}\nprint(")
     assert "Passed" in cell(answer).text
     assert "the result is" in cell(answer.replace("360", "180")).text
+
+
+def test_the_prompt_speaks_of_other_trials_only_if_there_are_some(cell):
+    cell("import turns_course")
+    assert "It is tried on this function:" in mlirlab.exercise("angles").prompt
+    assert "It is tried on this function, and others:" in mlirlab.exercise("lower-invert").prompt

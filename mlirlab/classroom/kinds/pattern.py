@@ -66,8 +66,9 @@ class WritePattern(Behaviour, PythonExercise[list[Pattern]]):
 
     @property
     def prompt(self) -> str:
-        first = self.trials[0].functions()[0]
-        return f"{super().prompt}\n\nIt is tried on this function, and others:\n\n{fenced(first)}"
+        first, *rest = self.trials[0].functions()
+        others = ", and others" if rest or len(self.trials) > 1 else ""
+        return f"{super().prompt}\n\nIt is tried on this function{others}:\n\n{fenced(first)}"
 
     def accept(self, answer: object) -> list[Pattern]:
         if isinstance(answer, list | tuple) and not isinstance(answer, Pattern):
