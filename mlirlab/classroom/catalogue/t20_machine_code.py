@@ -9,6 +9,7 @@ import numpy as np
 from mlirlab.api.module import Module, entry_of
 from mlirlab.classroom import Requirement, Rule, WritePython, WriteSchedule, measures_at_most, misses_at_most, no
 from mlirlab.classroom.catalogue.structure import ops_of
+from mlirlab.classroom.rules import none_of
 from mlirlab.dialects import func, linalg, scf, tensor, vector
 from mlirlab.ir import Op, Value, VectorType, shape_of
 
@@ -95,8 +96,8 @@ def _wrong_sums(module: Module) -> str:
     return "" if lanes == 64 else f"its loops carry {lanes} sums in vectors"
 
 
-def _writes_in_loops(module: Module) -> int:
-    return sum(isinstance(op, vector.TransferWrite) and _is_in_loop(op) for op in ops_of(module))
+def _writes_in_loops(module: Module) -> list[Op]:
+    return [op for op in ops_of(module) if isinstance(op, vector.TransferWrite) and _is_in_loop(op)]
 
 
 def _wrong_tile(module: Module) -> str:
@@ -204,7 +205,8 @@ EXERCISES = [
         task="A core can start 2 additions of vectors of 8 floats in each cycle, and each takes 4 cycles. Give this "
         "dot product just as many independent sums as keep it busy. One loop must carry them all, as a vector, and "
         "write nothing. Leave no linalg op. You need one new step: `s.tile_reduction_using_for(op, [n])` cuts a "
-        "reduction into `n` partial sums, which a loop updates together, and adds those up after the loop.",
+        "reduction into `n` partial sums, which a loop updates together, and adds those up after the loop. It "
+        "returns the op that zeroes the sums, the one that updates them, the one that adds them up, and the loop.",
         source="""
             func.func @dot(%x: tensor<256xf32>, %y: tensor<256xf32>, %start: tensor<f32>) -> tensor<f32> {
               %sum = linalg.dot ins(%x, %y : tensor<256xf32>, tensor<256xf32>)
@@ -217,7 +219,7 @@ EXERCISES = [
         rules=[
             no("linalg.*"),
             _without_fault("Carries just enough sums to keep the core busy", _wrong_sums),
-            measures_at_most(0, "writes in a loop", _writes_in_loops),
+            none_of("Writes nothing in a loop", _writes_in_loops),
         ],
         hints=[
             "How many additions are under way at once, if two start in each cycle? Each needs a vector of its own.",
