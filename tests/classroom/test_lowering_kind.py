@@ -7,8 +7,6 @@ from answers import first_failure, solution
 
 import mlirlab
 
-import mlirlab
-
 COURSE = '''
 from mlirlab.classroom import Trial, WriteLowering
 from mlirlab.extend import PURE, Dialect, Op, Operand, Result, Type, TypeConverter, f32
