@@ -1,16 +1,17 @@
 """Rules that several exercises share. Each asks what a program does, so that any way of writing it passes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mlirlab.api.module import Module, definition_of, entry_of, ir_of
-from mlirlab.classroom.rules import Rule, is_named, none_of
+from mlirlab.classroom.rules import Rule, is_named, measures_at_most, none_of
 from mlirlab.diagnostics import plural
 from mlirlab.dialects import linalg
-from mlirlab.ir import ELEMENTWISE, Block, Op, ShapedType, TensorType, Value
+from mlirlab.ir import ELEMENTWISE, Block, Op, ShapedType, TensorType, Value, VectorType, shape_of
 from mlirlab.runtime.keeping import contents
 from mlirlab.runtime.launch import launch
 from mlirlab.runtime.poison import data_of
@@ -28,6 +29,23 @@ def ops_of(module: Module) -> Iterator[Op]:
 
 def is_array(value: Value) -> bool:
     return isinstance(value.type, ShapedType) and value.type.rank != 0
+
+
+def widest_vector(module: Module) -> int:
+    types = (result.type for op in ops_of(module) for result in op.results)
+    return max((type.size for type in types if isinstance(type, VectorType)), default=0)
+
+
+def largest_tensor(module: Module) -> int:
+    return max((prod(shape_of(result.type)) for op in ops_of(module) for result in op.results), default=0)
+
+
+def flops_at_most(most: int) -> Rule:
+    return measures_at_most(most, "FLOPs", lambda module: entry_of(module).cost().flops)
+
+
+def bytes_at_most(most: int) -> Rule:
+    return measures_at_most(most, "bytes read and written", lambda module: entry_of(module).cost().bytes)
 
 
 def work_outside(module: Module, *workers: str) -> Iterator[Op]:

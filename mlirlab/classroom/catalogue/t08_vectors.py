@@ -6,14 +6,9 @@ import numpy as np
 
 from mlirlab.api.module import Module
 from mlirlab.classroom import FindPipeline, FixIR, PickTiles, Rule, WriteFunction, no, sample
-from mlirlab.classroom.catalogue.structure import ops_of, values_made
+from mlirlab.classroom.catalogue.structure import ops_of, values_made, widest_vector
 from mlirlab.classroom.rules import is_named, none_of
 from mlirlab.ir import READS, FloatType, Op, VectorType
-
-
-def _widest_vector(module: Module) -> int:
-    types = (result.type for op in ops_of(module) for result in op.results)
-    return max((type.size for type in types if isinstance(type, VectorType)), default=0)
 
 
 def _one_workgroup(x: np.ndarray, id: int, count: int) -> None:
@@ -76,8 +71,8 @@ def _scalar_loads(module: Module) -> Iterator[Op]:
 
 _EIGHT_LANES = Rule(
     "The widest vector has 8 elements",
-    lambda m: _widest_vector(m) == 8,
-    lambda m: f"it has {_widest_vector(m)}" if _widest_vector(m) else "there is no vector",
+    lambda m: widest_vector(m) == 8,
+    lambda m: f"it has {widest_vector(m)}" if widest_vector(m) else "there is no vector",
 )
 
 EXERCISES = [

@@ -1,22 +1,16 @@
 """Schedules."""
 
-from math import prod
-
 import numpy as np
 
-from mlirlab.api.module import Module, entry_of
+from mlirlab.api.module import Module
 from mlirlab.classroom import Rule, WriteSchedule, exactly, measures_at_most, misses_at_most, no
-from mlirlab.classroom.catalogue.structure import ops_of, values_made
+from mlirlab.classroom.catalogue.structure import bytes_at_most, flops_at_most, ops_of, values_made, widest_vector
 from mlirlab.dialects import linalg, scf
 from mlirlab.extend import number_of
-from mlirlab.ir import Op, VectorType
+from mlirlab.ir import Op
 
 # To the cache model, a vector as large as a whole tensor would be one huge register.
 _NO_VECTORS = no("vector.*")
-
-
-def _flops_at_most(most: int) -> Rule:
-    return measures_at_most(most, "FLOPs", lambda module: entry_of(module).cost().flops)
 
 
 def _matmuls(module: Module) -> list[linalg.Matmul]:
@@ -43,11 +37,6 @@ def _is_small_tile(op: linalg.Matmul) -> bool:
 def _describe_tiles(module: Module) -> str:
     found = (f"{op.inits[0].type} in loops with steps {_steps_around(op)}" for op in _matmuls(module))
     return "found " + (" and ".join(dict.fromkeys(found)) or "no matmul")
-
-
-def _widest_vector(module: Module) -> int:
-    types = [result.type for op in ops_of(module) for result in op.results]
-    return max((prod(type.shape) for type in types if isinstance(type, VectorType)), default=0)
 
 
 def _runs_of_tanh(module: Module) -> int:
@@ -136,7 +125,7 @@ EXERCISES = [
         starter="""
             s = mlirlab.Schedule()
             s.fuse(s.match("linalg.matmul"), [8, 16, 0])""",
-        rules=[_NO_VECTORS, _flops_at_most(66_560), misses_at_most(260, 6144)],
+        rules=[_NO_VECTORS, flops_at_most(66_560), misses_at_most(260, 6144)],
         hints=[
             "The matmul reads `e[i, k]`. Tiles of which loop all need the same elements of `%e`?",
             "`%w` does not fit in the cache, so each tile of rows fetches it again. That leaves one loop to tile.",
@@ -163,9 +152,9 @@ EXERCISES = [
             s.vectorize_children_and_apply_patterns(s.match("func.func"))""",
         rules=[
             no("linalg.*"),
-            measures_at_most(8, "elements in a vector", _widest_vector),
+            measures_at_most(8, "elements in a vector", widest_vector),
             measures_at_most(20, "runs of `math.tanh`", _runs_of_tanh),
-            measures_at_most(1740, "bytes read and written", lambda module: entry_of(module).cost().bytes),
+            bytes_at_most(1740),
         ],
         hints=[
             "A row of 29 is three whole vectors and a rest of 5. Five rows of four pieces make 20.",
@@ -196,7 +185,7 @@ EXERCISES = [
         starter="""
             s = mlirlab.Schedule()
             across, down = s.split_handle(s.match("linalg.conv_2d"), 2)""",
-        rules=[_NO_VECTORS, _flops_at_most(70_400), misses_at_most(520, 4096)],
+        rules=[_NO_VECTORS, flops_at_most(70_400), misses_at_most(520, 4096)],
         hints=[
             "Fuse into the second blur. How many rows of `%half` does a tile of `r` rows need? And how many columns?",
             "Each cut between rows computes 4 rows of `%half` twice, at 640 FLOPs a row. How many cuts can you afford?",

@@ -6,9 +6,9 @@ from numbers import Real
 
 import numpy as np
 
-from mlirlab.api.module import Module, entry_of
+from mlirlab.api.module import Module
 from mlirlab.classroom import Requirement, Rule, WritePython, WriteSchedule, measures_at_most, misses_at_most, no
-from mlirlab.classroom.catalogue.structure import ops_of
+from mlirlab.classroom.catalogue.structure import bytes_at_most, ops_of
 from mlirlab.classroom.rules import none_of
 from mlirlab.dialects import func, linalg, scf, tensor, vector
 from mlirlab.ir import Op, Value, VectorType, shape_of
@@ -31,10 +31,6 @@ def _wrong_headroom(is_memory_bound: bool) -> Callable[[Callable[..., object], n
         return None
 
     return fault
-
-
-def _bytes_at_most(most: int) -> Rule:
-    return measures_at_most(most, "bytes read and written", lambda module: entry_of(module).cost().bytes)
 
 
 def _without_fault(text: str, fault: Callable[[Module], str]) -> Rule:
@@ -191,7 +187,7 @@ EXERCISES = [
             s = mlirlab.Schedule()
             tile, i, j, k = s.tile_using_for(s.match("linalg.matmul"), [4, 8, 1])
             s.vectorize(tile, create_named_contraction=True)""",
-        rules=[no("linalg.*"), measures_at_most(32, "registers", _registers), _ONE_K_AT_A_TIME, _bytes_at_most(4992)],
+        rules=[no("linalg.*"), measures_at_most(32, "registers", _registers), _ONE_K_AT_A_TIME, bytes_at_most(4992)],
         hints=[
             "The starter reads and writes its tile of the result for every `k`. Which steps keep it in registers?",
             "For each `k`, a tile reads `rows + columns` numbers, and makes `rows * columns` products of them.",
@@ -248,7 +244,7 @@ EXERCISES = [
             _without_fault("Writes only register tiles of 4 by 8", _wrong_tile),
             _without_fault("Reads `%b` from a copy of at most 512 bytes", _wrong_packing),
             _ONE_K_AT_A_TIME,
-            _bytes_at_most(13_000),
+            bytes_at_most(13_000),
         ],
         hints=[
             "Tile for the cache, pad that block as the tutorial does, and then tile the padded op for registers.",

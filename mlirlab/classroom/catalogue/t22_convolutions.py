@@ -21,9 +21,8 @@ from mlirlab.classroom import (
     measures_at_most,
     no,
 )
-from mlirlab.classroom.catalogue.structure import GENERIC_DOES_THE_WORK, NO_LOOP, ops_of
+from mlirlab.classroom.catalogue.structure import GENERIC_DOES_THE_WORK, NO_LOOP, largest_tensor, ops_of
 from mlirlab.dialects import linalg, stablehlo
-from mlirlab.ir import shape_of
 
 _Layer = tuple[int, int, int]
 """A filter's size, its stride and its dilation."""
@@ -104,10 +103,6 @@ def _images_and_kernels(rng: np.random.Generator) -> Iterator[list[np.ndarray]]:
     sizes = [(1, 2, 2, 1, 1, 1), (2, 3, 1, 1, 5, 1), (3, 2, 2, 3, 1, 3), (4, 3, 2, 5, 3, 1), (8, 10, 4, 3, 3, 4)]
     for height, width, c, kh, kw, f in sizes:
         yield _whole_numbers(rng, (height, width, c), (kh, kw, c, f))
-
-
-def _largest_tensor(module: Module) -> int:
-    return max(prod(shape_of(result.type)) for op in ops_of(module) for result in op.results)
 
 
 def _sum_of(shape: Sequence[int], *terms: Sequence[int] | set[int] | None) -> str:
@@ -270,7 +265,7 @@ EXERCISES = [
         reference=_same_size_convolution,
         inputs=_images_and_kernels,
         rules=[
-            measures_at_most(10 * 12 * 4, "elements in any one tensor", _largest_tensor),
+            measures_at_most(10 * 12 * 4, "elements in any one tensor", largest_tensor),
             at_most(9, "stablehlo.dot_general"),
             no("stablehlo.multiply", "stablehlo.convolution"),
         ],

@@ -7,10 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from mlirlab.api.module import Module
 from mlirlab.classroom import Requirement, WriteNumPy, WritePython, WriteTriton, measures_at_most
-from mlirlab.classroom.catalogue.structure import ops_of
-from mlirlab.ir import shape_of
+from mlirlab.classroom.catalogue.structure import largest_tensor
 from mlirlab.ir.affine import ceil_div
 
 _UNTOUCHED = 99  # fills an output, so that an element that is never stored shows
@@ -101,10 +99,6 @@ def _rows(rng: np.random.Generator) -> Iterator[tuple[np.ndarray | int, ...]]:
 
 def _log_sum_exp(x: np.ndarray, out: np.ndarray, n: int) -> None:
     out[:] = np.logaddexp.reduce(x.astype(np.float64), axis=1)
-
-
-def _largest_tensor(module: Module) -> int:
-    return max((math.prod(shape_of(value.type)) for op in ops_of(module) for value in op.results), default=0)
 
 
 def _sequences(rng: np.random.Generator) -> Iterator[tuple[np.ndarray | int, ...]]:
@@ -219,7 +213,7 @@ EXERCISES = [
         grid=lambda x, out, n: (len(x),),
         constexprs={"BLOCK": _BLOCK},
         most_bytes=2100,
-        rules=[measures_at_most(_BLOCK, "elements in a tensor", _largest_tensor)],
+        rules=[measures_at_most(_BLOCK, "elements in a tensor", largest_tensor)],
         hints=[
             "Loop with `for start in range(0, n, BLOCK)`, and carry a `top` and a `total` through it.",
             'They can be plain numbers: begin with `-float("inf")` and `0.0`. `tl.maximum` compares two of them.',

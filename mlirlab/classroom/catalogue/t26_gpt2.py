@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlirlab.api.module import entry_of
 from mlirlab.classroom import WriteNumPy, WriteSchedule, measures_at_most, no, sample
-from mlirlab.classroom.catalogue.t08_vectors import _widest_vector
+from mlirlab.classroom.catalogue.structure import bytes_at_most, flops_at_most, widest_vector
 
 
 def _floats(rng: np.random.Generator, *shape: int) -> np.ndarray:
@@ -59,7 +58,7 @@ EXERCISES = [
                 return (x @ head.T)[last]""",
         reference=lambda x, head, last: (x @ head.T)[last],
         inputs=_rows_and_head,
-        rules=[measures_at_most(800, "FLOPs", lambda module: entry_of(module).cost().flops)],
+        rules=[flops_at_most(800)],
         hints=["Row `last` of a product depends on which part of `x`?", "Index first, and multiply afterwards."],
     ),
     WriteNumPy(
@@ -131,8 +130,8 @@ EXERCISES = [
         inputs=sample("11x16xf32", "16x32xf32", "11x32xf32", "32x16xf32", calls=1),
         rules=[
             no("linalg.matmul"),
-            measures_at_most(64, "elements in a vector", _widest_vector),
-            measures_at_most(23_000, "bytes read and written", lambda module: entry_of(module).cost().bytes),
+            measures_at_most(64, "elements in a vector", widest_vector),
+            bytes_at_most(23_000),
         ],
         hints=[
             "The last tile has 3 rows, so the tile's shape is not static. Tutorials 8 and 19 had a cure.",

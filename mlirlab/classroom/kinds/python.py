@@ -29,7 +29,9 @@ class PythonExercise(Exercise[Answer]):
 
     @property
     def cell(self) -> str:
-        return f'import mlirlab\n{unindented(self.starter)}\n\n\nmlirlab.grade("{self.name}", {self.answer_name})'
+        starter = unindented(self.starter)
+        gap = "" if starter.startswith(("import ", "from ")) else "\n\n"
+        return f'import mlirlab\n{gap}{starter}\n\n\nmlirlab.grade("{self.name}", {self.answer_name})'
 
 
 @dataclass(frozen=True)
