@@ -30,6 +30,7 @@ DENSE = """func.func @dense(%x: tensor<30x24xf32>, %w: tensor<24x32xf32>, %b: te
 }"""
 # The README's first example.
 SPEED = (ROOT / "README.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python\n")
+SPEED_HEIGHT = 432  # down to the roofline, without the listings
 
 
 def show_a_checked_fusion(view: Locator) -> None:
@@ -73,8 +74,10 @@ def main() -> None:
             notebook.page.mouse.move(0, 0)
             view.screenshot(path=IMAGES / f"{name}.png")
         notebook = lab.open([SPEED], width=1200)
+        notebook.page.set_viewport_size({"width": 1200, "height": 1600})
         notebook.run(0)
-        notebook.output(0).locator(".jp-OutputArea-output").last.screenshot(path=IMAGES / "speed.png")
+        box = notebook.output(0).locator(".jp-OutputArea-output").last.bounding_box()
+        notebook.page.screenshot(path=IMAGES / "speed.png", clip=box | {"height": SPEED_HEIGHT})
 
 
 if __name__ == "__main__":
