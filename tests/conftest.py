@@ -57,5 +57,6 @@ def cell(_shell):
         return SimpleNamespace(error=result.error_in_exec, text=text, html=html, variables=_shell.user_ns)
 
     _shell.reset()
+    _shell.user_ns["__spec__"] = None  # reset() took it from __main__, where multiprocessing looks for it
     _shell.run_line_magic("reload_ext", "mlirlab")  # pytest resets the hooks of `warnings` for each test
     return run
