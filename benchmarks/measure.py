@@ -12,7 +12,7 @@ class Row(NamedTuple):
     work: str
     ours: float
     baseline: float
-    target: float | None  # None if the ratio is only reported
+    target: float
     unit: str = "ms"
 
     @property
@@ -20,11 +20,9 @@ class Row(NamedTuple):
         return self.ours / self.baseline
 
     def __str__(self):
+        verdict = "" if self.ratio <= self.target else "  MISSED"
         amounts = f"{self.ours:10.2f} {self.baseline:10.2f} {self.unit:3}"
-        measured = f"{self.work:58}{amounts}{self.ratio:8.3f}x"
-        if self.target is None:
-            return measured
-        return f"{measured}  (at most {self.target:.3g}){'' if self.ratio <= self.target else '  MISSED'}"
+        return f"{self.work:58}{amounts}{self.ratio:8.3f}x  (at most {self.target:.3g}){verdict}"
 
 
 def seconds_of(function):

@@ -126,7 +126,7 @@ def lowered_matmul(size=100):
     def rank_one_updates():
         return sum(np.outer(a[:, k], b[k]) for k in range(size))
 
-    return checked_race(f"matmul in the llvm dialect, {size} cubed", ours, rank_one_updates, None)
+    return checked_race(f"matmul in the llvm dialect, {size} cubed", ours, rank_one_updates, 3)
 
 
 def layer_norm():
