@@ -101,9 +101,16 @@ class Recording(Displayable):
         return super()._repr_mimebundle_() if self._events else {}
 
     @cached_property
+    def _kept_by_value(self) -> dict[Value, list[Kept]]:
+        found: dict[Value, list[Kept]] = {}
+        for value, kept in self._recorder.history:
+            found.setdefault(value, []).append(kept)
+        return found
+
+    @cached_property
     def _values_by_name(self) -> dict[str, list[Value]]:
         found: dict[str, list[Value]] = {}
-        for value in self._recorder.definitions:
+        for value in self._kept_by_value:
             found.setdefault(self._code.names.get(value, "%?"), []).append(value)
         return found
 
@@ -119,4 +126,4 @@ class Recording(Displayable):
         if not chosen or (line is None and len(chosen) > 1):
             listed = ", ".join(map(str, sorted(set(lines.values()))))
             raise MLIRError(f"{name} is defined on lines {listed}", hint=f'pick one with history("{name}", line=...)')
-        return [kept for value in chosen for kept in self._recorder.definitions[value]]
+        return [kept for value in chosen for kept in self._kept_by_value[value]]

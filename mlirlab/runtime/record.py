@@ -74,8 +74,7 @@ class Recorder(Watcher):
         super().__init__(fast_paths=False)
         self.function = function
         self.events: list[Event] = []
-        self.definitions: dict[Value, list[Kept]] = {}  # everything that each value has been
-        self.history: list[tuple[Value, Kept]] = []  # the same, in the order in which it came about
+        self.history: list[tuple[Value, Kept]] = []  # everything that each value has been, in order
         self.first_nan: Event | None = None
         self.results: tuple[RuntimeValue, ...] = ()
         self.error: MLIRError | None = None
@@ -261,7 +260,6 @@ class Recorder(Watcher):
 
     def _note(self, value: Value, kept: Kept) -> Kept:
         self._visit.values[value] = kept
-        self.definitions.setdefault(value, []).append(kept)
         self.history.append((value, kept))
         return kept
 
