@@ -218,3 +218,8 @@ class Op:
         if inferred is None and any(field.arity == ONE for field in self.schema.results):
             raise self.error("its result type must be given")
         return (inferred,) if isinstance(inferred, Type) else inferred or ()
+
+
+def defined_by(op: Op) -> list[Value]:
+    """Its results, and then the arguments of its own blocks."""
+    return [*op.results, *(argument for region in op.regions for block in region.blocks for argument in block.args)]

@@ -27,6 +27,7 @@ from mlirlab.ir import (
     verify,
 )
 from mlirlab.ir.attributes import NumberAttr, constant_attribute
+from mlirlab.ir.operation import defined_by
 from mlirlab.passes.registry import compiler_pass
 from mlirlab.rewrite import Builder, Journal, constant_of, replace
 
@@ -76,8 +77,7 @@ class _Demotion:
                 op.require(np.all(amounts < scalar_of(op.result.type).width), "it shifts too far")
 
     def _narrow_values(self, op: Op) -> None:
-        arguments = [argument for region in op.regions for block in region.blocks for argument in block.args]
-        wide = [value for value in (*op.results, *arguments) if self._narrowed(value.type) != value.type]
+        wide = [value for value in defined_by(op) if self._narrowed(value.type) != value.type]
         if not wide:
             return
         op.require(not isinstance(op, OpaqueOp), "an unknown op may need its types as they are")

@@ -33,6 +33,7 @@ from mlirlab.ir import (
     rewriter,
     verify,
 )
+from mlirlab.ir.operation import defined_by
 from mlirlab.ir.types import StridedLayout
 from mlirlab.reduction.case import Case
 from mlirlab.reduction.draft import Draft, Edit
@@ -76,7 +77,7 @@ class Axis(NamedTuple):
 
 def resizings(case: Case) -> Iterator[Edit]:
     inputs = [np.asarray(given) for inputs in case.calls.values() for given in inputs]
-    types = [value.type for op in case.ops for value in _values_of(op)]
+    types = [value.type for op in case.ops for value in defined_by(op)]
     shapes = [*(type.shape for type in types if isinstance(type, ShapedType)), *(array.shape for array in inputs)]
     for old in sorted({size for shape in shapes for size in shape if size > 1}, reverse=True):
         for new in smaller_numbers(old):
@@ -91,16 +92,12 @@ def resizings(case: Case) -> Iterator[Edit]:
 def _resize(rule: Rule, draft: Draft) -> None:
     ops = list(draft.root.walk())
     for op in ops:
-        for value in _values_of(op):
+        for value in defined_by(op):
             rewriter.set_type(value, _resized_type(value.type, rule))
     for op in ops:
         _resize_fields(op, rule)
     for inputs in draft.calls.values():
         inputs[:] = [_resized_input(np.asarray(given), rule) for given in inputs]
-
-
-def _values_of(op: Op) -> list[Value]:
-    return [*op.results, *(argument for region in op.regions for block in region.blocks for argument in block.args)]
 
 
 def _resized_type(type: Type, rule: Rule) -> Type:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 
-from mlirlab.ir.operation import Op
+from mlirlab.ir.operation import Op, defined_by
 from mlirlab.ir.values import Block, Region, Value
 
 
@@ -17,7 +17,7 @@ class Names:
         self._taken: set[str] = set()
         self._taken_by: dict[Region | None, list[str]] = {}
         self._suffixes: Counter[str] = Counter()
-        values = [value for op in root.walk() for value in _defined_by(op)]
+        values = [value for op in root.walk() for value in defined_by(op)]
         self._wanted = {value.name.partition("#")[0] for value in values if value.name}
         self._numbers = (str(number) for number in count() if str(number) not in self._wanted)
         self._arguments = (f"arg{number}" for number in count() if f"arg{number}" not in self._wanted)
@@ -64,7 +64,3 @@ class Names:
         block = value.block if value.owner else None
         self._taken_by.setdefault(block.region if block else None, []).append(name)
         return f"%{name}"
-
-
-def _defined_by(op: Op) -> list[Value]:
-    return [*op.results, *(arg for region in op.regions for block in region.blocks for arg in block.args)]

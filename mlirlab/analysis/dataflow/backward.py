@@ -8,6 +8,7 @@ from typing import Generic
 from mlirlab.analysis.dataflow.flows import Calls, are_paired
 from mlirlab.analysis.dataflow.lattice import Analysis, Fact, Solution
 from mlirlab.ir import TERMINATOR, Function, Op, RegionBranch, Value, exits_of, successor_operands
+from mlirlab.ir.operation import defined_by
 
 
 class BackwardAnalysis(Analysis[Fact]):
@@ -39,8 +40,7 @@ class _Solver(Generic[Fact]):
     def run(self) -> Solution[Fact]:
         ops = list(self.root.walk())
         for op in ops:
-            arguments = [argument for region in op.regions for block in region.blocks for argument in block.args]
-            for value in (*op.operands, *op.results, *arguments):
+            for value in (*op.operands, *defined_by(op)):
                 self.solution.facts[value] = self.analysis.unused(value)
         for op in ops:
             self._connect(op)

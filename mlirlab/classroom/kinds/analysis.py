@@ -21,6 +21,7 @@ from mlirlab.classroom.kinds.python import PythonExercise
 from mlirlab.classroom.slips import raised
 from mlirlab.diagnostics import plural
 from mlirlab.ir import Op, Value
+from mlirlab.ir.operation import defined_by
 from mlirlab.runtime.launch import parameters
 from mlirlab.runtime.record import Recorder
 from mlirlab.views.facts import AnnotatedIR
@@ -187,10 +188,8 @@ def _read(value: Value, latest: dict[Value, object]) -> dict[Value, object]:
     return {operand: latest[operand] for operand in op.operands if operand in latest} if op else {}
 
 
-def _values(root: Op) -> Iterator[Value]:
-    for op in root.walk():
-        yield from op.results
-        yield from (argument for region in op.regions for block in region.blocks for argument in block.args)
+def _values(root: Op) -> list[Value]:
+    return [value for op in root.walk() for value in defined_by(op)]
 
 
 def _name(value: Value) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 
 from mlirlab.ir import CONSTANT, SYMBOL_TABLE, TERMINATOR, WRITES, Function, Op, Value
+from mlirlab.ir.operation import defined_by
 from mlirlab.logs.culprit.repairs import Repair, unit_of
 from mlirlab.logs.sequences import aligned
 
@@ -43,7 +44,7 @@ class Pairing:
                 continue
             for old_op, new_op in zip(old[old_part], new[new_part]):
                 self.old_of[new_op] = old_op
-                self._counterparts.update(zip(_defined_by(old_op), _defined_by(new_op)))
+                self._counterparts.update(zip(defined_by(old_op), defined_by(new_op)))
         return gaps
 
     def is_kept(self, new: Op) -> bool:
@@ -96,12 +97,8 @@ def _units(table: Op) -> dict[Hashable, Op]:
 
 def _outline(op: Op) -> Hashable:
     """Equal for two ops of which one could stand in the other's place."""
-    types = tuple(value.type for value in _defined_by(op))
+    types = tuple(value.type for value in defined_by(op))
     return types, len(op.regions), len(op.successors), op.has(CONSTANT), op.has(TERMINATOR)
-
-
-def _defined_by(op: Op) -> list[Value]:
-    return [*op.results, *(arg for region in op.regions for block in region.blocks for arg in block.args)]
 
 
 def _is_statement(op: Op) -> bool:

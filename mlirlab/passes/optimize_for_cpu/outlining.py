@@ -6,6 +6,7 @@ from mlirlab.analysis.dependences import body_writes
 from mlirlab.dialects import func, linalg, memref
 from mlirlab.dialects.builtin import ModuleOp
 from mlirlab.ir import UNIT, Dictionary, Function, LoopLike, MemRefType, Op, SymbolRef, Value, rewriter
+from mlirlab.ir.operation import defined_by
 from mlirlab.passes.common.outlining import outline
 from mlirlab.passes.inline import NO_INLINE
 from mlirlab.passes.to_llvm.from_func import NOALIAS
@@ -56,9 +57,6 @@ def _nameless_text(function: Function) -> str:
     copy = function.clone()
     copy.update(sym_name="f")
     for op in copy.walk():
-        for value in (
-            *op.results,
-            *(argument for region in op.regions for block in region.blocks for argument in block.args),
-        ):
+        for value in defined_by(op):
             value.name = None
     return to_text(copy)

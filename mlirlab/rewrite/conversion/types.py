@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from mlirlab.ir import Function, FunctionType, Op, Type, Value
+from mlirlab.ir.operation import defined_by
 from mlirlab.rewrite.builder import Builder, require_type
 
 TypeRule = Callable[[Type], Type | None]
@@ -32,8 +33,7 @@ class TypeConverter:
 
     def is_legal(self, op: Op) -> bool:
         """Whether none of its types would change: those of its operands, results, block arguments and signature."""
-        arguments = [argument for region in op.regions for block in region.blocks for argument in block.args]
-        types = [value.type for value in (*op.operands, *op.results, *arguments)]
+        types = [value.type for value in (*op.operands, *defined_by(op))]
         if isinstance(op, Function):
             types.append(op.function_type)
         return all(self.convert(type) == type for type in types)
