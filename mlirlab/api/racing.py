@@ -13,7 +13,7 @@ from mlirlab.ir import Function
 from mlirlab.logs.answers import Runner
 from mlirlab.logs.input_sets import InputSet
 from mlirlab.logs.reference import Trial
-from mlirlab.logs.tolerance import variety
+from mlirlab.logs.tolerance import Drift, variety
 from mlirlab.runtime.buffers import with_arrays_copied
 from mlirlab.runtime.launch import launch
 from mlirlab.runtime.run import Program
@@ -52,6 +52,8 @@ class Referee:
             return Verdict("fails", fault.message)
         if self._trial.undefined:
             return Verdict("not compared", self._trial.undefined.message)
+        if isinstance(fault, Drift):
+            return Verdict("not compared", "the answers differ, but on these inputs rounding alone moves them as far")
         if fault:
             return Verdict("differs", str(fault).replace(", but was ", ", but NumPy gives "))
         if self.answer.is_empty:

@@ -17,7 +17,9 @@ from mlirlab.ir import DYNAMIC, IndexType, IntegerType, Op, ShapedType, element_
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import Answer, Runner, is_fault
 from mlirlab.logs.meter import OutOfSteps
-from mlirlab.logs.recipes import Axis, Integers, Recipe, dynamic_axes, integer_positions
+from mlirlab.logs.precision import output_epsilons
+from mlirlab.logs.recipes import Axis, Integers, Recipe, as_weights, dynamic_axes, integer_positions
+from mlirlab.logs.rounding import Rounding
 from mlirlab.rewrite.constants import constant_of
 from mlirlab.runtime.arguments import passed_element
 from mlirlab.runtime.random_inputs import RANDOM_SIZE
@@ -55,12 +57,13 @@ class _Search:
         self._runner, self._rng = runner, np.random.default_rng(seed)
         self._axes, self._integers = dynamic_axes(runner.types), integer_positions(runner.types)
         self._recipe, self._tame = self._first_answer()
+        self._avoid_overflow()
         self._vary_floats()
 
     def input_sets(self) -> list[InputSet]:
-        found = [InputSet(self._tame)]
         if not self._runner.types:
-            return found
+            return [InputSet(self._tame)]
+        found = [*self._small_floats(), InputSet(self._tame)]
         largest = self._recipe, self._tame
         for recipe in self._unequal_sizes():
             if answer := self._try(recipe, growth=1000):
@@ -177,6 +180,13 @@ class _Search:
         choices = [landmarks, *([number] for number in landmarks[:_MOST_LANDMARKS] if one_by_one)]
         return [found for chosen in choices for found in self._more(replace(recipe, landmarks=chosen), 1, is_wide=True)]
 
+    def _avoid_overflow(self) -> None:
+        """Which sums overflow depends on their order, which a pass is free to change."""
+        if not _is_finite(self._tame) and self._recipe.floats is None:
+            recipe = replace(self._recipe, floats=as_weights)
+            if (answer := self._try(recipe)) and _is_finite(answer):
+                self._recipe, self._tame = recipe, answer
+
     def _vary_floats(self) -> None:
         """An answer of zeros or NaNs hides faults. The function may want positive numbers, or a mask with zeros."""
         if tolerance.variety(self._tame.produced) >= _ENOUGH_VARIETY or not self._runner.types:
@@ -192,13 +202,26 @@ class _Search:
             if answer and tolerance.variety(answer.produced) > 1.5 * tolerance.variety(self._tame.produced):
                 self._recipe, self._tame = recipe, answer
 
+    def _small_floats(self) -> list[InputSet]:
+        """A deep network is chaotic if its weights are as large as its inputs. Rounding then drowns small faults."""
+        if self._recipe.floats is as_weights:
+            return []
+        rounding, epsilons = Rounding(self._runner, self._tame), output_epsilons(self._runner.function, self._tame)
+        if not any(rounding.is_magnified(output, eps) for output, eps in epsilons.items()):
+            return []
+        reshape = self._recipe.floats or np.asarray
+        answer = self._try(replace(self._recipe, floats=lambda x: as_weights(reshape(x))))
+        if answer is None or tolerance.variety(answer.produced) < tolerance.variety(self._tame.produced) / 2:
+            return []
+        return [InputSet(answer)]
+
     def _large_floats(self) -> list[InputSet]:
         """These get past a clamp. They are no fair test where they overflow, or make the answer hang on rounding."""
         if not any(tolerance.is_float_array(value) for value in self._tame.inputs):
             return []
         reshape = self._recipe.floats or np.asarray
         answer = self._try(replace(self._recipe, floats=lambda x: reshape(x) * _FLOAT_SPREAD))
-        if answer is None:
+        if answer is None or not _is_finite(answer):
             return []
         eps = max(tolerance.epsilon(value.dtype) for value in answer.inputs if tolerance.is_float_array(value))
         try:
@@ -207,8 +230,6 @@ class _Search:
         except MLIRError:
             return []
         for name, output in answer.outputs.items():
-            if tolerance.is_inexact(output.dtype) and not np.isfinite(tolerance.widened(output)).all():
-                return []
             if tolerance.compare(name, output, nearby[name], eps, None, None, lambda *_: 0):
                 return []
         return [InputSet(answer, is_wide=True)]
@@ -273,6 +294,10 @@ class _Search:
                     recipe, answer = wider, found
                     break
         return recipe, answer
+
+
+def _is_finite(answer: Answer) -> bool:
+    return all(np.isfinite(tolerance.widened(x)).all() for x in answer.outputs.values() if tolerance.is_float_array(x))
 
 
 def _compared_constants(ops: Iterable[Op]) -> list[int]:

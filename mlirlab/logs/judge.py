@@ -24,7 +24,8 @@ from mlirlab.logs.request import Request
 from mlirlab.logs.restarts import restarts
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.stand_ins import StandIns, are_used_otherwise
-from mlirlab.logs.verdict import DIFFERENT, NOT_RUNNABLE, SAME, SOURCE, STAND_INS_LOST, Divergence, Mark
+from mlirlab.logs.tolerance import Drift
+from mlirlab.logs.verdict import DIFFERENT, DRIFTED, NOT_RUNNABLE, SAME, SOURCE, STAND_INS_LOST, Divergence, Mark
 from mlirlab.runtime import arguments
 from mlirlab.runtime.run import Program
 from mlirlab.syntax import scalable
@@ -60,7 +61,8 @@ class Judge:
     def _start_from_source(self, source: ModuleOp) -> None:
         runner = self._runner(source)
         self.reference = self.references[SOURCE] = self._reference_from(runner)
-        if difference := self._against_expected(runner):
+        difference = self._against_expected(runner)
+        if difference and not isinstance(difference.cause, Drift):
             hint = "so no pass is needed to explain it: look at the export, and at the inputs"
             raise MLIRError(f"the source itself does not give the expected results: {difference.cause}", hint=hint)
 
@@ -93,7 +95,7 @@ class Judge:
         # What holds for the same program again: the pass after a gap is compared with the new reference.
         is_new_start = snapshot.index in self.references and finding.divergence is None
         self._previous = _SAME._replace(doubt=finding.doubt) if is_new_start else finding
-        if self._previous.mark.status == SAME:
+        if self._previous.mark.status == SAME or finding.mark == DRIFTED:
             self._last_same, self._is_astray = snapshot, False
         self._is_astray |= finding.divergence is not None
         return finding
@@ -290,6 +292,12 @@ class Judge:
         if difference.undefined:
             doubt = f"the answer changes at {where}, but MLIR leaves it undefined: {in_words(difference.undefined)}"
             return Finding(Mark(NOT_RUNNABLE, f"{reason}, but the reference's answer is undefined"), doubt=doubt)
+        if isinstance(cause, Drift):
+            doubt = (
+                f"the answer changes at {where}, but on these inputs rounding alone moves it as far; "
+                "pass inputs that suit the function"
+            )
+            return Finding(DRIFTED, doubt=doubt)
         divergence = Divergence(snapshot.index, self.entry, difference.inputs, isinstance(cause, MLIRError))
         return Finding(Mark(DIFFERENT, reason, None if isinstance(cause, MLIRError) else cause), divergence)
 

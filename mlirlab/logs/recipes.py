@@ -1,5 +1,6 @@
 """How to draw one set of random inputs: the size of each `?`, and the range of each argument."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -72,6 +73,15 @@ class Recipe:
             return type
         shape = (self.sizes.get((position, axis), size) for axis, size in enumerate(type.shape))
         return TensorType(tuple(shape), type.element)
+
+
+def as_weights(numbers: np.ndarray) -> np.ndarray:
+    """Scaled so that a layer with these weights roughly keeps the size of its input. A vector stays as it is."""
+    sizes = [size for size in numbers.shape if size > 1]
+    if len(sizes) < 2:
+        return numbers
+    terms = math.prod(sizes) / max(sizes[0], sizes[-1])  # in one sum of products
+    return numbers / math.sqrt(terms)
 
 
 def dynamic_axes(types: Sequence[Type]) -> list[Axis]:

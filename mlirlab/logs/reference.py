@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,8 @@ from mlirlab.logs.input_sets import InputSet
 from mlirlab.logs.lowered_calls import adapter_for
 from mlirlab.logs.meter import OutOfSteps
 from mlirlab.logs.precision import output_epsilons
-from mlirlab.logs.tolerance import Mismatch
+from mlirlab.logs.rounding import Rounding
+from mlirlab.logs.tolerance import Drift, Mismatch
 from mlirlab.runtime.arguments import passed_element
 from mlirlab.runtime.replay import UNTOLD
 from mlirlab.runtime.undefined import is_undefined
@@ -31,6 +31,10 @@ class Difference(NamedTuple):
     inputs: Sequence[object]
     cause: Mismatch | MLIRError  # a wrong element, or the fault that ended the run
     undefined: MLIRWarning | None  # if the reference's answer on these inputs is not to be trusted
+
+
+def is_blameless(cause: Mismatch | MLIRError | None) -> bool:
+    return cause is None or isinstance(cause, Drift)
 
 
 class Reference:
@@ -59,10 +63,15 @@ class Reference:
             _width(passed_element(new)) < _width(passed_element(old))
             for old, new in zip(self.runner.types, runner.types)
         )
+        drift = None
         for trial in self.trials:
             if not (is_demoted and trial.is_wide) and (cause := trial.compare(runner, self._memo)):
-                return Difference(trial.expected.inputs, cause, trial.undefined)
-        return None
+                difference = Difference(trial.expected.inputs, cause, trial.undefined)
+                if not isinstance(cause, Drift):
+                    return difference
+                if trial is self.trials[0]:  # the wilder sets need not be able to tell, if the tamest is
+                    drift = difference
+        return drift
 
 
 def _width(type: object) -> int:
@@ -80,7 +89,7 @@ class Trial:
         self._epsilons = output_epsilons(runner.function, self.expected)
         self._epsilons_so_far: dict[str, float] = {}  # a kernel that is remembered still computes as coarsely
         self._scalar_steps = self.expected.scalar_steps
-        self._deviations: dict[float, Outputs] = {}
+        self._rounding = Rounding(runner, self.expected)
         warning = self.expected.undefined
         self._unwritten = self._unwritten_elements() if warning else {}
         self.undefined = None if self._unwritten else warning
@@ -116,16 +125,16 @@ class Trial:
         if not memo or memo.hits == hits:
             self._epsilons_so_far.clear()
         mismatch = self._mismatch(runner, found)
-        if mismatch:
+        if not is_blameless(mismatch):
             return mismatch
         self._scalar_steps = max(self._scalar_steps, found.scalar_steps)
         if found.undefined and not self.warning and UNTOLD not in found.undefined.message:
             # The numbers agree only by our choice of stand-in, as when a dropped fill leaves a buffer of zeros.
             return MLIRError(found.undefined.message, found.undefined.location)
-        return None
+        return mismatch
 
     def _mismatch(self, runner: Runner, answer: Answer) -> Mismatch | None:
-        epsilons = None
+        epsilons, drift = None, None
         for name, expected in self.wanted.items():
             found = answer.outputs.get(name, expected)  # a buffer may have become a tensor
             if found.shape == expected.shape and found.dtype == expected.dtype and np.array_equal(found, expected):
@@ -139,10 +148,13 @@ class Trial:
                 continue  # it now computes in a type that may have no room for these inputs
             if name in self._unwritten and found.shape == expected.shape:
                 expected = np.where(self._unwritten[name], found.astype(expected.dtype), expected)
-            mismatch = tolerance.compare(name, expected, found, eps, self._rtol, self._atol, self._sensitivity)
+            mismatch = tolerance.compare(name, expected, found, eps, self._rtol, self._atol, self._rounding.allowance)
             if mismatch and (mismatch := self._without_clock(mismatch, expected, found, eps)):
-                return mismatch
-        return None
+                has_own_tolerance = self._rtol is not None or self._atol is not None
+                if has_own_tolerance or not self._rounding.may_explain(name, expected, found, eps):
+                    return mismatch
+                drift = drift or Drift(**vars(mismatch))
+        return drift
 
     def _without_clock(
         self, mismatch: Mismatch, expected: np.ndarray, found: np.ndarray, eps: float
@@ -156,26 +168,4 @@ class Trial:
         if not np.any(varies):
             return mismatch
         steady = np.where(varies, found.astype(expected.dtype), expected)
-        return tolerance.compare(mismatch.output, steady, found, eps, self._rtol, self._atol, self._sensitivity)
-
-    def _sensitivity(self, output: str, eps: float) -> np.ndarray:
-        """Where terms cancel, rounding is large beside the result. Jiggling the inputs' last bits shows where."""
-        if eps not in self._deviations:
-            self._deviations[eps] = self._measure_deviations(eps)
-        sizes = [tolerance.typical_size(value) for value in self.expected.inputs if tolerance.is_float_array(value)]
-        scale = np.fmax(np.abs(tolerance.widened(self.expected.outputs[output])), max(sizes, default=0))
-        cap = 10 * tolerance.default_rtol(eps) * scale  # a jump, as in floor or a comparison, is not rounding
-        return np.fmin(self._deviations[eps].get(output, 0), cap)
-
-    def _measure_deviations(self, eps: float) -> Outputs:
-        rng = np.random.default_rng(0)
-        worst: Outputs = {}
-        for _ in range(4):
-            with suppress(MLIRError):
-                inputs = [tolerance.jiggled(value, eps, rng) for value in self.expected.inputs]
-                outputs = self._runner.run(inputs, _MARGIN * self.expected.meter.steps + _LEAST_BUDGET).outputs
-                for name, expected in self.expected.outputs.items():
-                    if tolerance.is_inexact(expected.dtype) and outputs[name].shape == expected.shape:
-                        moved = np.abs(tolerance.widened(outputs[name]) - tolerance.widened(expected))
-                        worst[name] = np.fmax(worst.get(name, 0), moved)
-        return worst
+        return tolerance.compare(mismatch.output, steady, found, eps, self._rtol, self._atol, self._rounding.allowance)

@@ -22,6 +22,7 @@ from mlirlab.logs.aliases import expand_aliases
 from mlirlab.logs.diff import parts
 from mlirlab.logs.log import Log
 from mlirlab.logs.outline import Unit
+from mlirlab.logs.recipes import as_weights
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.syntax.attributes import AttributeReader
 
@@ -89,8 +90,7 @@ class StandIns:
         sizes = [length for length in self._first_shapes.setdefault(size, shape) if length != 1]
         if len(sizes) < 2:  # it may be a variance or a divisor
             return rng.uniform(0.5, 1.5, size).astype(element.dtype)
-        terms = size / max(sizes[0], sizes[-1], 1)  # roughly, in a sum of products with it
-        return (rng.standard_normal(size, np.float32) / math.sqrt(terms or 1)).astype(element.dtype)
+        return as_weights(rng.standard_normal(sizes, np.float32)).ravel().astype(element.dtype)
 
     def may_be_rewritten(self, before: Snapshot, after: Snapshot) -> bool:
         """A pass can change only what its dump shows, or took the place of."""

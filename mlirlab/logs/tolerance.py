@@ -29,6 +29,10 @@ class Mismatch:
         return f"{place} is {self.found!s}, but was {self.expected!s}{share}"
 
 
+class Drift(Mismatch):
+    """One that proves nothing, since on its inputs rounding alone moves the answer as far."""
+
+
 def is_inexact(dtype: np.dtype) -> bool:
     return "float" in dtype.name or dtype.kind == "c"
 
@@ -46,7 +50,7 @@ def default_rtol(eps: float) -> float:
     """A long sum in a wide type gathers many roundings. A narrow type has no digits to spare."""
     if eps < 1e-10:
         return 1e-10
-    if eps < 1e-4:
+    if not is_narrow(eps):
         return 1e-4
     return 1e-2 if eps < 5e-3 else max(3e-2, 2 * eps)
 
@@ -55,12 +59,25 @@ def widened(array: np.ndarray) -> np.ndarray:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
+def is_narrow(eps: float) -> bool:
+    return eps >= 1e-4
+
+
+def last_places(eps: float) -> float:
+    """How many units in the last place two correct ways to compute a number may differ by."""
+    return 1.5 if is_narrow(eps) else 16
+
+
+def scaled(value: object, factor: np.ndarray | float) -> object:
+    """Anything that holds no floats stays as it is."""
+    return np.asarray(widened(value) * factor).astype(value.dtype) if is_float_array(value) else value
+
+
 def jiggled(value: object, eps: float, rng: np.random.Generator) -> object:
     """With other last bits, if it holds floats."""
     if not is_float_array(value):
         return value
-    last_places = rng.uniform(-1, 1, value.shape) * (16 if eps < 1e-4 else 1.5)
-    return np.asarray(widened(value) * (1 + eps * last_places)).astype(value.dtype)
+    return scaled(value, 1 + eps * last_places(eps) * rng.uniform(-1, 1, value.shape))
 
 
 def typical_size(array: np.ndarray) -> float:
@@ -117,6 +134,16 @@ def differing(expected: np.ndarray, found: np.ndarray, rtol: float | None = None
     with np.errstate(all="ignore"):
         error, allowed = _error_and_allowance(expected, found, default_rtol(eps) if rtol is None else rtol, None)
         return np.asarray(np.isinf(error) | (error > allowed))
+
+
+def excess(expected: np.ndarray, found: np.ndarray, eps: float) -> np.ndarray:
+    """The error of each element, in tolerances. Integers have none, so theirs is zero or infinite."""
+    if not (is_inexact(expected.dtype) or is_inexact(found.dtype)):
+        return np.where(differing(expected, found), np.inf, 0.0)
+    with np.errstate(all="ignore"):
+        rtol = default_rtol(max(eps, epsilon(expected.dtype), epsilon(found.dtype)))
+        error, allowed = _error_and_allowance(expected, found, rtol, None)
+        return np.where(error == 0, 0.0, np.where(np.isinf(error), np.inf, error / allowed))
 
 
 def _error_and_allowance(

@@ -39,6 +39,8 @@ class Mark(NamedTuple):
 
 STAND_INS_LOST = Mark(NOT_RUNNABLE, "the stand-ins for elided constants cannot be followed into it")
 """Such a snapshot is not compared, but is the reference for those after it."""
+DRIFTED = Mark(NOT_RUNNABLE, "its answer differs, but on these inputs rounding alone moves it as far")
+"""Such a snapshot may be right, so a larger difference after it is the fault of a later pass."""
 
 
 class Divergence(NamedTuple):
@@ -94,7 +96,8 @@ class Check:
     def last_same(self) -> int:
         """The last snapshot with the right answer, before the divergence if there is one."""
         marks = enumerate(self.marks[: self.first_divergence])
-        return max((index for index, mark in marks if mark.status == SAME or mark == STAND_INS_LOST), default=SOURCE)
+        blameless = (index for index, mark in marks if mark.status == SAME or mark in (STAND_INS_LOST, DRIFTED))
+        return max(blameless, default=SOURCE)
 
     @property
     def pass_name(self) -> str | None:
