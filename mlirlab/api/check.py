@@ -51,7 +51,7 @@ class Check:
 
     @property
     def marks(self) -> tuple[Mark, ...]:
-        """For each snapshot a `status`, which is "same", "different", "not runnable" or "skipped", and a `reason`."""
+        """For each snapshot a `reason` and a `status`: same, different, inconclusive, not runnable or skipped."""
         return self._check.marks
 
     @property

@@ -58,7 +58,8 @@ def _excuse_mixtures(log: Log, examined: dict[int, Finding]) -> None:
 def _doubts(log: Log, request: Request, judge: Judge, examined: dict[int, Finding]) -> list[str]:
     doubts: dict[str, None] = {}  # one for each stretch of snapshots that have the same trouble
     for previous, finding in pairwise([Finding(Mark(SAME)), *examined.values()]):
-        if finding.doubt and not (previous.doubt and previous.mark.status == finding.mark.status == NOT_RUNNABLE):
+        is_repeat = previous.doubt and previous.mark.status == finding.mark.status != SAME
+        if finding.doubt and not is_repeat:
             doubts[finding.doubt] = None
     if not doubts and (reason := _why_nothing_was_compared(log, request, judge, examined)):
         doubts[f"nothing was compared, as {reason}"] = None

@@ -93,7 +93,7 @@ class Judge:
 
     def _noted(self, snapshot: Snapshot, finding: Finding) -> Finding:
         # What holds for the same program again: the pass after a gap is compared with the new reference.
-        is_new_start = snapshot.index in self.references and finding.divergence is None
+        is_new_start = snapshot.index in self.references and finding.divergence is None and finding.mark != DRIFTED
         self._previous = _SAME._replace(doubt=finding.doubt) if is_new_start else finding
         if self._previous.mark.status == SAME or finding.mark == DRIFTED:
             self._last_same, self._is_astray = snapshot, False

@@ -30,7 +30,7 @@ _MOST_NAMED, _MOST_OBSTACLES = 5, 10
 
 
 class Mark(NamedTuple):
-    """The verdict on one snapshot: "same", "different", "not runnable" or "skipped", and why."""
+    """The verdict on one snapshot: "same", "different", "inconclusive", "not runnable" or "skipped", and why."""
 
     status: str
     reason: str = ""
@@ -39,7 +39,7 @@ class Mark(NamedTuple):
 
 STAND_INS_LOST = Mark(NOT_RUNNABLE, "the stand-ins for elided constants cannot be followed into it")
 """Such a snapshot is not compared, but is the reference for those after it."""
-DRIFTED = Mark(NOT_RUNNABLE, "its answer differs, but on these inputs rounding alone moves it as far")
+DRIFTED = Mark(INCONCLUSIVE, "its answer differs, but on these inputs rounding alone moves it as far")
 """Such a snapshot may be right, so a larger difference after it is the fault of a later pass."""
 
 
@@ -137,7 +137,7 @@ class Check:
     @property
     def tally(self) -> str:
         counts = self.counts
-        statuses = SAME, DIFFERENT, NOT_RUNNABLE, SKIPPED
+        statuses = SAME, DIFFERENT, INCONCLUSIVE, NOT_RUNNABLE, SKIPPED
         listed = ", ".join(f"{counts[status]} {status}" for status in statuses if counts[status])
         with_stand_ins = "" if self.stand_in_seed is None else ", with stand-ins for elided constants"
         return f"{self.subject}{with_stand_ins}: {listed or 'none ran'}"

@@ -50,6 +50,7 @@ def test_on_random_inputs_another_order_of_sums_is_the_same_and_a_small_fault_is
 def test_on_given_inputs_that_cannot_tell_the_verdict_is_inconclusive(texts, tmp_path, capsys):
     check = log_of(*texts, texts[1]).check("main", *arguments())
     assert (check.verdict, check.first_divergence) == ("inconclusive", None)
+    assert [mark.status for mark in check.marks] == ["same", "inconclusive", "inconclusive"]
     assert str(check).count("P1 (snapshot 1), but on these inputs rounding alone") == 1
 
     np.savez(tmp_path / "inputs.npz", *arguments())

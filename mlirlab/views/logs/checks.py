@@ -10,8 +10,9 @@ from mlirlab.views.logs.diffs import diff_html, op_changes
 from mlirlab.views.style import escape
 
 _GREY = style.Tone(style.MUTED, style.SHADE)
-_TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, NOT_RUNNABLE: _GREY, SKIPPED: _GREY}
-SIGNS = {DIFFERENT: "✗", NOT_RUNNABLE: "–", SKIPPED: "·", SAME: "✓"}  # a group has the first that it holds
+_TONES = {SAME: style.GOOD, DIFFERENT: style.BAD, INCONCLUSIVE: style.WARN, NOT_RUNNABLE: _GREY, SKIPPED: _GREY}
+SIGNS = {DIFFERENT: "✗", INCONCLUSIVE: "?", NOT_RUNNABLE: "–", SKIPPED: "·", SAME: "✓"}
+"""A group has the first that it holds."""
 _MOST_SHOWN, _MOST_RANGES = 12, 24
 
 
