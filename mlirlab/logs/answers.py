@@ -1,5 +1,6 @@
 """Runs one function on one set of inputs, and collects all that can be seen of the run from outside."""
 
+import copy
 import io
 import math
 import re
@@ -83,6 +84,11 @@ class Runner:
 
     def call_through(self, adapter: Adapter) -> None:
         self._adapter, self.types = adapter, list(adapter.signature.inputs)
+
+    def with_program(self, program: Program) -> "Runner":
+        other = copy.copy(self)
+        other._program = program
+        return other
 
     def launch(self, arguments: Sequence[object]) -> tuple[RuntimeValue, ...]:
         return launch(self._program, self.function, arguments, self.grid, self.constants, self._adapter)

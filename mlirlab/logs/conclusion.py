@@ -126,6 +126,11 @@ def _gaps(log: Log, request: Request, judge: Judge) -> list[str]:
         answers = [trial.expected for trial in reference.trials if not trial.expected.is_empty]
         if reference.runner.types and answers and not any(tolerance.variety(a.produced) for a in answers):
             gaps.append("The answer is all zero or NaN, which could hide a fault. Pass inputs that suit the function.")
+        if reference.drowned:
+            gaps.append(
+                f"On {plural(len(reference.drowned), 'set')} of larger inputs the answer changes, but rounding alone "
+                "moves it as far. A fault that shows only on such inputs could hide there."
+            )
         if judge.lacks_grid(reference.runner.function):
             gaps.append("With no grid, only the kernel's first program ran. Pass its grid to check the rest.")
         if not request.entry and (others := _other_entries(reference.runner.function)):

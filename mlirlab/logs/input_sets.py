@@ -17,9 +17,7 @@ from mlirlab.ir import DYNAMIC, IndexType, IntegerType, Op, ShapedType, element_
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import Answer, Runner, is_fault
 from mlirlab.logs.meter import OutOfSteps
-from mlirlab.logs.precision import output_epsilons
 from mlirlab.logs.recipes import Axis, Integers, Recipe, as_weights, dynamic_axes, integer_positions
-from mlirlab.logs.rounding import Rounding
 from mlirlab.rewrite.constants import constant_of
 from mlirlab.runtime.arguments import passed_element
 from mlirlab.runtime.random_inputs import RANDOM_SIZE
@@ -204,10 +202,7 @@ class _Search:
 
     def _small_floats(self) -> list[InputSet]:
         """A deep network is chaotic if its weights are as large as its inputs. Rounding then drowns small faults."""
-        if self._recipe.floats is as_weights:
-            return []
-        rounding, epsilons = Rounding(self._runner, self._tame), output_epsilons(self._runner.function, self._tame)
-        if not any(rounding.is_magnified(output, eps) for output, eps in epsilons.items()):
+        if self._recipe.floats is as_weights or not self._hangs_on_rounding(self._tame):
             return []
         reshape = self._recipe.floats or np.asarray
         answer = self._try(replace(self._recipe, floats=lambda x: as_weights(reshape(x))))
@@ -221,18 +216,21 @@ class _Search:
             return []
         reshape = self._recipe.floats or np.asarray
         answer = self._try(replace(self._recipe, floats=lambda x: reshape(x) * _FLOAT_SPREAD))
-        if answer is None or not _is_finite(answer):
+        if answer is None or not _is_finite(answer) or self._hangs_on_rounding(answer):
             return []
-        eps = max(tolerance.epsilon(value.dtype) for value in answer.inputs if tolerance.is_float_array(value))
+        return [InputSet(answer, is_wide=True)]
+
+    def _hangs_on_rounding(self, answer: Answer) -> bool:
+        eps = max((tolerance.epsilon(x.dtype) for x in answer.inputs if tolerance.is_float_array(x)), default=0)
+        if not eps:
+            return False
         try:
             jiggled = [tolerance.jiggled(value, eps, self._rng) for value in answer.inputs]
             nearby = self._runner.run(jiggled, 2 * answer.meter.steps).outputs
         except MLIRError:
-            return []
-        for name, output in answer.outputs.items():
-            if tolerance.compare(name, output, nearby[name], eps, None, None, lambda *_: 0):
-                return []
-        return [InputSet(answer, is_wide=True)]
+            return True
+        outputs = answer.outputs.items()
+        return any(tolerance.compare(name, old, nearby[name], eps, None, None, lambda *_: 0) for name, old in outputs)
 
     def _unequal_sizes(self) -> Iterator[Recipe]:
         if not self._axes:

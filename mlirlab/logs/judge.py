@@ -19,7 +19,7 @@ from mlirlab.logs.input_sets import InputSet, random_input_sets
 from mlirlab.logs.log import Log
 from mlirlab.logs.lowered_calls import adapter_for
 from mlirlab.logs.programs import Programs
-from mlirlab.logs.reference import Difference, Reference
+from mlirlab.logs.reference import Difference, Reference, Trial
 from mlirlab.logs.request import Request
 from mlirlab.logs.restarts import restarts
 from mlirlab.logs.snapshot import Snapshot
@@ -53,6 +53,7 @@ class Judge:
         self._latest_host: list[Op] = []
         self._previous: Finding | None = None
         self._last_same: Snapshot | None = None
+        self._drifted: set[int] = set()
         self._is_astray = False  # whether a divergence has been found since `_last_same`
         self._has_skipped = False  # whether snapshots were left out just before this one
         if request.source:
@@ -97,6 +98,8 @@ class Judge:
         self._previous = _SAME._replace(doubt=finding.doubt) if is_new_start else finding
         if self._previous.mark.status == SAME or finding.mark == DRIFTED:
             self._last_same, self._is_astray = snapshot, False
+        if finding.mark == DRIFTED:
+            self._drifted.add(snapshot.index)
         self._is_astray |= finding.divergence is not None
         return finding
 
@@ -258,6 +261,9 @@ class Judge:
             reference.adapt(runner)
             return runner
 
+        if last_same in self._drifted:  # undoing the fault brings back its answer, and not the reference's
+            runner = make_runner(before, Program())
+            trial = Trial(runner, InputSet(runner.run(divergence.inputs)), request.rtol, request.atol)
         return diagnose(before, self.programs.as_printed(self._log[divergence.snapshot]), make_runner, trial)
 
     def _lost_stand_ins(self, snapshot: Snapshot) -> Finding | None:

@@ -33,15 +33,12 @@ class Difference(NamedTuple):
     undefined: MLIRWarning | None  # if the reference's answer on these inputs is not to be trusted
 
 
-def is_blameless(cause: Mismatch | MLIRError | None) -> bool:
-    return cause is None or isinstance(cause, Drift)
-
-
 class Reference:
     def __init__(self, runner: Runner, sets: list[InputSet], rtol: float | None, atol: float | None) -> None:
         self.runner = runner
         self._memo = KernelMemo()
         self.trials = [Trial(runner, input_set, rtol, atol) for input_set in sets]
+        self.drowned: set[Trial] = set()  # those on which some snapshot differed, though no more than by rounding
         self.last_unlowered = runner.function  # bufferization may have chosen layouts, and a pass narrower types
 
     def adapt(self, runner: Runner) -> bool:
@@ -69,8 +66,10 @@ class Reference:
                 difference = Difference(trial.expected.inputs, cause, trial.undefined)
                 if not isinstance(cause, Drift):
                     return difference
-                if trial is self.trials[0]:  # the wilder sets need not be able to tell, if the tamest is
+                if trial is self.trials[0]:
                     drift = difference
+                else:  # the tamest set may still tell
+                    self.drowned.add(trial)
         return drift
 
 
@@ -125,7 +124,7 @@ class Trial:
         if not memo or memo.hits == hits:
             self._epsilons_so_far.clear()
         mismatch = self._mismatch(runner, found)
-        if not is_blameless(mismatch):
+        if mismatch and not isinstance(mismatch, Drift):
             return mismatch
         self._scalar_steps = max(self._scalar_steps, found.scalar_steps)
         if found.undefined and not self.warning and UNTOLD not in found.undefined.message:

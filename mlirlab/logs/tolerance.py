@@ -50,7 +50,7 @@ def default_rtol(eps: float) -> float:
     """A long sum in a wide type gathers many roundings. A narrow type has no digits to spare."""
     if eps < 1e-10:
         return 1e-10
-    if not is_narrow(eps):
+    if eps < 1e-4:
         return 1e-4
     return 1e-2 if eps < 5e-3 else max(3e-2, 2 * eps)
 
@@ -59,13 +59,9 @@ def widened(array: np.ndarray) -> np.ndarray:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
-def is_narrow(eps: float) -> bool:
-    return eps >= 1e-4
-
-
 def last_places(eps: float) -> float:
     """How many units in the last place two correct ways to compute a number may differ by."""
-    return 1.5 if is_narrow(eps) else 16
+    return 16 if eps < 1e-4 else 1.5
 
 
 def scaled(value: object, factor: np.ndarray | float) -> object:

@@ -8,8 +8,8 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.logs.answers import Answer
 from mlirlab.logs.input_sets import InputSet
-from mlirlab.logs.reference import Reference, is_blameless
-from mlirlab.logs.tolerance import Mismatch, is_inexact
+from mlirlab.logs.reference import Reference
+from mlirlab.logs.tolerance import Drift, Mismatch, is_inexact
 from mlirlab.reduction.case import Case
 from mlirlab.reduction.compilers import Compiled, Compiler
 from mlirlab.reduction.failures import Failure, in_general
@@ -63,6 +63,6 @@ def wrong_answer(
     case: Case, entry: str, input_set: InputSet, compiled: Compiled, tolerances: Tolerances
 ) -> WrongAnswer | None:
     difference = Reference(case.runner(entry), [input_set], *tolerances).difference(compiled(entry))
-    if difference is None or is_blameless(difference.cause):
+    if difference is None or isinstance(difference.cause, Drift):
         return None
     return WrongAnswer(entry, input_set.answer, difference.cause, compiled)

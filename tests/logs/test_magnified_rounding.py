@@ -29,6 +29,10 @@ def text_of(function, dtype=np.float32):
     return str(mlirlab.from_numpy(function, *arguments(dtype)))
 
 
+def log_of_functions(functions, *inputs):
+    return log_of(*(str(mlirlab.from_numpy(function, *inputs)) for function in functions))
+
+
 @pytest.fixture(scope="module")
 def texts():
     return text_of(network()), text_of(network(is_split=True))
@@ -45,6 +49,11 @@ def test_on_random_inputs_another_order_of_sums_is_the_same_and_a_small_fault_is
     assert log_of(*texts).check(seed=seed).verdict == "same"
     wrong = text_of(network(is_split=True, wrong_layer=4 * seed, factor=1.003))
     assert log_of(*texts, wrong).check(seed=seed, reproducer=tmp_path).first_divergence == 2
+
+
+def test_the_verdict_names_the_random_inputs_that_could_not_tell(texts):
+    assert "On 1 set of larger inputs the answer changes" in str(log_of(*texts).check())
+    assert "larger inputs" not in str(log_of(texts[0], texts[0]).check())
 
 
 def test_on_given_inputs_that_cannot_tell_the_verdict_is_inconclusive(texts, tmp_path, capsys):
@@ -88,8 +97,47 @@ def test_ties_broken_otherwise_are_blamed_even_behind_a_sum(threshold, tmp_path)
     rng = np.random.default_rng(0)
     x, y = rng.choice(np.float32([0.1, 0.7, 3]), (2, 30, 70))
     inputs = x, y, rng.standard_normal((70, 9), np.float32)
-    log = log_of(*(str(mlirlab.from_numpy(counting(compare), *inputs)) for compare in (np.greater, np.greater_equal)))
+    log = log_of_functions([counting(np.greater), counting(np.greater_equal)], *inputs)
     assert log.check("main", *inputs, reproducer=tmp_path).first_divergence == 1
+
+
+def test_a_few_wrong_elements_do_not_hide_among_as_many_that_rounding_tips(tmp_path):
+    def quantizer(highest):
+        return lambda x: np.clip(np.round(x * 33.3), -128, highest)
+
+    x = np.random.default_rng(0).standard_normal((512, 512), np.float32)
+    assert 0 < np.count_nonzero(quantizer(127)(x) != quantizer(126)(x)) < 30
+    log = log_of_functions([quantizer(127), quantizer(126)], x)
+    assert log.check("main", x, reproducer=tmp_path).first_divergence == 1
+    assert log.check(reproducer=tmp_path).first_divergence == 1
+
+
+def test_a_rounding_that_tips_a_few_elements_is_not_blamed():
+    x = np.random.default_rng(0).standard_normal((512, 512), np.float32)
+    versions = [lambda x: np.round(x * 333.3 * 1.7), lambda x: np.round(x * (333.3 * 1.7))]
+    assert np.any(versions[0](x) != versions[1](x))
+    assert log_of_functions(versions, x).check("main", x).verdict == "inconclusive"
+
+
+def test_the_steady_part_of_a_result_is_not_excused_by_the_chaotic_part(tmp_path):
+    def with_a_row(factor):
+        return lambda x, *weights: np.concatenate([network()(x, *weights), x[:1, :13] * factor])
+
+    log = log_of_functions([with_a_row(0.5), with_a_row(0.501)], *arguments())
+    assert log.check("main", *arguments(), reproducer=tmp_path).first_divergence == 1
+
+
+def test_a_chaotic_model_with_constant_weights_and_integer_inputs_is_not_blamed():
+    table, *weights = arguments()
+
+    def on_tokens(forward):
+        return lambda ids: forward((ids[:, None] == np.arange(21)).astype(np.float32) @ table, *weights)
+
+    ids = np.arange(21, dtype=np.int32)
+    assert (
+        log_of_functions([on_tokens(network()), on_tokens(network(is_split=True))], ids).check("main", ids).verdict
+        == "inconclusive"
+    )
 
 
 def test_machine_code_is_not_called_wrong_for_magnified_rounding(texts):

@@ -14,7 +14,7 @@ from mlirlab.ir import Op
 from mlirlab.logs.answers import Answer, Runner
 from mlirlab.logs.culprit.repairs import CannotRepair, Repair, repaired
 from mlirlab.logs.culprit.trace import Output, Trace
-from mlirlab.logs.reference import Trial, is_blameless
+from mlirlab.logs.reference import Trial
 from mlirlab.runtime.run import Program
 from mlirlab.runtime.watching import Stop
 
@@ -37,7 +37,7 @@ class Experiments:
     def is_right_with(self, repairs: Sequence[Repair], budget: float) -> bool:
         """`budget` is in the steps that a `Meter` counts."""
         with suppress(MLIRError, CannotRepair), repaired(repairs):
-            return is_blameless(self._trial.compare(self._make_runner(self._root, Program()), self._memo, budget))
+            return self._trial.compare(self._make_runner(self._root, Program()), self._memo, budget) is None
         return False
 
     @cached_property
@@ -63,4 +63,4 @@ class Experiments:
             return Watched(trace, is_right=False, is_whole=True)
         except Stop:
             return Watched(trace, is_right=False, is_whole=False)
-        return Watched(trace, is_blameless(flaw), is_whole=True)
+        return Watched(trace, flaw is None, is_whole=True)
