@@ -24,11 +24,11 @@ class Prober:
         self._thresholds: list[complex] = []
         for op in answer.meter.reached_ops():
             constant = constant_of(op.result) if op.has(CONSTANT) else None
-            if constant is not None and tolerance.is_inexact(np.asarray(constant).dtype) and np.size(constant):
-                first = np.asarray(constant).flat[0]
+            if isinstance(constant, np.ndarray | np.generic) and tolerance.is_inexact(constant.dtype) and constant.size:
+                first = constant.flat[0]
                 if np.all(constant == first):
                     self._thresholds.append(complex(first))
-                elif np.ndim(constant) >= 2:
+                elif constant.ndim >= 2:
                     self._weights.add(op)
 
     def probe(self, seed: int, share: float) -> tuple[Runner, list[object]]:
