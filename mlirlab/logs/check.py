@@ -15,7 +15,7 @@ from mlirlab.logs.reproducer import save_reproducer
 from mlirlab.logs.request import Request
 from mlirlab.logs.snapshot import Snapshot
 from mlirlab.logs.stages import NEED_NOT_RUN, Stage
-from mlirlab.logs.verdict import NOT_RUNNABLE, SKIPPED, Check, Mark
+from mlirlab.logs.verdict import DRIFTED, NOT_RUNNABLE, SKIPPED, SOURCE, Check, Mark
 
 Progress = Callable[[Sequence[Snapshot]], Iterable[Snapshot]]
 
@@ -59,7 +59,8 @@ class Checker:
         """Saves a reproducer if there is a divergence, and tells the log's listeners."""
         check = conclude(self._log, self._request, self._judge, self._findings)
         if check.divergence:
-            check.search = partial(self._judge.diagnose, check.divergence, check.last_same)
+            had_drifted = check.last_same != SOURCE and check.marks[check.last_same] == DRIFTED
+            check.search = partial(self._judge.diagnose, check.divergence, check.last_same, had_drifted)
             check.reproducer = save_reproducer(check, self._request, self._judge.stand_ins)
         self._log.latest_check = check
         for listener in list(self._log.listeners):

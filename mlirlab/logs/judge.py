@@ -53,7 +53,6 @@ class Judge:
         self._latest_host: list[Op] = []
         self._previous: Finding | None = None
         self._last_same: Snapshot | None = None
-        self._drifted: set[int] = set()
         self._is_astray = False  # whether a divergence has been found since `_last_same`
         self._has_skipped = False  # whether snapshots were left out just before this one
         if request.source:
@@ -98,8 +97,6 @@ class Judge:
         self._previous = _SAME._replace(doubt=finding.doubt) if is_new_start else finding
         if self._previous.mark.status == SAME or finding.mark == DRIFTED:
             self._last_same, self._is_astray = snapshot, False
-        if finding.mark == DRIFTED:
-            self._drifted.add(snapshot.index)
         self._is_astray |= finding.divergence is not None
         return finding
 
@@ -238,14 +235,14 @@ class Judge:
         doubt = "the log leaves constants out, so it cannot be compared with the source or the expected results"
         return Finding(Mark(SAME), doubt=doubt)
 
-    def diagnose(self, divergence: Divergence, last_same: int) -> Diagnosis:
+    def diagnose(self, divergence: Divergence, last_same: int, had_drifted: bool) -> Diagnosis:
         """Looks for the first wrong op. If that fails, the verdict stands all the same."""
         try:
-            return self._diagnosis(divergence, last_same)
+            return self._diagnosis(divergence, last_same, had_drifted)
         except MLIRError as error:
             return Diagnosis(None, f"The two programs cannot be compared op by op: {in_words(error)}.")
 
-    def _diagnosis(self, divergence: Divergence, last_same: int) -> Diagnosis:
+    def _diagnosis(self, divergence: Divergence, last_same: int, had_drifted: bool) -> Diagnosis:
         from mlirlab.logs.culprit.search import diagnose  # only a divergence needs it
 
         request = self._request
@@ -261,7 +258,7 @@ class Judge:
             reference.adapt(runner)
             return runner
 
-        if last_same in self._drifted:  # undoing the fault brings back its answer, and not the reference's
+        if had_drifted:  # undoing the fault brings back the answer of `last_same`, and not the reference's
             runner = make_runner(before, Program())
             trial = Trial(runner, InputSet(runner.run(divergence.inputs)), request.rtol, request.atol)
         return diagnose(before, self.programs.as_printed(self._log[divergence.snapshot]), make_runner, trial)

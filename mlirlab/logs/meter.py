@@ -14,9 +14,17 @@ from mlirlab.ir import DYNAMIC, ELEMENTWISE, Block, Op, ShapedType
 from mlirlab.runtime.lanes import BatchedLoops
 from mlirlab.runtime.run import Run
 
+# A run counts as endless when it takes many times the steps that its predecessors would take as scalar loops.
+# The margin is for branches, and for the loops of one trip that tiling leaves.
+_MARGIN, _LEAST_BUDGET = 32, 100_000
+
 
 class OutOfSteps(MLIRError):
     pass
+
+
+def budget_for(expected_steps: int) -> int:
+    return _MARGIN * expected_steps + _LEAST_BUDGET
 
 
 class Meter:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from mlirlab.logs import tolerance
 from mlirlab.logs.answers import PRINTED_FLOATS, Answer, Outputs, Runner, is_fault
 from mlirlab.logs.input_sets import InputSet
 from mlirlab.logs.lowered_calls import adapter_for
-from mlirlab.logs.meter import OutOfSteps
+from mlirlab.logs.meter import OutOfSteps, budget_for
 from mlirlab.logs.precision import output_epsilons
 from mlirlab.logs.rounding import Rounding
 from mlirlab.logs.tolerance import Drift, Mismatch
@@ -21,9 +22,6 @@ from mlirlab.runtime.arguments import passed_element
 from mlirlab.runtime.replay import UNTOLD
 from mlirlab.runtime.undefined import is_undefined
 
-# A run counts as endless when it takes many times the steps that its predecessors would take as scalar loops.
-# The margin is for branches, and for the loops of one trip that tiling leaves.
-_MARGIN, _LEAST_BUDGET = 32, 100_000
 _PRINTED_EPSILON = tolerance.epsilon(np.dtype(np.float32))  # the text does not say which type a number had
 
 
@@ -104,7 +102,7 @@ class Trial:
         return masks
 
     def answer_of(self, runner: Runner, memo: KernelMemo | None, budget: float = math.inf) -> Answer:
-        return runner.run(self.expected.inputs, min(budget, _MARGIN * self._scalar_steps + _LEAST_BUDGET), memo)
+        return runner.run(self.expected.inputs, min(budget, budget_for(self._scalar_steps)), memo)
 
     def compare(
         self, runner: Runner, memo: KernelMemo | None = None, budget: float = math.inf
@@ -155,11 +153,15 @@ class Trial:
                 drift = drift or Drift(**vars(mismatch))
         return drift
 
+    @cached_property
+    def _second_outputs(self) -> Outputs:
+        return self._runner.run(self.expected.inputs).outputs
+
     def _without_clock(
         self, mismatch: Mismatch, expected: np.ndarray, found: np.ndarray, eps: float
     ) -> Mismatch | None:
         """A time that the program measures differs even between two runs of the reference."""
-        again = self._runner.run(self.expected.inputs).outputs[mismatch.output]
+        again = self._second_outputs[mismatch.output]
         if not (again.shape == expected.shape == found.shape):
             return mismatch
         first = self.expected.outputs[mismatch.output]

@@ -8,12 +8,12 @@ import numpy as np
 from mlirlab.diagnostics import MLIRError
 from mlirlab.logs import tolerance
 from mlirlab.logs.answers import Answer, Outputs, Runner
+from mlirlab.logs.meter import budget_for
 from mlirlab.logs.probes import Prober
 
 _JIGGLES, _PAIRS_OF_PROBES, _CONTROLS = 4, 6, 4
 _MARGIN = 2  # over the most that a few runs show
 _STEADY = 0.25  # of the tolerance
-_SPARE_STEPS = 100_000
 
 
 class Rounding:
@@ -80,7 +80,7 @@ class Rounding:
     def _outputs_of(self, runner: Runner, inputs: Sequence[object]) -> Outputs:
         """Those that keep their shape. There are none if the run fails."""
         try:
-            outputs = runner.run(inputs, 32 * self._answer.meter.steps + _SPARE_STEPS).outputs
+            outputs = runner.run(inputs, budget_for(self._answer.meter.steps)).outputs
         except MLIRError:
             return {}
         return {name: outputs[name] for name, old in self._answer.outputs.items() if outputs[name].shape == old.shape}

@@ -64,9 +64,8 @@ def last_places(eps: float) -> float:
     return 16 if eps < 1e-4 else 1.5
 
 
-def scaled(value: object, factor: np.ndarray | float) -> object:
-    """Anything that holds no floats stays as it is."""
-    return np.asarray(widened(value) * factor).astype(value.dtype) if is_float_array(value) else value
+def scaled(array: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    return np.asarray(widened(array) * factors).astype(array.dtype)
 
 
 def jiggled(value: object, eps: float, rng: np.random.Generator) -> object:
